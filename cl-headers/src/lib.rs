@@ -1,0 +1,1 @@
+//! Pins, obtains and caches Khronos' OpenCL headers.

@@ -1,0 +1,1 @@
+//! OpenCL constants, types and signatures, generated from the headers.

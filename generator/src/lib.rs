@@ -1,0 +1,1 @@
+//! Generates constants, names, typed queries and docs from the OpenCL headers.

@@ -1,0 +1,1 @@
+//! Typed OpenCL queries and driver entry points.

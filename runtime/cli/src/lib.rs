@@ -1,0 +1,1 @@
+//! Lists OpenCL devices, and builds and runs kernels.

@@ -1,0 +1,1 @@
+//! Compiles OpenCL C to vectorised machine code.

@@ -1,0 +1,1 @@
+//! The clforge CPU driver as an installable client driver.

@@ -1,0 +1,1 @@
+//! Typed launchers for OpenCL kernels, checked at compile time.

@@ -1,0 +1,1 @@
+//! Finds clang and LLVM's tools and runs them as capped child processes.

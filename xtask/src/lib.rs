@@ -1,0 +1,1 @@
+//! Development tasks for the clforge workspace.
