@@ -1,1 +1,9 @@
 //! Compiles OpenCL C to vectorised machine code.
+
+pub mod backend;
+pub mod image;
+pub mod ir;
+pub mod launch;
+pub mod passes;
+pub mod signature;
+pub mod target;
