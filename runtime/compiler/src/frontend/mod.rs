@@ -1,0 +1,115 @@
+//! Source to LLVM IR text: clang or the SPIR-V translator, then a few passes of `opt`.
+
+mod clang;
+mod includes;
+mod spirv;
+
+use std::path::Path;
+
+use clforge_toolchain::Toolchain;
+use serde::{Deserialize, Serialize};
+pub use spirv::{SpecializeError, Spirv};
+
+use crate::cache::{Cache, Entry};
+use crate::stored::Digest;
+use crate::tool::Tool;
+use crate::{Error, ErrorKind, Options, Result, limits, llc};
+use clang::Clang;
+use includes::Includes;
+
+/// Enough to put the code in SSA form. Our own passes do the rest.
+const PASSES: &str = "-passes=function(sroa,early-cse,simplifycfg)";
+
+/// What a program is made from.
+#[derive(Clone, Copy, Debug, Hash)]
+pub enum Source<'a> {
+    /// OpenCL C.
+    Text(&'a [u8]),
+    /// OpenCL C that was read from a file. Messages name the file, and its folder is searched for headers.
+    File {
+        /// Where it came from. The file is not read again.
+        path: &'a Path,
+        /// What it held.
+        text: &'a [u8],
+    },
+    /// A SPIR-V module.
+    Spirv(&'a Spirv),
+}
+
+impl<'a> Source<'a> {
+    fn bytes(self) -> &'a [u8] {
+        match self {
+            Self::Text(text) | Self::File { text, .. } => trimmed(text),
+            Self::Spirv(module) => module.bytes(),
+        }
+    }
+}
+
+/// An embedded header. It is found before any file of the same name.
+#[derive(Clone, Copy, Debug, Hash)]
+pub struct Header<'a> {
+    /// What an `#include` calls it.
+    pub name: &'a [u8],
+    /// What it holds.
+    pub text: &'a [u8],
+}
+
+/// One translated source.
+#[derive(Serialize, Deserialize)]
+pub(crate) struct Unit {
+    pub ir: String,
+    pub log: String,
+    compiler: String,
+    /// `None` if the same inputs might give another result.
+    includes: Option<Includes>,
+}
+
+impl Entry for Unit {
+    fn is_current(&self) -> bool {
+        // A machine with no compiler takes any compiler's work.
+        Toolchain::installed().ok().is_none_or(|toolchain| toolchain.identity == self.compiler)
+            && self.includes.as_ref().is_some_and(Includes::are_unchanged)
+    }
+
+    fn is_repeatable(&self) -> bool {
+        self.includes.is_some()
+    }
+}
+
+pub(crate) fn translate(source: Source, options: &Options, headers: &[Header]) -> Result<Unit> {
+    let bytes = source.bytes().len() + headers.iter().map(|header| header.text.len()).sum::<usize>();
+    limits::check_size("the source", bytes, limits::SOURCE_BYTES)?;
+
+    let key = Digest::of(("unit", source, &options.front_end, headers));
+    Cache::from_environment().get_or_make(key, || {
+        let toolchain = Toolchain::installed()?;
+        let optimiser = Tool::new(&toolchain.opt, ["-S", PASSES]);
+        // The later tools load while the first one works.
+        let start_the_rest = || {
+            let optimiser = optimiser.start(&[]);
+            llc::prepare(toolchain);
+            optimiser
+        };
+        let (optimiser, output, includes) = match source {
+            Source::Spirv(module) => {
+                let translator = spirv::start(module)?;
+                (start_the_rest()?, translator.finish(&[], ErrorKind::Compile)?, Some(Includes::default()))
+            }
+            Source::Text(_) | Source::File { .. } => {
+                let clang = Clang::start(toolchain, source, &options.front_end, headers)?;
+                let optimiser = start_the_rest()?;
+                let (output, includes) = clang.finish()?;
+                (optimiser, output, includes)
+            }
+        };
+        let ir = optimiser.finish(&output.product, ErrorKind::Compile)?.product;
+        let ir = String::from_utf8(ir).map_err(Error::internal)?;
+        Ok(Unit { ir, log: output.messages, compiler: toolchain.identity.clone(), includes })
+    })
+}
+
+/// Text without what editors and C programs leave around it: a byte order mark and terminating NULs.
+pub(crate) fn trimmed(text: &[u8]) -> &[u8] {
+    let text = text.strip_prefix("\u{feff}".as_bytes()).unwrap_or(text);
+    &text[..text.iter().rposition(|&byte| byte != 0).map_or(0, |last| last + 1)]
+}

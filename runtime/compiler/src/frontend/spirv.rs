@@ -1,0 +1,144 @@
+//! SPIR-V modules. Khronos' translator reads them; we check their outline and set their specialisation constants.
+
+use std::collections::HashMap;
+use std::ops::Range;
+
+use clforge_toolchain::Translator;
+
+use crate::tool::{Running, Tool, memory_file};
+use crate::{Error, ErrorKind, Result, limits};
+
+const MAGIC: u32 = 0x0723_0203;
+const HEADER_WORDS: usize = 5;
+const NEWEST_VERSION: u32 = 0x0001_0400;
+
+const OP_MEMORY_MODEL: u16 = 14;
+const OP_TYPE_INT: u16 = 21;
+const OP_TYPE_FLOAT: u16 = 22;
+const OP_SPEC_CONSTANT_TRUE: u16 = 48;
+const OP_SPEC_CONSTANT_FALSE: u16 = 49;
+const OP_SPEC_CONSTANT: u16 = 50;
+const OP_FUNCTION: u16 = 54;
+const OP_FUNCTION_END: u16 = 56;
+const OP_DECORATE: u16 = 71;
+const DECORATION_SPEC_ID: u32 = 1;
+const ADDRESSING_PHYSICAL_64: u32 = 2;
+const MEMORY_MODEL_OPENCL: u32 = 2;
+
+/// A SPIR-V module for a 64-bit OpenCL device, with the values given so far to its specialisation constants.
+#[derive(Clone, Debug, Hash)]
+pub struct Spirv {
+    original: Vec<u8>,
+    /// In this machine's byte order, and specialised.
+    words: Vec<u32>,
+    constants: Vec<Constant>,
+}
+
+#[derive(Clone, Debug, Hash)]
+struct Constant {
+    id: u32,
+    /// Its instruction.
+    words: Range<usize>,
+    /// `None` for a Boolean.
+    bytes: Option<usize>,
+}
+
+/// Why a specialisation constant was not set.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, thiserror::Error)]
+pub enum SpecializeError {
+    /// No constant has the identifier.
+    #[error("the module has no specialisation constant with this identifier")]
+    UnknownId,
+    /// The value's size is not the constant's. A Boolean takes one byte.
+    #[error("the value's size is not that of the specialisation constant")]
+    WrongSize,
+}
+
+impl Spirv {
+    /// Checks the header and the outline of a module. Faults within instructions show when it is built.
+    pub fn parse(bytes: &[u8]) -> Result<Self> {
+        limits::check_size("the SPIR-V module", bytes.len(), limits::SOURCE_BYTES)?;
+        let (words, rest) = bytes.as_chunks();
+        let mut words: Vec<u32> = words.iter().map(|&word| u32::from_ne_bytes(word)).collect();
+        if words.first() == Some(&MAGIC.swap_bytes()) {
+            words.iter_mut().for_each(|word| *word = word.swap_bytes());
+        }
+        match words[..] {
+            [MAGIC, version, ..] if version > NEWEST_VERSION => Err(invalid("is of a version after 1.4")),
+            [MAGIC, _, _, _, _, ..] if rest.is_empty() => {
+                Ok(Self { original: bytes.to_owned(), constants: scan(&words)?, words })
+            }
+            _ => Err(invalid("is not SPIR-V")),
+        }
+    }
+
+    /// The module as it was given.
+    pub fn bytes(&self) -> &[u8] {
+        &self.original
+    }
+
+    /// Gives the specialisation constant `id` a value for later builds.
+    pub fn specialize(&mut self, id: u32, value: &[u8]) -> Result<(), SpecializeError> {
+        let mut constants = self.constants.iter().filter(|constant| constant.id == id).peekable();
+        constants.peek().ok_or(SpecializeError::UnknownId)?;
+        if constants.clone().any(|constant| constant.bytes.unwrap_or(1) != value.len()) {
+            return Err(SpecializeError::WrongSize);
+        }
+        for constant in constants {
+            let words = &mut self.words[constant.words.clone()];
+            if constant.bytes.is_none() {
+                let opcode = if value == [0] { OP_SPEC_CONSTANT_FALSE } else { OP_SPEC_CONSTANT_TRUE };
+                words[0] = words[0] & !0xffff | u32::from(opcode);
+            }
+            for (word, bytes) in words[3..].iter_mut().zip(value.chunks(4)) {
+                *word = bytes.iter().rfold(0, |word, &byte| word << 8 | u32::from(byte));
+            }
+        }
+        Ok(())
+    }
+}
+
+/// Walks the instructions and returns the specialisation constants.
+fn scan(words: &[u32]) -> Result<Vec<Constant>> {
+    let (mut ids, mut sizes, mut constants) = (HashMap::new(), HashMap::new(), Vec::new());
+    let (mut for_opencl, mut in_function) = (false, false);
+    let mut start = HEADER_WORDS;
+    while let Some(&first) = words.get(start) {
+        let span = start..start + (first >> 16) as usize;
+        let operands = words.get(start + 1..span.end).ok_or_else(|| invalid("is cut short or damaged"))?;
+        start = span.end;
+        match (first as u16, operands) {
+            (OP_MEMORY_MODEL, [ADDRESSING_PHYSICAL_64, MEMORY_MODEL_OPENCL]) => for_opencl = true,
+            (OP_DECORATE, &[target, DECORATION_SPEC_ID, id]) => drop(ids.insert(target, id)),
+            (OP_TYPE_INT | OP_TYPE_FLOAT, &[result, bits, ..]) => drop(sizes.insert(result, bits as usize / 8)),
+            (OP_SPEC_CONSTANT_TRUE | OP_SPEC_CONSTANT_FALSE | OP_SPEC_CONSTANT, [of_type, result, ..]) => {
+                constants.extend(ids.get(result).map(|&id| Constant {
+                    id,
+                    words: span,
+                    bytes: sizes.get(of_type).copied(),
+                }));
+            }
+            (OP_FUNCTION, _) => in_function = true,
+            (OP_FUNCTION_END, _) => in_function = false,
+            _ => {}
+        }
+    }
+    match (for_opencl, in_function) {
+        (false, _) => Err(invalid("is not for OpenCL with 64-bit addresses")),
+        (_, true) => Err(invalid("ends inside a function")),
+        _ => Ok(constants),
+    }
+}
+
+fn invalid(why: &str) -> Error {
+    Error::new(ErrorKind::InvalidIl, format_args!("the module {why}"))
+}
+
+/// Starts the translation of `module` to LLVM bitcode.
+pub(super) fn start(module: &Spirv) -> Result<Running> {
+    let bytes: Vec<u8> = module.words.iter().flat_map(|word| word.to_ne_bytes()).collect();
+    let file = memory_file(&bytes)?;
+    // This environment gives built-in functions the mangled names that clang gives them.
+    let arguments = ["-r", "--spirv-target-env=CL2.0", "-o", "-", &file.path()];
+    Tool::new(&Translator::installed()?.path, arguments).start(&[&file])
+}

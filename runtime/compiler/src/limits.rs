@@ -1,0 +1,34 @@
+//! The sizes and times past which a build is refused.
+
+use std::env;
+
+use clforge_toolchain::Caps;
+
+use crate::{Error, ErrorKind, Result};
+
+/// A program's source together with its embedded headers, or a SPIR-V module.
+pub const SOURCE_BYTES: usize = 64 << 20;
+/// One string of build options.
+pub const OPTION_BYTES: usize = 4 << 20;
+/// What any one tool writes: IR text, an object file or messages.
+pub const TOOL_OUTPUT_BYTES: usize = 256 << 20;
+/// The memory of any one tool.
+pub const TOOL_MEMORY_BYTES: u64 = 4 << 30;
+/// The processor time of any one tool, unless `CLFORGE_COMPILE_SECONDS` says otherwise.
+pub const TOOL_SECONDS: u32 = 60;
+/// All the program-scope variables of one executable.
+pub const GLOBAL_VARIABLE_BYTES: usize = 256 << 20;
+
+pub(crate) fn tool_caps() -> Caps {
+    let chosen = env::var("CLFORGE_COMPILE_SECONDS").ok().and_then(|seconds| seconds.trim().parse().ok());
+    let seconds = chosen.filter(|&seconds| seconds > 0).unwrap_or(TOOL_SECONDS);
+    Caps { seconds, memory_bytes: TOOL_MEMORY_BYTES, output_bytes: TOOL_OUTPUT_BYTES as u64 }
+}
+
+pub(crate) fn check_size(what: &str, bytes: usize, limit: usize) -> Result<()> {
+    if bytes > limit {
+        let message = format_args!("the size of {what}, {bytes} bytes, is past the limit of {} MiB", limit >> 20);
+        return Err(Error::new(ErrorKind::Limit, message));
+    }
+    Ok(())
+}

@@ -1,0 +1,39 @@
+//! Program binaries.
+//!
+//! Every later release must open format 1, so [`Contents`] never changes. What may change between releases travels
+//! inside it as opaque bytes, which any other build of clforge ignores and makes again from the IR.
+
+use std::sync::Arc;
+
+use serde::{Deserialize, Serialize};
+use serde_bytes::ByteBuf;
+
+use super::BinaryType;
+use super::executable::Prebuilt;
+use super::units::Units;
+use crate::stored::{BUILD_ID, Format};
+use crate::{Error, ErrorKind, Result};
+
+const FORMAT: Format = Format { magic: *b"CLFORGE\0", version: 1 };
+
+#[derive(Serialize, Deserialize)]
+struct Contents {
+    binary_type: BinaryType,
+    /// The front end's LLVM IR for each source.
+    units: Vec<Arc<str>>,
+    /// The build of clforge that wrote `prebuilt`.
+    build: String,
+    prebuilt: Option<ByteBuf>,
+}
+
+pub(super) fn seal(binary_type: BinaryType, units: &Units, prebuilt: Option<&Prebuilt>) -> Result<Vec<u8>> {
+    let prebuilt = prebuilt.map(postcard::to_allocvec).transpose().map_err(Error::internal)?.map(ByteBuf::from);
+    FORMAT.seal(&Contents { binary_type, units: units.texts().to_vec(), build: BUILD_ID.into(), prebuilt })
+}
+
+pub(super) fn open(bytes: &[u8]) -> Result<(BinaryType, Arc<Units>, Option<Arc<Prebuilt>>)> {
+    let invalid = |why| Error::new(ErrorKind::InvalidBinary, format_args!("the program binary {why}"));
+    let Contents { binary_type, units, build, prebuilt } = FORMAT.open(bytes).map_err(invalid)?;
+    let prebuilt = prebuilt.filter(|_| build == BUILD_ID).and_then(|bytes| postcard::from_bytes(&bytes).ok());
+    Ok((binary_type, Units::new(units), prebuilt))
+}
