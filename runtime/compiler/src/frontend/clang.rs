@@ -28,7 +28,6 @@ const FLAGS: &[&str] = &[
     "-cc1",
     "-triple=spir64",
     "-xcl",
-    "-emit-llvm-bc",
     "-o-",
     // Gives `inline` functions their bodies, and runs no pass.
     "-O2",
@@ -89,7 +88,14 @@ pub(super) struct Clang {
 }
 
 impl Clang {
-    pub fn start(toolchain: &Toolchain, source: Source, options: &FrontEnd, headers: &[Header]) -> Result<Self> {
+    /// `action` is the flag that says what to make.
+    pub fn start(
+        toolchain: &Toolchain,
+        action: &str,
+        source: Source,
+        options: &FrontEnd,
+        headers: &[Header],
+    ) -> Result<Self> {
         let mut folders: Vec<PathBuf> = options.include_folders.iter().map(|folder| not_a_flag(folder)).collect();
         folders.push(".".into());
         let mut arguments = arguments(toolchain, options, &folders);
@@ -115,7 +121,7 @@ impl Clang {
         let overlay = memory_file(overlay(texts.iter().map(|(name, _)| name.as_str()).zip(&files)).as_bytes())?;
         let listing = memory_file(&[])?;
         arguments.extend(
-            ["-ivfsoverlay".into(), overlay.path(), "-header-include-file".into(), listing.path(), main]
+            [action.into(), "-ivfsoverlay".into(), overlay.path(), "-header-include-file".into(), listing.path(), main]
                 .map(OsString::from),
         );
 

@@ -3,6 +3,8 @@
 mod clang;
 mod includes;
 mod spirv;
+#[cfg(test)]
+mod tests;
 
 use std::path::Path;
 
@@ -11,6 +13,7 @@ use serde::{Deserialize, Serialize};
 pub use spirv::{SpecializeError, Spirv};
 
 use crate::cache::{Cache, Entry};
+use crate::options::FrontEnd;
 use crate::stored::Digest;
 use crate::tool::Tool;
 use crate::{Error, ErrorKind, Options, Result, limits, llc};
@@ -81,31 +84,33 @@ pub(crate) fn translate(source: Source, options: &Options, headers: &[Header]) -
     limits::check_size("the source", bytes, limits::SOURCE_BYTES)?;
 
     let key = Digest::of(("unit", source, &options.front_end, headers));
-    Cache::from_environment().get_or_make(key, || {
-        let toolchain = Toolchain::installed()?;
-        let optimiser = Tool::new(&toolchain.opt, ["-S", PASSES]);
-        // The later tools load while the first one works.
-        let start_the_rest = || {
-            let optimiser = optimiser.start(&[]);
-            llc::prepare(toolchain);
-            optimiser
-        };
-        let (optimiser, output, includes) = match source {
-            Source::Spirv(module) => {
-                let translator = spirv::start(module)?;
-                (start_the_rest()?, translator.finish(&[], ErrorKind::Compile)?, Some(Includes::default()))
-            }
-            Source::Text(_) | Source::File { .. } => {
-                let clang = Clang::start(toolchain, source, &options.front_end, headers)?;
-                let optimiser = start_the_rest()?;
-                let (output, includes) = clang.finish()?;
-                (optimiser, output, includes)
-            }
-        };
-        let ir = optimiser.finish(&output.product, ErrorKind::Compile)?.product;
-        let ir = String::from_utf8(ir).map_err(Error::internal)?;
-        Ok(Unit { ir, log: output.messages, compiler: toolchain.identity.clone(), includes })
-    })
+    Cache::from_environment().get_or_make(key, || run_tools(source, &options.front_end, headers))
+}
+
+fn run_tools(source: Source, options: &FrontEnd, headers: &[Header]) -> Result<Unit> {
+    let toolchain = Toolchain::installed()?;
+    let optimiser = Tool::new(&toolchain.opt, ["-S", PASSES]);
+    // The later tools load while the first one works.
+    let start_the_rest = || {
+        let optimiser = optimiser.start(&[]);
+        llc::prepare(toolchain);
+        optimiser
+    };
+    let (optimiser, output, includes) = match source {
+        Source::Spirv(module) => {
+            let translator = spirv::start(module)?;
+            (start_the_rest()?, translator.finish(&[], ErrorKind::Compile)?, Some(Includes::default()))
+        }
+        Source::Text(_) | Source::File { .. } => {
+            let clang = Clang::start(toolchain, "-emit-llvm-bc", source, options, headers)?;
+            let optimiser = start_the_rest()?;
+            let (output, includes) = clang.finish()?;
+            (optimiser, output, includes)
+        }
+    };
+    let ir = optimiser.finish(&output.product, ErrorKind::Compile)?.product;
+    let ir = String::from_utf8(ir).map_err(Error::internal)?;
+    Ok(Unit { ir, log: output.messages, compiler: toolchain.identity.clone(), includes })
 }
 
 /// Text without what editors and C programs leave around it: a byte order mark and terminating NULs.
