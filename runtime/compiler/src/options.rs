@@ -25,6 +25,7 @@ pub enum Stage {
 pub struct Options {
     pub(crate) front_end: FrontEnd,
     pub(crate) report: bool,
+    pub(crate) checked: bool,
     library: bool,
 }
 
@@ -80,6 +81,7 @@ impl Options {
         while let Some(word) = words.next() {
             match &*String::from_utf8_lossy(&word) {
                 "-clforge-report" => options.report = true,
+                "-clforge-check" if stage != Stage::Compile => options.checked = true,
                 "-create-library" if !compiling => options.library = true,
                 "-enable-link-options" if !compiling => link_options_enabled = true,
                 flag if UNUSED_LIBERTIES.contains(&flag) => {}

@@ -89,7 +89,7 @@ impl Toolchain {
     fn at(named: &Path) -> Option<Self> {
         let clang = named.canonicalize().ok()?;
         let folder = clang.parent()?;
-        let (release, resources) = resources(folder)?;
+        let (release, resources) = resources(&clang)?;
         let beside = |tool| candidates(tool, release..=release, &[folder.to_owned()]).next();
         let (opt, llc) = (beside("opt")?, beside("llc")?);
         let file = clang.metadata().ok()?;
@@ -98,11 +98,12 @@ impl Toolchain {
     }
 }
 
-/// The release and resource folder of the clang in `folder`. Fedora keeps them outside the release's own prefix.
-fn resources(folder: &Path) -> Option<(u32, PathBuf)> {
+/// The release and resource folder of a real `clang`, not a link. Fedora keeps them outside the release's own prefix.
+fn resources(clang: &Path) -> Option<(u32, PathBuf)> {
+    let folder = clang.parent()?;
     let prefix = folder.parent()?;
     RELEASES.rev().find_map(|release| {
-        folder.join(format!("clang-{release}")).exists().then_some(())?;
+        folder.join(format!("clang-{release}")).canonicalize().ok().filter(|numbered| numbered == clang)?;
         let libraries = [prefix.join("lib"), prefix.join("lib64"), PathBuf::from("/usr/lib")];
         let mut folders = libraries.iter().map(|library| library.join(format!("clang/{release}")));
         Some((release, folders.find(|folder| folder.join("include/opencl-c-base.h").is_file())?))

@@ -27,6 +27,7 @@ pub(super) struct Executable {
     pub interface: Interface,
     pub globals: Block,
     pub prebuilt: Option<Arc<Prebuilt>>,
+    pub checked: bool,
     /// One for each of the interface's kernels.
     pub states: Vec<KernelState>,
 }
@@ -56,7 +57,7 @@ pub(super) struct KernelState {
 }
 
 impl Executable {
-    pub fn new(units: &Arc<Units>, prebuilt: Option<Arc<Prebuilt>>) -> Result<Arc<Self>> {
+    pub fn new(units: &Arc<Units>, prebuilt: Option<Arc<Prebuilt>>, checked: bool) -> Result<Arc<Self>> {
         let read = || {
             units.with_module(|module| {
                 let kernels = module.kernels.iter().map(|kernel| kernel.signature.clone()).collect();
@@ -73,6 +74,7 @@ impl Executable {
             globals: Block::new(&interface.globals)?,
             interface,
             prebuilt,
+            checked,
             states,
         }))
     }

@@ -69,6 +69,11 @@ impl Kernel {
         self.executable.globals.address()
     }
 
+    /// Whether its program was built or linked with `-clforge-check`, which asks for launches in checked mode.
+    pub fn checked(&self) -> bool {
+        self.executable.checked
+    }
+
     /// What its launches have learnt.
     pub fn tuning(&self) -> &Tuning {
         &self.executable.states[self.index].tuning
