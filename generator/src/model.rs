@@ -1,0 +1,275 @@
+//! Everything that is known about one set of headers. Each emitter is a function of the [`Model`] alone.
+
+use crate::ctype::{CType, Signature, Types};
+use serde::{Deserialize, Serialize};
+use std::collections::BTreeMap;
+use std::fmt;
+
+/// The typedef of packed version numbers.
+pub const VERSION_TYPE: &str = "cl_version";
+/// The typedef of the ICD dispatch table.
+pub const DISPATCH_TYPE: &str = "cl_icd_dispatch";
+
+/// The classified contents of a set of headers. Lists keep the headers' order.
+#[derive(Clone, Debug)]
+pub struct Model {
+    /// Every OpenCL version that the headers can target, oldest first.
+    pub versions: Vec<Version>,
+    /// Every constant, errors included.
+    pub constants: Vec<Constant>,
+    pub groups: Vec<Group>,
+    pub queries: Vec<Query>,
+    /// Members of a query family whose result type is not known.
+    pub untyped: Vec<String>,
+    pub types: Types,
+    /// Where each type is declared. Stand-ins for what the headers leave undeclared have no entry.
+    pub type_origins: BTreeMap<String, Origin>,
+    pub functions: Vec<Function>,
+    pub extensions: Vec<Extension>,
+    pub skipped: Vec<Skipped>,
+}
+
+/// A version of OpenCL.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+pub struct Version(pub u8, pub u8);
+
+impl Version {
+    pub const FIRST: Self = Self(1, 0);
+
+    /// The macro that the headers define for this version, which is also the generated crate's feature.
+    pub fn macro_name(self) -> String {
+        format!("CL_VERSION_{}_{}", self.0, self.1)
+    }
+}
+
+impl fmt::Display for Version {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{}.{}", self.0, self.1)
+    }
+}
+
+/// Where a name comes from.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Origin {
+    pub header: String,
+    /// The core version that added it.
+    pub version: Option<Version>,
+    /// The extensions that provide it.
+    pub extensions: Vec<String>,
+    /// The lowest target version at which the headers declare it, if not at all of them.
+    pub requires: Option<Version>,
+    /// Whether it needs `CL_ENABLE_BETA_EXTENSIONS`.
+    pub beta: bool,
+}
+
+impl fmt::Display for Origin {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let version = self.version.map(|version| format!("OpenCL {version}"));
+        let sources: Vec<_> = version.into_iter().chain(self.extensions.iter().cloned()).collect();
+        let sources = if sources.is_empty() { &self.header } else { &sources.join(", ") };
+        write!(f, "{sources}{}", if self.beta { " (beta)" } else { "" })
+    }
+}
+
+/// The value of a constant, as the C compiler evaluates it.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Value {
+    Integer(i128),
+    /// The bits of a `double`, so that every NaN and infinity compares and stores exactly.
+    Float(u64),
+    Text(String),
+}
+
+impl Value {
+    pub fn integer(&self) -> Option<i128> {
+        if let Self::Integer(value) = self { Some(*value) } else { None }
+    }
+}
+
+impl fmt::Display for Value {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Integer(value @ 0x100..) => write!(f, "0x{value:04X}"),
+            Self::Integer(value) => write!(f, "{value}"),
+            Self::Float(bits) => write!(f, "{:?}", f64::from_bits(*bits)),
+            Self::Text(text) => write!(f, "{text:?}"),
+        }
+    }
+}
+
+/// How a constant's value is written.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Spelling {
+    /// Four or more hexadecimal digits, as Khronos writes the values that it hands out from its registry.
+    Enumerant,
+    /// A minus sign and digits.
+    Negative,
+    Shift,
+    Other,
+}
+
+/// What a constant is for.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Role {
+    /// An error code, or `CL_SUCCESS`.
+    Error,
+    /// A member of its groups.
+    Member,
+    /// Anything else: a limit, a size, the end of a list, an extension's name.
+    Plain,
+}
+
+/// A `#define` that has a value.
+#[derive(Clone, Debug)]
+pub struct Constant {
+    pub name: String,
+    pub value: Value,
+    /// The value on targets with 32-bit pointers, where that differs.
+    pub value_32: Option<i128>,
+    /// The type that the API takes or returns it as.
+    pub c_type: String,
+    pub spelling: Spelling,
+    pub role: Role,
+    /// The typedefs that it is a value of, the main one first.
+    pub groups: Vec<String>,
+    /// Its other names.
+    pub aliases: Vec<String>,
+    /// The name to prefer, if that is one of the aliases.
+    pub alias_of: Option<String>,
+    pub origin: Origin,
+}
+
+/// An enum or a set of flags.
+#[derive(Clone, Debug)]
+pub struct Group {
+    /// Its typedef.
+    pub name: String,
+    pub is_flags: bool,
+    /// The `clGet*Info` functions that take its members. A group that has any is a query family.
+    pub functions: Vec<String>,
+    /// Indices into [`Model::constants`]. The name to prefer for a value comes before its others.
+    pub members: Vec<usize>,
+}
+
+/// How many elements a query's data has.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Count {
+    One,
+    Exactly(usize),
+    Any,
+}
+
+/// The type of a query's result or input. `char[]` is a string that ends with NUL.
+#[derive(Clone, Debug, PartialEq)]
+pub struct DataType {
+    pub element: CType,
+    pub count: Count,
+}
+
+impl DataType {
+    pub fn is_string(&self) -> bool {
+        self.count == Count::Any && self.element.name() == Some("char")
+    }
+}
+
+impl fmt::Display for DataType {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self.count {
+            Count::One => write!(f, "{}", self.element),
+            Count::Exactly(length) => write!(f, "{}[{length}]", self.element),
+            Count::Any => write!(f, "{}[]", self.element),
+        }
+    }
+}
+
+/// A `param_name` of a `clGet*Info` function, with its types.
+#[derive(Clone, Debug)]
+pub struct Query {
+    /// An index into [`Model::constants`].
+    pub constant: usize,
+    /// The group that it is a query of.
+    pub family: String,
+    pub function: String,
+    pub result: DataType,
+    pub input: Option<DataType>,
+}
+
+/// An entry point.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Function {
+    pub name: String,
+    pub signature: Signature,
+    pub origin: Origin,
+}
+
+/// An extension that the headers name.
+#[derive(Clone, Debug)]
+pub struct Extension {
+    pub name: String,
+    pub origin: Origin,
+}
+
+/// A `#define` that is not a constant.
+#[derive(Clone, Debug, Serialize)]
+pub struct Skipped {
+    pub name: String,
+    pub header: String,
+    pub reason: String,
+}
+
+impl Model {
+    /// The error codes, with the name to prefer for a value before its others.
+    pub fn errors(&self) -> Vec<&Constant> {
+        let mut errors: Vec<_> = self.constants.iter().filter(|constant| constant.role == Role::Error).collect();
+        errors.sort_by_key(|error| error.alias_of.is_some());
+        errors
+    }
+
+    pub fn members<'a>(&'a self, group: &'a Group) -> impl DoubleEndedIterator<Item = &'a Constant> {
+        group.members.iter().map(|&index| &self.constants[index])
+    }
+
+    pub fn group(&self, name: &str) -> Option<&Group> {
+        self.groups.iter().find(|group| group.name == name)
+    }
+
+    pub fn constant(&self, name: &str) -> Option<&Constant> {
+        self.constants.iter().find(|constant| constant.name == name)
+    }
+
+    pub fn function(&self, name: &str) -> Option<&Function> {
+        self.functions.iter().find(|function| function.name == name)
+    }
+
+    pub fn queries_of<'a>(&'a self, family: &'a Group) -> impl Iterator<Item = &'a Query> {
+        self.queries.iter().filter(|query| query.family == family.name)
+    }
+
+    pub fn families(&self) -> impl Iterator<Item = &Group> {
+        self.groups.iter().filter(|group| !group.functions.is_empty())
+    }
+
+    /// The newest version that the headers can target.
+    pub fn version(&self) -> Version {
+        self.versions.last().copied().unwrap_or(Version::FIRST)
+    }
+
+    /// The counts of what was found, as one line.
+    pub fn summary(&self) -> String {
+        let errors = self.errors().len();
+        format!(
+            "OpenCL {}: {} constants, {errors} error codes, {} enums and flag sets, {} typed queries ({} untyped), \
+             {} functions, {} extensions, {} defines skipped",
+            self.version(),
+            self.constants.len() - errors,
+            self.groups.len(),
+            self.queries.len(),
+            self.untyped.len(),
+            self.functions.len(),
+            self.extensions.len(),
+            self.skipped.len(),
+        )
+    }
+}

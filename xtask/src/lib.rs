@@ -1,1 +1,0 @@
-//! Development tasks for the clforge workspace.
