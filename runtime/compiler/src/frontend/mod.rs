@@ -99,7 +99,7 @@ fn run_tools(source: Source, options: &FrontEnd, headers: &[Header]) -> Result<U
     let (optimiser, output, includes) = match source {
         Source::Spirv(module) => {
             let translator = spirv::start(module)?;
-            (start_the_rest()?, translator.finish(&[], ErrorKind::Compile)?, Some(Includes::default()))
+            (start_the_rest()?, spirv::finish(translator)?, Some(Includes::default()))
         }
         Source::Text(_) | Source::File { .. } => {
             let clang = Clang::start(toolchain, "-emit-llvm-bc", source, options, headers)?;

@@ -5,7 +5,7 @@ use std::ops::Range;
 
 use clforge_toolchain::Translator;
 
-use crate::tool::{Running, Tool, memory_file};
+use crate::tool::{Output, Running, Tool, memory_file};
 use crate::{Error, ErrorKind, Result, limits};
 
 const MAGIC: u32 = 0x0723_0203;
@@ -141,4 +141,12 @@ pub(super) fn start(module: &Spirv) -> Result<Running> {
     // This environment gives built-in functions the mangled names that clang gives them.
     let arguments = ["-r", "--spirv-target-env=CL2.0", "-o", "-", &file.path()];
     Tool::new(&Translator::installed()?.path, arguments).start(&[&file])
+}
+
+/// The translator rejects most faults by aborting, so a crash counts against the module.
+pub(super) fn finish(translator: Running) -> Result<Output> {
+    translator.finish(&[], ErrorKind::Compile).map_err(|error| match error.kind {
+        ErrorKind::Limit => error,
+        _ => Error::new(ErrorKind::Compile, format!("error: the SPIR-V module could not be read\n{}", error.log)),
+    })
 }
