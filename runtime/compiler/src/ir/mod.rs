@@ -12,6 +12,7 @@ mod function;
 mod loops;
 mod module;
 mod op;
+mod pieces;
 mod range;
 mod rewrite;
 mod types;
@@ -23,6 +24,7 @@ pub use function::{Block, BlockData, Edge, Function, Inst, Location, Terminator,
 pub use loops::{Loop, LoopId, Loops};
 pub use module::{Global, GlobalId, KernelDefinition, Module, Relocation};
 pub use op::{Access, Atomic, Binary, Cast, Compare, Id, Op, Space, SubGroup, Unary};
+pub use pieces::Piece;
 pub use range::Range;
 pub use rewrite::{Rewriter, rewrite};
 pub use types::{Scalar, Type};

@@ -1,0 +1,49 @@
+//! The first line of a function's definition.
+
+use std::sync::Arc;
+
+use super::Result;
+use super::cursor::{Cursor, unescape_text};
+use super::types::{Ty, Types};
+
+pub struct Header<'t> {
+    pub name: Arc<str>,
+    pub is_kernel: bool,
+    pub is_internal: bool,
+    pub returns: Ty,
+    pub parameters: Vec<Parameter<'t>>,
+    /// The attributes and attachments after the parameters.
+    pub tail: Cursor<'t>,
+}
+
+pub struct Parameter<'t> {
+    pub name: &'t str,
+    pub ty: Ty,
+    /// The size and alignment of the struct that it points to, if the function gets a copy of its own.
+    pub by_value: Option<(u64, u64)>,
+}
+
+impl<'t> Header<'t> {
+    pub fn parse(types: &mut Types<'t>, mut at: Cursor<'t>) -> Result<Self> {
+        let (keywords, returns) = types.parse_flagged(&mut at)?;
+        let name = function_name(at.name("@")?);
+        at.expect("(")?;
+        let mut parameters = Vec::new();
+        for mut item in at.items(")")?.into_iter().filter(|item| item.rest() != "...") {
+            let ty = types.parse(&mut item)?;
+            let attributes = item.keywords(|_| false)?;
+            let pointee = attributes.argument("byval").map(|mut at| types.parse(&mut at)).transpose()?;
+            let align = attributes.argument("align").map(|mut at| at.power_of_two()).transpose()?;
+            let by_value = pointee.map(|pointee| (pointee.size, pointee.align.max(align.unwrap_or(1))));
+            parameters.push(Parameter { name: item.name("%")?, ty, by_value });
+        }
+        let (is_kernel, is_internal) = (keywords.has("spir_kernel"), keywords.is_internal());
+        Ok(Self { name, is_kernel, is_internal: is_internal && !is_kernel, returns, parameters, tail: at })
+    }
+}
+
+/// Our name for a function. A kernel and the function in which clang keeps its body have the same one.
+pub fn function_name(written: &str) -> Arc<str> {
+    let name = unescape_text(written);
+    name.strip_prefix("__clang_ocl_kern_imp_").unwrap_or(&name).into()
+}
