@@ -4,7 +4,9 @@ pub mod backend;
 pub mod image;
 pub mod ir;
 pub mod launch;
+pub mod link;
 pub mod passes;
+pub mod reader;
 pub mod signature;
 pub mod target;
 

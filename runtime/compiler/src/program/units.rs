@@ -7,7 +7,7 @@ use crate::backend::{self, Lowered, Variant};
 use crate::ir::Module;
 use crate::stored::Digest;
 use crate::target::Target;
-use crate::{Error, ErrorKind, Result};
+use crate::{Error, ErrorKind, Result, link, reader};
 
 /// Only the pages that a pass touches take memory.
 const STACK_BYTES: usize = 256 << 20;
@@ -41,6 +41,7 @@ impl Units {
             }
             // Reading outside the cell's lock leaves nothing locked in a fork of the host.
             let module = self.link()?;
+            link::check(&module).map_err(link_error)?;
             work(self.module.get_or_init(|| module))
         })
     }
@@ -52,8 +53,13 @@ impl Units {
     }
 
     fn link(&self) -> Result<Module> {
-        Err(Error::internal("this build has no reader for the front end's IR"))
+        let modules = self.texts.iter().map(|text| reader::read(text)).collect::<std::result::Result<_, _>>();
+        link::link(modules.map_err(|log| Error { kind: ErrorKind::Compile, log })?).map_err(link_error)
     }
+}
+
+fn link_error(log: String) -> Error {
+    Error { kind: ErrorKind::Link, log }
 }
 
 /// Runs our passes on a thread of their own, where the caller's stack size and float mode do not matter and a panic

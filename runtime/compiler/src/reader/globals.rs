@@ -6,9 +6,10 @@ use super::operand::{literal, members};
 use super::types::{Ty, address_space};
 use super::{Context, Result, malformed, unsupported};
 use crate::ir::{Binary, Cast, Function, Global, Op, Relocation, Space, Value};
+use crate::limits;
 
 /// The most bytes that a module's initial values may spell out, with the zeros between them.
-const MAX_INITIAL_BYTES: u64 = 1 << 30;
+const MAX_INITIAL_BYTES: u64 = limits::GLOBAL_VARIABLE_BYTES as u64;
 
 pub fn read<'t>(context: &mut Context<'t>, variables: &[(&'t str, Cursor<'t>)]) -> Result<Vec<Global>> {
     let mut scratch = Function::new("", &[], &[]);
