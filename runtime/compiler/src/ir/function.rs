@@ -201,7 +201,8 @@ impl Function {
 
     /// Lets [`create`](Self::create) find the floating values again, after their operations were changed in place.
     pub fn index_floating(&mut self) {
-        self.floating = self.floating.values().map(|&value| ((self[value].op.clone(), self[value].ty), value)).collect();
+        self.floating =
+            self.floating.values().map(|&value| ((self[value].op.clone(), self[value].ty), value)).collect();
     }
 
     /// The bits of a constant that is the same in every lane.

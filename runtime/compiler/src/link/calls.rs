@@ -34,7 +34,8 @@ impl Module {
                 let Some(needs) = needs.get(name).filter(|_| reached.insert(name)) else { continue };
                 pending.extend(&needs.callees);
                 signature.private_memory = signature.private_memory.saturating_add(needs.private_memory);
-                for global in needs.locals.iter().filter(|&&id| locals.insert(id)).map(|&id| &self.globals[id as usize]) {
+                for global in needs.locals.iter().filter(|&&id| locals.insert(id)).map(|&id| &self.globals[id as usize])
+                {
                     signature.local_memory = signature.local_memory.saturating_add(global.size);
                 }
             }

@@ -2,7 +2,6 @@
 
 use super::calls::live_values;
 use super::{diagnostic, source_name};
-use crate::builtins::is_builtin;
 use crate::ir::{Function, GlobalId, Location, Map, Module, Op, Set, Value};
 
 /// Fails with a line for the build log about each fault. A name is reported once.
@@ -67,7 +66,7 @@ impl<'m> Checker<'m> {
                 self.calls.entry(&f.name).or_default().push((name, inst.location));
                 inst.args.iter().map(|&arg| f[arg].ty).eq(callee.params().iter().map(|&param| callee[param].ty))
             }
-            (None, Op::Call(_)) if !is_builtin(name) => {
+            (None, Op::Call(_)) if !name.starts_with("_Z") && !name.starts_with("__to_") && &**name != "printf" => {
                 return self.fail(inst.location, format!("undefined function `{}`", source_name(name)));
             }
             (None, _) => true,

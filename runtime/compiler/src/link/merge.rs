@@ -79,7 +79,9 @@ impl Linker {
         let known = &mut self.module.globals[id.0 as usize];
         let sizes = [&*known, global].map(|side| Some(side.size).filter(|&size| size > 0 || !side.external));
         known.size = known.size.max(global.size);
-        if let [Some(a), Some(b)] = sizes && a != b {
+        if let [Some(a), Some(b)] = sizes
+            && a != b
+        {
             let message = format!("the variable `{}` has {a} bytes in one program and {b} in another", global.name);
             self.fail(Location::default(), message);
         }

@@ -3,6 +3,8 @@
 mod calls;
 mod check;
 mod merge;
+#[cfg(test)]
+mod tests;
 
 use std::fmt::Display;
 

@@ -60,7 +60,7 @@ impl Executable {
     pub fn new(units: &Arc<Units>, prebuilt: Option<Arc<Prebuilt>>, checked: bool) -> Result<Arc<Self>> {
         let read = || {
             units.with_module(|module| {
-                let kernels = module.kernels.iter().map(|kernel| kernel.signature.clone()).collect();
+                let kernels = module.signatures();
                 Ok(Interface { kernels, globals: Image::of(module)? })
             })
         };

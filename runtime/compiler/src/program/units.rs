@@ -54,12 +54,12 @@ impl Units {
 
     fn link(&self) -> Result<Module> {
         let modules = self.texts.iter().map(|text| reader::read(text)).collect::<std::result::Result<_, _>>();
-        link::link(modules.map_err(|log| Error { kind: ErrorKind::Compile, log })?).map_err(link_error)
+        link::link(modules.map_err(|log| Error::new(ErrorKind::Compile, log))?).map_err(link_error)
     }
 }
 
 fn link_error(log: String) -> Error {
-    Error { kind: ErrorKind::Link, log }
+    Error::new(ErrorKind::Link, log)
 }
 
 /// Runs our passes on a thread of their own, where the caller's stack size and float mode do not matter and a panic

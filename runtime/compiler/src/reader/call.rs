@@ -54,7 +54,10 @@ impl<'t> Body<'_, 't> {
                 _ => malformed("a sampler has several values"),
             };
         }
-        if name.contains("read_image") && name.contains("11ocl_sampler") && let Some(sampler) = args.get_mut(1) {
+        if name.contains("read_image")
+            && name.contains("11ocl_sampler")
+            && let Some(sampler) = args.get_mut(1)
+        {
             if self.b.ty(*sampler) == Type::PTR {
                 let bits = self.b.cast(Cast::Bits, *sampler, Type::I64);
                 *sampler = self.b.resize(bits, Type::I32, false);

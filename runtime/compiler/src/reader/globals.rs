@@ -13,8 +13,12 @@ const MAX_INITIAL_BYTES: u64 = limits::GLOBAL_VARIABLE_BYTES as u64;
 
 pub fn read<'t>(context: &mut Context<'t>, variables: &[(&'t str, Cursor<'t>)]) -> Result<Vec<Global>> {
     let mut scratch = Function::new("", &[], &[]);
-    let mut initial =
-        Initial { body: Body::new(context, &mut scratch), bytes: Vec::new(), relocations: Vec::new(), room: MAX_INITIAL_BYTES };
+    let mut initial = Initial {
+        body: Body::new(context, &mut scratch),
+        bytes: Vec::new(),
+        relocations: Vec::new(),
+        room: MAX_INITIAL_BYTES,
+    };
     let read = |&(name, line): &(&'t str, Cursor<'t>)| {
         let name = unescape_text(name);
         initial.variable(&name, line).map_err(|message| format!("{message}, in the variable `{name}`"))
@@ -67,7 +71,11 @@ impl<'t> Initial<'_, 't> {
         }
         if at.eat_word("c") {
             let bytes = unescape(at.quoted()?);
-            return if bytes.len() as u64 == ty.size { self.put(offset, &bytes) } else { malformed("a string's length") };
+            return if bytes.len() as u64 == ty.size {
+                self.put(offset, &bytes)
+            } else {
+                malformed("a string's length")
+            };
         }
         if let Some(bits) = literal(at, ty)? {
             return self.put(offset, &bits.to_le_bytes()[..ty.size as usize]);
@@ -92,7 +100,9 @@ impl<'t> Initial<'_, 't> {
             let inst = &f[value];
             match (&inst.op, inst.args.get(1).and_then(|&arg| f.signed_constant(arg))) {
                 (Op::Undefined, _) => return Ok(()),
-                (&Op::Const(bits), _) => return self.put(offset, &bits.wrapping_add_signed(addend).to_le_bytes()[..size]),
+                (&Op::Const(bits), _) => {
+                    return self.put(offset, &bits.wrapping_add_signed(addend).to_le_bytes()[..size]);
+                }
                 (&Op::Global(target), _) => {
                     self.relocations.push(Relocation { offset, target, addend });
                     return Ok(());

@@ -38,12 +38,14 @@ impl<'t> Body<'_, 't> {
                 Ok(x.scalars.iter().map(|&x| self.b.unary(Unary::FNeg, x)).collect())
             }
             "icmp" | "fcmp" => self.comparison(opcode == "fcmp", at),
-            "trunc" | "zext" | "sext" | "fptrunc" | "fpext" | "fptoui" | "fptosi" | "uitofp" | "sitofp" | "ptrtoint"
-            | "ptrtoaddr" | "inttoptr" | "bitcast" | "addrspacecast" => self.conversion(opcode, at),
+            "trunc" | "zext" | "sext" | "fptrunc" | "fpext" | "fptoui" | "fptosi" | "uitofp" | "sitofp"
+            | "ptrtoint" | "ptrtoaddr" | "inttoptr" | "bitcast" | "addrspacecast" => self.conversion(opcode, at),
             "select" => self.select(at),
             "freeze" => {
                 let scalars = self.typed(at)?.scalars.into_iter();
-                Ok(scalars.map(|x| if self.b.f[x].op == Op::Undefined { self.b.bits(self.b.ty(x), 0) } else { x }).collect())
+                Ok(scalars
+                    .map(|x| if self.b.f[x].op == Op::Undefined { self.b.bits(self.b.ty(x), 0) } else { x })
+                    .collect())
             }
             "extractelement" => self.extract_element(at),
             "insertelement" => self.insert_element(at),

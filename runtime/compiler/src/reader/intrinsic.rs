@@ -61,10 +61,14 @@ impl Body<'_, '_> {
             "maxnum" | "maximumnum" => (Op::Binary(Binary::FMax), 2),
             "copysign" => (Op::Binary(Binary::CopySign), 2),
             "canonicalize" | "arithmetic" => return Some(args[0]),
-            "is" if variant == "fpclass" => return Some(self.is_in_classes(args[0], self.b.f.constant(*args.get(1)?)?)),
+            "is" if variant == "fpclass" => {
+                return Some(self.is_in_classes(args[0], self.b.f.constant(*args.get(1)?)?));
+            }
             "powi" => return Some(self.call_math("pown", args)),
             "sin" | "cos" | "tan" | "asin" | "acos" | "atan" | "atan2" | "sinh" | "cosh" | "tanh" | "exp" | "exp2"
-            | "exp10" | "log" | "log2" | "log10" | "pow" | "round" | "ldexp" => return Some(self.call_math(stem, args)),
+            | "exp10" | "log" | "log2" | "log10" | "pow" | "round" | "ldexp" => {
+                return Some(self.call_math(stem, args));
+            }
             _ => return None,
         };
         self.apply(op, count, args)
@@ -127,8 +131,9 @@ impl Body<'_, '_> {
 
     /// From the lowest, the bits of `classes` stand for the two kinds of NaN, then for each class from -∞ to ∞.
     fn is_in_classes(&mut self, x: Value, classes: u64) -> Value {
-        let (b, ty) = (&mut self.b, self.b.f[x].ty);
-        let normal: u64 = 1 << [(Type::F16, 10), (Type::F32, 23)].iter().find(|row| row.0 == ty).map_or(52, |row| row.1);
+        let (ty, b) = (self.b.ty(x), &mut self.b);
+        let normal: u64 =
+            1 << [(Type::F16, 10), (Type::F32, 23)].iter().find(|row| row.0 == ty).map_or(52, |row| row.1);
         let sign: u64 = 1 << (ty.bits() - 1);
         let (infinity, bits) = (sign - normal, b.cast(Cast::Bits, x, ty.as_integer()));
         let quiet = infinity + normal / 2;
@@ -143,7 +148,9 @@ impl Body<'_, '_> {
         ];
         let mut result = b.boolean(false);
         for (start, end, negative, positive) in rows {
-            for (_, sign) in [(negative, sign), (positive, 0)].into_iter().filter(|(class, _)| classes >> class & 1 != 0) {
+            for (_, sign) in
+                [(negative, sign), (positive, 0)].into_iter().filter(|(class, _)| classes >> class & 1 != 0)
+            {
                 let distance = b.with(Binary::Sub, bits, (sign | start) as i64);
                 let is_within = b.compare_with(Compare::ULt, distance, (end - start) as i64);
                 result = b.binary(Binary::Or, result, is_within);

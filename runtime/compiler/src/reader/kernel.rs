@@ -35,7 +35,8 @@ pub fn signature<'t>(context: &mut Context<'t>, header: &Header<'t>) -> Result<K
         name: header.name.to_string(),
         parameters,
         attributes: written_attributes(context, header)?,
-        required_work_group_size: (!required.is_empty()).then(|| [0, 1, 2].map(|n| required.get(n).copied().unwrap_or(1))),
+        required_work_group_size: (!required.is_empty())
+            .then(|| [0, 1, 2].map(|n| required.get(n).copied().unwrap_or(1))),
         uniform_work_groups: uniform.is_some_and(|(_, value)| !value.starts_with("=\"false\"")),
         ..KernelSignature::default()
     })
@@ -59,7 +60,9 @@ fn kind(parameter: &header::Parameter<'_>, base_type: &str, access: &str) -> Res
         (Kind::Pointer(Space::Constant), _) => ParameterKind::Constant,
         (Kind::Pointer(Space::Local), _) => ParameterKind::Local,
         _ => match (&ty.element().kind, u8::try_from(ty.count)) {
-            (Kind::Integer(8 | 16 | 32 | 64) | Kind::Float(_), Ok(lanes)) => ParameterKind::Value { size: ty.size, lanes },
+            (Kind::Integer(8 | 16 | 32 | 64) | Kind::Float(_), Ok(lanes)) => {
+                ParameterKind::Value { size: ty.size, lanes }
+            }
             _ => return unsupported(format_args!("a kernel parameter of type `{base_type}`")),
         },
     })

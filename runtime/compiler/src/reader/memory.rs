@@ -144,8 +144,11 @@ impl<'t> Body<'_, 't> {
             } else if f[value].op != Op::Undefined {
                 for (offset, ty) in parts(leaf) {
                     let piece = Piece { value, bits: leaf.bits };
-                    let part =
-                        if ty == leaf.ty { value } else { self.b.extract_bits(&[piece], offset as i64 * 8, ty.bits(), ty) };
+                    let part = if ty == leaf.ty {
+                        value
+                    } else {
+                        self.b.extract_bits(&[piece], offset as i64 * 8, ty.bits(), ty)
+                    };
                     let address = self.b.offset(pointer, (leaf.offset + offset) as i64);
                     self.b.store(access, address, part);
                 }

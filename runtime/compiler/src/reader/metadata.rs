@@ -36,7 +36,9 @@ impl<'t> Metadata<'t> {
 
     /// The entries of the list that a line attaches under this key. There are none if it attaches no such list.
     pub fn list(&self, line: Cursor<'t>, key: &str) -> Result<Vec<Cursor<'t>>> {
-        let Some(mut node) = reference(line, key).and_then(|id| self.nodes.get(id)).copied() else { return Ok(Vec::new()) };
+        let Some(mut node) = reference(line, key).and_then(|id| self.nodes.get(id)).copied() else {
+            return Ok(Vec::new());
+        };
         node.eat_word("distinct");
         node.expect("!{")?;
         node.items("}")

@@ -16,7 +16,7 @@ mod memory;
 mod metadata;
 mod operand;
 #[cfg(test)]
-mod tests;
+pub(crate) mod tests;
 mod types;
 
 use std::fmt::Display;
@@ -110,7 +110,8 @@ impl<'t> Context<'t> {
                 if !line.quoted()?.starts_with("spir64") {
                     return unsupported("a module whose addresses are not those of spir64");
                 }
-            } else if line.peek() != Some(b'$') && !matches!(line.peek_word(), "declare" | "target" | "source_filename") {
+            } else if line.peek() != Some(b'$') && !matches!(line.peek_word(), "declare" | "target" | "source_filename")
+            {
                 return line.unexpected("a definition");
             }
         }

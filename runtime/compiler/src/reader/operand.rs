@@ -91,7 +91,11 @@ impl<'t> Body<'_, 't> {
             // The spare bits of an odd integer must be zero.
             "undef" | "poison" => Ok(leaves
                 .iter()
-                .map(|leaf| if leaf.bits == leaf.ty.bits() { self.b.undefined(leaf.ty) } else { self.b.bits(leaf.ty, 0) })
+                .map(
+                    |leaf| {
+                        if leaf.bits == leaf.ty.bits() { self.b.undefined(leaf.ty) } else { self.b.bits(leaf.ty, 0) }
+                    },
+                )
                 .collect()),
             "c" => Ok(unescape(at.quoted()?).into_iter().map(|byte| self.b.bits(Type::I8, byte.into())).collect()),
             "splat" => {
@@ -153,7 +157,9 @@ fn float_literal(word: &str, ty: Type) -> Option<u64> {
         Type::F16 => half::f16::from_f64(double).to_bits().into(),
         Type::F32 if double.is_nan() => (bits >> 63 << 31) | 0x7f80_0000 | (bits >> 29 & 0x7f_ffff),
         // The CPU's conversion would give zero in a host that flushes subnormals.
-        Type::F32 if double.abs() < f32::MIN_POSITIVE.into() => (bits >> 63 << 31) | (double.abs() * 2f64.powi(149)) as u64,
+        Type::F32 if double.abs() < f32::MIN_POSITIVE.into() => {
+            (bits >> 63 << 31) | (double.abs() * 2f64.powi(149)) as u64
+        }
         Type::F32 => (double as f32).to_bits().into(),
         _ => bits,
     })

@@ -208,7 +208,9 @@ impl<'t> Types<'t> {
             if let Some(known) = self.known.get(name) {
                 return Ok(known.clone());
             }
-            let Some(mut definition) = self.definitions.get(name).copied() else { return at.unexpected("a known type") };
+            let Some(mut definition) = self.definitions.get(name).copied() else {
+                return at.unexpected("a known type");
+            };
             let parsed = self.parse_within(&mut definition, depth)?;
             self.known.insert(name, parsed.clone());
             return Ok(parsed);
