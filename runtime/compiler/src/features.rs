@@ -49,10 +49,56 @@ pub const DEVICE_VERSION: Version = Version::new(3, 0);
 pub const LANGUAGE_VERSIONS: &[Version] =
     &[Version::new(1, 0), Version::new(1, 1), Version::new(1, 2), Version::new(3, 0)];
 
-const EXTENSIONS: &[(&str, Version)] =
-    &[("cl_khr_byte_addressable_store", Version::new(1, 0)), ("cl_khr_fp64", Version::new(1, 0))];
+const EXTENSIONS: &[(&str, Version)] = &[
+    ("cl_ext_float_atomics", Version::new(1, 0)),
+    ("cl_khr_3d_image_writes", Version::new(1, 0)),
+    ("cl_khr_byte_addressable_store", Version::new(1, 0)),
+    ("cl_khr_depth_images", Version::new(1, 0)),
+    ("cl_khr_extended_bit_ops", Version::new(1, 0)),
+    ("cl_khr_fp16", Version::new(1, 0)),
+    ("cl_khr_fp64", Version::new(1, 0)),
+    ("cl_khr_global_int32_base_atomics", Version::new(1, 0)),
+    ("cl_khr_global_int32_extended_atomics", Version::new(1, 0)),
+    ("cl_khr_int64_base_atomics", Version::new(1, 0)),
+    ("cl_khr_int64_extended_atomics", Version::new(1, 0)),
+    ("cl_khr_integer_dot_product", Version::new(2, 0)),
+    ("cl_khr_local_int32_base_atomics", Version::new(1, 0)),
+    ("cl_khr_local_int32_extended_atomics", Version::new(1, 0)),
+    ("cl_khr_subgroup_ballot", Version::new(1, 0)),
+    ("cl_khr_subgroup_clustered_reduce", Version::new(1, 0)),
+    ("cl_khr_subgroup_extended_types", Version::new(1, 0)),
+    ("cl_khr_subgroup_non_uniform_arithmetic", Version::new(1, 0)),
+    ("cl_khr_subgroup_non_uniform_vote", Version::new(1, 0)),
+    ("cl_khr_subgroup_rotate", Version::new(1, 0)),
+    ("cl_khr_subgroup_shuffle", Version::new(1, 0)),
+    ("cl_khr_subgroup_shuffle_relative", Version::new(1, 0)),
+];
 
-const LANGUAGE_FEATURES: &[&str] = &["__opencl_c_fp64", "__opencl_c_int64"];
+const LANGUAGE_FEATURES: &[&str] = &[
+    "__opencl_c_3d_image_writes",
+    "__opencl_c_atomic_order_acq_rel",
+    "__opencl_c_atomic_order_seq_cst",
+    "__opencl_c_atomic_scope_all_devices",
+    "__opencl_c_atomic_scope_device",
+    "__opencl_c_ext_fp32_global_atomic_add",
+    "__opencl_c_ext_fp32_global_atomic_min_max",
+    "__opencl_c_ext_fp32_local_atomic_add",
+    "__opencl_c_ext_fp32_local_atomic_min_max",
+    "__opencl_c_ext_fp64_global_atomic_add",
+    "__opencl_c_ext_fp64_global_atomic_min_max",
+    "__opencl_c_ext_fp64_local_atomic_add",
+    "__opencl_c_ext_fp64_local_atomic_min_max",
+    "__opencl_c_fp64",
+    "__opencl_c_generic_address_space",
+    "__opencl_c_images",
+    "__opencl_c_int64",
+    "__opencl_c_integer_dot_product_input_4x8bit",
+    "__opencl_c_integer_dot_product_input_4x8bit_packed",
+    "__opencl_c_program_scope_global_variables",
+    "__opencl_c_read_write_images",
+    "__opencl_c_subgroups",
+    "__opencl_c_work_group_collective_functions",
+];
 
 /// The extensions that kernels can see. A driver adds those that only change the API.
 pub fn extensions() -> impl Iterator<Item = Feature> + Clone {

@@ -1,6 +1,7 @@
 //! Compiles OpenCL C to vectorised machine code.
 
 pub mod backend;
+pub mod builtins;
 pub mod image;
 pub mod ir;
 pub mod launch;
@@ -8,6 +9,7 @@ pub mod link;
 pub mod passes;
 pub mod reader;
 pub mod signature;
+pub mod support;
 pub mod target;
 
 mod cache;

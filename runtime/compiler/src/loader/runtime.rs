@@ -4,7 +4,7 @@ use half::f16;
 
 /// The address of a helper of our built-in functions, or of a function that LLVM calls in place of an instruction.
 pub(super) fn resolve(name: &str) -> Option<*const ()> {
-    from_c_library(name).or_else(|| of_our_own(name))
+    from_c_library(name).or_else(|| of_our_own(name)).or_else(|| crate::support::resolve(name))
 }
 
 macro_rules! c_library {

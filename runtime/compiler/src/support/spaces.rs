@@ -1,0 +1,24 @@
+//! Tells which address space a generic pointer points into.
+
+use std::cell::RefCell;
+use std::ops::Range;
+
+use crate::ir::Space;
+
+thread_local! {
+    static MEMORY: RefCell<[Range<usize>; 2]> = const { RefCell::new([0..0, 0..0]) };
+}
+
+/// Records where the work-groups that this thread is about to run keep their local and their private memory.
+pub fn record(local: Range<usize>, private: Range<usize>) {
+    MEMORY.set([local, private]);
+}
+
+pub(super) extern "C" fn address_space(address: usize) -> i32 {
+    let space = MEMORY.with_borrow(|memory| match memory.each_ref().map(|range| range.contains(&address)) {
+        [true, _] => Space::Local,
+        [_, true] => Space::Private,
+        _ => Space::Global,
+    });
+    space as i32
+}
