@@ -14,21 +14,26 @@
 //! # Ok::<(), anyhow::Error>(())
 //! ```
 
+pub mod audit;
 mod classify;
 pub mod ctype;
+pub mod diff;
+pub mod document;
 mod emit;
 mod facts;
+pub mod lookup;
 pub mod model;
 mod names;
 mod output;
 mod read;
 mod supplement;
 
+pub use document::Document;
 pub use emit::Output;
 pub use facts::Facts;
 pub use model::Model;
 pub use output::{Changes, Files};
-pub use read::Declarations;
+pub use read::{Declarations, has_libclang};
 pub use supplement::Supplement;
 
 use anyhow::Result;

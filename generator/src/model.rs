@@ -1,8 +1,8 @@
 //! Everything that is known about one set of headers. Each emitter is a function of the [`Model`] alone.
 
-use crate::ctype::{CType, Signature, Types};
+use crate::ctype::{CType, Definition, Record, Signature, Types};
 use serde::{Deserialize, Serialize};
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, HashMap};
 use std::fmt;
 
 /// The typedef of packed version numbers.
@@ -204,6 +204,13 @@ pub struct Function {
     pub origin: Origin,
 }
 
+impl Function {
+    /// Whether this is one of the `clGet*Info` functions.
+    pub fn is_info_getter(&self) -> bool {
+        self.name.starts_with("clGet") && self.name.trim_end_matches(|c: char| c.is_ascii_uppercase()).ends_with("Info")
+    }
+}
+
 /// An extension that the headers name.
 #[derive(Clone, Debug)]
 pub struct Extension {
@@ -212,7 +219,7 @@ pub struct Extension {
 }
 
 /// A `#define` that is not a constant.
-#[derive(Clone, Debug, Serialize)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Skipped {
     pub name: String,
     pub header: String,
@@ -245,6 +252,22 @@ impl Model {
 
     pub fn queries_of<'a>(&'a self, family: &'a Group) -> impl Iterator<Item = &'a Query> {
         self.queries.iter().filter(|query| query.family == family.name)
+    }
+
+    /// The members of a family in the headers' order, each with its query if that is typed.
+    pub fn members_with_queries<'a>(
+        &'a self,
+        family: &'a Group,
+    ) -> impl Iterator<Item = (&'a Constant, Option<&'a Query>)> {
+        let queries: HashMap<_, _> = self.queries_of(family).map(|query| (query.constant, query)).collect();
+        let mut members = family.members.clone();
+        members.sort_unstable();
+        members.into_iter().map(move |index| (&self.constants[index], queries.get(&index).copied()))
+    }
+
+    /// The ICD dispatch table, which the headers have had since 2020.
+    pub fn dispatch(&self) -> Option<&Record> {
+        if let Definition::Record(table) = self.types.resolve(DISPATCH_TYPE)? { Some(table) } else { None }
     }
 
     pub fn families(&self) -> impl Iterator<Item = &Group> {

@@ -1,6 +1,8 @@
 //! Development tasks. This crate depends on none of the runtime crates, so it builds while `generated/` is broken.
 
+mod packages;
 mod regen;
+mod test;
 mod workspace;
 
 use clap::Parser;
@@ -12,11 +14,14 @@ use std::process::ExitCode;
 enum Task {
     /// Regenerate generated/ and docs/reference/ from the pinned headers
     Regen(regen::Arguments),
+    /// Obtain what is missing, then run every check and test that CI runs
+    Test,
 }
 
 fn main() -> ExitCode {
     let outcome = match Task::parse() {
         Task::Regen(arguments) => regen::run(&arguments),
+        Task::Test => test::run(),
     };
     match outcome {
         Ok(()) => ExitCode::SUCCESS,

@@ -5,10 +5,9 @@ use crate::facts::QueryRow;
 use crate::model::{Constant, Count, DataType, Function, Group, Query, Role};
 use std::collections::HashMap;
 
-/// Each `clGet*Info` function with the type of its `param_name`, which comes before the last three parameters.
+/// Each `clGet*Info` function with the type of its `param_name`.
 pub fn families(functions: &[Function]) -> Vec<(&str, &str)> {
-    let getters =
-        functions.iter().filter(|function| function.name.starts_with("clGet") && function.name.contains("Info"));
+    let getters = functions.iter().filter(|function| function.is_info_getter());
     let family = |function: &'_ Function| {
         let parameters = &function.signature.parameters;
         parameters

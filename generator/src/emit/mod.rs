@@ -9,7 +9,12 @@ macro_rules! put {
     }};
 }
 
+mod c;
+mod json;
+mod man;
+mod markdown;
 mod rust;
+mod xs;
 
 use crate::model::{Model, Origin};
 use crate::names;
@@ -24,13 +29,27 @@ const SPECIFICATION: &str = "https://registry.khronos.org/OpenCL";
 pub enum Output {
     /// `rust/`: a `no_std` crate
     Rust,
+    /// `xs/`: tables for Perl's OpenCL module
+    Xs,
+    /// `opencl.json`: everything, as data
+    Json,
+    /// `c/`: a header of names for C and C++
+    C,
+    /// `docs/`: Markdown tables and manual pages
+    Docs,
 }
 
 impl Output {
+    pub const ALL: [Self; 5] = [Self::Rust, Self::Xs, Self::Json, Self::C, Self::Docs];
+
     /// The folder that the output goes to, below the folder of all outputs.
     pub fn folder(self) -> &'static str {
         match self {
             Self::Rust => "rust",
+            Self::Xs => "xs",
+            Self::Json => "",
+            Self::C => "c",
+            Self::Docs => "docs",
         }
     }
 
@@ -38,6 +57,10 @@ impl Output {
     pub fn emit(self, model: &Model) -> Files {
         match self {
             Self::Rust => rust::emit(model),
+            Self::Xs => xs::emit(model),
+            Self::Json => json::emit(model),
+            Self::C => c::emit(model),
+            Self::Docs => markdown::emit(model).into_iter().chain(man::emit(model)).collect(),
         }
     }
 }

@@ -42,6 +42,12 @@ impl ParseCallbacks for IgnoreMacros {
     }
 }
 
+/// Whether libclang, which reading headers needs, can be loaded now.
+pub fn has_libclang() -> bool {
+    // Unloading LLVM is not safe, so the library stays.
+    clang_sys::load_manually().map(std::mem::forget).is_ok()
+}
+
 /// Loads libclang for this thread. Left to bindgen, a missing library would be a panic.
 fn load_libclang() -> Result<()> {
     static LIBRARY: OnceLock<Result<Arc<clang_sys::SharedLibrary>, String>> = OnceLock::new();

@@ -9,6 +9,8 @@ mod probe;
 mod scan;
 mod values;
 
+pub use compiler::has_libclang;
+
 use crate::ctype::{Definition, Types};
 use crate::facts::QueryRow;
 use crate::model::{Extension, Function, Origin, Skipped, Spelling, Value, Version};

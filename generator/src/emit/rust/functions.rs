@@ -2,7 +2,7 @@
 
 use super::spell::{self, IMPORTS, Scope};
 use super::types;
-use crate::ctype::{CType, Definition};
+use crate::ctype::CType;
 use crate::model::{DISPATCH_TYPE, Function, Model};
 use crate::names;
 
@@ -35,7 +35,7 @@ pub fn linked(model: &Model) -> String {
 
 /// The file of the dispatch table, if the headers have one.
 pub fn dispatch(model: &Model) -> Option<String> {
-    let Definition::Record(table) = model.types.resolve(DISPATCH_TYPE)? else { return None };
+    let table = model.dispatch()?;
     let name = model.types.chain(DISPATCH_TYPE).last()?;
     let mut out = format!("//! The ICD dispatch table.\n\n{IMPORTS}");
     let doc = "The table that the first word of every OpenCL object points to.\n///\n\

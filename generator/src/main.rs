@@ -1,0 +1,155 @@
+//! The `clforge-gen` command.
+
+use anyhow::Result;
+use clap::{Parser, Subcommand};
+use clforge_generator::audit::Audit;
+use clforge_generator::diff::Diff;
+use clforge_generator::{Changes, Declarations, Document, Facts, Model, Output, lookup};
+use serde::Serialize;
+use serde_json::json;
+use std::io::{self, Write};
+use std::path::{Path, PathBuf};
+use std::process::ExitCode;
+
+const EXIT_CODES: &str = "Exit codes: 0 when all is well; 1 for stale output, a difference, no match or a wrong value; \
+                          2 for bad input.";
+
+/// Generates constants, names, typed queries and reference pages from the OpenCL headers.
+#[derive(Parser)]
+#[command(name = "clforge-gen", version, after_help = EXIT_CODES)]
+struct Arguments {
+    #[command(subcommand)]
+    command: Command,
+    /// Print the result, or the error, as JSON
+    #[arg(long, global = true)]
+    json: bool,
+}
+
+#[derive(Subcommand)]
+enum Command {
+    /// Write binding tables from a set of headers
+    Generate(Generate),
+    /// List the names that were added, removed, or changed in value or type
+    Diff {
+        /// A folder of headers, or an opencl.json
+        old: PathBuf,
+        /// Likewise
+        new: PathBuf,
+    },
+    /// Find a constant, function, type or extension, without headers or clang
+    Lookup {
+        /// A name, part of one, or a number such as -11 or 0x1183
+        #[arg(allow_hyphen_values = true)]
+        term: String,
+    },
+    /// List the wrong and missing constants of another binding
+    Audit {
+        /// A source file or a folder: Rust, or any language with `NAME = value` or `#define` lines
+        path: PathBuf,
+        /// Compare with these headers, or this opencl.json [default: the pinned release]
+        #[arg(long, value_name = "DIR")]
+        headers: Option<PathBuf>,
+    },
+}
+
+#[derive(clap::Args)]
+struct Generate {
+    /// The folder that holds CL/, or is it [default: the pinned release]
+    #[arg(long, value_name = "DIR")]
+    headers: Option<PathBuf>,
+    /// The folder to write to. Files in it that are not ours stay
+    #[arg(long)]
+    out: PathBuf,
+    /// The outputs to write, with commas between [default: all]
+    #[arg(long, value_delimiter = ',', value_name = "OUTPUTS")]
+    only: Vec<Output>,
+    /// A data file to use in place of the built-in one
+    #[arg(long, value_name = "FILE")]
+    data: Option<PathBuf>,
+    /// Write nothing, and list the files that are stale
+    #[arg(long)]
+    check: bool,
+}
+
+/// What a command has to say, in the form that was asked for, and whether all is well.
+struct Outcome(String, bool);
+
+fn main() -> ExitCode {
+    let Arguments { command, json } = Arguments::parse();
+    let (text, code) = match run(command, json) {
+        Ok(Outcome(text, is_well)) => (text, u8::from(!is_well)),
+        Err(error) => {
+            eprintln!("error: {error:#}");
+            (if json { format!("{}\n", json!({ "error": format!("{error:#}") })) } else { String::new() }, 2)
+        }
+    };
+    match io::stdout().write_all(text.as_bytes()) {
+        Err(error) if error.kind() != io::ErrorKind::BrokenPipe => {
+            eprintln!("error: cannot write the result: {error}");
+            ExitCode::from(2)
+        }
+        _ => ExitCode::from(code),
+    }
+}
+
+fn run(command: Command, json: bool) -> Result<Outcome> {
+    match command {
+        Command::Generate(arguments) => generate(&arguments, json),
+        Command::Diff { old, new } => {
+            let diff = Diff::between(&Document::read(&old)?, &Document::read(&new)?);
+            outcome(json, &diff, diff.to_string(), diff.is_empty())
+        }
+        Command::Lookup { term } => {
+            let document = Document::built_in();
+            let found = lookup::find(&document, &term);
+            if found.is_empty() {
+                eprintln!("nothing matches `{term}`");
+            }
+            outcome(json, &found, found.iter().map(|found| format!("{found}\n")).collect(), !found.is_empty())
+        }
+        Command::Audit { path, headers } => {
+            let audit =
+                Audit::of(&path, &headers.as_deref().map_or_else(|| Ok(Document::built_in()), Document::read)?)?;
+            outcome(json, &audit, audit.to_string(), audit.wrong.is_empty())
+        }
+    }
+}
+
+fn generate(arguments: &Generate, json: bool) -> Result<Outcome> {
+    let facts = arguments.data.as_deref().map_or_else(|| Ok(Facts::built_in()), Facts::read)?;
+    let model =
+        Model::new(arguments.headers.as_deref().map_or_else(Declarations::pinned, Declarations::read_folder)?, &facts);
+    let mut changes = Changes::default();
+    for output in Output::ALL.into_iter().filter(|output| arguments.only.is_empty() || arguments.only.contains(output))
+    {
+        changes.plan_folder(&arguments.out.join(output.folder()), output.emit(&model))?;
+    }
+    let show = |path: &Path| path.display().to_string();
+    let (written, removed): (Vec<_>, Vec<_>) =
+        (changes.written().map(show).collect(), changes.removed().map(show).collect());
+    let mut text = format!("{}\n", model.summary());
+    if arguments.check {
+        text.extend(written.iter().chain(&removed).map(|path| format!("stale: {path}\n")));
+    } else {
+        changes.apply()?;
+        text += &format!("{}: {} files written, {} removed\n", arguments.out.display(), written.len(), removed.len());
+    }
+    let errors = model.errors().len();
+    let report = json!({
+        "opencl_version": model.version().to_string(),
+        "constants": model.constants.len() - errors,
+        "errors": errors,
+        "queries": model.queries.len(),
+        "functions": model.functions.len(),
+        "extensions": model.extensions.len(),
+        "skipped": model.skipped.len(),
+        "untyped_queries": model.untyped,
+        "written": written,
+        "removed": removed,
+    });
+    outcome(json, &report, text, !arguments.check || written.is_empty() && removed.is_empty())
+}
+
+fn outcome(json: bool, data: &impl Serialize, text: String, is_well: bool) -> Result<Outcome> {
+    Ok(Outcome(if json { serde_json::to_string_pretty(data)? + "\n" } else { text }, is_well))
+}

@@ -1,0 +1,163 @@
+//! Obtains the system packages that a task needs: with apt where that is allowed, or else by saying what to install.
+
+use crate::workspace::{output_of, run};
+use anyhow::{Context, Result, bail, ensure};
+use std::env;
+use std::io::{IsTerminal, stdin};
+use std::ops::RangeInclusive;
+use std::path::{Path, PathBuf};
+use std::process::Command;
+
+/// The releases of LLVM that the compiler works with.
+const LLVM_RELEASES: RangeInclusive<u32> = 19..=22;
+/// The releases of the SPIR-V translator whose output it reads.
+const TRANSLATOR_RELEASES: RangeInclusive<u32> = 15..=22;
+
+/// How much a task needs. Each includes the ones before it.
+#[derive(Clone, Copy, PartialEq, PartialOrd)]
+pub enum Needs {
+    Regen,
+    Demo,
+    Test,
+}
+
+/// Something that must be installed, however it got there.
+struct Requirement {
+    what: &'static str,
+    needed_from: Needs,
+    is_met: fn() -> bool,
+    /// Debian's packages for it. `N` stands for the first of `releases` that apt has.
+    packages: &'static [&'static str],
+    releases: &'static [u32],
+}
+
+const fn plain(
+    what: &'static str,
+    needed_from: Needs,
+    packages: &'static [&'static str],
+    is_met: fn() -> bool,
+) -> Requirement {
+    Requirement { what, needed_from, is_met, packages, releases: &[] }
+}
+
+const REQUIREMENTS: &[Requirement] = &[
+    Requirement {
+        releases: &[19, 20, 21, 22, 18, 17, 16, 15, 14],
+        ..plain("libclang", Needs::Regen, &["libclang1-N"], clforge_generator::has_libclang)
+    },
+    plain("curl or a conda client, to obtain the headers", Needs::Regen, &["curl", "ca-certificates"], || {
+        env::var_os("CLFORGE_HEADERS").is_some() || ["curl", "micromamba", "mamba", "conda"].into_iter().any(on_path)
+    }),
+    Requirement {
+        releases: &[19, 20, 21, 22],
+        ..plain("clang, opt and llc of LLVM 19 to 22", Needs::Demo, &["clang-N", "llvm-N"], has_llvm)
+    },
+    plain("the OpenCL ICD loader", Needs::Demo, &["ocl-icd-libopencl1"], || has_library("libOpenCL.so.1")),
+    plain("the ICD loader's link library", Needs::Test, &["ocl-icd-opencl-dev"], || has_library("libOpenCL.so")),
+    plain("clinfo", Needs::Test, &["clinfo"], || on_path("clinfo")),
+    Requirement {
+        releases: &[19, 18, 17, 16, 15],
+        ..plain("llvm-spirv", Needs::Test, &["llvm-spirv-N"], has_translator)
+    },
+    plain("a C++ compiler", Needs::Test, &["g++"], || on_path("c++")),
+    plain("Perl, able to build modules", Needs::Test, &["perl", "make"], || {
+        on_path("make") && output_of("perl", &["-MExtUtils::MakeMaker", "-MExtUtils::ParseXS", "-e1"]).is_some()
+    }),
+    plain("mandoc", Needs::Test, &["mandoc"], || on_path("mandoc")),
+];
+
+/// Installs whatever is missing for `needs`, saying what it does.
+pub fn ensure(needs: Needs) -> Result<()> {
+    let missing = || REQUIREMENTS.iter().filter(|r| r.needed_from <= needs && !(r.is_met)()).collect::<Vec<_>>();
+    let wanted = missing();
+    if wanted.is_empty() {
+        return Ok(());
+    }
+    eprintln!("Missing: {}", describe(&wanted));
+    let by_hand = || format!("sudo apt-get update && sudo apt-get install {}", package_names(&wanted).join(" "));
+    if !on_path("apt-get") {
+        bail!(
+            "install {} with your package manager, and run this again. On Debian:\n    {}",
+            describe(&wanted),
+            by_hand()
+        );
+    }
+    let prefix = way_to_be_root()
+        .with_context(|| format!("installing needs root. Run this, and try again:\n    {}", by_hand()))?;
+    let apt = |arguments: &[&str]| {
+        let words = [
+            prefix,
+            &["env", "DEBIAN_FRONTEND=noninteractive", "apt-get", "-q", "-o", "DPkg::Lock::Timeout=300"],
+            arguments,
+        ]
+        .concat();
+        run(Command::new(words[0]).args(&words[1..]))
+    };
+    // One unreachable source fails the update, though the packages may come from another.
+    if let Err(error) = apt(&["update"]) {
+        eprintln!("warning: {error:#}");
+    }
+    let names = package_names(&wanted);
+    let arguments = ["install", "--yes", "--no-install-recommends"].into_iter().chain(names.iter().map(String::as_str));
+    apt(&arguments.collect::<Vec<_>>())
+        .with_context(|| format!("cannot install the packages. By hand: `{}`", by_hand()))?;
+    let left = missing();
+    ensure!(left.is_empty(), "still missing after the installation: {}", describe(&left));
+    Ok(())
+}
+
+fn describe(requirements: &[&Requirement]) -> String {
+    requirements.iter().map(|requirement| requirement.what).collect::<Vec<_>>().join("; ")
+}
+
+fn package_names(requirements: &[&Requirement]) -> Vec<String> {
+    let names = |requirement: &&Requirement| {
+        let of_release = |release: &u32| {
+            requirement.packages.iter().map(|name| name.replace('N', &release.to_string())).collect::<Vec<_>>()
+        };
+        let apt_has = |name: &String| output_of("apt-cache", &["show", name]).is_some_and(|record| !record.is_empty());
+        let available = requirement.releases.iter().map(of_release).find(|names| names.iter().all(apt_has));
+        available.unwrap_or_else(|| of_release(requirement.releases.first().unwrap_or(&0)))
+    };
+    requirements.iter().flat_map(names).collect()
+}
+
+/// What to put before a command to run it as root: nothing, or `sudo` if that needs no password or can ask for one.
+fn way_to_be_root() -> Option<&'static [&'static str]> {
+    if output_of("id", &["-u"]).as_deref() == Some("0") {
+        return Some(&[]);
+    }
+    (on_path("sudo") && (stdin().is_terminal() || output_of("sudo", &["-n", "true"]).is_some())).then_some(&["sudo"])
+}
+
+fn path_folders() -> Vec<PathBuf> {
+    env::split_paths(&env::var_os("PATH").unwrap_or_default()).collect()
+}
+
+fn on_path(program: &str) -> bool {
+    path_folders().iter().any(|folder| folder.join(format!("{program}{}", env::consts::EXE_SUFFIX)).is_file())
+}
+
+fn has_library(name: &str) -> bool {
+    // The compiler prints the bare name back when it finds nothing.
+    let found = output_of("cc", &[&format!("-print-file-name={name}")]);
+    !cfg!(target_os = "linux") || found.is_some_and(|path| Path::new(&path).is_absolute())
+}
+
+fn has_llvm() -> bool {
+    let has_release = |release| {
+        let plain_is_it =
+            || output_of("clang", &["-dumpversion"]).is_some_and(|version| version.starts_with(&format!("{release}.")));
+        ["clang", "opt", "llc"].iter().all(|tool| {
+            on_path(&format!("{tool}-{release}"))
+                || Path::new(&format!("/usr/lib/llvm-{release}/bin/{tool}")).is_file()
+                || on_path(tool) && plain_is_it()
+        })
+    };
+    env::var_os("CLFORGE_CLANG").is_some() || { LLVM_RELEASES }.any(has_release)
+}
+
+fn has_translator() -> bool {
+    let numbered = |release| on_path(&format!("llvm-spirv-{release}"));
+    env::var_os("CLFORGE_LLVM_SPIRV").is_some() || on_path("llvm-spirv") || { TRANSLATOR_RELEASES }.any(numbered)
+}
