@@ -4,14 +4,14 @@ use super::body::Body;
 use super::cursor::{Cursor, unescape, unescape_text};
 use super::operand::{literal, members};
 use super::types::{Ty, address_space};
-use super::{Context, Result, malformed, unsupported};
+use super::{Context, Result, Variable, malformed, unsupported};
 use crate::ir::{Binary, Cast, Function, Global, Op, Relocation, Space, Value};
 use crate::limits;
 
 /// The most bytes that a module's initial values may spell out, with the zeros between them.
 const MAX_INITIAL_BYTES: u64 = limits::GLOBAL_VARIABLE_BYTES as u64;
 
-pub fn read<'t>(context: &mut Context<'t>, variables: &[(&'t str, Cursor<'t>)]) -> Result<Vec<Global>> {
+pub fn read<'t>(context: &mut Context<'t>, variables: &[Variable<'t>]) -> Result<Vec<Global>> {
     let mut scratch = Function::new("", &[], &[]);
     let mut initial = Initial {
         body: Body::new(context, &mut scratch),
@@ -19,7 +19,7 @@ pub fn read<'t>(context: &mut Context<'t>, variables: &[(&'t str, Cursor<'t>)]) 
         relocations: Vec::new(),
         room: MAX_INITIAL_BYTES,
     };
-    let read = |&(name, line): &(&'t str, Cursor<'t>)| {
+    let read = |&(name, line): &Variable<'t>| {
         let name = unescape_text(name);
         initial.variable(&name, line).map_err(|message| format!("{message}, in the variable `{name}`"))
     };

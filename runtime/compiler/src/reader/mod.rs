@@ -53,6 +53,8 @@ struct Context<'t> {
     location: Location,
 }
 
+/// A variable's name, and the rest of its line.
+type Variable<'t> = (&'t str, Cursor<'t>);
 /// A function's first line, and the lines of its body.
 type Definition<'t> = (Cursor<'t>, Vec<Cursor<'t>>);
 
@@ -83,7 +85,7 @@ impl<'t> Context<'t> {
     }
 
     /// Notes where each name is defined, since uses may come first. Yields the variables and the functions.
-    fn index(&mut self, text: &'t str) -> Result<(Vec<(&'t str, Cursor<'t>)>, Vec<Definition<'t>>)> {
+    fn index(&mut self, text: &'t str) -> Result<(Vec<Variable<'t>>, Vec<Definition<'t>>)> {
         let (mut variables, mut definitions) = (Vec::new(), Vec::new());
         let mut lines = text.lines().map(Cursor::new).filter(|line| !matches!(line.peek(), None | Some(b';')));
         while let Some(mut line) = lines.next() {
