@@ -56,9 +56,11 @@ impl<'t> Body<'_, 't> {
         }
         if name.contains("read_image")
             && name.contains("11ocl_sampler")
-            && let Some(sampler) = args.get_mut(1) && self.b.ty(*sampler) == Type::PTR {
-                let bits = self.b.cast(Cast::Bits, *sampler, Type::I64);
-                *sampler = self.b.resize(bits, Type::I32, false);
+            && let Some(sampler) = args.get_mut(1)
+            && self.b.ty(*sampler) == Type::PTR
+        {
+            let bits = self.b.cast(Cast::Bits, *sampler, Type::I64);
+            *sampler = self.b.resize(bits, Type::I32, false);
         }
         let attributes = self.context.attributes(*at);
         if !attributes.contains("memory(none)") && !attributes.contains("memory(read)") {
