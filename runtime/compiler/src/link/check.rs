@@ -2,11 +2,18 @@
 
 use super::calls::live_values;
 use super::{diagnostic, source_name};
+use crate::builtins::is_builtin;
 use crate::ir::{Function, GlobalId, Location, Map, Module, Op, Set, Value};
 
 /// Fails with a line for the build log about each fault. A name is reported once.
 pub fn check(module: &Module) -> Result<(), String> {
-    let mut checker = Checker { module, calls: Map::default(), reported: Set::default(), log: String::new() };
+    let mut checker = Checker {
+        module,
+        calls: Map::default(),
+        builtins: Map::default(),
+        reported: Set::default(),
+        log: String::new(),
+    };
     module.functions.values().for_each(|function| checker.check_function(function));
     for relocation in module.globals.iter().flat_map(|global| &global.relocations) {
         checker.check_variable(relocation.target, Location::default());
@@ -19,6 +26,8 @@ struct Checker<'m> {
     module: &'m Module,
     /// Each function's calls to others of the module.
     calls: Map<&'m str, Vec<(&'m str, Location)>>,
+    /// Whether each name that the module does not define is a built-in.
+    builtins: Map<&'m str, bool>,
     reported: Set<String>,
     log: String,
 }
@@ -66,7 +75,7 @@ impl<'m> Checker<'m> {
                 self.calls.entry(&f.name).or_default().push((name, inst.location));
                 inst.args.iter().map(|&arg| f[arg].ty).eq(callee.params().iter().map(|&param| callee[param].ty))
             }
-            (None, Op::Call(_)) if !name.starts_with("_Z") && !name.starts_with("__to_") && &**name != "printf" => {
+            (None, Op::Call(_)) if !*self.builtins.entry(name).or_insert_with(|| is_builtin(name)) => {
                 return self.fail(inst.location, format!("undefined function `{}`", source_name(name)));
             }
             (None, _) => true,

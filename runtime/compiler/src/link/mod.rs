@@ -11,6 +11,7 @@ use std::fmt::Display;
 pub use check::check;
 pub use merge::link;
 
+use crate::builtins::demangled;
 use crate::ir::Location;
 
 /// A line for the build log, in clang's form.
@@ -22,11 +23,6 @@ pub(crate) fn diagnostic(files: &[String], location: Location, message: impl Dis
 }
 
 /// A function's name as the source spells it, without what mangling or linking added.
-pub(crate) fn source_name(name: &str) -> &str {
-    let demangled = name.strip_prefix("_Z").and_then(|mangled| {
-        let mangled = mangled.strip_prefix('L').unwrap_or(mangled);
-        let (length, rest) = mangled.split_at(mangled.find(|c: char| !c.is_ascii_digit())?);
-        rest.get(..length.parse().ok()?)
-    });
-    demangled.unwrap_or_else(|| name.split('#').next().unwrap_or(name))
+fn source_name(name: &str) -> String {
+    demangled(name.split('#').next().unwrap_or(name))
 }

@@ -32,7 +32,8 @@ fn shared_names_meet_and_private_ones_stay_apart() {
 
 #[test]
 fn each_fault_is_named() {
-    let cases: [(&[&str], &str); 7] = [
+    let cases: [(&[&str], &str); 8] = [
+        (&["__attribute__((overloadable)) int absent(int); int f() { return absent(1); }"], "function `absent(int)`"),
         (&["int absent(int);\nint f() { return absent(1); }"], ":2: error: undefined function `absent`"),
         (&["extern constant int gone[2];\nint f(int n) { return gone[n]; }"], ":2: error: undefined variable `gone`"),
         (&["void f() {}", "void f() {}"], "the function `f` is defined more than once"),
