@@ -70,6 +70,10 @@ fn rescue(sum: Expr) -> [Expr; 2] {
     [-shift, shift].map(|shift| large.select(sum.same(two_to(shift)), two_to(-shift)))
 }
 
+fn any_infinite<'e>(vector: &[Expr<'e>]) -> Expr<'e> {
+vector[1..].iter().fold(vector[0].is_infinite(), |any, x| any | x.is_infinite())
+}
+
 pub fn length<'e>(vector: &[Expr<'e>], plain: bool) -> Expr<'e> {
     if let [x] = vector {
         return x.abs();
@@ -80,7 +84,8 @@ pub fn length<'e>(vector: &[Expr<'e>], plain: bool) -> Expr<'e> {
     }
     sum.sqrt().unless_rarely(is_extreme(sum), || {
         let [factor, undo] = rescue(sum);
-        squares(&vector.iter().map(|&x| x * factor).collect::<Vec<_>>()).sqrt() * undo
+        let scaled: Vec<_> = vector.iter().map(|&x| x * factor).collect();
+(squares(&scaled).sqrt() * undo).unless(any_infinite(vector), f64::INFINITY)
     })
 }
 
@@ -91,7 +96,7 @@ fn normalize<'e>(vector: &[Expr<'e>], fast: bool) -> Vec<Expr<'e>> {
     };
     let rescued = || {
         let factor = rescue(sum)[0];
-        let infinite = vector[1..].iter().fold(vector[0].is_infinite(), |any, x| any | x.is_infinite());
+        let infinite = any_infinite(vector);
         // Beside an infinity, which counts as one, every finite component counts as zero.
         let rescale =
             |&x: &Expr<'e>| (x * factor.unless(infinite, 0.0)).unless(x.is_infinite(), x.same(1.0).copy_sign(x));

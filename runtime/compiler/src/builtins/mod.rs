@@ -14,6 +14,7 @@ mod geometric;
 mod image;
 mod integer;
 mod mangling;
+mod math;
 mod memory;
 mod pixel;
 mod printf;
@@ -34,6 +35,7 @@ const FAMILIES: &[for<'e> fn(&Call<'e>) -> Results<'e>] = &[
     convert::emit,
     integer::emit,
     geometric::emit,
+    math::emit,
     relational::emit,
     memory::emit,
     atomic::emit,

@@ -1,0 +1,164 @@
+//! Sines, cosines, tangents and their inverses, in radians and in half turns.
+
+use std::f64::consts::{FRAC_1_PI, FRAC_2_PI, PI};
+
+use super::coefficients::{ASIN, ATAN, COS, HALF_PI, SIN};
+use crate::builtins::expr::Expr;
+use crate::builtins::float::two_to;
+use crate::ir::Type;
+use crate::support;
+
+/// The magnitude of an angle, as whole quarter turns and the sine and cosine of the rest.
+#[derive(Clone, Copy)]
+pub struct Angle<'e> {
+    x: Expr<'e>,
+    /// Only the two lowest bits count.
+    quarters: Expr<'e>,
+    sine: Expr<'e>,
+    cosine: Expr<'e>,
+}
+
+impl<'e> Angle<'e> {
+    fn new(x: Expr<'e>, quarters: Expr<'e>, rest: Expr<'e>) -> Self {
+        let square = rest * rest;
+        Self { x, quarters, sine: SIN.odd_series(rest, square), cosine: COS.at(square).mul_add(square, 1.0) }
+    }
+
+    /// The magnitude up to which `radians` is accurate.
+    fn limit(x: Expr) -> f64 {
+        two_to(if x.ty == Type::F64 && x.target().has_fma() { 40 } else { 19 })
+    }
+
+    pub fn radians(x: Expr<'e>) -> Self {
+        let (multiple, quarters) = x.abs().nearest_multiple(FRAC_2_PI);
+        let rest = match (x.target().has_fma(), x.ty) {
+            (true, _) => HALF_PI.reduce(x.abs(), multiple, 3, 19),
+            (false, Type::F32) => HALF_PI.reduce(x.abs().to(Type::F64), multiple.to(Type::F64), 2, 19).to(x.ty),
+            (false, _) => HALF_PI.reduce(x.abs(), multiple, 4, 19),
+        };
+        Self::new(x, quarters, rest)
+    }
+
+    pub fn half_turns(x: Expr<'e>) -> Self {
+        let within_a_turn = (x.abs() * 0.5).rint().mul_add(-2.0, x.abs());
+        let (multiple, quarters) = within_a_turn.nearest_multiple(2.0);
+        Self::new(x, quarters, multiple.mul_add(-0.5, within_a_turn) * PI)
+    }
+
+    fn is_odd(self) -> Expr<'e> {
+        (self.quarters & 1).ne(0)
+    }
+
+    /// Negates in the second half of a turn.
+    fn turned(value: Expr<'e>, quarters: Expr<'e>) -> Expr<'e> {
+        value.flip_sign(quarters << i64::from(value.ty.bits() - 2))
+    }
+
+    fn sin_of_magnitude(self) -> Expr<'e> {
+        Self::turned(self.is_odd().select(self.cosine, self.sine), self.quarters)
+    }
+
+    pub fn sin(self) -> Expr<'e> {
+        self.sin_of_magnitude().flip_sign(self.x)
+    }
+
+    pub fn cos(self) -> Expr<'e> {
+        Self::turned(self.is_odd().select(self.sine, self.cosine), self.quarters + 1)
+    }
+
+    pub fn tan(self) -> Expr<'e> {
+        let odd = self.is_odd();
+        (odd.select(-self.cosine, self.sine) / odd.select(self.sine, self.cosine)).flip_sign(self.x)
+    }
+}
+
+/// The result, or for a huge angle that of the library function with this name.
+fn unless_huge<'e>(result: Expr<'e>, x: Expr<'e>, function: &str) -> Expr<'e> {
+    let exact = || x.emitter.support(function, true, Type::F64, &[x.to(Type::F64)]).to(x.ty);
+    result.unless_rarely(x.abs().gt(Angle::limit(x)), exact)
+}
+
+pub fn sin(x: Expr) -> Expr {
+    unless_huge(Angle::radians(x).sin(), x, support::SIN)
+}
+
+pub fn cos(x: Expr) -> Expr {
+    unless_huge(Angle::radians(x).cos(), x, support::COS)
+}
+
+pub fn sincos(x: Expr) -> [Expr; 2] {
+    let angle = Angle::radians(x);
+    let (sine, cosine) = (angle.sin(), angle.cos());
+    [unless_huge(sine, x, support::SIN), unless_huge(cosine, x, support::COS)]
+}
+
+pub fn tan(x: Expr) -> Expr {
+    unless_huge(Angle::radians(x).tan(), x, support::TAN)
+}
+
+/// Adding zero gives each zero the sign that the specification asks for, here and in `cospi`.
+pub fn sinpi(x: Expr) -> Expr {
+    (Angle::half_turns(x).sin_of_magnitude() + 0.0).flip_sign(x)
+}
+
+pub fn cospi(x: Expr) -> Expr {
+    Angle::half_turns(x).cos() + 0.0
+}
+
+pub fn tanpi(x: Expr) -> Expr {
+    sinpi(x) / cospi(x)
+}
+
+/// The unit in which an inverse function gives its angle.
+#[derive(Clone, Copy)]
+pub enum Unit {
+    Radians,
+    HalfTurns,
+}
+
+impl Unit {
+    fn half_turn(self) -> f64 {
+        if matches!(self, Self::Radians) { PI } else { 1.0 }
+    }
+
+    fn convert(self, radians: Expr) -> Expr {
+        if matches!(self, Self::Radians) { radians } else { radians * FRAC_1_PI }
+    }
+
+    /// Whether `|x|` is over a half, and then half of its arccosine. Otherwise its arcsine.
+    fn arc(self, x: Expr) -> (Expr, Expr) {
+        let large = x.abs().gt(0.5);
+        let square = large.select(x.abs().mul_add(-0.5, 0.5), x * x);
+        (large, self.convert(ASIN.odd_series(large.select(square.sqrt(), x.abs()), square)))
+    }
+
+    pub fn asin(self, x: Expr) -> Expr {
+        let (large, arc) = self.arc(x);
+        arc.unless(large, arc.mul_add(-2.0, self.half_turn() / 2.0)).copy_sign(x)
+    }
+
+    pub fn acos(self, x: Expr) -> Expr {
+        let (large, arc) = self.arc(x);
+        let far = x.lt(0.0).select(arc.mul_add(-2.0, self.half_turn()), arc + arc);
+        large.select(far, self.half_turn() / 2.0 - arc.copy_sign(x))
+    }
+
+    /// The angle of a point in the first quadrant.
+    fn slope<'e>(self, y: Expr<'e>, x: Expr<'e>) -> Expr<'e> {
+        let steep = y.gt(x);
+        let ratio = steep.select(x, y) / steep.select(y, x);
+        let angle = self.convert(ATAN.odd_series(ratio, ratio * ratio));
+        angle.unless(steep, self.half_turn() / 2.0 - angle)
+    }
+
+    pub fn atan(self, x: Expr) -> Expr {
+        self.slope(x.abs(), x.same(1.0)).copy_sign(x)
+    }
+
+    pub fn atan2(self, [y, x]: [Expr; 2]) -> Expr {
+        // Two zeros or two infinities have no ratio, and a diagonal's angle must be exact in half turns.
+        let diagonal = y.eq(0.0).select(x.same(0.0), self.half_turn() / 4.0);
+        let angle = self.slope(y.abs(), x.abs()).unless(x.abs().eq(y.abs()), diagonal);
+        angle.unless(x.sign_bit(), self.half_turn() - angle).copy_sign(y)
+    }
+}
