@@ -85,3 +85,31 @@ impl fmt::Display for Pin {
         self.hashes.iter().try_for_each(|(name, hash)| writeln!(f, "sha256 {hash} {name}"))
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn headers(files: &[(&str, &str)]) -> HeaderSet {
+        HeaderSet { dir: "CL".into(), files: files.iter().map(|&(name, text)| (name.into(), text.into())).collect() }
+    }
+
+    #[test]
+    fn a_pin_reads_back_from_its_text() {
+        let pin =
+            Pin { c_release: Some("2025.06.13".into()), ..Pin::of(&headers(&[("cl.h", "abc"), ("my cl.h", "")])) };
+        assert!(
+            pin.to_string().contains("sha256 ba7816bf8f01cfea414140de5dae2223b00361a396177a9cb410ff61f20015ad cl.h\n")
+        );
+        assert_eq!(pin.to_string().parse::<Pin>().unwrap(), pin);
+        assert!("c-release --help".parse::<Pin>().unwrap_err().to_string().starts_with("pin.txt:1:"));
+    }
+
+    #[test]
+    fn only_the_pinned_files_pass() {
+        let pin = Pin::of(&headers(&[("cl.h", "abc")]));
+        assert_eq!(pin.verify(headers(&[("cl.h", "abc"), ("extra.h", "")])).unwrap().files.len(), 1);
+        assert!(pin.verify(headers(&[("cl.h", "abd")])).unwrap_err().to_string().contains("SHA-256 differs"));
+        assert!(pin.verify(headers(&[])).unwrap_err().to_string().contains("cl.h is missing"));
+    }
+}

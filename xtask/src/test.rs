@@ -20,14 +20,16 @@ pub fn run() -> Result<()> {
     // First, since stale output would make each later step fail less clearly.
     eprintln!("== Generated output");
     regen::run(&regen::Arguments { check: true, ..Default::default() })?;
+    // The generated crate stands apart, so that its `link` feature does not tie every binary to the system's library.
+    let (most, generated) =
+        ("--locked --workspace --exclude clforge-generated --all-features", "--locked --package clforge-generated");
     for (title, arguments) in [
-        ("Formatting", "fmt --all --check"),
-        ("Lints", "clippy --locked --workspace --all-targets --all-features -- -D warnings"),
-        (
-            "The build without default features",
-            "check --locked --package clforge --package clforge-generated --no-default-features",
-        ),
-        ("Tests", "test --locked --workspace --all-features --no-fail-fast"),
+        ("Formatting", "fmt --all --check".to_owned()),
+        ("Lints", format!("clippy {most} --all-targets -- -D warnings")),
+        ("Lints of the generated crate", format!("clippy {generated} --all-features -- -D warnings")),
+        ("The build without default features", "check --locked --package clforge --no-default-features".to_owned()),
+        ("Tests of the generated crate", format!("test {generated} --doc")),
+        ("Tests", format!("test {most} --no-fail-fast")),
     ] {
         eprintln!("== {title}");
         run_command(cargo().args(arguments.split(' ')))?;

@@ -7,11 +7,11 @@
 /// feature of its version is on.
 #[macro_export]
 macro_rules! for_each_query {
-    (AcceleratorInfoIntel, $callback:path) => { $callback! {
+    (AcceleratorInfoIntel, $($callback:ident)::+) => { $($callback)::+! {
     } };
-    (CommandBufferInfoKhr, $callback:path) => { $callback! {
+    (CommandBufferInfoKhr, $($callback:ident)::+) => { $($callback)::+! {
     } };
-    (CommandQueueInfo, $callback:path) => { $callback! {
+    (CommandQueueInfo, $($callback:ident)::+) => { $($callback)::+! {
         context, CL_QUEUE_CONTEXT, $crate::sys::cl_context;
         device, CL_QUEUE_DEVICE, $crate::sys::cl_device_id;
         reference_count, CL_QUEUE_REFERENCE_COUNT, $crate::sys::cl_uint;
@@ -22,7 +22,7 @@ macro_rules! for_each_query {
         family_intel, CL_QUEUE_FAMILY_INTEL, $crate::sys::cl_uint;
         index_intel, CL_QUEUE_INDEX_INTEL, $crate::sys::cl_uint;
     } };
-    (ContextInfo, $callback:path) => { $callback! {
+    (ContextInfo, $($callback:ident)::+) => { $($callback)::+! {
         reference_count, CL_CONTEXT_REFERENCE_COUNT, $crate::sys::cl_uint;
         devices, CL_CONTEXT_DEVICES, [$crate::sys::cl_device_id];
         properties, CL_CONTEXT_PROPERTIES, [$crate::sys::cl_context_properties];
@@ -30,7 +30,7 @@ macro_rules! for_each_query {
         d3d10_prefer_shared_resources_khr, CL_CONTEXT_D3D10_PREFER_SHARED_RESOURCES_KHR, bool;
         d3d11_prefer_shared_resources_khr, CL_CONTEXT_D3D11_PREFER_SHARED_RESOURCES_KHR, bool;
     } };
-    (DeviceInfo, $callback:path) => { $callback! {
+    (DeviceInfo, $($callback:ident)::+) => { $($callback)::+! {
         device_type, CL_DEVICE_TYPE, $crate::DeviceType;
         vendor_id, CL_DEVICE_VENDOR_ID, $crate::sys::cl_uint;
         max_compute_units, CL_DEVICE_MAX_COMPUTE_UNITS, $crate::sys::cl_uint;
@@ -234,7 +234,7 @@ macro_rules! for_each_query {
         spirv_extensions, CL_DEVICE_SPIRV_EXTENSIONS, [*const ::core::ffi::c_char];
         spirv_capabilities, CL_DEVICE_SPIRV_CAPABILITIES, [$crate::sys::cl_uint];
     } };
-    (EventInfo, $callback:path) => { $callback! {
+    (EventInfo, $($callback:ident)::+) => { $($callback)::+! {
         command_queue, CL_EVENT_COMMAND_QUEUE, $crate::sys::cl_command_queue;
         command_type, CL_EVENT_COMMAND_TYPE, $crate::CommandType;
         reference_count, CL_EVENT_REFERENCE_COUNT, $crate::sys::cl_uint;
@@ -242,22 +242,22 @@ macro_rules! for_each_query {
         context, CL_EVENT_CONTEXT, $crate::sys::cl_context;
         command_termination_reason_arm, CL_EVENT_COMMAND_TERMINATION_REASON_ARM, $crate::CommandTerminationReasonArm;
     } };
-    (GlContextInfo, $callback:path) => { $callback! {
+    (GlContextInfo, $($callback:ident)::+) => { $($callback)::+! {
         current_device_for_gl_context_khr, CL_CURRENT_DEVICE_FOR_GL_CONTEXT_KHR, $crate::sys::cl_device_id;
         devices_for_gl_context_khr, CL_DEVICES_FOR_GL_CONTEXT_KHR, [$crate::sys::cl_device_id];
     } };
-    (GlTextureInfo, $callback:path) => { $callback! {
+    (GlTextureInfo, $($callback:ident)::+) => { $($callback)::+! {
         target, CL_GL_TEXTURE_TARGET, $crate::sys::cl_GLenum;
         mipmap_level, CL_GL_MIPMAP_LEVEL, $crate::sys::cl_GLint;
         num_samples, CL_GL_NUM_SAMPLES, $crate::sys::cl_GLint;
     } };
-    (IcdlInfo, $callback:path) => { $callback! {
+    (IcdlInfo, $($callback:ident)::+) => { $($callback)::+! {
         ocl_version, CL_ICDL_OCL_VERSION, str;
         version, CL_ICDL_VERSION, str;
         name, CL_ICDL_NAME, str;
         vendor, CL_ICDL_VENDOR, str;
     } };
-    (ImageInfo, $callback:path) => { $callback! {
+    (ImageInfo, $($callback:ident)::+) => { $($callback)::+! {
         format, CL_IMAGE_FORMAT, $crate::sys::cl_image_format;
         element_size, CL_IMAGE_ELEMENT_SIZE, usize;
         row_pitch, CL_IMAGE_ROW_PITCH, usize;
@@ -273,9 +273,9 @@ macro_rules! for_each_query {
         d3d11_subresource_khr, CL_IMAGE_D3D11_SUBRESOURCE_KHR, $crate::sys::cl_uint;
         dx9_media_plane_khr, CL_IMAGE_DX9_MEDIA_PLANE_KHR, $crate::sys::cl_uint;
     } };
-    (ImagePitchInfoQcom, $callback:path) => { $callback! {
+    (ImagePitchInfoQcom, $($callback:ident)::+) => { $($callback)::+! {
     } };
-    (ImageRequirementsInfoExt, $callback:path) => { $callback! {
+    (ImageRequirementsInfoExt, $($callback:ident)::+) => { $($callback)::+! {
         base_address_alignment_ext, CL_IMAGE_REQUIREMENTS_BASE_ADDRESS_ALIGNMENT_EXT, usize;
         row_pitch_alignment_ext, CL_IMAGE_REQUIREMENTS_ROW_PITCH_ALIGNMENT_EXT, usize;
         size_ext, CL_IMAGE_REQUIREMENTS_SIZE_EXT, usize;
@@ -285,14 +285,14 @@ macro_rules! for_each_query {
         max_array_size_ext, CL_IMAGE_REQUIREMENTS_MAX_ARRAY_SIZE_EXT, $crate::sys::cl_uint;
         slice_pitch_alignment_ext, CL_IMAGE_REQUIREMENTS_SLICE_PITCH_ALIGNMENT_EXT, usize;
     } };
-    (KernelArgInfo, $callback:path) => { $callback! {
+    (KernelArgInfo, $($callback:ident)::+) => { $($callback)::+! {
         address_qualifier, CL_KERNEL_ARG_ADDRESS_QUALIFIER, $crate::KernelArgAddressQualifier;
         access_qualifier, CL_KERNEL_ARG_ACCESS_QUALIFIER, $crate::KernelArgAccessQualifier;
         type_name, CL_KERNEL_ARG_TYPE_NAME, str;
         type_qualifier, CL_KERNEL_ARG_TYPE_QUALIFIER, $crate::KernelArgTypeQualifier;
         name, CL_KERNEL_ARG_NAME, str;
     } };
-    (KernelInfo, $callback:path) => { $callback! {
+    (KernelInfo, $($callback:ident)::+) => { $($callback)::+! {
         function_name, CL_KERNEL_FUNCTION_NAME, str;
         num_args, CL_KERNEL_NUM_ARGS, $crate::sys::cl_uint;
         reference_count, CL_KERNEL_REFERENCE_COUNT, $crate::sys::cl_uint;
@@ -301,12 +301,12 @@ macro_rules! for_each_query {
         attributes, CL_KERNEL_ATTRIBUTES, str;
         max_warp_count_arm, CL_KERNEL_MAX_WARP_COUNT_ARM, $crate::sys::cl_uint;
     } };
-    (KernelSubGroupInfo, $callback:path) => { $callback! {
+    (KernelSubGroupInfo, $($callback:ident)::+) => { $($callback)::+! {
         max_num_sub_groups, CL_KERNEL_MAX_NUM_SUB_GROUPS, usize;
         compile_num_sub_groups, CL_KERNEL_COMPILE_NUM_SUB_GROUPS, usize;
         compile_sub_group_size_intel, CL_KERNEL_COMPILE_SUB_GROUP_SIZE_INTEL, usize;
     } };
-    (KernelWorkGroupInfo, $callback:path) => { $callback! {
+    (KernelWorkGroupInfo, $($callback:ident)::+) => { $($callback)::+! {
         size, CL_KERNEL_WORK_GROUP_SIZE, usize;
         compile_work_group_size, CL_KERNEL_COMPILE_WORK_GROUP_SIZE, [usize; 3];
         local_mem_size, CL_KERNEL_LOCAL_MEM_SIZE, $crate::sys::cl_ulong;
@@ -315,11 +315,11 @@ macro_rules! for_each_query {
         global_work_size, CL_KERNEL_GLOBAL_WORK_SIZE, [usize; 3];
         spill_mem_size_intel, CL_KERNEL_SPILL_MEM_SIZE_INTEL, $crate::sys::cl_ulong;
     } };
-    (LayerInfo, $callback:path) => { $callback! {
+    (LayerInfo, $($callback:ident)::+) => { $($callback)::+! {
         api_version, CL_LAYER_API_VERSION, $crate::LayerApiVersion;
         name, CL_LAYER_NAME, str;
     } };
-    (MemInfo, $callback:path) => { $callback! {
+    (MemInfo, $($callback:ident)::+) => { $($callback)::+! {
         mem_type, CL_MEM_TYPE, $crate::MemObjectType;
         flags, CL_MEM_FLAGS, $crate::MemFlags;
         size, CL_MEM_SIZE, usize;
@@ -337,7 +337,7 @@ macro_rules! for_each_query {
         dx9_media_surface_info_khr, CL_MEM_DX9_MEDIA_SURFACE_INFO_KHR, $crate::sys::cl_dx9_surface_info_khr;
         device_address_ext, CL_MEM_DEVICE_ADDRESS_EXT, [$crate::sys::cl_mem_device_address_ext];
     } };
-    (MemInfoIntel, $callback:path) => { $callback! {
+    (MemInfoIntel, $($callback:ident)::+) => { $($callback)::+! {
         alloc_flags_intel, CL_MEM_ALLOC_FLAGS_INTEL, $crate::MemAllocFlagsIntel;
         alloc_type_intel, CL_MEM_ALLOC_TYPE_INTEL, $crate::UnifiedSharedMemoryTypeIntel;
         alloc_base_ptr_intel, CL_MEM_ALLOC_BASE_PTR_INTEL, *mut ::core::ffi::c_void;
@@ -345,14 +345,14 @@ macro_rules! for_each_query {
         alloc_device_intel, CL_MEM_ALLOC_DEVICE_INTEL, $crate::sys::cl_device_id;
         alloc_buffer_location_intel, CL_MEM_ALLOC_BUFFER_LOCATION_INTEL, $crate::sys::cl_uint;
     } };
-    (MutableCommandInfoKhr, $callback:path) => { $callback! {
+    (MutableCommandInfoKhr, $($callback:ident)::+) => { $($callback)::+! {
     } };
-    (PipeInfo, $callback:path) => { $callback! {
+    (PipeInfo, $($callback:ident)::+) => { $($callback)::+! {
         packet_size, CL_PIPE_PACKET_SIZE, $crate::sys::cl_uint;
         max_packets, CL_PIPE_MAX_PACKETS, $crate::sys::cl_uint;
         properties, CL_PIPE_PROPERTIES, [$crate::sys::cl_pipe_properties];
     } };
-    (PlatformInfo, $callback:path) => { $callback! {
+    (PlatformInfo, $($callback:ident)::+) => { $($callback)::+! {
         profile, CL_PLATFORM_PROFILE, str;
         version, CL_PLATFORM_VERSION, str;
         name, CL_PLATFORM_NAME, str;
@@ -369,21 +369,21 @@ macro_rules! for_each_query {
         semaphore_export_handle_types_khr, CL_PLATFORM_SEMAPHORE_EXPORT_HANDLE_TYPES_KHR, [$crate::ExternalSemaphoreHandleTypeKhr];
         semaphore_types_khr, CL_PLATFORM_SEMAPHORE_TYPES_KHR, [$crate::SemaphoreTypeKhr];
     } };
-    (ProfilingInfo, $callback:path) => { $callback! {
+    (ProfilingInfo, $($callback:ident)::+) => { $($callback)::+! {
         command_queued, CL_PROFILING_COMMAND_QUEUED, $crate::sys::cl_ulong;
         command_submit, CL_PROFILING_COMMAND_SUBMIT, $crate::sys::cl_ulong;
         command_start, CL_PROFILING_COMMAND_START, $crate::sys::cl_ulong;
         command_end, CL_PROFILING_COMMAND_END, $crate::sys::cl_ulong;
         command_complete, CL_PROFILING_COMMAND_COMPLETE, $crate::sys::cl_ulong;
     } };
-    (ProgramBuildInfo, $callback:path) => { $callback! {
+    (ProgramBuildInfo, $($callback:ident)::+) => { $($callback)::+! {
         status, CL_PROGRAM_BUILD_STATUS, $crate::BuildStatus;
         options, CL_PROGRAM_BUILD_OPTIONS, str;
         log, CL_PROGRAM_BUILD_LOG, str;
         binary_type, CL_PROGRAM_BINARY_TYPE, $crate::ProgramBinaryType;
         global_variable_total_size, CL_PROGRAM_BUILD_GLOBAL_VARIABLE_TOTAL_SIZE, usize;
     } };
-    (ProgramInfo, $callback:path) => { $callback! {
+    (ProgramInfo, $($callback:ident)::+) => { $($callback)::+! {
         reference_count, CL_PROGRAM_REFERENCE_COUNT, $crate::sys::cl_uint;
         context, CL_PROGRAM_CONTEXT, $crate::sys::cl_context;
         num_devices, CL_PROGRAM_NUM_DEVICES, $crate::sys::cl_uint;
@@ -400,7 +400,7 @@ macro_rules! for_each_query {
         num_host_pipes_intel, CL_PROGRAM_NUM_HOST_PIPES_INTEL, usize;
         host_pipe_names_intel, CL_PROGRAM_HOST_PIPE_NAMES_INTEL, str;
     } };
-    (SamplerInfo, $callback:path) => { $callback! {
+    (SamplerInfo, $($callback:ident)::+) => { $($callback)::+! {
         reference_count, CL_SAMPLER_REFERENCE_COUNT, $crate::sys::cl_uint;
         context, CL_SAMPLER_CONTEXT, $crate::sys::cl_context;
         normalized_coords, CL_SAMPLER_NORMALIZED_COORDS, bool;
@@ -408,7 +408,7 @@ macro_rules! for_each_query {
         filter_mode, CL_SAMPLER_FILTER_MODE, $crate::FilterMode;
         properties, CL_SAMPLER_PROPERTIES, [$crate::sys::cl_sampler_properties];
     } };
-    (SemaphoreInfoKhr, $callback:path) => { $callback! {
+    (SemaphoreInfoKhr, $($callback:ident)::+) => { $($callback)::+! {
         export_handle_types_khr, CL_SEMAPHORE_EXPORT_HANDLE_TYPES_KHR, [$crate::ExternalSemaphoreHandleTypeKhr];
         exportable_khr, CL_SEMAPHORE_EXPORTABLE_KHR, bool;
         context_khr, CL_SEMAPHORE_CONTEXT_KHR, $crate::sys::cl_context;

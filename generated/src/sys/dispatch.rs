@@ -323,7 +323,7 @@ impl _cl_icd_dispatch {
 /// A function that returns nothing has `-> ()`.
 #[macro_export]
 macro_rules! for_each_dispatch_slot {
-    ($callback:path) => { $callback! {
+    ($($callback:ident)::+) => { $($callback)::+! {
         clGetPlatformIDs(num_entries: $crate::sys::cl_uint, platforms: *mut $crate::sys::cl_platform_id, num_platforms: *mut $crate::sys::cl_uint) -> $crate::sys::cl_int;
         clGetPlatformInfo(platform: $crate::sys::cl_platform_id, param_name: $crate::sys::cl_platform_info, param_value_size: usize, param_value: *mut ::core::ffi::c_void, param_value_size_ret: *mut usize) -> $crate::sys::cl_int;
         clGetDeviceIDs(platform: $crate::sys::cl_platform_id, device_type: $crate::sys::cl_device_type, num_entries: $crate::sys::cl_uint, devices: *mut $crate::sys::cl_device_id, num_devices: *mut $crate::sys::cl_uint) -> $crate::sys::cl_int;

@@ -59,7 +59,7 @@ impl Found {
     /// Takes `#define NAME value`, or each `NAME = value` with or without a type between.
     fn line(&mut self, line: usize, code: &str) {
         static DEFINITION: LazyLock<Regex> = LazyLock::new(|| {
-            Regex::new(r"(?x)^\s*\#\s*define\s+(CL_\w+)\s+(\S.*) | \b(CL_\w+)(?:\s*:{1,2}[\w.\s]*?|\s+[\w.]+)?\s*:?=>?\s*([^=;,{}][^;,{}]*)")
+            Regex::new(r"(?x)^\s*\#\s*define\s+(CL_\w+)\s+(\S.*) | \b(CL_\w+)(?:\s*:{1,2}[\w.\s]*?|\s+[\w.]+)?\s*:?=>?\s*([^=;,{}\[\s][^;,{}]*)")
                 .expect("a valid pattern")
         });
         for [name, value] in DEFINITION.captures_iter(code).map(|found| found.extract().1) {

@@ -2,6 +2,7 @@
 
 use crate::ctype::{Class, Types};
 use crate::facts::Facts;
+use crate::model::Spelling;
 use crate::names;
 use crate::read::Define;
 use std::collections::HashMap;
@@ -32,14 +33,15 @@ pub struct Context<'a> {
 impl Context<'_> {
     /// What the nearest heading that says anything says about `define`.
     pub fn heading(&self, define: &Define) -> Option<Heading> {
-        define.headings.iter().find_map(|text| self.resolve(text, &define.origin.extensions))
+        define.headings.iter().find_map(|text| self.resolve(text, define))
     }
 
     fn is_integer(&self, name: &str) -> bool {
         self.types.primitive(name).is_some_and(|primitive| matches!(primitive.class, Class::Signed | Class::Unsigned))
     }
 
-    fn resolve(&self, text: &str, extensions: &[String]) -> Option<Heading> {
+    fn resolve(&self, text: &str, define: &Define) -> Option<Heading> {
+        let extensions = &define.origin.extensions;
         let words: Vec<_> = text.split(' ').collect();
         let one = |name: &str| Heading::Types(vec![name.to_owned()]);
         if let Some(name) = self.facts.headings.get(text).filter(|name| self.is_integer(name)) {
@@ -56,8 +58,13 @@ impl Context<'_> {
         }
         let mentioned =
             |table: &HashMap<&str, &'_ str>| words.iter().find_map(|word| table.get(word).map(|ty| ty.to_string()));
-        if let Some(ty) = mentioned(&self.results).filter(|ty| self.is_integer(ty)).or_else(|| mentioned(self.families))
-        {
+        // A heading that names a function may head its queries or their results. A query is named after its family.
+        let heads_queries = |family: &String| {
+            define.spelling == Spelling::Enumerant
+                && names::member(family, &define.name).len() + "CL_".len() < define.name.len()
+        };
+        let result = mentioned(&self.results).filter(|ty| self.is_integer(ty));
+        if let Some(ty) = result.or_else(|| mentioned(self.families).filter(heads_queries)) {
             return Some(one(&ty));
         }
         let ([name] | [name, "bitfield"]) = words[..] else { return None };

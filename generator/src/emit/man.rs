@@ -7,6 +7,9 @@ use crate::output::Files;
 /// The revision of the specification that the built-in query types follow. A page needs a date, and must not change daily.
 const DATE: &str = "2026-07-31";
 
+/// What fits side by side on a terminal. A longer name or type gets a row to itself.
+const COLUMN_WIDTHS: (usize, usize) = (40, 26);
+
 pub fn emit(model: &Model) -> Files {
     let getters = model.functions.iter().filter(|function| function.is_info_getter());
     getters.map(|function| (format!("man/{}.3", function.name), page(model, function))).collect()
@@ -35,29 +38,31 @@ fn page(model: &Model, Function { name, signature, origin }: &Function) -> Strin
 
 fn queries(out: &mut String, model: &Model, family: &Group) {
     put!(out, ".PP\nThe\n.B {}\nargument chooses the query.", family.name);
-    put!(
-        out,
-        "The function copies the result to the caller's buffer unless that is null,\nand can also report the result's size in bytes."
-    );
-    put!(out, "In the table, T[] is an array of any length, and char[] a string that ends with NUL.");
-    // One column, since the longest names fill a terminal's width by themselves.
-    put!(out, ".TS\nl.\n\\fB{}\\fR and the type of its result", family.name);
+    put!(out, "The function copies the result to the caller's buffer unless that is null,");
+    put!(out, "and can also report the result's size in bytes.");
+    put!(out, "In the table, T[] is an array of any length,\nand char[] a string that ends with NUL.");
+    let mut rows = vec![format!("\\fB{}\\fR\t\\fBReturn type\\fR", family.name)];
     for (constant, query) in model.members_with_queries(family) {
-        let result = query.map_or("type not known".to_owned(), |query| query.result.to_string());
-        put!(out, "_\n\\fB{}\\fR\n    \\fI{result}\\fR", constant.name);
-        put!(out, "    Query {}, from {}", constant.value, escape(&constant.origin.to_string()));
+        let result = query.map_or("not known".to_owned(), |query| query.result.to_string());
+        let fits = constant.name.len() <= COLUMN_WIDTHS.0 && result.len() <= COLUMN_WIDTHS.1;
+        let head = format!("\\fB{}\\fR{}\\fI{result}\\fR", constant.name, if fits { "\t" } else { "\n  " });
+        rows.push("_".to_owned());
+        rows.extend(head.lines().map(str::to_owned));
+        rows.push(format!("  {}, from {}", constant.value, escape(&constant.origin.to_string())));
         let Some(query) = query else { continue };
-        query.input.iter().for_each(|input| put!(out, "    Takes a {input} as input"));
-        if let Some(values) =
-            query.result.element.name().filter(|&name| name != "cl_bool").and_then(|name| model.group(name))
-        {
-            put!(out, "    {}", if values.is_flags { "Any of:" } else { "Named values:" });
-            for member in model.members(values) {
-                put!(out, "        {} = {}", member.name, escape(&member.value.to_string()));
-            }
+        rows.extend(query.input.iter().map(|input| format!("  Takes a {input} as input")));
+        let values = query.result.element.name().filter(|&name| name != "cl_bool").and_then(|name| model.group(name));
+        if let Some(values) = values {
+            rows.push(format!("  {}", if values.is_flags { "Any of:" } else { "Named values:" }));
+            rows.extend(
+                model
+                    .members(values)
+                    .map(|member| format!("    {} = {}", member.name, escape(&member.value.to_string()))),
+            );
         }
     }
-    put!(out, ".TE");
+    let formats = rows.iter().filter(|row| *row != "_").map(|row| if row.contains('\t') { "l l" } else { "l s" });
+    put!(out, ".TS\nbox;\n{}.\n{}\n.TE", formats.collect::<Vec<_>>().join("\n"), rows.join("\n"));
 }
 
 /// Makes `text` safe to stand in a line of roff or a cell of a table.

@@ -1,14 +1,13 @@
-//! Turns bindgen's Rust back into C types, signatures and values.
+//! Turns bindgen's Rust back into C types and signatures.
 
 use crate::ctype::{CType, Definition, Field, PRIMITIVES, Parameter, Record, Signature, Types};
-use crate::model::Value;
 use crate::names;
 use anyhow::{Context, Result, bail};
 use quote::ToTokens;
 use regex::Regex;
 use std::collections::HashMap;
 use std::sync::LazyLock;
-use syn::{Expr, ForeignItem, GenericArgument, Item, Lit, PathArguments, ReturnType, Type, UnOp};
+use syn::{Expr, ForeignItem, GenericArgument, Item, Lit, PathArguments, ReturnType, Type};
 
 /// What bindgen calls unnamed types, and the fields that hold them.
 const UNNAMED_TYPE: &str = "_bindgen_ty_";
@@ -20,7 +19,6 @@ pub struct Bindings {
     pub types: Types,
     /// From prototypes, then from the typedefs of functions that have none.
     pub functions: Vec<(String, Signature)>,
-    pub values: HashMap<String, Value>,
 }
 
 impl Bindings {
@@ -30,7 +28,6 @@ impl Bindings {
         let mut typedefs = Vec::new();
         for item in syn::parse_file(rust).context("cannot parse bindgen's output")?.items {
             match item {
-                Item::Const(item) => bindings.values.extend(value(&item.expr).map(|v| (item.ident.to_string(), v))),
                 Item::Type(item) => typedefs.push((item.ident.to_string(), c_type(&item.ty)?)),
                 Item::Struct(item) => bindings.record(item.ident.to_string(), false, item.fields.iter(), &layouts)?,
                 Item::Union(item) => {
@@ -164,18 +161,6 @@ fn layouts(rust: &str) -> HashMap<&str, usize> {
     checks.filter_map(|[label, number]| Some((label, number.parse().ok()?))).collect()
 }
 
-fn value(expression: &Expr) -> Option<Value> {
-    match expression {
-        Expr::Unary(unary) if matches!(unary.op, UnOp::Neg(_)) => Some(Value::Integer(-value(&unary.expr)?.integer()?)),
-        Expr::Lit(literal) => match &literal.lit {
-            Lit::Int(number) => number.base10_parse().ok().map(Value::Integer),
-            Lit::ByteStr(bytes) => Some(Value::Text(String::from_utf8_lossy(bytes.value().strip_suffix(&[0])?).into())),
-            _ => None,
-        },
-        _ => None,
-    }
-}
-
 fn signature<'a>(parameters: impl Iterator<Item = (String, &'a Type)>, output: &ReturnType) -> Result<Signature> {
     let parameter =
         |(name, ty): (String, _)| Ok(Parameter { name: names::from_rust_identifier(&name), ty: c_type(ty)? });
@@ -192,9 +177,8 @@ fn c_type(ty: &Type) -> Result<CType> {
             syn::PointerMutability::Const(_) => CType::ConstPointer(Box::new(c_type(&pointer.elem)?)),
             syn::PointerMutability::Mut(_) => CType::Pointer(Box::new(c_type(&pointer.elem)?)),
         },
-        Type::Array(array) => {
-            let length = value(&array.len).and_then(|length| length.integer()).context("an array without a length")?;
-            CType::Array(Box::new(c_type(&array.elem)?), length.try_into()?)
+        Type::Array(syn::TypeArray { elem, len: Expr::Lit(syn::ExprLit { lit: Lit::Int(length), .. }), .. }) => {
+            CType::Array(Box::new(c_type(elem)?), length.base10_parse()?)
         }
         Type::FnPtr(function) => {
             let name =

@@ -1,35 +1,35 @@
-//! Runs bindgen on the headers, in a setting that is the same on every host.
+//! Compiles the headers in a setting that is the same on every host.
 
-use super::probe;
+use super::libclang::{self, Diagnostic};
 use super::scan::Scan;
-use anyhow::{Result, anyhow};
+use crate::model::Value;
+use anyhow::{Context, Result, anyhow};
 use bindgen::callbacks::{MacroParsingBehavior, ParseCallbacks};
 use clforge_headers::HeaderSet;
-use regex::Regex;
 use std::fs;
 use std::path::{Component, Path};
-use std::sync::{Arc, LazyLock, OnceLock};
 use tempfile::TempDir;
 
-/// The pointer width to compile for.
-#[derive(Clone, Copy, PartialEq)]
-pub enum Width {
-    Bits32,
-    Bits64,
-}
+const MAIN: &str = "clforge main.h";
+const PROBES: &str = "clforge probes.h";
+/// RISC-V has both pointer widths, and no vector headers to include.
+pub const TARGET_64: &str = "--target=riscv64-unknown-elf";
+pub const TARGET_32: &str = "--target=riscv32-unknown-elf";
 
-/// An error that the compiler reported.
-#[derive(Debug)]
-pub struct Diagnostic {
-    /// The last part of the file's path.
-    pub file: String,
-    pub line: usize,
-    pub message: String,
+/// What the compiler makes of one macro.
+#[derive(Clone)]
+pub enum Probed {
+    /// Its value and OpenCL type.
+    Constant(Value, &'static str),
+    /// It is no number or string, with the first error that using it gave.
+    Other(String),
+    Undefined,
 }
 
 /// A scratch copy of the headers, beside empty stand-ins for all else that they include.
 pub struct Compiler<'a> {
     dir: TempDir,
+    headers: &'a HeaderSet,
     scan: &'a Scan,
 }
 
@@ -42,25 +42,9 @@ impl ParseCallbacks for IgnoreMacros {
     }
 }
 
-/// Whether libclang, which reading headers needs, can be loaded now.
-pub fn has_libclang() -> bool {
-    // Unloading LLVM is not safe, so the library stays.
-    clang_sys::load_manually().map(std::mem::forget).is_ok()
-}
-
-/// Loads libclang for this thread. Left to bindgen, a missing library would be a panic.
-fn load_libclang() -> Result<()> {
-    static LIBRARY: OnceLock<Result<Arc<clang_sys::SharedLibrary>, String>> = OnceLock::new();
-    let library = LIBRARY.get_or_init(|| clang_sys::load_manually().map(Arc::new)).as_ref().map_err(|error| {
-        anyhow!("reading headers needs libclang: install it (Debian: libclang-dev), or set LIBCLANG_PATH\n{error}")
-    })?;
-    clang_sys::set_library(Some(library.clone()));
-    Ok(())
-}
-
 impl<'a> Compiler<'a> {
-    pub fn new(headers: &HeaderSet, scan: &'a Scan) -> Result<Self> {
-        let dir = tempfile::tempdir()?;
+    pub fn new(headers: &'a HeaderSet, scan: &'a Scan) -> Result<Self> {
+        let dir = tempfile::tempdir().context("cannot create a scratch folder")?;
         headers.write(dir.path())?;
         for include in scan.foreign_includes.iter().map(Path::new) {
             if include.components().all(|part| matches!(part, Component::Normal(_))) {
@@ -69,63 +53,85 @@ impl<'a> Compiler<'a> {
                 let _ = path.parent().map_or(Ok(()), fs::create_dir_all).and_then(|()| fs::write(&path, ""));
             }
         }
-        Ok(Self { dir, scan })
+        // The declaration after each header trips over one that the header leaves unfinished.
+        let includes: String =
+            scan.headers.iter().map(|name| format!("#include <CL/{name}>\nextern int clforge_end;\n")).collect();
+        fs::write(dir.path().join("clforge foreign.h"), include_str!("../../data/foreign.h"))?;
+        fs::write(dir.path().join(MAIN), format!("#include \"clforge foreign.h\"\n{includes}"))?;
+        Ok(Self { dir, headers, scan })
     }
 
-    /// Compiles `headers` followed by `probes`, and returns bindgen's Rust or the compiler's errors.
-    pub fn run(&self, width: Width, headers: &[String], probes: &str) -> Result<Result<String, Vec<Diagnostic>>> {
-        load_libclang()?;
-        let includes: String = headers.iter().map(|header| format!("#include <CL/{header}>\n")).collect();
-        let main = tempfile::Builder::new().suffix(".h").tempfile_in(self.dir.path())?.into_temp_path();
-        fs::write(&main, [include_str!("../../data/foreign.h"), &includes, probes].concat())?;
-        let utf8 = |path: &Path| path.to_str().map(str::to_owned).ok_or_else(|| anyhow!("{path:?} is not Unicode"));
-        let mut builder = bindgen::builder()
-            .header(utf8(&main)?)
-            .clang_args(["-I".to_owned(), utf8(self.dir.path())?])
-            .clang_args(self.arguments(width))
+    /// Evaluates the macros at these indices of the scan. An error in the headers themselves is returned as one.
+    pub fn probe(&self, target: &str, macros: &[usize]) -> Result<Vec<Probed>> {
+        const LINES_EACH: usize = 6;
+        let mut source = format!("#include \"{MAIN}\"\n");
+        for known in macros.iter().map(|&index| &self.scan.macros[index]) {
+            let name = &known.name;
+            // The headers are read for their newest version, which hides what only older targets get.
+            source += &match known.definitions.iter().find(|definition| definition.guard.old_targets_only) {
+                Some(old) => format!("#ifndef {name}\n#define {name} {}\n#endif\n", old.body),
+                None => "\n\n\n".to_owned(),
+            };
+            source += &format!("#ifdef {name}\nstatic const __auto_type clforge_{name} = {name};\n#endif\n");
+        }
+        fs::write(self.dir.path().join(PROBES), source)?;
+        let mut checked = libclang::check(&[self.arguments(target)?, vec![self.path(PROBES)?]].concat())?;
+        let result =
+            |&index: &usize| match checked.variables.remove(&format!("clforge_{}", self.scan.macros[index].name)) {
+                Some(Some((value, c_type))) => Probed::Constant(value, c_type),
+                Some(None) => Probed::Other(String::new()),
+                None => Probed::Undefined,
+            };
+        let mut results: Vec<_> = macros.iter().map(result).collect();
+        if let Some(error) = checked.errors.iter().find(|error| error.file != PROBES) {
+            return Err(self.report(error));
+        }
+        for error in checked.errors.into_iter().rev() {
+            if let Some(result) = results.get_mut(error.line.saturating_sub(2) / LINES_EACH) {
+                *result = Probed::Other(error.message);
+            }
+        }
+        Ok(results)
+    }
+
+    /// bindgen's Rust for the declarations.
+    pub fn bindings(&self) -> Result<String> {
+        libclang::load()?;
+        let builder = bindgen::builder()
+            .header(self.path(MAIN)?)
+            .clang_args(self.arguments(TARGET_64)?)
             .detect_include_paths(false)
             .parse_callbacks(Box::new(IgnoreMacros))
             .formatter(bindgen::Formatter::None)
             .generate_comments(false)
-            .prepend_enum_name(false)
             .derive_debug(false)
             .use_core();
-        if width == Width::Bits32 {
-            builder = builder.allowlist_var(format!("{}.*", probe::PREFIX)).clang_arg("-DCL_NO_PROTOTYPES");
-        }
-        match builder.generate() {
-            Ok(bindings) => Ok(Ok(bindings.to_string())),
-            Err(bindgen::BindgenError::ClangDiagnostic(text)) => match diagnostics(&text) {
-                found if found.is_empty() => Err(anyhow!("libclang failed: {text}")),
-                found => Ok(Err(found)),
-            },
-            Err(error) => Err(error.into()),
+        Ok(builder.generate()?.to_string())
+    }
+
+    fn report(&self, Diagnostic { file, line, message }: &Diagnostic) -> anyhow::Error {
+        let place = |name: &str, line| format!("{}:{line}", self.headers.dir.join(name).display());
+        match self.scan.headers.get(line.saturating_sub(2) / 2).filter(|_| file == MAIN) {
+            Some(name) => {
+                anyhow!("{}: {message}; is the file cut off?", place(name, self.headers.files[name].lines().count()))
+            }
+            None => anyhow!("{}: {message}", place(file, *line)),
         }
     }
 
-    /// RISC-V has both pointer widths and no vector headers. `_WIN32` uncovers the Direct3D declarations.
-    fn arguments(&self, width: Width) -> Vec<String> {
-        let target = if width == Width::Bits32 { "riscv32" } else { "riscv64" };
-        let fixed = ["-xc", "-std=gnu11", "-nostdinc", "-w", "-ferror-limit=0", "-D_WIN32", "-D__stdcall="];
-        let mut arguments: Vec<_> = fixed.map(str::to_owned).into();
-        arguments.extend([format!("--target={target}-unknown-elf"), "-DCL_ENABLE_BETA_EXTENSIONS".to_owned()]);
-        arguments.extend(self.scan.versions.last().map(|v| format!("-DCL_TARGET_OPENCL_VERSION={}{}0", v.0, v.1)));
-        arguments
-            .extend(self.scan.versions.iter().map(|v| format!("-DCL_USE_DEPRECATED_OPENCL_{}_{}_APIS=", v.0, v.1)));
-        arguments
+    fn path(&self, name: &str) -> Result<String> {
+        let path = self.dir.path().join(name).into_os_string();
+        path.into_string().map_err(|path| anyhow!("the path of the scratch folder, {path:?}, is not Unicode"))
     }
-}
 
-fn diagnostics(text: &str) -> Vec<Diagnostic> {
-    static LINE: LazyLock<Regex> = LazyLock::new(|| {
-        Regex::new(r"(?m)([^/\\\n]+):([0-9]+):[0-9]+: (?:fatal )?error: (.*)$").expect("a valid pattern")
-    });
-    let found = LINE.captures_iter(text).map(|found| found.extract().1);
-    found
-        .map(|[file, line, message]| Diagnostic {
-            file: file.into(),
-            line: line.parse().unwrap_or(0),
-            message: message.into(),
-        })
-        .collect()
+    /// `_WIN32` uncovers the Direct3D declarations.
+    fn arguments(&self, target: &str) -> Result<Vec<String>> {
+        let fixed = "-xc -std=gnu11 -nostdinc -w -ferror-limit=0 -fno-spell-checking -D_WIN32 -D__stdcall= -DCL_ENABLE_BETA_EXTENSIONS";
+        let mut arguments: Vec<_> =
+            fixed.split(' ').chain([target, "-I", &self.path(".")?]).map(str::to_owned).collect();
+        let versions = &self.scan.versions;
+        arguments.extend(versions.last().map(|v| format!("-DCL_TARGET_OPENCL_VERSION={}{}0", v.0, v.1)));
+        arguments.extend(versions.iter().map(|v| format!("-DCL_USE_DEPRECATED_OPENCL_{}_{}_APIS=", v.0, v.1)));
+        Ok(arguments)
+    }
 }

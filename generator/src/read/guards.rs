@@ -14,7 +14,6 @@ pub struct Guard {
     /// Only targets below some version reach the line.
     pub old_targets_only: bool,
     pub beta: bool,
-    pub tests_pointer_width: bool,
 }
 
 /// The conditionals that are open.
@@ -68,7 +67,6 @@ impl Guards {
             .expect("a valid pattern")
         });
         let mut guard = self.current();
-        guard.tests_pointer_width |= ["PTR", "SIZE_MAX", "POINTER", "LP64"].iter().any(|word| condition.contains(word));
         // Only a conjunction that holds, or a single test that fails, says anything for certain.
         let certain = !condition.contains("||") && (holds || !condition.contains("&&"));
         if let Some(test) = TEST.captures(&condition).filter(|_| certain) {

@@ -5,9 +5,8 @@ use anyhow::{Result, bail};
 /// One logical line.
 #[derive(Debug, Default, PartialEq)]
 pub struct Line {
-    /// The physical lines that it spans, counted from 1.
+    /// The physical line that it starts on, counted from 1.
     pub first: usize,
-    pub last: usize,
     pub code: String,
     pub comment: String,
 }
@@ -39,7 +38,7 @@ pub fn split(path: &str, text: &str) -> Result<Vec<Line>> {
             line.comment.push('\n');
         } else {
             state = State::Code;
-            line.last = number;
+
             lines.push(std::mem::replace(&mut line, Line { first: number + 1, ..Line::default() }));
         }
     }

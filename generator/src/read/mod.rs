@@ -4,12 +4,12 @@ mod bindings;
 mod compiler;
 mod cxx;
 mod guards;
+mod libclang;
 pub(crate) mod lines;
-mod probe;
 mod scan;
 mod values;
 
-pub use compiler::has_libclang;
+pub use libclang::has_libclang;
 
 use crate::ctype::{Definition, Types};
 use crate::facts::QueryRow;
@@ -56,15 +56,19 @@ impl Declarations {
     pub fn read(headers: &HeaderSet) -> Result<Self> {
         let scan = Scan::of(headers)?;
         let query_rows = cxx::query_rows(headers)?;
-        let (bindings, outcomes) = values::evaluate(headers, &scan)?;
+        let compiler = compiler::Compiler::new(headers, &scan)?;
+        let outcomes = values::evaluate(&compiler, headers, &scan)?;
+        let bindings = bindings::Bindings::parse(&compiler.bindings()?)?;
         check_types(headers, &scan, &bindings.types)?;
         let (mut defines, mut skipped) = (Vec::new(), Vec::new());
         for (known, outcome) in scan.macros.iter().zip(outcomes) {
             match outcome {
                 Ok(evaluated) => defines.push(define(known, evaluated, &scan, &bindings.types)),
-                Err(reason) => {
-                    skipped.push(Skipped { name: known.name.clone(), header: known.origin.header.clone(), reason })
-                }
+                Err(reason) => skipped.push(Skipped {
+                    name: known.name.clone(),
+                    header: known.origin.header.clone(),
+                    reason: reason.into(),
+                }),
             }
         }
         let cl_h = headers.dir.join("cl.h");

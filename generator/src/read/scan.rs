@@ -19,7 +19,7 @@ const MAX_INCLUDE_DEPTH: usize = 200;
 #[derive(Clone, Debug)]
 pub struct Definition {
     pub header: String,
-    pub lines: std::ops::RangeInclusive<usize>,
+    pub line: usize,
     pub is_function_like: bool,
     pub body: String,
     pub guard: Guard,
@@ -55,7 +55,9 @@ pub struct Scan {
 #[derive(Default)]
 struct Position {
     guards: Guards,
-    extension: Option<String>,
+    extensions: Vec<String>,
+    /// The last define marked an extension. Several in a row share what follows them.
+    after_marker: bool,
     headings: Vec<String>,
     headings_used: bool,
     /// A blank line has come since the last define.
@@ -121,7 +123,8 @@ impl Scan {
     fn define(&mut self, header: &str, line: &Line, text: &str, position: &mut Position) {
         let Some(name) = words(text).next().filter(|name| text.starts_with(name)) else { return };
         let body = &text[name.len()..];
-        if is_extension_marker(name, body) {
+        let is_marker = is_extension_marker(name, body);
+        if is_marker {
             self.enter_extension(header, name, position);
         } else if let Some(&[major @ b'1'..=b'9', b'_', minor @ b'0'..=b'9']) =
             name.strip_prefix("CL_VERSION_").map(str::as_bytes)
@@ -131,13 +134,13 @@ impl Scan {
         let origin = position.origin(header);
         let definition = Definition {
             header: header.to_owned(),
-            lines: line.first..=line.last,
+            line: line.first,
             is_function_like: body.starts_with('('),
             body: body.trim().to_owned(),
             guard: position.guards.current(),
             headings: position.headings.iter().rev().take(3).cloned().collect(),
         };
-        (position.headings_used, position.after_gap) = (true, false);
+        (position.headings_used, position.after_gap, position.after_marker) = (true, false, is_marker);
         if let Some(&index) = self.macro_index.get(name) {
             let known = &mut self.macros[index];
             known.definitions.push(definition);
@@ -155,7 +158,8 @@ impl Scan {
     /// Handles a line without code: a blank one, an extension's banner, a heading, or a note among defines.
     fn comment(&mut self, header: &str, line: &Line, position: &mut Position) {
         static BANNER: LazyLock<Regex> = LazyLock::new(|| {
-            Regex::new(r"^(?:\*\*[*\s]*(cl_[A-Za-z]+_[A-Za-z0-9_]+)|[*\s]*(cl_[A-Za-z]+_[A-Za-z0-9_]+)\s+extension)")
+            let name = "(cl_[A-Za-z]+_[A-Za-z0-9_]+)";
+            Regex::new(&format!(r"^(?:\*\*[*\s]*{name}|[*\s]*{name}\s+extension|[*\s]*Extension:\s*{name})"))
                 .expect("a valid pattern")
         });
         let is_core = CORE_HEADERS.contains(&header);
@@ -168,6 +172,7 @@ impl Scan {
             position.after_gap = true;
         } else if let Some(banner) = BANNER.captures(text).filter(|_| !is_core) {
             let name = banner.iter().skip(1).flatten().next().map_or("", |name| name.as_str());
+            position.after_marker = false;
             self.enter_extension(header, name, position);
         } else {
             let heading = words(text).collect::<Vec<_>>().join(" ");
@@ -192,7 +197,10 @@ impl Scan {
     }
 
     fn enter_extension(&mut self, header: &str, name: &str, position: &mut Position) {
-        position.extension = Some(name.to_owned());
+        if !position.after_marker {
+            position.extensions.clear();
+        }
+        position.extensions.push(name.to_owned());
         position.headings.clear();
         let extension = Extension { name: name.to_owned(), origin: position.origin(header) };
         match self.extensions.iter_mut().rfind(|known| known.name == name) {
@@ -223,7 +231,7 @@ impl Position {
         Origin {
             header: header.to_owned(),
             version: CORE_HEADERS.contains(&header).then(|| guard.requires.unwrap_or(Version::FIRST)),
-            extensions: self.extension.iter().cloned().collect(),
+            extensions: self.extensions.clone(),
             requires: guard.requires.filter(|&version| version > Version::FIRST),
             beta: guard.beta,
         }

@@ -1,133 +1,107 @@
-//! Has the compiler evaluate every macro that may be a constant.
+//! Gives each macro its value, from the compiler, or the reason why it has none.
 
-use super::bindings::Bindings;
-use super::compiler::{Compiler, Diagnostic, Width};
+use super::compiler::{Compiler, Probed, TARGET_32, TARGET_64};
 use super::lines::words;
-use super::probe::{self, Outlook};
-use super::scan::Scan;
+use super::scan::{Macro, Scan, is_extension_marker};
 use crate::model::Value;
-use anyhow::{Result, anyhow};
+use anyhow::{Result, bail};
 use clforge_headers::HeaderSet;
 use regex::Regex;
 use std::collections::HashMap;
 use std::sync::LazyLock;
 
+const DECORATIONS: [&str; 5] = ["__attribute__", "__declspec", "__stdcall", "__cdecl", "__extension__"];
+const DECORATION: &str = "decorates declarations";
+const NO_VALUE: &str = "has no value: an include guard, a switch or a decoration";
+const NOT_CONSTANT: &str = "not a constant expression";
+
 /// What the compiler makes of a macro.
+#[derive(Clone)]
 pub struct Evaluated {
     pub value: Value,
     pub value_32: Option<i128>,
     pub c_type: &'static str,
 }
 
-/// Returns the headers' declarations, and for each of `scan.macros` its value or the reason why it has none.
-pub fn evaluate(headers: &HeaderSet, scan: &Scan) -> Result<(Bindings, Vec<Result<Evaluated, String>>)> {
-    let compiler = Compiler::new(headers, scan)?;
-    let mut outlooks = probe::outlooks(scan);
-    let first_outlooks = outlooks.clone();
-    let (wide, narrow) = std::thread::scope(|scope| {
-        let narrow = scope.spawn(|| narrow_values(&compiler, scan, &first_outlooks));
-        (compile(&compiler, headers, scan, &mut outlooks), narrow.join())
-    });
-    let wide = wide?;
-    let narrow = match narrow.unwrap_or_else(|panic| std::panic::resume_unwind(panic))? {
-        Ok(values) => values,
-        Err(_) => narrow_values(&compiler, scan, &outlooks)?.map_err(|errors| report(headers, &errors[0]))?,
-    };
-    let outcomes = outlooks.into_iter().enumerate().map(|(index, outlook)| {
-        if let Outlook::Skip(reason) = outlook {
-            return Err(reason);
-        }
-        let Some((value, c_type)) = probe::result(index, &wide.values) else {
-            let undefined = scan.undefined.contains(&scan.macros[index].name);
-            return Err(if undefined {
-                "private to its header, which undefines it"
-            } else {
-                "only defined for some compilers or platforms"
+/// For each of `scan.macros`, its value or the reason why it has none.
+pub fn evaluate(compiler: &Compiler, headers: &HeaderSet, scan: &Scan) -> Result<Vec<Result<Evaluated, &'static str>>> {
+    let reasons = reasons_to_skip(scan);
+    let candidates: Vec<_> = (0..reasons.len()).filter(|&index| reasons[index].is_none()).collect();
+    let (wide, narrow) = (compiler.probe(TARGET_64, &candidates)?, compiler.probe(TARGET_32, &candidates)?);
+    let mut outcomes: Vec<_> = reasons.into_iter().map(|reason| Err(reason.unwrap_or(NOT_CONSTANT))).collect();
+    for ((index, wide), narrow) in candidates.into_iter().zip(wide).zip(narrow) {
+        let known = &scan.macros[index];
+        outcomes[index] = match (wide, narrow) {
+            (Probed::Constant(value, c_type), Probed::Constant(narrow, _)) if narrow != value => {
+                Ok(Evaluated { value, value_32: narrow.integer(), c_type })
             }
-            .into());
+            (Probed::Constant(value, c_type), _) => Ok(Evaluated { value, value_32: None, c_type }),
+            (Probed::Other(error), _) => refuse_unknown_cast(headers, known, &error).map(|()| Err(NOT_CONSTANT))?,
+            (Probed::Undefined, _) if scan.undefined.contains(&known.name) => {
+                Err("private to its header, which undefines it")
+            }
+            (Probed::Undefined, _) => Err("only defined for some compilers or platforms"),
         };
-        let value_32 = probe::result(index, &narrow).filter(|(narrow, _)| *narrow != value);
-        Ok(Evaluated { value, value_32: value_32.and_then(|(narrow, _)| narrow.integer()), c_type })
-    });
-    let outcomes = outcomes.collect();
-    Ok((wide, outcomes))
-}
-
-fn candidates(outlooks: &[Outlook]) -> Vec<usize> {
-    (0..outlooks.len()).filter(|&index| !matches!(outlooks[index], Outlook::Skip(_))).collect()
-}
-
-/// Compiles the headers with all probes. A macro whose probe fails is no constant, and is left out of the next try.
-fn compile(compiler: &Compiler, headers: &HeaderSet, scan: &Scan, outlooks: &mut [Outlook]) -> Result<Bindings> {
-    let mut isolate = false;
-    loop {
-        let probes = probe::source(scan, outlooks, &candidates(outlooks), isolate);
-        match compiler.run(Width::Bits64, &scan.headers, &probes)? {
-            Ok(rust) => return Bindings::parse(&rust),
-            Err(errors) if isolate => skip_failures(headers, scan, outlooks, &errors)?,
-            Err(_) => {
-                compiler.run(Width::Bits64, &scan.headers, "")?.map_err(|errors| report(headers, &errors[0]))?;
-                isolate = true;
-            }
-        }
     }
+    Ok(outcomes)
 }
 
-fn skip_failures(headers: &HeaderSet, scan: &Scan, outlooks: &mut [Outlook], errors: &[Diagnostic]) -> Result<()> {
+/// A cast to a type that does not exist is a fault in the header, where any other unknown name may be the user's to define.
+fn refuse_unknown_cast(headers: &HeaderSet, known: &Macro, error: &str) -> Result<()> {
     static CAST: LazyLock<Regex> =
         LazyLock::new(|| Regex::new(r"(?-u)\(\s*([A-Za-z_]\w*)[\s*]*\)\s*[\w(~-]").expect("a valid pattern"));
-    let mut places = HashMap::new();
+    for definition in &known.definitions {
+        for (_, [ty]) in CAST.captures_iter(&definition.body).map(|found| found.extract()) {
+            if error.contains(&format!("undeclared identifier '{ty}'")) {
+                bail!(
+                    "{}:{}: unknown type name '{ty}'",
+                    headers.dir.join(&definition.header).display(),
+                    definition.line
+                );
+            }
+        }
+    }
+    Ok(())
+}
+
+/// What the text of each macro already tells. A macro that is made of a decoration is one too.
+fn reasons_to_skip(scan: &Scan) -> Vec<Option<&'static str>> {
+    let mut reasons: Vec<_> = scan.macros.iter().map(reason_to_skip).collect();
+    let mut users: HashMap<&str, Vec<usize>> = HashMap::new();
     for (index, known) in scan.macros.iter().enumerate() {
-        for definition in &known.definitions {
-            places.extend(definition.lines.clone().map(|line| ((definition.header.as_str(), line), index)));
+        for word in known.definitions.iter().flat_map(|definition| words(&definition.body)) {
+            users.entry(word).or_default().push(index);
         }
     }
-    let before = candidates(outlooks).len();
-    let mut failed = Vec::new();
-    for error in errors {
-        let probed = error.file.strip_prefix(probe::FILE).and_then(|index| index.parse().ok());
-        let Some(index) = probed.or_else(|| places.get(&(error.file.as_str(), error.line)).copied()) else { continue };
-        let definition = &scan.macros[index].definitions[0];
-        let mut casts = CAST.captures_iter(&definition.body).map(|found| found.extract().1);
-        if let Some([ty]) =
-            casts.find(|[ty]| error.message.contains("undeclared") && error.message.contains(&format!("'{ty}'")))
-        {
-            let (file, line) = (definition.header.clone(), *definition.lines.start());
-            return Err(report(headers, &Diagnostic { file, line, message: format!("unknown type name '{ty}'") }));
+    let spreads = |reason: Option<&str>| matches!(reason, Some(DECORATION | NO_VALUE | NOT_CONSTANT));
+    let mut pending: Vec<_> = (0..reasons.len()).filter(|&index| spreads(reasons[index])).collect();
+    while let Some(index) = pending.pop() {
+        for user in users.remove(scan.macros[index].name.as_str()).unwrap_or_default() {
+            if reasons[user].is_none() {
+                reasons[user] = Some(if reasons[index] == Some(NOT_CONSTANT) { NOT_CONSTANT } else { DECORATION });
+                pending.push(user);
+            }
         }
-        if !matches!(outlooks[index], Outlook::Skip(_)) {
-            outlooks[index] = Outlook::Skip("not a constant expression".into());
-        }
-        failed.push(index);
     }
-    probe::spread(scan, outlooks, failed, &Outlook::Skip("not a constant expression".into()));
-    if candidates(outlooks).len() < before { Ok(()) } else { Err(report(headers, &errors[0])) }
+    reasons
 }
 
-/// Evaluates once more, with 32-bit pointers, the few macros whose value may depend on that.
-fn narrow_values(
-    compiler: &Compiler,
-    scan: &Scan,
-    outlooks: &[Outlook],
-) -> Result<Result<HashMap<String, Value>, Vec<Diagnostic>>> {
-    let mut chosen = candidates(outlooks);
-    chosen.retain(|&index| {
-        scan.macros[index].definitions.iter().any(|definition| {
-            let names_width = |word| matches!(word, "intptr_t" | "uintptr_t" | "size_t" | "sizeof" | "SIZE_MAX");
-            definition.guard.tests_pointer_width || words(&definition.body).any(names_width)
-        })
-    });
-    if chosen.is_empty() {
-        return Ok(Ok(HashMap::new()));
-    }
-    let mut needed = scan.headers.clone();
-    needed.retain(|header| header == "cl.h" || chosen.iter().any(|&index| scan.macros[index].origin.header == *header));
-    match compiler.run(Width::Bits32, &needed, &probe::source(scan, outlooks, &chosen, false))? {
-        Ok(rust) => Ok(Ok(Bindings::parse(&rust)?.values)),
-        Err(errors) => Ok(Err(errors)),
-    }
-}
-
-fn report(headers: &HeaderSet, error: &Diagnostic) -> anyhow::Error {
-    anyhow!("{}:{}: {}", headers.dir.join(&error.file).display(), error.line, error.message)
+fn reason_to_skip(known: &Macro) -> Option<&'static str> {
+    let any = |test: &dyn Fn(&str) -> bool| known.definitions.iter().any(|definition| test(&definition.body));
+    // These would carry the compiler past the end of the macro's probe.
+    let is_fragment = |body: &str| {
+        !body.contains(['"', '\''])
+            && (body.contains(['{', '}', ';']) || body.matches('(').count() != body.matches(')').count())
+    };
+    let reasons = [
+        (known.definitions.iter().any(|definition| definition.is_function_like), "function-like macro"),
+        (any(&|body| is_extension_marker(&known.name, body)), "marks an extension, and is listed as one"),
+        (any(&|body| DECORATIONS.iter().any(|word| body.contains(word))), DECORATION),
+        (any(&str::is_empty), NO_VALUE),
+        (!known.name.starts_with("CL_"), "private to the headers: the name does not start with CL_"),
+        (known.name == "CL_TARGET_OPENCL_VERSION", "chosen by the program that includes the headers"),
+        (any(&|body| body.contains("__LINE__") || body.contains("__FILE__")), "depends on where it is used"),
+        (any(&is_fragment), NOT_CONSTANT),
+    ];
+    reasons.into_iter().find_map(|(applies, reason)| applies.then_some(reason))
 }

@@ -49,7 +49,10 @@ pub fn dispatch(model: &Model) -> Option<String> {
         "/// Calls a macro once, with `name(parameter: Type, …) -> Type;` for each slot of the dispatch table in turn."
     );
     put!(out, "///\n/// A function that returns nothing has `-> ()`.");
-    put!(out, "#[macro_export]\nmacro_rules! for_each_dispatch_slot {{\n    ($callback:path) => {{ $callback! {{");
+    put!(
+        out,
+        "#[macro_export]\nmacro_rules! for_each_dispatch_slot {{\n    ($($callback:ident)::+) => {{ $($callback)::+! {{"
+    );
     for function in table.fields.iter().filter_map(|field| model.function(&field.name)) {
         let mut signature = function.signature.clone();
         // Callbacks go by name, since their calling convention is chosen inside this crate.

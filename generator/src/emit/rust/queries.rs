@@ -61,7 +61,7 @@ pub fn listing(model: &Model) -> String {
     for family in model.families() {
         let members: Vec<_> = model.members(family).collect();
         let short: HashMap<_, _> = family.members.iter().zip(member_names(&family.name, &members)).collect();
-        put!(out, "    ({}, $callback:path) => {{ $callback! {{", names::newtype(&family.name));
+        put!(out, "    ({}, $($callback:ident)::+) => {{ $($callback)::+! {{", names::newtype(&family.name));
         for query in model.queries_of(family).filter(|query| query.input.is_none()) {
             let constant = &model.constants[query.constant];
             let mut method = short[&query.constant].to_lowercase();

@@ -1,0 +1,11 @@
+//! The generator as its users meet it. One binary, so that the pinned headers are read once.
+
+mod against_c;
+mod audit;
+mod bad_input;
+mod classification;
+mod commands;
+mod generated_crate;
+mod outputs;
+mod setting;
+mod untidy_input;

@@ -1,0 +1,129 @@
+//! Each output, used by the tool that it is meant for.
+
+use crate::setting::{HEADERS, MODEL, c_compiler, contents, here, outcome, stdout_of, written};
+use clforge_generator::Output;
+use regex::Regex;
+use std::fs;
+use std::process::Command;
+
+#[test]
+fn a_perl_module_built_from_the_xs_tables_knows_constants_and_names() {
+    let dir = written(&MODEL, Output::Xs);
+    fs::copy(here("programs/Tables.xs"), dir.path().join("Tables.xs")).unwrap();
+    clforge_headers::HeaderSet::read(&HEADERS).unwrap().write(dir.path()).unwrap();
+    fs::write(dir.path().join("Tables.pm"), "package Tables; require XSLoader; XSLoader::load(); 1;\n").unwrap();
+    let makefile = "use ExtUtils::MakeMaker; WriteMakefile(NAME => 'Tables', INC => '-I.', OPTIMIZE => '-O0');\n";
+    fs::write(dir.path().join("Makefile.PL"), makefile).unwrap();
+    stdout_of(Command::new("perl").arg("Makefile.PL").current_dir(&dir));
+    stdout_of(Command::new("make").current_dir(&dir));
+    let script = "print join ' ', Tables::CL::DEVICE_NAME, Tables::CL::MEM_PROTECTED_ALLOC_ARM, Tables::CL::HALF_MAX, \
+                  (map Tables::enum_name($_), 0x1183, 0x105B, 0x4000), map Tables::error_name($_), 0, -1, -11, 0x40D5";
+    assert_eq!(
+        stdout_of(Command::new("perl").args(["-Mblib", "-MTables", "-e", script]).current_dir(&dir)),
+        "4139 68719476736 65504 PROGRAM_BUILD_LOG DEVICE_IL_VERSION DEVICE_COMPUTE_CAPABILITY_MAJOR_NV \
+         SUCCESS DEVICE_NOT_FOUND BUILD_PROGRAM_FAILURE INVALID_GRALLOC_OBJECT_IMG"
+    );
+}
+
+#[test]
+fn getinfo_txt_has_a_row_for_each_query_in_the_old_spellings() {
+    let text = &Output::Xs.emit(&MODEL)["getinfo.txt"];
+    let element = r"(?:cl_\w+|::size_t|cl::[A-Z]\w+|Device|char \*|\w+\*)";
+    let row =
+        Regex::new(&format!(r"^cl_\w+, CL_\w+, (?:STRING_CLASS|cl::size_t<3>|{element}|VECTOR_CLASS< ?{element}>)$"))
+            .unwrap();
+    assert_eq!(text.lines().find(|line| !row.is_match(line)), None);
+    assert_eq!(text.lines().count(), MODEL.queries.len());
+    for expected in [
+        "cl_platform_info, CL_PLATFORM_NAME, STRING_CLASS",
+        "cl_device_info, CL_DEVICE_MAX_WORK_ITEM_SIZES, VECTOR_CLASS< ::size_t>",
+        "cl_device_info, CL_DEVICE_WARP_SIZE_NV, cl_uint",
+        "cl_device_info, CL_DEVICE_PROFILING_TIMER_OFFSET_AMD, cl_ulong",
+        "cl_kernel_work_group_info, CL_KERNEL_COMPILE_WORK_GROUP_SIZE, cl::size_t<3>",
+        "cl_program_build_info, CL_PROGRAM_BINARY_TYPE, cl_program_binary_type",
+        "cl_gl_texture_info, CL_GL_TEXTURE_TARGET, cl_GLenum",
+    ] {
+        assert!(text.lines().any(|line| line == expected), "{expected}");
+    }
+}
+
+#[test]
+fn the_c_header_names_values_in_c_and_in_cxx() {
+    let dir = written(&MODEL, Output::C);
+    for (cpp, language) in [(false, ["-xc", "-std=c99"]), (true, ["-xc++", "-std=c++11"])] {
+        let mut compiler = c_compiler(cpp);
+        compiler.current_dir(&dir).args(language).args("-Wall -Wextra -pedantic -Werror -I. -o names".split(' '));
+        stdout_of(compiler.arg(here("programs/names.c")));
+        assert_eq!(
+            stdout_of(&mut Command::new(dir.path().join("names"))),
+            "CL_DEVICE_NOT_FOUND CL_INVALID_GRALLOC_OBJECT_IMG unknown\nCL_BUILD_NONE CL_DEVICE_IL_VERSION\n\
+             CL_MEM_READ_ONLY | CL_MEM_USE_HOST_PTR | 0x1000000000000000\nCL_DEVICE_TYPE_ALL\n0\nCL_MAP_ 26 26\n"
+        );
+    }
+}
+
+#[test]
+fn the_man_pages_pass_mandoc_and_list_each_query_with_its_values() {
+    let dir = written(&MODEL, Output::Docs);
+    let man = dir.path().join("man");
+    let pages: Vec<_> = contents(&man).into_iter().map(|(path, _)| path).collect();
+    assert_eq!(
+        pages.len(),
+        MODEL.functions.iter().filter(|f| f.name.starts_with("clGet") && f.name.contains("Info")).count()
+    );
+    assert_eq!(
+        outcome(Command::new("mandoc").args(["-Tlint", "-Wstyle"]).args(&pages).current_dir(&man)),
+        (0, String::new())
+    );
+    let page = stdout_of(Command::new("mandoc").args(["-Thtml", "clGetProgramBuildInfo.3"]).current_dir(&man));
+    for expected in [
+        "<table class=\"tbl\"",
+        "CL_PROGRAM_BUILD_LOG",
+        "cl_build_status",
+        "CL_BUILD_IN_PROGRESS = -3",
+        "CL_PROGRAM_BINARY_TYPE_LIBRARY",
+    ] {
+        assert!(page.contains(expected), "{expected}");
+    }
+}
+
+#[test]
+fn a_crate_outside_the_workspace_uses_the_rust_output_without_std_and_chooses_features() {
+    let (generated, user) = (written(&MODEL, Output::Rust), tempfile::tempdir().unwrap());
+    let cargo = |features: &str, command: &str, target: &str, source: &str| {
+        let manifest = format!(
+            "[package]\nname = 'user'\nedition = '2024'\n{target}\npath = 'user.rs'\n[profile.dev]\npanic = 'abort'\n[workspace]\n\
+             [dependencies]\nclforge-generated = {{ path = '{}', default-features = false, features = [{features}] }}\n",
+            generated.path().display()
+        );
+        fs::write(user.path().join("Cargo.toml"), manifest).unwrap();
+        fs::write(user.path().join("user.rs"), source).unwrap();
+        outcome(
+            Command::new(env!("CARGO"))
+                .args([command, "--quiet", "--offline", "--target-dir=target"])
+                .current_dir(&user),
+        )
+    };
+    // A second panic handler would be an error if anything brought in `std`.
+    let no_std = "#![no_std]\nuse clforge_generated::*;\n#[panic_handler] fn halt(_: &core::panic::PanicInfo) -> ! { loop {} }\n\
+                  pub fn error() -> &'static dyn core::error::Error { &Error::INVALID_IMAGE_DESCRIPTOR }\n";
+    let library = "[lib]\ncrate-type = ['staticlib']";
+    assert_eq!(cargo("'CL_VERSION_1_2'", "check", library, no_std), (0, String::new()));
+    let names =
+        ["sys::CL_MEM_SVM_ATOMICS", "query::CL_QUEUE_SIZE", "sys::CL_COMMAND_BUFFER_FLAGS_KHR", "sys::clFinish"];
+    let (_, message) = cargo(
+        "'CL_VERSION_1_2'",
+        "check",
+        library,
+        &format!("{no_std}pub use clforge_generated::{{{}}};", names.join(",")),
+    );
+    assert!(names.iter().all(|name| message.contains(&format!("`clforge_generated::{name}`"))), "{message}");
+
+    let linked = format!(
+        "pub use clforge_generated::{{{}}};\nuse clforge_generated::*;\n\
+         fn main() {{ let finish: sys::clFinish_t = clFinish; print!(\"{{}}\", Error(unsafe {{ finish(std::ptr::null_mut()) }})) }}",
+        names.join(",")
+    );
+    let ran = cargo("'CL_VERSION_2_0', 'beta', 'link'", "run", "[[bin]]\nname = 'user'", &linked);
+    assert_eq!(ran, (0, "CL_INVALID_COMMAND_QUEUE".into()));
+}
