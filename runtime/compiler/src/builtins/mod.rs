@@ -19,6 +19,8 @@ mod memory;
 mod pixel;
 mod printf;
 mod relational;
+#[cfg(test)]
+mod tests;
 mod work_item;
 
 use std::cell::RefCell;

@@ -6,7 +6,7 @@
 mod builder;
 mod cfg;
 mod display;
-mod evaluate;
+pub(crate) mod evaluate;
 mod fold;
 mod function;
 mod loops;

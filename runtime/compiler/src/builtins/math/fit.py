@@ -64,6 +64,7 @@ def fit(function: Function, scale: Function, size: Size, bits: int) -> tuple[lis
             with mp.workdps(300):
                 rest = sums[fixed:, 0] - normal[fixed:, :fixed] * mp.matrix(found[:fixed])
                 found[fixed:] = list(mp.lu_solve(normal[fixed:, fixed:], rest))
+    assert all(term > 0 for term in parts(found)[1]), "the denominator may have a root: try another size"
     return *parts(found), max(errors(found))
 
 
@@ -133,7 +134,7 @@ def logarithms() -> None:
 
 def angles() -> None:
     odd_tail("SIN", "sin(x) = x", mp.sin, 0.81, 3, 6)
-    even_tail("COS", "cos(x)", mp.cos, 0.81, 3, 7)
+    even_tail("COS", "cos(x)", mp.cos, 0.81, 3, 6)
     odd_tail("ASIN", "asin(x) = x", mp.asin, 0.5, 5, 12)
     odd_tail("ATAN", "atan(x) = x", mp.atan, 1, 7, 19)
 
@@ -144,7 +145,7 @@ def special_functions() -> None:
     erfc = lambda x: mp.erfc(x) * mp.exp(x * x)
     approximate("ERFC", "`e^(x^2) erfc(x)`", erfc, None, Size(0, 10.2, 4, 5), Size(0, 27.4, 10, 11))
     gamma = lambda x: mp.gamma(x + 1) * mp.exp(x) / (x + 5) ** (x + 0.5)
-    approximate("GAMMA", "`x! e^x / (x + 5)^(x + 1/2)`", gamma, None, Size(0, 46, 5, 5), Size(0, 190, 10, 10))
+    approximate("GAMMA", "`x! e^x / (x + 5)^(x + 1/2)`", gamma, None, Size(0, 46, 5, 5), Size(0, 190, 9, 9))
     lgamma = lambda x: mp.loggamma(x) / (x - 1) / (x - 2)
     approximate("LGAMMA", "`lgamma(x) / (x - 1) / (x - 2)`", lgamma, None, Size(0.5, 8, 5, 5), Size(0.5, 8, 10, 11))
     whole = lambda z: mp.loggamma(1 / mp.sqrt(z)) / mp.sqrt(z)
