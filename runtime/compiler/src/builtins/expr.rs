@@ -109,7 +109,9 @@ impl<'e> Expr<'e> {
 
     /// `self * factor + addend`, fused where the CPU can.
     pub fn mul_add(self, factor: impl Operand<'e>, addend: impl Operand<'e>) -> Self {
-        self.emitter.push(Op::MulAdd, self.ty, &[self, factor.beside(self), addend.beside(self)])
+        // Only an operation whose rounding is settled folds on constants.
+        let op = if self.target().has_fma() { Op::Fma } else { Op::MulAdd };
+        self.emitter.push(op, self.ty, &[self, factor.beside(self), addend.beside(self)])
     }
 
     fn compare(self, comparison: Compare, other: Self) -> Self {

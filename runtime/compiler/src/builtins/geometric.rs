@@ -71,7 +71,7 @@ fn rescue(sum: Expr) -> [Expr; 2] {
 }
 
 fn any_infinite<'e>(vector: &[Expr<'e>]) -> Expr<'e> {
-vector[1..].iter().fold(vector[0].is_infinite(), |any, x| any | x.is_infinite())
+    vector[1..].iter().fold(vector[0].is_infinite(), |any, x| any | x.is_infinite())
 }
 
 pub fn length<'e>(vector: &[Expr<'e>], plain: bool) -> Expr<'e> {
@@ -85,7 +85,7 @@ pub fn length<'e>(vector: &[Expr<'e>], plain: bool) -> Expr<'e> {
     sum.sqrt().unless_rarely(is_extreme(sum), || {
         let [factor, undo] = rescue(sum);
         let scaled: Vec<_> = vector.iter().map(|&x| x * factor).collect();
-(squares(&scaled).sqrt() * undo).unless(any_infinite(vector), f64::INFINITY)
+        (squares(&scaled).sqrt() * undo).unless(any_infinite(vector), f64::INFINITY)
     })
 }
 

@@ -142,7 +142,10 @@ impl<'a> Parser<'a> {
 
     fn compound(&mut self, depth: usize) -> Option<Qualified<'a>> {
         let param = if self.eat("P") {
+            let bare = !self.rest.starts_with(['U', 'r', 'V', 'K', 'S']) || self.rest.starts_with("U7_Atomic");
             let (space, target) = self.qualified(depth)?;
+            // clang counts `private T` as a type of its own, though it writes nothing for the qualifier.
+            self.seen.extend(bare.then(|| (space, target.clone())));
             Param::Pointer(space, Box::new(target))
         } else if self.eat("Dv") {
             let lanes = lane_count(self.field()?)?;

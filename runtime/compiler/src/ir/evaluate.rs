@@ -63,7 +63,9 @@ fn unary(operation: Unary, ty: Type, x: u64) -> Option<u64> {
         Unary::CountOnes => Some(x.count_ones().into()),
         Unary::SwapBytes => Some(x.swap_bytes() >> unused),
         Unary::ReverseBits => Some(x.reverse_bits() >> unused),
-        Unary::ReciprocalEstimate | Unary::RsqrtEstimate | Unary::Exponent | Unary::Mantissa => None,
+        Unary::Exponent => through(|x| if x != 0.0 && x.is_finite() { libm::ilogb(x).into() } else { x.abs().log2() }),
+        Unary::Mantissa => through(|x| if x == 0.0 || x.is_infinite() { 1.0 } else { 2.0 * libm::frexp(x.abs()).0 }),
+        Unary::ReciprocalEstimate | Unary::RsqrtEstimate => None,
     }
 }
 
@@ -77,6 +79,7 @@ fn float_binary(operation: Binary, ty: Type, x: u64, y: u64) -> Option<u64> {
         Binary::FDiv => a / b,
         Binary::FMin if a != b => a.min(b),
         Binary::FMax if a != b => a.max(b),
+        Binary::Scale if b.is_finite() => libm::scalbn(a, b.floor().clamp(-1e4, 1e4) as i32),
         Binary::CopySign => a.copysign(b),
         _ => return None,
     };

@@ -10,7 +10,12 @@ use crate::ir::{Type, Unary};
 const MAX_MULTIPLIED: i64 = 12;
 
 /// `2^(y * log)` as a number near one and an exponent, where `log` is a sum and `y` may have a tail too.
-pub fn split_power<'e>([head, tail]: [Expr<'e>; 2], y: Expr<'e>, y_tail: Option<Expr<'e>>, limit: f64) -> [Expr<'e>; 2] {
+pub fn split_power<'e>(
+    [head, tail]: [Expr<'e>; 2],
+    y: Expr<'e>,
+    y_tail: Option<Expr<'e>>,
+    limit: f64,
+) -> [Expr<'e>; 2] {
     let product = y * (head + tail);
     let (exponent, _) = product.within(limit).nearest_multiple(1.0);
     let rest = y.mul_add(tail, y.residual(head, -exponent));
@@ -19,7 +24,12 @@ pub fn split_power<'e>([head, tail]: [Expr<'e>; 2], y: Expr<'e>, y_tail: Option<
 }
 
 /// `|x|^y` if `x` is positive and all is finite. Otherwise `correct` is given what that tends to, or is for `|x|`.
-fn power<'e>(x: Expr<'e>, y: Expr<'e>, y_tail: Option<Expr<'e>>, correct: impl FnOnce(Expr<'e>) -> Expr<'e>) -> Expr<'e> {
+fn power<'e>(
+    x: Expr<'e>,
+    y: Expr<'e>,
+    y_tail: Option<Expr<'e>>,
+    correct: impl FnOnce(Expr<'e>) -> Expr<'e>,
+) -> Expr<'e> {
     let [near_one, exponent] = split_power(precise_log2(x.abs()), y, y_tail, x.exponent_limit());
     let magnitude = near_one.scaled(exponent);
     magnitude.unless_rarely(!(x.gt(0.0) & x.lt(f64::INFINITY) & y.is_finite()), || {
@@ -88,7 +98,8 @@ pub fn rsqrt(x: Expr) -> Expr {
     let estimate = x.unary(Unary::RsqrtEstimate);
     // For 0 and `inf` the estimate is right and the error a NaN, which `min` turns into something harmless.
     let error = (-(x * estimate)).fma(estimate, 1.0).min(1.0);
-    let series = if x.ty == Type::F64 { error.fma(0.3125, 0.375).fma(error, 0.5) } else { x.same(0.5) };
+    let series =
+        if x.ty == Type::F64 { error.fma(35.0 / 128.0, 0.3125).fma(error, 0.375).fma(error, 0.5) } else { x.same(0.5) };
     (estimate * series).fma(error, estimate)
 }
 

@@ -40,9 +40,9 @@ pub fn tgamma(x: Expr) -> Expr {
     let factorial = near_one * base.sqrt() * GAMMA.at(size);
     let positive = (factorial / size.copy_sign(x)).scaled(exponent);
     // Small factorials come out exact.
-    positive.unless(is_whole(x), positive.rint()).unless_rarely(x.lt(0.0), || {
-        (PI / (factorial * sinpi(x))).scaled(-exponent).unless(is_whole(x), f64::NAN)
-    })
+    positive
+        .unless(is_whole(x), positive.rint())
+        .unless_rarely(x.lt(0.0), || (PI / (factorial * sinpi(x))).scaled(-exponent).unless(is_whole(x), f64::NAN))
 }
 
 pub fn lgamma(x: Expr) -> Expr {

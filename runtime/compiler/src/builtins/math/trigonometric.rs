@@ -152,7 +152,8 @@ impl Unit {
     }
 
     pub fn atan(self, x: Expr) -> Expr {
-        self.slope(x.abs(), x.same(1.0)).copy_sign(x)
+        // Programs get pi from `4 * atan(1)`.
+        self.slope(x.abs(), x.same(1.0)).unless(x.abs().eq(1.0), self.half_turn() / 4.0).copy_sign(x)
     }
 
     pub fn atan2(self, [y, x]: [Expr; 2]) -> Expr {

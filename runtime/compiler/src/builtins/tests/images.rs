@@ -15,14 +15,17 @@ fn both_ways(name: &str, params: &str, format: Format) -> [Interpreter; 2] {
     let (name, target) = (mangled(name, params), &TARGETS[0]);
     let general = instantiate(&name, target).unwrap();
     let mut special = general.empty_copy();
-    for (offset, value) in [(offset_of!(ImageDescriptor, channel_order), format.order), (offset_of!(ImageDescriptor, channel_type), format.channel_type)] {
+    for (offset, value) in [
+        (offset_of!(ImageDescriptor, channel_order), format.order),
+        (offset_of!(ImageDescriptor, channel_type), format.channel_type),
+    ] {
         special.known_fields.insert((0, offset as u32), value.into());
     }
     let args = special.params().to_vec();
     let mut b = Builder::new(&mut special, Block::ENTRY);
     let results = emit(&mut b, target, &name, &args).unwrap();
     b.end(Terminator::Return(results));
-    [general, special].map(|function| Interpreter::new(function, target))
+    [general, special].map(Interpreter::new)
 }
 
 fn describe(data: &mut [u8], format: Format, [width, height, depth]: [u32; 3]) -> ImageDescriptor {
@@ -63,7 +66,10 @@ fn kernels_and_the_host_agree_on_every_format() {
         for round in 0..40 {
             let component = |_| match rng.u8(..4) {
                 _ if round == 0 => 1f32.to_bits(),
-                0 => rng.i32(-70_000..70_000).unsigned_abs().wrapping_mul(rng.u32(..2) * 2).wrapping_sub(300) & !(1 << 23),
+                0 => {
+                    rng.i32(-70_000..70_000).unsigned_abs().wrapping_mul(rng.u32(..2) * 2).wrapping_sub(300)
+                        & !(1 << 23)
+                }
                 _ => (rng.f32() * 2.4 - 1.2).to_bits(),
             };
             let color: [u32; 4] = std::array::from_fn(component);
@@ -72,11 +78,18 @@ fn kernels_and_the_host_agree_on_every_format() {
                 data.fill(0);
                 write.call(&[image, 1, 1, r, g, b, a]);
                 write.call(&[image, 3, 0, r, g, b, a]);
-                assert_eq!(data, [&vec![0; 4 * size], &pixel[..size], &vec![0; size]].concat(), "{format:x?} {color:x?}");
+                assert_eq!(
+                    data,
+                    [&vec![0; 4 * size], &pixel[..size], &vec![0; size]].concat(),
+                    "{format:x?} {color:x?}"
+                );
                 assert_eq!(read.call(&[image, 1, 1]), format.decode(pixel).map(u64::from), "{format:x?} {color:x?}");
             }
             if round == 0 && format.one() != 1 {
-                assert!(format.decode(pixel).contains(&color[0]) && format.decode(pixel).iter().all(|&bits| bits == 0 || bits == color[0]));
+                assert!(
+                    format.decode(pixel).contains(&color[0])
+                        && format.decode(pixel).iter().all(|&bits| bits == 0 || bits == color[0])
+                );
             }
         }
     }
@@ -105,7 +118,8 @@ fn samplers_address_and_filter_as_specified() {
     ];
     for mut read in both_ways("read_imagef", "14ocl_image3d_ro11ocl_samplerDv4_f", format) {
         for (normalized, addressing, filter, place, want) in cases {
-            let (sampler, [x, y, z]) = (sampler_bits(normalized, addressing, filter).unwrap(), place.map(|c: f32| c.to_bits().into()));
+            let (sampler, [x, y, z]) =
+                (sampler_bits(normalized, addressing, filter).unwrap(), place.map(|c: f32| c.to_bits().into()));
             let color = read.call(&[&raw const image as u64, sampler.into(), x, y, z, 0]);
             let color: Vec<_> = color.iter().map(|&bits| f32::from_bits(bits as u32)).collect();
             assert_eq!(color, [want, 0.0, 0.0, 1.0], "{sampler:#x} at {place:?}");
@@ -113,7 +127,11 @@ fn samplers_address_and_filter_as_specified() {
     }
     let array = ImageDescriptor { depth: 1, array_size: 2, ..image };
     for mut read in both_ways("read_imagef", "20ocl_image2d_array_ro11ocl_samplerDv4_i", format) {
-        for (addressing, [x, y, layer], want) in [(CL_ADDRESS_CLAMP, [1, 1, 9], 14f32), (CL_ADDRESS_CLAMP, [1, -1, 0], 0.0), (CL_ADDRESS_CLAMP_TO_EDGE, [9, -1, -1], 4.0)] {
+        for (addressing, [x, y, layer], want) in [
+            (CL_ADDRESS_CLAMP, [1, 1, 9], 14f32),
+            (CL_ADDRESS_CLAMP, [1, -1, 0], 0.0),
+            (CL_ADDRESS_CLAMP_TO_EDGE, [9, -1, -1], 4.0),
+        ] {
             let sampler = sampler_bits(false, addressing, nearest).unwrap();
             let color = read.call(&[&raw const array as u64, sampler.into(), x as u64, y as u64, layer as u64, 0]);
             assert_eq!(color[0], want.to_bits().into(), "{sampler:#x} at {x}, {y}, {layer}");

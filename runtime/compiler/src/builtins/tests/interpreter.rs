@@ -25,7 +25,6 @@ pub fn value_of(ty: Type, bits: u64) -> f64 {
 
 pub struct Interpreter {
     function: Function,
-    fuses: bool,
     values: Vec<u64>,
     /// What allocas and constant data point to.
     _memory: Vec<Vec<u8>>,
@@ -34,10 +33,10 @@ pub struct Interpreter {
 impl Interpreter {
     pub fn of(name: &str, params: &str, target: &Target) -> Self {
         let function = instantiate(&mangled(name, params), target);
-        Self::new(function.unwrap_or_else(|| panic!("there is no {name} for {params}")), target)
+        Self::new(function.unwrap_or_else(|| panic!("there is no {name} for {params}")))
     }
 
-    pub fn new(function: Function, target: &Target) -> Self {
+    pub fn new(function: Function) -> Self {
         function.verify().unwrap();
         let mut memory: Vec<Vec<u8>> = Vec::new();
         let mut keep = |bytes: Vec<u8>| memory.push_mut(bytes).as_mut_ptr() as u64;
@@ -47,7 +46,7 @@ impl Interpreter {
             Op::Alloca { size, .. } => keep(vec![0; *size as usize]),
             _ => 0,
         });
-        Self { values: initial.collect(), function, fuses: target.has_fma(), _memory: memory }
+        Self { values: initial.collect(), function, _memory: memory }
     }
 
     /// Pointers among the arguments must be valid for what the function does with them.
@@ -79,11 +78,11 @@ impl Interpreter {
             *slot = self.values[operand.index()];
         }
         let (from, [a, b, c, ..]) = (self.function[operands[0]].ty, args);
-        let compute = |op: &Op, args: &[u64]| evaluate(op, ty, from, args).unwrap_or_else(|| unfolded(op, ty, from, args));
+        let compute =
+            |op: &Op, args: &[u64]| evaluate(op, ty, from, args).unwrap_or_else(|| unfolded(op, ty, from, args));
         match &inst.op {
             Op::Select if a != 0 => b,
             Op::Select => c,
-            Op::MulAdd if self.fuses => compute(&Op::Fma, &[a, b, c]),
             Op::MulAdd => compute(&Op::Binary(Binary::FAdd), &[compute(&Op::Binary(Binary::FMul), &[a, b]), c]),
             Op::Index(scale) => a.wrapping_add_signed(self.function[operands[1]].ty.signed(b).wrapping_mul(*scale)),
             Op::Field(offset) => load(a + u64::from(*offset), ty),
@@ -113,7 +112,9 @@ fn call_support(name: &str, ty: Type, [a, b, c, d, e]: [u64; 5]) -> u64 {
     // SAFETY: these are the types of the math and of the pixel functions.
     unsafe {
         match (name, ty) {
-            (support::FMOD, _) => transmute::<*const (), extern "C" fn(f64, f64) -> f64>(address)(f64::from_bits(a), f64::from_bits(b)),
+            (support::FMOD, _) => {
+                transmute::<*const (), extern "C" fn(f64, f64) -> f64>(address)(f64::from_bits(a), f64::from_bits(b))
+            }
             (_, Type::F64) => transmute::<*const (), extern "C" fn(f64) -> f64>(address)(f64::from_bits(a)),
             _ => {
                 transmute::<*const (), OfIntegers>(address)(a, b as u32, c as u32, d as u32, e);
@@ -124,21 +125,17 @@ fn call_support(name: &str, ty: Type, [a, b, c, d, e]: [u64; 5]) -> u64 {
     .to_bits()
 }
 
-/// What the compiler leaves to the CPU: NaNs, halves, and AVX-512's own operations.
+/// What the compiler leaves to the CPU: NaNs, halves, and AVX-512's estimates.
 fn unfolded(op: &Op, ty: Type, from: Type, args: &[u64]) -> u64 {
-    let (Some(x), y) = (float(from, args[0]).filter(|_| *op != Op::Cast(Cast::Bits)), args.get(1)) else { return args[0] };
+    let (Some(x), y) = (float(from, args[0]).filter(|_| *op != Op::Cast(Cast::Bits)), args.get(1)) else {
+        return args[0];
+    };
     let y = y.map_or(0.0, |&bits| value_of(from, bits));
-    let ordinary = x != 0.0 && x.is_finite();
     // As far off as the instruction may be, either way.
     let estimate = |exact: f64| exact * (1.0 + [0.99, -0.99, 0.3][args[0] as usize % 3] / 16384.0);
     let value = match op {
         Op::Cast(Cast::FloatResize) => x,
         Op::Unary(Unary::RsqrtEstimate) => estimate(x.sqrt().recip()),
-        Op::Unary(Unary::Exponent) if ordinary => libm::ilogb(x).into(),
-        Op::Unary(Unary::Exponent) => x.abs().log2(),
-        Op::Unary(Unary::Mantissa) if ordinary => 2.0 * libm::frexp(x.abs()).0,
-        Op::Unary(Unary::Mantissa) if !x.is_nan() => 1.0,
-        Op::Binary(Binary::Scale) if !y.is_nan() => libm::scalbn(x, y.floor().clamp(-1e4, 1e4) as i32),
         Op::Binary(Binary::FMin) => x.min(y),
         Op::Binary(Binary::FMax) => x.max(y),
         Op::Binary(Binary::CopySign) => x.copysign(y),

@@ -24,7 +24,8 @@ fn nearest(ty: Type, value: f64) -> f64 {
 
 fn special_values(ty: Type) -> Vec<f64> {
     let (infinity, normal) = (bits_of(ty, INF), 1 << fraction_bits(ty));
-    let edges = [1, normal - 1, normal, infinity - 1, bits_of(ty, 1.0) - 1, bits_of(ty, 1.0) + 1].map(|bits| value_of(ty, bits));
+    let edges = [1, normal - 1, normal, infinity - 1, bits_of(ty, 1.0) - 1, bits_of(ty, 1.0) + 1]
+        .map(|bits| value_of(ty, bits));
     let sizes = [0.0, 0.5, 1.0, 1.5, 2.0, 2.5, 3.0, 88.5, 89.3, 709.5, 710.4, 8_388_609.0, 1e18, INF];
     let sizes = sizes.into_iter().map(|size| nearest(ty, size)).chain(edges);
     sizes.flat_map(|size| [size, -size]).chain([f64::NAN]).collect()
@@ -112,7 +113,8 @@ type Unary = (&'static str, f64, fn(f64) -> f64);
 type Binary = (&'static str, Second, f64, fn(f64, f64) -> f64);
 
 fn assert_unary(functions: &[Unary]) {
-    let faults: Vec<_> = functions.iter().flat_map(|&(name, bound, f)| check(name, Second::None, bound, |x, _| f(x))).collect();
+    let faults: Vec<_> =
+        functions.iter().flat_map(|&(name, bound, f)| check(name, Second::None, bound, |x, _| f(x))).collect();
     assert!(faults.is_empty(), "{faults:#?}");
 }
 
@@ -185,7 +187,11 @@ fn rootn(x: f64, n: f64) -> f64 {
 
 #[test]
 fn powers_and_roots_are_within_bounds() {
-    assert_unary(&[("rsqrt", 2.0, |x| if x == 0.0 { x.recip() } else { f_rsqrt(x) }), ("cbrt", 2.0, f_cbrt), ("sqrt", 0.0, f64::sqrt)]);
+    assert_unary(&[
+        ("rsqrt", 2.0, |x| if x == 0.0 { x.recip() } else { f_rsqrt(x) }),
+        ("cbrt", 2.0, f_cbrt),
+        ("sqrt", 0.0, f64::sqrt),
+    ]);
     assert_binary(&[
         ("pow", Second::Float, 16.0, f64::powf),
         ("powr", Second::Float, 16.0, powr),
@@ -204,7 +210,7 @@ fn powers_with_a_constant_exponent_are_within_bounds() {
         let args = [b.f.params()[0], b.float(Type::F32, y)];
         let results = emit(&mut b, &TARGETS[0], &mangled("pow", "ff"), &args).unwrap();
         b.end(Terminator::Return(results));
-        let mut function = Interpreter::new(function, &TARGETS[0]);
+        let mut function = Interpreter::new(function);
         for (x, _) in arguments(Type::F32, Second::None, rng) {
             let got = value_of(Type::F32, function.call(&[bits_of(Type::F32, x)])[0]);
             assert!(error(Type::F32, got, x.powf(y), x == 0.0) <= 16.0, "pow({x}, {y}) is {got}");
@@ -262,7 +268,8 @@ fn second_results_are_stored() {
                 (value_of(ty, function.call(&args)[0]), stored)
             }
         };
-        let (mut frexp, mut remquo) = (with_output("frexp", format!("{code}Pi")), with_output("remquo", format!("{code}{code}Pi")));
+        let (mut frexp, mut remquo) =
+            (with_output("frexp", format!("{code}Pi")), with_output("remquo", format!("{code}{code}Pi")));
         let [mut modf, mut fract] = ["modf", "fract"].map(|name| with_output(name, format!("{code}P{code}")));
         for (x, y) in arguments(ty, Second::Float, &mut Rng::with_seed(11)) {
             let (got, want) = (frexp(&[x]), libm::frexp(x));
@@ -272,7 +279,11 @@ fn second_results_are_stored() {
             let (got, want) = (remquo(&[x, y]), libm::remquo(x, y));
             assert!(same(got.0, want.0) && got.1 as i32 == want.1 % 128, "remquo({x:e}, {y:e}) is {got:?}");
             let (got, below_one) = (fract(&[x]), value_of(ty, bits_of(ty, 1.0) - 1));
-            let want = if x == 0.0 || x.is_infinite() { 0f64.copysign(x) } else { nearest(ty, x - x.floor()).clamp(0.0, below_one) };
+            let want = if x == 0.0 || x.is_infinite() {
+                0f64.copysign(x)
+            } else {
+                nearest(ty, x - x.floor()).clamp(0.0, below_one)
+            };
             assert!(same(got.0, want) && same(value_of(ty, got.1), x.floor()), "fract({x:e}) is {got:?}");
         }
     }

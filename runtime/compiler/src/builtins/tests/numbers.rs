@@ -6,8 +6,16 @@ use super::interpreter::{Interpreter, TARGETS, bits_of, value_of};
 use crate::builtins::mangling::Shape;
 use crate::ir::Type;
 
-const INTEGERS: [(&str, &str); 8] =
-    [("char", "c"), ("uchar", "h"), ("short", "s"), ("ushort", "t"), ("int", "i"), ("uint", "j"), ("long", "l"), ("ulong", "m")];
+const INTEGERS: [(&str, &str); 8] = [
+    ("char", "c"),
+    ("uchar", "h"),
+    ("short", "s"),
+    ("ushort", "t"),
+    ("int", "i"),
+    ("uint", "j"),
+    ("long", "l"),
+    ("ulong", "m"),
+];
 const FLOATS: [(&str, &str); 3] = [("half", "Dh"), ("float", "f"), ("double", "d")];
 
 fn number(shape: Shape, bits: u64) -> i128 {
@@ -21,7 +29,8 @@ fn saturated(shape: Shape, value: i128) -> i128 {
 
 /// Mostly numbers beside a power of two, where the limits of types and the ties of roundings lie.
 fn random_bits(rng: &mut Rng) -> u64 {
-    let near_power = (1u64 << rng.u32(..64)).wrapping_add(rng.u64(..2) << rng.u32(..64)).wrapping_add_signed(rng.i64(-1..=1));
+    let near_power =
+        (1u64 << rng.u32(..64)).wrapping_add(rng.u64(..2) << rng.u32(..64)).wrapping_add_signed(rng.i64(-1..=1));
     let size = if rng.u8(..3) == 0 { rng.u64(..) >> rng.u32(..64) } else { near_power };
     if rng.bool() { size } else { size.wrapping_neg() }
 }
@@ -42,7 +51,8 @@ fn integer_functions_agree_with_wide_arithmetic() {
     ];
     let rng = &mut Rng::with_seed(1);
     for ((name, count, reference), (ty, code)) in functions.into_iter().flat_map(|f| INTEGERS.map(|ty| (f, ty))) {
-        let (shape, mut function) = (Shape::named(ty).unwrap(), Interpreter::of(name, &code.repeat(count), &TARGETS[0]));
+        let (shape, mut function) =
+            (Shape::named(ty).unwrap(), Interpreter::of(name, &code.repeat(count), &TARGETS[0]));
         for _ in 0..400 {
             let args = [(); 3].map(|()| random_bits(rng));
             let want = reference(shape, args.map(|bits| number(shape, bits))) as u64 & shape.ty.all_ones();
@@ -56,9 +66,14 @@ fn bit_fields_may_be_empty_or_whole() {
     let [mut signed, mut unsigned] =
         ["bitfield_extract_signed", "bitfield_extract_unsigned"].map(|name| Interpreter::of(name, "hjj", &TARGETS[0]));
     let mut insert = Interpreter::of("bitfield_insert", "hhjj", &TARGETS[0]);
-    for (offset, count, want) in [(0, 8, [0xb4, 0xb4, 0x0f]), (8, 0, [0, 0, 0xb4]), (2, 3, [0xfd, 5, 0xbc]), (5, 2, [1, 1, 0xf4])] {
+    for (offset, count, want) in
+        [(0, 8, [0xb4, 0xb4, 0x0f]), (8, 0, [0, 0, 0xb4]), (2, 3, [0xfd, 5, 0xbc]), (5, 2, [1, 1, 0xf4])]
+    {
         let args = [0xb4, offset, count];
-        assert_eq!([signed.call(&args), unsigned.call(&args), insert.call(&[0xb4, 0x0f, offset, count])].concat(), want);
+        assert_eq!(
+            [signed.call(&args), unsigned.call(&args), insert.call(&[0xb4, 0x0f, offset, count])].concat(),
+            want
+        );
     }
 }
 
@@ -84,13 +99,17 @@ fn random_float(rng: &mut Rng, ty: Type) -> u64 {
 #[test]
 fn conversions_to_integers_round_and_saturate() {
     let rng = &mut Rng::with_seed(2);
-    for ((to, _), (from, code)) in INTEGERS.into_iter().flat_map(|to| INTEGERS.iter().chain(&FLOATS).map(move |from| (to, from))) {
+    for ((to, _), (from, code)) in
+        INTEGERS.into_iter().flat_map(|to| INTEGERS.iter().chain(&FLOATS).map(move |from| (to, from)))
+    {
         let [target, source] = [to, from].map(|name| Shape::named(name).unwrap());
-        for ((suffix, round), isa) in ROUNDINGS.into_iter().flat_map(|mode| [(mode, &TARGETS[0]), (mode, &TARGETS[2])]) {
+        for ((suffix, round), isa) in ROUNDINGS.into_iter().flat_map(|mode| [(mode, &TARGETS[0]), (mode, &TARGETS[2])])
+        {
             let mut function = Interpreter::of(&format!("convert_{to}_sat{suffix}"), code, isa);
             for _ in 0..60 {
                 let bits = if source.ty.is_float() { random_float(rng, source.ty) } else { random_bits(rng) };
-                let exact = if source.ty.is_float() { round(value_of(source.ty, bits)) as i128 } else { number(source, bits) };
+                let exact =
+                    if source.ty.is_float() { round(value_of(source.ty, bits)) as i128 } else { number(source, bits) };
                 let got = number(target, function.call(&[bits])[0]);
                 assert_eq!(got, saturated(target, exact), "{from} {bits:#x} to {to}{suffix}");
             }
@@ -101,9 +120,12 @@ fn conversions_to_integers_round_and_saturate() {
 #[test]
 fn conversions_to_floats_give_the_neighbour_that_the_mode_names() {
     let rng = &mut Rng::with_seed(4);
-    for ((to, _), (from, code)) in FLOATS.into_iter().flat_map(|to| INTEGERS.iter().chain(&FLOATS).map(move |from| (to, from))) {
+    for ((to, _), (from, code)) in
+        FLOATS.into_iter().flat_map(|to| INTEGERS.iter().chain(&FLOATS).map(move |from| (to, from)))
+    {
         let (ty, source) = (Shape::named(to).unwrap().ty, Shape::named(from).unwrap());
-        let mut functions = ROUNDINGS.map(|(suffix, _)| Interpreter::of(&format!("convert_{to}{suffix}"), code, &TARGETS[0]));
+        let mut functions =
+            ROUNDINGS.map(|(suffix, _)| Interpreter::of(&format!("convert_{to}{suffix}"), code, &TARGETS[0]));
         for _ in 0..500 {
             let bits = if source.ty.is_float() { random_float(rng, source.ty) } else { random_bits(rng) };
             let results = functions.each_mut().map(|function| function.call(&[bits])[0]);

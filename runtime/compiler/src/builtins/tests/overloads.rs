@@ -8,7 +8,12 @@ use crate::features;
 
 /// The mangled name of each function that clang's header declares for our features.
 fn declared(standard: &str, without: &str) -> Vec<String> {
-    let names = || features::extensions().chain(features::language_features()).map(|feature| feature.name).filter(|&name| name != without);
+    let names = || {
+        features::extensions()
+            .chain(features::language_features())
+            .map(|feature| feature.name)
+            .filter(|&name| name != without)
+    };
     let toolchain = crate::toolchain().unwrap();
     let output = Command::new(&toolchain.clang)
         .args(["-cc1", "-triple=spir64", "-xcl", "-ast-dump=json", "-U__SPIR__", standard])
@@ -19,13 +24,20 @@ fn declared(standard: &str, without: &str) -> Vec<String> {
         .unwrap();
     assert!(output.status.success(), "{}", String::from_utf8_lossy(&output.stderr));
     let key = b"\"mangledName\": \"_Z";
-    let name = |start: usize| output.stdout[start + key.len() - 2..].iter().take_while(|&&byte| byte != b'"').map(|&byte| byte as char).collect();
+    let name = |start: usize| {
+        output.stdout[start + key.len() - 2..]
+            .iter()
+            .take_while(|&&byte| byte != b'"')
+            .map(|&byte| byte as char)
+            .collect()
+    };
     memchr::memmem::find_iter(&output.stdout, key).map(name).collect()
 }
 
 #[test]
 fn every_function_that_clang_declares_for_our_features_is_built_in() {
-    let mut names = [declared("-cl-std=CL3.0", ""), declared("-cl-std=CL3.0", "__opencl_c_generic_address_space")].concat();
+    let mut names =
+        [declared("-cl-std=CL3.0", ""), declared("-cl-std=CL3.0", "__opencl_c_generic_address_space")].concat();
     names.sort();
     names.dedup();
     assert!(names.len() > 10_000, "only {} are declared", names.len());
@@ -36,7 +48,16 @@ fn every_function_that_clang_declares_for_our_features_is_built_in() {
 
 #[test]
 fn other_overloads_are_not_built_in() {
-    let others = ["_Z3sini", "_Z3sinff", "_Z3powfd", "_Z3maxDv2_iDv4_i", "_Z6vload4mPv", "_Z13convert_int_xf", "_Z4mainv", "getpid"];
+    let others = [
+        "_Z3sini",
+        "_Z3sinff",
+        "_Z3powfd",
+        "_Z3maxDv2_iDv4_i",
+        "_Z6vload4mPv",
+        "_Z13convert_int_xf",
+        "_Z4mainv",
+        "getpid",
+    ];
     let broken = ["", "_Z", "_Z3sin", "_Z9sinf", "_Z3sinS_", "_Z3sinDv5_f", "_Z1éf", "_Z99999999999999999999999a"];
     for name in others.into_iter().chain(broken).chain([&*format!("_Z3sin{}f", "P".repeat(100_000))]) {
         assert!(!is_builtin(name), "{name}");
@@ -52,7 +73,8 @@ fn names_read_as_in_the_source() {
 
 #[test]
 fn only_functions_that_involve_other_work_items_synchronise() {
-    let names = ["_Z7barrierj", "_Z21work_group_reduce_addi", "_Z13sub_group_anyi", "_Z17wait_group_eventsiP9ocl_event"];
+    let names =
+        ["_Z7barrierj", "_Z21work_group_reduce_addi", "_Z13sub_group_anyi", "_Z17wait_group_eventsiP9ocl_event"];
     assert!(names.into_iter().all(synchronises));
     assert!(!["_Z12get_group_idj", "_Z16get_sub_group_idv", "_Z3sinf"].into_iter().any(synchronises));
 }
