@@ -135,6 +135,8 @@ def logarithms() -> None:
 def angles() -> None:
     odd_tail("SIN", "sin(x) = x", mp.sin, 0.81, 3, 6)
     even_tail("COS", "cos(x)", mp.cos, 0.81, 3, 6)
+    rough = lambda z: mp.sinpi(mp.sqrt(z)) / mp.sqrt(z)
+    polynomial("NATIVE_SIN", "`P` in `sin(pi x) = x P(x^2)`", rough, None, (0, 0.25), 5, 5)
     odd_tail("ASIN", "asin(x) = x", mp.asin, 0.5, 5, 12)
     odd_tail("ATAN", "atan(x) = x", mp.atan, 1, 7, 19)
 

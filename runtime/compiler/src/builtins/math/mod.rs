@@ -36,7 +36,12 @@ pub fn emit<'e>(call: &Call<'e>) -> Results<'e> {
 
 /// The `half_` functions, which need 11 bits and angles up to 2^16, and the `native_` ones, which promise nothing.
 fn relaxed<'e>(call: &Call<'e>, name: &str, native: bool) -> Results<'e> {
+    let estimates = call.emitter.target().has_avx512();
     match name {
+        "recip" if estimates => call.map(|[x]| x.unary(Unary::ReciprocalEstimate)),
+        "rsqrt" if estimates => call.map(|[x]| x.unary(Unary::RsqrtEstimate)),
+        "sin" if native => call.map(|[x]| trigonometric::native_sin(x, 0.0)),
+        "cos" if native => call.map(|[x]| trigonometric::native_sin(x, 0.5)),
         "recip" => call.map(|[x]| 1.0 / x),
         "divide" => call.map(|[x, y]| x / y),
         "sin" => call.map(|[x]| Angle::radians(x).sin()),
@@ -44,7 +49,6 @@ fn relaxed<'e>(call: &Call<'e>, name: &str, native: bool) -> Results<'e> {
         "tan" => call.map(|[x]| Angle::radians(x).tan()),
         "exp" => call.map(|[x]| exponential::exp2(x * LOG2_E)),
         "powr" if native => call.map(|[x, y]| exponential::exp2(y * logarithm::log2(x))),
-        "rsqrt" if !native && call.emitter.target().has_avx512() => call.map(|[x]| x.unary(Unary::RsqrtEstimate)),
         "exp2" | "exp10" | "log" | "log2" | "log10" | "powr" | "rsqrt" | "sqrt" => named(call, name),
         _ => None,
     }

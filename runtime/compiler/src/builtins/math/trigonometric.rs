@@ -2,7 +2,7 @@
 
 use std::f64::consts::{FRAC_1_PI, FRAC_2_PI, PI};
 
-use super::coefficients::{ASIN, ATAN, COS, HALF_PI, SIN};
+use super::coefficients::{ASIN, ATAN, COS, HALF_PI, NATIVE_SIN, SIN};
 use crate::builtins::expr::Expr;
 use crate::builtins::float::two_to;
 use crate::ir::Type;
@@ -94,6 +94,14 @@ pub fn sincos(x: Expr) -> [Expr; 2] {
 
 pub fn tan(x: Expr) -> Expr {
     unless_huge(Angle::radians(x).tan(), x, support::TAN)
+}
+
+/// `sin(x + pi * phase)` in half the instructions. Its error is absolute, and grows with the angle.
+pub fn native_sin(x: Expr, phase: f64) -> Expr {
+    let half_turns = if phase == 0.0 { x * FRAC_1_PI } else { x.mul_add(FRAC_1_PI, phase) };
+    let (whole, count) = half_turns.nearest_multiple(1.0);
+    let rest = half_turns - whole;
+    (rest * NATIVE_SIN.at(rest * rest)).flip_sign(count << i64::from(x.ty.bits() - 1))
 }
 
 /// Adding zero gives each zero the sign that the specification asks for, here and in `cospi`.

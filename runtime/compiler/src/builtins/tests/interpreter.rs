@@ -135,6 +135,7 @@ fn unfolded(op: &Op, ty: Type, from: Type, args: &[u64]) -> u64 {
     let estimate = |exact: f64| exact * (1.0 + [0.99, -0.99, 0.3][args[0] as usize % 3] / 16384.0);
     let value = match op {
         Op::Cast(Cast::FloatResize) => x,
+        Op::Unary(Unary::ReciprocalEstimate) => estimate(x.recip()),
         Op::Unary(Unary::RsqrtEstimate) => estimate(x.sqrt().recip()),
         Op::Binary(Binary::FMin) => x.min(y),
         Op::Binary(Binary::FMax) => x.max(y),

@@ -332,3 +332,45 @@ fn lengths_neither_overflow_nor_underflow() {
     assert_eq!(apply("normalize", [0.0; 3]), [0.0; 3]);
     assert_eq!(apply("normalize", [5.0, -INF, 0.0]), [0.0, -1.0, 0.0]);
 }
+
+#[test]
+fn native_and_half_functions_have_at_least_thirteen_bits() {
+    let functions: [Unary; 11] = [
+        ("sin", 1.0, f64::sin),
+        ("cos", 1.0, f64::cos),
+        ("tan", 0.0, f64::tan),
+        ("exp", 0.0, f64::exp),
+        ("exp2", 0.0, f64::exp2),
+        ("exp10", 0.0, f_exp10),
+        ("log", 0.0, f64::ln),
+        ("log2", 0.0, f64::log2),
+        ("recip", 0.0, f64::recip),
+        ("rsqrt", 0.0, f_rsqrt),
+        ("sqrt", 0.0, f64::sqrt),
+    ];
+    for ((name, least_scale, reference), target) in
+        functions.into_iter().flat_map(|f| TARGETS.iter().map(move |t| (f, t)))
+    {
+        for (prefix, least_scale) in [("native", least_scale), ("half", 0.0)] {
+            let mut function = Interpreter::of(&format!("{prefix}_{name}"), "f", target);
+            for x in (1..300).map(|step| nearest(Type::F32, f64::from(step) * 0.123)) {
+                let (got, want) = (value_of(Type::F32, function.call(&[bits_of(Type::F32, x)])[0]), reference(x));
+                assert!(
+                    (got - want).abs() <= want.abs().max(least_scale) * two_to(-13),
+                    "{prefix}_{name}({x}) is {got}"
+                );
+            }
+        }
+    }
+}
+
+#[test]
+fn halves_are_rounded_once_and_stay_in_their_own_range() {
+    let call = |name: &str, params: &str, args: &[u64]| Interpreter::of(name, params, &TARGETS[1]).call(args)[0];
+    // 1.5 * (1 + 2^-10) is a tie, which the least subnormal must break.
+    assert_eq!([0x0001, 0x8001].map(|nudge| call("fma", "DhDhDh", &[0x3e00, 0x3c01, nudge])), [0x3e02, 0x3e01]);
+    assert_eq!(call("nextafter", "DhDh", &[0, 0xbc00]), 0x8001);
+    assert_eq!(call("isnormal", "Dh", &[0x03ff]), 0);
+    assert_eq!(call("fract", "DhPDh", &[0x8001, &mut 0u16 as *mut u16 as u64]), 0x3bff);
+    assert_eq!(call("exp", "Dh", &[0x3c00]), 0x4170);
+}
