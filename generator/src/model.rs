@@ -17,6 +17,7 @@ pub struct Model {
     pub versions: Vec<Version>,
     /// Every constant, errors included.
     pub constants: Vec<Constant>,
+    /// Sorted by name.
     pub groups: Vec<Group>,
     pub queries: Vec<Query>,
     /// Members of a query family whose result type is not known.
@@ -239,7 +240,7 @@ impl Model {
     }
 
     pub fn group(&self, name: &str) -> Option<&Group> {
-        self.groups.iter().find(|group| group.name == name)
+        self.groups.binary_search_by(|group| group.name.as_str().cmp(name)).ok().map(|index| &self.groups[index])
     }
 
     pub fn constant(&self, name: &str) -> Option<&Constant> {

@@ -45,6 +45,7 @@ pub struct Scan {
     /// Where each word of the declarations first appears, which in C is where it is declared.
     pub first_uses: HashMap<String, Origin>,
     pub extensions: Vec<Extension>,
+    extension_index: HashMap<String, usize>,
     pub undefined: HashSet<String>,
     /// Included files that are no part of OpenCL.
     pub foreign_includes: BTreeSet<String>,
@@ -203,7 +204,8 @@ impl Scan {
         position.extensions.push(name.to_owned());
         position.headings.clear();
         let extension = Extension { name: name.to_owned(), origin: position.origin(header) };
-        match self.extensions.iter_mut().rfind(|known| known.name == name) {
+        let index = *self.extension_index.entry(name.to_owned()).or_insert(self.extensions.len());
+        match self.extensions.get_mut(index) {
             // A banner may stand outside the guard that its extension is in.
             Some(known) if known.origin.header == header => *known = extension,
             Some(_) => {}

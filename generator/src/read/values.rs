@@ -13,6 +13,7 @@ use std::sync::LazyLock;
 const DECORATIONS: [&str; 5] = ["__attribute__", "__declspec", "__stdcall", "__cdecl", "__extension__"];
 const DECORATION: &str = "decorates declarations";
 const NO_VALUE: &str = "has no value: an include guard, a switch or a decoration";
+const FRAGMENT: &str = "no expression: it has a semicolon, a brace or an unmatched bracket";
 const NOT_CONSTANT: &str = "not a constant expression";
 
 /// What the compiler makes of a macro.
@@ -73,12 +74,12 @@ fn reasons_to_skip(scan: &Scan) -> Vec<Option<&'static str>> {
             users.entry(word).or_default().push(index);
         }
     }
-    let spreads = |reason: Option<&str>| matches!(reason, Some(DECORATION | NO_VALUE | NOT_CONSTANT));
+    let spreads = |reason: Option<&str>| matches!(reason, Some(DECORATION | NO_VALUE | FRAGMENT));
     let mut pending: Vec<_> = (0..reasons.len()).filter(|&index| spreads(reasons[index])).collect();
     while let Some(index) = pending.pop() {
         for user in users.remove(scan.macros[index].name.as_str()).unwrap_or_default() {
             if reasons[user].is_none() {
-                reasons[user] = Some(if reasons[index] == Some(NOT_CONSTANT) { NOT_CONSTANT } else { DECORATION });
+                reasons[user] = Some(if reasons[index] == Some(FRAGMENT) { FRAGMENT } else { DECORATION });
                 pending.push(user);
             }
         }
@@ -101,7 +102,7 @@ fn reason_to_skip(known: &Macro) -> Option<&'static str> {
         (!known.name.starts_with("CL_"), "private to the headers: the name does not start with CL_"),
         (known.name == "CL_TARGET_OPENCL_VERSION", "chosen by the program that includes the headers"),
         (any(&|body| body.contains("__LINE__") || body.contains("__FILE__")), "depends on where it is used"),
-        (any(&is_fragment), NOT_CONSTANT),
+        (any(&is_fragment), FRAGMENT),
     ];
     reasons.into_iter().find_map(|(applies, reason)| applies.then_some(reason))
 }

@@ -37,7 +37,7 @@ macro_rules! INTEGER { ($x:ident) => { integer(stringify!($x), $x as i128) } }
 macro_rules! FLOAT { ($x:ident) => { float(stringify!($x), size_of_val(&$x), $x as f64) } }
 macro_rules! TEXT { ($x:ident) => { text(stringify!($x), $x) } }
 macro_rules! TYPE { ($t:ident) => { println!("{} {} {}", stringify!($t), size_of::<$t>(), align_of::<$t>()) } }
-macro_rules! FIELD { ($t:ident, $f:ident) => { integer(concat!(stringify!($t), ".", stringify!($f)), core::mem::offset_of!($t, $f) as i128) } }
+macro_rules! FIELD { ($t:ident, $f:ident) => { integer(concat!(stringify!($t), ".", stringify!($f)).trim_end_matches('_'), core::mem::offset_of!($t, $f) as i128) } }
 "#;
 
 /// A call, in C and in Rust alike, for every constant, type and field.
@@ -54,7 +54,10 @@ fn calls(bang: &str) -> String {
     for name in MODEL.type_origins.keys().filter(|name| name.starts_with("cl_")) {
         writeln!(out, "TYPE{bang}({name});").unwrap();
         if let Some(Definition::Record(record)) = MODEL.types.resolve(name) {
-            record.fields.iter().for_each(|field| writeln!(out, "FIELD{bang}({name}, {});", field.name).unwrap());
+            for field in &record.fields {
+                let escape = if field.name == "type" && bang == "!" { "_" } else { "" };
+                writeln!(out, "FIELD{bang}({name}, {}{escape});", field.name).unwrap();
+            }
         }
     }
     out
@@ -62,8 +65,12 @@ fn calls(bang: &str) -> String {
 
 static WHAT_C_SAYS: LazyLock<String> = LazyLock::new(|| {
     let dir = tempfile::tempdir().unwrap();
-    fs::create_dir(dir.path().join("va")).unwrap();
-    for foreign in ["d3d9.h", "d3d10.h", "d3d11.h", "d3d9types.h", "dxvahd.h", "wtypes.h", "va/va.h"] {
+    for folder in ["va", "EGL"] {
+        fs::create_dir(dir.path().join(folder)).unwrap();
+    }
+    for foreign in
+        ["d3d9.h", "d3d10.h", "d3d11.h", "d3d9types.h", "dxvahd.h", "wtypes.h", "va/va.h", "EGL/egl.h", "EGL/eglext.h"]
+    {
         fs::write(dir.path().join(foreign), "").unwrap();
     }
     let (_, foreign_types) = include_str!("../../data/foreign.h").split_once("/* Foreign types. */").unwrap();

@@ -127,7 +127,7 @@ fn a_macro_that_is_no_constant_is_skipped_and_spares_its_neighbours() {
          #if CL_TARGET_OPENCL_VERSION < 100\n#define CL_OLD_ONLY 3\n#endif\n",
     );
     let model = Model::read(headers.path()).unwrap();
-    let skipped = model.skipped.iter().filter(|skipped| skipped.reason == "not a constant expression");
+    let skipped = model.skipped.iter().filter(|skipped| skipped.reason.contains("expression"));
     let skipped: Vec<_> = skipped.map(|skipped| skipped.name.as_str()).collect();
     assert_eq!(skipped, ["CL_CALL", "CL_TYPE", "CL_USER", "CL_APPLIED", "CL_LIST", "CL_OPEN", "CL_POINTER", "CL_LOOP"]);
     let values = ["CL_BEFORE", "CL_AFTER", "CL_OLD_ONLY"].map(|name| model.constant(name).unwrap().value.integer());

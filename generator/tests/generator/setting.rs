@@ -42,9 +42,10 @@ pub fn small_headers(extension: &str) -> TempDir {
 
 /// Runs a command that must succeed, and returns what it prints.
 pub fn stdout_of(command: &mut Command) -> String {
-    let output = command.output().unwrap_or_else(|error| panic!("cannot run {command:?}: {error}"));
+    let shown = format!("{:?} {:?}", command.get_program(), Vec::from_iter(command.get_args()));
+    let output = command.output().unwrap_or_else(|error| panic!("cannot run {shown}: {error}"));
     let [stdout, stderr] = [&output.stdout, &output.stderr].map(|bytes| String::from_utf8_lossy(bytes).into_owned());
-    assert!(output.status.success(), "{command:?} failed:\n{stdout}{stderr}");
+    assert!(output.status.success(), "{shown} failed:\n{stdout}{stderr}");
     stdout
 }
 

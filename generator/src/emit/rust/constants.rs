@@ -3,7 +3,7 @@
 use super::spell::{self, IMPORTS};
 use crate::model::{Constant, Group, Model, Role};
 use crate::names;
-use std::collections::{BTreeMap, HashSet};
+use std::collections::{BTreeMap, HashMap, HashSet};
 
 /// The constants that belong to no group's file, by the module for their header.
 pub fn ungrouped(model: &Model) -> BTreeMap<String, String> {
@@ -20,15 +20,29 @@ pub fn ungrouped(model: &Model) -> BTreeMap<String, String> {
     modules
 }
 
-/// The file of one enum or set of flags.
-pub fn group(model: &Model, group: &Group) -> String {
+/// The file of each enum and set of flags, by its typedef.
+pub fn groups(model: &Model) -> impl Iterator<Item = (&str, String)> {
+    let mut owned: HashMap<&str, Vec<&Constant>> = HashMap::new();
+    for constant in &model.constants {
+        if let Some(group) = constant.groups.first() {
+            owned.entry(group).or_default().push(constant);
+        }
+    }
+    model
+        .groups
+        .iter()
+        .map(move |known| (known.name.as_str(), group(model, known, &owned.remove(&*known.name).unwrap_or_default())))
+}
+
+/// `owned` are the constants whose main type the group is.
+fn group(model: &Model, group: &Group, owned: &[&Constant]) -> String {
     let (name, newtype) = (&group.name, names::newtype(&group.name));
     let mut out = format!("//! `{name}`.\n\n");
     let (kind, what) = if group.is_flags { ("flags", "A set of flags") } else { ("enumeration", "A value") };
     put!(out, "{kind}! {{\n    /// {what} of `{name}`. Values that the headers do not name are kept as they are.");
     put!(out, "    {newtype}(crate::sys::{name})\n}}");
     associated(&mut out, model, &newtype, name, group.is_flags, &model.members(group).collect::<Vec<_>>());
-    raw_module(&mut out, model, model.constants.iter().filter(|constant| constant.groups.first() == Some(name)));
+    raw_module(&mut out, model, owned.iter().copied());
     out
 }
 

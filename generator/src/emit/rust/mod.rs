@@ -42,11 +42,11 @@ pub fn emit(model: &Model) -> Files {
     }
     let mut groups = String::from("//! One module for each enum and set of flags.\n\n");
     put!(root);
-    for group in &model.groups {
-        put!(groups, "pub mod {};", group.name);
-        put!(root, "pub use groups::{}::{};", group.name, names::newtype(&group.name));
-        put!(sys, "pub use crate::groups::{}::raw::*;", group.name);
-        sources.insert(format!("groups/{}.rs", group.name), constants::group(model, group));
+    for (name, text) in constants::groups(model) {
+        put!(groups, "pub mod {name};");
+        put!(root, "pub use groups::{name}::{};", names::newtype(name));
+        put!(sys, "pub use crate::groups::{name}::raw::*;");
+        sources.insert(format!("groups/{name}.rs"), text);
     }
     add_queries(&mut sources, model);
     sources.extend([
