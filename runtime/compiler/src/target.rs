@@ -84,6 +84,11 @@ impl Target {
         self.isa == Isa::Avx512
     }
 
+    /// Whether it has an instruction that gathers 32- and 64-bit elements, or one that scatters them.
+    pub fn can_gather(&self, scatter: bool) -> bool {
+        self.isa >= if scatter { Isa::Avx512 } else { Isa::Avx2 }
+    }
+
     /// LLVM's name for the platform. The text that we give `llc` states it, and the CPU: `llc` needs no flag for either.
     pub fn triple(&self) -> &'static str {
         if self.isa == Isa::Neon { "aarch64-unknown-linux-gnu" } else { "x86_64-unknown-linux-gnu" }

@@ -1,31 +1,33 @@
-//! Turns one kernel into LLVM's text for a function that runs work-groups.
+//! Turns one kernel into LLVM's text for a function that runs work-groups. [`lower`] shows the whole pipeline.
 
-use serde::{Deserialize, Serialize};
+mod access;
+mod arrange;
+mod barriers;
+mod choose;
+mod cost;
+mod divergence;
+mod legalize;
+mod place;
+mod print;
+pub mod record;
+mod report;
+mod shape;
+mod specialize;
+mod speculate;
+mod structure;
+mod variant;
+mod walk;
+mod widen;
 
-use crate::ir::Module;
+pub use variant::{Facts, KnownArgument, Layout, Plan, SMALL_RANGE, Tile, Variant, Walk};
+
+use crate::ir::{Function, Module};
+use crate::passes::{self, UnrollBudget};
+use crate::signature::KernelSignature;
 use crate::target::Target;
 
 /// The one symbol that lowered code exports.
 pub const ENTRY: &str = "clforge_entry";
-
-/// What a version of a kernel's code may assume of the launches that it runs.
-#[derive(Clone, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
-pub struct Variant {
-    pub small: bool,
-}
-
-impl Variant {
-    /// The version that runs any launch.
-    pub fn general() -> Self {
-        Self::default()
-    }
-}
-
-/// What a launch must know of the code.
-#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
-pub struct Layout {
-    pub group_bytes: u64,
-}
 
 pub struct Lowered {
     pub text: String,
@@ -34,6 +36,97 @@ pub struct Lowered {
 }
 
 /// Fails, with a message for the build log, if the kernel is past a limit.
-pub fn lower(_module: &Module, kernel: &str, _variant: &Variant, _target: &Target) -> Result<Lowered, String> {
-    Err(format!("kernel {kernel}: the backend has no passes yet"))
+pub fn lower(module: &Module, kernel: &str, variant: &Variant, target: &Target) -> Result<Lowered, String> {
+    let Variant { plan, facts, .. } = variant;
+    let refuse = |why: String| format!("error: no code for kernel `{kernel}`: {why}");
+    let definition = module.kernels.iter().find(|definition| definition.signature.name == kernel);
+    let signature = &definition.ok_or_else(|| refuse("the program has no such kernel".into()))?.signature;
+
+    let (mut f, mut callees) = gather(module, signature, facts, target).map_err(refuse)?;
+    optimize(&mut f, *plan, facts);
+    let ungrouped = specialize::ignores_groups(&f, signature);
+    let choice = choose::Chooser { kernel: &f, facts, ungrouped, target }.choose(*plan);
+
+    callees.iter_mut().for_each(|callee| optimize(callee, Plan::Quick, &Facts::default()));
+    let mut entry = walk::entry_function(&choice.arrangement, choice.tile, signature, &callees, facts, target);
+    passes::promote(&mut entry);
+    passes::make_reducible(&mut entry);
+    callees.push(entry);
+    let functions: Vec<Function> = callees.iter().map(|function| finish(function, target)).collect();
+
+    let report = report::report(module, kernel, &choice, facts.disjoint);
+    let layout = Layout {
+        tile: choice.tile,
+        ungrouped,
+        local_bytes: choice.arrangement.scratch.local_bytes,
+        slot_bytes: choice.arrangement.scratch.slot_bytes,
+        has_barriers: choice.arrangement.slots.has_barriers(),
+        rivals: choice.rivals,
+        size: f.size() as u64,
+    };
+    Ok(Lowered { text: print::print(&functions, target), layout, report })
+}
+
+/// The kernel as one function, with the facts written into it, and the functions that it still calls.
+fn gather(
+    module: &Module,
+    signature: &KernelSignature,
+    facts: &Facts,
+    target: &Target,
+) -> Result<(Function, Vec<Function>), String> {
+    let mut f = module.functions.get(signature.name.as_str()).ok_or("it has no body")?.empty_copy();
+    let arguments = specialize::known_parameters(&mut f, signature, facts);
+    let callees = passes::inline(module, &mut f, &arguments, target)?;
+    passes::read_in_place(&mut f, true);
+    Ok((specialize::bound_ids(&f, facts), callees))
+}
+
+/// Everything that is done to one work-item's code before a tile is chosen.
+fn optimize(f: &mut Function, plan: Plan, facts: &Facts) {
+    let split_private = |f: &mut Function, select: bool| {
+        while passes::split_private(f, select) {
+            passes::simplify(f);
+        }
+    };
+    passes::promote(f);
+    passes::make_reducible(f);
+    passes::simplify(f);
+    split_private(f, false);
+    *f = specialize::recover_global_ids(f, facts);
+    if plan == Plan::Quick {
+        passes::expand_copies(f);
+        return passes::simplify(f);
+    }
+
+    let budget = if plan == Plan::Plain {
+        UnrollBudget { usual: 100, over_private_array: 600 }
+    } else {
+        UnrollBudget { usual: 400, over_private_array: 2_000 }
+    };
+    for _ in 0..4 {
+        if !passes::unroll(f, budget) {
+            break;
+        }
+        passes::simplify(f);
+        split_private(f, false);
+    }
+    split_private(f, true);
+    passes::expand_copies(f);
+    passes::simplify(f);
+    passes::rotate_loops(f);
+    passes::simplify(f);
+    passes::hoist_pure(f);
+    passes::flatten_addresses(f, facts.small);
+    passes::simplify(f);
+    passes::forward_memory(f, facts.disjoint);
+    passes::pack_narrow(f, facts.disjoint);
+    passes::simplify(f);
+}
+
+fn finish(f: &Function, target: &Target) -> Function {
+    let mut f = legalize::legalize(f, target);
+    passes::simplify(&mut f);
+    passes::hoist_pure(&mut f);
+    passes::number_values(&mut f);
+    f
 }

@@ -23,7 +23,6 @@ impl Builder<'_> {
                 Some(self.bits(ty, bits))
             }
             (Op::Load(access), &[address]) if !access.volatile && !ty.is_vector() => self.read_constant(ty, address),
-            (Op::Agree, &[x]) => self.f.constant(x).map(|_| x),
             (Op::Splat, &[x]) => match self.f[x].op {
                 _ if !ty.is_vector() => Some(x),
                 ref op @ (Op::Const(_) | Op::Undefined) => Some(self.f.create(op.clone(), ty, &[])),
@@ -194,8 +193,15 @@ impl Builder<'_> {
                 return Some(if comparison == Ne { source } else { self.not(source) });
             }
         }
-        // Both orders survive truncation, and narrow lanes compare twice as fast.
-        (from.scalar == Scalar::I64 && a.union(b).fits(Type::I32)).then(|| {
+        // Narrow lanes compare twice as fast. Both orders survive the truncation of values that fit.
+        let both = a.union(b);
+        let fits_unsigned = both.is_natural() && both.high <= u32::MAX.into();
+        let comparison = match comparison {
+            SLt if !both.fits(Type::I32) => ULt,
+            SLe if !both.fits(Type::I32) => ULe,
+            same => same,
+        };
+        (from.scalar == Scalar::I64 && (both.fits(Type::I32) || fits_unsigned)).then(|| {
             let narrow = Type::I32.with_lanes(ty.lanes);
             let (x, y) = (self.resize(x, narrow, true), self.resize(y, narrow, true));
             self.compare(comparison, x, y)

@@ -172,7 +172,7 @@ pub enum Id {
     Position(u8),
     /// The work-item's place in its vector.
     Lane,
-    /// The number of that vector among those whose private memory is live at once.
+    /// How far that vector's private memory lies from the first vector's, in bytes.
     Slot,
 }
 
@@ -273,10 +273,12 @@ pub enum Op {
     Carried(u32),
     /// `(value)`: leaves a value in that slot.
     Carry(u32),
-    /// `(condition)`: its value for the whole tile. If work-items disagree, the tile starts again in general code.
-    Agree,
-    /// `(condition)`: unless it holds for the whole tile, the tile starts again in general code.
-    Assume,
+    /// The address of the program's [block of variables](super::Module::block_layout). It floats, as does the next.
+    Variables,
+    /// The address of the object at this offset in the running thread's scratch memory.
+    Scratch(u64),
+    /// `(arguments...)`: one of LLVM's intrinsics that touches no memory.
+    Intrinsic(Arc<str>),
     /// `(scalar)`.
     Splat,
     /// `(a, b)`: lanes picked by number from both.
@@ -303,7 +305,8 @@ impl Op {
     /// Whether it stands in no block.
     pub fn floats(&self) -> bool {
         use Op::*;
-        matches!(self, Const(_) | Lanes(_) | Undefined | Global(_) | Data(_) | Alloca { .. } | Id(_) | State)
+        matches!(self, Const(_) | Lanes(_) | Undefined | Global(_) | Data(_) | Alloca { .. } | Id(_))
+            || matches!(self, State | Variables | Scratch(_))
     }
 
     /// Whether the result depends on the arguments alone.
@@ -313,7 +316,7 @@ impl Op {
             Unary(_) | Binary(_) | Compare(_) | Cast(_) | Select | Fma | MulAdd | Lookup(_) | Index(_) | Field(_) => {
                 true
             }
-            Splat | Shuffle(_) | Permute | Extract | Insert | MaskBits | Carried(_) => true,
+            Splat | Shuffle(_) | Permute | Extract | Insert | MaskBits | Carried(_) | Intrinsic(_) => true,
             Support { pure, .. } => *pure,
             _ => false,
         }
@@ -330,7 +333,7 @@ impl Op {
         match self {
             Load(access) => access.volatile,
             SubGroup(operation) => *operation == self::SubGroup::Barrier,
-            Param | Result(_) | Get(_) | MaskedLoad | Gather(_) | Agree => false,
+            Param | Result(_) | Get(_) | MaskedLoad | Gather(_) => false,
             _ => !self.is_pure() && !self.floats(),
         }
     }

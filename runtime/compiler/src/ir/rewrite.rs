@@ -32,6 +32,12 @@ impl<'o> Rewriter<'o> {
         Self { old, block: Block::ENTRY, values: vec![None; old.values.len()], variables: Map::default() }
     }
 
+    /// For copying blocks within one function, of which `old` is a clone: all that is not copied stands for itself.
+    pub fn in_place(old: &'o Function) -> Self {
+        let variables = (0..old.variables.len() as u32).map(|n| (Variable(n), Variable(n))).collect();
+        Self { old, block: Block::ENTRY, values: old.value_ids().map(Some).collect(), variables }
+    }
+
     pub fn define(&mut self, old: Value, new: Value) {
         self.values[old.index()] = Some(new);
     }
@@ -88,7 +94,7 @@ impl<'o> Rewriter<'o> {
 
     /// What a hook makes of a floating value is kept only if it floats too: otherwise it belongs to its block.
     fn offer_floating(&mut self, b: &mut Builder<'_>, old: Value, hook: &mut Hook<'_>) {
-        let settled = self.values[old.index()].is_some_and(|new| b.f[new].op.floats() || b.f[new].op == Op::Param);
+        let settled = self.values[old.index()].is_some_and(|new| b.f[new].op.floats());
         if self.old[old].op.floats()
             && !settled
             && let Some(new) = hook(self, b, old)

@@ -1,8 +1,17 @@
 //! Transformations of a function, one to a file. [`backend`](crate::backend) decides their order.
 
+pub mod alias;
+mod expand_copies;
+mod flatten_addresses;
+mod forward_memory;
+mod hoist;
+mod inline;
+mod loop_form;
 mod make_reducible;
 mod merge_blocks;
+pub mod neighbours;
 mod number_values;
+mod pack_narrow;
 #[cfg(test)]
 mod private_tests;
 mod private_uses;
@@ -10,15 +19,26 @@ pub mod promote;
 mod prune_params;
 mod read_in_place;
 mod remove_dead;
+mod rotate_loops;
 mod simplify;
 mod split_private;
+mod unroll;
 
+pub use expand_copies::expand_copies;
+pub use flatten_addresses::{SMALL_BYTES, flatten_addresses};
+pub use forward_memory::forward_memory;
+pub use hoist::{hoist, hoist_pure};
+pub use inline::inline;
+pub use loop_form::{add_preheaders, close_loops};
 pub use make_reducible::make_reducible;
 pub use merge_blocks::merge_blocks;
 pub use number_values::number_values;
+pub use pack_narrow::pack_narrow;
 pub use promote::promote;
 pub use prune_params::prune_params;
 pub use read_in_place::read_in_place;
 pub use remove_dead::remove_dead;
+pub use rotate_loops::rotate_loops;
 pub use simplify::simplify;
 pub use split_private::split_private;
+pub use unroll::{Budget as UnrollBudget, unroll};

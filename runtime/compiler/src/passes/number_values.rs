@@ -2,17 +2,17 @@
 
 use smallvec::SmallVec;
 
-use crate::ir::{Block, Cfg, Function, Map, Op, Type, Value};
+use crate::ir::{Block, Cfg, Function, Map, Value};
 
 pub fn number_values(f: &mut Function) {
     let cfg = Cfg::new(f);
-    let mut known: Map<(Op, Type, SmallVec<[Value; 4]>), (Block, Value)> = Map::default();
+    let mut known: Map<_, (Block, Value)> = Map::default();
     let mut replacements: Map<Value, Value> = Map::default();
     for block in cfg.preorder() {
         let mut insts = std::mem::take(&mut f[block].insts);
         insts.retain(|&value| {
             let inst = &f[value];
-            if !inst.op.is_pure() && inst.op != Op::Agree {
+            if !inst.op.is_pure() {
                 return true;
             }
             let mut args: SmallVec<[Value; 4]> =

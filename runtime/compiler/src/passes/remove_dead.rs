@@ -1,6 +1,6 @@
 //! Removes unreachable blocks, and the instructions and block parameters that nothing with an effect needs.
 
-use crate::ir::{Block, Cfg, Function, Op, Value};
+use crate::ir::{Block, Cfg, Function, Value};
 
 pub fn remove_dead(f: &mut Function) {
     let cfg = Cfg::new(f);
@@ -36,11 +36,7 @@ pub fn incoming(f: &Function, blocks: &[Block]) -> Vec<Vec<Value>> {
 
 fn find_live(f: &Function, cfg: &Cfg) -> Vec<bool> {
     let incoming = incoming(f, &cfg.order);
-    let matters = |&inst: &Value| match f[inst].op {
-        Op::Assume => f.constant(f[inst].args[0]) != Some(1),
-        ref op => op.has_effect(),
-    };
-    let mut pending: Vec<Value> = f.insts().filter(matters).collect();
+    let mut pending: Vec<Value> = f.insts().filter(|&inst| f[inst].op.has_effect()).collect();
     pending.extend(f.blocks.iter().flat_map(|block| block.terminator.operands()));
     let mut live = vec![false; f.values.len()];
     while let Some(value) = pending.pop() {

@@ -9,15 +9,15 @@ thread_local! {
     static MEMORY: RefCell<[Range<usize>; 2]> = const { RefCell::new([0..0, 0..0]) };
 }
 
-/// Records where the work-groups that this thread is about to run keep their local and their private memory.
+/// Records where the work-groups that this thread is about to run keep their memory: what is not private is local.
 pub fn record(local: Range<usize>, private: Range<usize>) {
     MEMORY.set([local, private]);
 }
 
 pub(super) extern "C" fn address_space(address: usize) -> i32 {
     let space = MEMORY.with_borrow(|memory| match memory.each_ref().map(|range| range.contains(&address)) {
-        [true, _] => Space::Local,
         [_, true] => Space::Private,
+        [true, _] => Space::Local,
         _ => Space::Global,
     });
     space as i32

@@ -1,0 +1,46 @@
+//! Readies a kernel for one walk and one vector width: its regions, and the places of its memory.
+
+use super::access::transfers;
+use super::barriers::{Slots, cut_at_barriers};
+use super::divergence::{Among, Divergence};
+use super::place::{Scratch, place_ids, place_memory};
+use super::structure::Structured;
+use super::variant::{Facts, Tile};
+use super::widen::Analysed;
+use crate::ir::Function;
+use crate::passes;
+
+pub struct Arrangement {
+    pub regions: Vec<Structured>,
+    pub slots: Slots,
+    pub scratch: Scratch,
+    pub ungrouped: bool,
+}
+
+impl Arrangement {
+    /// Of the tile, only the walk and the lanes count. Unless it is to be `thorough`, it does only what it must.
+    pub fn new(kernel: &Function, tile: Tile, facts: &Facts, ungrouped: bool, thorough: bool) -> Self {
+        let mut f = place_ids(kernel, tile.walk, facts, ungrouped);
+        passes::simplify(&mut f);
+        let mut cut = cut_at_barriers(f);
+        let scratch = place_memory(&mut cut.f, &cut.slots, tile.lanes);
+        let region = |number: u32| {
+            let mut f = cut.region(number);
+            if thorough {
+                passes::hoist_pure(&mut f);
+                passes::flatten_addresses(&mut f, facts.small);
+                passes::simplify(&mut f);
+                passes::forward_memory(&mut f, facts.disjoint);
+                passes::hoist(&mut f, facts.disjoint);
+                passes::simplify(&mut f);
+            }
+            Structured::new(f)
+        };
+        Self { regions: (0..cut.regions).map(region).collect(), slots: cut.slots, scratch, ungrouped }
+    }
+
+    pub fn analyse<'r>(&self, code: &'r Structured, tile: Tile, disjoint: bool) -> Analysed<'r> {
+        let divergence = Divergence::new(code, Among::Tile(tile, self.scratch.slot_bytes), &self.slots);
+        Analysed { code, transfers: transfers(code, &divergence, disjoint), divergence }
+    }
+}

@@ -1,0 +1,109 @@
+//! The checks behind each [`Bet`]. They look at the two ends of each row, between which values move evenly.
+
+use super::{Parts, Widener};
+use crate::backend::shape::{Shape, unwrapped};
+use crate::backend::speculate::Bet;
+use crate::ir::{Binary, Compare, Op, Value};
+
+impl Widener<'_, '_, '_> {
+    pub(super) fn check_bet(&mut self, value: Value, bet: Bet) -> Parts {
+        let inst = &self.code.f[value];
+        let rows: Vec<usize> = self
+            .distinct(Shape { step: Some(0), ..Shape::mix(inst.args.iter().map(|&arg| self.shape(arg))) })
+            .collect();
+        let mut checks = Vec::new();
+        let mut results = Parts::new();
+        for row in rows {
+            results.push(match (bet, &inst.op, &inst.args[..]) {
+                (Bet::Agreed, &Op::Compare(comparison), &[x, y]) => self.agreed(comparison, x, y, row, &mut checks),
+                (Bet::Picks(n), &Op::Binary(operation), args) => {
+                    let signed = matches!(operation, Binary::SMin | Binary::SMax);
+                    let (picked, other) = (self.ends(args[n], row, signed, &mut checks), self.first(args[1 - n], row));
+                    let rises = self.shape(args[n]).stride > Some(0);
+                    let (low, high) = if matches!(operation, Binary::SMin | Binary::UMin) {
+                        (picked[usize::from(rises)], other)
+                    } else {
+                        (other, picked[usize::from(!rises)])
+                    };
+                    checks.push(self.b.compare(if signed { Compare::SLe } else { Compare::ULe }, low, high));
+                    picked[0]
+                }
+                (Bet::Selects(n), _, args) => {
+                    let condition = self.first(args[0], row);
+                    checks.push(if n == 1 { condition } else { self.b.not(condition) });
+                    self.first(args[n], row)
+                }
+                (Bet::OneQuotient, &Op::Binary(operation), &[x, y]) => {
+                    self.one_quotient(operation, x, y, row, &mut checks)
+                }
+                _ => self.lanewise(value, row),
+            });
+        }
+        if bet == Bet::Agreed {
+            checks.extend(results[1..].iter().map(|&result| self.b.compare(Compare::Eq, result, results[0])));
+        }
+        for check in checks {
+            let onward = self.b.f.add_block();
+            self.b.branch(check, onward, self.retry);
+            self.b.switch_to(onward);
+        }
+        // The rows that the arguments tell apart include those that the result does.
+        results.truncate(self.distinct(self.shape(value)).count());
+        results
+    }
+
+    /// A row's first and last lanes, and the check that it does not wrap between them.
+    fn ends(&mut self, value: Value, row: usize, signed: bool, checks: &mut Vec<Value>) -> [Value; 2] {
+        let shape = self.shape(value);
+        let (first, span) = (self.first(value, row), shape.span(self.tile).unwrap_or(0));
+        let last = self.advance(first, span);
+        if unwrapped(&self.code.f, value, shape, self.tile, signed).span(self.tile).is_none() {
+            let (low, high) = if span > 0 { (first, last) } else { (last, first) };
+            checks.push(self.b.compare(if signed { Compare::SLe } else { Compare::ULe }, low, high));
+        }
+        [first, last]
+    }
+
+    fn agreed(&mut self, comparison: Compare, x: Value, y: Value, row: usize, checks: &mut Vec<Value>) -> Value {
+        let signed = !matches!(comparison, Compare::ULt | Compare::ULe);
+        let (xs, ys) = (self.ends(x, row, signed, checks), self.ends(y, row, signed, checks));
+        // Equality is settled if both orders are.
+        let orders: &[Compare] =
+            if matches!(comparison, Compare::Eq | Compare::Ne) { &[Compare::SLt, Compare::SLe] } else { &[comparison] };
+        for &order in orders {
+            let [at_first, at_last] = [0, 1].map(|end| self.b.compare(order, xs[end], ys[end]));
+            checks.push(self.b.compare(Compare::Eq, at_first, at_last));
+        }
+        self.b.compare(comparison, xs[0], ys[0])
+    }
+
+    fn one_quotient(&mut self, operation: Binary, x: Value, y: Value, row: usize, checks: &mut Vec<Value>) -> Value {
+        let ([first, _], by) =
+            (self.ends(x, row, matches!(operation, Binary::AShr | Binary::And), checks), self.first(y, row));
+        let span = self.shape(x).span(self.tile).unwrap_or(0);
+        let (remainder, period) = match operation {
+            Binary::And => (self.b.binary(Binary::And, first, by), self.b.with(Binary::Add, by, 1)),
+            Binary::LShr | Binary::AShr => {
+                let one = self.b.int(self.b.ty(by), 1);
+                let period = self.b.binary(Binary::Shl, one, by);
+                (self.b.binary(Binary::URem, first, period), period)
+            }
+            _ => {
+                // With no sign bit anywhere, signed division is unsigned division, and the sum below cannot wrap.
+                let last = self.advance(first, span);
+                let signs = self.b.binary(Binary::Or, last, by);
+                let signs = self.b.binary(Binary::Or, signs, first);
+                let negative = self.b.compare_with(Compare::SLt, signs, 0);
+                checks.push(self.b.not(negative));
+                (self.b.binary(Binary::URem, first, by), by)
+            }
+        };
+        let furthest = self.advance(remainder, span);
+        checks.push(self.b.compare(Compare::ULt, furthest, period));
+        match operation {
+            Binary::SDiv | Binary::UDiv => self.b.binary(Binary::UDiv, first, by),
+            Binary::LShr | Binary::AShr => self.b.binary(operation, first, by),
+            _ => remainder,
+        }
+    }
+}

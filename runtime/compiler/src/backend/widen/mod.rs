@@ -1,0 +1,252 @@
+//! Emits a region's code for one tile of work-items.
+//!
+//! Each value becomes one scalar or vector for each part of the tile in which it can differ. A value with a stride is
+//! kept as its first lane, and spread over a vector only where something needs that.
+
+mod bets;
+mod control;
+mod cross_lane;
+mod memory;
+mod serial;
+pub mod shuffles;
+
+use std::sync::Arc;
+
+pub use cross_lane::combination;
+use smallvec::SmallVec;
+
+use super::access::Transfer;
+use super::barriers::Slots;
+use super::divergence::{Divergence, Wait};
+use super::place::Scratch;
+use super::shape::Shape;
+use super::structure::Structured;
+use super::variant::Tile;
+use crate::ir::{Binary, Block, Builder, Compare, Id, Map, Op, Scalar, Set, Type, Value, Variable};
+use crate::target::Target;
+
+/// Something for each vector of a tile, row by row.
+type Parts = SmallVec<[Value; 4]>;
+
+/// A region, analysed for a tile.
+pub struct Analysed<'r> {
+    pub code: &'r Structured,
+    pub divergence: Divergence,
+    pub transfers: Map<Value, Vec<Transfer>>,
+}
+
+/// What the code around a tile provides.
+pub struct Surroundings<'s> {
+    pub target: &'s Target,
+    pub slots: &'s Slots,
+    pub scratch: &'s Scratch,
+    pub params: Vec<Value>,
+    /// The value of each floating operation but the constants. Ids are those of the tile's first work-item.
+    pub floating: Map<Op, Value>,
+    /// The bytes from one row's private memory to the next's.
+    pub slot_row: Value,
+    /// For each shared slot, what it held when the region began, and where to leave what it will hold.
+    pub shared: Map<u32, (Value, Variable)>,
+    /// The result types of each function that can be called.
+    pub returns: Map<Arc<str>, Vec<Type>>,
+    /// Stack space for one vector each.
+    pub temporaries: Vec<Value>,
+}
+
+/// Appends the region's code. `mask` tells the work-items that exist, of a tile with one vector; a lost bet goes to `retry`.
+pub fn widen(
+    b: &mut Builder<'_>,
+    region: &Analysed<'_>,
+    around: &mut Surroundings<'_>,
+    mask: Option<Value>,
+    retry: Block,
+) {
+    let (code, tile) = (region.code, region.divergence.tile);
+    let mut widener = Widener {
+        b,
+        code,
+        divergence: &region.divergence,
+        transfers: &region.transfers,
+        around,
+        tile,
+        retry,
+        values: vec![Parts::new(); code.f.values.len()],
+        mask: mask.map(|mask| smallvec::smallvec![mask]),
+        places: Map::default(),
+        variables: Map::default(),
+        masks: Map::default(),
+        results: Map::default(),
+        used: code.f.uses().map(|(_, value)| value).collect(),
+    };
+    for (param, &value) in code.f.params().iter().zip(&widener.around.params) {
+        widener.values[param.index()].push(value);
+    }
+    widener.nodes(&code.tree);
+}
+
+struct Widener<'w, 'f, 's> {
+    b: &'w mut Builder<'f>,
+    code: &'w Structured,
+    divergence: &'w Divergence,
+    transfers: &'w Map<Value, Vec<Transfer>>,
+    around: &'w mut Surroundings<'s>,
+    tile: Tile,
+    retry: Block,
+    /// For each of the region's values, what it is in each of its [distinct](Self::distinct) parts.
+    values: Vec<Parts>,
+    /// The active lanes, unless all are. Only code that can do no harm runs with none.
+    mask: Option<Parts>,
+    places: Map<Wait, Block>,
+    /// The variables behind each block parameter.
+    variables: Map<Value, Vec<Variable>>,
+    /// The variables that gather the lanes arriving at each label.
+    masks: Map<Block, Vec<Variable>>,
+    /// What each call returned.
+    results: Map<Value, Vec<Parts>>,
+    used: Set<Value>,
+}
+
+impl Widener<'_, '_, '_> {
+    fn shape(&self, value: Value) -> Shape {
+        self.divergence.shape(value)
+    }
+
+    fn wide(&self, ty: Type) -> Type {
+        ty.with_lanes(self.tile.lanes)
+    }
+
+    /// The parts that must be computed for a shape. The others repeat one of them, or lie whole steps from it.
+    fn distinct(&self, shape: Shape) -> impl Iterator<Item = usize> + use<> {
+        let columns = usize::from(self.tile.columns);
+        (0..self.tile.parts())
+            .filter(move |part| (shape.step.is_none() || part % columns == 0) && (shape.rows || *part < columns))
+    }
+
+    /// The number of the distinct part that a part follows from, and its distance from that.
+    fn source(&self, shape: Shape, part: usize) -> (usize, i64) {
+        let columns = usize::from(self.tile.columns);
+        let (row, column) = (if shape.rows { part / columns } else { 0 }, part % columns);
+        shape.step.map_or((row * columns + column, 0), |step| (row, step.wrapping_mul(column as i64)))
+    }
+
+    fn kept(&mut self, value: Value, number: usize) -> Value {
+        let inst = &self.code.f[value];
+        match inst.op {
+            Op::Id(id @ (Id::Position(1) | Id::Slot)) => {
+                let (first, row) = (self.around.floating[&inst.op], self.b.int(Type::I64, number as i64));
+                let further = if id == Id::Slot { self.b.binary(Binary::Mul, row, self.around.slot_row) } else { row };
+                self.b.binary(Binary::Add, first, further)
+            }
+            Op::Scratch(offset) => self.b.offset(self.around.floating[&Op::Scratch(0)], offset as i64),
+            Op::Id(_) | Op::State | Op::Variables => self.around.floating[&inst.op],
+            ref op if op.floats() => self.b.push(op.clone(), inst.ty, &[]),
+            _ => self.values[value.index()][number],
+        }
+    }
+
+    /// The first lane of a part of a value that has a stride.
+    fn first(&mut self, value: Value, part: usize) -> Value {
+        let (number, distance) = self.source(self.shape(value), part);
+        let kept = self.kept(value, number);
+        self.advance(kept, distance)
+    }
+
+    fn advance(&mut self, value: Value, distance: i64) -> Value {
+        match self.b.ty(value).scalar {
+            _ if distance == 0 => value,
+            Scalar::Ptr => self.b.offset(value, distance),
+            _ => self.b.with(Binary::Add, value, distance),
+        }
+    }
+
+    /// All lanes of a part of any value.
+    fn vector(&mut self, value: Value, part: usize) -> Value {
+        let shape = self.shape(value);
+        let (number, distance) = self.source(shape, part);
+        let kept = self.kept(value, number);
+        let Some(stride) = shape.stride else { return kept };
+        if stride == 0 {
+            let first = self.advance(kept, distance);
+            return self.splat(first);
+        }
+        let ty = self.b.ty(kept);
+        let distances = self.sequence(ty.as_integer(), distance, stride);
+        if ty == Type::PTR {
+            return self.b.index(kept, distances, 1);
+        }
+        let firsts = self.splat(kept);
+        self.b.binary(Binary::Add, firsts, distances)
+    }
+
+    /// A part of a value, in the form in which a value of this shape is kept.
+    fn shaped(&mut self, value: Value, part: usize, shape: Shape) -> Value {
+        if shape.stride.is_some() { self.first(value, part) } else { self.vector(value, part) }
+    }
+
+    fn splat(&mut self, scalar: Value) -> Value {
+        self.b.push(Op::Splat, self.wide(self.b.ty(scalar)), &[scalar])
+    }
+
+    /// The constant vector `start, start + stride, ...`.
+    fn sequence(&mut self, ty: Type, start: i64, stride: i64) -> Value {
+        let lanes: Vec<u64> =
+            (0..self.tile.lanes.into()).map(|lane| start.wrapping_add(stride.wrapping_mul(lane)) as u64).collect();
+        self.b.lanes(self.wide(ty), &lanes)
+    }
+
+    fn lane(&mut self, vector: Value, lane: Value) -> Value {
+        self.b.push(Op::Extract, self.b.ty(vector).element(), &[vector, lane])
+    }
+
+    fn first_lane(&mut self, vector: Value) -> Value {
+        let zero = self.b.int(Type::I64, 0);
+        self.lane(vector, zero)
+    }
+
+    fn mask_of(&self, part: usize) -> Option<Value> {
+        self.mask.as_ref().map(|mask| mask[part])
+    }
+
+    fn mask_or_all(&mut self, mask: Option<Value>) -> Value {
+        mask.unwrap_or_else(|| self.b.bits(self.wide(Type::BOOL), 1))
+    }
+
+    fn mask_bits(&mut self, mask: Value) -> Value {
+        self.b.push(Op::MaskBits, Type::I64, &[mask])
+    }
+
+    /// Whether a lane of any of these masks is on.
+    fn any(&mut self, masks: &[Value]) -> Value {
+        let all = masks[1..].iter().fold(masks[0], |all, &mask| self.b.binary(Binary::Or, all, mask));
+        let bits = self.mask_bits(all);
+        self.b.compare_with(Compare::Ne, bits, 0)
+    }
+
+    fn instruction(&mut self, value: Value) {
+        let (inst, shape) = (&self.code.f[value], self.shape(value));
+        self.b.location = inst.location;
+        let parts = match inst.op {
+            _ if let Some(&bet) = self.divergence.bets.get(&value) => self.check_bet(value, bet),
+            Op::Load(_) | Op::Store(_) => {
+                return self.transfers.get(&value).into_iter().flatten().for_each(|transfer| self.transfer(transfer));
+            }
+            Op::Carried(slot) => self.carried(slot),
+            Op::Carry(slot) => return self.carry(slot, inst.args[0]),
+            Op::SubGroup(operation) => self.across_sub_group(value, operation),
+            Op::Atomic(..) if let Some(parts) = self.combined_atomic(value) => parts,
+            Op::Result(n) => self.results[&inst.args[0]][n as usize].clone(),
+            Op::Call(_) => return self.call(value),
+            Op::Atomic(..) | Op::Support { pure: false, .. } => self.serially(value),
+            Op::Support { .. } | Op::Field(_) if shape.stride.is_none() => self.serially(value),
+            _ => self.distinct(shape).map(|part| self.lanewise(value, part)).collect(),
+        };
+        self.values[value.index()] = parts;
+    }
+
+    /// One part of an instruction that treats each lane alike.
+    fn lanewise(&mut self, value: Value, part: usize) -> Value {
+        let (inst, shape) = (&self.code.f[value], self.shape(value));
+        let args: Parts = inst.args.iter().map(|&arg| self.shaped(arg, part, shape)).collect();
+        self.b.push(inst.op.clone(), if shape.stride.is_some() { inst.ty } else { self.wide(inst.ty) }, &args)
+    }
+}

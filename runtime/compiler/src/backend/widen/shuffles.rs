@@ -1,0 +1,86 @@
+//! Rearranges lanes among vectors of one type.
+
+use crate::ir::{Builder, Op, Value};
+
+/// Lanes of `a` and then `b`, picked by number.
+pub fn shuffle(b: &mut Builder<'_>, [x, y]: [Value; 2], lanes: impl IntoIterator<Item = usize>) -> Value {
+    let lanes: std::sync::Arc<[u16]> = lanes.into_iter().map(|lane| lane as u16).collect();
+    let ty = b.ty(x).with_lanes(lanes.len() as u16);
+    match (&b.f[x].op, &lanes[..]) {
+        (&Op::Const(bits), _) if x == y => b.bits(ty, bits),
+        (_, &[lane]) => {
+            let count = b.ty(x).lanes;
+            let number = b.int(crate::ir::Type::I64, (lane % count).into());
+            b.push(Op::Extract, ty, &[if lane < count { x } else { y }, number])
+        }
+        _ if ty == b.ty(x) && lanes.iter().copied().eq(0..ty.lanes) => x,
+        _ => b.push(Op::Shuffle(lanes), ty, &[x, y]),
+    }
+}
+
+pub fn slice(b: &mut Builder<'_>, vector: Value, lanes: std::ops::Range<usize>) -> Value {
+    shuffle(b, [vector; 2], lanes)
+}
+
+/// Joins a power of two of vectors, or of scalars.
+pub fn concatenate(b: &mut Builder<'_>, pieces: &[Value]) -> Value {
+    let ty = b.ty(pieces[0]);
+    if let [only] = pieces {
+        return *only;
+    }
+    if !ty.is_vector() {
+        let whole = b.undefined(ty.with_lanes(pieces.len() as u16));
+        return (0..).zip(pieces).fold(whole, |whole, (lane, &piece)| {
+            let lane = b.int(crate::ir::Type::I64, lane);
+            b.push(Op::Insert, b.ty(whole), &[whole, piece, lane])
+        });
+    }
+    let (low, high) = pieces.split_at(pieces.len() / 2);
+    let halves = [concatenate(b, low), concatenate(b, high)];
+    shuffle(b, halves, 0..usize::from(ty.lanes) * pieces.len())
+}
+
+/// A vector whose every lane is the lane of `sources`, counted end to end, that `from` names.
+fn pick(b: &mut Builder<'_>, sources: &[Value], from: impl Fn(usize) -> usize) -> Value {
+    let lanes = usize::from(b.ty(sources[0]).lanes);
+    let own = |lane: usize| from(lane) % lanes;
+    let mut used = (0..sources.len()).filter(|&n| (0..lanes).any(|lane| from(lane) / lanes == n));
+    let first = used.next().unwrap_or(0);
+    let mut result = None;
+    for n in used {
+        let kept = |lane: usize| if result.is_some() { lane } else { own(lane) };
+        let numbers = (0..lanes).map(|lane| if from(lane) / lanes == n { lanes + own(lane) } else { kept(lane) });
+        result = Some(shuffle(b, [result.unwrap_or(sources[first]), sources[n]], numbers));
+    }
+    result.unwrap_or_else(|| shuffle(b, [sources[first]; 2], (0..lanes).map(own)))
+}
+
+/// Given vectors that hold one record after another, a vector for each field. There are as many fields as vectors.
+pub fn deinterleave(b: &mut Builder<'_>, vectors: &[Value]) -> Vec<Value> {
+    let (fields, lanes) = (vectors.len(), usize::from(b.ty(vectors[0]).lanes));
+    if fields % 2 == 1 {
+        return (0..fields).map(|field| pick(b, vectors, |lane| lane * fields + field)).collect();
+    }
+    let [even, odd] = [0, 1].map(|parity| {
+        let half: Vec<Value> = vectors
+            .chunks(2)
+            .map(|pair| shuffle(b, [pair[0], pair[1]], (0..lanes).map(|lane| 2 * lane + parity)))
+            .collect();
+        deinterleave(b, &half)
+    });
+    even.into_iter().zip(odd).flat_map(<[Value; 2]>::from).collect()
+}
+
+/// The inverse of [`deinterleave`].
+pub fn interleave(b: &mut Builder<'_>, fields: &[Value]) -> Vec<Value> {
+    let (count, lanes) = (fields.len(), usize::from(b.ty(fields[0]).lanes));
+    if count % 2 == 1 {
+        let source = |element: usize| element % count * lanes + element / count;
+        return (0..count).map(|n| pick(b, fields, |lane| source(n * lanes + lane))).collect();
+    }
+    let [even, odd] =
+        [0, 1].map(|parity| interleave(b, &fields.iter().copied().skip(parity).step_by(2).collect::<Vec<_>>()));
+    let mut zipped =
+        |pair: [Value; 2], start: usize| shuffle(b, pair, (0..lanes).map(|lane| lane % 2 * lanes + start + lane / 2));
+    even.into_iter().zip(odd).flat_map(|(x, y)| [zipped([x, y], 0), zipped([x, y], lanes / 2)]).collect()
+}

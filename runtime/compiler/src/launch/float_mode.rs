@@ -1,0 +1,66 @@
+//! Gives kernels IEEE 754's default rounding and no traps, and gives the host its own mode and flags back.
+
+use std::arch::asm;
+
+pub(super) fn with_default<T>(work: impl FnOnce() -> T) -> T {
+    struct Restore(Mode);
+
+    impl Drop for Restore {
+        fn drop(&mut self) {
+            if read() != self.0 {
+                write(self.0);
+            }
+        }
+    }
+
+    let host = Restore(read());
+    if !is_default(host.0) {
+        write(DEFAULT);
+    }
+    work()
+}
+
+cfg_select! {
+    target_arch = "x86_64" => {
+        /// MXCSR, whose six low bits are flags.
+        type Mode = u32;
+        const DEFAULT: Mode = 0x1F80;
+
+        fn is_default(mode: Mode) -> bool {
+            mode & !0x3F == DEFAULT
+        }
+
+        fn read() -> Mode {
+            let mut mode = 0;
+            // SAFETY: it writes four bytes, to `mode`.
+            unsafe { asm!("stmxcsr [{}]", in(reg) &raw mut mode, options(nostack, preserves_flags)) };
+            mode
+        }
+
+        fn write(mode: Mode) {
+            // SAFETY: the mode is the one that Rust assumes, or the one that the host had set when it called us.
+            unsafe { asm!("ldmxcsr [{}]", in(reg) &raw const mode, options(nostack, readonly)) };
+        }
+    }
+    target_arch = "aarch64" => {
+        /// FPCR and FPSR.
+        type Mode = (u64, u64);
+        const DEFAULT: Mode = (0, 0);
+
+        fn is_default(mode: Mode) -> bool {
+            mode.0 == DEFAULT.0
+        }
+
+        fn read() -> Mode {
+            let (control, status);
+            // SAFETY: it only reads two registers.
+            unsafe { asm!("mrs {}, fpcr", "mrs {}, fpsr", out(reg) control, out(reg) status, options(nostack, preserves_flags)) };
+            (control, status)
+        }
+
+        fn write((control, status): Mode) {
+            // SAFETY: the mode is the one that Rust assumes, or the one that the host had set when it called us.
+            unsafe { asm!("msr fpcr, {}", "msr fpsr, {}", in(reg) control, in(reg) status, options(nostack)) };
+        }
+    }
+}

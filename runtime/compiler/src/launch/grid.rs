@@ -1,0 +1,90 @@
+//! How a range is cut into work-groups.
+
+use super::{Launch, LaunchError};
+use crate::backend::{Facts, Layout};
+use crate::signature::KernelSignature;
+use crate::target::MAX_WORK_GROUP_SIZE;
+
+/// The most private memory of one work-group, or of one work-item.
+const GROUP_MEMORY: u64 = 256 << 20;
+/// The work-items that a group gets if the choice is ours and the kernel can tell.
+const SUGGESTED: u64 = 256;
+/// The groups for each thread that leave room to even out the work.
+const GROUPS_PER_WORKER: u64 = 16;
+
+/// The largest work-group that a kernel can run. It is 0 if one work-item's private memory is past the limit.
+pub fn max_work_group_size(signature: &KernelSignature) -> u64 {
+    let fitting = GROUP_MEMORY / signature.private_memory.max(1);
+    if fitting == 0 { 0 } else { MAX_WORK_GROUP_SIZE.min(1 << fitting.ilog2()) }
+}
+
+/// The local size of a launch that gives none. It divides the global size.
+pub fn suggested_local_size(signature: &KernelSignature, global: [u64; 3]) -> [u64; 3] {
+    let mut room = SUGGESTED.min(max_work_group_size(signature)).max(1);
+    signature.required_work_group_size.unwrap_or_else(|| {
+        global.map(|size| {
+            let even = 1 << size.trailing_zeros().min(room.ilog2());
+            // Whole vectors are best. Failing that, a long row wastes least.
+            let local =
+                if even >= 16 { even } else { (1..=room.min(size)).rev().find(|local| size % local == 0).unwrap_or(1) };
+            room /= local;
+            local
+        })
+    })
+}
+
+/// Spares the division in the usual case.
+pub(super) fn divides(local: u64, global: u64) -> bool {
+    if local.is_power_of_two() { global & (local - 1) == 0 } else { global.is_multiple_of(local) }
+}
+
+#[derive(Clone, Copy)]
+pub(super) struct Grid {
+    pub local: [u64; 3],
+    pub groups: [u64; 3],
+    pub units: u64,
+    pub regrouped: bool,
+}
+
+impl Grid {
+    /// A grid on which all these versions of the code can run. The first is the one that it should suit best.
+    pub fn new<'l>(
+        launch: &Launch,
+        facts: &Facts,
+        layouts: impl Iterator<Item = &'l Layout> + Clone,
+        workers: usize,
+    ) -> Result<Self, LaunchError> {
+        let global = launch.range.global;
+        let regrouped = layouts.clone().all(|layout| layout.ungrouped);
+        let local = if regrouped { regroup(global, facts, layouts, workers as u64) } else { launch.local };
+        let groups = [0, 1, 2].map(|d| if global[d] <= local[d] { 1 } else { global[d].div_ceil(local[d]) });
+        let units = groups.iter().try_fold(1u64, |units, &count| units.checked_mul(count));
+        let units =
+            units.ok_or_else(|| LaunchError { message: format!("a range of {global:?} has too many work-groups") })?;
+        Ok(Self { local, groups, units, regrouped })
+    }
+}
+
+/// Groups of whole tiles, as long along the lanes as there is work to spare: memory is read best in long rows.
+fn regroup<'l>(
+    global: [u64; 3],
+    facts: &Facts,
+    layouts: impl Iterator<Item = &'l Layout> + Clone,
+    workers: u64,
+) -> [u64; 3] {
+    let mut local = [facts.group_alignment(), 1, 1];
+    for tile in layouts.clone().map(|layout| layout.tile) {
+        let [lanes, rows, _] = tile.walk.dimensions();
+        local[lanes] = local[lanes].max(tile.width());
+        local[rows] = local[rows].max(tile.rows.into());
+    }
+    let per_group = global.iter().fold(1u64, |items, &size| items.saturating_mul(size)) / (GROUPS_PER_WORKER * workers);
+    let wanted = per_group.min(MAX_WORK_GROUP_SIZE);
+    let items = |local: &[u64; 3]| (0..3).map(|d| local[d].min(global[d])).product::<u64>();
+    for d in layouts.take(1).flat_map(|layout| layout.tile.walk.dimensions()) {
+        while local[d] < global[d] && 2 * items(&local) <= wanted {
+            local[d] *= 2;
+        }
+    }
+    local
+}

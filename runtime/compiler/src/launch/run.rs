@@ -1,0 +1,168 @@
+//! Takes a launch through its work-groups.
+//!
+//! The leading thread may first run some from the middle of the range by itself, to time them. The workers share the rest.
+
+use std::ops::Range;
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::time::Instant;
+
+use super::grid::Grid;
+use super::scratch::with_scratch;
+use super::tuning::Pick;
+use super::{Launch, LaunchError, State, Workers, float_mode};
+use crate::Code;
+use crate::backend::Facts;
+use crate::backend::record::{ALIGNMENT, Entry, Geometry};
+use crate::support::spaces;
+
+/// Seconds of work that are worth handing to another thread.
+const GRAIN: f64 = 3e-6;
+/// A launch that is expected to take less stays on its thread.
+const BRIEF: f64 = 4e-6;
+/// The share of a kernel's first launch that is timed to learn whether better code would pay.
+const PROBED: u64 = 64;
+
+/// # Safety
+/// As for [`Launch::run_code`].
+pub(super) unsafe fn fixed(
+    launch: &Launch,
+    state: &State,
+    facts: &Facts,
+    code: &Code,
+    workers: &dyn Workers,
+) -> Result<(), LaunchError> {
+    let grid = Grid::new(launch, facts, [&code.layout].into_iter(), workers.count())?;
+    Run::new(launch, state, grid).finish(code, workers, 1)
+}
+
+/// # Safety
+/// As for [`Launch::run`].
+pub(super) unsafe fn tuned(launch: &Launch, state: &State, workers: &dyn Workers) -> Result<(), LaunchError> {
+    let tuning = launch.kernel.tuning();
+    let mut pick = tuning.pick(launch, 0.0)?;
+    let layouts = pick.entrants().iter().map(|version| &version.code.layout);
+    let mut run = Run::new(launch, state, Grid::new(launch, &pick.version.facts, layouts, workers.count())?);
+    let (units, threads) = (run.grid.units, workers.count() as f64);
+    let items_per_unit = launch.items() / units as f64;
+
+    if pick.rate.is_none() && pick.can_improve && units >= 4 {
+        let count = units.div_ceil(PROBED);
+        let seconds = run.alone(&pick.version.code, count).unwrap_or(0.0) / count as f64 * units as f64;
+        let better = tuning.pick(launch, seconds / threads)?;
+        let fits =
+            |pick: &Pick| !run.grid.regrouped || pick.entrants().iter().all(|version| version.code.layout.ungrouped);
+        if fits(&better) {
+            pick = better;
+        }
+    }
+    if let Some(contest) = pick.contest.take() {
+        let unit = pick.rate.map_or(f64::INFINITY, |rate| rate * items_per_unit);
+        pick.version = contest.go_on(
+            unit,
+            |code, count| Some(run.alone(code, count)? / (count as f64 * items_per_unit)),
+            items_per_unit,
+        );
+    }
+
+    let (code, start, left) = (&pick.version.code, Instant::now(), run.left());
+    let unit = pick.rate.map(|rate| rate * items_per_unit);
+    let mut shared = threads > 1.0 && left > 1;
+    if shared && unit.is_some_and(|unit| unit * left as f64 <= BRIEF) {
+        // The arguments may make this launch far longer than the last.
+        shared = left >= 8 && run.alone(code, left / 8).is_some_and(|seconds| seconds > BRIEF / 2.0);
+    }
+    let grain = unit.map_or(1, |unit| ((GRAIN / unit) as u64).clamp(1, left.div_ceil(4 * threads as u64).max(1)));
+    run.finish(code, if shared { workers } else { &super::ThisThread }, grain)?;
+    let seconds = start.elapsed().as_secs_f64();
+    let rate = (left > 0)
+        .then(|| seconds * if shared { threads.min(left as f64) } else { 1.0 } / (left as f64 * items_per_unit));
+    tuning.record(&pick, seconds, rate);
+    Ok(())
+}
+
+struct Run<'r> {
+    launch: &'r Launch,
+    state: &'r State,
+    grid: Grid,
+    /// The units that the leading thread has run by itself.
+    done: Range<u64>,
+    out_of_memory: AtomicBool,
+}
+
+impl<'r> Run<'r> {
+    fn new(launch: &'r Launch, state: &'r State, grid: Grid) -> Self {
+        Self { launch, state, grid, done: grid.units / 2..grid.units / 2, out_of_memory: AtomicBool::new(false) }
+    }
+
+    fn left(&self) -> u64 {
+        self.grid.units - (self.done.end - self.done.start)
+    }
+
+    /// Runs `count` units next to those that are done, and gives the seconds that they took, if there are so many left.
+    fn alone(&mut self, code: &Code, count: u64) -> Option<f64> {
+        let units = if self.grid.units - self.done.end >= count {
+            self.done.end += count;
+            self.done.end - count..self.done.end
+        } else {
+            self.done.start = self.done.start.checked_sub(count)?;
+            self.done.start..self.done.start + count
+        };
+        let start = Instant::now();
+        self.units(code, units);
+        Some(start.elapsed().as_secs_f64())
+    }
+
+    fn finish(self, code: &Code, workers: &dyn Workers, grain: u64) -> Result<(), LaunchError> {
+        let (gap, skipped) = (self.done.start, self.done.end - self.done.start);
+        let job = |units: Range<u64>| {
+            float_mode::with_default(|| {
+                let split = if skipped == 0 { units.end } else { gap.clamp(units.start, units.end) };
+                self.units(code, units.start..split);
+                self.units(code, split + skipped..units.end + skipped);
+            })
+        };
+        workers.for_each(self.left(), grain, &job);
+        if self.out_of_memory.into_inner() {
+            let bytes = code.layout.scratch_bytes(self.grid.local);
+            return Err(LaunchError {
+                message: format!(
+                    "kernel {}: no room for a work-group's {bytes} bytes of memory",
+                    self.launch.kernel.name()
+                ),
+            });
+        }
+        Ok(())
+    }
+
+    fn units(&self, code: &Code, units: Range<u64>) {
+        if units.is_empty() {
+            return;
+        }
+        let (launch, layout) = (self.launch, &code.layout);
+        let local_arguments = layout.scratch_bytes(self.grid.local).next_multiple_of(ALIGNMENT);
+        let geometry = Geometry {
+            global_size: launch.range.global,
+            offset: launch.range.offset,
+            local_size: self.grid.local,
+            groups: self.grid.groups,
+            dimensions: launch.range.dimensions.into(),
+            local_arguments,
+            state: std::ptr::from_ref(self.state).expose_provenance(),
+            variables: launch.kernel.globals().expose_provenance(),
+        };
+        let bytes = local_arguments.saturating_add(launch.arguments.local_bytes);
+        let ran = with_scratch(bytes, |scratch| {
+            let at = |offset: u64| scratch.addr() + offset as usize;
+            spaces::record(at(0)..at(bytes), at(layout.local_bytes)..at(local_arguments));
+            // SAFETY: the backend gives its entry this type. The scratch memory has the size that the layout asks for, and
+            // whoever made this run answers for the arguments and for the code's facts.
+            unsafe {
+                let entry = std::mem::transmute::<*const (), Entry>(code.entry());
+                entry(&geometry, launch.arguments.address(), scratch, units.start, units.end);
+            }
+        });
+        if ran.is_none() {
+            self.out_of_memory.store(true, Ordering::Relaxed);
+        }
+    }
+}

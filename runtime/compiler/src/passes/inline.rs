@@ -1,0 +1,236 @@
+//! Gathers a kernel, the functions that it calls and the built-ins that they use into one function.
+//!
+//! Where that would pass a budget, large functions with several callers stay apart and are called for each work-item.
+//! Whatever such a function needs of its work-item (ids, private and local memory) becomes extra parameters.
+
+use std::sync::Arc;
+
+use super::remove_dead;
+use crate::builtins;
+use crate::ir::{Block, Builder, Function, GlobalId, Map, Module, Op, Rewriter, Set, Space, Type, Value, rewrite};
+use crate::target::Target;
+
+/// Instructions up to which everything is inlined.
+const BUDGET: usize = 30_000;
+/// Instructions past which a kernel is refused.
+pub const LIMIT: usize = 1_000_000;
+/// The deepest nest of calls.
+const DEPTH: usize = 2_000;
+
+/// Fills `kernel`, an empty function, with the code of the module's function of its name. `args` stand for the
+/// parameters. Returns the functions that it still calls.
+pub fn inline(
+    module: &Module,
+    kernel: &mut Function,
+    args: &[Value],
+    target: &Target,
+) -> Result<Vec<Function>, String> {
+    let name = kernel.name.clone();
+    let source = module.functions.get(&name).ok_or("it has no body")?;
+    let mut inliner = Inliner {
+        module,
+        target,
+        apart: choose_apart(module, source),
+        offsets: module.block_layout().0,
+        called: Map::default(),
+        finished: Vec::new(),
+        objects: Map::default(),
+        depth: 0,
+        failure: None,
+    };
+    inliner.copy(&mut Builder::new(kernel, Block::ENTRY), source, args, None);
+    *kernel = inliner.place_globals(kernel);
+    inliner.failure.map_or(Ok(inliner.finished), Err)
+}
+
+fn callees<'m>(module: &'m Module, f: &'m Function) -> impl Iterator<Item = (&'m Arc<str>, Option<&'m Function>)> {
+    f.insts().filter_map(|inst| match &f[inst].op {
+        Op::Call(name) => Some((name, module.functions.get(name))),
+        _ => None,
+    })
+}
+
+/// The functions that `kernel` reaches, each after all that it calls.
+fn bottom_up<'m>(module: &'m Module, kernel: &'m Function) -> Vec<&'m Function> {
+    let (mut order, mut seen) = (Vec::new(), Set::default());
+    let mut stack = vec![(kernel, callees(module, kernel))];
+    while let Some((function, calls)) = stack.last_mut() {
+        match calls.next() {
+            Some((name, Some(callee))) if seen.insert(name) => stack.push((callee, callees(module, callee))),
+            Some(_) => {}
+            None => {
+                order.push(*function);
+                stack.pop();
+            }
+        }
+    }
+    order
+}
+
+fn choose_apart(module: &Module, kernel: &Function) -> Set<Arc<str>> {
+    let order = bottom_up(module, kernel);
+    let mut callers: Map<&Arc<str>, usize> = Map::default();
+    let mut synchronising: Set<&Arc<str>> = Set::default();
+    for &function in &order {
+        for (name, callee) in callees(module, function) {
+            *callers.entry(name).or_default() += 1;
+            if callee.map_or_else(|| builtins::synchronises(name), |_| synchronising.contains(name)) {
+                synchronising.insert(&function.name);
+            }
+        }
+    }
+    let mut apart = Set::default();
+    for threshold in [usize::MAX, 4_000, 1_000, 250, 60] {
+        apart.clear();
+        let (mut sizes, mut total) = (Map::default(), 0usize);
+        for &function in &order {
+            let inlined = callees(module, function).filter_map(|(name, _)| sizes.get(name));
+            let size = inlined.fold(function.size(), |size, &callee| size.saturating_add(callee));
+            let name = &function.name;
+            if size > threshold && callers.get(name) > Some(&1) && !synchronising.contains(name) {
+                apart.insert(name.clone());
+            } else {
+                sizes.insert(name, size);
+            }
+            if apart.contains(name) || *name == kernel.name {
+                total = total.saturating_add(size);
+            }
+        }
+        if total <= BUDGET {
+            break;
+        }
+    }
+    apart
+}
+
+/// Something that a function kept apart takes from its caller. No function is active twice, so one object serves.
+#[derive(Clone, PartialEq, Eq, Hash)]
+struct Borrowed {
+    op: Op,
+    ty: Type,
+    /// Tells allocas apart.
+    owner: Option<(Arc<str>, Value)>,
+}
+
+struct Inliner<'m> {
+    module: &'m Module,
+    target: &'m Target,
+    apart: Set<Arc<str>>,
+    offsets: Vec<Option<u64>>,
+    /// The name and extra parameters of each function that has been built apart.
+    called: Map<Arc<str>, (Arc<str>, Vec<Borrowed>)>,
+    finished: Vec<Function>,
+    /// The allocas that the function being built passes on.
+    objects: Map<Borrowed, Value>,
+    depth: usize,
+    failure: Option<String>,
+}
+
+impl Inliner<'_> {
+    fn copy(&mut self, b: &mut Builder<'_>, source: &Function, args: &[Value], exit: Option<Block>) {
+        let mut results: Map<Value, Vec<Value>> = Map::default();
+        Rewriter::new(source).copy_body(b, args, exit, &mut |copier, b, value| match &source[value].op {
+            Op::Call(name) => {
+                let args = copier.args(b, value);
+                results.insert(value, self.call(b, name, &args));
+                Some(b.undefined(Type::VOID))
+            }
+            Op::Result(n) => {
+                let returned = results.get(&source[value].args[0]).and_then(|values| values.get(*n as usize)).copied();
+                Some(returned.unwrap_or_else(|| b.undefined(source[value].ty)))
+            }
+            _ => None,
+        });
+    }
+
+    fn call(&mut self, b: &mut Builder<'_>, name: &Arc<str>, args: &[Value]) -> Vec<Value> {
+        if b.f.values.len() > LIMIT {
+            self.failure = Some(format!("it has more than {LIMIT} instructions once its calls are inlined"));
+        } else if self.depth > DEPTH {
+            self.failure = Some(format!("its calls nest more than {DEPTH} deep"));
+        }
+        if self.failure.is_some() {
+            return Vec::new();
+        }
+        let Some(callee) = self.module.functions.get(name) else {
+            return builtins::emit(b, self.target, name, args).unwrap_or_else(|| {
+                self.failure = Some(format!("it calls {}, which is not defined", builtins::demangled(name)));
+                Vec::new()
+            });
+        };
+        self.depth += 1;
+        let results = if self.apart.contains(name) {
+            self.call_apart(b, callee, args)
+        } else {
+            let exit = b.f.add_block();
+            let results = callee.returns.iter().map(|&ty| b.f.add_param(exit, ty)).collect();
+            self.copy(b, callee, args, Some(exit));
+            b.switch_to(exit);
+            results
+        };
+        self.depth -= 1;
+        results
+    }
+
+    fn call_apart(&mut self, b: &mut Builder<'_>, callee: &Function, args: &[Value]) -> Vec<Value> {
+        if !self.called.contains_key(&callee.name) {
+            self.build_apart(callee);
+        }
+        let (name, borrowed) = self.called[&callee.name].clone();
+        let mut args = args.to_vec();
+        args.extend(borrowed.into_iter().map(|what| {
+            *self.objects.entry(what).or_insert_with_key(|what| b.f.create(what.op.clone(), what.ty, &[]))
+        }));
+        let call = b.push(Op::Call(name), Type::VOID, &args);
+        (0..).zip(&callee.returns).map(|(n, &ty)| b.push(Op::Result(n), ty, &[call])).collect()
+    }
+
+    fn build_apart(&mut self, callee: &Function) {
+        let mut f = callee.empty_copy();
+        let params = f.params().to_vec();
+        let outer = std::mem::take(&mut self.objects);
+        self.copy(&mut Builder::new(&mut f, Block::ENTRY), callee, &params, None);
+        let passed_on: Map<Value, Borrowed> =
+            std::mem::replace(&mut self.objects, outer).into_iter().map(|(what, value)| (value, what)).collect();
+        super::split_private(&mut f, true);
+        super::promote(&mut f);
+        remove_dead(&mut f);
+
+        let (mut borrowed, mut replacements) = (Vec::new(), Map::default());
+        for value in f.uses().map(|(_, value)| value).collect::<Vec<_>>() {
+            let (op, ty) = (f[value].op.clone(), f[value].ty);
+            if matches!(op, Op::Id(_) | Op::State | Op::Global(_) | Op::Alloca { .. })
+                && !replacements.contains_key(&value)
+            {
+                let owner = matches!(op, Op::Alloca { .. }).then(|| (callee.name.clone(), value));
+                borrowed.push(passed_on.get(&value).cloned().unwrap_or(Borrowed { op, ty, owner }));
+                replacements.insert(value, f.add_param(Block::ENTRY, ty));
+            }
+        }
+        f.replace_uses(&replacements);
+        // The user's name must not meet a symbol of ours.
+        f.name = format!("function{}", self.finished.len()).into();
+        self.called.insert(callee.name.clone(), (f.name.clone(), borrowed));
+        self.finished.push(f);
+    }
+
+    /// Gives each of the module's variables its storage.
+    fn place_globals(&self, f: &Function) -> Function {
+        rewrite(f, |_, b, value| {
+            let Op::Global(id @ GlobalId(n)) = f[value].op else { return None };
+            let global = self.module.global(id);
+            Some(match self.offsets[n as usize] {
+                _ if global.space == Space::Local => b.alloca(Space::Local, global.size, global.align),
+                Some(offset) => {
+                    let block = b.push(Op::Variables, Type::PTR, &[]);
+                    b.offset(block, offset as i64)
+                }
+                None => {
+                    let mut bytes = global.initial.to_vec();
+                    bytes.resize(global.size as usize, 0);
+                    b.push(Op::Data(bytes.into()), Type::PTR, &[])
+                }
+            })
+        })
+    }
+}
