@@ -2,7 +2,7 @@
 
 use smallvec::SmallVec;
 
-use crate::ir::{Block, Cfg, Function, Map, Value};
+use crate::ir::{Block, Cfg, Function, Map, Op, Value};
 
 pub fn number_values(f: &mut Function) {
     let cfg = Cfg::new(f);
