@@ -4,6 +4,7 @@ use super::access::transfers;
 use super::barriers::{Slots, cut_at_barriers};
 use super::divergence::{Among, Divergence};
 use super::place::{Scratch, place_ids, place_memory};
+use super::row_loops::row_loops;
 use super::structure::Structured;
 use super::variant::{Facts, Tile};
 use super::widen::Analysed;
@@ -24,19 +25,29 @@ impl Arrangement {
         passes::simplify(&mut f);
         let mut cut = cut_at_barriers(f);
         let scratch = place_memory(&mut cut.f, &cut.slots, tile.lanes);
-        let region = |number: u32| {
-            let mut f = cut.region(number);
-            if thorough {
-                passes::hoist_pure(&mut f);
-                passes::flatten_addresses(&mut f, facts.small);
-                passes::simplify(&mut f);
-                passes::forward_memory(&mut f, facts.disjoint);
-                passes::hoist(&mut f, facts.disjoint);
-                passes::simplify(&mut f);
-            }
-            Structured::new(f)
-        };
-        Self { regions: (0..cut.regions).map(region).collect(), slots: cut.slots, scratch, ungrouped }
+        let mut this = Self { regions: Vec::new(), slots: cut.slots.clone(), scratch, ungrouped };
+        for number in 0..cut.regions {
+            let f = cut.region(number);
+            let region = if thorough { this.optimize(f, tile.single(), facts) } else { Structured::new(f) };
+            this.regions.push(region);
+        }
+        this
+    }
+
+    fn optimize(&self, mut f: Function, vector: Tile, facts: &Facts) -> Structured {
+        passes::tidy_memory(&mut f, facts.small, facts.disjoint);
+        passes::hoist(&mut f, facts.disjoint);
+        passes::simplify(&mut f);
+        let code = Structured::new(f);
+        let turns = row_loops(&self.analyse(&code, vector, facts.disjoint));
+        if turns.is_empty() {
+            return code;
+        }
+        let mut f = code.f;
+        passes::unroll_partly(&mut f, &turns);
+        passes::simplify(&mut f);
+        passes::tidy_memory(&mut f, facts.small, facts.disjoint);
+        Structured::new(f)
     }
 
     pub fn analyse<'r>(&self, code: &'r Structured, tile: Tile, disjoint: bool) -> Analysed<'r> {

@@ -61,7 +61,7 @@ impl Chooser<'_> {
             |value: Value| if let Op::Alloca { size, space: Space::Private, .. } = f[value].op { size } else { 0 };
         if f.contains(|op| matches!(op, Op::SubGroup(_))) {
             Some((Tile { walk: Walk::Linear, lanes: SUB_GROUP_SIZE, ..Tile::SCALAR }, "a vector is a sub-group"))
-        } else if looping.any(|&inst| matches!(f[inst].op, Op::Atomic(Atomic::CompareExchange | Atomic::Exchange, _))) {
+        } else if looping.any(|&inst| may_lock(f, inst)) {
             Some((Tile::SCALAR, "it exchanges atomically in a loop, where one lane might wait for another for ever"))
         } else if f.value_ids().map(private).sum::<u64>() > VECTOR_MEMORY / u64::from(self.target.lanes()) {
             Some((Tile::SCALAR, "its private arrays are too large to interleave"))
@@ -174,5 +174,20 @@ impl Chooser<'_> {
             }
         }
         priced
+    }
+}
+
+/// A compare-exchange that expects what was last read is no lock: in each turn, some lane gets through.
+fn may_lock(f: &Function, inst: Value) -> bool {
+    let is_read = |mut value: Value| {
+        while let Op::Cast(_) = f[value].op {
+            value = f[value].args[0];
+        }
+        matches!(f[value].op, Op::Load(_)) && f[value].args[0] == f[inst].args[0]
+    };
+    match f[inst].op {
+        Op::Atomic(Atomic::CompareExchange, _) => !is_read(f[inst].args[1]),
+        Op::Atomic(Atomic::Exchange, _) => true,
+        _ => false,
     }
 }

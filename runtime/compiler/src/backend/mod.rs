@@ -11,6 +11,7 @@ mod place;
 mod print;
 pub mod record;
 mod report;
+mod row_loops;
 mod shape;
 mod specialize;
 mod speculate;
@@ -116,11 +117,8 @@ fn optimize(f: &mut Function, plan: Plan, facts: &Facts) {
     passes::rotate_loops(f);
     passes::simplify(f);
     passes::hoist_pure(f);
-    passes::flatten_addresses(f, facts.small);
-    passes::simplify(f);
-    passes::forward_memory(f, facts.disjoint);
-    passes::pack_narrow(f, facts.disjoint);
-    passes::simplify(f);
+    passes::fuse_atomics(f);
+    passes::tidy_memory(f, facts.small, facts.disjoint);
 }
 
 fn finish(f: &Function, target: &Target) -> Function {

@@ -65,7 +65,7 @@ fn steps_by_element(f: &Function, address: Value, size: u64) -> bool {
     use crate::ir::{Id, Op};
     fn holds_id(f: &Function, value: Value, depth: u32) -> bool {
         match f[value].op {
-            Op::Id(Id::Global(_) | Id::Local(_)) => true,
+            Op::Id(Id::Global(_) | Id::Local(_) | Id::Position(0)) => true,
             Op::Binary(Binary::Add | Binary::Sub) | Op::Cast(_) if depth > 0 => {
                 f[value].args.iter().any(|&arg| holds_id(f, arg, depth - 1))
             }

@@ -1,6 +1,9 @@
 //! The tidying that follows most other passes.
 
-use super::{merge_blocks, number_values, promote, prune_params, remove_dead};
+use super::{
+    flatten_addresses, forward_memory, hoist_pure, merge_blocks, number_values, pack_narrow, promote, prune_params,
+    remove_dead,
+};
 use crate::ir::{Function, rewrite};
 
 /// Promotes variables, folds constants and branches, and removes what is repeated or dead.
@@ -18,4 +21,14 @@ pub fn simplify(f: &mut Function) {
         }
     }
     debug_assert_eq!(f.verify(), Ok(()));
+}
+
+/// Brings addresses into one form, and uses that to drop and to merge accesses. The flags are a launch's facts.
+pub fn tidy_memory(f: &mut Function, small: bool, disjoint: bool) {
+    hoist_pure(f);
+    flatten_addresses(f, small);
+    simplify(f);
+    forward_memory(f, disjoint);
+    pack_narrow(f, disjoint);
+    simplify(f);
 }

@@ -238,9 +238,41 @@ impl Widener<'_, '_, '_> {
             Op::Call(_) => return self.call(value),
             Op::Atomic(..) | Op::Support { pure: false, .. } => self.serially(value),
             Op::Support { .. } | Op::Field(_) if shape.stride.is_none() => self.serially(value),
+            Op::Compare(comparison) if let Some(parts) = self.narrow_compare(value, comparison) => parts,
             _ => self.distinct(shape).map(|part| self.lanewise(value, part)).collect(),
         };
         self.values[value.index()] = parts;
+    }
+
+    /// Compares 64-bit ids with a uniform bound in 32-bit lanes, by clamping the bound to just past their range.
+    fn narrow_compare(&mut self, value: Value, comparison: Compare) -> Option<Parts> {
+        let (f, shape) = (&self.code.f, self.shape(value));
+        let moving = usize::from(self.shape(f[value].args[0]).is_flat());
+        let (ids, bound) = (f[value].args[moving], f[value].args[1 - moving]);
+        let (stride, range) = (self.shape(ids).stride?, f[ids].range);
+        let fits = f[ids].ty == Type::I64 && range.is_natural() && range.high < i32::MAX.into();
+        if !fits || shape.stride.is_some() || !self.shape(bound).is_flat() {
+            return None;
+        }
+        let parts = self.distinct(shape);
+        let one = |part: usize| {
+            let mut bound = self.first(bound, part);
+            if matches!(comparison, Compare::SLt | Compare::SLe) {
+                bound = self.b.with(Binary::SMax, bound, -1);
+                bound = self.b.with(Binary::SMin, bound, range.high + 1);
+            } else {
+                bound = self.b.with(Binary::UMin, bound, range.high + 1);
+            }
+            let (number, distance) = self.source(self.shape(ids), part);
+            let mut args = [self.kept(ids, number), bound].map(|wide| {
+                let narrow = self.b.resize(wide, Type::I32, true);
+                self.splat(narrow)
+            });
+            let distances = self.sequence(Type::I32, distance, stride);
+            args[0] = self.b.binary(Binary::Add, args[0], distances);
+            self.b.compare(comparison, args[moving], args[1 - moving])
+        };
+        Some(parts.map(one).collect())
     }
 
     /// One part of an instruction that treats each lane alike.
