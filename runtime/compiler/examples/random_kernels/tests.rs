@@ -1,0 +1,63 @@
+use std::process::Command;
+
+use clap::Parser;
+use clforge_compiler::target::Target;
+
+use crate::generate::generate;
+use crate::oracle::interpret;
+use crate::reduce::reduce;
+use crate::syntax::{Action, Case, Expr, INT, Kind, Space, Statement, Type, UINT};
+use crate::{Arguments, count_failures, run};
+
+/// The instruction set is chosen once in a process, so this starts itself again for each.
+#[test]
+fn random_kernels_agree_with_the_oracle_on_every_instruction_set() {
+    let Ok(first) = std::env::var("RANDOM_KERNELS_FIRST") else {
+        for (n, target) in Target::supported().iter().enumerate() {
+            let mut command = Command::new(std::env::current_exe().unwrap());
+            command.arg("on_every_instruction_set").env("CLFORGE_ISA", target.name()).env("CLFORGE_CACHE_MIB", "0");
+            let output = command.env("RANDOM_KERNELS_FIRST", (n * 100).to_string()).output().unwrap();
+            let text = String::from_utf8_lossy(&output.stdout);
+            assert!(output.status.success() && text.contains("1 passed"), "{}: {text}", target.name());
+        }
+        return;
+    };
+    let first: u64 = first.parse().unwrap();
+    assert_eq!(count_failures(first..first + 25, &Arguments::parse_from(["", "0", "--list"])), 0);
+}
+
+#[test]
+fn a_wrong_byte_is_noticed() {
+    let (case, mut outcome) = (0..).map(generate).find(|(_, outcome)| !outcome.memory[0].is_empty()).unwrap();
+    let program = run::build(std::slice::from_ref(&case), false).unwrap();
+    outcome.memory[0].last_mut().unwrap().iter_mut().for_each(|byte| *byte ^= 1);
+    assert!(run::try_case(&program, &case, &outcome, 0).unwrap_err().starts_with("wrong result"));
+}
+
+#[test]
+fn the_oracle_refuses_what_is_undefined() {
+    let (mut case, _) =
+        (0..).map(generate).find(|(case, _)| case.range.global[0] > 1 && case.range.dimensions == 1).unwrap();
+    let own = Expr::new(crate::syntax::SIZE, Kind::Id("get_global_id", 0), []).to(INT);
+    let buffer =
+        Expr { ty: Type::Pointer(Space::Global, case.objects[0].element), kind: Kind::Address(0), args: Vec::new() };
+    let mut is_defined = |index: Expr, value: Expr| {
+        case.functions[0].body =
+            vec![Statement::new(Action::Store(None), [buffer.clone().offset(index), value.to(UINT)])];
+        interpret(&case).is_ok()
+    };
+    assert!(is_defined(own.clone(), own.clone()));
+    assert!(!is_defined(own.clone().with("&", 0), own.clone()));
+    assert!(!is_defined(own.clone().with("-", 100), own.clone()));
+    assert!(!is_defined(own.clone(), own.clone().with("+", i32::MAX.into())));
+    assert!(!is_defined(own.clone(), own.with("/", 0)));
+}
+
+#[test]
+fn the_reducer_keeps_only_what_matters() {
+    let has_switch = |case: &Case| case.to_string().contains("switch");
+    let (case, _) = (0..).map(generate).find(|(case, _)| has_switch(case) && case.functions.len() == 1).unwrap();
+    let reduced = reduce(case, |case, _| has_switch(case));
+    let [only] = &reduced.functions[0].body[..] else { panic!("{reduced}") };
+    assert!(only.bodies.iter().all(Vec::is_empty) && only.exprs[0] == Expr::constant(INT, 0), "{reduced}");
+}
