@@ -98,7 +98,9 @@ fn manifest(model: &Model) -> String {
         "# {NOTICE}\n[package]\nname = \"clforge-generated\"\n\
          description = \"OpenCL constants, types and signatures, generated from the headers\"\n\
          version = \"{}\"\nedition = \"2024\"\nrust-version = \"1.85\"\nlicense = \"{}\"\n\
-         include = [\"src\"]\n\n[features]\ndefault = [\"{}\"]\n",
+         include = [\"src\"]\n\n\
+         # Stated, so that Cargo still loads a workspace in which the sources have yet to be generated.\n\
+         [lib]\npath = \"src/lib.rs\"\n\n[features]\ndefault = [\"{}\"]\n",
         env!("CARGO_PKG_VERSION"),
         env!("CARGO_PKG_LICENSE"),
         model.version().macro_name(),
