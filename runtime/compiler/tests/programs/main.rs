@@ -1,0 +1,50 @@
+//! Programs from source, binaries and SPIR-V, run on this machine.
+
+mod binaries;
+mod hosts;
+mod linking;
+mod spirv;
+
+use std::ops::Range;
+
+use clforge_compiler::launch::{Argument, Launch, NdRange, Workers};
+use clforge_compiler::{Options, Program, Result, Source, Stage};
+
+struct ThisThread;
+
+impl Workers for ThisThread {
+    fn count(&self) -> usize {
+        1
+    }
+
+    fn for_each(&self, units: u64, _grain: u64, job: &(dyn Fn(Range<u64>) + Sync)) {
+        job(0..units);
+    }
+}
+
+fn build(source: &str, options: &str) -> Result<Program> {
+    Program::build(Source::Text(source.as_bytes()), &Options::parse(options, Stage::Build)?)
+}
+
+fn compile(source: &str) -> Program {
+    Program::compile(Source::Text(source.as_bytes()), &Options::default(), &[]).unwrap()
+}
+
+fn link(parts: &[Program], options: &str) -> Result<Program> {
+    Program::link(parts, &Options::parse(options, Stage::Link)?)
+}
+
+/// The source of a kernel `k` that answers with `expression`.
+fn answering(expression: impl std::fmt::Display) -> String {
+    format!("kernel void k(global int *out) {{ *out = {expression}; }}")
+}
+
+/// Runs one work-item of `kernel void NAME(global int *)` and returns what it wrote.
+fn answer(program: &Program, name: &str) -> i32 {
+    let mut answer = -1i32;
+    let range = NdRange { dimensions: 1, offset: [0; 3], global: [1; 3], local: None };
+    let argument = Argument::Memory { address: (&raw mut answer).cast(), size: size_of::<i32>(), writable: true };
+    // SAFETY: the kernel touches only the one `int`, which outlives the launch.
+    unsafe { Launch::new(&program.kernel(name).unwrap(), &range, [argument]).run(&ThisThread) }.unwrap();
+    answer
+}
