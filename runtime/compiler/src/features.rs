@@ -115,6 +115,11 @@ pub fn has(name: &str) -> bool {
     extensions().chain(language_features()).any(|feature| feature.name == name)
 }
 
+/// Whether source in `language` has an optional feature. Before 2.0 it has only those that belong to an extension.
+pub(crate) fn is_visible(feature: &str, language: Version) -> bool {
+    language >= Version::new(2, 0) || feature.starts_with("__opencl_c_integer_dot_product")
+}
+
 /// The versions of SPIR-V that the installed translator reads: none, if there is no translator.
 pub fn spirv_versions() -> Vec<Version> {
     let Ok(translator) = Translator::installed() else { return Vec::new() };

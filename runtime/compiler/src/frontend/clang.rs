@@ -13,7 +13,7 @@ use clforge_toolchain::{MemoryFile, Toolchain};
 
 use super::includes::{Includes, is_unrepeatable};
 use super::{Header, Source, trimmed};
-use crate::features::{self, DEVICE_VERSION, Version};
+use crate::features::{self, DEVICE_VERSION};
 use crate::options::FrontEnd;
 use crate::tool::{Output, Running, Tool, memory_file};
 use crate::{Error, ErrorKind, Result};
@@ -148,7 +148,7 @@ fn arguments(toolchain: &Toolchain, options: &FrontEnd, folders: &[PathBuf]) -> 
     let extensions = features::extensions().map(|extension| extension.name);
     let optional = features::language_features().map(|feature| feature.name);
     let enabled: String = extensions.clone().chain(optional.clone()).map(|name| format!(",+{name}")).collect();
-    let macros = extensions.chain(optional.filter(|_| options.language >= Version::new(2, 0)));
+    let macros = extensions.chain(optional.filter(|name| features::is_visible(name, options.language)));
 
     let mut words: Vec<String> = FLAGS.iter().map(|&flag| flag.into()).collect();
     words.extend([format!("-cl-std=CL{}", options.language), format!("-cl-ext=-all{enabled}")]);

@@ -5,22 +5,8 @@ mod hosts;
 mod linking;
 mod spirv;
 
-use std::ops::Range;
-
-use clforge_compiler::launch::{Argument, Launch, NdRange, Workers};
+use clforge_compiler::launch::{Argument, Launch, NdRange, ThisThread};
 use clforge_compiler::{Options, Program, Result, Source, Stage};
-
-struct ThisThread;
-
-impl Workers for ThisThread {
-    fn count(&self) -> usize {
-        1
-    }
-
-    fn for_each(&self, units: u64, _grain: u64, job: &(dyn Fn(Range<u64>) + Sync)) {
-        job(0..units);
-    }
-}
 
 fn build(source: &str, options: &str) -> Result<Program> {
     Program::build(Source::Text(source.as_bytes()), &Options::parse(options, Stage::Build)?)
