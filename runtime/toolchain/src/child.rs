@@ -91,6 +91,7 @@ pub struct Child {
     product: MemoryFile,
     messages: MemoryFile,
     caps: Caps,
+    started: Instant,
     ended: bool,
 }
 
@@ -107,8 +108,9 @@ impl Invocation {
 
         // `pre_exec` would do this and the caps more neatly, but it makes `spawn` copy the host's page tables.
         files.iter().try_for_each(|file| file.set_inherited(true))?;
+        let started = Instant::now();
         let process = command.spawn()?;
-        let child = Child { process, input, product, messages, caps: self.caps, ended: false };
+        let child = Child { process, input, product, messages, caps: self.caps, started, ended: false };
         child.apply_caps();
         files.iter().try_for_each(|file| file.set_inherited(false))?;
         Ok(child)
@@ -178,8 +180,12 @@ impl Child {
         if messages.lines().any(out_of_memory) {
             return Err(RunError::Memory(self.caps.memory_bytes));
         }
+        // The system kills a child at its time limit without saying why, and counts that time only roughly.
+        let killed = status.map_or(messages.is_empty(), |status| status.signal() == Some(Signal::KILL.as_raw()));
+        if killed && self.started.elapsed().as_secs_f64() > 0.9 * f64::from(self.caps.seconds) {
+            return Err(RunError::Time(self.caps.seconds));
+        }
         match status.and_then(|status| status.signal()) {
-            Some(signal) if signal == Signal::XCPU.as_raw() => Err(RunError::Time(self.caps.seconds)),
             Some(signal) => Err(RunError::Crash { signal, messages }),
             None => Ok(Output { product: None, messages }),
         }
@@ -193,11 +199,8 @@ impl Child {
             (Resource::Core, 0),
         ];
         for (resource, cap) in caps {
-            // The soft limit on time sends `SIGXCPU`, which names the cause. The hard one kills a child that lives on.
-            let grace = u64::from(resource == Resource::Cpu);
-            let host = getrlimit(resource);
-            let lower = |host: Option<u64>, cap: u64| Some(host.map_or(cap, |host| host.min(cap)));
-            let limit = Rlimit { current: lower(host.current, cap), maximum: lower(host.maximum, cap + grace) };
+            let cap = Some(getrlimit(resource).current.map_or(cap, |host| host.min(cap)));
+            let limit = Rlimit { current: cap, maximum: cap };
             // This fails if the child has ended already, or in a sandbox, where the deadline still holds.
             let _ = prlimit(Some(Pid::from_child(&self.process)), resource, limit);
         }

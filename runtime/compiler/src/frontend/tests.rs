@@ -31,7 +31,8 @@ fn a_kernels_macros_are_exactly_the_feature_list() {
         let listing = String::from_utf8(clang.finish().unwrap().0.product).unwrap();
         let defined: BTreeSet<_> = listing.lines().filter_map(|line| line.split(' ').nth(1)).collect();
 
-        let language = features::language_features().filter(|feature| has_features || feature.name.contains("dot_product"));
+        let language =
+            features::language_features().filter(|feature| has_features || feature.name.contains("dot_product"));
         let mut expected: BTreeSet<_> = features::extensions().chain(language).map(|feature| feature.name).collect();
         // clang's header uses the second to choose overloads.
         let ignored = ["__opencl_c_int64", "__opencl_c_named_address_space_builtins"];

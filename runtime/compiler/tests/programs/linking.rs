@@ -56,7 +56,9 @@ fn each_executable_has_its_own_variables() {
     assert_eq!([answer(&first, "k"), answer(&first, "k"), answer(&second, "k")], [71, 72, 71]);
     assert_eq!(first.global_variable_size(), 16);
     assert_eq!(
-        build("global char all[1L << 40]; kernel void k(void) { all[7] = 1; }", "-cl-std=CL2.0").unwrap_err().kind,
+        build("global char a[200 << 20], b[200 << 20]; kernel void k(void) { a[7] = b[7]; }", "-cl-std=CL2.0")
+            .unwrap_err()
+            .kind,
         ErrorKind::Limit
     );
 }
