@@ -2,6 +2,7 @@
 
 mod images;
 mod interpreter;
+mod kernels;
 mod math;
 mod numbers;
 mod overloads;
