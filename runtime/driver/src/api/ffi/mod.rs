@@ -1,0 +1,16 @@
+//! The border with C: the dispatch table, and the types that `#[entry_point]` and `answer!` expand to.
+//!
+//! Pointers from the host program are trusted to be null or valid, as OpenCL requires. The parameter types here can
+//! only be made from an entry point's arguments, which is what makes their safe methods sound.
+
+mod dispatch;
+mod handle;
+mod parameter;
+mod query;
+mod reply;
+
+pub use dispatch::{DISPATCH, EntryPoint, Split, slot};
+pub use handle::{Handled, Released, from_handle, handle_or_null, handles, release, retain};
+pub use parameter::{Array, Callback, HostPointer, Listing, Out, Parameter, Properties, Triple, UserData};
+pub use query::{Answer, Query};
+pub use reply::{Linked, Mapped, Refusal, Reply, guard};

@@ -1,0 +1,35 @@
+//! The entry points. Each checks its arguments against the specification's rules, then calls `core`.
+
+#![allow(clippy::too_many_arguments, reason = "the specification fixes the signatures")]
+
+mod absent;
+mod buffer;
+mod build;
+mod context;
+mod device;
+mod device_info;
+mod enqueue;
+mod event;
+mod extensions;
+mod ffi;
+mod image;
+mod image_commands;
+mod kernel;
+mod launch;
+mod memory;
+mod platform;
+mod program;
+mod queue;
+mod sampler;
+mod svm;
+
+pub use ffi::DISPATCH;
+pub use platform::platform_handle;
+
+type Result<T, E = clforge_generated::Error> = std::result::Result<T, E>;
+
+/// Fails with `error` unless `holds`.
+#[inline]
+fn require(holds: bool, error: clforge_generated::Error) -> Result<()> {
+    if holds { Ok(()) } else { Err(error) }
+}

@@ -1,0 +1,70 @@
+//! Calls into the host program. None is made under a lock.
+
+use std::cell::{Cell, RefCell};
+use std::collections::VecDeque;
+use std::ptr;
+use std::sync::{Mutex, PoisonError};
+
+use crate::sync::lock;
+
+type Call = Box<dyn FnOnce() + Send>;
+
+/// Event callbacks that have fallen due.
+#[derive(Default)]
+#[must_use]
+pub struct Callbacks(VecDeque<Call>);
+
+impl Callbacks {
+    pub fn push(&mut self, call: impl FnOnce() + Send + 'static) {
+        self.0.push_back(Box::new(call));
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.0.is_empty()
+    }
+
+    /// Deep inside other callbacks, these are put off until the innermost returns: a chain in which each callback
+    /// causes the next would otherwise overflow the stack.
+    pub fn call(mut self) {
+        const MAX_DEPTH: u32 = 8;
+        thread_local! {
+            // Neither has a destructor, so both can be used while the thread exits.
+            static DEPTH: Cell<u32> = const { Cell::new(0) };
+            static INNERMOST: Cell<*const RefCell<VecDeque<Call>>> = const { Cell::new(ptr::null()) };
+        }
+        if self.is_empty() {
+            return;
+        }
+        let depth = DEPTH.get();
+        if depth == MAX_DEPTH {
+            // SAFETY: at this depth, the pointer is to `due` in a frame further up this thread's stack.
+            return unsafe { &*INNERMOST.get() }.borrow_mut().append(&mut self.0);
+        }
+        let due = RefCell::new(self.0);
+        let outer = INNERMOST.replace(&due);
+        DEPTH.set(depth + 1);
+        let next = || due.borrow_mut().pop_front();
+        while let Some(call) = next() {
+            call();
+        }
+        DEPTH.set(depth);
+        INNERMOST.set(outer);
+    }
+}
+
+/// Called when their object is destroyed, the newest first.
+#[derive(Default)]
+pub struct Destructors(Mutex<Vec<Call>>);
+
+impl Destructors {
+    pub fn push(&self, call: impl FnOnce() + Send + 'static) {
+        lock(&self.0).push(Box::new(call));
+    }
+}
+
+impl Drop for Destructors {
+    fn drop(&mut self) {
+        let calls = self.0.get_mut().unwrap_or_else(PoisonError::into_inner);
+        calls.drain(..).rev().for_each(|call| call());
+    }
+}

@@ -1,0 +1,62 @@
+//! Contexts, which also own shared virtual memory.
+
+use std::collections::BTreeMap;
+use std::io::{self, Write};
+use std::sync::{Arc, Mutex};
+
+use super::callbacks::Destructors;
+use super::device::Device;
+use super::storage::Storage;
+use crate::object::{Header, Kind, Object, counted_object};
+use crate::sync::lock;
+
+pub type ErrorCallback = Box<dyn Fn(&str) + Send + Sync>;
+
+#[repr(C)]
+pub struct Context {
+    header: Header,
+    pub devices: Vec<Arc<Device>>,
+    pub properties: Vec<isize>,
+    on_error: Option<ErrorCallback>,
+    /// By address.
+    shared_memory: Mutex<BTreeMap<usize, Storage>>,
+    pub destructors: Destructors,
+}
+counted_object!(Context);
+
+impl Context {
+    pub fn new(devices: Vec<Arc<Device>>, properties: Vec<isize>, on_error: Option<ErrorCallback>) -> Arc<Self> {
+        let (shared_memory, destructors) = Default::default();
+        Arc::new(Self { header: Header::new(Kind::Context), devices, properties, on_error, shared_memory, destructors })
+    }
+
+    pub fn has(&self, device: &Device) -> bool {
+        self.devices.iter().any(|member| member.is(device))
+    }
+
+    /// Tells the host program of an error that a code cannot describe.
+    pub fn report(&self, message: &str) {
+        match &self.on_error {
+            Some(callback) => callback(message),
+            None => drop(writeln!(io::stderr(), "clforge: {message}")),
+        }
+    }
+
+    /// Keeps `storage` as shared virtual memory, and returns its address.
+    pub fn add_shared(&self, storage: Storage) -> usize {
+        let address = storage.address();
+        lock(&self.shared_memory).insert(address, storage);
+        address
+    }
+
+    pub fn free_shared(&self, address: usize) {
+        let _freed_outside_the_lock = lock(&self.shared_memory).remove(&address);
+    }
+
+    /// The bytes from `address` to the end of the shared allocation that it lies in, if there is one.
+    pub fn shared_bytes_from(&self, address: usize) -> Option<usize> {
+        let allocations = lock(&self.shared_memory);
+        let (start, storage) = allocations.range(..=address).next_back()?;
+        storage.size().checked_sub(address - start).filter(|&left| left > 0)
+    }
+}

@@ -1,0 +1,160 @@
+//! Kernel objects: a compiled kernel for each device, and the arguments set so far.
+
+use std::sync::{Arc, Mutex, Weak};
+
+use clforge_compiler::launch::{Argument, Launch, NdRange};
+use clforge_compiler::signature::KernelSignature;
+use clforge_compiler::{self as compiler};
+use clforge_generated::{Error, MemFlags};
+use smallvec::SmallVec;
+
+use super::command::Work;
+use super::device::{Device, LOCAL_MEMORY};
+use super::memory::Memory;
+use super::program::{Attachment, Program};
+use super::with_stack;
+use crate::object::{Header, Kind, Object, counted_object};
+use crate::sync::lock;
+
+/// The stack that a launch may use on the thread that leads it.
+const LAUNCH_STACK: usize = 512 << 10;
+
+#[repr(C)]
+pub struct Kernel {
+    header: Header,
+    attachment: Attachment,
+    /// For each of the context's devices, if it has an executable.
+    compiled: Vec<Option<compiler::Kernel>>,
+    /// One of those. They all have the same parameters.
+    any: compiler::Kernel,
+    bindings: Mutex<Vec<Binding>>,
+}
+counted_object!(Kernel);
+
+/// What an argument has been set to.
+#[derive(Clone)]
+pub enum Binding {
+    Unset,
+    Value(SmallVec<[u8; 16]>),
+    /// Weak, so that releasing a buffer frees it even while it is still some kernel's argument.
+    Memory(Weak<Memory>),
+    /// Shared virtual memory, or null.
+    Pointer {
+        address: usize,
+        size: usize,
+    },
+    Local(usize),
+    Sampler(u32),
+}
+
+impl Kernel {
+    pub fn new(program: &Program, name: &str) -> Result<Arc<Self>, Error> {
+        let (attachment, executables) = program.attach_kernel();
+        if executables.iter().all(Option::is_none) {
+            return Err(Error::INVALID_PROGRAM_EXECUTABLE);
+        }
+        let compiled: Vec<_> = executables.iter().map(|executable| executable.as_ref()?.kernel(name)).collect();
+        let any = compiled.iter().flatten().next().ok_or(Error::INVALID_KERNEL_NAME)?.clone();
+        fn types(kernel: &compiler::Kernel) -> impl Iterator<Item = impl PartialEq> {
+            kernel.signature().parameters.iter().map(|parameter| (parameter.kind, &parameter.base_type_name))
+        }
+        let agreeing = compiled.iter().flatten().filter(|kernel| types(kernel).eq(types(&any)));
+        if agreeing.count() != executables.iter().flatten().count() {
+            return Err(Error::INVALID_KERNEL_DEFINITION);
+        }
+        let bindings = Mutex::new(vec![Binding::Unset; any.signature().parameters.len()]);
+        Ok(Arc::new(Self { header: Header::new(Kind::Kernel), attachment, compiled, any, bindings }))
+    }
+
+    /// A new kernel object with the same arguments.
+    pub fn duplicate(&self) -> Arc<Self> {
+        Arc::new(Self {
+            header: Header::new(Kind::Kernel),
+            attachment: self.program().attach_kernel().0,
+            compiled: self.compiled.clone(),
+            any: self.any.clone(),
+            bindings: Mutex::new(lock(&self.bindings).clone()),
+        })
+    }
+
+    pub fn program(&self) -> &Program {
+        &self.attachment.0
+    }
+
+    pub fn signature(&self) -> &KernelSignature {
+        self.any.signature()
+    }
+
+    pub fn compiled_for(&self, device: &Device) -> Option<&compiler::Kernel> {
+        let index = self.program().context.devices.iter().position(|member| member.is(device))?;
+        self.compiled[index].as_ref()
+    }
+
+    pub fn bind(&self, index: usize, binding: Binding) {
+        lock(&self.bindings)[index] = binding;
+    }
+
+    pub fn is_fully_bound(&self) -> bool {
+        !lock(&self.bindings).iter().any(|binding| matches!(binding, Binding::Unset))
+    }
+
+    /// The bytes of local memory for the kernel's variables and for the arguments set so far.
+    pub fn local_memory(&self, signature: &KernelSignature) -> u64 {
+        local_memory(signature, &lock(&self.bindings))
+    }
+
+    /// A launch with the arguments as they are now.
+    pub fn launch(&self, compiled: &compiler::Kernel, range: &NdRange) -> Result<impl Work + use<>, Error> {
+        // Declared first, so that a memory object's destructors never run under the lock.
+        let mut used = SmallVec::<[Arc<Memory>; 6]>::new();
+        let bindings = lock(&self.bindings);
+        for binding in bindings.iter() {
+            match binding {
+                Binding::Unset => return Err(Error::INVALID_KERNEL_ARGS),
+                Binding::Memory(memory) => used.push(memory.upgrade().ok_or(Error::INVALID_KERNEL_ARGS)?),
+                _ => {}
+            }
+        }
+        let needed = local_memory(compiled.signature(), &bindings);
+        if needed > LOCAL_MEMORY {
+            drop(bindings);
+            let name = compiled.name();
+            let message = format!("kernel {name} needs {needed} bytes of local memory; the limit is {LOCAL_MEMORY}");
+            self.program().context.report(&message);
+            return Err(Error::OUT_OF_RESOURCES);
+        }
+        let mut memories = used.iter();
+        let arguments = bindings.iter().filter_map(|binding| match *binding {
+            Binding::Unset => None,
+            Binding::Value(ref bytes) => Some(Argument::Value(bytes)),
+            Binding::Memory(_) => memories.next().map(|memory| argument(memory)),
+            Binding::Pointer { address, size } => {
+                Some(Argument::Memory { address: address as _, size, writable: true })
+            }
+            Binding::Local(size) => Some(Argument::Local(size)),
+            Binding::Sampler(bits) => Some(Argument::Sampler(bits)),
+        });
+        let launch = Launch::new(compiled, range, arguments);
+        Ok(move |device: &Device| {
+            let _alive = used;
+            // SAFETY: the arguments match the signature and their memory is alive. The kernel's own accesses are the
+            // host program's to answer for.
+            with_stack(LAUNCH_STACK, || unsafe { launch.run(device) }).map_err(|error| error.to_string())
+        })
+    }
+}
+
+fn local_memory(signature: &KernelSignature, bindings: &[Binding]) -> u64 {
+    let size = |binding: &Binding| if let Binding::Local(size) = binding { *size as u64 } else { 0 };
+    bindings.iter().map(size).fold(signature.local_memory, u64::saturating_add)
+}
+
+fn argument(memory: &Memory) -> Argument<'static> {
+    match &memory.image {
+        Some(image) => Argument::Image(image.descriptor(memory.address)),
+        None => {
+            let writable = !memory.flags.contains(MemFlags::READ_ONLY);
+            Argument::Memory { address: memory.address as _, size: memory.size, writable }
+        }
+    }
+}

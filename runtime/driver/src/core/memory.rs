@@ -1,0 +1,99 @@
+//! Buffers and images. The host and the device share their bytes, so mapping one copies nothing.
+
+use std::ops::Range;
+use std::sync::{Arc, Mutex};
+
+use clforge_generated::MemFlags;
+
+use super::callbacks::Destructors;
+use super::context::Context;
+use super::image::Image;
+use super::region::Region;
+use super::storage::Storage;
+use crate::object::{Counted, Header, Kind, counted_object};
+use crate::sync::lock;
+
+#[repr(C)]
+pub struct Memory {
+    header: Header,
+    /// Before `backing`: a sub-buffer's are called ahead of its parent's.
+    pub destructors: Destructors,
+    pub backing: Backing,
+    pub context: Arc<Context>,
+    pub flags: MemFlags,
+    /// As given at creation.
+    pub properties: Vec<u64>,
+    pub address: usize,
+    pub size: usize,
+    pub image: Option<Image>,
+    mappings: Mutex<Vec<Mapping>>,
+}
+counted_object!(Memory);
+
+pub enum Backing {
+    Owned(Storage),
+    /// Memory that the host has lent, at this address.
+    Host(usize),
+    Parent {
+        parent: Arc<Memory>,
+        offset: usize,
+    },
+}
+
+struct Mapping {
+    region: Region,
+    for_writing: bool,
+}
+
+impl Memory {
+    pub fn new(
+        context: &Context,
+        flags: MemFlags,
+        properties: Vec<u64>,
+        backing: Backing,
+        size: usize,
+        image: Option<Image>,
+    ) -> Arc<Self> {
+        let address = match &backing {
+            Backing::Owned(storage) => storage.address(),
+            Backing::Host(address) => *address,
+            Backing::Parent { parent, offset } => parent.address + offset,
+        };
+        let (header, context) = (Header::new(Kind::Memory), context.share());
+        let (destructors, mappings) = Default::default();
+        Arc::new(Self { header, destructors, backing, context, flags, properties, address, size, image, mappings })
+    }
+
+    pub fn parent(&self) -> Option<(&Memory, usize)> {
+        match &self.backing {
+            Backing::Parent { parent, offset } => Some((parent, *offset)),
+            _ => None,
+        }
+    }
+
+    /// `region`, given in offsets, in addresses; `None` if it is out of bounds.
+    pub fn locate(&self, region: Region) -> Option<Region> {
+        let Range { end, .. } = region.span();
+        (end <= self.size).then(|| region.at(self.address))
+    }
+
+    /// Notes that the host uses `region`. Returns false if it would then be writing to some of it through two mappings.
+    pub fn map(&self, region: Region, for_writing: bool) -> bool {
+        let mut mappings = lock(&self.mappings);
+        let clashes = for_writing && mappings.iter().any(|other| other.for_writing && other.region.overlaps(&region));
+        if !clashes {
+            mappings.push(Mapping { region, for_writing });
+        }
+        !clashes
+    }
+
+    /// Forgets the newest mapping at `address`. Returns false if there is none.
+    pub fn unmap(&self, address: usize) -> bool {
+        let mut mappings = lock(&self.mappings);
+        mappings.iter().rposition(|mapping| mapping.region.start == address).map(|at| mappings.remove(at)).is_some()
+    }
+
+    pub fn map_count(&self) -> usize {
+        lock(&self.mappings).len()
+    }
+}

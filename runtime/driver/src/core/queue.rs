@@ -1,0 +1,206 @@
+//! Command-queues: the order among commands, and the choice between running one in place and leaving it for later.
+
+use std::sync::atomic::{AtomicBool, AtomicI32, AtomicU64, Ordering};
+use std::sync::{Arc, Mutex, Weak};
+
+use clforge_generated::{CommandQueueProperties as Properties, CommandType, Error};
+
+use super::command::{self, Command, Work};
+use super::context::Context;
+use super::device::Device;
+use super::event::Event;
+use super::scheduler::scheduler;
+use super::stream::{Stop, Stream};
+use crate::object::{Counted, Header, Kind, counted_object};
+use crate::sync::lock;
+
+#[repr(C)]
+pub struct Queue {
+    header: Header,
+    pub context: Arc<Context>,
+    pub device: Arc<Device>,
+    properties: AtomicU64,
+    /// As given at creation.
+    pub property_list: Vec<u64>,
+    in_order: Arc<Stream>,
+    out_of_order: Mutex<Outstanding>,
+    /// Whether a large command has been enqueued since the last flush.
+    worth_flushing: AtomicBool,
+    /// The error of a command that had no event to carry it, or 0. The next blocking call returns it.
+    unreported: AtomicI32,
+}
+counted_object!(Queue);
+
+/// A rough idea of how long a command takes.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Weight {
+    /// Certainly no longer than queueing it would: it runs in place if nothing is ahead of it.
+    Trivial,
+    /// Probably less than waking a thread.
+    Small,
+    Large,
+}
+
+impl Weight {
+    pub fn of_transfer(bytes: usize) -> Self {
+        match bytes {
+            ..=0x4000 => Self::Trivial,
+            0x4001..=0x4_0000 => Self::Small,
+            _ => Self::Large,
+        }
+    }
+
+    /// Never trivial: one work-item may run for ever, or wait for the host.
+    pub fn of_launch(work_items: u64) -> Self {
+        if work_items <= 4096 { Self::Small } else { Self::Large }
+    }
+}
+
+pub struct Request {
+    pub command_type: CommandType,
+    pub weight: Weight,
+    pub waits: Vec<Arc<Event>>,
+    pub wants_event: bool,
+    pub blocking: bool,
+}
+
+/// The commands of an out-of-order queue that may not have finished. A command keeps its own event alive.
+#[derive(Default)]
+struct Outstanding {
+    events: Vec<Weak<Event>>,
+    barrier: Weak<Event>,
+}
+
+impl Queue {
+    pub fn new(context: &Context, device: &Device, properties: Properties, property_list: Vec<u64>) -> Arc<Self> {
+        Arc::new(Self {
+            header: Header::new(Kind::Queue),
+            context: context.share(),
+            device: device.share(),
+            properties: properties.0.into(),
+            property_list,
+            in_order: Arc::default(),
+            out_of_order: Mutex::default(),
+            worth_flushing: false.into(),
+            unreported: 0.into(),
+        })
+    }
+
+    pub fn properties(&self) -> Properties {
+        Properties(self.properties.load(Ordering::Relaxed))
+    }
+
+    /// A change of order waits for the commands so far.
+    pub fn set_properties(&self, properties: Properties) -> Result<(), Error> {
+        if properties.contains(Properties::OUT_OF_ORDER_EXEC_MODE_ENABLE) == self.is_in_order() {
+            self.finish()?;
+        }
+        self.properties.store(properties.0, Ordering::Relaxed);
+        Ok(())
+    }
+
+    pub fn profiles(&self) -> bool {
+        self.properties().contains(Properties::PROFILING_ENABLE)
+    }
+
+    fn is_in_order(&self) -> bool {
+        !self.properties().contains(Properties::OUT_OF_ORDER_EXEC_MODE_ENABLE)
+    }
+
+    /// Returns the command's event if the request wants one.
+    pub fn submit(&self, request: Request, work: impl Work) -> Result<Option<Arc<Event>>, Error> {
+        let may_run_in_place = (request.blocking || request.weight == Weight::Trivial)
+            && request.waits.iter().all(|event| event.is_finished() && !event.has_failed())
+            && self.is_in_order();
+        if may_run_in_place {
+            let idle = || self.in_order.claim_if_idle();
+            if let Some(claim) =
+                idle().or_else(|| request.blocking.then(|| self.in_order.run(None)).and_then(|_| idle()))
+            {
+                let event = request.wants_event.then(|| Event::for_command(self, request.command_type));
+                // Nobody has seen the event yet, so it has no callbacks.
+                let (outcome, _) = command::execute(self, event.as_deref(), false, work);
+                drop(claim);
+                outcome?;
+                return if request.blocking { self.report_failure().map(|()| event) } else { Ok(event) };
+            }
+        }
+        self.defer(request, Box::new(work))
+    }
+
+    fn defer(&self, request: Request, work: Box<dyn Work>) -> Result<Option<Arc<Event>>, Error> {
+        let Request { command_type, weight, mut waits, wants_event, blocking } = request;
+        let (observed, in_order) = (wants_event || blocking, self.is_in_order());
+        let event = (observed || !in_order).then(|| Event::for_command(self, command_type));
+        if weight == Weight::Large {
+            self.worth_flushing.store(true, Ordering::Relaxed);
+        }
+        match &event {
+            Some(event) if !in_order => {
+                // Under the lock, so that no other thread finds the event before it has its place.
+                let mut outstanding = lock(&self.out_of_order);
+                outstanding.add(event, &mut waits);
+                let command = Command::new(self.share(), work, Some(Arc::clone(event)), observed, waits);
+                Arc::<Stream>::default().push(command);
+            }
+            _ => self.in_order.push(Command::new(self.share(), work, event.clone(), observed, waits)),
+        }
+        if let Some(event) = event.as_ref().filter(|_| blocking) {
+            event.wait()?;
+            event.outcome()?;
+            self.report_failure()?;
+        }
+        Ok(event.filter(|_| wants_event))
+    }
+
+    /// Small commands are left to the scheduler's next tick, since the host is likely to wait for them before that.
+    pub fn flush(&self) {
+        if self.worth_flushing.swap(false, Ordering::Relaxed) {
+            scheduler().hurry();
+        }
+    }
+
+    pub fn finish(&self) -> Result<(), Error> {
+        if !self.is_in_order() {
+            let events = lock(&self.out_of_order).events.clone();
+            events.iter().filter_map(Weak::upgrade).try_for_each(|event| event.wait())?;
+        } else if !matches!(self.in_order.run(None), Stop::Reached) {
+            let (command_type, weight) = (CommandType::MARKER, Weight::Trivial);
+            let marker = Request { command_type, weight, waits: Vec::new(), wants_event: false, blocking: true };
+            self.defer(marker, Box::new(command::nothing))?;
+        }
+        self.report_failure()
+    }
+
+    pub(super) fn remember_failure(&self, error: Error) {
+        self.unreported.store(error.0, Ordering::Relaxed);
+    }
+
+    fn report_failure(&self) -> Result<(), Error> {
+        match self.unreported.load(Ordering::Relaxed) {
+            0 => Ok(()),
+            _ => Error::check(self.unreported.swap(0, Ordering::Relaxed)),
+        }
+    }
+}
+
+impl Outstanding {
+    /// Notes a new command, and adds to `waits` what markers and barriers make it wait for.
+    fn add(&mut self, event: &Arc<Event>, waits: &mut Vec<Arc<Event>>) {
+        let unfinished = |event: &Weak<Event>| event.upgrade().filter(|event| !event.is_finished());
+        let is_barrier = event.command_type == CommandType::BARRIER;
+        if waits.is_empty() && (is_barrier || event.command_type == CommandType::MARKER) {
+            // From here on this one event stands for them all.
+            waits.extend(self.events.drain(..).filter_map(|event| unfinished(&event)));
+        }
+        waits.extend(unfinished(&self.barrier));
+        if is_barrier {
+            self.barrier = Arc::downgrade(event);
+        }
+        if self.events.len() == self.events.capacity() {
+            self.events.retain(|event| event.strong_count() > 0);
+            self.events.reserve(self.events.len());
+        }
+        self.events.push(Arc::downgrade(event));
+    }
+}
