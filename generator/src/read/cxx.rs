@@ -44,10 +44,10 @@ fn code(path: &str, text: &str) -> Result<String> {
     Ok(code)
 }
 
-/// What each class wraps or derives from, and what each alias of an array stands for.
+/// What each class or enum wraps or derives from, and what each alias of an array stands for.
 fn meanings(code: &str) -> HashMap<&str, &str> {
     static MEANING: LazyLock<Regex> = LazyLock::new(|| {
-        let class = r"class\s+(\w+)\s*:\s*public\s+(?:detail::Wrapper<)?(\w+)";
+        let class = r"(?:class|enum)\s+(\w+)\s*:\s*(?:public\s+)?(?:detail::Wrapper<)?(\w+)";
         Regex::new(&format!(r"(?-u){class}|using\s+(\w+)\s*=\s*(array<[\w\s,]+>)")).expect("a valid pattern")
     });
     MEANING.captures_iter(code).map(|found| found.extract().1).map(|[name, meaning]| (name, meaning)).collect()

@@ -81,7 +81,9 @@ fn the_cxx_header_alone_types_its_queries() {
     let model = Model::new(DECLARATIONS.clone(), &Facts::default());
     let types = query_types(&model);
     let rows = DECLARATIONS.query_rows.iter().filter(|row| model.constant(&row.name).is_some());
-    let (setters, getters): (Vec<_>, Vec<_>) = rows.partition(|row| row.family == "cl_kernel_exec_info");
+    // Its tables also type what clSetKernelExecInfo sets, and the handles of semaphores.
+    let (setters, getters): (Vec<_>, Vec<_>) =
+        rows.partition(|row| row.family == "cl_kernel_exec_info" || !row.family.contains("_info"));
     assert!(getters.len() > 200 && !setters.is_empty());
     assert_eq!(
         Vec::from_iter(getters.iter().map(|row| &row.name).filter(|name| !types.contains_key(name.as_str()))),
