@@ -1,7 +1,9 @@
 //! Typed OpenCL queries and driver entry points.
 
 mod answer;
+mod element;
 mod entry_point;
+mod get_info;
 
 use proc_macro::TokenStream;
 
@@ -23,4 +25,22 @@ pub fn entry_point(slots: TokenStream, function: TokenStream) -> TokenStream {
 #[proc_macro]
 pub fn answer(input: TokenStream) -> TokenStream {
     answer::expand(input.into()).unwrap_or_else(syn::Error::into_compile_error).into()
+}
+
+/// Asks an object for one query, given by its C name, and yields a `Result` of the query's own type.
+///
+/// `get_info!(device, CL_DEVICE_NAME)` is a `Result<String>`. An unknown name, or a query of another kind of object,
+/// is a compile error at the name.
+#[proc_macro]
+pub fn get_info(input: TokenStream) -> TokenStream {
+    get_info::expand(input.into()).unwrap_or_else(syn::Error::into_compile_error).into()
+}
+
+/// Lets a `#[repr(C)]` struct be a kernel's argument or a buffer's item.
+///
+/// Its fields have the names of the kernel's, and a launch compares their types and offsets. Fields whose names
+/// begin with `_` count as padding. A struct with one unnamed field stands for that field's type.
+#[proc_macro_derive(Element)]
+pub fn derive_element(input: TokenStream) -> TokenStream {
+    element::expand(input.into()).unwrap_or_else(syn::Error::into_compile_error).into()
 }

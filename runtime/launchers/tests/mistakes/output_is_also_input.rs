@@ -1,0 +1,9 @@
+use clforge::*;
+
+kernels!(Kernels, "kernel void saxpy(float a, global const float *x, global float *y) {}");
+
+fn launch(kernels: &mut Kernels, queue: &Queue, y: &mut Buffer<f32>) -> Result<()> {
+    kernels.saxpy(2.0, y, y).run(queue, 1)
+}
+
+fn main() {}

@@ -1,0 +1,9 @@
+use clforge::Element;
+
+#[derive(Clone, Copy, Element)]
+#[repr(C)]
+struct Body {
+    is_fixed: bool,
+}
+
+fn main() {}

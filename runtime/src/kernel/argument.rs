@@ -1,0 +1,201 @@
+//! What can be passed to a kernel.
+
+use std::ffi::c_void;
+use std::marker::PhantomData;
+use std::ptr;
+
+use crate::memory::Memory;
+use crate::{Buffer, Context, DeviceSlice, Element, Image, ImageShape, RawHandle, Result, Sampler};
+use crate::{SubBuffer, SubBufferMut, Svm, Type, sys};
+
+/// One argument of a kernel.
+#[diagnostic::on_unimplemented(
+    message = "`{Self}` cannot be an argument of a kernel",
+    note = "pass a number of fixed width, a vector or a derived `Element` by value; a buffer or image as `&` or `&mut`; `&Sampler`; or `Local::<T>::new(len)`"
+)]
+pub trait Argument {
+    #[doc(hidden)]
+    fn passed(&self) -> Passed<'_>;
+}
+
+/// All the arguments of a launch: a tuple or a `Vec` of [`Argument`]s.
+#[diagnostic::on_unimplemented(
+    message = "`{Self}` is not a list of arguments",
+    note = "pass a tuple; one of a single argument is written `(argument,)`"
+)]
+pub trait Arguments {
+    #[doc(hidden)]
+    fn each<'a>(&'a self, visit: &mut impl FnMut(Passed<'a>) -> Result<()>) -> Result<()>;
+}
+
+/// An argument as a launch sees it. Other crates cannot name this, so they cannot implement the two traits.
+#[derive(Clone, Copy)]
+pub struct Passed<'a> {
+    pub(super) payload: Payload<'a>,
+    /// `None` if it is not to be compared.
+    pub(super) ty: Option<&'static Type>,
+    pub(super) mutable: bool,
+}
+
+#[derive(Clone, Copy)]
+pub(super) enum Payload<'a> {
+    Value {
+        start: *const c_void,
+        size: usize,
+    },
+    Memory(&'a Memory),
+    Local {
+        size: usize,
+    },
+    Image {
+        handle: sys::cl_mem,
+        context: &'a Context,
+        shape: ImageShape,
+    },
+    Sampler(&'a Sampler),
+    /// No argument, but memory that the kernel reaches through pointers.
+    Reached(&'a Memory),
+}
+
+/// All that the checks look at, in a form that is quick to compare.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) struct Signature {
+    kind: u8,
+    mutable: bool,
+    /// The address of a static description. Equal addresses mean equal types, which is all that a cache needs.
+    ty: usize,
+}
+
+impl<'a> Passed<'a> {
+    fn new(payload: Payload<'a>, ty: Option<&'static Type>, mutable: bool) -> Self {
+        Self { payload, ty, mutable }
+    }
+
+    #[inline]
+    pub(super) fn signature(&self) -> Signature {
+        let described = self.ty.map_or(0, |ty| ptr::from_ref(ty).addr());
+        let (kind, ty) = match self.payload {
+            Payload::Value { .. } => (0, described),
+            Payload::Memory(_) | Payload::Reached(_) => (1, described),
+            Payload::Local { .. } => (2, described),
+            Payload::Image { shape, .. } => (3, shape.type_name().as_ptr().addr()),
+            Payload::Sampler(_) => (4, 0),
+        };
+        Signature { kind, mutable: self.mutable, ty }
+    }
+}
+
+/// Room for items of `T` in each work-group's local memory.
+#[derive(Clone, Copy, Debug)]
+pub struct Local<T>(usize, PhantomData<T>);
+
+impl<T: Element> Local<T> {
+    /// Room for `len` items.
+    pub const fn new(len: usize) -> Self {
+        Self(len, PhantomData)
+    }
+}
+
+/// An argument whose element type is not compared with the parameter's, for tools that handle any kernel.
+#[derive(Clone, Copy, Debug)]
+pub struct Untyped<A>(pub A);
+
+/// The bytes of a scalar, vector or struct whose type is known only at run time.
+#[derive(Clone, Debug)]
+pub struct Bytes(pub Vec<u8>);
+
+/// One list of arguments after another, for kernels with more than a tuple holds.
+#[derive(Clone, Copy, Debug)]
+pub struct Joined<A, B>(pub A, pub B);
+
+/// See [`Launch::reaching`](crate::Launch::reaching).
+pub struct Reached<'a>(pub(super) &'a Memory);
+
+#[diagnostic::do_not_recommend]
+impl<T: Element> Argument for T {
+    #[inline]
+    fn passed(&self) -> Passed<'_> {
+        Passed::new(Payload::Value { start: ptr::from_ref(self).cast(), size: size_of::<T>() }, Some(T::TYPE), false)
+    }
+}
+
+macro_rules! arguments {
+    ($($([$($generics:tt)*])? for $type:ty => |$this:ident| $passed:expr;)*) => {$(
+        #[diagnostic::do_not_recommend]
+        impl$(<$($generics)*>)? Argument for $type {
+            #[inline]
+            fn passed(&self) -> Passed<'_> {
+                let $this = self;
+                $passed
+            }
+        }
+    )*};
+}
+
+fn memory<T: Element>(slice: &DeviceSlice<T>, mutable: bool) -> Passed<'_> {
+    Passed::new(Payload::Memory(slice.memory()), Some(T::TYPE), mutable)
+}
+
+fn image<P: Element>(image: &Image<P>, mutable: bool) -> Passed<'_> {
+    Passed::new(Payload::Image { handle: image.as_raw(), context: &image.home, shape: image.shape() }, None, mutable)
+}
+
+arguments! {
+    [T: Element] for &DeviceSlice<T> => |this| memory(this, false);
+    [T: Element] for &mut DeviceSlice<T> => |this| memory(this, true);
+    [T: Element] for &Buffer<T> => |this| memory(this, false);
+    [T: Element] for &mut Buffer<T> => |this| memory(this, true);
+    [T: Element] for &SubBuffer<'_, T> => |this| memory(this, false);
+    [T: Element] for &SubBufferMut<'_, T> => |this| memory(this, false);
+    [T: Element] for &mut SubBufferMut<'_, T> => |this| memory(this, true);
+    [T: Element] for &Svm<T> => |this| memory(this, false);
+    [T: Element] for &mut Svm<T> => |this| memory(this, true);
+    [P: Element] for &Image<P> => |this| image(this, false);
+    [P: Element] for &mut Image<P> => |this| image(this, true);
+    for &Sampler => |this| Passed::new(Payload::Sampler(this), None, false);
+    [T: Element] for Local<T> => |this| Passed::new(Payload::Local { size: this.0.saturating_mul(size_of::<T>()) }, Some(T::TYPE), true);
+    [A: Argument] for Untyped<A> => |this| Passed { ty: None, ..this.0.passed() };
+    for Bytes => |this| Passed::new(Payload::Value { start: this.0.as_ptr().cast(), size: this.0.len() }, None, false);
+    for Box<dyn Argument + '_> => |this| (**this).passed();
+    for Reached<'_> => |this| Passed::new(Payload::Reached(this.0), None, true);
+}
+
+macro_rules! tuples {
+    () => {};
+    ($first:ident $($rest:ident)*) => {
+        impl<$first: Argument, $($rest: Argument),*> Arguments for ($first, $($rest,)*) {
+            #[inline]
+            #[allow(non_snake_case)]
+            fn each<'a>(&'a self, visit: &mut impl FnMut(Passed<'a>) -> Result<()>) -> Result<()> {
+                let ($first, $($rest,)*) = self;
+                visit($first.passed())?;
+                $(visit($rest.passed())?;)*
+                Ok(())
+            }
+        }
+
+        tuples!($($rest)*);
+    };
+}
+
+tuples!(A B C D E F G H I J K L M N O P);
+
+impl Arguments for () {
+    fn each<'a>(&'a self, _: &mut impl FnMut(Passed<'a>) -> Result<()>) -> Result<()> {
+        Ok(())
+    }
+}
+
+impl<A: Argument> Arguments for Vec<A> {
+    fn each<'a>(&'a self, visit: &mut impl FnMut(Passed<'a>) -> Result<()>) -> Result<()> {
+        self.iter().try_for_each(|argument| visit(argument.passed()))
+    }
+}
+
+impl<A: Arguments, B: Arguments> Arguments for Joined<A, B> {
+    #[inline]
+    fn each<'a>(&'a self, visit: &mut impl FnMut(Passed<'a>) -> Result<()>) -> Result<()> {
+        self.0.each(visit)?;
+        self.1.each(visit)
+    }
+}

@@ -1,0 +1,152 @@
+//! Buffers and sub-buffers.
+
+use std::marker::PhantomData;
+use std::ops::RangeBounds;
+use std::ptr;
+use std::sync::Arc;
+
+use super::slice::{Memory, Storage, dereferences, size_of_items};
+use crate::dispatch::create;
+use crate::handle::{Owned, RawHandle};
+use crate::{Context, Element, Error, ErrorCode, Result, query, sys};
+
+/// Device memory that holds items of `T`. It dereferences to a [`DeviceSlice`](crate::DeviceSlice).
+///
+/// Dropping it does not block: the driver frees the memory after the last command that uses it.
+pub struct Buffer<T>(Memory, PhantomData<T>);
+
+/// A part of a [`Buffer`], for reading.
+pub struct SubBuffer<'a, T>(Memory, PhantomData<&'a [T]>);
+
+/// A part of a [`Buffer`], for reading and writing.
+pub struct SubBufferMut<'a, T>(Memory, PhantomData<&'a mut [T]>);
+
+dereferences!(Buffer<T>, DerefMut);
+dereferences!(SubBuffer<'_, T>);
+dereferences!(SubBufferMut<'_, T>, DerefMut);
+
+impl<T: Element> Buffer<T> {
+    /// A buffer with a copy of `items`.
+    pub fn from_slice(context: &Context, items: &[T]) -> Result<Self> {
+        if items.is_empty() {
+            return Self::zeroed(context, 0);
+        }
+        // SAFETY: the driver copies the items before it returns.
+        unsafe { Self::allocate(context, items.len(), sys::CL_MEM_COPY_HOST_PTR, items.as_ptr()) }
+    }
+
+    /// A buffer of `len` zeros.
+    pub fn zeroed(context: &Context, len: usize) -> Result<Self> {
+        Self::cleared(context, len, 0)
+    }
+
+    /// A buffer of `len` zeros in memory that the host reaches directly. On a discrete GPU, such memory is quick to
+    /// [map](crate::Queue::map) and to copy to and from.
+    pub fn pinned(context: &Context, len: usize) -> Result<Self> {
+        Self::cleared(context, len, sys::CL_MEM_ALLOC_HOST_PTR)
+    }
+
+    fn cleared(context: &Context, len: usize, flags: sys::cl_mem_flags) -> Result<Self> {
+        // SAFETY: there is no host memory, and the contents are set before anyone can read them.
+        let mut buffer = unsafe { Self::allocate(context, len, flags, ptr::null()) }?;
+        buffer.clear()?;
+        Ok(buffer)
+    }
+
+    /// # Safety
+    /// `items` is what `flags` asks for, and the caller initialises what that leaves uninitialised.
+    unsafe fn allocate(context: &Context, len: usize, flags: sys::cl_mem_flags, items: *const T) -> Result<Self> {
+        let bytes = size_of_items::<T>("Buffer::new", len)?;
+        // OpenCL has no empty buffers.
+        let (flags, size) = (flags | sys::CL_MEM_READ_WRITE, bytes.max(1));
+        // SAFETY: the caller's promise, and the new buffer comes with one reference.
+        let handle = unsafe {
+            create!(clCreateBuffer(context.as_raw(), flags, size, items.cast_mut().cast())).map(|raw| Owned::adopt(raw))
+        };
+        let handle =
+            handle.map_err(|error| context.explain(error.noting(format_args!("{bytes} bytes were asked for"))))?;
+        Ok(Self(Memory::new(context, Storage::Buffer(handle), bytes), PhantomData))
+    }
+
+    /// Borrows some of the items. The start must be a multiple of [`alignment`](Self::alignment).
+    pub fn sub_buffer(&self, range: impl RangeBounds<usize>) -> Result<SubBuffer<'_, T>> {
+        Ok(SubBuffer(self.part(range)?, PhantomData))
+    }
+
+    /// As [`sub_buffer`](Self::sub_buffer), for writing.
+    pub fn sub_buffer_mut(&mut self, range: impl RangeBounds<usize>) -> Result<SubBufferMut<'_, T>> {
+        Ok(SubBufferMut(self.part(range)?, PhantomData))
+    }
+
+    /// The items before `middle` and the rest, to be written at the same time.
+    pub fn split_at_mut(&mut self, middle: usize) -> Result<(SubBufferMut<'_, T>, SubBufferMut<'_, T>)> {
+        Ok((SubBufferMut(self.part(..middle)?, PhantomData), SubBufferMut(self.part(middle..)?, PhantomData)))
+    }
+
+    /// The least number of items whose multiples every device of the context accepts as the start of a sub-buffer.
+    pub fn alignment(&self) -> Result<usize> {
+        let mut bytes = 1;
+        for device in self.0.context.members() {
+            bytes = bytes.max(device.info(query::CL_DEVICE_MEM_BASE_ADDR_ALIGN)? as usize / 8);
+        }
+        Ok((bytes >> size_of::<T>().trailing_zeros()).max(1))
+    }
+
+    fn part(&self, range: impl RangeBounds<usize>) -> Result<Memory> {
+        const CALL: &str = "Buffer::sub_buffer";
+        let bytes = self.range(CALL, range)?;
+        if bytes.is_empty() {
+            return Ok(Self::zeroed(&self.0.context, 0)?.0);
+        }
+        let (start, alignment) = (bytes.start / size_of::<T>(), self.alignment()?);
+        if !start.is_multiple_of(alignment) {
+            let cause = format_args!("the start, {start}, must be a multiple of {alignment} items on this device");
+            return Err(Error::new(CALL, ErrorCode::MISALIGNED_SUB_BUFFER_OFFSET, cause));
+        }
+        let region = sys::cl_buffer_region { origin: bytes.start, size: bytes.len() };
+        // SAFETY: the region suits the type of creation, and the new buffer comes with one reference.
+        let handle = unsafe {
+            let region = (&raw const region).cast();
+            Owned::adopt(create!(clCreateSubBuffer(self.as_raw(), 0, sys::CL_BUFFER_CREATE_TYPE_REGION, region))?)
+        };
+        let usage = Arc::clone(&self.0.usage);
+        Ok(Memory { storage: Storage::Buffer(handle), bytes: bytes.len(), context: self.0.context.clone(), usage })
+    }
+}
+
+macro_rules! has_handle {
+    ($($owner:ty),*) => {$(
+        impl<T: Element> $owner {
+            /// The handle, which stays valid while `self` lives.
+            #[inline]
+            pub fn as_raw(&self) -> sys::cl_mem {
+                match &self.0.storage {
+                    Storage::Buffer(handle) => handle.get(),
+                    Storage::Svm(_) => unreachable!("only `Svm` allocates shared virtual memory"),
+                }
+            }
+        }
+    )*};
+}
+
+has_handle!(Buffer<T>, SubBuffer<'_, T>, SubBufferMut<'_, T>);
+
+impl<T: Element> RawHandle for Buffer<T> {
+    type Raw = sys::cl_mem;
+
+    fn as_raw(&self) -> Self::Raw {
+        Self::as_raw(self)
+    }
+
+    unsafe fn from_borrowed(raw: Self::Raw) -> Result<Self> {
+        use crate::info::get;
+        // SAFETY: the caller's promise.
+        let handle = unsafe { Owned::retain(raw) };
+        if get(&handle, query::CL_MEM_TYPE)?.0 != sys::CL_MEM_OBJECT_BUFFER {
+            return Err(Error::new("Buffer::from_raw", ErrorCode::INVALID_MEM_OBJECT, "the object is not a buffer"));
+        }
+        let (context, size) = (get(&handle, query::CL_MEM_CONTEXT)?, get(&handle, query::CL_MEM_SIZE)?);
+        let bytes = size - size % size_of_items::<T>("Buffer::from_raw", 1)?;
+        Ok(Self(Memory::new(&context, Storage::Buffer(handle), bytes), PhantomData))
+    }
+}

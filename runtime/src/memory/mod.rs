@@ -1,0 +1,23 @@
+//! Device memory, and the commands that move it.
+//!
+//! Commands cannot outlive the host memory that they use: a borrowed slice is used by a blocking command only, and
+//! the others own their memory (`transfer`). Mapping borrows the device's memory exclusively, after its earlier
+//! commands on every queue have ended (`usage`).
+
+mod buffer;
+mod image;
+mod map;
+mod sampler;
+mod slice;
+mod svm;
+mod transfer;
+mod usage;
+
+pub use buffer::{Buffer, SubBuffer, SubBufferMut};
+pub use image::{Image, ImageFormat, ImageShape, Region};
+pub use map::{Map, MapMut};
+pub use sampler::Sampler;
+pub use slice::DeviceSlice;
+pub(crate) use slice::{Memory, Storage};
+pub use svm::Svm;
+pub use transfer::Transfer;

@@ -1,0 +1,134 @@
+//! Programs, and the configurations that build them.
+
+mod build;
+mod config;
+mod define;
+#[cfg(feature = "save")]
+mod saved;
+mod source;
+
+use std::ops::Deref;
+use std::sync::{Arc, Mutex};
+
+pub(crate) use build::c_string;
+pub use config::{Attached, BuildConfig, Config, Detached, ProgramConfig};
+pub use define::{DefineValue, Quoted};
+#[cfg(feature = "save")]
+pub use saved::Contents;
+pub use source::Source;
+
+use crate::handle::{Owned, RawHandle};
+use crate::kernel::Layouts;
+use crate::{BuildLog, Context, Kernel, Result, query, sys};
+
+/// The result of a build. It never changes: a rebuild makes another, so kernels made earlier keep working.
+///
+/// [Trust](Self::trust) it to get at its kernels. Clones refer to the same program.
+#[derive(Clone, Debug)]
+pub struct Program(Arc<Shared>);
+
+#[derive(Debug)]
+struct Shared {
+    handle: Owned<sys::cl_program>,
+    context: Context,
+    /// What it was built from, which a driver that was given a binary does not know.
+    recipe: Option<Recipe>,
+    layouts: Mutex<Layouts>,
+}
+
+/// The text and options that a driver is given.
+#[derive(Clone, Debug)]
+pub(crate) struct Recipe {
+    pub text: String,
+    pub options: String,
+}
+
+/// A [`Program`] whose kernels can be launched from safe code.
+#[derive(Clone, Debug)]
+pub struct TrustedProgram(Program);
+
+impl Program {
+    /// Builds `source` for all the context's devices, with no defines or options.
+    pub fn build(context: &Context, source: impl Into<Source>) -> Result<Self> {
+        Self::configure(context, source).build()
+    }
+
+    /// Starts to configure a build of `source`.
+    pub fn configure(context: &Context, source: impl Into<Source>) -> ProgramConfig {
+        BuildConfig::new().attach(context, source)
+    }
+
+    /// Allows safe code to launch the program's kernels.
+    ///
+    /// # Safety
+    /// A kernel can read and write anywhere, and on a CPU that includes this process. You promise that in every
+    /// launch, with the range and arguments that it is given, the kernel touches only the memory it was given, and
+    /// writes only where that was borrowed mutably. [Checked mode](Config::checked) helps to find out.
+    ///
+    /// Arguments are checked against the parameters if the driver can describe them, which it always can for source
+    /// built by this crate. For a binary or a raw handle that it cannot describe, you promise matching arguments too.
+    pub unsafe fn trust(self) -> TrustedProgram {
+        TrustedProgram(self)
+    }
+
+    /// What the compiler said for each device, warnings included.
+    pub fn logs(&self) -> Result<Vec<BuildLog>> {
+        let log = |device| Ok(BuildLog { text: self.on(device)?.log()?, device: device.to_string() });
+        self.devices()?.iter().map(log).collect()
+    }
+
+    fn wrap(handle: Owned<sys::cl_program>, context: &Context, recipe: Option<Recipe>) -> Self {
+        Self(Arc::new(Shared { handle, context: context.clone(), recipe, layouts: Mutex::default() }))
+    }
+
+    #[inline]
+    pub(crate) fn home(&self) -> &Context {
+        &self.0.context
+    }
+
+    pub(crate) fn recipe(&self) -> Option<&Recipe> {
+        self.0.recipe.as_ref()
+    }
+
+    pub(crate) fn layouts(&self) -> &Mutex<Layouts> {
+        &self.0.layouts
+    }
+}
+
+impl TrustedProgram {
+    /// A kernel of this program. Each call makes a separate one, such as for another thread.
+    pub fn kernel(&self, name: &str) -> Result<Kernel> {
+        Kernel::new(self, name)
+    }
+}
+
+impl Deref for TrustedProgram {
+    type Target = Program;
+
+    fn deref(&self) -> &Program {
+        &self.0
+    }
+}
+
+impl PartialEq for Program {
+    fn eq(&self, other: &Self) -> bool {
+        self.0.handle == other.0.handle
+    }
+}
+
+impl Eq for Program {}
+
+impl RawHandle for Program {
+    type Raw = sys::cl_program;
+
+    fn as_raw(&self) -> Self::Raw {
+        self.0.handle.get()
+    }
+
+    unsafe fn from_borrowed(raw: Self::Raw) -> Result<Self> {
+        // SAFETY: the caller's promise.
+        let handle = unsafe { Owned::retain(raw) };
+        let context = crate::info::get(&handle, query::CL_PROGRAM_CONTEXT)?;
+        Ok(Self::wrap(handle, &context, None))
+    }
+}

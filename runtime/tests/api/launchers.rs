@@ -1,0 +1,73 @@
+//! Launchers made by `kernels!`. The mistakes that it refuses are tested in its own crate.
+
+use clforge::vector::*;
+use clforge::*;
+
+use crate::{refused, setup, trusted};
+
+kernels!(
+    Shapes,
+    file = "kernels/grow.cl",
+    defines(REAL = "float", STEP = 1),
+    include("kernels/shapes"),
+    options("-cl-mad-enable")
+);
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Element)]
+#[repr(C)]
+struct CircleT {
+    radius: f32,
+    centre: Float2,
+    tags: [[u8; 3]; 2],
+}
+
+kernels! {
+    /// Kernels with awkward signatures.
+    Awkward,
+    "kernel void new(int type, global void *self, int4 größe) { *(global int *)self = type + größe.w + LESS; }
+    kernel void nothing(void) {}
+    kernel void paint(write_only image2d_t canvas, float4 colour) { write_imagef(canvas, (int2)(0), colour); }
+    #define FOUR(x) int x##0, int x##1, int x##2, int x##3
+    kernel void many(FOUR(a), FOUR(b), FOUR(c), FOUR(d), int e, global int *sum) { *sum = a0 + d3 + e; }",
+    defines(LESS = -1),
+}
+
+#[test]
+fn a_file_with_includes_and_a_struct_launches() -> Result<()> {
+    let (context, queue) = setup();
+    let mut circles = Buffer::from_slice(&context, &[CircleT { radius: 2.0, ..CircleT::default() }; 2])?;
+    let (factors, range) = (Buffer::from_slice(&context, &[3.0, 0.0])?, NdRange::new([2]).local([2]));
+    // SAFETY: there is one work-item for each circle.
+    let mut shapes = unsafe { Shapes::new(&context) }?;
+    shapes.grow(&mut circles, &factors, Local::new(2)).run(&queue, range)?;
+    assert_eq!(
+        queue.to_vec(&circles)?,
+        [CircleT { radius: 8.0, centre: Float2::default(), tags: [[0; 3], [0, 0, 9]] }; 2]
+    );
+    assert_eq!(shapes.grow.num_args()?, 3);
+
+    let rebuilt =
+        |name: &str, value: &str| Shapes::from_program(&trusted(Shapes::config(&context).define(name, value).build()?));
+    rebuilt("STEP", "7")?.grow(&mut circles, &factors, Local::new(2)).run(&queue, range)?;
+    assert_eq!(queue.to_vec(&circles)?[0].radius, 80.0);
+    let changed = rebuilt("REAL", "int")?.grow(&mut circles, &factors, Local::new(2)).run(&queue, range);
+    refused(changed, ErrorCode::INVALID_ARG_VALUE, &["`circle_t.radius` is `int`"]);
+    refused(rebuilt("STEP", "101"), ErrorCode::BUILD_PROGRAM_FAILURE, &["grow.cl:6", "absent.h"]);
+    Ok(())
+}
+
+#[test]
+fn awkward_names_and_signatures_launch() -> Result<()> {
+    let (context, queue) = setup();
+    // SAFETY: each kernel touches one item.
+    let (mut kernels, mut number) = (unsafe { Awkward::new(&context) }?, Buffer::<i32>::zeroed(&context, 1)?);
+    kernels.nothing().run(&queue, 1)?;
+    kernels.new_(40, &mut number, Int4::new([0, 0, 0, 3])).run(&queue, 1)?;
+    assert_eq!(queue.to_vec(&number)?, [42]);
+    kernels.many(1, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 20, 300, &mut number).run(&queue, 1)?;
+    assert_eq!(queue.to_vec(&number)?, [321]);
+    let mut canvas = Image::<[u8; 4]>::zeroed(&context, ImageShape::Plane(1, 1), ImageFormat::RGBA8)?;
+    kernels.paint(&mut canvas, Float4::splat(1.0)).run(&queue, 1)?;
+    assert_eq!(queue.read_image(&canvas, canvas.region())?, [[255; 4]]);
+    Ok(())
+}
