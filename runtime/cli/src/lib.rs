@@ -1,1 +1,0 @@
-//! Lists OpenCL devices, and builds and runs kernels.

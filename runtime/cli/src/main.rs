@@ -1,0 +1,79 @@
+//! The `clforge` command: lists OpenCL devices, and builds and runs kernels.
+
+mod build;
+mod info;
+mod run;
+mod source;
+
+use std::ffi::OsString;
+use std::io::{self, Write};
+use std::path::PathBuf;
+use std::process::ExitCode;
+
+use anyhow::Result;
+use clap::{CommandFactory, Parser};
+
+/// Lists OpenCL devices, and builds and runs kernels
+#[derive(Parser)]
+#[command(name = "clforge", version, disable_help_subcommand = true)]
+enum Command {
+    /// Show every query of every platform and device
+    Info(info::Arguments),
+    /// Compile a program, and print its diagnostics
+    Build(build::Arguments),
+    /// Run a kernel, show or save its results, and time it
+    Run(run::Arguments),
+    /// Print a shell's completion script
+    Completions {
+        /// The shell
+        shell: clap_complete::Shell,
+    },
+    /// Write the manual pages into a folder
+    #[command(hide = true)]
+    Manual { folder: PathBuf },
+}
+
+fn main() -> ExitCode {
+    let mut output = io::stdout().lock();
+    let outcome = match Command::parse_from(with_compiler_options_named(std::env::args_os())) {
+        Command::Info(arguments) => info::run(&arguments, &mut output),
+        Command::Build(arguments) => build::run(&arguments, &mut output),
+        Command::Run(arguments) => run::run(&arguments, &mut output),
+        Command::Completions { shell } => completions(shell, &mut output),
+        Command::Manual { folder } => clap_mangen::generate_to(Command::command(), folder).map_err(Into::into),
+    };
+    match outcome.and_then(|()| Ok(output.flush()?)) {
+        Ok(()) => ExitCode::SUCCESS,
+        // A reader such as `head` has seen enough.
+        Err(error)
+            if error.downcast_ref::<io::Error>().is_some_and(|error| error.kind() == io::ErrorKind::BrokenPipe) =>
+        {
+            ExitCode::SUCCESS
+        }
+        Err(error) => {
+            let _ = writeln!(io::stderr(), "error: {error:#}");
+            ExitCode::FAILURE
+        }
+    }
+}
+
+fn completions(shell: clap_complete::Shell, output: &mut impl Write) -> Result<()> {
+    // The generator panics if a write fails.
+    let mut script = Vec::new();
+    clap_complete::generate(shell, &mut Command::command(), "clforge", &mut script);
+    Ok(output.write_all(&script)?)
+}
+
+/// Spells `-cl-mad-enable` and its like as `--option=-cl-mad-enable`, since clap would read a run of short flags.
+fn with_compiler_options_named(words: impl Iterator<Item = OsString>) -> Vec<OsString> {
+    let mut named: Vec<OsString> = Vec::new();
+    for word in words {
+        let is_value =
+            named.last().is_some_and(|last| last == "--option") || named.iter().any(|earlier| earlier == "--");
+        match word.to_str().filter(|word| ["-cl-", "-W"].iter().any(|start| word.starts_with(start)) || *word == "-w") {
+            Some(option) if !is_value => named.push(format!("--option={option}").into()),
+            _ => named.push(word),
+        }
+    }
+    named
+}
