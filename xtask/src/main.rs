@@ -1,5 +1,6 @@
 //! Development tasks. This crate depends on none of the runtime crates, so it builds while `generated/` is broken.
 
+mod demo;
 mod packages;
 mod regen;
 mod test;
@@ -12,6 +13,8 @@ use std::process::ExitCode;
 #[derive(Parser)]
 #[command(bin_name = "cargo xtask")]
 enum Task {
+    /// Obtain what is missing, regenerate the tables, and run a kernel on our own device
+    Demo,
     /// Regenerate generated/ and docs/reference/ from the pinned headers
     Regen(regen::Arguments),
     /// Obtain what is missing, then run every check and test that CI runs
@@ -20,6 +23,7 @@ enum Task {
 
 fn main() -> ExitCode {
     let outcome = match Task::parse() {
+        Task::Demo => demo::run(),
         Task::Regen(arguments) => regen::run(&arguments),
         Task::Test => test::run(),
     };
