@@ -25,7 +25,7 @@ pub fn run() -> Result<()> {
         ("--locked --workspace --exclude clforge-generated --all-features", "--locked --package clforge-generated");
     for (title, arguments) in [
         ("Formatting", "fmt --all --check".to_owned()),
-        ("Lints", format!("clippy {most} --all-targets -- -D warnings")),
+        ("Lints", format!("clippy {most} --all-targets --keep-going -- -D warnings")),
         ("Lints of the generated crate", format!("clippy {generated} --all-features -- -D warnings")),
         ("The build without default features", "check --locked --package clforge --no-default-features".to_owned()),
         ("Tests of the generated crate", format!("test {generated} --doc")),

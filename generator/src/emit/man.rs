@@ -62,7 +62,8 @@ fn queries(out: &mut String, model: &Model, family: &Group) {
         }
     }
     let formats = rows.iter().filter(|row| *row != "_").map(|row| if row.contains('\t') { "l l" } else { "l s" });
-    put!(out, ".TS\nbox;\n{}.\n{}\n.TE", formats.collect::<Vec<_>>().join("\n"), rows.join("\n"));
+    // The table starts at the margin, since the longest names need the whole line.
+    put!(out, ".in 0\n.TS\nbox;\n{}.\n{}\n.TE", formats.collect::<Vec<_>>().join("\n"), rows.join("\n"));
 }
 
 /// Makes `text` safe to stand in a line of roff or a cell of a table.
