@@ -5,6 +5,7 @@
 use std::ffi::OsString;
 use std::os::unix::ffi::OsStringExt;
 use std::path::PathBuf;
+use std::sync::LazyLock;
 
 use crate::features::{LANGUAGE_VERSIONS, Version};
 use crate::{Error, ErrorKind, Result, limits};
@@ -25,7 +26,6 @@ pub enum Stage {
 pub struct Options {
     pub(crate) front_end: FrontEnd,
     pub(crate) report: bool,
-    pub(crate) checked: bool,
     library: bool,
 }
 
@@ -37,6 +37,8 @@ pub(crate) struct FrontEnd {
     pub include_folders: Vec<PathBuf>,
     /// Options that clang takes as they are spelled.
     pub flags: Vec<String>,
+    /// For checked mode, variables keep their names, and no pass runs that could remove a fault.
+    pub checked: bool,
 }
 
 /// A `-D` or `-U` option.
@@ -63,9 +65,23 @@ const UNUSED_LIBERTIES: &[&str] = &["-cl-denorms-are-zero", "-cl-no-subgroup-ifp
 const WITHOUT_EFFECT: &[&str] =
     &["-cl-kernel-arg-info", "-cl-opt-disable", "-cl-strict-aliasing", "-g", "-O0", "-O1", "-O2", "-O3"];
 
+/// Whether `CLFORGE_CHECK` asks for checked mode in every program.
+pub(crate) static ALWAYS_CHECKED: LazyLock<bool> = LazyLock::new(|| is_switched_on("CLFORGE_CHECK"));
+
+/// Whether an environment variable has any value but nothing or 0.
+pub(crate) fn is_switched_on(variable: &str) -> bool {
+    std::env::var_os(variable).is_some_and(|value| !value.is_empty() && value != "0")
+}
+
 impl Default for FrontEnd {
     fn default() -> Self {
-        Self { language: Version::new(1, 2), macros: Vec::new(), include_folders: Vec::new(), flags: Vec::new() }
+        Self {
+            language: Version::new(1, 2),
+            macros: Vec::new(),
+            include_folders: Vec::new(),
+            flags: Vec::new(),
+            checked: *ALWAYS_CHECKED,
+        }
     }
 }
 
@@ -81,7 +97,7 @@ impl Options {
         while let Some(word) = words.next() {
             match &*String::from_utf8_lossy(&word) {
                 "-clforge-report" => options.report = true,
-                "-clforge-check" if stage != Stage::Compile => options.checked = true,
+                "-clforge-check" => options.front_end.checked = true,
                 "-create-library" if !compiling => options.library = true,
                 "-enable-link-options" if !compiling => link_options_enabled = true,
                 flag if UNUSED_LIBERTIES.contains(&flag) => {}

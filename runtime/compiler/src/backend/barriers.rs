@@ -7,7 +7,10 @@
 //! keeps its own place to resume at, and one region dispatches on it. That is right for any control flow.
 
 use super::divergence::{Among, Divergence};
+use super::place::place_ids;
+use super::specialize::bound_ids;
 use super::structure::Structured;
+use super::variant::{Facts, Walk};
 use crate::ir::{Block, Builder, Cfg, Compare, Function, Map, Op, Set, Terminator, Type, Value, Variable, rewrite};
 use crate::passes::{self, promote::demote_uses};
 
@@ -61,6 +64,14 @@ impl Cut {
         passes::remove_dead(&mut region);
         region
     }
+}
+
+/// Whether each barrier is sure to be reached by all of a work-group or by none of it.
+pub fn always_agree(f: &Function, facts: &Facts) -> bool {
+    let mut f = place_ids(&bound_ids(f, facts), Walk::Along(0), facts, false);
+    passes::simplify(&mut f);
+    let divergence = Divergence::new(&Structured::new(f), Among::WorkGroup, &Slots::default());
+    !divergence.apart_at_barrier && !divergence.ended_before_barrier
 }
 
 pub fn cut_at_barriers(f: Function) -> Cut {

@@ -119,6 +119,8 @@ fn initial(code: &Structured, value: Value, among: Among) -> Option<Shape> {
 fn commits(op: &Op, slots: &Slots) -> bool {
     match op {
         Op::Store(access) if access.space == Space::Private => slots.has_barriers(),
+        // A fault that is reported twice is listed once.
+        Op::Support { name, .. } if **name == *crate::support::REPORT => false,
         _ => op.has_effect(),
     }
 }

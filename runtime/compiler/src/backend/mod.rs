@@ -23,6 +23,7 @@ mod widen;
 pub use variant::{Facts, KnownArgument, Layout, Plan, SMALL_RANGE, Tile, Variant, Walk};
 
 use crate::ir::{Function, Module};
+use crate::passes::check::{Checks, check};
 use crate::passes::{self, UnrollBudget};
 use crate::signature::KernelSignature;
 use crate::target::Target;
@@ -43,7 +44,7 @@ pub fn lower(module: &Module, kernel: &str, variant: &Variant, target: &Target) 
     let definition = module.kernels.iter().find(|definition| definition.signature.name == kernel);
     let signature = &definition.ok_or_else(|| refuse("the program has no such kernel".into()))?.signature;
 
-    let (mut f, mut callees) = gather(module, signature, facts, target).map_err(refuse)?;
+    let (mut f, mut callees, checks) = gather(module, signature, facts, target).map_err(refuse)?;
     optimize(&mut f, *plan, facts);
     let ungrouped = specialize::ignores_groups(&f, signature);
     let choice = choose::Chooser { kernel: &f, facts, ungrouped, target }.choose(*plan);
@@ -62,24 +63,27 @@ pub fn lower(module: &Module, kernel: &str, variant: &Variant, target: &Target) 
         local_bytes: choice.arrangement.scratch.local_bytes,
         slot_bytes: choice.arrangement.scratch.slot_bytes,
         has_barriers: choice.arrangement.slots.has_barriers(),
+        checks,
         rivals: choice.rivals,
         size: f.size() as u64,
     };
     Ok(Lowered { text: print::print(&functions, target), layout, report })
 }
 
-/// The kernel as one function, with the facts written into it, and the functions that it still calls.
+/// The kernel as one function, with the facts written into it, the functions that it still calls, and what it checks.
 fn gather(
     module: &Module,
     signature: &KernelSignature,
     facts: &Facts,
     target: &Target,
-) -> Result<(Function, Vec<Function>), String> {
+) -> Result<(Function, Vec<Function>, Checks), String> {
     let mut f = module.functions.get(signature.name.as_str()).ok_or("it has no body")?.empty_copy();
     let arguments = specialize::known_parameters(&mut f, signature, facts);
-    let callees = passes::inline(module, &mut f, &arguments, target)?;
+    let mut checks = Checks::default();
+    let mut instrument = |f: &mut Function| checks = check(f, module, signature, |f| barriers::always_agree(f, facts));
+    let callees = passes::inline(module, &mut f, &arguments, target, facts.checked.then_some(&mut instrument))?;
     passes::read_in_place(&mut f, true);
-    Ok((specialize::bound_ids(&f, facts), callees))
+    Ok((specialize::bound_ids(&f, facts), callees, checks))
 }
 
 /// Everything that is done to one work-item's code before a tile is chosen.

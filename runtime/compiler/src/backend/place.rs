@@ -84,10 +84,10 @@ pub fn place_memory(f: &mut Function, slots: &Slots, lanes: u16) -> Scratch {
         local_bytes = reserve(0, ALIGNMENT);
         for &object in &objects {
             match f[object].op {
-                Op::Alloca { size, align, space: Space::Local } if wanted == Space::Local => {
+                Op::Alloca { size, align, space: Space::Local, .. } if wanted == Space::Local => {
                     _ = places.insert(object, (reserve(size.max(1), align), None))
                 }
-                Op::Alloca { size, align, space } if space == wanted => {
+                Op::Alloca { size, align, space, .. } if space == wanted => {
                     let size = size.max(1).next_multiple_of(align.max(8));
                     places.insert(
                         object,

@@ -6,6 +6,8 @@ use std::fmt;
 
 use serde::{Deserialize, Serialize};
 
+use crate::passes::check::Checks;
+
 /// The most work-items along one dimension of a range that counts as small.
 pub const SMALL_RANGE: u64 = 1 << 29;
 
@@ -48,6 +50,8 @@ pub struct Facts {
     pub local_size: Option<[u64; 3]>,
     pub global_size: Option<[u64; 3]>,
     pub arguments: Vec<KnownArgument>,
+    /// The launch is in checked mode, whose tests the code is to make.
+    pub checked: bool,
 }
 
 impl Facts {
@@ -149,6 +153,7 @@ pub struct Layout {
     pub slot_bytes: u64,
     /// Whether every vector of a work-group needs its own, or only those of one tile.
     pub has_barriers: bool,
+    pub checks: Checks,
     /// Other tiles that might be faster, the likeliest first.
     pub rivals: Vec<Tile>,
     /// The kernel's instructions before widening.

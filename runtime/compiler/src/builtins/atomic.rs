@@ -67,7 +67,7 @@ impl Ordering {
 fn operate<'e>(name: &str, pointer: Pointer<'e>, args: &[Argument<'e>]) -> Results<'e> {
     let Pointer { address, space, target } = pointer;
     let (e, ty) = (address.emitter, target.ty);
-    let volatile = Access { space, volatile: true };
+    let volatile = Access { volatile: true, ..space.into() };
     let atomic = |kind: Atomic, operands: &[Expr<'e>]| {
         e.push(Op::Atomic(kind, space), operands[0].ty, &[&[address], operands].concat())
     };

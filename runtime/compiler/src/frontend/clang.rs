@@ -19,7 +19,7 @@ use crate::tool::{Output, Running, Tool, memory_file};
 use crate::{Error, ErrorKind, Result};
 
 /// The folder that holds the source and the embedded headers, in the overlay only.
-const ROOT: &str = "/<program>/";
+pub(crate) const ROOT: &str = "/<program>/";
 const SOURCE: &str = "<source>";
 const PRELUDE: &str = "<options>";
 
@@ -34,7 +34,6 @@ const FLAGS: &[&str] = &[
     "-disable-llvm-passes",
     "-disable-llvm-verifier",
     "-disable-free",
-    "-discard-value-names",
     "-relaxed-aliasing",
     "-fno-builtin",
     "-ffp-contract=on",
@@ -99,6 +98,7 @@ impl Clang {
         let mut folders: Vec<PathBuf> = options.include_folders.iter().map(|folder| not_a_flag(folder)).collect();
         folders.push(".".into());
         let mut arguments = arguments(toolchain, options, &folders);
+        arguments.extend((!options.checked).then(|| "-discard-value-names".into()));
 
         let main = match source {
             Source::File { path, .. } => {

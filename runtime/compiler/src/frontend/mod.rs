@@ -18,10 +18,14 @@ use crate::stored::Digest;
 use crate::tool::Tool;
 use crate::{Error, ErrorKind, Options, Result, limits, llc};
 use clang::Clang;
+pub(crate) use clang::ROOT;
 use includes::Includes;
 
 /// Enough to put the code in SSA form. Our own passes do the rest.
-const PASSES: &str = "-passes=function(sroa,early-cse,simplifycfg)";
+///
+/// The attribute keeps LLVM from making a load that the source would skip, which checked mode could take for a race.
+const PASSES: [&str; 2] =
+    ["-passes=forceattrs,function(sroa,early-cse,simplifycfg)", "-force-attribute=sanitize_thread"];
 
 /// What a program is made from.
 #[derive(Clone, Copy, Debug, Hash)]
@@ -89,7 +93,8 @@ pub(crate) fn translate(source: Source, options: &Options, headers: &[Header]) -
 
 fn run_tools(source: Source, options: &FrontEnd, headers: &[Header]) -> Result<Unit> {
     let toolchain = Toolchain::installed()?;
-    let optimiser = Tool::new(&toolchain.opt, ["-S", PASSES]);
+    let optimiser =
+        Tool::new(&toolchain.opt, ["-S"].into_iter().chain(PASSES.into_iter().filter(|_| !options.checked)));
     // The later tools load while the first one works.
     let start_the_rest = || {
         let optimiser = optimiser.start(&[]);

@@ -55,6 +55,11 @@ impl<'f> Builder<'f> {
         value
     }
 
+    /// Appends an instruction that exists already and stands in no block.
+    pub fn append(&mut self, inst: Value) {
+        self.f.blocks[self.block.index()].insts.push(inst);
+    }
+
     /// A constant with these bits, less those that the type has no room for.
     pub fn bits(&mut self, ty: Type, bits: u64) -> Value {
         self.f.create(Op::Const(bits & ty.all_ones()), ty, &[])
@@ -90,7 +95,7 @@ impl<'f> Builder<'f> {
     }
 
     pub fn alloca(&mut self, space: Space, size: u64, align: u64) -> Value {
-        self.f.create(Op::Alloca { size, align, space }, Type::PTR, &[])
+        self.f.create(Op::Alloca { size, align, space, name: None }, Type::PTR, &[])
     }
 
     pub fn unary(&mut self, operation: Unary, x: Value) -> Value {

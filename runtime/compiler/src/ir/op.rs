@@ -135,11 +135,13 @@ pub struct Access {
     pub space: Space,
     /// It happens where it is written, each time. Atomic loads and stores are volatile ones between fences.
     pub volatile: bool,
+    /// The alignment that the source promises, which only checked mode looks at. 0 stands for the value's size.
+    pub align: u16,
 }
 
 impl From<Space> for Access {
     fn from(space: Space) -> Self {
-        Self { space, volatile: false }
+        Self { space, volatile: false, align: 0 }
     }
 }
 
@@ -213,6 +215,8 @@ pub enum Op {
         size: u64,
         align: u64,
         space: Space,
+        /// What the source calls it, in a build for checked mode. A thin pointer keeps operations small.
+        name: Option<Arc<String>>,
     },
     Id(Id),
 

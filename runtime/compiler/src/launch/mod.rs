@@ -4,6 +4,7 @@
 //! builds a better one if the kernel has proved hot.
 
 mod arguments;
+mod check;
 mod contest;
 mod float_mode;
 mod grid;
@@ -20,7 +21,9 @@ use arguments::Arguments;
 pub use grid::{max_work_group_size, suggested_local_size};
 pub use tuning::Tuning;
 
-use crate::backend::{Facts, Variant};
+use crate::backend::{Facts, Layout, Variant};
+use crate::passes::check::local_argument_bytes;
+use crate::support::check::Checker;
 use crate::{Code, Kernel};
 
 /// The most bytes that one launch prints. The rest is dropped.
@@ -58,7 +61,7 @@ impl Workers for ThisThread {
     }
 }
 
-/// Why a launch did not run to its end.
+/// Why a launch did not run to its end, or what checked mode found in it.
 #[derive(Clone, Debug, thiserror::Error)]
 #[error("{message}")]
 pub struct LaunchError {
@@ -75,6 +78,9 @@ impl From<crate::Error> for LaunchError {
 #[derive(Debug, Default)]
 pub struct State {
     printed: Mutex<Vec<u8>>,
+    pub(crate) checker: Option<Checker>,
+    /// The address of the checker's regions, which compiled code reads.
+    pub(crate) regions: usize,
 }
 
 impl State {
@@ -104,6 +110,8 @@ pub struct Launch {
     range: NdRange,
     local: [u64; 3],
     arguments: Arguments,
+    /// Only in checked mode.
+    objects: Option<Box<check::Objects>>,
 }
 
 impl Launch {
@@ -111,7 +119,25 @@ impl Launch {
     pub fn new<'a>(kernel: &Kernel, range: &NdRange, arguments: impl IntoIterator<Item = Argument<'a>>) -> Self {
         let signature = kernel.signature();
         let local = range.local.unwrap_or_else(|| suggested_local_size(signature, range.global));
-        Self { kernel: kernel.clone(), range: *range, local, arguments: Arguments::new(signature, arguments) }
+        let (arguments, objects) = if kernel.checked() {
+            let arguments: Vec<Argument<'a>> = arguments.into_iter().collect();
+            let with_shadows = arguments.iter().map(|&argument| match argument {
+                Argument::Local(size) => Argument::Local(local_argument_bytes(size)),
+                _ => argument,
+            });
+            (Arguments::new(signature, with_shadows), Some(Box::new(check::Objects::new(&arguments))))
+        } else {
+            (Arguments::new(signature, arguments), None)
+        };
+        Self { kernel: kernel.clone(), range: *range, local, arguments, objects }
+    }
+
+    /// In checked mode, asks for the address and size of each allocation of shared virtual memory.
+    pub fn with_shared_memory(mut self, allocations: impl FnOnce() -> Vec<(usize, usize)>) -> Self {
+        if let Some(objects) = &mut self.objects {
+            objects.shared = allocations();
+        }
+        self
     }
 
     /// All that a version of the code may assume of this launch.
@@ -133,12 +159,14 @@ impl Launch {
             local_size: Some(self.local).filter(|local| (0..3).all(|d| grid::divides(local[d], global[d]))),
             global_size: Some(global),
             arguments: Vec::new(),
+            checked: self.objects.is_some(),
         }
     }
 
     fn satisfies(&self, shape: &Facts, facts: &Facts) -> bool {
         let within = |assumed: Option<[u64; 3]>, actual: Option<[u64; 3]>| assumed.is_none() || assumed == actual;
         (shape.small || !facts.small)
+            && shape.checked == facts.checked
             && (shape.disjoint || !facts.disjoint)
             && (shape.zero_offset || !facts.zero_offset)
             && within(facts.local_size, shape.local_size)
@@ -168,10 +196,16 @@ impl Launch {
         self.with_state(|state| unsafe { run::fixed(self, state, &variant.facts, code, workers) })
     }
 
-    fn with_state(&self, run: impl FnOnce(&State) -> Result<(), LaunchError>) -> Result<(), LaunchError> {
+    fn with_state(&self, run: impl FnOnce(&mut State) -> Result<(), LaunchError>) -> Result<(), LaunchError> {
         let mut state = State::default();
-        let result = if self.range.global.contains(&0) { Ok(()) } else { float_mode::with_default(|| run(&state)) };
+        let result = if self.range.global.contains(&0) { Ok(()) } else { float_mode::with_default(|| run(&mut state)) };
         state.flush();
-        result
+        state.checker.and_then(Checker::into_report).map_or(result, |message| Err(LaunchError { message }))
+    }
+
+    /// Readies the state for code with this layout, or for any other with the same facts.
+    fn prepare(&self, state: &mut State, layout: &Layout) {
+        state.checker = self.objects.as_ref().map(|objects| objects.checker(self, layout));
+        state.regions = state.checker.as_ref().map_or(0, |checker| checker.regions().as_ptr().expose_provenance());
     }
 }

@@ -26,26 +26,29 @@ const PROBED: u64 = 64;
 /// As for [`Launch::run_code`].
 pub(super) unsafe fn fixed(
     launch: &Launch,
-    state: &State,
+    state: &mut State,
     facts: &Facts,
     code: &Code,
     workers: &dyn Workers,
 ) -> Result<(), LaunchError> {
     let grid = Grid::new(launch, facts, [&code.layout].into_iter(), workers.count())?;
+    launch.prepare(state, &code.layout);
     Run::new(launch, state, grid).finish(code, workers, 1)
 }
 
 /// # Safety
 /// As for [`Launch::run`].
-pub(super) unsafe fn tuned(launch: &Launch, state: &State, workers: &dyn Workers) -> Result<(), LaunchError> {
+pub(super) unsafe fn tuned(launch: &Launch, state: &mut State, workers: &dyn Workers) -> Result<(), LaunchError> {
     let tuning = launch.kernel.tuning();
     let mut pick = tuning.pick(launch, 0.0)?;
+    launch.prepare(state, &pick.version.code.layout);
     let layouts = pick.entrants().iter().map(|version| &version.code.layout);
     let mut run = Run::new(launch, state, Grid::new(launch, &pick.version.facts, layouts, workers.count())?);
     let (units, threads) = (run.grid.units, workers.count() as f64);
     let items_per_unit = launch.items() / units as f64;
 
-    if pick.rate.is_none() && pick.can_improve && units >= 4 {
+    // Versions with other facts number their tests in other ways.
+    if pick.rate.is_none() && pick.can_improve && state.checker.is_none() && units >= 4 {
         let count = units.div_ceil(PROBED);
         let seconds = run.alone(&pick.version.code, count).unwrap_or(0.0) / count as f64 * units as f64;
         let better = tuning.pick(launch, seconds / threads)?;

@@ -90,7 +90,7 @@ impl Tuning {
                 .find_map(|level| Some((level, track.versions[level as usize].clone()?)));
             let wanted = match &current {
                 Some((level, version)) => track.deserved(*level, version, expected),
-                None => Some(if launch.items() >= MANY_ITEMS { Level::Fitted } else { Level::Quick }),
+                None => Some(if launch.items() >= MANY_ITEMS || shape.checked { Level::Fitted } else { Level::Quick }),
             };
             let Some(wanted) = wanted else {
                 let Some((level, version)) = current else { continue };
@@ -134,8 +134,13 @@ fn find_track(tracks: &mut Vec<Track>, launch: &Launch, shape: &Facts) -> usize 
     };
     tracks.iter().position(fits).unwrap_or_else(|| {
         let formats = launch.arguments.formats(launch.kernel.signature()).filter(|_| tracks.len() < TRACKS);
-        let key =
-            Facts { small: shape.small, disjoint: shape.disjoint, arguments: formats.collect(), ..Facts::default() };
+        let key = Facts {
+            small: shape.small,
+            disjoint: shape.disjoint,
+            arguments: formats.collect(),
+            checked: shape.checked,
+            ..Facts::default()
+        };
         let steady = launch.facts();
         tracks.push(Track {
             key,
@@ -222,7 +227,8 @@ fn first_version(kernel: &Kernel, wanted: Level, [quick, fitted, _]: &[Variant; 
         (level, Arc::new(Version { facts: variant.facts.clone(), code }))
     };
     let cached = |level: Level, variant: &Variant| Some(version(level, variant, kernel.cached_code(variant)?));
-    let low = || cached(Level::Quick, &Variant::general()).or_else(|| cached(Level::Quick, quick));
+    let general = || cached(Level::Quick, &Variant::general()).filter(|_| !kernel.checked());
+    let low = || general().or_else(|| cached(Level::Quick, quick));
     if let Some(found) = cached(Level::Fitted, fitted).or_else(|| low().filter(|_| wanted == Level::Quick)) {
         return Ok(found);
     }

@@ -31,6 +31,12 @@ impl Mapping {
         Ok(Self { start, mapped, address: start.next_multiple_of(align.max(1)), size })
     }
 
+    /// The same, within memory that `reserve` gives for good.
+    pub fn within(size: usize, align: usize, reserve: impl FnOnce(usize) -> io::Result<usize>) -> io::Result<Self> {
+        let start = reserve(size + align.saturating_sub(page_size()))?;
+        Ok(Self { start, mapped: 0, address: start.next_multiple_of(align.max(1)), size })
+    }
+
     pub fn address(&self) -> usize {
         self.address
     }
@@ -62,7 +68,9 @@ impl Mapping {
 
 impl Drop for Mapping {
     fn drop(&mut self) {
-        // SAFETY: `new` mapped this range, and whoever runs the code in it keeps its owner alive.
-        let _ = unsafe { munmap(self.start as *mut _, self.mapped) };
+        if self.mapped > 0 {
+            // SAFETY: `new` mapped this range, and whoever runs the code in it keeps its owner alive.
+            let _ = unsafe { munmap(self.start as *mut _, self.mapped) };
+        }
     }
 }

@@ -7,6 +7,7 @@
 mod aarch64;
 mod mapping;
 mod runtime;
+mod symbols;
 #[cfg(target_arch = "x86_64")]
 mod x86_64;
 
@@ -51,8 +52,9 @@ struct Site {
 }
 
 impl Loaded {
-    pub fn new(object: &[u8], entry: &str) -> Result<Self> {
-        load(object, entry).map_err(|why| Error::internal(format_args!("cannot load a kernel's code: {why}")))
+    /// `name` is what a debugger or a profiler is to call the code.
+    pub fn new(object: &[u8], entry: &str, name: &str) -> Result<Self> {
+        load(object, entry, name).map_err(|why| Error::internal(format_args!("cannot load a kernel's code: {why}")))
     }
 
     pub fn entry(&self) -> *const () {
@@ -111,14 +113,19 @@ fn protection_of<'a>(section: &impl ObjectSection<'a>) -> Option<Protection> {
     }
 }
 
-fn load(object: &[u8], entry: &str) -> Result<Loaded, Box<dyn std::error::Error>> {
+fn load(object: &[u8], entry: &str, name: &str) -> Result<Loaded, Box<dyn std::error::Error>> {
     let file = Elf::parse(object)?;
     if file.architecture() != host::ARCHITECTURE {
         return Err("it is for another kind of CPU".into());
     }
     let plan = Plan::new(&file);
     let align = file.sections().map(|section| section.align() as usize).max().unwrap_or(1);
-    let mut mapping = Mapping::new(plan.size, align)?;
+    let mut mapping = if *symbols::WANTED {
+        let machine = file.elf_header().e_machine.get(LittleEndian);
+        Mapping::within(plan.size, align, |size| symbols::reserve(name, machine, size))?
+    } else {
+        Mapping::new(plan.size, align)?
+    };
     let base = mapping.address();
     let memory = mapping.bytes_mut();
 
@@ -183,7 +190,7 @@ mod tests {
 
     fn load_ir(ir: &str) -> Result<Loaded> {
         let ir = format!("target triple = \"{}\"\n{ir}", crate::target::Target::host().triple());
-        Loaded::new(&Llc::for_object()?.compile("test", &ir)?, "entry")
+        Loaded::new(&Llc::for_object()?.compile("test", &ir)?, "entry", "test")
     }
 
     #[test]

@@ -19,18 +19,21 @@ const DEPTH: usize = 2_000;
 
 /// Fills `kernel`, an empty function, with the code of the module's function of its name. `args` stand for the
 /// parameters. Returns the functions that it still calls.
+///
+/// Given `instrument`, it inlines everything, and calls that while the module's variables still have their names.
 pub fn inline(
     module: &Module,
     kernel: &mut Function,
     args: &[Value],
     target: &Target,
+    instrument: Option<&mut dyn FnMut(&mut Function)>,
 ) -> Result<Vec<Function>, String> {
     let name = kernel.name.clone();
     let source = module.functions.get(&name).ok_or("it has no body")?;
     let mut inliner = Inliner {
         module,
         target,
-        apart: choose_apart(module, source),
+        apart: if instrument.is_some() { Set::default() } else { choose_apart(module, source) },
         offsets: module.block_layout().0,
         called: Map::default(),
         finished: Vec::new(),
@@ -39,6 +42,9 @@ pub fn inline(
         failure: None,
     };
     inliner.copy(&mut Builder::new(kernel, Block::ENTRY), source, args, None);
+    if let Some(instrument) = instrument.filter(|_| inliner.failure.is_none()) {
+        instrument(kernel);
+    }
     *kernel = inliner.place_globals(kernel);
     inliner.failure.map_or(Ok(inliner.finished), Err)
 }

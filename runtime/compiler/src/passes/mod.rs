@@ -1,6 +1,7 @@
 //! Transformations of a function, one to a file. [`backend`](crate::backend) decides their order.
 
 pub mod alias;
+pub mod check;
 mod expand_copies;
 mod flatten_addresses;
 mod forward_memory;

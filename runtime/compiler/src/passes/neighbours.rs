@@ -30,6 +30,7 @@ pub fn neighbours(f: &Function, aliases: &Aliases, block: Block) -> Vec<Neighbou
             }
             continue;
         };
+        let access = Access { align: 0, ..access };
         let (stores, address) = (f[inst].args.len() == 2, f[inst].args[0]);
         let size = f[*f[inst].args.get(1).unwrap_or(&inst)].ty.bytes();
         let (base, offset) = f.split_offset(address);

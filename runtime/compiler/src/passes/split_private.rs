@@ -9,7 +9,9 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use super::private_uses::{Place, PrivateUses, Use};
 use super::read_in_place;
-use crate::ir::{Binary, Builder, Cast, Cfg, Compare, Function, Map, Op, Rewriter, Type, Value, Variable, rewrite};
+use crate::ir::{
+    Access, Binary, Builder, Cast, Cfg, Compare, Function, Map, Op, Rewriter, Space, Type, Value, Variable, rewrite,
+};
 
 /// The longest copy or fill that becomes loads and stores.
 const MAX_COPY_BYTES: u64 = 1024;
@@ -18,16 +20,36 @@ const MAX_CHOICES: usize = 8;
 
 /// With `select`, small arrays are split even if their indices are not constant. Returns whether it changed anything.
 pub fn split_private(f: &mut Function, select: bool) -> bool {
-    let changed = read_in_place(f, false);
+    read_in_place(f, false) | split(f, select, |_, _, _, _| true)
+}
+
+/// Splits only the allocas in which checked mode would find no fault.
+pub(super) fn split_within_bounds(f: &mut Function) -> bool {
+    split(f, false, |op, access, place, size| {
+        let align = match op {
+            Op::Load(access) | Op::Store(access) => access.align.max(1),
+            // Loads in its place would read a struct's padding from local memory.
+            Op::Copy { from: Space::Local | Space::Generic, .. } => return false,
+            _ => 1,
+        };
+        offsets(place, access.bytes, size).next().is_some() && place.offset % i64::from(align) == 0
+    })
+}
+
+/// `allow` sees each use of an alloca, with its operation, its place and the alloca's size.
+fn split(f: &mut Function, select: bool, allow: impl Fn(&Op, &Use, &Place, u64) -> bool) -> bool {
     let old = &*f;
     let mut private = PrivateUses::new(old, &Cfg::new(old));
     let mut slots = Slots::new();
     for (&alloca, (size, uses)) in &private.allocas {
-        let accessed = uses.iter().map(|access| accessed_slots(access, private.place(old, access), *size, select));
+        let accessed = uses.iter().map(|access| {
+            let place = private.place(old, access);
+            accessed_slots(access, place, *size, select).filter(|_| allow(&old[access.inst].op, access, place, *size))
+        });
         slots.extend(accessed.collect::<Option<Vec<_>>>().map(|all| (alloca, all.into_iter().flatten().collect())));
     }
     if slots.is_empty() {
-        return changed;
+        return false;
     }
     private.retain(|alloca, _| slots.contains_key(&alloca));
     share_slots(old, &private, &mut slots);
@@ -247,7 +269,7 @@ impl Splitter<'_> {
             (Some(from), _) => self.cells(b.f, from).read(b, from.offset + offset, ty),
             (None, &Op::Copy { from, .. }) => {
                 let address = b.offset(args[1], offset);
-                b.load(from, ty, address)
+                b.load(Access { align: 1, ..from.into() }, ty, address)
             }
             (None, _) => {
                 let byte = b.resize(args[1], ty.as_integer(), false);
@@ -261,7 +283,7 @@ impl Splitter<'_> {
                 self.cells(b.f, to).write(b, to.offset + offset, value);
             } else if let &Op::Copy { to, .. } = op {
                 let address = b.offset(args[0], offset);
-                b.store(to, address, value);
+                b.store(Access { align: 1, ..to.into() }, address, value);
             }
         }
         Some(())

@@ -69,7 +69,7 @@ impl Kernel {
         self.executable.globals.address()
     }
 
-    /// Whether its program was built or linked with `-clforge-check`, which asks for launches in checked mode.
+    /// Whether it is launched in checked mode, which `CLFORGE_CHECK` or its program's `-clforge-check` asks for.
     pub fn checked(&self) -> bool {
         self.executable.checked
     }
@@ -131,7 +131,11 @@ impl Kernel {
     }
 
     fn load(&self, variant: &Variant, compiled: Arc<Compiled>) -> Result<Arc<Code>> {
-        let code = Code { layout: compiled.layout.clone(), loaded: Loaded::new(&compiled.object, ENTRY)?, compiled };
+        let code = Code {
+            layout: compiled.layout.clone(),
+            loaded: Loaded::new(&compiled.object, ENTRY, self.name())?,
+            compiled,
+        };
         Ok(self.loaded().entry(variant.clone()).or_insert_with(|| Arc::new(code)).clone())
     }
 

@@ -9,13 +9,13 @@ mod globals;
 mod kernel;
 mod units;
 
-use std::env;
 use std::sync::{Arc, OnceLock};
 
 pub use kernel::{Code, Kernel};
 use serde::{Deserialize, Serialize};
 
 use crate::backend::Variant;
+use crate::options::{ALWAYS_CHECKED, is_switched_on};
 use crate::{Error, ErrorKind, Header, Options, Result, Source, frontend};
 use executable::{Executable, Prebuilt};
 use units::Units;
@@ -73,7 +73,8 @@ impl Program {
     /// Opens what [`to_binary`](Self::to_binary) gave, on any machine and in this or an earlier release.
     pub fn from_binary(bytes: &[u8]) -> Result<Self> {
         let (binary_type, units, prebuilt) = binary::open(bytes)?;
-        let executable = (binary_type == BinaryType::Executable).then(|| Executable::new(&units, prebuilt, false));
+        let executable =
+            (binary_type == BinaryType::Executable).then(|| Executable::new(&units, prebuilt, *ALWAYS_CHECKED));
         let executable = executable.transpose().map_err(|error| Error { kind: ErrorKind::InvalidBinary, ..error })?;
         let program = Self::new(binary_type, units, String::new(), executable);
         program.0.binary.get_or_init(|| bytes.into());
@@ -137,8 +138,8 @@ impl Program {
         options: &Options,
     ) -> Result<Self> {
         let after_warnings = |error: Error| Error { log: log.clone() + &error.log, ..error };
-        let executable = Executable::new(&units, prebuilt, options.checked).map_err(after_warnings)?;
-        if options.report || env::var_os("CLFORGE_REPORT").is_some_and(|value| !value.is_empty() && value != "0") {
+        let executable = Executable::new(&units, prebuilt, options.front_end.checked).map_err(after_warnings)?;
+        if options.report || is_switched_on("CLFORGE_REPORT") {
             let reports = Kernel::all_of(&executable).map(|kernel| kernel.report(&Variant::general()));
             log += &reports.collect::<Result<String>>().map_err(after_warnings)?;
         }

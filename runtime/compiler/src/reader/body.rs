@@ -84,6 +84,7 @@ impl<'a, 't> Body<'a, 't> {
                 let operation = Op::Copy { to: Space::Private, from: Space::Private };
                 self.b.push(operation, Type::VOID, &[copy, scalars[0], bytes]);
                 scalars[0] = copy;
+                self.name_alloca(copy, parameter.name);
             }
             self.values.insert(parameter.name, scalars);
         }
@@ -160,6 +161,9 @@ impl<'a, 't> Body<'a, 't> {
                 "unreachable" => return Ok(()),
                 opcode => {
                     let scalars = self.instruction(opcode, &mut line)?;
+                    if let ("alloca", Some(name)) = (opcode, name) {
+                        self.name_alloca(scalars[0], name);
+                    }
                     self.values.extend(name.map(|name| (name, scalars)));
                 }
             }

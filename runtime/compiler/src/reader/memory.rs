@@ -3,10 +3,11 @@
 use smallvec::smallvec;
 
 use super::body::Body;
-use super::cursor::Cursor;
+use super::cursor::{Cursor, Keywords, unescape_text};
 use super::operand::{Scalars, Typed};
 use super::types::{Kind, Leaf};
 use super::{Result, malformed, unsupported};
+use crate::backend::record::ALIGNMENT;
 use crate::ir::{Access, Atomic, Binary, Compare, Op, Piece, Set, Space, Type, Value};
 
 /// The loads whose values memory is sure to hold still.
@@ -44,6 +45,15 @@ impl<'t> Body<'_, 't> {
         let alloca = self.b.alloca(Space::Private, size, align);
         self.b.f[alloca].location = self.b.location;
         alloca
+    }
+
+    /// Gives an alloca the source's name, if clang kept one. `x.addr` holds the parameter `x`.
+    pub fn name_alloca(&mut self, alloca: Value, written: &str) {
+        let written = written.strip_suffix(".addr").unwrap_or(written);
+        let is_from_source = !written.contains('.') && !written.starts_with(|c: char| c.is_ascii_digit());
+        if is_from_source && let Op::Alloca { name, .. } = &mut self.b.f[alloca].op {
+            *name = Some(unescape_text(written).into());
+        }
     }
 
     pub fn allocation(&mut self, at: &mut Cursor<'t>) -> Result<Scalars> {
@@ -107,13 +117,13 @@ impl<'t> Body<'_, 't> {
     pub fn load(&mut self, at: &mut Cursor<'t>) -> Result<Scalars> {
         let (flags, ty) = self.context.types.parse_flagged(at)?;
         let (pointer, space) = self.next_pointer(at)?;
-        let access = Access { space, volatile: flags.has("volatile") || flags.has("atomic") };
+        let access = access(space, &flags, *at)?;
         self.fence_if(flags.has("atomic"));
         let mut scalars = Scalars::new();
         for leaf in ty.leaves()? {
             let load = |(offset, ty): (u64, Type)| {
                 let address = self.b.offset(pointer, (leaf.offset + offset) as i64);
-                let value = self.b.load(access, ty, address);
+                let value = self.b.load(access(leaf.offset + offset), ty, address);
                 self.b.piece(value)
             };
             scalars.push(match parts(leaf).map(load).collect::<Vec<Piece>>()[..] {
@@ -131,7 +141,7 @@ impl<'t> Body<'_, 't> {
     pub fn store(&mut self, at: &mut Cursor<'t>) -> Result<Scalars> {
         let (flags, stored) = self.flagged(at)?;
         let (pointer, space) = self.next_pointer(at)?;
-        let access = Access { space, volatile: flags.has("volatile") || flags.has("atomic") };
+        let access = access(space, &flags, *at)?;
         self.fence_if(flags.has("atomic"));
         let before = self.unchanged.epoch;
         self.unchanged.resume(None);
@@ -139,7 +149,7 @@ impl<'t> Body<'_, 't> {
             let (f, (base, offset)) = (&*self.b.f, self.b.f.split_offset(pointer));
             let place = (base, offset.wrapping_add(leaf.offset as i64));
             let came_from_there = matches!(f[value].op, Op::Load(_)) && f.split_offset(f[value].args[0]) == place;
-            if came_from_there && !access.volatile && self.unchanged.loads.contains(&(value, before)) {
+            if came_from_there && !access(0).volatile && self.unchanged.loads.contains(&(value, before)) {
                 self.unchanged.loads.insert((value, self.unchanged.epoch));
             } else if f[value].op != Op::Undefined {
                 for (offset, ty) in parts(leaf) {
@@ -150,7 +160,7 @@ impl<'t> Body<'_, 't> {
                         self.b.extract_bits(&[piece], offset as i64 * 8, ty.bits(), ty)
                     };
                     let address = self.b.offset(pointer, (leaf.offset + offset) as i64);
-                    self.b.store(access, address, part);
+                    self.b.store(access(leaf.offset + offset), address, part);
                 }
             }
         }
@@ -193,6 +203,12 @@ impl Typed {
     pub fn pointer(&self) -> Result<(Value, Space)> {
         Ok((self.single()?, self.ty.space()?))
     }
+}
+
+/// How a load or a store reaches the bytes at each offset from its pointer.
+fn access(space: Space, flags: &Keywords<'_>, rest: Cursor<'_>) -> Result<impl Fn(u64) -> Access + use<>> {
+    let (volatile, align) = (flags.has("volatile") || flags.has("atomic"), rest.alignment()?.unwrap_or(1));
+    Ok(move |offset: u64| Access { space, volatile, align: 1 << (align | offset | ALIGNMENT).trailing_zeros() })
 }
 
 /// The offset and type of each access that a leaf takes. Together they touch no byte beyond it.

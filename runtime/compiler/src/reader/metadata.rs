@@ -2,6 +2,7 @@
 
 use super::Result;
 use super::cursor::{Cursor, unescape_text};
+use crate::frontend::ROOT;
 use crate::ir::{Location, Map};
 
 #[derive(Default)]
@@ -27,7 +28,7 @@ impl<'t> Metadata<'t> {
         let file = reference(*self.nodes.get(scope)?, "file:").unwrap_or(scope);
         let name = self.nodes.get(file)?.after("filename:")?.quoted().ok()?;
         let number = *self.file_numbers.entry(file).or_insert_with(|| {
-            self.files.push(unescape_text(name));
+            self.files.push(unescape_text(name.strip_prefix(ROOT).unwrap_or(name)));
             self.files.len() as u32 - 1
         });
         self.file_numbers.insert(scope, number);

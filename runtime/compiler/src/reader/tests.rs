@@ -225,7 +225,7 @@ fn only_contractions_that_the_source_allows_are_fused() {
 #[test]
 fn what_we_cannot_run_is_named_with_its_line() {
     let log = read(&front_end_ir("kernel void f() {\n\n  __asm__(\"nop\");\n}", "")).unwrap_err();
-    assert!(log.ends_with(":3: error: inline assembly is not supported\n"), "{log}");
+    assert!(log == "<source>:3: error: inline assembly is not supported\n", "{log}");
     let deep = format!("@g = global {}i8{} zeroinitializer", "[1 x ".repeat(5000), "]".repeat(5000));
     assert!(read(&deep).unwrap_err().contains("nests more than"));
     assert!(read("%a = type { %a }\n@g = global %a undef").unwrap_err().contains("nests more than"));

@@ -1,11 +1,14 @@
 //! The functions that kernels call at run time. Each runs for one work-item and never panics.
 
+pub mod check;
 mod pixel;
 pub mod printf;
 pub mod spaces;
 
 pub(crate) const PRINTF: &str = "clforge_printf";
 pub(crate) const ADDRESS_SPACE: &str = "clforge_address_space";
+pub(crate) const REPORT: &str = "clforge_report";
+pub(crate) const LOCATE: &str = "clforge_locate";
 pub(crate) const READ_PIXEL: &str = "clforge_read_pixel";
 pub(crate) const WRITE_PIXEL: &str = "clforge_write_pixel";
 pub(crate) const SIN: &str = "clforge_sin";
@@ -18,6 +21,8 @@ pub fn resolve(name: &str) -> Option<*const ()> {
     Some(match name {
         PRINTF => printf::printf as *const (),
         ADDRESS_SPACE => spaces::address_space as *const (),
+        REPORT => check::report as *const (),
+        LOCATE => check::locate as *const (),
         READ_PIXEL => pixel::read as *const (),
         WRITE_PIXEL => pixel::write as *const (),
         SIN => sin as *const (),

@@ -53,6 +53,11 @@ impl Context {
         let _freed_outside_the_lock = lock(&self.shared_memory).remove(&address);
     }
 
+    /// The address and size of each shared allocation.
+    pub fn shared_allocations(&self) -> Vec<(usize, usize)> {
+        lock(&self.shared_memory).iter().map(|(&address, storage)| (address, storage.size())).collect()
+    }
+
     /// The bytes from `address` to the end of the shared allocation that it lies in, if there is one.
     pub fn shared_bytes_from(&self, address: usize) -> Option<usize> {
         let allocations = lock(&self.shared_memory);

@@ -134,7 +134,8 @@ impl Kernel {
             Binding::Local(size) => Some(Argument::Local(size)),
             Binding::Sampler(bits) => Some(Argument::Sampler(bits)),
         });
-        let launch = Launch::new(compiled, range, arguments);
+        let launch =
+            Launch::new(compiled, range, arguments).with_shared_memory(|| self.program().context.shared_allocations());
         Ok(move |device: &Device| {
             let _alive = used;
             // SAFETY: the arguments match the signature and their memory is alive. The kernel's own accesses are the

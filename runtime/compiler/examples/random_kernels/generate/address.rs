@@ -27,8 +27,11 @@ impl Generator {
             let (position, extent) = if local {
                 (id("get_local_id", d, ty), id("get_local_size", d, ty))
             } else if self.features.groups && self.chance(30) {
-                let size =
-                    if range.global[d] % range.local[d] == 0 { "get_local_size" } else { "get_enqueued_local_size" };
+                let size = if range.global[d].is_multiple_of(range.local[d]) {
+                    "get_local_size"
+                } else {
+                    "get_enqueued_local_size"
+                };
                 let start = id("get_group_id", d, ty).operator("*", id(size, d, ty));
                 (start.operator("+", id("get_local_id", d, ty)), id("get_global_size", d, ty))
             } else if d == 0 && self.function == 0 && self.chance(50) {

@@ -1,0 +1,146 @@
+//! Checked mode: makes a kernel test what it is about to do, and report what is wrong.
+//!
+//! The tests are ordinary scalar code, so the widener makes them for a whole vector of work-items at once. Only a
+//! work-item that fails one calls [`support::check`](crate::support::check).
+
+mod barriers;
+mod bounds;
+mod objects;
+mod shadow;
+#[cfg(test)]
+mod tests;
+
+use serde::{Deserialize, Serialize};
+
+pub use self::shadow::local_argument_bytes;
+use super::split_private::split_within_bounds;
+use super::{make_reducible, simplify};
+use crate::ir::{Builder, Compare, Function, Id, Location, Module, Op, Type, Value, rewrite};
+use crate::signature::KernelSignature;
+use crate::support;
+
+/// What a launch must know to explain a failed test.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Checks {
+    pub sites: Vec<Site>,
+    /// The kernel's own objects. Their numbers follow those of its arguments, which start at 1.
+    pub objects: Vec<Object>,
+}
+
+/// One test in the code.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Site {
+    pub test: Test,
+    /// The file and the line, as a report gives them.
+    pub place: String,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub enum Test {
+    /// An access lies within its object, is allowed there, and has this alignment.
+    Access { writes: bool, align: u16 },
+    /// No other work-item touches the same local memory between the same barriers.
+    Race { writes: bool },
+    /// Something has written the local memory that is read.
+    Written,
+    /// The whole work-group reaches a barrier.
+    Barrier,
+    /// A divisor is not zero.
+    Division,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Object {
+    pub description: String,
+    pub size: u64,
+    pub writable: bool,
+}
+
+/// Adds every test to a kernel whose calls are all inlined, and whose variables have no storage yet.
+///
+/// `barriers_agree` tells whether each barrier of a function is sure to be reached by all work-items or by none.
+pub fn check(
+    f: &mut Function,
+    module: &Module,
+    signature: &KernelSignature,
+    barriers_agree: impl Fn(&Function) -> bool,
+) -> Checks {
+    let mut sites = Sites { files: &module.files, all: Vec::new() };
+    // First, since a division of constants does not survive folding.
+    check_divisions(f, &mut sites);
+    make_reducible(f);
+    while split_within_bounds(f) {
+        simplify(f);
+    }
+    simplify(f);
+    let objects = objects::Objects::new(f, module, signature);
+    if f.contains(|op| *op == Op::Barrier) && !barriers_agree(f) {
+        barriers::check_barriers(f, &mut sites);
+    }
+    bounds::check_accesses(f, &objects, &mut sites);
+    simplify(f);
+    Checks { sites: sites.all, objects: objects.described }
+}
+
+fn check_divisions(f: &mut Function, sites: &mut Sites<'_>) {
+    let old = &*f;
+    *f = rewrite(old, |copier, b, value| {
+        if matches!(old[value].op, Op::Binary(operation) if operation.divides()) {
+            let divisor = copier.value(b, old[value].args[1]);
+            let is_zero = b.compare_with(Compare::Eq, divisor, 0);
+            sites.report_if(b, is_zero, Test::Division, None);
+        }
+        None
+    });
+}
+
+/// The bytes that a failed test is about.
+#[derive(Clone, Copy)]
+struct Subject {
+    object: Value,
+    offset: Value,
+    bytes: Value,
+}
+
+struct Sites<'m> {
+    files: &'m [String],
+    all: Vec<Site>,
+}
+
+fn place_name(files: &[String], location: Location) -> String {
+    let file = files.get(location.file as usize).filter(|_| location.line > 0);
+    file.map_or_else(|| "an unknown line".into(), |file| format!("{file}:{}", location.line))
+}
+
+impl Sites<'_> {
+    /// Reports a failure at the builder's location. Yields whether there have been so many that work-items should stop.
+    fn report(&mut self, b: &mut Builder<'_>, test: Test, subject: Option<Subject>) -> Value {
+        let (site, zero) = (b.bits(Type::I32, self.all.len() as u64), b.bits(Type::I64, 0));
+        self.all.push(Site { test, place: place_name(self.files, b.location) });
+        let Subject { object, offset, bytes } = subject.unwrap_or(Subject { object: zero, offset: zero, bytes: zero });
+        let [x, y, z] = [0, 1, 2].map(|dimension| b.id(Id::Global(dimension)));
+        let (state, op) =
+            (b.push(Op::State, Type::PTR, &[]), Op::Support { name: support::REPORT.into(), pure: false });
+        let stop = b.push(op, Type::I32, &[state, site, object, offset, bytes, x, y, z]);
+        b.compare_with(Compare::Ne, stop, 0)
+    }
+
+    fn report_if(&mut self, b: &mut Builder<'_>, fails: Value, test: Test, subject: Option<Subject>) {
+        b.if_then(fails, |b| _ = self.report(b, test, subject));
+    }
+}
+
+/// The work-item's local linear id, and the size of its work-group, as `I32`s.
+fn place_in_group(b: &mut Builder<'_>) -> (Value, Value) {
+    use crate::ir::Binary::{Add, Mul};
+    let (mut linear, mut count) = (b.bits(Type::I32, 0), b.bits(Type::I32, 1));
+    for dimension in 0..3 {
+        let [id, size] = [Id::Local(dimension), Id::LocalSize(dimension)].map(|id| {
+            let wide = b.id(id);
+            b.resize(wide, Type::I32, false)
+        });
+        let before = b.binary(Mul, id, count);
+        (linear, count) = (b.binary(Add, linear, before), b.binary(Mul, count, size));
+    }
+    (linear, count)
+}
