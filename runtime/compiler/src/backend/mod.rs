@@ -16,6 +16,8 @@ mod shape;
 mod specialize;
 mod speculate;
 mod structure;
+#[cfg(test)]
+pub(crate) mod tests;
 mod variant;
 mod walk;
 mod widen;

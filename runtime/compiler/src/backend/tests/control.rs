@@ -1,0 +1,109 @@
+use super::{check, each, kernel, noise, range};
+use crate::backend::Variant;
+
+#[test]
+fn each_work_item_keeps_what_it_had_when_it_left_a_loop() {
+    let input = noise(72);
+    let source = "KERNEL {
+        int i = get_global_id(1) * 36 + get_global_id(0), j, k = 0;
+        for (j = 0; j < n; j++) {
+            if ((in[i] >> j & 3) == 0) continue;
+            for (k = 0; k < j; k++)
+                if ((in[i] >> (k + j) & 15) == 5) goto found;
+            if (j * j > i) break;
+        }
+        k = 99;
+    found:
+        out[i] = 100 * j + k;
+    }";
+    let expected = each(72, |i| {
+        for j in (0..12).filter(|j| input[i] >> j & 3 != 0) {
+            if let Some(k) = (0..j).find(|k| input[i] >> (k + j) & 15 == 5) {
+                return 100 * j + k;
+            } else if j * j > i as u32 {
+                return 100 * j + 99;
+            }
+        }
+        1299
+    });
+    check(source, range([36, 2], [36, 2]), &input, 12, &expected);
+}
+
+#[test]
+fn a_tree_sum_is_right_after_some_work_items_have_returned() {
+    let input = noise(100);
+    let source = "KERNEL {
+        local uint sums[64];
+        size_t own = get_local_id(0), i = get_global_id(0);
+        sums[own] = i < n ? in[i] : 0;
+        if (i >= n) return;
+        for (size_t step = 32; step > 0; step /= 2) {
+            barrier(CLK_LOCAL_MEM_FENCE);
+            if (own < step) sums[own] += sums[own + step];
+        }
+        if (own == 0) out[get_group_id(0)] = sums[0];
+    }";
+    let expected: Vec<u32> = input.chunks(64).map(|group| group.iter().fold(0, |sum: u32, &x| sum.wrapping_add(x))).collect();
+    check(source, range([128, 1], [64, 1]), &input, 100, &expected);
+}
+
+#[test]
+fn a_barrier_in_a_loop_of_uneven_length_is_met_by_all() {
+    let source = "KERNEL {
+        local uint board[3][32];
+        uint own = get_local_id(0), sum = 0;
+        for (int turn = 0; turn < n + own % 4; turn++) {
+            if (turn < n) {
+                board[turn][own] = own * turn;
+                barrier(CLK_LOCAL_MEM_FENCE);
+                sum += board[turn][31 - own];
+            }
+            sum += 1000;
+        }
+        out[own] = sum;
+    }";
+    check(source, range([32, 1], [32, 1]), &[0], 3, &each(32, |i| (3 + i as u32 % 4) * 1000 + 3 * (31 - i as u32)));
+}
+
+#[test]
+fn division_is_exact_and_never_traps() {
+    let mut input = noise(128);
+    input[..6].copy_from_slice(&[0, 1, u32::MAX, 1 << 31, 7, 49]);
+    let source = "KERNEL {
+        int i = get_global_id(0), x = in[i], y = (int)in[(i + 127) % 128] >> i % 32;
+        uint some = x / y + (uint)x % (uint)y + (short)x / (short)(y | 1), more = x / n + (uint)x / (uint)n + x % -n;
+        out[i] = more + (y == 0 || y == -1 ? 0 : some);
+    }";
+    let expected = each(128, |i| {
+        let (x, y) = (input[i] as i32, input[(i + 127) % 128] as i32 >> (i % 32));
+        let some = if y == 0 || y == -1 { [0; 3] } else { [x / y, (x as u32 % y as u32) as i32, i32::from(x as i16) / i32::from((y | 1) as i16)] };
+        some.into_iter().chain([x / 49, (x as u32 / 49) as i32, x % -49]).fold(0, i32::wrapping_add) as u32
+    });
+    check(source, range([128, 1], [64, 1]), &input, 49, &expected);
+}
+
+#[test]
+fn calls_that_double_at_each_level_are_not_all_inlined() {
+    let levels = (1..=17).map(|n| format!("uint f{n}(uint x) {{ return f{0}(f{0}(x) + {n}); }}\n", n - 1));
+    let source = format!(
+        "uint f0(uint x) {{ uint a[12]; for (int i = 0; i < 2; i++) a[(x + i) % 12] = x; return a[x % 12] * 5 + get_local_id(0); }}\n{}
+         KERNEL {{ out[get_global_id(0)] = f17(n); }}",
+        levels.collect::<String>()
+    );
+    fn level(n: u32, x: u32, id: u32) -> u32 {
+        if n == 0 { x.wrapping_mul(5).wrapping_add(id) } else { level(n - 1, level(n - 1, x, id).wrapping_add(n), id) }
+    }
+    let report = check(&source, range([3, 1], [3, 1]), &[0], 1, &each(3, |i| level(17, 1, i as u32)));
+    assert!(report.contains("too large to inline"), "{report}");
+}
+
+#[test]
+fn code_grows_in_step_with_the_number_of_conditional_barriers() {
+    let lines = |stages: usize| {
+        let stage = |n| format!("if (on[{n}]) {{ t[own] = v; barrier(1); v += t[63 - own]; barrier(1); }} else v = v * 3 + {n};");
+        let stages: String = (0..stages).map(stage).collect();
+        let source = format!("kernel void k(global uint *on) {{ local uint t[64]; uint own = get_local_id(0), v = own; {stages} on[999 + own] = v; }}");
+        kernel(&source).widened_ir(&Variant::general()).unwrap().lines().count()
+    };
+    assert!(lines(120) < 4 * lines(40));
+}

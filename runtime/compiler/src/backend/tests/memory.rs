@@ -1,0 +1,110 @@
+use super::{check, each, noise, range};
+
+fn assert_no_gather(report: &str) {
+    assert!(!report.contains("gather") && !report.contains("scatter"), "{report}");
+}
+
+#[test]
+fn unsigned_ids_that_wrap_in_an_idle_lane_stay_contiguous() {
+    let input = noise(99);
+    let source = "KERNEL { uint i = get_global_id(0); if (i > 0 && i < n) out[i] = in[i - 1]; }";
+    assert_no_gather(&check(source, range([128, 1], [64, 1]), &input, 100, &each(100, |i| if i > 0 { input[i - 1] } else { 0 })));
+}
+
+#[test]
+fn records_are_read_and_written_by_shuffles_up_to_the_last_byte() {
+    let input = noise(3 * 96 - 1);
+    let source = "KERNEL { int i = get_global_id(0); out[2 * i] = in[3 * i + 1]; out[2 * i + 1] = in[3 * i]; }";
+    assert_no_gather(&check(source, range([96, 1], [32, 1]), &input, 0, &each(192, |i| input[i / 2 * 3 + 1 - i % 2])));
+}
+
+#[test]
+fn a_reversed_array_needs_no_gather() {
+    let input = noise(70);
+    let source = "KERNEL { size_t i = get_global_id(0); out[i] = in[n - 1 - i]; }";
+    assert_no_gather(&check(source, range([70, 1], [35, 1]), &input, 70, &each(70, |i| input[69 - i])));
+}
+
+#[test]
+fn bytes_of_a_pixel_move_as_one_word() {
+    let input = noise(75);
+    let source = "KERNEL { int i = get_global_id(0); ((global uchar4 *)out)[i] = ((global const uchar4 *)in)[i].wzyx; }";
+    assert_no_gather(&check(source, range([75, 1], [25, 1]), &input, 0, &each(75, |i| input[i].swap_bytes())));
+}
+
+#[test]
+fn a_loop_along_a_row_is_transposed() {
+    let input = noise(40 * 21);
+    let source = "KERNEL { int i = get_global_id(0); for (int j = 0; j < n; j++) out[i] = out[i] * 3 + in[i * n + j]; }";
+    let expected = each(40, |i| input[i * 21..][..21].iter().fold(0, |sum: u32, &x| sum.wrapping_mul(3).wrapping_add(x)));
+    let report = check(source, range([40, 1], [20, 1]), &input, 21, &expected);
+    assert!(report.contains(":1: transposition of"), "{report}");
+}
+
+#[test]
+fn the_report_names_the_lines_that_gather_and_why() {
+    let input = noise(64);
+    let source = "KERNEL {\n int i = get_global_id(0);\n uint x = in[in[i] % 64];\n out[i * 20 % 67] = x;\n}";
+    let mut expected = vec![0; 67];
+    (0..64).for_each(|i| expected[i * 20 % 67] = input[input[i] as usize % 64]);
+    let report = check(source, range([64, 1], [64, 1]), &input, 0, &expected);
+    assert!(report.contains(":3: gather: the address depends on data") && report.contains(":4: scatter"), "{report}");
+}
+
+#[test]
+fn clamped_and_wrapped_neighbours_are_right_at_the_borders() {
+    let (width, height) = (200, 5);
+    let input = noise(width * height);
+    let source = "KERNEL {
+        int x = get_global_id(0), y = get_global_id(1), flat = y * n + x;
+        out[flat] = in[y * n + clamp(x - 2, 0, n - 1)] ^ in[flat / n * n + (flat % n + 1) % n] ^ in[max(y - 1, 0) * n + (x == 0 ? n - 1 : x - 1)];
+    }";
+    let at = |x: usize, y: usize| input[y * width + x % width];
+    let expected = each(width * height, |i| {
+        let (x, y) = (i % width, i / width);
+        at(x.saturating_sub(2), y) ^ at(x + 1, y) ^ at(x + width - 1, y.saturating_sub(1))
+    });
+    check(source, range([200, 5], [8, 5]), &input, 200, &expected);
+}
+
+#[test]
+fn a_private_array_with_a_uniform_index_is_contiguous() {
+    let input = noise(48);
+    let source = "KERNEL {
+        int i = get_global_id(0);
+        uint a[200];
+        for (int j = 0; j < n; j++) a[j] = in[i] + j;
+        for (int j = 0; j < n; j++) out[i] += a[n - 1 - j] * j;
+    }";
+    let expected = each(48, |i| (0..150u32).fold(0, |sum: u32, j| sum.wrapping_add(input[i].wrapping_add(149 - j).wrapping_mul(j))));
+    assert_no_gather(&check(source, range([48, 1], [48, 1]), &input, 150, &expected));
+}
+
+#[test]
+fn a_float_sum_by_compare_exchange_becomes_one_atomic() {
+    let source = "KERNEL {
+        volatile global float *p = (volatile global float *)out + get_global_id(0) % 3;
+        union { uint u; float f; } next, expected, current;
+        current.f = *p;
+        do {
+            expected.f = current.f;
+            next.f = expected.f + 0.5f;
+            current.u = atomic_cmpxchg((volatile global uint *)p, expected.u, next.u);
+        } while (current.u != expected.u);
+    }";
+    let report = check(source, range([96, 1], [32, 1]), &[0], 0, &[16f32.to_bits(); 3]);
+    assert!(!report.contains("width 1 "), "{report}");
+}
+
+#[test]
+fn a_lock_is_taken_by_one_work_item_at_a_time() {
+    let source = "KERNEL { while (atomic_cmpxchg(out, 0, 1) != 0); out[1] += 2; atomic_xchg(out, 0); }";
+    let report = check(source, range([64, 1], [32, 1]), &[0], 0, &[0, 128]);
+    assert!(report.contains("width 1 "), "{report}");
+}
+
+#[test]
+fn lanes_that_share_a_counter_each_get_their_own_number() {
+    let source = "KERNEL { if (get_global_id(0) % 3) out[1 + atomic_inc(out)] += 1; }";
+    check(source, range([90, 1], [45, 1]), &[0], 0, &each(61, |i| if i == 0 { 60 } else { 1 }));
+}
