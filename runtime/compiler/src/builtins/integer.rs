@@ -96,13 +96,32 @@ fn extract<'e>(x: Expr<'e>, offset: Expr<'e>, count: Expr<'e>) -> Expr<'e> {
 }
 
 fn dot<'e>(call: &Call<'e>) -> Option<Expr<'e>> {
-    let rest = call.name.strip_prefix("dot")?;
-    let (rest, accumulator) = match (rest.strip_prefix("_acc_sat"), &call.args[..]) {
-        (Some(rest), [_, _, accumulator]) => (rest, Some(accumulator.scalar(Type::I32)?)),
-        (None, [_, _]) => (rest, None),
+    let (saturates, signs, format_operands) = dot_name(call.name).or_else(|| spirv_dot_name(call))?;
+    let accumulator = match (saturates, call.args.get(..call.args.len().checked_sub(format_operands)?)?) {
+        (true, [_, _, accumulator]) => Some(accumulator.scalar(Type::I32)?),
+        (false, [_, _]) => None,
         _ => return None,
     };
-    let packed_signs = match rest {
+    let bytes = |number: usize| {
+        let (argument, sign) = (&call.args[number], signs.map(|signs| signs[number]));
+        if let Some(bytes) = argument.vector::<4>(Type::I8) {
+            return Some(bytes.map(|byte| byte.with_sign(sign.unwrap_or(byte.signed)).to(Type::I32)));
+        }
+        let word = argument.scalar(Type::I32)?.with_sign(sign?);
+        Some([24, 16, 8, 0].map(|above| (word << above) >> 24))
+    };
+    let (x, y) = (bytes(0)?, bytes(1)?);
+    let sum = (x[0] * y[0] + x[1] * y[1] + (x[2] * y[2] + x[3] * y[3])).with_sign(x[0].signed || y[0].signed);
+    Some(accumulator.map_or(sum, |accumulator| add_saturated(sum, accumulator.with_sign(sum.signed))))
+}
+
+/// Whether a dot product saturates, its operands' signs if the name gives them, and how many operands end the call unused.
+type DotForm = (bool, Option<[bool; 2]>, usize);
+
+fn dot_name(name: &str) -> Option<DotForm> {
+    let rest = name.strip_prefix("dot")?;
+    let after_accumulation = rest.strip_prefix("_acc_sat");
+    let signs = match after_accumulation.unwrap_or(rest) {
         "" => None,
         "_4x8packed_uu_uint" => Some([false, false]),
         "_4x8packed_ss_int" => Some([true, true]),
@@ -110,14 +129,19 @@ fn dot<'e>(call: &Call<'e>) -> Option<Expr<'e>> {
         "_4x8packed_su_int" => Some([true, false]),
         _ => return None,
     };
-    let bytes = |number: usize| match packed_signs {
-        None => call.args[number].vector::<4>(Type::I8).map(|bytes| bytes.map(|byte| byte.to(Type::I32))),
-        Some(signs) => {
-            let word = call.args[number].scalar(Type::I32)?.with_sign(signs[number]);
-            Some([24, 16, 8, 0].map(|above| (word << above) >> 24))
-        }
+    Some((after_accumulation.is_some(), signs, 0))
+}
+
+/// `llvm-spirv` leaves dot products under the names of their instructions. Packed ones end with their format.
+fn spirv_dot_name(call: &Call) -> Option<DotForm> {
+    let name = call.name.strip_prefix("__spirv_")?;
+    let name = name.strip_suffix("_Rint").or(name.strip_suffix("_Ruint"))?;
+    let (signs, form) = name.trim_end_matches("KHR").split_once("Dot")?;
+    let signs = match signs {
+        "S" => [true, true],
+        "U" => [false, false],
+        "SU" => [true, false],
+        _ => return None,
     };
-    let (x, y) = (bytes(0)?, bytes(1)?);
-    let sum = (x[0] * y[0] + x[1] * y[1] + (x[2] * y[2] + x[3] * y[3])).with_sign(x[0].signed || y[0].signed);
-    Some(accumulator.map_or(sum, |accumulator| add_saturated(sum, accumulator)))
+    matches!(form, "" | "AccSat").then_some((form == "AccSat", Some(signs), usize::from(call.first()?.lanes == 1)))
 }

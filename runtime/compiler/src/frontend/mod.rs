@@ -10,7 +10,7 @@ use std::path::Path;
 
 use clforge_toolchain::Toolchain;
 use serde::{Deserialize, Serialize};
-pub use spirv::{SpecializeError, Spirv};
+pub use self::spirv::{SpecializeError, Spirv};
 
 use crate::cache::{Cache, Entry};
 use crate::options::FrontEnd;

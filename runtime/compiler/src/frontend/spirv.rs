@@ -4,32 +4,25 @@ use std::collections::HashMap;
 use std::ops::Range;
 
 use clforge_toolchain::Translator;
+use spirv::{AddressingModel, Decoration, FunctionParameterAttribute, MAGIC_NUMBER, MemoryModel, Op};
 
 use crate::tool::{Output, Running, Tool, memory_file};
 use crate::{Error, ErrorKind, Result, limits};
 
-const MAGIC: u32 = 0x0723_0203;
 const HEADER_WORDS: usize = 5;
 const NEWEST_VERSION: u32 = 0x0001_0400;
 
-const OP_MEMORY_MODEL: u16 = 14;
-const OP_TYPE_INT: u16 = 21;
-const OP_TYPE_FLOAT: u16 = 22;
-const OP_SPEC_CONSTANT_TRUE: u16 = 48;
-const OP_SPEC_CONSTANT_FALSE: u16 = 49;
-const OP_SPEC_CONSTANT: u16 = 50;
-const OP_FUNCTION: u16 = 54;
-const OP_FUNCTION_END: u16 = 56;
-const OP_DECORATE: u16 = 71;
-const DECORATION_SPEC_ID: u32 = 1;
-const ADDRESSING_PHYSICAL_64: u32 = 2;
-const MEMORY_MODEL_OPENCL: u32 = 2;
+const ADDRESSING: u32 = AddressingModel::Physical64 as u32;
+const MEMORY_MODEL: u32 = MemoryModel::OpenCL as u32;
+const SPEC_ID: u32 = Decoration::SpecId as u32;
+const PARAMETER_ATTRIBUTE: u32 = Decoration::FuncParamAttr as u32;
+const NO_READ_WRITE: u32 = FunctionParameterAttribute::NoReadWrite as u32;
 
 /// A SPIR-V module for a 64-bit OpenCL device, with the values given so far to its specialisation constants.
 #[derive(Clone, Debug, Hash)]
 pub struct Spirv {
     original: Vec<u8>,
-    /// In this machine's byte order, and specialised.
+    /// What the translator gets: in this machine's byte order, and specialised.
     words: Vec<u32>,
     constants: Vec<Constant>,
 }
@@ -60,13 +53,14 @@ impl Spirv {
         limits::check_size("the SPIR-V module", bytes.len(), limits::SOURCE_BYTES)?;
         let (words, rest) = bytes.as_chunks();
         let mut words: Vec<u32> = words.iter().map(|&word| u32::from_ne_bytes(word)).collect();
-        if words.first() == Some(&MAGIC.swap_bytes()) {
+        if words.first() == Some(&MAGIC_NUMBER.swap_bytes()) {
             words.iter_mut().for_each(|word| *word = word.swap_bytes());
         }
         match words[..] {
-            [MAGIC, version, ..] if version > NEWEST_VERSION => Err(invalid("is of a version after 1.4")),
-            [MAGIC, _, _, _, _, ..] if rest.is_empty() => {
-                Ok(Self { original: bytes.to_owned(), constants: scan(&words)?, words })
+            [MAGIC_NUMBER, version, ..] if version > NEWEST_VERSION => Err(invalid("is of a version after 1.4")),
+            [MAGIC_NUMBER, _, _, _, _, ..] if rest.is_empty() => {
+                let (words, constants) = scan(&words)?;
+Ok(Self { original: bytes.to_owned(), words, constants })
             }
             _ => Err(invalid("is not SPIR-V")),
         }
@@ -87,8 +81,8 @@ impl Spirv {
         for constant in constants {
             let words = &mut self.words[constant.words.clone()];
             if constant.bytes.is_none() {
-                let opcode = if value == [0] { OP_SPEC_CONSTANT_FALSE } else { OP_SPEC_CONSTANT_TRUE };
-                words[0] = words[0] & !0xffff | u32::from(opcode);
+                let opcode = if value == [0] { Op::SpecConstantFalse } else { Op::SpecConstantTrue };
+                words[0] = words[0] & !0xffff | opcode as u32;
             }
             for (word, bytes) in words[3..].iter_mut().zip(value.chunks(4)) {
                 *word = bytes.iter().rfold(0, |word, &byte| word << 8 | u32::from(byte));
@@ -98,35 +92,36 @@ impl Spirv {
     }
 }
 
-/// Walks the instructions and returns the specialisation constants.
-fn scan(words: &[u32]) -> Result<Vec<Constant>> {
+/// Walks the instructions. Returns the words to translate, and the specialisation constants among them.
+fn scan(words: &[u32]) -> Result<(Vec<u32>, Vec<Constant>)> {
     let (mut ids, mut sizes, mut constants) = (HashMap::new(), HashMap::new(), Vec::new());
     let (mut for_opencl, mut in_function) = (false, false);
-    let mut start = HEADER_WORDS;
-    while let Some(&first) = words.get(start) {
-        let span = start..start + (first >> 16) as usize;
-        let operands = words.get(start + 1..span.end).ok_or_else(|| invalid("is cut short or damaged"))?;
-        start = span.end;
-        match (first as u16, operands) {
-            (OP_MEMORY_MODEL, [ADDRESSING_PHYSICAL_64, MEMORY_MODEL_OPENCL]) => for_opencl = true,
-            (OP_DECORATE, &[target, DECORATION_SPEC_ID, id]) => drop(ids.insert(target, id)),
-            (OP_TYPE_INT | OP_TYPE_FLOAT, &[result, bits, ..]) => drop(sizes.insert(result, bits as usize / 8)),
-            (OP_SPEC_CONSTANT_TRUE | OP_SPEC_CONSTANT_FALSE | OP_SPEC_CONSTANT, [of_type, result, ..]) => {
-                constants.extend(ids.get(result).map(|&id| Constant {
-                    id,
-                    words: span,
-                    bytes: sizes.get(of_type).copied(),
-                }));
+    let (header, mut rest) = words.split_at(HEADER_WORDS);
+    let mut kept = header.to_vec();
+    while let Some(&first) = rest.first() {
+        let Some(instruction @ [_, operands @ ..]) = rest.split_off(..(first >> 16) as usize) else {
+            return Err(invalid("is cut short or damaged"));
+        };
+        match (Op::from_u32(first & 0xffff).ok_or_else(|| invalid("has an unknown instruction"))?, operands) {
+            (Op::MemoryModel, [ADDRESSING, MEMORY_MODEL]) => for_opencl = true,
+            // Only a hint, which clang gives to an unused pointer and on which older translators abort.
+            (Op::Decorate, [_, PARAMETER_ATTRIBUTE, NO_READ_WRITE]) => continue,
+            (Op::Decorate, &[target, SPEC_ID, id]) => drop(ids.insert(target, id)),
+            (Op::TypeInt | Op::TypeFloat, &[result, bits, ..]) => drop(sizes.insert(result, bits as usize / 8)),
+            (Op::SpecConstantTrue | Op::SpecConstantFalse | Op::SpecConstant, [of_type, result, ..]) => {
+                let (words, bytes) = (kept.len()..kept.len() + instruction.len(), sizes.get(of_type).copied());
+                constants.extend(ids.get(result).map(|&id| Constant { id, words, bytes }));
             }
-            (OP_FUNCTION, _) => in_function = true,
-            (OP_FUNCTION_END, _) => in_function = false,
+            (Op::Function, _) => in_function = true,
+            (Op::FunctionEnd, _) => in_function = false,
             _ => {}
         }
+        kept.extend(instruction);
     }
     match (for_opencl, in_function) {
         (false, _) => Err(invalid("is not for OpenCL with 64-bit addresses")),
         (_, true) => Err(invalid("ends inside a function")),
-        _ => Ok(constants),
+        _ => Ok((kept, constants)),
     }
 }
 

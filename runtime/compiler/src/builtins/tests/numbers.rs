@@ -84,6 +84,8 @@ fn dot_products_extend_each_side_by_its_own_sign() {
     assert_eq!(dot("dot_4x8packed_su_int", "jj", &[0x80ff, 0x02ff]), -255 - 256);
     assert_eq!(dot("dot_acc_sat_4x8packed_ss_int", "jji", &[0x80, 0x7f, 0x8000_0001]), i32::MIN);
     assert_eq!(dot("dot_acc_sat_4x8packed_uu_uint", "jjj", &[0x80, 0x7f, 0xffff_ff00]), -1);
+    assert_eq!(dot("__spirv_SUDotKHR_Rint", "Dv4_cS_", &[255, 1, 2, 3, 255, 4, 5, 6]), -255 + 4 + 10 + 18);
+    assert_eq!(dot("__spirv_UDotAccSatKHR_Ruint", "iiii", &[0x80, 0x7f, 0xffff_ff00, 0]), -1);
 }
 
 type Round = fn(f64) -> f64;
