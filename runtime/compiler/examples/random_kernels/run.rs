@@ -124,7 +124,7 @@ pub fn try_case(program: &Program, case: &Case, outcome: &Outcome, trial: u64) -
     let code = kernel.code(&variant).map_err(|error| explained(error.log))?;
     let compare = || {
         // SAFETY: the arguments fit the kernel, whose accesses the oracle has checked. A fault ends only this child.
-        let report = unsafe { launch.run_code(&variant, &code, &Pieces) }.err().map(|error| error.message);
+        let report = unsafe { launch.run_code(&code, &Pieces) }.err().map(|error| error.message);
         match (report, kernel.checked() && outcome.has_partial_barrier) {
             (None, false) => {}
             (Some(report), true) if report.lines().all(|line| line.contains("barrier")) => {}

@@ -11,6 +11,13 @@ use super::ENTRY;
 use crate::ir::{Atomic, Binary, Block, Cast, Cfg, Compare, Function, Map, Op, Scalar, Terminator, Type, Unary, Value};
 use crate::target::Target;
 
+/// `llc` takes more than linear time over a block, so a longer one than this is printed in pieces.
+const PIECE: usize = 500;
+
+fn piece(block: Block, number: usize) -> String {
+    if number == 0 { format!("b{}", block.0) } else { format!("b{}.{number}", block.0) }
+}
+
 pub fn print(functions: &[Function], target: &Target) -> String {
     let mut module =
         ModuleText { target, functions, text: String::new(), declarations: BTreeSet::new(), data: Map::default() };
@@ -156,7 +163,7 @@ impl Printer<'_, '_> {
                 let label = if n == 1 && self.forks_to_one(block) {
                     format!("second{}", block.0)
                 } else {
-                    format!("b{}", block.0)
+                    piece(block, f[block].insts.len() / PIECE)
                 };
                 arrivals.entry(edge.target).or_default().push((label, &edge.args));
             }
@@ -173,7 +180,16 @@ impl Printer<'_, '_> {
                     .collect();
                 self.line(format_args!("%v{} = phi {} {}", param.0, self.held(f[*param].ty), list(sources)));
             }
-            f[block].insts.iter().for_each(|&inst| self.instruction(inst));
+            for (n, &inst) in (1..).zip(&f[block].insts) {
+                self.instruction(inst);
+                if n % PIECE == 0 {
+                    // A plain jump would be merged away.
+                    self.line(format_args!(
+                        "callbr void asm \"\", \"\"() to label %{0} []\n{0}:",
+                        piece(block, n / PIECE)
+                    ));
+                }
+            }
             self.terminator(block);
         }
         self.module.text += "}\n\n";

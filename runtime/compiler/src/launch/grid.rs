@@ -1,7 +1,7 @@
 //! How a range is cut into work-groups.
 
 use super::{Launch, LaunchError};
-use crate::backend::{Facts, Layout};
+use crate::backend::Layout;
 use crate::signature::KernelSignature;
 use crate::target::MAX_WORK_GROUP_SIZE;
 
@@ -47,16 +47,21 @@ pub(super) struct Grid {
 }
 
 impl Grid {
-    /// A grid on which all these versions of the code can run. The first is the one that it should suit best.
+    /// A grid on which all these versions of the code can run. So can any later version that is blind to groups, as the
+    /// alignment is the launch's own. It suits the first one best.
     pub fn new<'l>(
         launch: &Launch,
-        facts: &Facts,
+
         layouts: impl Iterator<Item = &'l Layout> + Clone,
         workers: usize,
     ) -> Result<Self, LaunchError> {
         let global = launch.range.global;
         let regrouped = layouts.clone().all(|layout| layout.ungrouped);
-        let local = if regrouped { regroup(global, facts, layouts, workers as u64) } else { launch.local };
+        let local = if regrouped {
+            regroup(global, launch.shape().group_alignment(), layouts, workers as u64)
+        } else {
+            launch.local
+        };
         let groups = [0, 1, 2].map(|d| if global[d] <= local[d] { 1 } else { global[d].div_ceil(local[d]) });
         let units = groups.iter().try_fold(1u64, |units, &count| units.checked_mul(count));
         let units =
@@ -68,11 +73,12 @@ impl Grid {
 /// Groups of whole tiles, as long along the lanes as there is work to spare: memory is read best in long rows.
 fn regroup<'l>(
     global: [u64; 3],
-    facts: &Facts,
+    alignment: u64,
+
     layouts: impl Iterator<Item = &'l Layout> + Clone,
     workers: u64,
 ) -> [u64; 3] {
-    let mut local = [facts.group_alignment(), 1, 1];
+    let mut local = [alignment, 1, 1];
     for tile in layouts.clone().map(|layout| layout.tile) {
         let [lanes, rows, _] = tile.walk.dimensions();
         local[lanes] = local[lanes].max(tile.width());

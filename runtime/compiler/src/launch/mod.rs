@@ -190,10 +190,10 @@ impl Launch {
     /// The same, with one particular version of the code.
     ///
     /// # Safety
-    /// As for [`run`](Self::run). Also, `code` must be this kernel's `variant`, whose facts must be among [`facts`](Self::facts).
-    pub unsafe fn run_code(&self, variant: &Variant, code: &Code, workers: &dyn Workers) -> Result<(), LaunchError> {
+    /// As for [`run`](Self::run). Also, `code` must be this kernel's, with facts that are among [`facts`](Self::facts).
+    pub unsafe fn run_code(&self, code: &Code, workers: &dyn Workers) -> Result<(), LaunchError> {
         // SAFETY: the caller's promise.
-        self.with_state(|state| unsafe { run::fixed(self, state, &variant.facts, code, workers) })
+        self.with_state(|state| unsafe { run::fixed(self, state, code, workers) })
     }
 
     fn with_state(&self, run: impl FnOnce(&mut State) -> Result<(), LaunchError>) -> Result<(), LaunchError> {

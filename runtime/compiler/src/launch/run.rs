@@ -11,7 +11,6 @@ use super::scratch::with_scratch;
 use super::tuning::Pick;
 use super::{Launch, LaunchError, State, Workers, float_mode};
 use crate::Code;
-use crate::backend::Facts;
 use crate::backend::record::{ALIGNMENT, Entry, Geometry};
 use crate::support::spaces;
 
@@ -27,11 +26,11 @@ const PROBED: u64 = 64;
 pub(super) unsafe fn fixed(
     launch: &Launch,
     state: &mut State,
-    facts: &Facts,
+
     code: &Code,
     workers: &dyn Workers,
 ) -> Result<(), LaunchError> {
-    let grid = Grid::new(launch, facts, [&code.layout].into_iter(), workers.count())?;
+    let grid = Grid::new(launch, [&code.layout].into_iter(), workers.count())?;
     launch.prepare(state, &code.layout);
     Run::new(launch, state, grid).finish(code, workers, 1)
 }
@@ -43,7 +42,7 @@ pub(super) unsafe fn tuned(launch: &Launch, state: &mut State, workers: &dyn Wor
     let mut pick = tuning.pick(launch, 0.0)?;
     launch.prepare(state, &pick.version.code.layout);
     let layouts = pick.entrants().iter().map(|version| &version.code.layout);
-    let mut run = Run::new(launch, state, Grid::new(launch, &pick.version.facts, layouts, workers.count())?);
+    let mut run = Run::new(launch, state, Grid::new(launch, layouts, workers.count())?);
     let (units, threads) = (run.grid.units, workers.count() as f64);
     let items_per_unit = launch.items() / units as f64;
 

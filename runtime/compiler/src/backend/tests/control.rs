@@ -43,7 +43,8 @@ fn a_tree_sum_is_right_after_some_work_items_have_returned() {
         }
         if (own == 0) out[get_group_id(0)] = sums[0];
     }";
-    let expected: Vec<u32> = input.chunks(64).map(|group| group.iter().fold(0, |sum: u32, &x| sum.wrapping_add(x))).collect();
+    let expected: Vec<u32> =
+        input.chunks(64).map(|group| group.iter().fold(0, |sum: u32, &x| sum.wrapping_add(x))).collect();
     check(source, range([128, 1], [64, 1]), &input, 100, &expected);
 }
 
@@ -76,7 +77,11 @@ fn division_is_exact_and_never_traps() {
     }";
     let expected = each(128, |i| {
         let (x, y) = (input[i] as i32, input[(i + 127) % 128] as i32 >> (i % 32));
-        let some = if y == 0 || y == -1 { [0; 3] } else { [x / y, (x as u32 % y as u32) as i32, i32::from(x as i16) / i32::from((y | 1) as i16)] };
+        let some = if y == 0 || y == -1 {
+            [0; 3]
+        } else {
+            [x / y, (x as u32 % y as u32) as i32, i32::from(x as i16) / i32::from((y | 1) as i16)]
+        };
         some.into_iter().chain([x / 49, (x as u32 / 49) as i32, x % -49]).fold(0, i32::wrapping_add) as u32
     });
     check(source, range([128, 1], [64, 1]), &input, 49, &expected);
@@ -100,9 +105,13 @@ fn calls_that_double_at_each_level_are_not_all_inlined() {
 #[test]
 fn code_grows_in_step_with_the_number_of_conditional_barriers() {
     let lines = |stages: usize| {
-        let stage = |n| format!("if (on[{n}]) {{ t[own] = v; barrier(1); v += t[63 - own]; barrier(1); }} else v = v * 3 + {n};");
+        let stage = |n| {
+            format!("if (on[{n}]) {{ t[own] = v; barrier(1); v += t[63 - own]; barrier(1); }} else v = v * 3 + {n};")
+        };
         let stages: String = (0..stages).map(stage).collect();
-        let source = format!("kernel void k(global uint *on) {{ local uint t[64]; uint own = get_local_id(0), v = own; {stages} on[999 + own] = v; }}");
+        let source = format!(
+            "kernel void k(global uint *on) {{ local uint t[64]; uint own = get_local_id(0), v = own; {stages} on[999 + own] = v; }}"
+        );
         kernel(&source).widened_ir(&Variant::general()).unwrap().lines().count()
     };
     assert!(lines(120) < 4 * lines(40));

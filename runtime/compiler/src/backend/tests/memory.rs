@@ -8,7 +8,13 @@ fn assert_no_gather(report: &str) {
 fn unsigned_ids_that_wrap_in_an_idle_lane_stay_contiguous() {
     let input = noise(99);
     let source = "KERNEL { uint i = get_global_id(0); if (i > 0 && i < n) out[i] = in[i - 1]; }";
-    assert_no_gather(&check(source, range([128, 1], [64, 1]), &input, 100, &each(100, |i| if i > 0 { input[i - 1] } else { 0 })));
+    assert_no_gather(&check(
+        source,
+        range([128, 1], [64, 1]),
+        &input,
+        100,
+        &each(100, |i| if i > 0 { input[i - 1] } else { 0 }),
+    ));
 }
 
 #[test]
@@ -28,15 +34,18 @@ fn a_reversed_array_needs_no_gather() {
 #[test]
 fn bytes_of_a_pixel_move_as_one_word() {
     let input = noise(75);
-    let source = "KERNEL { int i = get_global_id(0); ((global uchar4 *)out)[i] = ((global const uchar4 *)in)[i].wzyx; }";
+    let source =
+        "KERNEL { int i = get_global_id(0); ((global uchar4 *)out)[i] = ((global const uchar4 *)in)[i].wzyx; }";
     assert_no_gather(&check(source, range([75, 1], [25, 1]), &input, 0, &each(75, |i| input[i].swap_bytes())));
 }
 
 #[test]
 fn a_loop_along_a_row_is_transposed() {
     let input = noise(40 * 21);
-    let source = "KERNEL { int i = get_global_id(0); for (int j = 0; j < n; j++) out[i] = out[i] * 3 + in[i * n + j]; }";
-    let expected = each(40, |i| input[i * 21..][..21].iter().fold(0, |sum: u32, &x| sum.wrapping_mul(3).wrapping_add(x)));
+    let source =
+        "KERNEL { int i = get_global_id(0); for (int j = 0; j < n; j++) out[i] = out[i] * 3 + in[i * n + j]; }";
+    let expected =
+        each(40, |i| input[i * 21..][..21].iter().fold(0, |sum: u32, &x| sum.wrapping_mul(3).wrapping_add(x)));
     let report = check(source, range([40, 1], [20, 1]), &input, 21, &expected);
     assert!(report.contains(":1: transposition of"), "{report}");
 }
@@ -76,7 +85,9 @@ fn a_private_array_with_a_uniform_index_is_contiguous() {
         for (int j = 0; j < n; j++) a[j] = in[i] + j;
         for (int j = 0; j < n; j++) out[i] += a[n - 1 - j] * j;
     }";
-    let expected = each(48, |i| (0..150u32).fold(0, |sum: u32, j| sum.wrapping_add(input[i].wrapping_add(149 - j).wrapping_mul(j))));
+    let expected = each(48, |i| {
+        (0..150u32).fold(0, |sum: u32, j| sum.wrapping_add(input[i].wrapping_add(149 - j).wrapping_mul(j)))
+    });
     assert_no_gather(&check(source, range([48, 1], [48, 1]), &input, 150, &expected));
 }
 

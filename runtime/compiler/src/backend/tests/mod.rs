@@ -23,7 +23,14 @@ impl Fenced {
         let open = bytes.next_multiple_of(page);
         // SAFETY: the mapping is new, and the words are copied to the end of its open part.
         unsafe {
-            let mapping: *mut u8 = mm::mmap_anonymous(std::ptr::null_mut(), open + page, ProtFlags::READ | ProtFlags::WRITE, MapFlags::PRIVATE).unwrap().cast();
+            let mapping: *mut u8 = mm::mmap_anonymous(
+                std::ptr::null_mut(),
+                open + page,
+                ProtFlags::READ | ProtFlags::WRITE,
+                MapFlags::PRIVATE,
+            )
+            .unwrap()
+            .cast();
             mm::mprotect(mapping.add(open).cast(), page, MprotectFlags::empty()).unwrap();
             let start = mapping.add(open - bytes).cast::<u32>();
             start.copy_from(words.as_ptr(), words.len());
@@ -49,7 +56,8 @@ impl Drop for Fenced {
 }
 
 pub fn kernel(source: &str) -> Kernel {
-    let program = Program::build(Source::Text(source.as_bytes()), &Options::default()).unwrap_or_else(|error| panic!("{error}"));
+    let program =
+        Program::build(Source::Text(source.as_bytes()), &Options::default()).unwrap_or_else(|error| panic!("{error}"));
     program.kernel("k").unwrap()
 }
 
@@ -81,9 +89,10 @@ fn check(source: &str, range: NdRange, input: &[u32], n: u32, expected: &[u32]) 
         variant(Plan::Tile(Tile { walk: Walk::Along(1), lanes: 4, ..vector }), &all),
     ];
     for variant in &variants {
-        let (out, code) = (Fenced::new(&vec![0; expected.len()]), kernel.code(variant).unwrap_or_else(|error| panic!("{error}")));
+        let (out, code) =
+            (Fenced::new(&vec![0; expected.len()]), kernel.code(variant).unwrap_or_else(|error| panic!("{error}")));
         // SAFETY: the kernels keep within their buffers, and the facts are the launch's own.
-        unsafe { launch(&out).run_code(variant, &code, &ThisThread) }.unwrap();
+        unsafe { launch(&out).run_code(&code, &ThisThread) }.unwrap();
         let wrong = out.words().iter().zip(expected).position(|(a, b)| a != b);
         assert_eq!(wrong.map(|at| (at, out.words()[at], expected[at])), None, "{variant:?}");
     }

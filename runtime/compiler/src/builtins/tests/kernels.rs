@@ -30,7 +30,7 @@ fn kernels_that_check_themselves_pass() {
         for variant in [Variant::general(), special] {
             verdicts.fill(0);
             // SAFETY: the kernels keep within the two arrays, and the facts are this launch's.
-            unsafe { launch.run_code(&variant, &kernel.code(&variant).unwrap(), &ThisThread) }.unwrap();
+            unsafe { launch.run_code(&kernel.code(&variant).unwrap(), &ThisThread) }.unwrap();
             assert!(
                 verdicts.iter().all(|&line| line == -1),
                 "{} in {range:?} as {variant:?}: {verdicts:?}",

@@ -44,7 +44,7 @@ fn reports(body: &str, plans: &[Plan]) -> (Vec<String>, Vec<i32>) {
             .with_shared_memory(|| vec![(start.addr() + 3 * ITEMS * 4, 2 * ITEMS * 4)]);
         let variant = Variant { plan, facts: launch.facts() };
         // SAFETY: checked code keeps within the arguments, which are alive.
-        let result = unsafe { launch.run_code(&variant, &kernel.code(&variant).unwrap(), &ThisThread) };
+        let result = unsafe { launch.run_code(&kernel.code(&variant).unwrap(), &ThisThread) };
         memory = bytemuck::cast_slice(&storage).to_vec();
         result.err().map(|error| error.message).unwrap_or_default()
     };
