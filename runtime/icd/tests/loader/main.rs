@@ -1,0 +1,18 @@
+//! The driver as a host program meets it: `libclforge_icd.so` behind the system's ICD loader.
+
+#![cfg(target_os = "linux")]
+
+#[macro_use]
+mod host;
+mod process;
+
+mod buffers;
+mod devices;
+mod events;
+mod guest;
+mod images;
+mod kernels;
+mod language;
+mod programs;
+mod soak;
+mod svm;

@@ -1,0 +1,66 @@
+//! Memory, threads and open files stay level. `CLFORGE_SOAK_SECONDS` makes the run longer.
+
+use std::sync::atomic::{AtomicUsize, Ordering};
+use std::time::{Duration, Instant};
+use std::{env, thread};
+
+use crate::host::*;
+use crate::process::{self, alone};
+
+const THREADS: usize = 8;
+const LAUNCHES: usize = 400;
+
+/// Makes, uses and releases objects of every kind. Odd rounds use the shared queue.
+fn round(shared: Host, number: usize) {
+    let host = match number % 4 {
+        0 => Host::new(),
+        2 => shared.with_queue(CL_QUEUE_OUT_OF_ORDER_EXEC_MODE_ENABLE | CL_QUEUE_PROFILING_ENABLE),
+        _ => shared,
+    };
+    let program = host.program(format!("kernel void k(global int *v) {{ v[get_global_id(0)] += {number}; }}"), "");
+    let (kernel, buffer) = (kernel_of(program, "k").unwrap(), host.buffer(&vec![0i32; 1 << (number % 21)]));
+    set(kernel, 0, buffer);
+    let gate = host.user_event();
+    cl!(clReleaseProgram(program)).and(cl!(clRetainEvent(gate))).unwrap();
+    let last = (0..LAUNCHES).fold(gate, |previous, _| {
+        let next = host.task(kernel, &[previous]);
+        cl!(clReleaseEvent(previous)).map(|()| next).unwrap()
+    });
+    cl!(clSetUserEventStatus(gate, CL_COMPLETE)).and(cl!(clWaitForEvents(1, &last))).unwrap();
+    host.launch(kernel, 1 << (number % 21), 0).unwrap();
+    host.finish();
+    assert_eq!(host.read::<i32>(buffer)[0] as usize, number * (LAUNCHES + 1));
+    [gate, last].iter().for_each(|&event| cl!(clReleaseEvent(event)).unwrap());
+    cl!(clReleaseKernel(kernel)).and(cl!(clReleaseMemObject(buffer))).unwrap();
+    if host.queue != shared.queue {
+        cl!(clReleaseCommandQueue(host.queue)).unwrap();
+    }
+    if host.context != shared.context {
+        cl!(clReleaseContext(host.context)).unwrap();
+    }
+}
+
+#[test]
+fn builds_launches_and_releases_from_many_threads_leave_nothing_behind() {
+    let printed = alone(&[("CLFORGE_CACHE_MIB", "0"), ("CLFORGE_THREADS", "2")], || {
+        let seconds = env::var("CLFORGE_SOAK_SECONDS").map_or(0, |seconds| seconds.parse().unwrap());
+        let (host, rounds) = (Host::new(), AtomicUsize::new(0));
+        let phase = |least_rounds: usize, length: Duration| {
+            let (start, first) = (Instant::now(), rounds.load(Ordering::Relaxed));
+            let work = || {
+                while rounds.load(Ordering::Relaxed) < first + least_rounds || start.elapsed() < length {
+                    round(host, rounds.fetch_add(1, Ordering::Relaxed));
+                }
+            };
+            thread::scope(|scope| (0..THREADS).for_each(|_| _ = scope.spawn(work)));
+            eventually(|| process::threads_called("clforge-deputy") == 1);
+            let level = (process::resident_kib(), process::count("task"), process::count("fd"));
+            println!("after {} rounds: (KiB, threads, files) = {level:?}", rounds.load(Ordering::Relaxed));
+            level
+        };
+        let before = phase(21, Duration::from_secs(seconds / 10));
+        let after = phase(24, Duration::from_secs(seconds - seconds / 10));
+        assert!(after.0 < before.0 + 2048 && (after.1, after.2) == (before.1, before.2));
+    });
+    print!("{}", printed.unwrap_or_default());
+}
