@@ -48,7 +48,7 @@ pub fn expand(input: TokenStream) -> syn::Result<TokenStream> {
                 value => quote_spanned!(value.span()=> #reply.with(&(#value))),
             };
             let guard = guard.iter();
-            quote!(<#marker as ::clforge_generated::query::Query>::VALUE #(if #guard)* => #answer,)
+            quote!(<#marker as ::clforge_generated::query::Query>::VALUE #(if #guard)* => #query.apart(|| #answer),)
         })
     });
     Ok(quote! {

@@ -57,9 +57,10 @@ fn submit(queue: &Queue, command_type: CommandType, kernel: &Kernel, range: &NdR
         require(kernel.is_fully_bound(), Error::INVALID_KERNEL_ARGS)?;
         return events.mark(queue, command_type, ());
     }
-    let work_items = range.global.into_iter().try_fold(1, u64::checked_mul).ok_or(Error::INVALID_GLOBAL_WORK_SIZE)?;
+    range.global.into_iter().try_fold(1, u64::checked_mul).ok_or(Error::INVALID_GLOBAL_WORK_SIZE)?;
     check_local_size(compiled.signature(), range)?;
-    events.submit(queue, command_type, Weight::of_launch(work_items), kernel.launch(compiled, range)?)
+    let (weight, work) = kernel.launch(compiled, range)?;
+    events.submit(queue, command_type, weight, work)
 }
 
 #[entry_point(clEnqueueNDRangeKernel)]

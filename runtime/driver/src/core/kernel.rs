@@ -2,16 +2,18 @@
 
 use std::sync::{Arc, Mutex, Weak};
 
+use clforge_compiler as compiler;
 use clforge_compiler::launch::{Argument, Launch, NdRange};
 use clforge_compiler::signature::KernelSignature;
-use clforge_compiler::{self as compiler};
 use clforge_generated::{Error, MemFlags};
 use smallvec::SmallVec;
 
 use super::command::Work;
 use super::device::{Device, LOCAL_MEMORY};
+use super::history::History;
 use super::memory::Memory;
 use super::program::{Attachment, Program};
+use super::queue::Weight;
 use super::with_stack;
 use crate::object::{Header, Kind, Object, counted_object};
 use crate::sync::lock;
@@ -27,9 +29,14 @@ pub struct Kernel {
     compiled: Vec<Option<compiler::Kernel>>,
     /// One of those. They all have the same parameters.
     any: compiler::Kernel,
-    bindings: Mutex<Vec<Binding>>,
+    state: Mutex<State>,
 }
 counted_object!(Kernel);
+
+struct State {
+    bindings: Vec<Binding>,
+    history: History,
+}
 
 /// What an argument has been set to.
 #[derive(Clone)]
@@ -62,8 +69,8 @@ impl Kernel {
         if agreeing.count() != executables.iter().flatten().count() {
             return Err(Error::INVALID_KERNEL_DEFINITION);
         }
-        let bindings = Mutex::new(vec![Binding::Unset; any.signature().parameters.len()]);
-        Ok(Arc::new(Self { header: Header::new(Kind::Kernel), attachment, compiled, any, bindings }))
+        let state = State::new(vec![Binding::Unset; any.signature().parameters.len()]);
+        Ok(Arc::new(Self { header: Header::new(Kind::Kernel), attachment, compiled, any, state }))
     }
 
     /// A new kernel object with the same arguments.
@@ -73,7 +80,7 @@ impl Kernel {
             attachment: self.program().attach_kernel().0,
             compiled: self.compiled.clone(),
             any: self.any.clone(),
-            bindings: Mutex::new(lock(&self.bindings).clone()),
+            state: State::new(lock(&self.state).bindings.clone()),
         })
     }
 
@@ -91,33 +98,40 @@ impl Kernel {
     }
 
     pub fn bind(&self, index: usize, binding: Binding) {
-        lock(&self.bindings)[index] = binding;
+        let mut state = lock(&self.state);
+        if matches!((&state.bindings[index], &binding), (Binding::Value(old), Binding::Value(new)) if old != new) {
+            state.history.forget();
+        }
+        state.bindings[index] = binding;
     }
 
     pub fn is_fully_bound(&self) -> bool {
-        !lock(&self.bindings).iter().any(|binding| matches!(binding, Binding::Unset))
+        !lock(&self.state).bindings.iter().any(|binding| matches!(binding, Binding::Unset))
     }
 
     /// The bytes of local memory for the kernel's variables and for the arguments set so far.
     pub fn local_memory(&self, signature: &KernelSignature) -> u64 {
-        local_memory(signature, &lock(&self.bindings))
+        local_memory(signature, &lock(&self.state).bindings)
     }
 
-    /// A launch with the arguments as they are now.
-    pub fn launch(&self, compiled: &compiler::Kernel, range: &NdRange) -> Result<impl Work + use<>, Error> {
+    /// A launch with the arguments as they are now. The number of work-items in `range` fits 64 bits.
+    pub fn launch(&self, compiled: &compiler::Kernel, range: &NdRange) -> Result<(Weight, impl Work + use<>), Error> {
         // Declared first, so that a memory object's destructors never run under the lock.
         let mut used = SmallVec::<[Arc<Memory>; 6]>::new();
-        let bindings = lock(&self.bindings);
+        let mut state = lock(&self.state);
+        let State { bindings, history } = &mut *state;
+        let mut may_wait_for_host = false;
         for binding in bindings.iter() {
             match binding {
                 Binding::Unset => return Err(Error::INVALID_KERNEL_ARGS),
                 Binding::Memory(memory) => used.push(memory.upgrade().ok_or(Error::INVALID_KERNEL_ARGS)?),
+                Binding::Pointer { address: 1.., .. } => may_wait_for_host = true,
                 _ => {}
             }
         }
-        let needed = local_memory(compiled.signature(), &bindings);
+        let needed = local_memory(compiled.signature(), bindings);
         if needed > LOCAL_MEMORY {
-            drop(bindings);
+            drop(state);
             let name = compiled.name();
             let message = format!("kernel {name} needs {needed} bytes of local memory; the limit is {LOCAL_MEMORY}");
             self.program().context.report(&message);
@@ -136,12 +150,25 @@ impl Kernel {
         });
         let launch =
             Launch::new(compiled, range, arguments).with_shared_memory(|| self.program().context.shared_allocations());
-        Ok(move |device: &Device| {
+        let (is_brief, timer) = history.next(range.global);
+        let weight = if is_brief && !may_wait_for_host {
+            Weight::Trivial
+        } else {
+            Weight::of_launch(range.global.iter().product())
+        };
+        Ok((weight, move |device: &Device| {
             let _alive = used;
             // SAFETY: the arguments match the signature and their memory is alive. The kernel's own accesses are the
             // host program's to answer for.
-            with_stack(LAUNCH_STACK, || unsafe { launch.run(device) }).map_err(|error| error.to_string())
-        })
+            let run = || unsafe { launch.run(device) };
+            timer.time(|| with_stack(LAUNCH_STACK, run)).map_err(|error| error.to_string())
+        }))
+    }
+}
+
+impl State {
+    fn new(bindings: Vec<Binding>) -> Mutex<Self> {
+        Mutex::new(Self { bindings, history: History::default() })
     }
 }
 

@@ -5,6 +5,7 @@ pub mod command;
 pub mod context;
 pub mod device;
 pub mod event;
+mod history;
 pub mod image;
 pub mod kernel;
 pub mod memory;

@@ -34,7 +34,7 @@ counted_object!(Queue);
 /// A rough idea of how long a command takes.
 #[derive(Clone, Copy, PartialEq)]
 pub enum Weight {
-    /// Certainly no longer than queueing it would: it runs in place if nothing is ahead of it.
+    /// A few microseconds at most: it runs in place if nothing is ahead of it.
     Trivial,
     /// Probably less than waking a thread.
     Small,
@@ -50,7 +50,7 @@ impl Weight {
         }
     }
 
-    /// Never trivial: one work-item may run for ever, or wait for the host.
+    /// For a launch of which no more is known. One work-item may run for ever, so it is never trivial.
     pub fn of_launch(work_items: u64) -> Self {
         if work_items <= 4096 { Self::Small } else { Self::Large }
     }
@@ -121,8 +121,12 @@ impl Queue {
                 // Nobody has seen the event yet, so it has no callbacks.
                 let (outcome, _) = command::execute(self, event.as_deref(), false, work);
                 drop(claim);
-                outcome?;
-                return if request.blocking { self.report_failure().map(|()| event) } else { Ok(event) };
+                match outcome {
+                    _ if request.blocking => outcome.and_then(|()| self.report_failure())?,
+                    Err(error) if event.is_none() => self.remember_failure(error),
+                    _ => {}
+                }
+                return Ok(event);
             }
         }
         self.defer(request, Box::new(work))

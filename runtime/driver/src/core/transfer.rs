@@ -45,7 +45,7 @@ pub unsafe fn copy(workers: &impl Workers, from: Region, to: Region) {
             let (head, body) = if streaming { streamable(to, size) } else { (size, 0) };
             ptr::copy(from, to, head);
             if head < size {
-                stream(to.add(head), body, |offset| from.add(head + offset));
+                stream(to.add(head), body, |offset| read_ahead(from.add(head + offset)));
                 ptr::copy(from.add(head + body), to.add(head + body), size - head - body);
             }
         }
@@ -106,6 +106,18 @@ fn for_each_run<const N: usize>(workers: &impl Workers, regions: [Region; N], ru
         }
     };
     if bytes < PARALLEL_FROM { job(0..units as u64) } else { workers.for_each(units as u64, grain as u64, &job) }
+}
+
+/// Starts to fetch what a copy from `source` will need soon, and returns `source`.
+#[inline]
+fn read_ahead(source: *const u8) -> *const u8 {
+    #[cfg(target_arch = "x86_64")]
+    // SAFETY: a prefetch accepts any address.
+    unsafe {
+        use std::arch::x86_64::{_MM_HINT_T0, _mm_prefetch};
+        _mm_prefetch(source.wrapping_add(32 * LINE).cast(), _MM_HINT_T0);
+    }
+    source
 }
 
 /// Writes `size` bytes, a cache line at a time from `source(offset)`, without reading `to` into the cache.

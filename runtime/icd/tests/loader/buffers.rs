@@ -29,7 +29,8 @@ fn copies_and_fills_of_every_size_class_touch_only_their_range() {
         assert!(host.read::<u8>(target) == expected, "a copy of {size}");
         for pattern in [1, 4, 32, 128].map(|length| noise(length, 3)) {
             let length = pattern.len();
-            enqueue!(clEnqueueFillBuffer(host.queue, target, untyped(&*pattern), length, length, size + length)).unwrap();
+            enqueue!(clEnqueueFillBuffer(host.queue, target, untyped(&*pattern), length, length, size + length))
+                .unwrap();
             expected[length..size + 2 * length].copy_from_slice(&pattern.repeat(size / length + 1));
             assert!(host.read::<u8>(target) == expected, "a fill of {size} by {length}");
         }
@@ -58,11 +59,14 @@ fn rectangles_agree_with_copying_each_byte() {
             let point = [index % region[0], index / region[0] % region[1], index / region[0] / region[1]];
             expected[to_at(point)] = data[from_at(point)];
         }
-        let (source, copied, written, mut read) = (host.buffer(&data), host.buffer(&before), host.buffer(&before), before);
+        let (source, copied, written, mut read) =
+            (host.buffer(&data), host.buffer(&before), host.buffer(&before), before);
         let (queue, from, to, region) = (host.queue, from.as_ptr(), to.as_ptr(), region.as_ptr());
         let (input, output) = (untyped(&*data), read.as_mut_ptr().cast());
-        enqueue!(clEnqueueCopyBufferRect(queue, source, copied, from, to, region, from_row, from_slice, to_row, to_slice))
-            .unwrap();
+        enqueue!(clEnqueueCopyBufferRect(
+            queue, source, copied, from, to, region, from_row, from_slice, to_row, to_slice
+        ))
+        .unwrap();
         enqueue!(clEnqueueWriteBufferRect(
             queue, written, 0, to, from, region, to_row, to_slice, from_row, from_slice, input
         ))
@@ -93,14 +97,18 @@ fn bad_ranges_and_forbidden_access_are_refused() {
     assert_eq!(enqueue!(clEnqueueWriteBuffer(queue, buffer, 1, 0, 4, room)), Err(Error::INVALID_OPERATION));
     assert_eq!(enqueue!(clEnqueueReadBuffer(Host::new().queue, buffer, 1, 0, 4, room)), Err(Error::INVALID_CONTEXT));
     for (pattern, offset, size) in [(0, 0, 4), (3, 0, 3), (256, 0, 256), (4, 2, 4), (4, 0, 6)] {
-        assert_eq!(enqueue!(clEnqueueFillBuffer(queue, buffer, room, pattern, offset, size)), Err(Error::INVALID_VALUE));
+        assert_eq!(
+            enqueue!(clEnqueueFillBuffer(queue, buffer, room, pattern, offset, size)),
+            Err(Error::INVALID_VALUE)
+        );
     }
     assert_eq!(enqueue!(clEnqueueCopyBuffer(queue, buffer, buffer, 0, 0, 0)), Ok(()));
 
     assert_eq!(sub_buffer(buffer, CL_MEM_READ_WRITE, 0, 4), Err(Error::INVALID_VALUE));
     assert_eq!(sub_buffer(buffer, 0, 4, 4), Err(Error::MISALIGNED_SUB_BUFFER_OFFSET));
     assert_eq!(sub_buffer(buffer, 0, 384, 129), Err(Error::INVALID_VALUE));
-    let (low, high) = (sub_buffer(buffer, 0, 0, 256).unwrap(), sub_buffer(buffer, CL_MEM_HOST_NO_ACCESS, 128, 256).unwrap());
+    let (low, high) =
+        (sub_buffer(buffer, 0, 0, 256).unwrap(), sub_buffer(buffer, CL_MEM_HOST_NO_ACCESS, 128, 256).unwrap());
     assert_eq!(value!(u64, clGetMemObjectInfo(high, CL_MEM_FLAGS)), CL_MEM_READ_ONLY | CL_MEM_HOST_NO_ACCESS);
     assert_eq!(sub_buffer(low, 0, 0, 4), Err(Error::INVALID_MEM_OBJECT));
     assert_eq!(enqueue!(clEnqueueCopyBuffer(queue, low, high, 0, 0, 129)), Err(Error::MEM_COPY_OVERLAP));
@@ -127,7 +135,8 @@ fn lent_memory_of_any_alignment_is_used_in_place() {
 fn maps_are_counted_and_may_not_write_to_the_same_bytes() {
     let host = Host::new();
     let buffer = host.buffer(&[0u8; 64]);
-    let map = |flags, offset| create!(clEnqueueMapBuffer(host.queue, buffer, 1, flags, offset, 32, 0, null(), null_mut()));
+    let map =
+        |flags, offset| create!(clEnqueueMapBuffer(host.queue, buffer, 1, flags, offset, 32, 0, null(), null_mut()));
     let unmap = |pointer| enqueue!(clEnqueueUnmapMemObject(host.queue, buffer, pointer));
     let (low, high) = (map(CL_MAP_WRITE, 0).unwrap(), map(CL_MAP_WRITE_INVALIDATE_REGION, 32).unwrap());
     assert_eq!(map(CL_MAP_WRITE, 16), Err(Error::INVALID_OPERATION));

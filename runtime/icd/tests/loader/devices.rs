@@ -28,7 +28,8 @@ fn every_query_of_the_version_and_of_each_extension_has_an_answer_of_its_size() 
         PlatformInfo::QUERIES.iter().map(|query| (query, list!(u8, clGetPlatformInfo(platform(), query.value))));
     let mut checked = 0;
     for (query, answer) in of_device.chain(of_platform) {
-        let is_core = query.version.is_some_and(|(major, minor)| make_version(major.into(), minor.into(), 0) <= version);
+        let is_core =
+            query.version.is_some_and(|(major, minor)| make_version(major.into(), minor.into(), 0) <= version);
         if is_core || extensions.split(' ').any(|extension| Some(extension) == query.extension) {
             let (size, element) = (answer.expect(query.name).len(), query.output.element_size);
             match query.output.count {
@@ -55,7 +56,10 @@ fn a_handle_of_another_kind_gets_the_code_of_the_kind_expected() {
     assert_eq!(cl!(clReleaseProgram(queue.cast())), Err(Error::INVALID_PROGRAM));
     assert_eq!(cl!(clReleaseKernel(queue.cast())), Err(Error::INVALID_KERNEL));
     assert_eq!(cl!(clReleaseEvent(queue.cast())), Err(Error::INVALID_EVENT));
-    assert_eq!(cl!(clEnqueueMarkerWithWaitList(queue, 1, &null_mut(), null_mut())), Err(Error::INVALID_EVENT_WAIT_LIST));
+    assert_eq!(
+        cl!(clEnqueueMarkerWithWaitList(queue, 1, &null_mut(), null_mut())),
+        Err(Error::INVALID_EVENT_WAIT_LIST)
+    );
     let foreign = Host::new().user_event();
     assert_eq!(cl!(clEnqueueMarkerWithWaitList(queue, 1, &foreign, null_mut())), Err(Error::INVALID_CONTEXT));
 }
@@ -93,7 +97,10 @@ fn property_lists_are_checked_and_read_back() {
     let profiling = queue(CL_QUEUE_PROFILING_ENABLE).unwrap();
     assert_eq!(list!(u64, clGetCommandQueueInfo(profiling, CL_QUEUE_PROPERTIES_ARRAY)).unwrap().len(), 3);
     assert_eq!(queue(1 << 20), Err(Error::INVALID_VALUE));
-    assert_eq!(queue(CL_QUEUE_ON_DEVICE | CL_QUEUE_OUT_OF_ORDER_EXEC_MODE_ENABLE), Err(Error::INVALID_QUEUE_PROPERTIES));
+    assert_eq!(
+        queue(CL_QUEUE_ON_DEVICE | CL_QUEUE_OUT_OF_ORDER_EXEC_MODE_ENABLE),
+        Err(Error::INVALID_QUEUE_PROPERTIES)
+    );
 }
 
 #[test]
@@ -101,7 +108,10 @@ fn absent_features_fail_with_a_code() {
     let host = Host::new();
     assert_eq!(create!(clCreatePipe(host.context, 0, 4, 4, null())), Err(Error::INVALID_OPERATION));
     assert_eq!(create!(clCreateFromGLBuffer(host.context, 0, 1)), Err(Error::INVALID_CONTEXT));
-    assert_eq!(cl!(clSetDefaultDeviceCommandQueue(host.context, host.device, host.queue)), Err(Error::INVALID_OPERATION));
+    assert_eq!(
+        cl!(clSetDefaultDeviceCommandQueue(host.context, host.device, host.queue)),
+        Err(Error::INVALID_OPERATION)
+    );
 }
 
 fn partition(device: cl_device_id, properties: &[isize]) -> Result<Vec<cl_device_id>, Error> {
@@ -119,7 +129,7 @@ fn sub_devices_have_their_own_threads_and_use_their_ancestors_builds() {
         assert_eq!(parts.iter().map(units).collect::<Vec<_>>(), [1, 6]);
         assert_eq!(list!(isize, clGetDeviceInfo(parts[1], CL_DEVICE_PARTITION_TYPE)).unwrap(), by_counts);
         assert_eq!(partition(parts[1], &by_counts), Err(Error::INVALID_DEVICE_PARTITION_COUNT));
-        assert_eq!(partition(parts[1], &[CL_DEVICE_PARTITION_EQUALLY, 7, 0]), Err(Error::DEVICE_PARTITION_FAILED));
+        assert_eq!(partition(parts[1], &[CL_DEVICE_PARTITION_EQUALLY, 6, 0]), Err(Error::DEVICE_PARTITION_FAILED));
         let halves = partition(parts[1], &[CL_DEVICE_PARTITION_EQUALLY, 3, 0]).unwrap();
         assert_eq!(halves.iter().map(units).collect::<Vec<_>>(), [3, 3]);
 

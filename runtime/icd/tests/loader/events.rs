@@ -67,7 +67,8 @@ fn a_failed_launch_is_reported_even_if_it_has_no_event() {
     }
     let context = create!(clCreateContext(null(), 1, &device(), Some(note), null_mut())).unwrap();
     let host = Host { context, ..Host::new() }.with_queue(0);
-    let kernel = kernel_of(host.program("kernel void k(global int *out) { out[4] = 1; }", "-clforge-check"), "k").unwrap();
+    let kernel =
+        kernel_of(host.program("kernel void k(global int *out) { out[4] = 1; }", "-clforge-check"), "k").unwrap();
     set(kernel, 0, host.buffer(&[0i32; 4]));
     let event = host.task(kernel, &[]);
     assert_eq!(cl!(clFinish(host.queue)), Ok(()));
@@ -109,11 +110,21 @@ fn random_graphs_over_shared_queues_run_in_an_order_that_their_edges_allow() {
         let (mut events, mut edges, mut last_in) = (Vec::<cl_event>::new(), Vec::new(), [None; 4]);
         for (command, slot) in stamps.iter().enumerate() {
             let (queue, gate) = (random.usize(..4), host.user_event());
-            let before: Vec<usize> = (0..random.usize(..3).min(command)).map(|_| random.usize(command.saturating_sub(9)..command)).collect();
+            let before: Vec<usize> =
+                (0..random.usize(..3).min(command)).map(|_| random.usize(command.saturating_sub(9)..command)).collect();
             let waits: Vec<cl_event> = before.iter().map(|&index| events[index]).chain([gate]).collect();
             let (mut event, count) = (null_mut(), waits.len() as u32);
             cl!(clEnqueueNativeKernel(
-                queues[queue].queue, Some(stamp), untyped(&slot), 8, 0, null(), null_mut(), count, waits.as_ptr(), &mut event
+                queues[queue].queue,
+                Some(stamp),
+                untyped(&slot),
+                8,
+                0,
+                null(),
+                null_mut(),
+                count,
+                waits.as_ptr(),
+                &mut event
             ))
             .unwrap();
             cl!(clSetUserEventStatus(gate, CL_COMPLETE)).unwrap();
@@ -188,4 +199,22 @@ fn profiles_are_in_order_on_the_hosts_clock() {
     let unprofiled = plain.task(kernel, &[]);
     plain.finish();
     assert_eq!(time(unprofiled, CL_PROFILING_COMMAND_END), Err(Error::PROFILING_INFO_NOT_AVAILABLE));
+}
+
+#[test]
+fn a_kernel_that_was_brief_with_other_arguments_does_not_hold_up_the_host() {
+    let host = Host::new();
+    let kernel = host.kernel("kernel void k(volatile global int *flag, int wait) { while (wait && !*flag); }");
+    let flag = AtomicUsize::new(0);
+    set(kernel, 0, create!(clCreateBuffer(host.context, CL_MEM_USE_HOST_PTR, 4, flag.as_ptr().cast())).unwrap());
+    set(kernel, 1, 0);
+    for _ in 0..200 {
+        host.launch(kernel, 1, 1).unwrap();
+        host.finish();
+    }
+    set(kernel, 1, 1);
+    let waiting = host.task(kernel, &[]);
+    eventually(|| status(waiting) == CL_RUNNING);
+    flag.store(usize::MAX, Ordering::SeqCst);
+    host.finish();
 }

@@ -19,8 +19,11 @@ fn work_on_all_threads(host: Host) {
 
 /// A field of `/proc/self/task/*/status`, for each of the driver's threads.
 fn of_driver_threads(field: &str) -> Vec<String> {
-    let statuses = fs::read_dir("/proc/self/task").unwrap().filter_map(|task| fs::read_to_string(task.ok()?.path().join("status")).ok());
-    let ours = statuses.filter(|status| status.starts_with("Name:\tclforge-worker") || status.starts_with("Name:\tclforge-deputy"));
+    let statuses = fs::read_dir("/proc/self/task")
+        .unwrap()
+        .filter_map(|task| fs::read_to_string(task.ok()?.path().join("status")).ok());
+    let ours = statuses
+        .filter(|status| status.starts_with("Name:\tclforge-worker") || status.starts_with("Name:\tclforge-deputy"));
     ours.map(|status| status.lines().find_map(|line| line.strip_prefix(field)).unwrap().trim().to_owned()).collect()
 }
 
@@ -40,7 +43,8 @@ fn idle_threads_sleep_and_take_no_signal_of_the_hosts() {
             let status = fs::read_to_string("/proc/thread-self/status").unwrap();
             // The C library installs handlers for two real-time signals of its own.
             let standard = |line: &str| u64::from_str_radix(&line[8..], 16).unwrap() & 0x7fff_ffff;
-            let masks = status.lines().filter(|line| ["SigBlk", "SigIgn", "SigCgt"].iter().any(|name| line.starts_with(name)));
+            let masks =
+                status.lines().filter(|line| ["SigBlk", "SigIgn", "SigCgt"].iter().any(|name| line.starts_with(name)));
             masks.map(standard).collect::<Vec<_>>()
         };
         let before = signals();
@@ -122,7 +126,8 @@ fn a_host_may_exit_in_mid_work_and_use_the_driver_in_its_exit_handlers() {
         // SAFETY: the handler may be called at any time.
         unsafe { libc::atexit(at_exit) };
         let host = Host::new();
-        let (kernel, flag) = (host.kernel("kernel void k(volatile global int *flag) { for (;;) *flag = 1; }"), AtomicI32::new(0));
+        let (kernel, flag) =
+            (host.kernel("kernel void k(volatile global int *flag) { for (;;) *flag = 1; }"), AtomicI32::new(0));
         cl!(clSetKernelArgSVMPointer(kernel, 0, flag.as_ptr().cast())).unwrap();
         host.launch(kernel, 1, 1).unwrap();
         host.task(kernel, &[host.user_event()]);

@@ -4,7 +4,8 @@ use std::ffi::c_void;
 
 use crate::host::*;
 
-const RGBA8: cl_image_format = cl_image_format { image_channel_order: CL_RGBA, image_channel_data_type: CL_UNSIGNED_INT8 };
+const RGBA8: cl_image_format =
+    cl_image_format { image_channel_order: CL_RGBA, image_channel_data_type: CL_UNSIGNED_INT8 };
 
 /// 5 by 4 by 3, as far as the type goes.
 fn describe(image_type: cl_mem_object_type) -> cl_image_desc {
@@ -88,7 +89,17 @@ fn the_hosts_pitches_are_followed() {
         assert_eq!(pixels(host, image, [5, 4, 3]), expected);
         let (origin, size, mut row, mut slice) = ([1usize; 3], [2usize; 3], 0, 0);
         let mapped = create!(clEnqueueMapImage(
-            host.queue, image, 1, CL_MAP_READ, origin.as_ptr(), size.as_ptr(), &mut row, &mut slice, 0, null(), null_mut()
+            host.queue,
+            image,
+            1,
+            CL_MAP_READ,
+            origin.as_ptr(),
+            size.as_ptr(),
+            &mut row,
+            &mut slice,
+            0,
+            null(),
+            null_mut()
         ));
         // SAFETY: this pixel lies in the mapped box.
         assert_eq!(unsafe { mapped.unwrap().byte_add(slice + row).cast::<u32>().read() }, 2 * 42 + 2 * 7 + 1);
@@ -112,9 +123,15 @@ fn bad_descriptions_are_refused() {
         assert_eq!(image(host, 0, description, null_mut()), Err(error));
     }
     let senseless = cl_image_format { image_channel_data_type: CL_UNORM_SHORT_565, ..RGBA8 };
-    assert_eq!(create!(clCreateImage(host.context, 0, &senseless, &plain, null_mut())), Err(Error::INVALID_IMAGE_FORMAT_DESCRIPTOR));
+    assert_eq!(
+        create!(clCreateImage(host.context, 0, &senseless, &plain, null_mut())),
+        Err(Error::INVALID_IMAGE_FORMAT_DESCRIPTOR)
+    );
     assert_eq!(create!(clCreateImage2D(host.context, 0, &RGBA8, 4, 4, 32, null_mut())), Err(Error::INVALID_IMAGE_SIZE));
-    assert_eq!(create!(clCreateSampler(host.context, 0, CL_FILTER_LINEAR, CL_FILTER_LINEAR)), Err(Error::INVALID_VALUE));
+    assert_eq!(
+        create!(clCreateSampler(host.context, 0, CL_FILTER_LINEAR, CL_FILTER_LINEAR)),
+        Err(Error::INVALID_VALUE)
+    );
 }
 
 #[test]

@@ -43,7 +43,8 @@ fn arguments_are_checked_and_copied_when_they_are_enqueued() {
 fn arguments_are_described() {
     let kernel = Host::new().kernel(MIXED);
     let describe = |index| {
-        let name = [CL_KERNEL_ARG_TYPE_NAME, CL_KERNEL_ARG_NAME].map(|name| text!(clGetKernelArgInfo(kernel, index, name)));
+        let name =
+            [CL_KERNEL_ARG_TYPE_NAME, CL_KERNEL_ARG_NAME].map(|name| text!(clGetKernelArgInfo(kernel, index, name)));
         let space = value!(u32, clGetKernelArgInfo(kernel, index, CL_KERNEL_ARG_ADDRESS_QUALIFIER));
         (name.join(" "), space, value!(u64, clGetKernelArgInfo(kernel, index, CL_KERNEL_ARG_TYPE_QUALIFIER)))
     };
@@ -58,7 +59,14 @@ fn ranges_are_checked() {
     let (kernel, buffer) = host.counter(12);
     let launch = |kernel, offset: &[usize], global: &[usize], local: &[usize]| {
         let dimensions = global.len() as u32;
-        enqueue!(clEnqueueNDRangeKernel(host.queue, kernel, dimensions, offset.as_ptr(), global.as_ptr(), local.as_ptr()))
+        enqueue!(clEnqueueNDRangeKernel(
+            host.queue,
+            kernel,
+            dimensions,
+            offset.as_ptr(),
+            global.as_ptr(),
+            local.as_ptr()
+        ))
     };
     assert_eq!(launch(kernel, &[0; 4], &[1; 4], &[1; 4]), Err(Error::INVALID_WORK_DIMENSION));
     assert_eq!(launch(kernel, &[usize::MAX], &[2], &[1]), Err(Error::INVALID_GLOBAL_OFFSET));
@@ -107,7 +115,8 @@ fn a_kernel_may_have_as_many_arguments_as_the_device_says() {
     let host = Host::new();
     let count = value!(usize, clGetDeviceInfo(host.device, CL_DEVICE_MAX_PARAMETER_SIZE)) / 8 - 1;
     let each = |text: &str| (1..=count).map(|index| format!("{text}{index}")).collect::<String>();
-    let kernel = host.kernel(&format!("kernel void k(global long *out{}) {{ *out = 0{}; }}", each(", long a"), each(" ^ a")));
+    let kernel =
+        host.kernel(&format!("kernel void k(global long *out{}) {{ *out = 0{}; }}", each(", long a"), each(" ^ a")));
     let out = host.buffer(&[0usize]);
     set(kernel, 0, out);
     (1..=count).for_each(|index| set(kernel, index as u32, index * index));
@@ -128,7 +137,15 @@ fn a_native_kernel_gets_addresses_in_place_of_buffers() {
     let buffer = host.buffer(&[0usize]);
     let block = [42, buffer as usize];
     let launch = |place: *mut c_void| {
-        enqueue!(clEnqueueNativeKernel(host.queue, Some(store), untyped(&block), 16, 1, &buffer, &mut place.cast_const()))
+        enqueue!(clEnqueueNativeKernel(
+            host.queue,
+            Some(store),
+            untyped(&block),
+            16,
+            1,
+            &buffer,
+            &mut place.cast_const()
+        ))
     };
     assert_eq!(launch(untyped(&block[1]).wrapping_byte_add(1)), Err(Error::INVALID_VALUE));
     launch(untyped(&block[1])).unwrap();

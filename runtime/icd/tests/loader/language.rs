@@ -57,15 +57,18 @@ fn integer_division_does_not_trap() {
 #[test]
 fn no_access_strays_past_the_end_of_a_page() {
     let (host, page) = (Host::new(), 64 << 10);
-    let kernel = host.kernel("kernel void k(global int *v) { size_t i = get_global_id(0); vstore3(vload3(i, v) + 1, i, v); }");
+    let kernel =
+        host.kernel("kernel void k(global int *v) { size_t i = get_global_id(0); vstore3(vload3(i, v) + 1, i, v); }");
     // SAFETY: a new mapping, whose second half is made inaccessible.
     let end = unsafe {
         let access = libc::PROT_READ | libc::PROT_WRITE;
-        let end = libc::mmap(null_mut(), 2 * page, access, libc::MAP_PRIVATE | libc::MAP_ANONYMOUS, -1, 0).byte_add(page);
+        let end =
+            libc::mmap(null_mut(), 2 * page, access, libc::MAP_PRIVATE | libc::MAP_ANONYMOUS, -1, 0).byte_add(page);
         assert_eq!(libc::mprotect(end, page, libc::PROT_NONE), 0);
         end
     };
-    let buffer = create!(clCreateBuffer(host.context, CL_MEM_USE_HOST_PTR, 37 * 12, end.wrapping_byte_sub(37 * 12))).unwrap();
+    let buffer =
+        create!(clCreateBuffer(host.context, CL_MEM_USE_HOST_PTR, 37 * 12, end.wrapping_byte_sub(37 * 12))).unwrap();
     set(kernel, 0, buffer);
     host.launch(kernel, 37, 0).unwrap();
     assert_eq!(host.read::<i32>(buffer), [1; 37 * 3]);

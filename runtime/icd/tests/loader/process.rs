@@ -42,6 +42,13 @@ pub fn count(folder: &str) -> usize {
     fs::read_dir(Path::new("/proc/self").join(folder)).unwrap().count()
 }
 
+/// What `malloc` has handed out and not had back.
+pub fn allocated_kib() -> usize {
+    // SAFETY: this only reads the allocator's counters.
+    let counters = unsafe { libc::mallinfo2() };
+    (counters.uordblks + counters.hblkhd) >> 10
+}
+
 pub fn resident_kib() -> usize {
     // SAFETY: this only returns free memory to the system.
     unsafe { libc::malloc_trim(0) };
@@ -51,6 +58,8 @@ pub fn resident_kib() -> usize {
 }
 
 pub fn threads_called(name: &str) -> usize {
-    let names = fs::read_dir("/proc/self/task").unwrap().filter_map(|task| fs::read_to_string(task.ok()?.path().join("comm")).ok());
+    let names = fs::read_dir("/proc/self/task")
+        .unwrap()
+        .filter_map(|task| fs::read_to_string(task.ok()?.path().join("comm")).ok());
     names.filter(|found| found.trim_end() == name).count()
 }

@@ -19,26 +19,45 @@ fn state(host: Host, program: cl_program) -> (cl_build_status, cl_program_binary
 fn save(program: cl_program) -> Vec<u8> {
     let mut binary = vec![0; value!(usize, clGetProgramInfo(program, CL_PROGRAM_BINARY_SIZES))];
     let mut list = [binary.as_mut_ptr()];
-    cl!(clGetProgramInfo(program, CL_PROGRAM_BINARIES, size_of_val(&list), list.as_mut_ptr().cast(), null_mut())).unwrap();
+    cl!(clGetProgramInfo(program, CL_PROGRAM_BINARIES, size_of_val(&list), list.as_mut_ptr().cast(), null_mut()))
+        .unwrap();
     binary
 }
 
 fn load(host: Host, binary: &[u8]) -> Result<cl_program, Error> {
     let mut status = 1;
-    let program = create!(clCreateProgramWithBinary(host.context, 1, &host.device, &binary.len(), &mut binary.as_ptr(), &mut status));
+    let program = create!(clCreateProgramWithBinary(
+        host.context,
+        1,
+        &host.device,
+        &binary.len(),
+        &mut binary.as_ptr(),
+        &mut status
+    ));
     assert_eq!(Error::check(status), program.map(drop));
     program
 }
 
 fn compile(host: Host, source: &str) -> cl_program {
     let (program, header) = (host.source(source), host.source("#define SEVEN 7"));
-    cl!(clCompileProgram(program, 0, null(), null(), 1, &header, &mut c"deep/seven.h".as_ptr(), None, null_mut())).unwrap();
+    cl!(clCompileProgram(program, 0, null(), null(), 1, &header, &mut c"deep/seven.h".as_ptr(), None, null_mut()))
+        .unwrap();
     program
 }
 
 fn link(host: Host, options: &CStr, parts: &[cl_program]) -> (cl_program, Result<(), Error>) {
     let (mut code, count) = (1, parts.len() as u32);
-    let program = raw!(clLinkProgram(host.context, 0, null(), options.as_ptr(), count, parts.as_ptr(), None, null_mut(), &mut code));
+    let program = raw!(clLinkProgram(
+        host.context,
+        0,
+        null(),
+        options.as_ptr(),
+        count,
+        parts.as_ptr(),
+        None,
+        null_mut(),
+        &mut code
+    ));
     (program, Error::check(code))
 }
 
@@ -66,7 +85,8 @@ fn queries_describe_the_last_build() {
 #[test]
 fn objects_and_libraries_keep_their_type_through_saving() {
     let host = Host::new();
-    let object = load(host, &save(compile(host, "#include \"deep/seven.h\"\nint seven(void) { return SEVEN; }"))).unwrap();
+    let object =
+        load(host, &save(compile(host, "#include \"deep/seven.h\"\nint seven(void) { return SEVEN; }"))).unwrap();
     assert_eq!(state(host, object), (CL_BUILD_NONE, CL_PROGRAM_BINARY_TYPE_COMPILED_OBJECT, "".into()));
     let library = load(host, &save(link(host, c"-create-library", &[object]).0)).unwrap();
     assert_eq!(state(host, library).1, CL_PROGRAM_BINARY_TYPE_LIBRARY);
@@ -78,7 +98,7 @@ fn objects_and_libraries_keep_their_type_through_saving() {
     assert_eq!(host.answer(reloaded), 7);
 
     assert_eq!(build(whole, ""), Err(Error::INVALID_OPERATION));
-    assert_eq!(link(host, c"", &[user, host.source("")]), (null_mut(), Err(Error::INVALID_OPERATION)));
+    assert_eq!(link(host, c"", &[user, host.source(";")]), (null_mut(), Err(Error::INVALID_OPERATION)));
     assert_eq!(link(host, c"-DN", &[user]), (null_mut(), Err(Error::INVALID_LINKER_OPTIONS)));
 }
 
@@ -136,7 +156,10 @@ fn null_and_zero_arguments_get_their_codes() {
     assert!(raw!(clLinkProgram(host.context, 0, null(), null(), 0, null(), None, null_mut(), null_mut())).is_null());
     assert_eq!(create!(clCreateProgramWithSource(host.context, 1, &mut null(), null())).map(drop), invalid);
     assert_eq!(cl!(clGetProgramInfo(program, 0, 0, null_mut(), null_mut())), invalid);
-    assert_eq!(cl!(clGetProgramBuildInfo(program, null_mut(), 0, 0, null_mut(), null_mut())), Err(Error::INVALID_DEVICE));
+    assert_eq!(
+        cl!(clGetProgramBuildInfo(program, null_mut(), 0, 0, null_mut(), null_mut())),
+        Err(Error::INVALID_DEVICE)
+    );
     let address = |name: &CStr| raw!(clGetExtensionFunctionAddressForPlatform(platform(), name.as_ptr()));
     assert!(address(c"").is_null() && !address(c"clGetKernelSuggestedLocalWorkSizeKHR").is_null());
 }
@@ -144,7 +167,8 @@ fn null_and_zero_arguments_get_their_codes() {
 #[test]
 fn source_builds_as_people_save_it() {
     let host = Host::new();
-    let mut parts = [&b"\xef\xbb\xbf// \xe9t\xe9\r\nkernel void k(global int *out) {\0"[..], b" *out = \\\r\n 6; }\0\0"];
+    let mut parts =
+        [&b"\xef\xbb\xbf// \xe9t\xe9\r\nkernel void k(global int *out) {\0"[..], b" *out = \\\r\n 6; }\0\0"];
     let lengths = parts.map(<[u8]>::len);
     let mut strings = parts.each_mut().map(|part| part.as_ptr().cast());
     let program = create!(clCreateProgramWithSource(host.context, 2, strings.as_mut_ptr(), lengths.as_ptr())).unwrap();
@@ -155,7 +179,8 @@ fn source_builds_as_people_save_it() {
 
 #[test]
 fn spir_v_runs_with_its_specialisation_constants() {
-    let instruction = |opcode: u32, operands: &[u32]| [&[(operands.len() as u32 + 1) << 16 | opcode], operands].concat();
+    let instruction =
+        |opcode: u32, operands: &[u32]| [&[(operands.len() as u32 + 1) << 16 | opcode], operands].concat();
     // kernel void k(global int *out) { *out = constant 9, whose default is 5; }
     let words = [
         vec![0x0723_0203, 0x1_0000, 0, 9, 0],
@@ -210,9 +235,12 @@ fn the_cache_may_be_shared_stale_damaged_or_unwritable() {
     }
     let folder = tempfile::tempdir().unwrap();
     let (header, cache) = (folder.path().join("n.h"), folder.path().join("cache"));
-    let start = |expected, cache| process::again(expected).current_dir(&folder).env("XDG_CACHE_HOME", cache).spawn().unwrap();
+    let start =
+        |expected, cache| process::again(expected).current_dir(&folder).env("XDG_CACHE_HOME", cache).spawn().unwrap();
     fs::write(&header, "#define N 1").unwrap();
-    [(); 3].map(|()| start("1", &cache)).map(process::output);
+    for child in [(); 3].map(|()| start("1", &cache)) {
+        process::output(child);
+    }
     fs::write(&header, "#define N 2").unwrap();
     process::output(start("2", &cache));
 

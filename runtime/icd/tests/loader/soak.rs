@@ -10,6 +10,14 @@ use crate::process::{self, alone};
 const THREADS: usize = 8;
 const LAUNCHES: usize = 400;
 
+#[derive(Debug)]
+struct Level {
+    allocated_kib: usize,
+    resident_kib: usize,
+    threads: usize,
+    files: usize,
+}
+
 /// Makes, uses and releases objects of every kind. Odd rounds use the shared queue.
 fn round(shared: Host, number: usize) {
     let host = match number % 4 {
@@ -54,13 +62,22 @@ fn builds_launches_and_releases_from_many_threads_leave_nothing_behind() {
             };
             thread::scope(|scope| (0..THREADS).for_each(|_| _ = scope.spawn(work)));
             eventually(|| process::threads_called("clforge-deputy") == 1);
-            let level = (process::resident_kib(), process::count("task"), process::count("fd"));
-            println!("after {} rounds: (KiB, threads, files) = {level:?}", rounds.load(Ordering::Relaxed));
+            let level = Level {
+                allocated_kib: process::allocated_kib(),
+                resident_kib: process::resident_kib(),
+                threads: process::count("task"),
+                files: process::count("fd"),
+            };
+            println!("after {} rounds: {level:?}", rounds.load(Ordering::Relaxed));
             level
         };
         let before = phase(21, Duration::from_secs(seconds / 10));
         let after = phase(24, Duration::from_secs(seconds - seconds / 10));
-        assert!(after.0 < before.0 + 2048 && (after.1, after.2) == (before.1, before.2));
+        assert_eq!((after.threads, after.files), (before.threads, before.files));
+        // Resident memory also counts what the allocator keeps for each thread, and code that has been paged in.
+        assert!(
+            after.allocated_kib < before.allocated_kib + 256 && after.resident_kib < before.resident_kib + (16 << 10)
+        );
     });
     print!("{}", printed.unwrap_or_default());
 }

@@ -19,7 +19,10 @@ fn allocations_and_the_hosts_own_memory_work_alike() {
     host.finish();
     assert_eq!(own, *[[6; 4], [5; 4], [6; 4], [6; 4]].as_flattened());
 
-    assert_eq!(enqueue!(clEnqueueSVMMemcpy(host.queue, 1, shared, shared.wrapping_byte_add(4), 8)), Err(Error::MEM_COPY_OVERLAP));
+    assert_eq!(
+        enqueue!(clEnqueueSVMMemcpy(host.queue, 1, shared, shared.wrapping_byte_add(4), 8)),
+        Err(Error::MEM_COPY_OVERLAP)
+    );
     assert_eq!(enqueue!(clEnqueueSVMMemFill(host.queue, shared, untyped(&5i32), 4, 68)), Err(Error::INVALID_VALUE));
     let buffer = create!(clCreateBuffer(host.context, CL_MEM_USE_HOST_PTR, 64, shared)).unwrap();
     let is_shared = || value!(cl_bool, clGetMemObjectInfo(buffer, CL_MEM_USES_SVM_POINTER));

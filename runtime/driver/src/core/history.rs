@@ -1,0 +1,92 @@
+//! Learns when a kernel's launches are so brief that running one costs the host less than queueing it.
+//!
+//! An enqueue must not keep the host waiting, so the evidence has to be strong: a run of brief launches with the same
+//! global size and the same values as arguments.
+
+use std::sync::Arc;
+use std::sync::atomic::{AtomicU64, Ordering};
+use std::time::{Duration, Instant};
+
+const BRIEF: Duration = Duration::from_micros(10);
+/// A brief launch scores 1, up to twice this; any other loses this much. So one interruption changes nothing.
+const TRUSTED: u64 = 16;
+/// The bits of [`History::record`] below this hold the score. Those above count the times that it was forgotten.
+const ERA: u64 = 256;
+
+#[derive(Default)]
+pub struct History {
+    global: [u64; 3],
+    /// Plain loads and stores will do, since a lost update only delays a decision.
+    record: Arc<AtomicU64>,
+    era: u64,
+}
+
+/// Adds one launch to the history.
+pub struct Timer {
+    record: Arc<AtomicU64>,
+    era: u64,
+}
+
+impl History {
+    /// Disregards all launches so far, even those that have yet to run.
+    pub fn forget(&mut self) {
+        self.era += ERA;
+    }
+
+    /// Whether a launch of this size is expected to be brief.
+    pub fn next(&mut self, global: [u64; 3]) -> (bool, Timer) {
+        if self.global != global {
+            self.global = global;
+            self.forget();
+        }
+        let is_brief = self.record.load(Ordering::Relaxed) >= self.era + TRUSTED;
+        (is_brief, Timer { record: Arc::clone(&self.record), era: self.era })
+    }
+}
+
+impl Timer {
+    pub fn time<T>(self, launch: impl FnOnce() -> T) -> T {
+        let start = Instant::now();
+        let result = launch();
+        self.note(start.elapsed());
+        result
+    }
+
+    fn note(self, time: Duration) {
+        let score = self.record.load(Ordering::Relaxed).saturating_sub(self.era);
+        if score < ERA {
+            let score = if time <= BRIEF { (score + 1).min(2 * TRUSTED) } else { score.saturating_sub(TRUSTED) };
+            self.record.store(self.era + score, Ordering::Relaxed);
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn launch(history: &mut History, count: u64, time: Duration) -> bool {
+        (0..count).for_each(|_| history.next([1; 3]).1.note(time));
+        history.next([1; 3]).0
+    }
+
+    #[test]
+    fn trust_is_won_slowly_and_lost_quickly() {
+        let history = &mut History::default();
+        assert!(!launch(history, TRUSTED - 1, BRIEF));
+        assert!(launch(history, 1000, BRIEF));
+        assert!(launch(history, 1, 2 * BRIEF));
+        assert!(!launch(history, 1, 2 * BRIEF));
+        assert!(launch(history, TRUSTED, BRIEF));
+        assert!(!history.next([2, 1, 1]).0);
+    }
+
+    #[test]
+    fn launches_from_before_a_change_do_not_count() {
+        let history = &mut History::default();
+        let queued: Vec<Timer> = (0..100).map(|_| history.next([1; 3]).1).collect();
+        history.forget();
+        queued.into_iter().for_each(|timer| timer.note(BRIEF));
+        assert!(!history.next([1; 3]).0);
+    }
+}
