@@ -33,10 +33,12 @@ impl Event {
     pub fn wait(&self) -> Result<()> {
         let raw = self.as_raw();
         // SAFETY: the list is one live event.
-        unsafe { call!(on raw, clWaitForEvents(1, &raw const raw)) }.map_err(|error| match self.status() {
-            Ok(status) if status < 0 => self.failure(status),
-            _ => error,
-        })
+        let waited = unsafe { call!(on raw, clWaitForEvents(1, &raw const raw)) };
+        // NVIDIA's driver reports success for a user event that has failed.
+        if waited.is_ok() && matches!(self.origin, Origin::Queue(_)) {
+            return Ok(());
+        }
+        self.status().map_or(Ok(()), |status| self.outcome(status)).and(waited)
     }
 
     /// Blocks until all the commands end, then gives the first failure.
@@ -66,6 +68,11 @@ impl Event {
         self.wait()?;
         let (start, end) = (self.info(query::CL_PROFILING_COMMAND_START)?, self.info(query::CL_PROFILING_COMMAND_END)?);
         Ok(Duration::from_nanos(end.saturating_sub(start)))
+    }
+
+    /// Waits, and asks for the status too, before memory that the command was to set is taken for set.
+    pub(crate) fn confirm(&self) -> Result<()> {
+        self.wait().and_then(|()| self.outcome(self.status()?))
     }
 
     /// `CL_COMPLETE`, a positive state on the way there, or a negative error.

@@ -2,11 +2,12 @@
 
 use std::ptr;
 use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
 
 use crate::dispatch::{call, create};
 use crate::event::Origin;
 use crate::handle::{Owned, RawHandle};
-use crate::{CommandQueueProperties, Context, Device, Event, Result, query, sys};
+use crate::{CommandQueueProperties, Context, Device, Event, Result, info, query, sys};
 
 /// Sends commands to one device. Clones refer to the same queue.
 #[derive(Clone, Debug)]
@@ -22,6 +23,7 @@ pub(crate) struct Shared {
     pub context: Context,
     device: Device,
     in_order: bool,
+    has_waited: AtomicBool,
 }
 
 /// The parameters that every enqueueing call begins and ends with.
@@ -32,14 +34,11 @@ pub(crate) struct Slot {
     pub waits: *const sys::cl_event,
     /// Null for a command that needs no event.
     pub event: *mut sys::cl_event,
+    /// For the commands that can block.
+    pub blocking: sys::cl_bool,
 }
 
 impl Slot {
-    /// `CL_TRUE` unless an event is wanted: a transfer without one is a blocking transfer.
-    pub fn blocking(self) -> sys::cl_bool {
-        self.event.is_null().into()
-    }
-
     /// Stands in for a command on zero items, which OpenCL refuses.
     pub fn nothing(self) -> Result<()> {
         // SAFETY: a `Queue` filled the slot.
@@ -77,7 +76,10 @@ impl Queue {
     }
 
     pub(crate) fn wrap(handle: Owned<sys::cl_command_queue>, context: Context, device: Device, in_order: bool) -> Self {
-        Self { shared: Arc::new(Shared { handle, context, device, in_order }), after: Vec::new() }
+        Self {
+            shared: Arc::new(Shared { handle, context, device, in_order, has_waited: AtomicBool::new(false) }),
+            after: Vec::new(),
+        }
     }
 
     /// The same queue, but each command sent through the result first waits for `events`.
@@ -86,6 +88,7 @@ impl Queue {
         for event in events {
             let context = event.home().map_or_else(|| event.context(), Ok)?;
             self.home().check_same("Queue::after", &context, "an event")?;
+            self.shared.has_waited.store(true, Ordering::Relaxed);
             queue.after.push(event.handle.clone());
         }
         Ok(queue)
@@ -119,10 +122,39 @@ impl Queue {
     /// Sends a command that makes no event.
     #[inline]
     pub(crate) fn send<R>(&self, command: impl FnOnce(Slot) -> Result<R>) -> Result<R> {
+        if !self.after.is_empty() {
+            self.check_waits()?;
+        }
         // `Owned` is a transparent handle, and OpenCL wants null for an empty list.
         let waits = if self.after.is_empty() { ptr::null() } else { self.after.as_ptr().cast() };
-        let slot = Slot { queue: self.as_raw(), count: self.after.len() as u32, waits, event: ptr::null_mut() };
+        let (queue, count) = (self.as_raw(), self.after.len() as u32);
+        let slot = Slot { queue, count, waits, event: ptr::null_mut(), blocking: sys::CL_FALSE };
         command(slot).map_err(|error| self.home().explain(error))
+    }
+
+    /// PoCL runs a command if what it waits for has failed already.
+    fn check_waits(&self) -> Result<()> {
+        let has_failed =
+            |event| info::get(event, query::CL_EVENT_COMMAND_EXECUTION_STATUS).is_ok_and(|status| status.0 < 0);
+        match self.after.iter().find(|event| has_failed(*event)) {
+            Some(failed) => Event { handle: failed.clone(), origin: Origin::Unknown }.wait(),
+            None => Ok(()),
+        }
+    }
+
+    /// Sends a command that blocks, and makes sure that it ran: Intel's runtime reports success for one that was
+    /// cancelled by an earlier failure.
+    pub(crate) fn send_confirmed(&self, command: impl FnOnce(Slot) -> Result<()>) -> Result<()> {
+        self.send_for_event(|slot| command(Slot { blocking: sys::CL_TRUE, ..slot }))?.confirm()
+    }
+
+    /// Sends a command that blocks. It needs no event until the queue has waited for something that can fail.
+    #[inline]
+    pub(crate) fn send_blocking(&self, command: impl FnOnce(Slot) -> Result<()>) -> Result<()> {
+        if self.shared.has_waited.load(Ordering::Relaxed) {
+            return self.send_confirmed(command);
+        }
+        self.send(|slot| command(Slot { blocking: sys::CL_TRUE, ..slot }))
     }
 
     /// Sends a command, which must fill the slot's event if it succeeds.
@@ -178,11 +210,13 @@ impl RawHandle for Queue {
     }
 
     unsafe fn from_borrowed(raw: Self::Raw) -> Result<Self> {
-        use crate::info::get;
+        use info::get;
         // SAFETY: the caller's promise.
         let handle = unsafe { Owned::retain(raw) };
         let (context, device) = (get(&handle, query::CL_QUEUE_CONTEXT)?, get(&handle, query::CL_QUEUE_DEVICE)?);
         let in_order = is_in_order(get(&handle, query::CL_QUEUE_PROPERTIES)?);
-        Ok(Self::wrap(handle, context, device, in_order))
+        let queue = Self::wrap(handle, context, device, in_order);
+        queue.shared.has_waited.store(true, Ordering::Relaxed);
+        Ok(queue)
     }
 }

@@ -44,18 +44,18 @@ pub enum Value {
 impl Platform {
     /// Every query that the platform knows, in the table's order.
     pub fn answers(&self) -> Vec<Answer> {
-        answers::<PlatformInfo>(self)
+        answers::<PlatformInfo>(self, &self.extensions().unwrap_or_default())
     }
 }
 
 impl Device {
     /// Every query that the device knows, in the table's order.
     pub fn answers(&self) -> Vec<Answer> {
-        answers::<DeviceInfo>(self)
+        answers::<DeviceInfo>(self, &self.extensions().unwrap_or_default())
     }
 }
 
-fn answers<F: Family>(object: &impl Answers<F>) -> Vec<Answer> {
+fn answers<F: Family>(object: &impl Answers<F>, extensions: &str) -> Vec<Answer> {
     // SAFETY: no query of a platform or device reads the memory that it is given.
     let function = |name, size, value, size_out| unsafe { object.answer(name, size, value, size_out, Sealed) };
     let answer = |query: &'static QueryInfo| {
@@ -74,7 +74,9 @@ fn answers<F: Family>(object: &impl Answers<F>) -> Vec<Answer> {
                 )
             }),
         };
-        Some(Answer { query, value })
+        // What a driver says to the query of an extension that it does not list need make no sense.
+        let is_offered = query.extension.is_none_or(|name| extensions.split_whitespace().any(|listed| listed == name));
+        (value.is_ok() || is_offered).then_some(Answer { query, value })
     };
     F::QUERIES.iter().filter_map(answer).collect()
 }

@@ -77,7 +77,7 @@ macro_rules! answers {
     )*};
 }
 
-// For objects under construction.
+// For handles that are not wrapped, or not yet.
 answers! {
     Owned<sys::cl_context>: ContextInfo = |this| clGetContextInfo(this.get());
     Owned<sys::cl_command_queue>: CommandQueueInfo = |this| clGetCommandQueueInfo(this.get());
@@ -85,6 +85,7 @@ answers! {
     Owned<sys::cl_mem>: ImageInfo = |this| clGetImageInfo(this.get());
     Owned<sys::cl_sampler>: SamplerInfo = |this| clGetSamplerInfo(this.get());
     Owned<sys::cl_program>: ProgramInfo = |this| clGetProgramInfo(this.get());
+    Owned<sys::cl_event>: EventInfo = |this| clGetEventInfo(this.get());
     Owned<sys::cl_kernel>: KernelInfo = |this| clGetKernelInfo(this.get());
 }
 

@@ -123,7 +123,7 @@ impl<P: Element> Image<P> {
     /// An image of zeros.
     pub fn zeroed(context: &Context, shape: ImageShape, format: ImageFormat) -> Result<Self> {
         let mut image = Self::allocate(context, shape, format)?;
-        context.own_queue()?.fill_image(&mut image, shape.region(), [0_u32; 4])?.wait()?;
+        context.own_queue()?.fill_image(&mut image, shape.region(), [0_u32; 4])?.confirm()?;
         Ok(image)
     }
 
@@ -198,7 +198,7 @@ impl Queue {
         let (origin, size, host) = (region.origin.as_ptr(), region.size.as_ptr(), pixels.as_mut_ptr().cast());
         // SAFETY: the vector has room for the region, and the blocking read sets every pixel.
         unsafe {
-            self.send(|slot| {
+            self.send_confirmed(|slot| {
                 enqueue!(slot, clEnqueueReadImage(image.as_raw(), sys::CL_TRUE, origin, size, 0, 0, host))
             })?;
             pixels.set_len(len);
@@ -211,7 +211,7 @@ impl Queue {
         image.check_count("Queue::write_image", self, region, pixels.len())?;
         let (origin, size, host) = (region.origin.as_ptr(), region.size.as_ptr(), pixels.as_ptr().cast());
         // SAFETY: there are as many pixels as the region has, and the command blocks.
-        self.send(|slot| unsafe {
+        self.send_blocking(|slot| unsafe {
             enqueue!(slot, clEnqueueWriteImage(image.as_raw(), sys::CL_TRUE, origin, size, 0, 0, host))
         })
     }

@@ -59,21 +59,23 @@ impl Queue {
         const CALL: &str = "Queue::map";
         let (memory, bytes) = (slice.memory(), slice.range(CALL, range)?);
         let (start, size) = (bytes.start, bytes.len());
+        let mut address: *mut c_void = NonNull::<T>::dangling().as_ptr().cast();
         let command = |slot: Slot| match &memory.storage {
-            _ if size == 0 => Ok(NonNull::<T>::dangling().as_ptr().cast()),
+            _ if size == 0 => slot.nothing(),
             // SAFETY: the range lies inside the memory.
             Storage::Buffer(buffer) => unsafe {
-                let Slot { queue, count, waits, event } = slot;
-                create!(clEnqueueMapBuffer(queue, buffer.get(), sys::CL_TRUE, flags, start, size, count, waits, event))
+                let Slot { queue, count, waits, event, blocking } = slot;
+                create!(clEnqueueMapBuffer(queue, buffer.get(), blocking, flags, start, size, count, waits, event))
+                    .map(|mapped| address = mapped)
             },
             // SAFETY: the range lies inside the memory.
             Storage::Svm(base) => unsafe {
-                let address = base.byte_add(start);
-                enqueue!(slot, clEnqueueSVMMap(sys::CL_TRUE, flags, address, size)).map(|()| address)
+                address = base.byte_add(start);
+                enqueue!(slot, clEnqueueSVMMap(slot.blocking, flags, address, size))
             },
         };
         memory.usage.settle(Some(self))?;
-        let address: *mut c_void = memory.used_by(CALL, self, || self.send(command))?;
+        memory.used_by(CALL, self, || self.send_confirmed(command))?;
         let first = NonNull::new(address.cast::<T>()).ok_or_else(|| Error::from_code(CALL, ErrorCode::MAP_FAILURE))?;
         let items = NonNull::slice_from_raw_parts(first, size / size_of::<T>());
         let map = Map { queue: self, memory, items, borrow: PhantomData };

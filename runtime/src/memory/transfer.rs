@@ -16,10 +16,12 @@ impl Queue {
     pub fn to_vec<T: Element>(&self, source: &DeviceSlice<T>) -> Result<Vec<T>> {
         let mut items = Vec::<T>::new();
         reserve(&mut items, source.len())?;
-        let bytes = source.whole("Queue::to_vec", source.len())?;
-        // SAFETY: the vector has room for every item, and the blocking read sets them all.
+        let (memory, host) = (source.memory(), items.as_mut_ptr().cast());
+        // SAFETY: the vector has room for every item, and the read sets them all.
         unsafe {
-            self.read_now(source.memory(), bytes, items.as_mut_ptr().cast())?;
+            memory.used_by("Queue::to_vec", self, || {
+                self.send_confirmed(|slot| read(slot, memory, 0..memory.bytes, host))
+            })?;
             items.set_len(source.len());
         }
         Ok(items)
@@ -55,7 +57,7 @@ impl Queue {
         let (memory, bytes) = (target.memory(), target.span("Queue::write_at", start, source.len())?);
         // SAFETY: `source` has as many bytes as the range, and the command blocks.
         let command = |slot| unsafe { write(slot, memory, bytes, source.as_ptr().cast()) };
-        memory.used_by("Queue::write", self, || self.send(command))
+        memory.used_by("Queue::write", self, || self.send_blocking(command))
     }
 
     /// Starts to copy `source` to the host. The items replace those of `storage`, which may be a new, empty vector.
@@ -167,7 +169,7 @@ impl Queue {
     #[inline]
     unsafe fn read_now(&self, memory: &Memory, bytes: Range<usize>, host: *mut c_void) -> Result<()> {
         // SAFETY: the caller's promise, and the command blocks.
-        memory.used_by("Queue::read", self, || self.send(|slot| unsafe { read(slot, memory, bytes, host) }))
+        memory.used_by("Queue::read", self, || self.send_blocking(|slot| unsafe { read(slot, memory, bytes, host) }))
     }
 }
 
@@ -182,7 +184,7 @@ impl<T: Element> DeviceSlice<T> {
             2.. => queue.fill_bytes(memory, bytes, 0_u32),
             _ => queue.fill_bytes(memory, bytes, 0_u8),
         };
-        event?.wait()?;
+        event?.confirm()?;
         memory.usage.reset();
         Ok(())
     }
@@ -192,7 +194,7 @@ impl<T: Element> DeviceSlice<T> {
 /// `bytes` lies inside `memory`, and `host` has room for as many until the command ends.
 #[inline]
 unsafe fn read(slot: Slot, memory: &Memory, bytes: Range<usize>, host: *mut c_void) -> Result<()> {
-    let (blocking, size) = (slot.blocking(), bytes.len());
+    let (blocking, size) = (slot.blocking, bytes.len());
     // SAFETY: the caller's promise.
     unsafe {
         match &memory.storage {
@@ -209,7 +211,7 @@ unsafe fn read(slot: Slot, memory: &Memory, bytes: Range<usize>, host: *mut c_vo
 /// As for [`read`].
 #[inline]
 unsafe fn write(slot: Slot, memory: &Memory, bytes: Range<usize>, host: *const c_void) -> Result<()> {
-    let (blocking, size) = (slot.blocking(), bytes.len());
+    let (blocking, size) = (slot.blocking, bytes.len());
     // SAFETY: the caller's promise.
     unsafe {
         match &memory.storage {
@@ -247,7 +249,7 @@ impl<T: Element> Transfer<T> {
     /// Blocks until the command ends, and gives the host memory back.
     pub fn wait(self) -> Result<Vec<T>> {
         // SAFETY: the command has succeeded.
-        self.event.wait().map(|()| unsafe { self.finish() })
+        self.event.confirm().map(|()| unsafe { self.finish() })
     }
 
     /// # Safety

@@ -74,7 +74,7 @@ impl<'a> Job<'a> {
             || Error::new(CALL, ErrorCode::INVALID_OPERATION, "only OpenCL C can be compiled to an object");
         let recipe = self.recipe()?.ok_or_else(needs_text)?;
         let (program, options) = (
-            Program::wrap(from_text(self.context, &recipe.text)?, self.context, None),
+            Program::wrap(from_text(self.context, &recipe.text)?, self.context, Some(recipe.clone())),
             c_string(CALL, &recipe.options)?,
         );
         let texts = headers.iter().map(|(_, text)| from_text(self.context, &format!("{}\n", without_mark(text))));

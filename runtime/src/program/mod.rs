@@ -3,6 +3,7 @@
 mod build;
 mod config;
 mod define;
+mod log;
 #[cfg(feature = "save")]
 mod saved;
 mod source;
@@ -73,7 +74,10 @@ impl Program {
 
     /// What the compiler said for each device, warnings included.
     pub fn logs(&self) -> Result<Vec<BuildLog>> {
-        let log = |device| Ok(BuildLog { text: self.on(device)?.log()?, device: device.to_string() });
+        let log = |device| {
+            let text = log::with_source_lines(self.on(device)?.log()?, self.recipe().map_or("", |recipe| &recipe.text));
+            Ok(BuildLog { text, device: device.to_string() })
+        };
         self.devices()?.iter().map(log).collect()
     }
 

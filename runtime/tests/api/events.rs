@@ -82,6 +82,30 @@ fn dropping_a_user_event_fails_those_who_wait() -> Result<()> {
 }
 
 #[test]
+fn a_blocking_command_behind_a_failure_gives_no_data() -> Result<()> {
+    let context = setup().0;
+    let commands: [fn(&Queue, &mut Buffer<u32>) -> bool; 5] = [
+        |queue, buffer| queue.to_vec(buffer).is_ok(),
+        |queue, buffer| queue.map(buffer, ..).is_ok(),
+        |queue, buffer| queue.read(buffer, &mut [0; 4]).is_ok(),
+        |queue, buffer| queue.write(buffer, &[0; 4]).is_ok(),
+        |queue, buffer| queue.read_async(buffer, Vec::new()).and_then(Transfer::wait).is_ok(),
+    ];
+    for (index, succeeds) in commands.into_iter().enumerate() {
+        let (gate, mut buffer) = (UserEvent::new(&context)?, Buffer::from_slice(&context, &[7; 4])?);
+        let queue = Queue::new(&context, &device())?.after([gate.event()])?;
+        let failing = std::thread::spawn(|| {
+            std::thread::sleep(Duration::from_millis(30));
+            gate.fail(ErrorCode::OUT_OF_RESOURCES)
+        });
+        assert!(!succeeds(&queue, &mut buffer), "command {index}, before the failure");
+        failing.join().unwrap()?;
+        assert!(!succeeds(&queue, &mut buffer), "command {index}, after the failure");
+    }
+    Ok(())
+}
+
+#[test]
 fn a_profiling_queue_times_its_commands() -> Result<()> {
     let context = setup().0;
     let (queue, mut buffer) = (Queue::profiling(&context, &device())?, Buffer::<i32>::zeroed(&context, 1 << 16)?);

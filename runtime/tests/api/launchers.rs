@@ -24,7 +24,7 @@ struct CircleT {
 kernels! {
     /// Kernels with awkward signatures.
     Awkward,
-    "kernel void new(int type, global void *self, int4 größe) { *(global int *)self = type + größe.w + LESS; }
+    "kernel void new(int type, global void *self, int4 Size) { *(global int *)self = type + Size.w + LESS; }
     kernel void nothing(void) {}
     kernel void paint(write_only image2d_t canvas, float4 colour) { write_imagef(canvas, (int2)(0), colour); }
     #define FOUR(x) int x##0, int x##1, int x##2, int x##3
