@@ -63,6 +63,7 @@ const REQUIREMENTS: &[Requirement] = &[
     plain("Perl, able to build modules", Needs::Test, &["perl", "make"], || {
         on_path("make") && output_of("perl", &["-MExtUtils::MakeMaker", "-MExtUtils::ParseXS", "-e1"]).is_some()
     }),
+    plain("MPI", Needs::Test, &["openmpi-bin", "libopenmpi-dev"], || on_path("mpicc") && on_path("mpirun")),
     plain("mandoc", Needs::Test, &["mandoc"], || on_path("mandoc")),
 ];
 
