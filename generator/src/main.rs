@@ -1,7 +1,7 @@
 //! The `clforge-gen` command.
 
 use anyhow::Result;
-use clap::{Parser, Subcommand};
+use clap::{CommandFactory, Parser, Subcommand};
 use clforge_generator::audit::Audit;
 use clforge_generator::diff::Diff;
 use clforge_generator::{Changes, Declarations, Document, Facts, Model, Output, lookup};
@@ -50,6 +50,14 @@ enum Command {
         #[arg(long, value_name = "DIR")]
         headers: Option<PathBuf>,
     },
+    /// Print a shell's completion script
+    Completions {
+        /// The shell
+        shell: clap_complete::Shell,
+    },
+    /// Write the manual pages into a folder
+    #[command(hide = true)]
+    Manual { folder: PathBuf },
 }
 
 #[derive(clap::Args)]
@@ -95,6 +103,15 @@ fn main() -> ExitCode {
 fn run(command: Command, json: bool) -> Result<Outcome> {
     match command {
         Command::Generate(arguments) => generate(&arguments, json),
+        Command::Completions { shell } => {
+            let mut script = Vec::new();
+            clap_complete::generate(shell, &mut Arguments::command(), "clforge-gen", &mut script);
+            Ok(Outcome(String::from_utf8(script)?, true))
+        }
+        Command::Manual { folder } => {
+            clap_mangen::generate_to(Arguments::command(), folder)?;
+            Ok(Outcome(String::new(), true))
+        }
         Command::Diff { old, new } => {
             let diff = Diff::between(&Document::read(&old)?, &Document::read(&new)?);
             outcome(json, &diff, diff.to_string(), diff.is_empty())

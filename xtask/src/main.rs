@@ -1,8 +1,11 @@
 //! Development tasks. This crate depends on none of the runtime crates, so it builds while `generated/` is broken.
 
 mod demo;
+mod dist;
+mod install;
 mod packages;
 mod regen;
+mod stage;
 mod test;
 mod workspace;
 
@@ -19,6 +22,10 @@ enum Task {
     Regen(regen::Arguments),
     /// Obtain what is missing, then run every check and test that CI runs
     Test,
+    /// Put the driver, the tools, their manual pages and shell completions in place, or remove them
+    Install(install::Arguments),
+    /// Make a Debian package and a tarball in target/dist/
+    Dist,
 }
 
 fn main() -> ExitCode {
@@ -26,6 +33,8 @@ fn main() -> ExitCode {
         Task::Demo => demo::run(),
         Task::Regen(arguments) => regen::run(&arguments),
         Task::Test => test::run(),
+        Task::Install(arguments) => install::run(&arguments),
+        Task::Dist => dist::run(),
     };
     match outcome {
         Ok(()) => ExitCode::SUCCESS,
