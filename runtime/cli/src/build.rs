@@ -61,7 +61,7 @@ pub fn run(arguments: &Arguments, output: &mut impl Write) -> Result<()> {
 /// The text for each kernel, in the version that most launches come to run.
 #[cfg(feature = "cpu")]
 fn listing(device: &clforge::Device, binary: &[u8], emit: Emit, name: Option<&str>) -> Result<String> {
-    use clforge_compiler::backend::{Facts, Plan, Variant};
+    use clforge_compiler::backend::Variant;
 
     let is_ours = device.platform()?.name()? == clforge::Platform::built_in().name()?;
     ensure!(is_ours, "only the clforge device shows IR, assembly and reports, and {device} is another");
@@ -73,9 +73,7 @@ fn listing(device: &clforge::Device, binary: &[u8], emit: Emit, name: Option<&st
     }
     let mut text = String::new();
     for kernel in kernels {
-        let local_size = kernel.signature().required_work_group_size;
-        let facts = Facts { small: true, disjoint: true, zero_offset: true, local_size, ..Facts::default() };
-        let variant = Variant { plan: Plan::Best, facts };
+        let variant = Variant::typical(kernel.signature());
         text += &match emit {
             Emit::Ir => format!("; kernel {}\n{}", kernel.name(), kernel.widened_ir(&variant)?),
             Emit::Asm => format!("/* kernel {} */\n{}", kernel.name(), kernel.assembly(&variant)?),

@@ -7,7 +7,8 @@ use clforge_toolchain::{Standby, Toolchain};
 use crate::tool::{Running, Tool};
 use crate::{Error, ErrorKind, Result};
 
-const FLAGS: &[&str] = &["-O2", "-relocation-model=pic"];
+/// Domain reassignment takes quadratic time, and gains our code nothing.
+const FLAGS: &[&str] = &["-O2", "-relocation-model=pic", "-disable-x86-domain-reassignment"];
 
 /// Kernels are compiled at their first launch, which mostly follows the build within moments.
 static STANDBY: Standby = Standby::new(Duration::from_secs(2));

@@ -17,6 +17,8 @@ pub enum Method {
     Interleaved(usize),
     /// Each lane has a run of elements somewhere: a short vector for each lane, and a transposition.
     Transposed,
+    /// Each lane's elements in the rows of the tile are a run. It is transposed if every lane is on, else scattered.
+    AcrossRows,
     /// A gather or a scatter.
     Scattered,
     /// One lane at a time, as other threads may be watching.
@@ -42,6 +44,10 @@ pub fn transfers(code: &Structured, divergence: &Divergence, disjoint: bool) -> 
     for group in code.cfg.order.iter().flat_map(|&block| neighbours(&code.f, &aliases, block)) {
         let Neighbours { base, size, access, stores, anchor, .. } = group;
         for (method, members) in divide(&group, divergence.shape(base).stride, divergence.tile.lanes.into()) {
+            let across_rows = method == Method::Scattered
+                && divergence.shape(base).pitch == Some(size as i64)
+                && divergence.tile.rows <= divergence.tile.lanes;
+            let method = if across_rows { Method::AcrossRows } else { method };
             let place = if let [(_, only)] = members { *only } else { anchor };
             transfers.entry(place).or_default().push(Transfer {
                 method,

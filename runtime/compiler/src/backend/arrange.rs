@@ -8,11 +8,13 @@ use super::row_loops::row_loops;
 use super::structure::Structured;
 use super::variant::{Facts, Tile};
 use super::widen::Analysed;
-use crate::ir::Function;
+use crate::ir::{Function, Map};
 use crate::passes;
 
 pub struct Arrangement {
     pub regions: Vec<Structured>,
+    /// The regions that have had loops along rows unrolled, by number, as they were before. These are easier to price.
+    rolled: Map<usize, Structured>,
     pub slots: Slots,
     pub scratch: Scratch,
     pub ungrouped: bool,
@@ -25,7 +27,8 @@ impl Arrangement {
         passes::simplify(&mut f);
         let mut cut = cut_at_barriers(f);
         let scratch = place_memory(&mut cut.f, &cut.slots, tile.lanes);
-        let mut this = Self { regions: Vec::new(), slots: cut.slots.clone(), scratch, ungrouped };
+        let mut this =
+            Self { regions: Vec::new(), rolled: Map::default(), slots: cut.slots.clone(), scratch, ungrouped };
         for number in 0..cut.regions {
             let f = cut.region(number);
             let region = if thorough { this.optimize(f, tile.single(), facts) } else { Structured::new(f) };
@@ -34,7 +37,7 @@ impl Arrangement {
         this
     }
 
-    fn optimize(&self, mut f: Function, vector: Tile, facts: &Facts) -> Structured {
+    fn optimize(&mut self, mut f: Function, vector: Tile, facts: &Facts) -> Structured {
         passes::tidy_memory(&mut f, facts.small, facts.disjoint);
         passes::hoist(&mut f, facts.disjoint);
         passes::simplify(&mut f);
@@ -43,11 +46,16 @@ impl Arrangement {
         if turns.is_empty() {
             return code;
         }
-        let mut f = code.f;
+        let mut f = code.f.clone();
+        self.rolled.insert(self.regions.len(), code);
         passes::unroll_partly(&mut f, &turns);
         passes::simplify(&mut f);
         passes::tidy_memory(&mut f, facts.small, facts.disjoint);
         Structured::new(f)
+    }
+
+    pub fn priced_regions(&self) -> impl Iterator<Item = &Structured> {
+        self.regions.iter().enumerate().map(|(number, region)| self.rolled.get(&number).unwrap_or(region))
     }
 
     pub fn analyse<'r>(&self, code: &'r Structured, tile: Tile, disjoint: bool) -> Analysed<'r> {

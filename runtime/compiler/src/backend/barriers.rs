@@ -209,7 +209,13 @@ fn cheap_values(f: &Function, uniform: &[bool]) -> Vec<bool> {
             Op::Cast(_) => 0,
             _ => 1,
         };
-        let args = f[inst].args.iter().map(|arg| costs[arg.index()].or(uniform[arg.index()].then_some(0)));
+        let args = f[inst].args.iter().map(|arg| {
+            if uniform[arg.index()] && !uniform[inst.index()] {
+                Some(0)
+            } else {
+                costs[arg.index()].or(uniform[arg.index()].then_some(0))
+            }
+        });
         costs[inst.index()] = args.sum::<Option<u32>>().map(|cost| cost + own).filter(|&cost| cost <= RECOMPUTED);
     }
     costs.into_iter().map(|cost| cost.is_some()).collect()

@@ -3,7 +3,7 @@
 use super::arrange::Arrangement;
 use super::cost::cycles;
 use super::variant::{Facts, Plan, Tile, Walk};
-use crate::ir::{Atomic, Cfg, Function, Id, Loops, Op, Space, Value};
+use crate::ir::{Atomic, Cfg, Function, Id, Loops, Op, Set, Space, Value};
 use crate::target::{SUB_GROUP_SIZE, Target};
 
 /// The most private memory for one vector, and for a tile of several.
@@ -12,8 +12,10 @@ const TILE_MEMORY: u64 = 32 << 10;
 /// The most instructions that a tile's vectors may add up to.
 const TILE_CODE: usize = 6_000;
 /// The most tiles that are offered as rivals, and how much worse than the best they may look.
-const RIVALS: usize = 3;
-const RIVAL_COST: f64 = 2.5;
+const RIVALS: usize = 4;
+const RIVAL_COST: f64 = 1.6;
+/// The same where one of the two is scalar, which the model knows least about.
+const SCALAR_COST: f64 = 3.0;
 
 pub struct Choice {
     pub tile: Tile,
@@ -55,13 +57,11 @@ impl Chooser<'_> {
     /// The only walk and width that the kernel allows, and why.
     fn forced(&self) -> Option<(Tile, &'static str)> {
         let f = self.kernel;
-        let loops = Loops::new(&Cfg::new(f));
-        let mut looping = loops.all.iter().flat_map(|body| &body.blocks).flat_map(|&block| &f[block].insts);
         let private =
             |value: Value| if let Op::Alloca { size, space: Space::Private, .. } = f[value].op { size } else { 0 };
         if f.contains(|op| matches!(op, Op::SubGroup(_))) {
             Some((Tile { walk: Walk::Linear, lanes: SUB_GROUP_SIZE, ..Tile::SCALAR }, "a vector is a sub-group"))
-        } else if looping.any(|&inst| may_lock(f, inst)) {
+        } else if in_loops(f).any(|inst| may_lock(f, inst)) {
             Some((Tile::SCALAR, "it exchanges atomically in a loop, where one lane might wait for another for ever"))
         } else if f.value_ids().map(private).sum::<u64>() > VECTOR_MEMORY / u64::from(self.target.lanes()) {
             Some((Tile::SCALAR, "its private arrays are too large to interleave"))
@@ -89,6 +89,16 @@ impl Chooser<'_> {
             let lanes = size[usize::from(dimension)].next_power_of_two().min(native.into()) as u16;
             vectors.push(Tile { walk: Walk::Along(dimension), lanes, ..Tile::SCALAR });
         }
+        // Narrow elements need more lanes to fill a register, and wide ones fill it with fewer.
+        let moved = |inst: Value| match self.kernel[inst].op {
+            Op::Load(_) => Some(self.kernel[inst].ty.bits()),
+            Op::Store(_) => Some(self.kernel[self.kernel[inst].args[1]].ty.bits()),
+            _ => None,
+        };
+        let sizes: Set<u32> = self.kernel.insts().filter_map(moved).collect();
+        let others = [(sizes.contains(&8) || sizes.contains(&16), 2 * native), (sizes.contains(&64), native / 2)];
+        let others = others.into_iter().filter(|&(suits, lanes)| suits && size[0] >= lanes.into());
+        vectors.extend(others.map(|(_, lanes)| Tile { lanes, ..Tile::SCALAR }));
         if !self.ungrouped && !size[0].is_multiple_of(native.into()) && size[1] * size[2] > 1 {
             vectors.push(Tile { walk: Walk::Linear, lanes: native, ..Tile::SCALAR });
         }
@@ -109,14 +119,19 @@ impl Chooser<'_> {
         let (least, tile, n) = ranked[0];
 
         // The model is least sure of the walk and of the bets, so tiles that differ in those come first.
-        let near: Vec<Tile> =
-            ranked.iter().filter(|(cost, ..)| *cost < RIVAL_COST * least).map(|&(_, tile, _)| tile).collect();
-        let differences: [&dyn Fn(&&Tile) -> bool; 5] = [
-            &|other| (other.walk, other.lanes) != (tile.walk, tile.lanes),
-            &|other| tile.speculate && !other.speculate && other.lanes == tile.lanes,
-            &|other| other.parts() < tile.parts() && other.lanes == tile.lanes,
-            &|other| other.parts() > tile.parts(),
-            &|other| other.parts() == tile.parts() && other.rows != tile.rows,
+        let is_near = |&&(cost, other, _): &&(f64, Tile, usize)| {
+            cost < least * if other.lanes.min(tile.lanes) == 1 { SCALAR_COST } else { RIVAL_COST }
+        };
+        let near: Vec<Tile> = ranked.iter().filter(is_near).map(|&(_, tile, _)| tile).collect();
+        let alike = |other: &Tile| (other.walk, other.lanes) == (tile.walk, tile.lanes);
+        let differences: [&dyn Fn(&&Tile) -> bool; 7] = [
+            &|other| (other.lanes == 1) != (tile.lanes == 1),
+            &|other| alike(other) && tile.speculate && !other.speculate,
+            &|other| alike(other) && other.parts() < tile.parts(),
+            &|other| other.lanes > 1 && other.parts() > tile.parts(),
+            &|other| other.lanes > 1 && !alike(other),
+            &|other| alike(other) && (other.rows > 1) != (tile.rows > 1),
+            &|other| alike(other) && other.rows != tile.rows,
         ];
         let mut rivals: Vec<Tile> = Vec::new();
         for differs in differences {
@@ -130,7 +145,7 @@ impl Chooser<'_> {
     /// Each tile that can be made of a vector, with its cycles for one work-item.
     fn price(&self, vector: Tile, arranged: &Arrangement, [length, height, _]: [u64; 3]) -> Vec<(f64, Tile)> {
         let of = |tile: Tile| {
-            let regions = arranged.regions.iter().map(|region| arranged.analyse(region, tile, self.facts.disjoint));
+            let regions = arranged.priced_regions().map(|region| arranged.analyse(region, tile, self.facts.disjoint));
             regions.fold((0.0, false), |(sum, bets), region| {
                 (sum + cycles(&region, self.target), bets || !region.divergence.bets.is_empty())
             })
@@ -190,4 +205,10 @@ fn may_lock(f: &Function, inst: Value) -> bool {
         Op::Atomic(Atomic::Exchange, _) => true,
         _ => false,
     }
+}
+
+/// The instructions that stand in a loop.
+pub fn in_loops(f: &Function) -> impl Iterator<Item = Value> {
+    let outermost = Loops::new(&Cfg::new(f)).all.into_iter().filter(|body| body.parent.is_none());
+    outermost.flat_map(|body| body.blocks).flat_map(|block| f[block].insts.iter().copied())
 }

@@ -4,17 +4,27 @@
 //! likeliest tiles are timed against one another, so it only has to put the best among those.
 
 use super::access::{Method, Transfer};
+use super::row_loops::row_transfers;
 use super::shape::Shape;
 use super::variant::Tile;
 use super::widen::{Analysed, combination};
-use crate::ir::{Binary, Block, Function, Map, Op, Space, Terminator, Type, Unary, Value};
+use crate::ir::{Binary, Block, Function, Map, Op, Set, Space, Terminator, Type, Unary, Value};
 use crate::target::Target;
 
 /// The turns that a loop is taken to make.
 const TURNS: f64 = 16.0;
 
+/// The vectors whose masks stay in registers.
+const MASKS: usize = 4;
+
 pub fn cycles(region: &Analysed<'_>, target: &Target) -> f64 {
-    let model = Model { region, f: &region.code.f, tile: region.divergence.tile, target };
+    let model = Model {
+        along_rows: row_transfers(region).map(|(_, transfer)| transfer.members[0].1).collect(),
+        region,
+        f: &region.code.f,
+        tile: region.divergence.tile,
+        target,
+    };
     let pressures = model.pressures();
     let weighted = |&block: &Block| {
         let excess = (1.0 - f64::from(target.registers()) / pressures[block.index()].max(1.0)).max(0.0);
@@ -25,6 +35,8 @@ pub fn cycles(region: &Analysed<'_>, target: &Target) -> f64 {
 
 struct Model<'m> {
     region: &'m Analysed<'m>,
+    /// The accesses that will be transposed once their loops are unrolled.
+    along_rows: Set<Value>,
     f: &'m Function,
     tile: Tile,
     target: &'m Target,
@@ -37,7 +49,8 @@ impl Model<'_> {
 
     fn copies(&self, shape: Shape) -> f64 {
         f64::from(
-            if shape.step.is_none() { self.tile.columns } else { 1 } * if shape.rows { self.tile.rows } else { 1 },
+            if shape.step.is_none() { self.tile.columns } else { 1 }
+                * if shape.pitch.is_none() { self.tile.rows } else { 1 },
         )
     }
 
@@ -45,11 +58,11 @@ impl Model<'_> {
         f64::from((u32::from(self.tile.lanes) * ty.bits()).div_ceil(32 * u32::from(self.target.lanes())).max(1))
     }
 
-    /// A divergent loop runs for as long as its slowest work-item.
+    /// A divergent loop runs for as long as its slowest work-item, and those far apart differ most.
     fn frequency(&self, block: Block) -> f64 {
-        let (loops, items) = (&self.region.code.loops, f64::from(self.tile.lanes) * self.tile.parts() as f64);
+        let (loops, reach) = (&self.region.code.loops, (self.tile.width() + 2 * u64::from(self.tile.rows - 1)) as f64);
         let diverges = |id: usize| self.region.divergence.labels[loops.all[id].header.index()].leaks;
-        loops.around(block).take(4).map(|id| if diverges(id) { TURNS * items.powf(0.13) } else { TURNS }).product()
+        loops.around(block).take(4).map(|id| if diverges(id) { TURNS * reach.powf(0.17) } else { TURNS }).product()
     }
 
     /// `excess` is the share of live vectors for which there is no register.
@@ -65,7 +78,7 @@ impl Model<'_> {
         }
         issue += match self.f[block].terminator {
             Terminator::Branch(condition, _) if !self.shape(condition).is_uniform() => {
-                2.0 + 0.8 * self.tile.parts() as f64
+                2.0 + 0.8 * self.tile.parts() as f64 * if self.tile.parts() > MASKS { 3.0 } else { 1.0 }
             }
             // One work-item at a time, a branch on data is often mispredicted.
             Terminator::Branch(..) if self.tile.lanes == 1 => 1.5,
@@ -82,16 +95,16 @@ impl Model<'_> {
         let widest =
             inst.args.iter().map(|&arg| self.f[arg].ty).chain([inst.ty]).max_by_key(|ty| ty.bits()).unwrap_or(inst.ty);
         let (each, latency) = match inst.op {
+            Op::Load(_) | Op::Store(_) if self.along_rows.contains(&value) => {
+                (0.3 * lanes / self.registers(widest), 2.0)
+            }
             Op::Load(_) | Op::Store(_) => {
+                let transfers = self.region.transfers.get(&value).into_iter().flatten();
+                let latency =
+                    if transfers.clone().any(|transfer| transfer.method == Method::Scattered) { 20.0 } else { 4.0 };
                 return (
-                    self.region
-                        .transfers
-                        .get(&value)
-                        .into_iter()
-                        .flatten()
-                        .map(|transfer| self.transfer(transfer))
-                        .sum(),
-                    1.0,
+                    transfers.map(|transfer| self.transfer(transfer)).sum(),
+                    if inst.args.len() == 1 { latency } else { 0.0 },
                 );
             }
             Op::Atomic(_, space) => {
@@ -99,8 +112,8 @@ impl Model<'_> {
                 let once = if space == Space::Local { 1.5 } else { 12.0 };
                 return (if combined { (once + 3.0) * self.tile.parts() as f64 } else { once * items }, 4.0);
             }
-            // Built-ins keep these for rare cases.
-            Op::Support { .. } => return (items, 0.0),
+            // Built-ins keep these for rare cases, where they cost only the registers saved around them.
+            Op::Support { .. } => return (if self.tile.speculate { 0.0 } else { 2.0 * self.copies(shape) }, 0.0),
             Op::Call(_) => return (100.0 * items, 0.0),
             Op::Index(_) if shape.stride.is_none() => return (0.0, 0.0),
             Op::Binary(operation) if operation.divides() && self.f.constant(inst.args[1]).is_none() => (8.0, 18.0),
@@ -132,8 +145,12 @@ impl Model<'_> {
                 registers * fields as f64 * (0.7 + 0.5 * members.min((fields as f64).log2()))
             }
             Method::Transposed => lanes + 0.6 * registers * members * members.log2(),
-            Method::Scattered if base.stride.is_none() && !base.loaded => 1.2 * lanes,
-            Method::Scattered | Method::Serial => 1.6 * lanes,
+            Method::AcrossRows => {
+                lanes / f64::from(self.tile.rows) + 0.6 * registers * f64::from(self.tile.rows).log2()
+            }
+            Method::Scattered if base.stride.is_none() && !base.loaded => 2.0 + 0.7 * lanes,
+            Method::Scattered => 2.0 + 0.85 * lanes,
+            Method::Serial => 1.6 * lanes,
         };
         each * self.copies(Shape::mix(stored.chain([base]))) * if transfer.stores { 1.5 } else { 1.0 }
     }

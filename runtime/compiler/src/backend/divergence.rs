@@ -7,7 +7,7 @@
 
 use super::barriers::Slots;
 use super::shape::{Shape, derive};
-use super::speculate::{Bet, bet};
+use super::speculate::{Bet, bet, rare_conditions};
 use super::structure::{Node, Structured};
 use super::variant::Tile;
 use crate::ir::{Block, Edge, Id, Map, Op, Set, Space, Value};
@@ -82,6 +82,7 @@ impl Divergence {
             result,
             among,
             clean: clean_blocks(code, slots),
+            rare: rare_conditions(f),
             open: Vec::new(),
             parked_within: Map::default(),
             changed: true,
@@ -107,9 +108,9 @@ fn initial(code: &Structured, value: Value, among: Among) -> Option<Shape> {
             Among::WorkGroup,
         ) => Shape::VARYING,
         (Op::Id(Id::Position(0)), Among::Tile(tile, _)) => along(tile.lanes.into()).with_zeros(tile.width().ilog2()),
-        (Op::Id(Id::Position(1)), _) => Shape { rows: true, ..Shape::UNIFORM },
+        (Op::Id(Id::Position(1)), _) => Shape { pitch: Some(1), ..Shape::UNIFORM },
         (Op::Id(Id::Lane), _) => along(0),
-        (Op::Id(Id::Slot), Among::Tile(_, bytes)) => Shape { step: Some(bytes as i64), rows: true, ..Shape::UNIFORM },
+        (Op::Id(Id::Slot), Among::Tile(_, bytes)) => Shape { step: Some(bytes as i64), pitch: None, ..Shape::UNIFORM },
         (op, _) if op.floats() => Shape::UNIFORM,
         _ => return None,
     })
@@ -159,6 +160,7 @@ struct Walker<'c> {
     result: Divergence,
     among: Among,
     clean: Vec<bool>,
+    rare: Map<Value, bool>,
     /// The places around the current node, outermost first, and whether anybody may be waiting at each.
     open: Vec<(Wait, bool)>,
     /// For each loop, the places at which an earlier turn may have parked somebody.
@@ -253,10 +255,10 @@ impl Walker<'_> {
                 _ => derive(f, inst, tile, |arg| result.shape(arg)),
             };
             let can_gain = clean && (shape.stride.is_none() || (matches!(op, Op::Compare(_)) && !shape.is_uniform()));
-            match can_gain
-                .then(|| bet(f, inst, tile, |arg| result.shape(arg), |arg| result.bets.contains_key(&arg)))
-                .flatten()
-            {
+            let rare =
+                || self.rare.get(&inst).filter(|_| op.is_pure()).map(|&truth| (Bet::Never(truth), Shape::UNIFORM));
+            let usual = || bet(f, inst, tile, |arg| result.shape(arg), |arg| result.bets.contains_key(&arg));
+            match can_gain.then(|| rare().or_else(usual)).flatten() {
                 Some((bet, better)) => {
                     shape = better.within(tile);
                     self.result.bets.insert(inst, bet);

@@ -3,6 +3,7 @@
 mod access;
 mod arrange;
 mod barriers;
+mod busy;
 mod choose;
 mod cost;
 mod divergence;
@@ -24,7 +25,7 @@ mod widen;
 
 pub use variant::{Facts, KnownArgument, Layout, Plan, SMALL_RANGE, Tile, Variant, Walk};
 
-use crate::ir::{Function, Module};
+use crate::ir::{Function, Module, Op, Space};
 use crate::passes::check::{Checks, check};
 use crate::passes::{self, UnrollBudget};
 use crate::signature::KernelSignature;
@@ -66,6 +67,7 @@ pub fn lower(module: &Module, kernel: &str, variant: &Variant, target: &Target) 
         slot_bytes: choice.arrangement.scratch.slot_bytes,
         has_barriers: choice.arrangement.slots.has_barriers(),
         checks,
+        may_wait: choose::in_loops(&f).any(|inst| watches_memory(&f[inst].op)),
         rivals: choice.rivals,
         size: f.size() as u64,
     };
@@ -133,4 +135,12 @@ fn finish(f: &Function, target: &Target) -> Function {
     passes::hoist_pure(&mut f);
     passes::number_values(&mut f);
     f
+}
+
+fn watches_memory(op: &Op) -> bool {
+    match *op {
+        Op::Load(access) => access.volatile && access.space != Space::Local,
+        Op::Atomic(_, space) => space != Space::Local,
+        _ => matches!(op, Op::Call(_)),
+    }
 }

@@ -329,7 +329,9 @@ impl Printer<'_, '_> {
             (Op::Fence(false), _) => "fence syncscope(\"singlethread\") seq_cst".into(),
             (Op::Call(name), _) => format!("call {} @{name}({})", self.returns_of(value), list(args)),
             (Op::Result(n), [call]) => format!("extractvalue {} {}, {n}", self.returns_of(inst.args[0]), call.1),
-            (Op::Support { name, .. } | Op::Intrinsic(name), _) => self.call(name, ty, args),
+            // Registers are then saved around the call, and not all along the paths that avoid it.
+            (Op::Support { name, .. }, _) => self.call(name, ty, args) + " cold",
+            (Op::Intrinsic(name), _) => self.call(name, ty, args),
             (Op::Splat, [x]) => {
                 let first = self.name(ty, format!("insertelement {ty} undef, {x}, i32 0"));
                 format!("shufflevector {first}, {ty} undef, <{} x i32> zeroinitializer", ty.lanes)

@@ -45,6 +45,7 @@ fn of_transfer(region: &Analysed<'_>, transfer: &Transfer) -> Option<String> {
             Some(format!("transposition of {} elements for each lane: {cause}", transfer.members.len()))
         }
         Method::Serial => Some("one lane at a time: the access is volatile or atomic".into()),
+        Method::AcrossRows => Some(format!("transposition across rows: {cause}")),
         Method::Shared | Method::Contiguous | Method::Reversed | Method::Interleaved(_) => None,
     }
 }

@@ -2,7 +2,7 @@
 //!
 //! Unrolled, such a loop reads a run of elements for each lane and transposes them, at a fraction of the cost.
 
-use super::access::Method;
+use super::access::{Method, Transfer};
 use super::widen::Analysed;
 use crate::ir::{Binary, Block, Cast, Function, Map, Op, Value};
 use crate::passes::Counted;
@@ -12,21 +12,35 @@ const UNROLLED: i64 = 400;
 
 /// For each such loop, the turns to do at once.
 pub fn row_loops(region: &Analysed<'_>) -> Map<Block, i64> {
-    let f = &region.code.f;
-    let turns = |block: Block| {
-        let counted = Counted::of(f, block)?;
+    let mut turns: Map<Block, i64> = Map::default();
+    for (block, transfer) in row_transfers(region) {
         let run = if region.divergence.labels[block.index()].leaks { 16 } else { 32 };
+        let affordable = 1 << (UNROLLED / region.code.f[block].insts.len() as i64).ilog2();
+        let most = turns.entry(block).or_default();
+        *most = (run / transfer.size as i64).clamp(2, 16).min(affordable).max(*most);
+    }
+    turns
+}
+
+/// The gathers and scatters that move on by one element in each turn, with the blocks of their loops.
+pub fn row_transfers<'r>(region: &'r Analysed<'_>) -> impl Iterator<Item = (Block, &'r Transfer)> {
+    let f = &region.code.f;
+    let short = region
+        .code
+        .loops
+        .all
+        .iter()
+        .map(|body| body.header)
+        .filter(|&block| 2 * f[block].insts.len() as i64 <= UNROLLED);
+    short.filter_map(|block| Some((block, Counted::of(f, block)?))).flat_map(move |(block, counted)| {
+        let along_row = move |transfer: &&Transfer| {
+            let advance =
+                slope(f, block, transfer.base, counted.counter, 8).and_then(|slope| slope.checked_mul(counted.step));
+            transfer.method == Method::Scattered && advance.map(i64::unsigned_abs) == Some(transfer.size)
+        };
         let transfers = f[block].insts.iter().filter_map(|inst| region.transfers.get(inst)).flatten();
-        let along_rows =
-            transfers.filter(|transfer| matches!(transfer.method, Method::Scattered)).filter_map(|transfer| {
-                let size = transfer.size as i64;
-                let advance = slope(f, block, transfer.base, counted.counter, 8)?.checked_mul(counted.step)?;
-                (advance.abs() == size).then_some((run / size).clamp(2, 16))
-            });
-        let affordable = UNROLLED / f[block].insts.len() as i64;
-        (affordable >= 2).then_some(along_rows.max()?.min(1 << affordable.max(1).ilog2()))
-    };
-    region.code.loops.all.iter().filter_map(|body| Some((body.header, turns(body.header)?))).collect()
+        transfers.filter(along_row).map(move |transfer| (block, transfer))
+    })
 }
 
 /// How much a value of the loop grows when the counter grows by one.

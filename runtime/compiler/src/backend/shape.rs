@@ -14,8 +14,8 @@ pub struct Shape {
     pub stride: Option<i64>,
     /// What each vector of a row adds to the one before it.
     pub step: Option<i64>,
-    /// Whether rows differ.
-    pub rows: bool,
+    /// What each row adds to the one before it.
+    pub pitch: Option<i64>,
     /// The trailing zero bits of the first lane: of a row if there is a step, otherwise of each vector.
     pub zeros: u32,
     /// Whether the differences come from data, and not from ids alone.
@@ -23,12 +23,12 @@ pub struct Shape {
 }
 
 impl Shape {
-    pub const UNIFORM: Self = Self { stride: Some(0), step: Some(0), rows: false, zeros: 0, loaded: false };
-    pub const VARYING: Self = Self { stride: None, step: None, rows: true, zeros: 0, loaded: true };
+    pub const UNIFORM: Self = Self { stride: Some(0), step: Some(0), pitch: Some(0), zeros: 0, loaded: false };
+    pub const VARYING: Self = Self { stride: None, step: None, pitch: None, zeros: 0, loaded: true };
 
     /// Whether the whole tile has one value.
     pub fn is_uniform(self) -> bool {
-        self.is_flat() && !self.rows
+        self.is_flat() && self.pitch == Some(0)
     }
 
     /// Whether each row has one value.
@@ -57,6 +57,7 @@ impl Shape {
         let zeros = |shape: Self| if step.is_some() { shape.zeros } else { shape.zeros_of_each_vector() };
         Self {
             stride: same(self.stride, other.stride),
+            pitch: same(self.pitch, other.pitch),
             step,
             zeros: zeros(self).min(zeros(other)),
             ..Self::mix([self, other])
@@ -68,7 +69,7 @@ impl Shape {
         shapes.into_iter().fold(Self::UNIFORM, |all, shape| Self {
             stride: all.stride.filter(|_| shape.stride == Some(0)),
             step: all.step.filter(|_| shape.step == Some(0)),
-            rows: all.rows || shape.rows,
+            pitch: all.pitch.filter(|_| shape.pitch == Some(0)),
             zeros: 0,
             loaded: all.loaded || shape.loaded,
         })
@@ -80,19 +81,28 @@ impl Shape {
             self.stride = Some(0);
         }
         if self.stride.is_none() {
-            (self.step, self.zeros) = (self.step.filter(|&step| step == 0), 0);
+            let same = |delta: Option<i64>| delta.filter(|&delta| delta == 0);
+            (self.step, self.pitch, self.zeros) = (same(self.step), same(self.pitch), 0);
         }
         if tile.columns == 1 {
             self.step = Some(0);
         }
-        self.rows &= tile.rows > 1;
+        if tile.rows == 1 {
+            self.pitch = Some(0);
+        }
         self.loaded &= !self.is_uniform();
         self
     }
 
-    /// Applies a rule to the stride and to the step.
+    /// Applies a rule to the stride, the step and the pitch.
     fn each(self, rule: impl Fn(i64) -> Option<i64>) -> Self {
-        Self { stride: self.stride.and_then(&rule), step: self.step.and_then(&rule), zeros: 0, ..self }
+        Self {
+            stride: self.stride.and_then(&rule),
+            step: self.step.and_then(&rule),
+            pitch: self.pitch.and_then(&rule),
+            zeros: 0,
+            ..self
+        }
     }
 
     /// The same where lanes differ only in their low bits, with no carry out of them. The rule also gets their count.
@@ -106,12 +116,17 @@ impl Shape {
         let in_row = || in_vector?.checked_add(self.step?.checked_mul(i64::from(tile.columns) - 1)?);
         let stride = self.stride.and_then(|stride| apply(stride, in_vector, self.zeros_of_each_vector()));
         let step = self.step.and_then(|step| if step == 0 { Some(0) } else { apply(step, in_row(), self.zeros) });
-        Self { stride, step, zeros: 0, ..self }
+        Self { stride, step, ..Self::mix([self]) }
     }
 
     /// Takes from `other` what this one does not know.
     fn or(self, other: Self) -> Self {
-        Self { stride: self.stride.or(other.stride), step: self.step.or(other.step), ..self }
+        Self {
+            stride: self.stride.or(other.stride),
+            step: self.step.or(other.step),
+            pitch: self.pitch.or(other.pitch),
+            ..self
+        }
     }
 }
 
@@ -136,12 +151,17 @@ pub fn derive(f: &Function, value: Value, tile: Tile, of: impl Fn(Value) -> Shap
             let bytes = |base: Option<i64>, index: Option<i64>| {
                 index?.checked_mul(scale)?.checked_add(base?).filter(|n| n.unsigned_abs() < FARTHEST)
             };
-            Shape { stride: bytes(arg(0).stride, arg(1).stride), step: bytes(arg(0).step, arg(1).step), ..mixed }
+            Shape {
+                stride: bytes(arg(0).stride, arg(1).stride),
+                step: bytes(arg(0).step, arg(1).step),
+                pitch: bytes(arg(0).pitch, arg(1).pitch),
+                ..mixed
+            }
         }
         Op::Select if arg(0).stride == Some(0) => {
             let arms = arg(1).join(arg(2));
             if arg(0).step == Some(0) {
-                Shape { rows: mixed.rows, loaded: mixed.loaded, ..arms }
+                Shape { pitch: arms.pitch.filter(|_| arg(0).pitch == Some(0)), loaded: mixed.loaded, ..arms }
             } else {
                 Shape { stride: arms.stride, ..mixed }
             }
@@ -185,6 +205,7 @@ fn binary(f: &Function, value: Value, operation: Binary, tile: Tile, [a, b]: [Sh
     let pair = |rule: fn(i64, i64) -> i64| Shape {
         stride: a.stride.zip(b.stride).and_then(|(x, y)| wrap(rule(x, y))),
         step: a.step.zip(b.step).and_then(|(x, y)| wrap(rule(x, y))),
+        pitch: a.pitch.zip(b.pitch).and_then(|(x, y)| wrap(rule(x, y))),
         ..mixed
     };
     // For a commutative operation with one side that is the same along each row.
@@ -221,7 +242,9 @@ fn binary(f: &Function, value: Value, operation: Binary, tile: Tile, [a, b]: [Sh
         }),
         _ => mixed,
     };
-    let shape = Shape { rows: mixed.rows, loaded: mixed.loaded, ..shape }.or(mixed);
+    let follows_rows = matches!((operation, constant), (Add | Sub, _) | (Mul, Some(_)));
+    let shape =
+        Shape { pitch: if follows_rows { shape.pitch } else { mixed.pitch }, loaded: mixed.loaded, ..shape }.or(mixed);
     let [x, y] =
         [a, b].map(|operand| if shape.step.is_some() { operand.zeros } else { operand.zeros_of_each_vector() });
     shape.with_zeros(

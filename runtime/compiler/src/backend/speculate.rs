@@ -6,7 +6,7 @@
 
 use super::shape::Shape;
 use super::variant::Tile;
-use crate::ir::{Binary, Compare, Function, Op, Value};
+use crate::ir::{Binary, Block, BlockData, Compare, Function, Map, Op, Terminator, Value};
 
 /// What the widener must check for an instruction to have the shape that the bet gives it.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -19,6 +19,8 @@ pub enum Bet {
     Selects(usize),
     /// A division or a remainder by a constant or uniform number has one quotient along each row.
     OneQuotient,
+    /// A condition that leads to a library call, which built-ins keep for rare arguments, never has this value.
+    Never(bool),
 }
 
 /// `agreed` tells whether a condition is uniform only by a bet.
@@ -41,7 +43,7 @@ pub fn bet(
     }
     let moves = |n: usize| arg(n).stride != Some(0);
     let only_mover = |x: usize, y: usize| (moves(x) != moves(y)).then_some(if moves(x) { x } else { y });
-    let rows = inst.args.iter().any(|&arg| of(arg).rows);
+    let pitch = Shape::mix(inst.args.iter().map(|&arg| of(arg))).pitch;
     match inst.op {
         // Two ids that move together are equal on a diagonal, which many tiles touch.
         Op::Compare(Compare::Eq | Compare::Ne) if moves(0) && moves(1) => None,
@@ -56,8 +58,21 @@ pub fn bet(
                 (_, divisor) => divisor.unwrap_or(i64::MAX),
             };
             let shape = if matches!(operation, SRem | URem | And) { arg(0).with_zeros(0) } else { Shape::UNIFORM };
-            (period >= 3 * span).then_some((Bet::OneQuotient, Shape { rows, ..shape }))
+            (period >= 3 * span).then_some((Bet::OneQuotient, Shape { pitch, ..shape }))
         }
         _ => None,
     }
+}
+
+/// The conditions that [`Bet::Never`] is for. Without the call, no register has to be saved around it.
+pub fn rare_conditions(f: &Function) -> Map<Value, bool> {
+    let calls = |block: Block| f[block].insts.iter().any(|&inst| matches!(f[inst].op, Op::Support { pure: true, .. }));
+    let rare = |block: &BlockData| match &block.terminator {
+        Terminator::Branch(condition, [a, b]) if calls(a.target) != calls(b.target) => {
+            let (truth, arm) = if calls(a.target) { (true, a.target) } else { (false, b.target) };
+            (f[arm].params.is_empty() && f[arm].insts.len() <= 8).then_some((*condition, truth))
+        }
+        _ => None,
+    };
+    f.blocks.iter().filter_map(rare).collect()
 }

@@ -6,6 +6,8 @@ use std::fmt;
 
 use serde::{Deserialize, Serialize};
 
+use crate::signature::KernelSignature;
+
 use crate::passes::check::Checks;
 
 /// The most work-items along one dimension of a range that counts as small.
@@ -21,6 +23,15 @@ impl Variant {
     /// The version that runs any launch.
     pub fn general() -> Self {
         Self::default()
+    }
+
+    /// The version that a kernel's usual launch gets, as far as can be told without one.
+    pub fn typical(signature: &KernelSignature) -> Self {
+        let local_size = signature.required_work_group_size;
+        Self {
+            plan: Plan::Best,
+            facts: Facts { small: true, disjoint: true, zero_offset: true, local_size, ..Facts::default() },
+        }
     }
 }
 
@@ -136,7 +147,10 @@ impl fmt::Display for Tile {
             Walk::Along(dimension) => write!(f, "width {} along dimension {dimension}", self.lanes)?,
             Walk::Linear => write!(f, "width {} by local linear id", self.lanes)?,
         }
-        if self.parts() > 1 { write!(f, ", {} x {} vectors at a time", self.columns, self.rows) } else { Ok(()) }
+        if self.parts() > 1 {
+            write!(f, ", {} x {} vectors at a time", self.columns, self.rows)?;
+        }
+        if self.speculate { f.write_str(", with bets") } else { Ok(()) }
     }
 }
 
@@ -154,6 +168,8 @@ pub struct Layout {
     /// Whether every vector of a work-group needs its own, or only those of one tile.
     pub has_barriers: bool,
     pub checks: Checks,
+    /// Whether a loop watches global memory. It may be waiting for an earlier work-group, so those must start in order.
+    pub may_wait: bool,
     /// Other tiles that might be faster, the likeliest first.
     pub rivals: Vec<Tile>,
     /// The kernel's instructions before widening.

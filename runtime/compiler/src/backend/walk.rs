@@ -8,13 +8,14 @@ use std::mem::offset_of;
 use super::ENTRY;
 use super::arrange::Arrangement;
 use super::barriers::NEXT;
+use super::busy::{self, Limit};
 use super::record::{Geometry, argument_offsets, parameter_sources};
 use super::structure::Structured;
 use super::variant::{Facts, Tile, Walk};
 use super::widen::{Analysed, Surroundings, widen};
 use crate::ir::{Binary, Block, Builder, Compare, Function, Id, Map, Op, Terminator, Type, Value};
 use crate::signature::{KernelSignature, ParameterKind};
-use crate::target::Target;
+use crate::target::{MAX_WORK_GROUP_SIZE, Target};
 
 pub fn entry_function(
     arranged: &Arrangement,
@@ -211,30 +212,60 @@ impl Walker<'_, '_> {
         [self.b.binary(Binary::Mul, plane, z), one, one]
     }
 
+    /// How far along each axis to go. The first work-item always runs, to say which region comes next.
+    fn busy_extents(&mut self, region: &Structured, limits: &[Limit], mut extents: [Value; 3]) -> [Value; 3] {
+        for &Limit { axis, bound, signed, past } in limits {
+            if self.b.f.constant(extents[axis]).is_some_and(|extent| axis == 0 && extent <= self.tile.lanes.into()) {
+                continue;
+            }
+            let bound = self.known_ahead(&region.f, bound);
+            let bound = self.b.resize(bound, Type::I64, signed);
+            let bound = if signed { self.b.with(Binary::SMax, bound, 0) } else { bound };
+            let bound = self.b.with(Binary::UMin, bound, MAX_WORK_GROUP_SIZE as i64);
+            let bound = self.b.with(Binary::Add, bound, past);
+            let bound = self.b.with(Binary::UMax, bound, 1);
+            extents[axis] = self.b.binary(Binary::UMin, extents[axis], bound);
+        }
+        extents
+    }
+
+    fn known_ahead(&mut self, region: &Function, value: Value) -> Value {
+        let inst = &region[value];
+        match inst.op {
+            Op::Id(id) => self.id(id),
+            Op::Carried(slot) => self.around.shared[&slot].0,
+            _ if let Some(n) = region.params().iter().position(|&param| param == value) => self.around.params[n],
+            _ => {
+                let args: Vec<Value> = inst.args.iter().map(|&arg| self.known_ahead(region, arg)).collect();
+                self.b.push(inst.op.clone(), inst.ty, &args)
+            }
+        }
+    }
+
     fn tiles(&mut self, region: &Structured) {
         let (tile, extents, zero) = (self.tile, self.extents(), self.b.int(Type::I64, 0));
         let fast = self.arranged.analyse(region, tile, self.disjoint);
-        let is_for_all = |inst: Value| {
-            matches!(region.f[inst].op, Op::Carry(slot) if self.arranged.slots.is_shared(slot))
-                || !region.f[inst].op.has_effect()
+        let is_own = |(_, value): (Block, Value)| match region.f[value].op {
+            Op::Id(id) => matches!(id, Id::Position(_) | Id::Slot),
+            Op::Carried(slot) => !self.arranged.slots.is_shared(slot),
+            _ => false,
         };
-        let same_for_all = |(_, value): (Block, Value)| {
-            !matches!(region.f[value].op, Op::Id(Id::Position(_) | Id::Slot))
-                && !matches!(region.f[value].op, Op::Carried(slot) if !self.arranged.slots.is_shared(slot))
-        };
-        if region.f.insts().all(is_for_all) && region.f.uses().all(same_for_all) {
+        let limits = busy::limits(region, &self.arranged.slots);
+        if limits.is_none() && !region.f.uses().any(is_own) {
             return self.run(&fast, [zero; 3], extents, None, Block::ENTRY);
         }
+        let busy = self.busy_extents(region, &limits.unwrap_or_default(), extents);
         let sizes = [tile.width(), tile.rows.into()];
         let divides = [0, 1].map(|axis| {
-            sizes[axis] == 1 || self.b.f.constant(extents[axis]).is_some_and(|extent| extent % sizes[axis] == 0)
+            sizes[axis] == 1 || self.b.f.constant(busy[axis]).is_some_and(|extent| extent % sizes[axis] == 0)
         });
-        let has_fast = tile.parts() > 1 || !fast.divergence.bets.is_empty() || divides == [true; 2];
+        let too_short = (0..2).any(|axis| self.b.f.constant(busy[axis]).is_some_and(|extent| extent < sizes[axis]));
+        let has_fast = !too_short && (tile.parts() > 1 || !fast.divergence.bets.is_empty() || divides == [true; 2]);
         let has_general = divides != [true; 2] || !fast.divergence.bets.is_empty();
         let general = has_general.then(|| self.arranged.analyse(region, tile.single(), self.disjoint));
-        self.repeat(zero, extents[2], 1, |this, z| {
-            this.repeat(zero, extents[1], sizes[1], |this, y| {
-                this.repeat(zero, extents[0], sizes[0], |this, x| {
+        self.repeat(zero, busy[2], 1, |this, z| {
+            this.repeat(zero, busy[1], sizes[1], |this, y| {
+                this.repeat(zero, busy[0], sizes[0], |this, x| {
                     let [whole, retry, next] = [(); 3].map(|()| this.b.f.add_block());
                     let mut fits = this.b.boolean(has_fast);
                     let ends = [(0, x), (1, y)].map(|(axis, start)| {
@@ -242,9 +273,9 @@ impl Walker<'_, '_> {
                         if divides[axis] {
                             return end;
                         }
-                        let inside = this.b.compare(Compare::ULe, end, extents[axis]);
+                        let inside = this.b.compare(Compare::ULe, end, busy[axis]);
                         fits = this.b.binary(Binary::And, fits, inside);
-                        this.b.binary(Binary::UMin, end, extents[axis])
+                        this.b.binary(Binary::UMin, end, busy[axis])
                     });
                     this.b.branch(fits, whole, retry);
                     if has_fast {

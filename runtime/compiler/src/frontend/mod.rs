@@ -8,9 +8,9 @@ mod tests;
 
 use std::path::Path;
 
+pub use self::spirv::{SpecializeError, Spirv};
 use clforge_toolchain::Toolchain;
 use serde::{Deserialize, Serialize};
-pub use self::spirv::{SpecializeError, Spirv};
 
 use crate::cache::{Cache, Entry};
 use crate::options::FrontEnd;

@@ -60,7 +60,7 @@ impl Spirv {
             [MAGIC_NUMBER, version, ..] if version > NEWEST_VERSION => Err(invalid("is of a version after 1.4")),
             [MAGIC_NUMBER, _, _, _, _, ..] if rest.is_empty() => {
                 let (words, constants) = scan(&words)?;
-Ok(Self { original: bytes.to_owned(), words, constants })
+                Ok(Self { original: bytes.to_owned(), words, constants })
             }
             _ => Err(invalid("is not SPIR-V")),
         }

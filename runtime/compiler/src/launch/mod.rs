@@ -21,7 +21,7 @@ use arguments::Arguments;
 pub use grid::{max_work_group_size, suggested_local_size};
 pub use tuning::Tuning;
 
-use crate::backend::{Facts, Layout, Variant};
+use crate::backend::{Facts, Layout};
 use crate::passes::check::local_argument_bytes;
 use crate::support::check::Checker;
 use crate::{Code, Kernel};

@@ -1,10 +1,12 @@
 //! Takes a launch through its work-groups.
 //!
-//! The leading thread may first run some from the middle of the range by itself, to time them. The workers share the rest.
+//! The leading thread may first run some by itself, to time them. The workers share the rest.
 
 use std::ops::Range;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::Instant;
+
+use smallvec::SmallVec;
 
 use super::grid::Grid;
 use super::scratch::with_scratch;
@@ -20,6 +22,8 @@ const GRAIN: f64 = 3e-6;
 const BRIEF: f64 = 4e-6;
 /// The share of a kernel's first launch that is timed to learn whether better code would pay.
 const PROBED: u64 = 64;
+/// The places in a range from which samples are taken, as the work may differ from one to another.
+const STRIPES: u64 = 16;
 
 /// # Safety
 /// As for [`Launch::run_code`].
@@ -32,7 +36,7 @@ pub(super) unsafe fn fixed(
 ) -> Result<(), LaunchError> {
     let grid = Grid::new(launch, [&code.layout].into_iter(), workers.count())?;
     launch.prepare(state, &code.layout);
-    Run::new(launch, state, grid).finish(code, workers, 1)
+    Run::new(launch, state, grid, 1).finish(code, workers, 1)
 }
 
 /// # Safety
@@ -42,14 +46,17 @@ pub(super) unsafe fn tuned(launch: &Launch, state: &mut State, workers: &dyn Wor
     let mut pick = tuning.pick(launch, 0.0)?;
     launch.prepare(state, &pick.version.code.layout);
     let layouts = pick.entrants().iter().map(|version| &version.code.layout);
-    let mut run = Run::new(launch, state, Grid::new(launch, layouts, workers.count())?);
+    let grid = Grid::new(launch, layouts, workers.count())?;
+    let samples = (pick.rate.is_none() || pick.contest.is_some()) && !pick.version.code.layout.may_wait;
+    let mut run = Run::new(launch, state, grid, if samples { (grid.units / 16).clamp(1, STRIPES) } else { 1 });
     let (units, threads) = (run.grid.units, workers.count() as f64);
     let items_per_unit = launch.items() / units as f64;
 
     // Versions with other facts number their tests in other ways.
     if pick.rate.is_none() && pick.can_improve && state.checker.is_none() && units >= 4 {
         let count = units.div_ceil(PROBED);
-        let seconds = run.alone(&pick.version.code, count).unwrap_or(0.0) / count as f64 * units as f64;
+        let seconds =
+            run.alone(&pick.version.code, count, run.stripes.len() / 2).unwrap_or(0.0) / count as f64 * units as f64;
         let better = tuning.pick(launch, seconds / threads)?;
         let fits =
             |pick: &Pick| !run.grid.regrouped || pick.entrants().iter().all(|version| version.code.layout.ungrouped);
@@ -60,8 +67,9 @@ pub(super) unsafe fn tuned(launch: &Launch, state: &mut State, workers: &dyn Wor
     if let Some(contest) = pick.contest.take() {
         let unit = pick.rate.map_or(f64::INFINITY, |rate| rate * items_per_unit);
         pick.version = contest.go_on(
+            &launch.kernel,
             unit,
-            |code, count| Some(run.alone(code, count)? / (count as f64 * items_per_unit)),
+            |code, count, round| Some(run.alone(code, count, 7 * round)? / (count as f64 * items_per_unit)),
             items_per_unit,
         );
     }
@@ -71,7 +79,7 @@ pub(super) unsafe fn tuned(launch: &Launch, state: &mut State, workers: &dyn Wor
     let mut shared = threads > 1.0 && left > 1;
     if shared && unit.is_some_and(|unit| unit * left as f64 <= BRIEF) {
         // The arguments may make this launch far longer than the last.
-        shared = left >= 8 && run.alone(code, left / 8).is_some_and(|seconds| seconds > BRIEF / 2.0);
+        shared = left >= 8 && run.alone(code, left / 8, 0).is_some_and(|seconds| seconds > BRIEF / 2.0);
     }
     let grain = unit.map_or(1, |unit| ((GRAIN / unit) as u64).clamp(1, left.div_ceil(4 * threads as u64).max(1)));
     run.finish(code, if shared { workers } else { &super::ThisThread }, grain)?;
@@ -86,41 +94,41 @@ struct Run<'r> {
     launch: &'r Launch,
     state: &'r State,
     grid: Grid,
-    /// The units that the leading thread has run by itself.
-    done: Range<u64>,
+    /// The units that are still to run. The leading thread takes its samples from the start of each stripe.
+    stripes: SmallVec<[Range<u64>; 1]>,
     out_of_memory: AtomicBool,
 }
 
 impl<'r> Run<'r> {
-    fn new(launch: &'r Launch, state: &'r State, grid: Grid) -> Self {
-        Self { launch, state, grid, done: grid.units / 2..grid.units / 2, out_of_memory: AtomicBool::new(false) }
+    fn new(launch: &'r Launch, state: &'r State, grid: Grid, stripes: u64) -> Self {
+        let start = |n: u64| if n == stripes { grid.units } else { grid.units / stripes * n };
+        let stripes = (0..stripes).map(|n| start(n)..start(n + 1)).collect();
+        Self { launch, state, grid, stripes, out_of_memory: AtomicBool::new(false) }
     }
 
     fn left(&self) -> u64 {
-        self.grid.units - (self.done.end - self.done.start)
+        self.stripes.iter().map(|stripe| stripe.end - stripe.start).sum()
     }
 
-    /// Runs `count` units next to those that are done, and gives the seconds that they took, if there are so many left.
-    fn alone(&mut self, code: &Code, count: u64) -> Option<f64> {
-        let units = if self.grid.units - self.done.end >= count {
-            self.done.end += count;
-            self.done.end - count..self.done.end
-        } else {
-            self.done.start = self.done.start.checked_sub(count)?;
-            self.done.start..self.done.start + count
-        };
+    /// Runs `count` units of this stripe or a later one, and gives the seconds that they took, if one has so many left.
+    fn alone(&mut self, code: &Code, count: u64, stripe: usize) -> Option<f64> {
+        let mut numbers = (0..self.stripes.len()).map(|n| (stripe + n) % self.stripes.len());
+        let stripe = numbers.find(|&n| self.stripes[n].end - self.stripes[n].start >= count)?;
+        let units = self.stripes[stripe].start..self.stripes[stripe].start + count;
+        self.stripes[stripe].start = units.end;
         let start = Instant::now();
         self.units(code, units);
         Some(start.elapsed().as_secs_f64())
     }
 
     fn finish(self, code: &Code, workers: &dyn Workers, grain: u64) -> Result<(), LaunchError> {
-        let (gap, skipped) = (self.done.start, self.done.end - self.done.start);
-        let job = |units: Range<u64>| {
+        let job = |mut units: Range<u64>| {
             float_mode::with_default(|| {
-                let split = if skipped == 0 { units.end } else { gap.clamp(units.start, units.end) };
-                self.units(code, units.start..split);
-                self.units(code, split + skipped..units.end + skipped);
+                for stripe in &self.stripes {
+                    let length = stripe.end - stripe.start;
+                    self.units(code, stripe.start + units.start.min(length)..stripe.start + units.end.min(length));
+                    units = units.start.saturating_sub(length)..units.end.saturating_sub(length);
+                }
             })
         };
         workers.for_each(self.left(), grain, &job);

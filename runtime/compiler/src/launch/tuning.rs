@@ -8,6 +8,7 @@
 //!
 //! A launch that breaks a version's facts runs on a lower level, and the broken facts are never assumed again.
 
+use std::io::Write;
 use std::sync::{Arc, LazyLock, Mutex, MutexGuard, PoisonError};
 
 use super::Launch;
@@ -31,6 +32,13 @@ enum Level {
 static CEILING: LazyLock<Level> = LazyLock::new(|| {
     if std::env::var_os("CLFORGE_TUNING").is_some_and(|value| value == "0") { Level::Fitted } else { Level::Tuned }
 });
+
+/// Tells of a decision on standard error, if `CLFORGE_TRACE` asks for that.
+pub(super) fn trace(kernel: &Kernel, decision: std::fmt::Arguments<'_>) {
+    if crate::options::is_switched_on("CLFORGE_TRACE") {
+        _ = writeln!(std::io::stderr(), "clforge: kernel {}: {decision}", kernel.name());
+    }
+}
 
 pub(super) struct Version {
     pub facts: Facts,
@@ -113,7 +121,10 @@ impl Tuning {
                     .map(|entrants| (wanted, entrants)),
             };
             match built {
-                Ok((level, entrants)) => self.tracks()[number].install(level, entrants),
+                Ok((level, entrants)) => {
+                    trace(&launch.kernel, format_args!("{level:?}: {}", entrants[0].code.layout.tile));
+                    self.tracks()[number].install(level, entrants);
+                }
                 Err(error) if current.is_none() => return Err(error),
                 // What there is still runs, on a machine without LLVM for one.
                 Err(_) => {}

@@ -140,7 +140,8 @@ impl Program {
         let after_warnings = |error: Error| Error { log: log.clone() + &error.log, ..error };
         let executable = Executable::new(&units, prebuilt, options.front_end.checked).map_err(after_warnings)?;
         if options.report || is_switched_on("CLFORGE_REPORT") {
-            let reports = Kernel::all_of(&executable).map(|kernel| kernel.report(&Variant::general()));
+            let reports =
+                Kernel::all_of(&executable).map(|kernel| kernel.report(&Variant::typical(kernel.signature())));
             log += &reports.collect::<Result<String>>().map_err(after_warnings)?;
         }
         Ok(Self::new(BinaryType::Executable, units, log, Some(executable)))

@@ -14,7 +14,7 @@ fn module() -> Vec<u32> {
         (15, &[6, k, b'k'.into()]),                // OpEntryPoint Kernel
         (71, &[number, 1, 7]),                     // OpDecorate SpecId
         (71, &[flag, 1, 8]),                       // OpDecorate SpecId
-        (71, &[out, 38, 7]), // OpDecorate FuncParamAttr NoReadWrite
+        (71, &[out, 38, 7]),                       // OpDecorate FuncParamAttr NoReadWrite
         (19, &[void]),                             // OpTypeVoid
         (21, &[int, 32, 0]),                       // OpTypeInt
         (20, &[boolean]),                          // OpTypeBool

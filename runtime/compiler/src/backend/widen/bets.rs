@@ -8,6 +8,9 @@ use crate::ir::{Binary, Compare, Op, Value};
 impl Widener<'_, '_, '_> {
     pub(super) fn check_bet(&mut self, value: Value, bet: Bet) -> Parts {
         let inst = &self.code.f[value];
+        if let Bet::Never(truth) = bet {
+            return self.never(value, truth);
+        }
         let rows: Vec<usize> = self
             .distinct(Shape { step: Some(0), ..Shape::mix(inst.args.iter().map(|&arg| self.shape(arg))) })
             .collect();
@@ -42,14 +45,31 @@ impl Widener<'_, '_, '_> {
         if bet == Bet::Agreed {
             checks.extend(results[1..].iter().map(|&result| self.b.compare(Compare::Eq, result, results[0])));
         }
-        for check in checks {
-            let onward = self.b.f.add_block();
-            self.b.branch(check, onward, self.retry);
-            self.b.switch_to(onward);
-        }
+        checks.into_iter().for_each(|check| self.require(check));
         // The rows that the arguments tell apart include those that the result does.
         results.truncate(self.distinct(self.shape(value)).count());
         results
+    }
+
+    fn require(&mut self, check: Value) {
+        let onward = self.b.f.add_block();
+        self.b.branch(check, onward, self.retry);
+        self.b.switch_to(onward);
+    }
+
+    fn never(&mut self, value: Value, truth: bool) -> Parts {
+        let (inst, parts) = (&self.code.f[value], 0..self.tile.parts());
+        let offending = |part: usize| {
+            let args: Parts = inst.args.iter().map(|&arg| self.vector(arg, part)).collect();
+            let holds = self.b.push(inst.op.clone(), self.wide(inst.ty), &args);
+            let (rare, active) = (if truth { holds } else { self.b.not(holds) }, self.mask_or_all(self.mask_of(part)));
+            self.b.binary(Binary::And, rare, active)
+        };
+        let offending: Parts = parts.map(offending).collect();
+        let any = self.any(&offending);
+        let none = self.b.not(any);
+        self.require(none);
+        smallvec::smallvec![self.b.boolean(!truth)]
     }
 
     /// A row's first and last lanes, and the check that it does not wrap between them.

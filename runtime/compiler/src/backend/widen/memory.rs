@@ -26,6 +26,9 @@ impl Widener<'_, '_, '_> {
             self.values[only.index()] = self.serially(only);
             return;
         }
+        if transfer.method == Method::AcrossRows {
+            return self.across_rows(transfer);
+        }
         // Parts that agree in address and value need one access between them.
         let shape = Shape::mix(
             transfer
@@ -41,7 +44,7 @@ impl Widener<'_, '_, '_> {
             let mask =
                 masks.map(|masks| masks[1..].iter().fold(masks[0], |all, &mask| self.b.binary(Binary::Or, all, mask)));
             if transfer.stores {
-                self.store(transfer, part, mask, shape.step == Some(0) && !shape.rows);
+                self.store(transfer, part, mask, (shape.step, shape.pitch) == (Some(0), Some(0)));
                 continue;
             }
             for (&(_, member), loaded) in
@@ -50,6 +53,46 @@ impl Widener<'_, '_, '_> {
                 let loaded = self.reinterpret(loaded, f[member].ty);
                 self.values[member.index()].push(loaded);
             }
+        }
+    }
+
+    fn across_rows(&mut self, transfer: &Transfer) {
+        if self.mask.is_some() {
+            return self.transfer(&Transfer { method: Method::Scattered, ..transfer.clone() });
+        }
+        let (member, columns) = (transfer.members[0].1, usize::from(self.tile.columns));
+        let (inst, rows) = (&self.code.f[member], usize::from(self.tile.rows));
+        let mut loaded: Vec<Vec<Value>> = Vec::new();
+        for column in 0..columns {
+            let addresses = self.lane_addresses(transfer, column, None);
+            if transfer.stores {
+                let values: Vec<Value> =
+                    (0..rows).map(|row| self.vector(inst.args[1], row * columns + column)).collect();
+                self.store_runs(transfer.access, &addresses, &values);
+            } else {
+                loaded.push(self.load_runs(transfer.access, &addresses, inst.ty.with_lanes(rows as u16)));
+            }
+        }
+        self.values[member.index()] = self
+            .distinct(self.shape(member))
+            .filter_map(|part| Some(loaded.get(part % columns)?[part / columns]))
+            .collect();
+    }
+
+    /// Reads a short vector at each lane's address, and gives a vector for each of its elements.
+    fn load_runs(&mut self, access: Access, addresses: &[Value], run: Type) -> Vec<Value> {
+        let runs: Vec<Value> = addresses.iter().map(|&address| self.b.load(access, run, address)).collect();
+        let vectors: Vec<Value> =
+            runs.chunks(runs.len() / usize::from(run.lanes)).map(|runs| concatenate(self.b, runs)).collect();
+        deinterleave(self.b, &vectors)
+    }
+
+    fn store_runs(&mut self, access: Access, addresses: &[Value], values: &[Value]) {
+        let (vectors, run, lanes) = (interleave(self.b, values), values.len(), addresses.len());
+        for (lane, &address) in addresses.iter().enumerate() {
+            let start = lane * run % lanes;
+            let value = slice(self.b, vectors[lane * run / lanes], start..start + run);
+            self.b.store(access, address, value);
         }
     }
 
@@ -108,26 +151,23 @@ impl Widener<'_, '_, '_> {
             Method::Scattered if !self.by_lanes(transfer, mask) => {
                 let addresses = self.addresses(transfer.base, transfer.members[0].0, part);
                 self.unless_contiguous(transfer, addresses, mask, |this, address| {
-                    let Addresses { base, index, scale } = addresses;
                     vec![match address {
                         Some(address) => this.load_vector(access, ty, address, mask),
-                        None => {
-                            let mask = this.mask_or_all(mask);
-                            this.b.push(Op::Gather(scale), ty, &[base, index, mask])
-                        }
+                        None => this.gather(ty, addresses, mask),
                     }]
                 })
             }
-            Method::Transposed | Method::Scattered => {
-                let run = element.with_lanes(transfer.members.len() as u16);
-                let runs: Vec<Value> = self
-                    .lane_addresses(transfer, part, mask)
-                    .into_iter()
-                    .map(|address| self.b.load(access, run, address))
-                    .collect();
-                let vectors: Vec<Value> =
-                    runs.chunks(lanes / transfer.members.len()).map(|runs| concatenate(self.b, runs)).collect();
-                deinterleave(self.b, &vectors)
+            Method::Transposed if self.goes_as_words(transfer) => {
+                let addresses = self.addresses(transfer.base, transfer.members[0].0, part);
+                let (words, count) = (self.gather(self.wide(Type::I64), addresses, mask), transfer.members.len());
+                let elements = self.b.cast(Cast::Bits, words, element.with_lanes((lanes * count) as u16));
+                (0..count)
+                    .map(|field| shuffle(self.b, [elements; 2], (0..lanes).map(|lane| lane * count + field)))
+                    .collect()
+            }
+            Method::Transposed | Method::Scattered | Method::AcrossRows => {
+                let addresses = self.lane_addresses(transfer, part, mask);
+                self.load_runs(access, &addresses, element.with_lanes(transfer.members.len() as u16))
             }
         }
     }
@@ -180,23 +220,55 @@ impl Widener<'_, '_, '_> {
                     Vec::new()
                 });
             }
-            Method::Transposed | Method::Scattered => {
-                let (vectors, run) = (interleave(self.b, &values), values.len());
-                for (lane, address) in self.lane_addresses(transfer, part, mask).into_iter().enumerate() {
-                    let start = lane * run % lanes;
-                    let value = slice(self.b, vectors[lane * run / lanes], start..start + run);
-                    self.b.store(access, address, value);
-                }
+            Method::Transposed if self.goes_as_words(transfer) => {
+                let Addresses { base, index, scale } = self.addresses(transfer.base, transfer.members[0].0, part);
+                let (vectors, mask) = (interleave(self.b, &values), self.mask_or_all(mask));
+                let elements = concatenate(self.b, &vectors);
+                let words = self.b.cast(Cast::Bits, elements, self.wide(Type::I64));
+                self.b.push(Op::Scatter(scale), Type::VOID, &[base, index, words, mask]);
+            }
+            Method::Transposed | Method::Scattered | Method::AcrossRows => {
+                let addresses = self.lane_addresses(transfer, part, mask);
+                self.store_runs(access, &addresses, &values);
             }
         }
     }
 
+    /// No CPU gathers bytes or shorts, so those are cut out of the words that they lie in.
+    fn gather(&mut self, ty: Type, Addresses { base, index, scale }: Addresses, mask: Option<Value>) -> Value {
+        let mask = self.mask_or_all(mask);
+        if ty.bytes() >= 4 || !self.around.target.can_gather(false) {
+            return self.b.push(Op::Gather(scale), ty, &[base, index, mask]);
+        }
+        let (word, bytes) = (self.wide(Type::I32), self.b.with(Binary::Mul, index, scale.into()));
+        let start = self.b.cast(Cast::Bits, base, Type::I64);
+        let start = self.b.resize(start, Type::I32, false);
+        let (start, further) = (self.splat(start), self.b.resize(bytes, word, false));
+        let address = self.b.binary(Binary::Add, start, further);
+        // An aligned word lies within one page. A short that straddles two words is read with the two bytes before it.
+        let lead = self.b.with(Binary::And, address, 3);
+        let lead = self.b.with(Binary::SMin, lead, 4 - ty.bytes() as i64);
+        let back = self.b.resize(lead, self.b.ty(bytes), false);
+        let index = self.b.binary(Binary::Sub, bytes, back);
+        let (words, shift) =
+            (self.b.push(Op::Gather(1), word, &[base, index, mask]), self.b.with(Binary::Mul, lead, 8));
+        let shifted = self.b.binary(Binary::LShr, words, shift);
+        let narrow = self.b.resize(shifted, ty.as_integer(), false);
+        self.b.cast(Cast::Bits, narrow, ty)
+    }
+
+    /// Whether each lane's run is one 64-bit element for the CPU's gather or scatter.
+    fn goes_as_words(&self, transfer: &Transfer) -> bool {
+        transfer.size * transfer.members.len() as u64 == 8 && self.around.target.can_gather(transfer.stores)
+    }
+
     /// Whether single elements go one lane at a time, and not through the CPU's gather or scatter.
     fn by_lanes(&self, transfer: &Transfer, mask: Option<Value>) -> bool {
-        let has_instruction = transfer.size >= 4 && self.around.target.can_gather(transfer.stores);
+        let has_instruction =
+            (transfer.size >= 4 || !transfer.stores) && self.around.target.can_gather(transfer.stores);
         let shape = self.shape(transfer.base);
         let may_be_contiguous = shape.stride.is_none() && !shape.loaded;
-        !may_be_contiguous && (!has_instruction || (shape.stride.is_some() && mask.is_none()))
+        !may_be_contiguous && (!has_instruction || (shape.stride.is_some() && mask.is_none() && transfer.size < 4))
     }
 
     fn load_vector(&mut self, access: Access, ty: Type, address: Value, mask: Option<Value>) -> Value {

@@ -118,24 +118,25 @@ impl Widener<'_, '_, '_> {
     /// The parts that must be computed for a shape. The others repeat one of them, or lie whole steps from it.
     fn distinct(&self, shape: Shape) -> impl Iterator<Item = usize> + use<> {
         let columns = usize::from(self.tile.columns);
-        (0..self.tile.parts())
-            .filter(move |part| (shape.step.is_none() || part % columns == 0) && (shape.rows || *part < columns))
+        (0..self.tile.parts()).filter(move |part| {
+            (shape.step.is_none() || part % columns == 0) && (shape.pitch.is_none() || *part < columns)
+        })
     }
 
     /// The number of the distinct part that a part follows from, and its distance from that.
     fn source(&self, shape: Shape, part: usize) -> (usize, i64) {
         let columns = usize::from(self.tile.columns);
-        let (row, column) = (if shape.rows { part / columns } else { 0 }, part % columns);
-        shape.step.map_or((row * columns + column, 0), |step| (row, step.wrapping_mul(column as i64)))
+        let along = |delta: Option<i64>, n: usize| delta.map_or((n, 0), |delta| (0, delta.wrapping_mul(n as i64)));
+        let ((row, down), (column, across)) = (along(shape.pitch, part / columns), along(shape.step, part % columns));
+        (row * if shape.step.is_none() { columns } else { 1 } + column, down.wrapping_add(across))
     }
 
     fn kept(&mut self, value: Value, number: usize) -> Value {
         let inst = &self.code.f[value];
         match inst.op {
-            Op::Id(id @ (Id::Position(1) | Id::Slot)) => {
-                let (first, row) = (self.around.floating[&inst.op], self.b.int(Type::I64, number as i64));
-                let further = if id == Id::Slot { self.b.binary(Binary::Mul, row, self.around.slot_row) } else { row };
-                self.b.binary(Binary::Add, first, further)
+            Op::Id(Id::Slot) => {
+                let above = self.b.with(Binary::Mul, self.around.slot_row, number as i64);
+                self.b.binary(Binary::Add, self.around.floating[&inst.op], above)
             }
             Op::Scratch(offset) => self.b.offset(self.around.floating[&Op::Scratch(0)], offset as i64),
             Op::Id(_) | Op::State | Op::Variables => self.around.floating[&inst.op],
