@@ -15,7 +15,6 @@ use crate::core::context::Context;
 use crate::core::memory::{Backing, Memory};
 use crate::core::queue::Queue;
 use crate::core::region::Region;
-use crate::core::storage::{ALIGNMENT, Storage};
 use crate::core::transfer;
 use crate::object::{Counted, Object};
 
@@ -62,9 +61,9 @@ pub fn place(context: &Context, flags: MemFlags, host: Region) -> Result<Backing
     if flags.contains(MemFlags::USE_HOST_PTR) {
         return Ok(Backing::Host(host.start));
     }
-    let storage = Storage::new(host.bytes(), ALIGNMENT).ok_or(Error::MEM_OBJECT_ALLOCATION_FAILURE)?;
+    let storage = context.spares.take(host.bytes()).ok_or(Error::MEM_OBJECT_ALLOCATION_FAILURE)?;
     if flags.contains(MemFlags::COPY_HOST_PTR) {
-        // SAFETY: the host has passed this much data, and the storage is new.
+        // SAFETY: the host has passed this much data, and nothing else uses the storage.
         unsafe { transfer::copy(&*context.devices[0], host, Region::packed(storage.address(), host.extent)) };
     }
     Ok(Backing::Owned(storage))

@@ -6,7 +6,7 @@ use std::sync::{Arc, Mutex};
 
 use super::callbacks::Destructors;
 use super::device::Device;
-use super::storage::Storage;
+use super::storage::{Spares, Storage};
 use crate::object::{Header, Kind, Object, counted_object};
 use crate::sync::lock;
 
@@ -20,14 +20,23 @@ pub struct Context {
     on_error: Option<ErrorCallback>,
     /// By address.
     shared_memory: Mutex<BTreeMap<usize, Storage>>,
+    pub spares: Spares,
     pub destructors: Destructors,
 }
 counted_object!(Context);
 
 impl Context {
     pub fn new(devices: Vec<Arc<Device>>, properties: Vec<isize>, on_error: Option<ErrorCallback>) -> Arc<Self> {
-        let (shared_memory, destructors) = Default::default();
-        Arc::new(Self { header: Header::new(Kind::Context), devices, properties, on_error, shared_memory, destructors })
+        let (shared_memory, spares, destructors) = Default::default();
+        Arc::new(Self {
+            header: Header::new(Kind::Context),
+            devices,
+            properties,
+            on_error,
+            shared_memory,
+            spares,
+            destructors,
+        })
     }
 
     pub fn has(&self, device: &Device) -> bool {

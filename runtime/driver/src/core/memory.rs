@@ -1,5 +1,6 @@
 //! Buffers and images. The host and the device share their bytes, so mapping one copies nothing.
 
+use std::mem;
 use std::ops::Range;
 use std::sync::{Arc, Mutex};
 
@@ -95,5 +96,15 @@ impl Memory {
 
     pub fn map_count(&self) -> usize {
         lock(&self.mappings).len()
+    }
+}
+
+impl Drop for Memory {
+    fn drop(&mut self) {
+        if let Backing::Owned(_) = self.backing
+            && let Backing::Owned(storage) = mem::replace(&mut self.backing, Backing::Host(0))
+        {
+            self.context.spares.keep(storage);
+        }
     }
 }

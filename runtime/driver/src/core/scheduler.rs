@@ -18,6 +18,7 @@ const TICK: Duration = Duration::from_millis(1);
 /// How long the ticks go on after the last listing.
 const LINGER: Duration = Duration::from_millis(20);
 /// With a deputy for each compute unit at work, another stream is started only after this long without a start.
+/// The time doubles with each further deputy, up to about a second.
 const STARVATION: Duration = Duration::from_millis(5);
 /// Deputies beyond one for each compute unit, for when commands are long or callbacks block.
 const SPARE_DEPUTIES: usize = 32;
@@ -146,7 +147,8 @@ impl Scheduler {
 
 impl State {
     fn next(&mut self) -> Option<Arc<Stream>> {
-        if self.busy > 0 && self.busy >= os::compute_units() && self.last_start.elapsed() < STARVATION {
+        let excess = (self.busy > 0).then(|| self.busy.checked_sub(os::compute_units())).flatten();
+        if excess.is_some_and(|excess| self.last_start.elapsed() < STARVATION * (1 << excess.min(8))) {
             return None;
         }
         while let Some(stream) = self.listed.pop_front() {

@@ -1,9 +1,13 @@
 //! The memory behind buffers, images and shared virtual memory.
 
 use std::alloc::{self, Layout};
+use std::collections::VecDeque;
+use std::ops::RangeInclusive;
+use std::sync::Mutex;
 use std::sync::atomic::{AtomicUsize, Ordering};
 
 use crate::os::{self, HUGE_PAGE, PAGE, Pages};
+use crate::sync::lock;
 
 /// Every allocation is aligned for the largest type, `long16`.
 pub const ALIGNMENT: usize = 128;
@@ -21,7 +25,7 @@ pub fn is_allowed(size: usize) -> bool {
     size > 0 && (size <= ALWAYS_ALLOWED || size as u64 <= max_size())
 }
 
-/// Zeroed memory.
+/// Zeroed when it is new.
 pub struct Storage {
     address: usize,
     size: usize,
@@ -71,4 +75,53 @@ impl Drop for Storage {
 fn stagger() -> usize {
     static ALLOCATIONS: AtomicUsize = AtomicUsize::new(0);
     ALLOCATIONS.fetch_add(1, Ordering::Relaxed) % 32 * 5 % 32 * PAGE
+}
+
+/// The storage of a few released objects. Array code makes and drops temporaries of one size, and new pages cost more
+/// to fault in than most kernels take to fill them.
+#[derive(Default)]
+pub struct Spares(Mutex<VecDeque<Storage>>);
+
+impl Spares {
+    const SIZES: RangeInclusive<usize> = PAGE_ALIGNED_FROM..=32 << 20;
+    const MAX_COUNT: usize = 8;
+    const MAX_BYTES: usize = 64 << 20;
+
+    /// A spare of this size, or else new storage.
+    pub fn take(&self, size: usize) -> Option<Storage> {
+        let spare = Self::SIZES.contains(&size).then(|| {
+            let mut spares = lock(&self.0);
+            spares.iter().rposition(|spare| spare.size == size).and_then(|newest| spares.remove(newest))
+        });
+        spare.flatten().or_else(|| Storage::new(size, ALIGNMENT))
+    }
+
+    pub fn keep(&self, storage: Storage) {
+        if Self::SIZES.contains(&storage.size) {
+            let mut spares = lock(&self.0);
+            spares.push_back(storage);
+            while spares.len() > Self::MAX_COUNT || spares.iter().map(Storage::size).sum::<usize>() > Self::MAX_BYTES {
+                spares.pop_front();
+            }
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn spares_are_reused_and_bounded() {
+        let spares = Spares::default();
+        let first = spares.take(HUGE_PAGE).unwrap();
+        let address = first.address();
+        spares.keep(first);
+        assert_ne!(spares.take(HUGE_PAGE + 1).unwrap().address(), address);
+        assert_eq!(spares.take(HUGE_PAGE).unwrap().address(), address);
+        for (size, kept) in [(PAGE, 0), (40 << 20, 0), (HUGE_PAGE, Spares::MAX_COUNT), (30 << 20, 2)] {
+            (0..20).for_each(|_| spares.keep(Storage::new(size, ALIGNMENT).unwrap()));
+            assert_eq!(lock(&spares.0).len(), kept);
+        }
+    }
 }

@@ -52,15 +52,16 @@ fn round(shared: Host, number: usize) {
 fn builds_launches_and_releases_from_many_threads_leave_nothing_behind() {
     let printed = alone(&[("CLFORGE_CACHE_MIB", "0"), ("CLFORGE_THREADS", "2")], || {
         let seconds = env::var("CLFORGE_SOAK_SECONDS").map_or(0, |seconds| seconds.parse().unwrap());
-        let (host, rounds) = (Host::new(), AtomicUsize::new(0));
+        let rounds = AtomicUsize::new(0);
         let phase = |least_rounds: usize, length: Duration| {
-            let (start, first) = (Instant::now(), rounds.load(Ordering::Relaxed));
+            let (host, start, first) = (Host::new(), Instant::now(), rounds.load(Ordering::Relaxed));
             let work = || {
                 while rounds.load(Ordering::Relaxed) < first + least_rounds || start.elapsed() < length {
                     round(host, rounds.fetch_add(1, Ordering::Relaxed));
                 }
             };
             thread::scope(|scope| (0..THREADS).for_each(|_| _ = scope.spawn(work)));
+            cl!(clReleaseCommandQueue(host.queue)).and(cl!(clReleaseContext(host.context))).unwrap();
             eventually(|| process::threads_called("clforge-deputy") == 1);
             let level = Level {
                 allocated_kib: process::allocated_kib(),
