@@ -9,7 +9,8 @@ use syn::{Expr, Ident, Token};
 
 struct Table {
     query: Ident,
-    arms: Punctuated<Arm, Token![,]>,
+    arms: Vec<Arm>,
+    otherwise: Expr,
 }
 
 struct Arm {
@@ -20,10 +21,22 @@ struct Arm {
 
 impl Parse for Table {
     fn parse(input: ParseStream) -> syn::Result<Self> {
-        let (query, arms) = (input.parse()?, input);
+        let (query, mut arms) = (input.parse()?, Vec::new());
+        let mut otherwise = syn::parse_quote!(Err(::clforge_generated::Error::INVALID_VALUE));
         let content;
-        syn::braced!(content in arms);
-        Ok(Self { query, arms: Punctuated::parse_terminated(&content)? })
+        syn::braced!(content in input);
+        while !content.is_empty() {
+            if content.parse::<Option<Token![_]>>()?.is_some() {
+                content.parse::<Token![=>]>()?;
+                otherwise = content.parse()?;
+            } else {
+                arms.push(content.parse()?);
+            }
+            if !content.is_empty() {
+                content.parse::<Token![,]>()?;
+            }
+        }
+        Ok(Self { query, arms, otherwise })
     }
 }
 
@@ -37,7 +50,7 @@ impl Parse for Arm {
 }
 
 pub fn expand(input: TokenStream) -> syn::Result<TokenStream> {
-    let Table { query, arms } = syn::parse2(input)?;
+    let Table { query, arms, otherwise } = syn::parse2(input)?;
     let query = &query;
     let arms = arms.iter().flat_map(|Arm { names, guard, value }| {
         names.iter().map(move |name| {
@@ -48,13 +61,13 @@ pub fn expand(input: TokenStream) -> syn::Result<TokenStream> {
                 value => quote_spanned!(value.span()=> #reply.with(&(#value))),
             };
             let guard = guard.iter();
-            quote!(<#marker as ::clforge_generated::query::Query>::VALUE #(if #guard)* => #query.apart(|| #answer),)
+            quote!(<#marker as ::clforge_generated::query::Query>::VALUE #(if #guard)* => #answer,)
         })
     });
     Ok(quote! {
         match #query.name() {
             #(#arms)*
-            _ => Err(::clforge_generated::Error::INVALID_VALUE),
+            _ => #otherwise,
         }
     })
 }

@@ -21,7 +21,7 @@ pub fn entry_point(slots: TokenStream, function: TokenStream) -> TokenStream {
 ///
 /// A name of another family, or a value that is not of the query's type, does not compile. An arm that is a closure
 /// receives the typed reply instead, for answers that are more than a value. Names without an arm give
-/// `CL_INVALID_VALUE`.
+/// `CL_INVALID_VALUE`, or the result of a `_` arm.
 #[proc_macro]
 pub fn answer(input: TokenStream) -> TokenStream {
     answer::expand(input.into()).unwrap_or_else(syn::Error::into_compile_error).into()

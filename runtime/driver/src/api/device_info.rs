@@ -26,10 +26,22 @@ const BASE_LANGUAGE: features::Version = features::Version::new(1, 2);
 const MAX_PARAMETER_BYTES: usize = 4096;
 const MAX_ARGUMENTS_OF_A_KIND: u32 = 128;
 
+/// Hosts ask these before each launch, to choose its sizes, so they are kept clear of the others' large frame.
 #[entry_point(clGetDeviceInfo)]
+#[inline]
 fn info(device: &Device, query: Query<DeviceInfo>) -> Result<Answer> {
     answer!(query {
         CL_DEVICE_TYPE => DeviceType::CPU,
+        CL_DEVICE_MAX_COMPUTE_UNITS => device.compute_units() as u32,
+        CL_DEVICE_MAX_WORK_GROUP_SIZE => MAX_WORK_GROUP_SIZE as usize,
+        CL_DEVICE_LOCAL_MEM_SIZE => LOCAL_MEMORY,
+        _ => other_info(device, query),
+    })
+}
+
+#[cold]
+fn other_info(device: &Device, query: Query<DeviceInfo>) -> Result<Answer> {
+    answer!(query {
         CL_DEVICE_NAME => format!("{NAME} on {}", processor().name),
         CL_DEVICE_VENDOR => NAME,
         CL_DEVICE_VENDOR_ID => processor().pci_vendor,
@@ -52,9 +64,7 @@ fn info(device: &Device, query: Query<DeviceInfo>) -> Result<Answer> {
         CL_DEVICE_MAX_CLOCK_FREQUENCY => processor().megahertz,
         CL_DEVICE_PROFILING_TIMER_RESOLUTION => os::clock_resolution() as usize,
 
-        CL_DEVICE_MAX_COMPUTE_UNITS => device.compute_units() as u32,
         CL_DEVICE_MAX_WORK_ITEM_DIMENSIONS => MAX_DIMENSIONS as u32,
-        CL_DEVICE_MAX_WORK_GROUP_SIZE => MAX_WORK_GROUP_SIZE as usize,
         CL_DEVICE_MAX_WORK_GROUP_SIZES => [MAX_WORK_GROUP_SIZE as usize; MAX_DIMENSIONS],
         CL_DEVICE_PREFERRED_WORK_GROUP_SIZE_MULTIPLE => preferred_multiple(),
         CL_DEVICE_NON_UNIFORM_WORK_GROUP_SUPPORT => true,
@@ -81,7 +91,6 @@ fn info(device: &Device, query: Query<DeviceInfo>) -> Result<Answer> {
         CL_DEVICE_MAX_CONSTANT_ARGS => MAX_ARGUMENTS_OF_A_KIND,
         CL_DEVICE_MAX_PARAMETER_SIZE => MAX_PARAMETER_BYTES,
         CL_DEVICE_LOCAL_MEM_TYPE => DeviceLocalMemType::GLOBAL,
-        CL_DEVICE_LOCAL_MEM_SIZE => LOCAL_MEMORY,
         CL_DEVICE_ERROR_CORRECTION_SUPPORT => false,
         CL_DEVICE_SVM_CAPABILITIES => svm_capabilities(),
         CL_DEVICE_MAX_GLOBAL_VARIABLE_SIZE | CL_DEVICE_GLOBAL_VARIABLE_PREFERRED_TOTAL_SIZE =>

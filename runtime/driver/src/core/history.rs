@@ -10,6 +10,8 @@ use std::time::{Duration, Instant};
 const BRIEF: Duration = Duration::from_micros(10);
 /// A brief launch scores 1, up to twice this; any other loses this much. So one interruption changes nothing.
 const TRUSTED: u64 = 16;
+/// Once launches are trusted to be brief, one in so many is timed: two readings of the clock are a tenth of their cost.
+const SAMPLED: u64 = 8;
 /// The bits of [`History::record`] below this hold the score. Those above count the times that it was forgotten.
 const ERA: u64 = 256;
 
@@ -19,6 +21,7 @@ pub struct History {
     /// Plain loads and stores will do, since a lost update only delays a decision.
     record: Arc<AtomicU64>,
     era: u64,
+    launches: u64,
 }
 
 /// Adds one launch to the history.
@@ -33,14 +36,16 @@ impl History {
         self.era += ERA;
     }
 
-    /// Whether a launch of this size is expected to be brief.
-    pub fn next(&mut self, global: [u64; 3]) -> (bool, Timer) {
+    /// Whether a launch of this size is expected to be brief, and a timer if it is to be timed.
+    pub fn next(&mut self, global: [u64; 3]) -> (bool, Option<Timer>) {
         if self.global != global {
             self.global = global;
             self.forget();
         }
         let is_brief = self.record.load(Ordering::Relaxed) >= self.era + TRUSTED;
-        (is_brief, Timer { record: Arc::clone(&self.record), era: self.era })
+        self.launches += 1;
+        let is_timed = !is_brief || self.launches.is_multiple_of(SAMPLED);
+        (is_brief, is_timed.then(|| Timer { record: Arc::clone(&self.record), era: self.era }))
     }
 }
 
@@ -66,7 +71,8 @@ mod tests {
     use super::*;
 
     fn launch(history: &mut History, count: u64, time: Duration) -> bool {
-        (0..count).for_each(|_| history.next([1; 3]).1.note(time));
+        let timers = std::iter::repeat_with(|| history.next([1; 3]).1).flatten();
+        timers.take(count as usize).for_each(|timer| timer.note(time));
         history.next([1; 3]).0
     }
 
@@ -84,7 +90,7 @@ mod tests {
     #[test]
     fn launches_from_before_a_change_do_not_count() {
         let history = &mut History::default();
-        let queued: Vec<Timer> = (0..100).map(|_| history.next([1; 3]).1).collect();
+        let queued: Vec<Timer> = (0..100).filter_map(|_| history.next([1; 3]).1).collect();
         history.forget();
         queued.into_iter().for_each(|timer| timer.note(BRIEF));
         assert!(!history.next([1; 3]).0);

@@ -156,12 +156,14 @@ impl Kernel {
         } else {
             Weight::of_launch(range.global.iter().product())
         };
+        // Boxed, because these hundreds of bytes would be copied at each step on their way.
+        let parts = Box::new((launch, used));
         Ok((weight, move |device: &Device| {
-            let _alive = used;
+            let (launch, _used) = &*parts;
             // SAFETY: the arguments match the signature and their memory is alive. The kernel's own accesses are the
             // host program's to answer for.
-            let run = || unsafe { launch.run(device) };
-            timer.time(|| with_stack(LAUNCH_STACK, run)).map_err(|error| error.to_string())
+            let run = || with_stack(LAUNCH_STACK, || unsafe { launch.run(device) });
+            timer.map_or_else(run, |timer| timer.time(run)).map_err(|error| error.to_string())
         }))
     }
 }

@@ -11,6 +11,7 @@ use std::{env, mem, thread};
 const MAX_THREADS: usize = 4096;
 
 /// The number of threads to compute with: `CLFORGE_THREADS`, else what the affinity mask and the cgroup's quota allow.
+#[inline]
 pub fn compute_units() -> usize {
     static UNITS: LazyLock<usize> = LazyLock::new(|| {
         cpus();

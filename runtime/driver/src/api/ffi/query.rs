@@ -55,12 +55,6 @@ impl<F> Query<F> {
         self.room
     }
 
-    /// For `answer!`: a function for each arm, so that a cheap answer does not pay for the frame of a costly one.
-    #[inline(never)]
-    pub fn apart(&self, arm: impl FnOnce() -> Result<Answer>) -> Result<Answer> {
-        arm()
-    }
-
     /// For `answer!`, which has matched the name.
     #[inline]
     pub fn reply<Q: Declared<Family = F>>(&self) -> Reply<'_, F, Q::Output> {
