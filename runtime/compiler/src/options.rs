@@ -7,7 +7,7 @@ use std::os::unix::ffi::OsStringExt;
 use std::path::PathBuf;
 use std::sync::LazyLock;
 
-use crate::features::{LANGUAGE_VERSIONS, Version};
+use crate::features::{ACCEPTED_LANGUAGES, Version};
 use crate::{Error, ErrorKind, Result, limits};
 
 /// The call that a string of options was given to.
@@ -203,8 +203,8 @@ fn is_warning(flag: &str) -> bool {
 }
 
 fn language(flag: &str) -> Result<Version> {
-    let mut accepted = LANGUAGE_VERSIONS.iter().copied().chain([Version::new(2, 0)]);
-    accepted
+    ACCEPTED_LANGUAGES
+        .into_iter()
         .find(|version| flag.eq_ignore_ascii_case(&format!("-cl-std=CL{version}")))
         .ok_or_else(|| invalid(format_args!("`{flag}` is not a version of OpenCL C that this device has")))
 }

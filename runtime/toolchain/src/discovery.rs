@@ -1,7 +1,7 @@
 //! Finds the tools by looking at files, because starting clang to ask its version costs as much as a small build.
 
 use std::env;
-use std::ffi::OsString;
+use std::ffi::{OsStr, OsString};
 use std::ops::RangeInclusive;
 use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
@@ -130,14 +130,24 @@ impl Translator {
     }
 
     fn at(path: PathBuf) -> Option<Self> {
-        let from_name = || path.canonicalize().ok()?.file_name()?.to_str()?.strip_prefix("llvm-spirv-")?.parse().ok();
+        let real = path.canonicalize().ok()?;
+        let from_name = || release_in(real.file_name()?, "llvm-spirv-");
+        let from_library = || {
+            let library = real.parent()?.with_file_name("lib/libLLVMSPIRVLib.so").canonicalize().ok()?;
+            release_in(library.file_name()?, "libLLVMSPIRVLib.so.")
+        };
         let from_answer = || {
             let question = Invocation { tool: path.clone(), arguments: vec!["--version".into()], caps: QUESTION_CAPS };
             let answer = String::from_utf8(question.start(&[]).ok()?.finish(&[]).ok()?.product?).ok()?;
             answer.split_once("LLVM version ")?.1.split('.').next()?.parse().ok()
         };
-        Some(Self { release: from_name().or_else(from_answer)?, path })
+        Some(Self { release: from_name().or_else(from_library).or_else(from_answer)?, path })
     }
+}
+
+/// The major version that follows `prefix` in a file's name.
+fn release_in(name: &OsStr, prefix: &str) -> Option<u32> {
+    name.to_str()?.strip_prefix(prefix)?.split('.').next()?.parse().ok()
 }
 
 /// Searches outside the cell's lock, so that a fork during the search leaves nothing locked.

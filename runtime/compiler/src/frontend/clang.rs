@@ -13,7 +13,7 @@ use clforge_toolchain::{MemoryFile, Toolchain};
 
 use super::includes::{Includes, is_unrepeatable};
 use super::{Header, Source, trimmed};
-use crate::features::{self, DEVICE_VERSION};
+use crate::features::{self, Version};
 use crate::options::FrontEnd;
 use crate::tool::{Output, Running, Tool, memory_file};
 use crate::{Error, ErrorKind, Result};
@@ -54,6 +54,9 @@ const FLAGS: &[&str] = &[
     "-U__SPIR",
     "-U__SPIR64",
 ];
+
+/// The last version that clang knows. All that 3.1 adds is there already, as extensions.
+const NEWEST_LANGUAGE: Version = Version::new(3, 0);
 
 /// Kernels in the field rely on what compilers used only to warn about.
 const LENIENCE: &[&str] =
@@ -151,9 +154,9 @@ fn arguments(toolchain: &Toolchain, options: &FrontEnd, folders: &[PathBuf]) -> 
     let macros = extensions.chain(optional.filter(|name| features::is_visible(name, options.language)));
 
     let mut words: Vec<String> = FLAGS.iter().map(|&flag| flag.into()).collect();
-    words.extend([format!("-cl-std=CL{}", options.language), format!("-cl-ext=-all{enabled}")]);
+    words.extend([format!("-cl-std=CL{}", options.language.min(NEWEST_LANGUAGE)), format!("-cl-ext=-all{enabled}")]);
     words.extend(macros.map(|name| format!("-D{name}=1")));
-    words.push(format!("-D__OPENCL_VERSION__={}", DEVICE_VERSION.macro_value()));
+    words.push(format!("-D__OPENCL_VERSION__={}", features::device_version().macro_value()));
     if !features::has("__opencl_c_images") {
         words.push("-U__IMAGE_SUPPORT__".into());
     }
@@ -172,7 +175,14 @@ fn arguments(toolchain: &Toolchain, options: &FrontEnd, folders: &[PathBuf]) -> 
 /// The user's macros. As a file they follow clang's own header, which they cannot break, and have no length limit.
 fn prelude(options: &FrontEnd) -> Vec<u8> {
     let lacking = FEATURES_OF_2_0.iter().filter(|name| !features::has(name));
-    let mut text = lacking.map(|name| format!("#undef {name}\n")).collect::<String>().into_bytes();
+    let mut text = lacking.map(|name| format!("#undef {name}\n")).collect::<String>();
+    if options.language > NEWEST_LANGUAGE {
+        let (Version { major, minor, .. }, value) = (options.language, options.language.macro_value());
+        for name in ["__OPENCL_C_VERSION__".into(), format!("CL_VERSION_{major}_{minor}")] {
+            let _ = writeln!(text, "#undef {name}\n#define {name} {value}");
+        }
+    }
+    let mut text = text.into_bytes();
     for item in &options.macros {
         text.extend([b"#undef ", &item.name[..], b"\n"].concat());
         if let Some(definition) = &item.definition {

@@ -9,7 +9,7 @@ mod tests;
 use std::path::Path;
 
 pub use self::spirv::{SpecializeError, Spirv};
-use clforge_toolchain::Toolchain;
+use clforge_toolchain::{Toolchain, Translator};
 use serde::{Deserialize, Serialize};
 
 use crate::cache::{Cache, Entry};
@@ -74,7 +74,7 @@ pub(crate) struct Unit {
 impl Entry for Unit {
     fn is_current(&self) -> bool {
         // A machine with no compiler takes any compiler's work.
-        Toolchain::installed().ok().is_none_or(|toolchain| toolchain.identity == self.compiler)
+        Toolchain::installed().ok().is_none_or(|toolchain| identity(toolchain) == self.compiler)
             && self.includes.as_ref().is_some_and(Includes::are_unchanged)
     }
 
@@ -115,7 +115,15 @@ fn run_tools(source: Source, options: &FrontEnd, headers: &[Header]) -> Result<U
     };
     let ir = optimiser.finish(&output.product, ErrorKind::Compile)?.product;
     let ir = String::from_utf8(ir).map_err(Error::internal)?;
-    Ok(Unit { ir, log: output.messages, compiler: toolchain.identity.clone(), includes })
+    Ok(Unit { ir, log: output.messages, compiler: identity(toolchain), includes })
+}
+
+/// All that a translation depends on and a machine without the tools cannot know.
+///
+/// The translator matters to OpenCL C too, since it decides `__OPENCL_VERSION__`.
+fn identity(toolchain: &Toolchain) -> String {
+    let translator = Translator::installed().map(|translator| translator.release).ok();
+    format!("{}, translator {translator:?}", toolchain.identity)
 }
 
 /// Text without what editors and C programs leave around it: a byte order mark and terminating NULs.

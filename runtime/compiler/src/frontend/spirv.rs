@@ -95,7 +95,7 @@ impl Spirv {
 /// Walks the instructions. Returns the words to translate, and the specialisation constants among them.
 fn scan(words: &[u32]) -> Result<(Vec<u32>, Vec<Constant>)> {
     let (mut ids, mut sizes, mut constants) = (HashMap::new(), HashMap::new(), Vec::new());
-    let (mut for_opencl, mut in_function) = (false, false);
+    let (mut for_opencl, mut in_function, mut boolean) = (false, false, None);
     let (header, mut rest) = words.split_at(HEADER_WORDS);
     let mut kept = header.to_vec();
     while let Some(&first) = rest.first() {
@@ -112,6 +112,16 @@ fn scan(words: &[u32]) -> Result<(Vec<u32>, Vec<Constant>)> {
                 let (words, bytes) = (kept.len()..kept.len() + instruction.len(), sizes.get(of_type).copied());
                 constants.extend(ids.get(result).map(|&id| Constant { id, words, bytes }));
             }
+            // Older translators abort on a null constant of a scalar type too.
+            (Op::ConstantNull, &[of_type, result]) if Some(of_type) == boolean => {
+                emit(&mut kept, Op::ConstantFalse, &[of_type, result]);
+                continue;
+            }
+            (Op::ConstantNull, &[of_type, result]) if let Some(&bytes @ 1..=8) = sizes.get(&of_type) => {
+                emit(&mut kept, Op::Constant, &[of_type, result, 0, 0][..2 + bytes.div_ceil(4)]);
+                continue;
+            }
+            (Op::TypeBool, &[result]) => boolean = Some(result),
             (Op::Function, _) => in_function = true,
             (Op::FunctionEnd, _) => in_function = false,
             _ => {}
@@ -123,6 +133,11 @@ fn scan(words: &[u32]) -> Result<(Vec<u32>, Vec<Constant>)> {
         (_, true) => Err(invalid("ends inside a function")),
         _ => Ok((kept, constants)),
     }
+}
+
+fn emit(words: &mut Vec<u32>, op: Op, operands: &[u32]) {
+    words.push((operands.len() as u32 + 1) << 16 | op as u32);
+    words.extend(operands);
 }
 
 fn invalid(why: &str) -> Error {

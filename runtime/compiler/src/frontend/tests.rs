@@ -24,7 +24,7 @@ fn settle() {
 
 #[test]
 fn a_kernels_macros_are_exactly_the_feature_list() {
-    for (version, has_features) in [("1.1", false), ("1.2", false), ("2.0", true), ("3.0", true)] {
+    for (version, has_features) in [("1.1", false), ("1.2", false), ("2.0", true), ("3.0", true), ("3.1", true)] {
         let mut options = Options::parse(format!("-cl-std=CL{version}"), Stage::Build).unwrap().front_end;
         options.flags.push("-dM".into());
         let clang = Clang::start(Toolchain::installed().unwrap(), "-E", Source::Text(b""), &options, &[]).unwrap();
@@ -45,6 +45,13 @@ fn a_kernels_macros_are_exactly_the_feature_list() {
         assert_eq!(defined.contains("__IMAGE_SUPPORT__"), features::has("__opencl_c_images"));
         assert!(defined.contains("__OPENCL_VERSION__") && !defined.iter().any(|name| name.starts_with("__SPIR")));
     }
+}
+
+#[test]
+fn the_version_macros_follow_the_option_and_the_device() {
+    assert_eq!(value("", "-DVALUE=__OPENCL_C_VERSION__", &[]).0, 120);
+    assert_eq!(value("", "-cl-std=CL3.1 -Werror -DVALUE=__OPENCL_C_VERSION__+CL_VERSION_3_1", &[]).0, 620);
+    assert_eq!(value("", "-DVALUE=__OPENCL_VERSION__", &[]).0 as u32, features::device_version().macro_value());
 }
 
 #[test]

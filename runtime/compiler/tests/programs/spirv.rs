@@ -1,4 +1,4 @@
-use clforge_compiler::features::{Version, spirv_versions};
+use clforge_compiler::features::{self, Version};
 use clforge_compiler::{ErrorKind, Options, Program, Source, SpecializeError, Spirv};
 
 use crate::answer;
@@ -22,7 +22,7 @@ fn module() -> Vec<u32> {
         (33, &[function, void, pointer]),          // OpTypeFunction
         (50, &[int, number, 42]),                  // OpSpecConstant
         (48, &[boolean, flag]),                    // OpSpecConstantTrue
-        (43, &[int, zero, 0]),                     // OpConstant
+        (46, &[int, zero]),                        // OpConstantNull
         (54, &[void, k, 0, function]),             // OpFunction
         (55, &[pointer, out]),                     // OpFunctionParameter
         (248, &[label]),                           // OpLabel
@@ -62,7 +62,7 @@ fn specialisation_constants_change_later_builds() {
 
 #[test]
 fn each_advertised_version_builds_in_either_byte_order() {
-    let versions = spirv_versions();
+    let versions = features::spirv::versions();
     assert!(versions.contains(&Version::new(1, 2)), "llvm-spirv is not installed");
     for version in versions {
         let mut words = module();

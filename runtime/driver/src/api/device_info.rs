@@ -1,8 +1,9 @@
 //! What the device says of itself.
 
+use std::ffi::CStr;
 use std::hash::{DefaultHasher, Hash, Hasher};
 
-use clforge_compiler::features::{self, Feature, has};
+use clforge_compiler::features::{self, Feature, has, spirv};
 use clforge_compiler::target::{MAX_WORK_GROUP_SIZE, SUB_GROUP_SIZE, Target};
 use clforge_compiler::{image, launch, limits};
 use clforge_generated::*;
@@ -128,12 +129,15 @@ fn other_info(device: &Device, query: Query<DeviceInfo>) -> Result<Answer> {
         CL_DEVICE_OPENCL_C_VERSION => format!("OpenCL C {BASE_LANGUAGE} {NAME}"),
         CL_DEVICE_OPENCL_C_NUMERIC_VERSION_KHR => Version::new(BASE_LANGUAGE.major, BASE_LANGUAGE.minor, 0),
         CL_DEVICE_OPENCL_C_ALL_VERSIONS => extensions::with_versions(
-            features::LANGUAGE_VERSIONS.iter().map(|&version| Feature { name: "OpenCL C", version })
+            features::language_versions().map(|version| Feature { name: "OpenCL C", version })
         ),
         CL_DEVICE_OPENCL_C_FEATURES => extensions::with_versions(features::language_features()),
         CL_DEVICE_IL_VERSION =>
             intermediate_languages().map(|il| format!("{}_{}", il.name, il.version)).collect::<Vec<_>>().join(" "),
         CL_DEVICE_ILS_WITH_VERSION => extensions::with_versions(intermediate_languages()),
+        CL_DEVICE_SPIRV_EXTENDED_INSTRUCTION_SETS => spirv::instruction_sets().map(CStr::as_ptr).collect::<Vec<_>>(),
+        CL_DEVICE_SPIRV_EXTENSIONS => spirv::extensions().map(CStr::as_ptr).collect::<Vec<_>>(),
+        CL_DEVICE_SPIRV_CAPABILITIES => spirv::capabilities().collect::<Vec<_>>(),
         CL_DEVICE_BUILT_IN_KERNELS => "",
         CL_DEVICE_BUILT_IN_KERNELS_WITH_VERSION => [],
         CL_DEVICE_GENERIC_ADDRESS_SPACE_SUPPORT => has("__opencl_c_generic_address_space"),

@@ -13,11 +13,11 @@ pub const RELEASE: &str = env!("CARGO_PKG_VERSION");
 pub const PROFILE: &str = "FULL_PROFILE";
 
 pub fn version() -> Version {
-    packed(features::DEVICE_VERSION)
+    packed(features::device_version())
 }
 
 pub fn version_text() -> String {
-    format!("OpenCL {} {NAME} {RELEASE}", features::DEVICE_VERSION)
+    format!("OpenCL {} {NAME} {RELEASE}", features::device_version())
 }
 
 fn packed(version: features::Version) -> Version {
@@ -52,11 +52,13 @@ pub fn of_platform() -> impl Iterator<Item = Feature> {
 }
 
 pub fn of_device() -> impl Iterator<Item = Feature> {
-    of_platform().chain(intermediate_languages().next().map(|_| of_api(sys::CL_KHR_IL_PROGRAM_EXTENSION_NAME)))
+    let names = [sys::CL_KHR_IL_PROGRAM_EXTENSION_NAME, sys::CL_KHR_SPIRV_QUERIES_EXTENSION_NAME];
+    let with_spirv = intermediate_languages().next().map(|_| names.map(of_api));
+    of_platform().chain(with_spirv.into_iter().flatten()).chain(features::spirv::device_extensions())
 }
 
 pub fn intermediate_languages() -> impl Iterator<Item = Feature> {
-    features::spirv_versions().into_iter().map(|version| Feature { name: "SPIR-V", version })
+    features::spirv::versions().into_iter().map(|version| Feature { name: "SPIR-V", version })
 }
 
 pub fn names(features: impl Iterator<Item = Feature>) -> String {

@@ -3,7 +3,7 @@
 use std::ffi::{CStr, c_void};
 use std::sync::Arc;
 
-use clforge_compiler::features::{DEVICE_VERSION, Version};
+use clforge_compiler::features::{Version, device_version};
 use clforge_compiler::launch::max_work_group_size;
 use clforge_compiler::signature::{ImageAccess, KernelSignature, Parameter, ParameterKind};
 use clforge_compiler::target::SUB_GROUP_SIZE;
@@ -78,7 +78,7 @@ fn set_argument(kernel: &Kernel, index: u32, size: usize, value: Array<c_void>) 
         }
         ParameterKind::Local => {
             require(value.is_null(), Error::INVALID_ARG_VALUE)?;
-            require(size > 0 || DEVICE_VERSION >= Version::new(3, 1), Error::INVALID_ARG_SIZE)?;
+            require(size > 0 || device_version() >= Version::new(3, 1), Error::INVALID_ARG_SIZE)?;
             Binding::Local(size)
         }
         ParameterKind::Global | ParameterKind::Constant => match memory()? {

@@ -146,6 +146,8 @@ plain! {
 
 // SAFETY: a thin pointer.
 unsafe impl<T> Plain for *mut T {}
+// SAFETY: a thin pointer.
+unsafe impl<T> Plain for *const T {}
 // SAFETY: an array adds no padding.
 unsafe impl<T: Plain, const N: usize> Plain for [T; N] {}
 

@@ -1,8 +1,8 @@
 //! The one list of what kernels may use. clang's flags and the device's answers both come from it.
 
-use std::fmt;
+pub mod spirv;
 
-use clforge_toolchain::Translator;
+use std::fmt;
 
 /// A version of OpenCL, OpenCL C, SPIR-V, an extension or a feature.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -42,12 +42,15 @@ pub struct Feature {
     pub version: Version,
 }
 
-/// The version of OpenCL that the device implements.
-pub const DEVICE_VERSION: Version = Version::new(3, 0);
-
-/// The versions of OpenCL C that are complete. `-cl-std=CL2.0` works too, but lacks pipes and device-side enqueue.
-pub const LANGUAGE_VERSIONS: &[Version] =
-    &[Version::new(1, 0), Version::new(1, 1), Version::new(1, 2), Version::new(3, 0)];
+/// The versions of OpenCL C that `-cl-std` takes.
+pub(crate) const ACCEPTED_LANGUAGES: [Version; 6] = [
+    Version::new(1, 0),
+    Version::new(1, 1),
+    Version::new(1, 2),
+    Version::new(2, 0),
+    Version::new(3, 0),
+    Version::new(3, 1),
+];
 
 const EXTENSIONS: &[(&str, Version)] = &[
     ("cl_ext_float_atomics", Version::new(1, 0)),
@@ -100,6 +103,17 @@ const LANGUAGE_FEATURES: &[&str] = &[
     "__opencl_c_work_group_collective_functions",
 ];
 
+/// The version of OpenCL that the device implements: 3.1 if it has the SPIR-V 1.4 that this needs, or else 3.0.
+pub fn device_version() -> Version {
+    Version::new(3, spirv::versions().contains(&Version::new(1, 4)).into())
+}
+
+/// The versions of OpenCL C that are complete. 2.0 is not, for want of pipes and device-side enqueue.
+pub fn language_versions() -> impl Iterator<Item = Version> {
+    let newest = device_version();
+    ACCEPTED_LANGUAGES.into_iter().filter(move |&version| version.major != 2 && version <= newest)
+}
+
 /// The extensions that kernels can see. A driver adds those that only change the API.
 pub fn extensions() -> impl Iterator<Item = Feature> + Clone {
     EXTENSIONS.iter().map(|&(name, version)| Feature { name, version })
@@ -118,12 +132,4 @@ pub fn has(name: &str) -> bool {
 /// Whether source in `language` has an optional feature. Before 2.0 it has only those that belong to an extension.
 pub(crate) fn is_visible(feature: &str, language: Version) -> bool {
     language >= Version::new(2, 0) || feature.starts_with("__opencl_c_integer_dot_product")
-}
-
-/// The versions of SPIR-V that the installed translator reads: none, if there is no translator.
-pub fn spirv_versions() -> Vec<Version> {
-    let Ok(translator) = Translator::installed() else { return Vec::new() };
-    // Older translators accept a 1.4 header, then abort on instructions that 1.4 added.
-    let newest = if translator.release >= 19 { 4 } else { 3 };
-    (0..=newest).map(|minor| Version::new(1, minor)).collect()
 }
