@@ -10,9 +10,15 @@ use super::{Feature, Version, has};
 /// What every full-profile device that reads SPIR-V has.
 const REQUIRED: &[Capability] = &[Addresses, Float16Buffer, Int8, Int16, Int64, Kernel, Linkage, Vector16];
 
-/// The extensions of OpenCL that only say what a module may hold.
-const OF_MODULES_ONLY: &[&str] =
-    &["cl_khr_expect_assume", "cl_khr_spirv_linkonce_odr", "cl_khr_spirv_no_integer_wrap_decoration"];
+/// The first release of the translator that we know to read all of SPIR-V 1.4. Older ones abort on some of it.
+const COMPLETE_TRANSLATOR: u32 = 19;
+
+/// The extensions of OpenCL that only say what a module may hold, and the release of the translator that each needs.
+const OF_MODULES_ONLY: &[(&str, u32)] = &[
+    ("cl_khr_expect_assume", COMPLETE_TRANSLATOR),
+    ("cl_khr_spirv_linkonce_odr", 0),
+    ("cl_khr_spirv_no_integer_wrap_decoration", 0),
+];
 
 /// The extension of SPIR-V and the capabilities that come with an extension or feature of OpenCL.
 const COUNTERPARTS: &[(&str, Option<&CStr>, &[Capability])] = &[
@@ -49,14 +55,17 @@ const COUNTERPARTS: &[(&str, Option<&CStr>, &[Capability])] = &[
 /// The versions of SPIR-V that the installed translator reads.
 pub fn versions() -> Vec<Version> {
     let Ok(translator) = Translator::installed() else { return Vec::new() };
-    // Older translators accept a 1.4 header, then abort on instructions that 1.4 added.
-    let newest = if translator.release >= 19 { 4 } else { 3 };
+    let newest = if translator.release >= COMPLETE_TRANSLATOR { 4 } else { 3 };
     (0..=newest).map(|minor| Version::new(1, minor)).collect()
 }
 
 /// The extensions of OpenCL that only concern SPIR-V modules.
 pub fn device_extensions() -> impl Iterator<Item = Feature> {
-    if_readable(OF_MODULES_ONLY).map(|&name| Feature { name, version: Version::new(1, 0) })
+    let release = Translator::installed().ok().map(|translator| translator.release);
+    OF_MODULES_ONLY
+        .iter()
+        .filter(move |&&(_, needed)| release >= Some(needed))
+        .map(|&(name, _)| Feature { name, version: Version::new(1, 0) })
 }
 
 /// The extended instruction sets that a module may import.
@@ -76,7 +85,9 @@ pub fn capabilities() -> impl Iterator<Item = u32> {
 }
 
 fn counterparts() -> impl Iterator<Item = (Option<&'static CStr>, &'static [Capability])> {
-    let present = COUNTERPARTS.iter().filter(|(name, ..)| has(name) || OF_MODULES_ONLY.contains(name));
+    let present = COUNTERPARTS
+        .iter()
+        .filter(|(name, ..)| has(name) || device_extensions().any(|extension| extension.name == *name));
     present.map(|&(_, extension, capabilities)| (extension, capabilities))
 }
 

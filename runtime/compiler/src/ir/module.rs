@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
-use super::{Function, Space};
+use super::{Function, Set, Space};
 use crate::signature::KernelSignature;
 
 /// An index into [`Module::globals`].
@@ -33,6 +33,8 @@ pub struct Global {
     pub external: bool,
     /// No other module can name it.
     pub internal: bool,
+    /// It gives way to another module's definition.
+    pub weak: bool,
 }
 
 /// A kernel. Its function has the name in its signature.
@@ -47,6 +49,8 @@ pub struct Module {
     pub functions: BTreeMap<Arc<str>, Function>,
     /// The functions that no other module can name.
     pub internal: Vec<Arc<str>>,
+    /// The functions that give way to another module's definition.
+    pub weak: Set<Arc<str>>,
     pub globals: Vec<Global>,
     pub kernels: Vec<KernelDefinition>,
     /// The source files that locations name.

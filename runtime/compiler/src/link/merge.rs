@@ -1,5 +1,6 @@
 //! Merges modules: resolves the names that they share, and keeps apart those that they do not.
 
+use std::collections::btree_map::Entry;
 use std::sync::Arc;
 
 use super::{diagnostic, source_name};
@@ -38,7 +39,13 @@ impl Linker {
         for mut function in module.functions.into_values() {
             relocate(&mut function, &names, &globals, &files);
             let (name, location) = (function.name.clone(), first_location(&function));
-            if self.module.functions.insert(name.clone(), function).is_some() {
+            if module.weak.contains(&name) {
+                if let Entry::Vacant(place) = self.module.functions.entry(name.clone()) {
+                    place.insert(function);
+                    self.module.weak.insert(name);
+                }
+            } else if self.module.functions.insert(name.clone(), function).is_some() && !self.module.weak.remove(&name)
+            {
                 self.fail(location, format!("the function `{}` is defined more than once", source_name(&name)));
             }
         }
@@ -61,8 +68,12 @@ impl Linker {
         let ids: Vec<GlobalId> = globals.iter().map(|global| self.declare(global)).collect();
         for (mut global, &id) in globals.into_iter().zip(&ids).filter(|(global, _)| !global.external) {
             global.relocations.iter_mut().for_each(|relocation| relocation.target = ids[relocation.target.0 as usize]);
-            let old = std::mem::replace(&mut self.module.globals[id.0 as usize], global);
-            if !old.external {
+            let known = &mut self.module.globals[id.0 as usize];
+            if global.weak && !known.external {
+                continue;
+            }
+            let old = std::mem::replace(known, global);
+            if !old.external && !old.weak {
                 self.fail(Location::default(), format!("the variable `{}` is defined more than once", old.name));
             }
         }

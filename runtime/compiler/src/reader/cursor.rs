@@ -181,7 +181,12 @@ impl<'t> Keywords<'t> {
 
     /// Whether the linkage keeps a definition from other modules. The body of a C99 `inline` function is private too.
     pub fn is_internal(&self) -> bool {
-        ["private", "internal", "available_externally", "linkonce", "linkonce_odr"].iter().any(|word| self.has(word))
+        ["private", "internal", "available_externally"].iter().any(|word| self.has(word))
+    }
+
+    /// Whether a definition gives way to another module's of the same name.
+    pub fn is_weak(&self) -> bool {
+        ["linkonce", "linkonce_odr", "weak", "weak_odr"].iter().any(|word| self.has(word))
     }
 }
 

@@ -61,6 +61,7 @@ impl<'t> Initial<'_, 't> {
             relocations: std::mem::take(&mut self.relocations),
             external,
             internal: keywords.is_internal(),
+            weak: keywords.is_weak(),
         })
     }
 

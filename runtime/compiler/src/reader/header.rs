@@ -10,6 +10,7 @@ pub struct Header<'t> {
     pub name: Arc<str>,
     pub is_kernel: bool,
     pub is_internal: bool,
+    pub is_weak: bool,
     pub returns: Ty,
     pub parameters: Vec<Parameter<'t>>,
     /// The attributes and attachments after the parameters.
@@ -38,7 +39,15 @@ impl<'t> Header<'t> {
             parameters.push(Parameter { name: item.name("%")?, ty, by_value });
         }
         let (is_kernel, is_internal) = (keywords.has("spir_kernel"), keywords.is_internal());
-        Ok(Self { name, is_kernel, is_internal: is_internal && !is_kernel, returns, parameters, tail: at })
+        Ok(Self {
+            name,
+            is_kernel,
+            is_internal: is_internal && !is_kernel,
+            is_weak: keywords.is_weak() && !is_kernel,
+            returns,
+            parameters,
+            tail: at,
+        })
     }
 }
 

@@ -78,6 +78,7 @@ impl<'t> Context<'t> {
             if !module.functions.contains_key(&header.name) {
                 self.location = self.metadata.location(*line).unwrap_or_default();
                 module.functions.insert(header.name.clone(), body::read(self, header, lines)?);
+                module.weak.extend(header.is_weak.then(|| header.name.clone()));
                 module.internal.extend(header.is_internal.then(|| header.name.clone()));
             }
         }

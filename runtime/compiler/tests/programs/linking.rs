@@ -18,6 +18,16 @@ fn objects_and_libraries_link_and_keep_their_static_names_apart() {
 }
 
 #[test]
+fn a_weak_definition_serves_every_module_until_a_strong_one_comes() {
+    let weak = compile("__attribute__((weak)) constant int v = 1; __attribute__((weak)) int f(void) { return 10; }");
+    let strong = compile("constant int v = 2; int f(void) { return 20; }");
+    let user = compile(&format!("extern constant int v; int f(void); {}", answering("v + f()")));
+    let linked = |parts: [&Program; 3]| answer(&link(&parts.map(Program::clone), "").unwrap(), "k");
+    assert_eq!(linked([&weak, &user, &weak]), 11);
+    assert_eq!([linked([&weak, &strong, &user]), linked([&strong, &weak, &user])], [22, 22]);
+}
+
+#[test]
 fn a_link_error_names_the_function() {
     let missing = build(&format!("int getpid(void); {}", answering("getpid()")), "").unwrap_err();
     assert!(missing.kind == ErrorKind::Link && missing.log.contains("getpid"), "{missing}");
