@@ -4,13 +4,15 @@ use super::call::Like::{Same, SameOrScalar};
 use super::call::{Call, Results};
 use super::expr::Expr;
 use super::float::{fraction_bits, max_exponent, promoting, two_to};
+use super::math::rsqrt;
 
 pub fn emit<'e>(call: &Call<'e>) -> Results<'e> {
     let shape = call.first().filter(|shape| shape.ty.is_float())?;
     match call.name {
-        // These are undefined beside a NaN, yet programs count on `fmin` and `fmax` to clean one away.
-        "min" => call.map_with([Same, SameOrScalar], |[x, y]| x.min(y)),
-        "max" => call.map_with([Same, SameOrScalar], |[x, y]| x.max(y)),
+        "min" => call.map_with([Same, SameOrScalar], |[x, y]| if has_constant(x, y) { x.min(y) } else { x.at_most(y) }),
+        "max" => {
+            call.map_with([Same, SameOrScalar], |[x, y]| if has_constant(x, y) { x.max(y) } else { x.at_least(y) })
+        }
         "clamp" => call.map_with([Same, SameOrScalar, SameOrScalar], |[x, low, high]| x.clamp(low, high)),
         "degrees" => call.map(promoting(|[x]| x * 1f64.to_degrees())),
         "radians" => call.map(promoting(|[x]| x * 1f64.to_radians())),
@@ -21,6 +23,11 @@ pub fn emit<'e>(call: &Call<'e>) -> Results<'e> {
         _ if shape.lanes <= 4 => Some(geometric(call)?.iter().map(|result| result.to(shape.ty)).collect()),
         _ => None,
     }
+}
+
+/// `min` and `max` are undefined beside a NaN. Programs use a constant bound to clean one away, which costs nothing.
+fn has_constant(x: Expr, y: Expr) -> bool {
+    x.constant().or(y.constant()).is_some()
 }
 
 fn smoothstep([low, high, x]: [Expr; 3]) -> Expr {
@@ -108,6 +115,6 @@ fn normalize<'e>(vector: &[Expr<'e>], fast: bool) -> Vec<Expr<'e>> {
         true => padded(vector, sum.unless(sum.eq(0.0), 1.0)),
         false => sum.emitter.if_else(is_extreme(sum), rescued, || padded(vector, sum)),
     };
-    let factor = 1.0 / sum.sqrt();
+    let factor = rsqrt(sum);
     components[..vector.len()].iter().map(|&x| x * factor).collect()
 }

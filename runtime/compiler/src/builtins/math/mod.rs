@@ -13,6 +13,7 @@ mod trigonometric;
 
 use std::f64::consts::LOG2_E;
 
+pub use self::power::rsqrt;
 use self::trigonometric::{Angle, Unit};
 use super::call::Like::{self, Int, Same, SameOrScalar};
 use super::call::{Call, Results};
