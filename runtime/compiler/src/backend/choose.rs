@@ -1,7 +1,6 @@
 //! Chooses the tile for a kernel.
 
 use super::arrange::Arrangement;
-use super::cost::cycles;
 use super::variant::{Facts, Plan, Tile, Walk};
 use crate::ir::{Atomic, Cfg, Function, Id, Loops, Op, Set, Space, Value};
 use crate::target::{SUB_GROUP_SIZE, Target};
@@ -145,10 +144,13 @@ impl Chooser<'_> {
     /// Each tile that can be made of a vector, with its cycles for one work-item.
     fn price(&self, vector: Tile, arranged: &Arrangement, [length, height, _]: [u64; 3]) -> Vec<(f64, Tile)> {
         let of = |tile: Tile| {
-            let regions = arranged.priced_regions().map(|region| arranged.analyse(region, tile, self.facts.disjoint));
-            regions.fold((0.0, false), |(sum, bets), region| {
-                (sum + cycles(&region, self.target), bets || !region.divergence.bets.is_empty())
-            })
+            let price = |number: usize| {
+                let (own, each) = arranged.region_tile(number, tile, self.facts.disjoint, self.target);
+                (each * tile.parts() as f64, arranged.price(number, own, self.facts.disjoint, self.target).1)
+            };
+            (0..arranged.regions.len())
+                .map(price)
+                .fold((0.0, false), |(sum, bets), (cycles, own)| (sum + cycles, bets || own))
         };
         let (lanes, code) =
             (u64::from(vector.lanes), arranged.regions.iter().map(|region| region.f.size()).sum::<usize>());

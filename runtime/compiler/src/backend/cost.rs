@@ -8,7 +8,7 @@ use super::row_loops::row_transfers;
 use super::shape::Shape;
 use super::variant::Tile;
 use super::widen::{Analysed, combination};
-use crate::ir::{Binary, Block, Function, Map, Op, Set, Space, Terminator, Type, Unary, Value};
+use crate::ir::{Binary, Block, Function, Id, Map, Op, Set, Space, Terminator, Type, Unary, Value};
 use crate::target::Target;
 
 /// The turns that a loop is taken to make.
@@ -26,9 +26,10 @@ pub fn cycles(region: &Analysed<'_>, target: &Target) -> f64 {
         target,
     };
     let pressures = model.pressures();
+    let chances = model.chances();
     let weighted = |&block: &Block| {
         let excess = (1.0 - f64::from(target.registers()) / pressures[block.index()].max(1.0)).max(0.0);
-        model.block(block, excess) * model.frequency(block)
+        model.block(block, excess) * model.frequency(block) * chances[block.index()]
     };
     4.0 + region.code.cfg.order.iter().map(weighted).sum::<f64>()
 }
@@ -63,6 +64,34 @@ impl Model<'_> {
         let (loops, reach) = (&self.region.code.loops, (self.tile.width() + 2 * u64::from(self.tile.rows - 1)) as f64);
         let diverges = |id: usize| self.region.divergence.labels[loops.all[id].header.index()].leaks;
         loops.around(block).take(4).map(|id| if diverges(id) { TURNS * reach.powf(0.17) } else { TURNS }).product()
+    }
+
+    /// For each block, the chance that the branches before it lead there. Only a uniform one is likely to skip an arm.
+    fn chances(&self) -> Vec<f64> {
+        let (cfg, loops) = (&self.region.code.cfg, &self.region.code.loops);
+        let mut chances = vec![1.0; self.f.blocks.len()];
+        for &block in &cfg.order[1..] {
+            let above = cfg.dominator(block);
+            let skips = match &self.f[above].terminator {
+                Terminator::Branch(condition, edges) => {
+                    let stays = edges.iter().all(|edge| loops.depth(edge.target) >= loops.depth(above));
+                    stays
+                        && cfg.predecessors(block) == [above]
+                        && self.shape(*condition).is_uniform()
+                        && self.depends_on_work_item(*condition, 6)
+                }
+                _ => false,
+            };
+            chances[block.index()] = f64::max(chances[above.index()] * if skips { 0.7 } else { 1.0 }, 0.4);
+        }
+        chances
+    }
+
+    /// Whether a larger tile might disagree on a value. A bet is taken to go the expensive way.
+    fn depends_on_work_item(&self, value: Value, depth: u32) -> bool {
+        let from_args = || depth > 0 && self.f[value].args.iter().any(|&arg| self.depends_on_work_item(arg, depth - 1));
+        !self.region.divergence.bets.contains_key(&value)
+            && (matches!(self.f[value].op, Op::Id(Id::Position(_))) || from_args())
     }
 
     /// `excess` is the share of live vectors for which there is no register.

@@ -129,7 +129,7 @@ fn avx512(b: &mut Builder<'_>, name: &str, args: &[Value], immediate: Option<i64
 }
 
 /// Picks from two 512-bit registers of 32- or 64-bit integers.
-fn permute_two(b: &mut Builder<'_>, [low, high]: [Value; 2], index: Value) -> Value {
+pub fn permute_two(b: &mut Builder<'_>, [low, high]: [Value; 2], index: Value) -> Value {
     let ty = b.ty(low);
     let name = format!("llvm.x86.avx512.vpermi2var.{}.512", if ty.bits() == 32 { "d" } else { "q" });
     let index = b.resize(index, ty.with_lanes(b.ty(index).lanes), false);

@@ -122,6 +122,10 @@ fn optimize(f: &mut Function, plan: Plan, facts: &Facts) {
     split_private(f, true);
     passes::expand_copies(f);
     passes::simplify(f);
+    if f.contains(|op| *op == Op::Barrier) {
+        passes::split_inductions(f);
+        passes::simplify(f);
+    }
     passes::rotate_loops(f);
     passes::simplify(f);
     passes::hoist_pure(f);

@@ -175,7 +175,11 @@ impl Walker<'_, '_> {
         let starts: Vec<Block> = regions.iter().map(|_| self.b.f.add_block()).collect();
         let done = self.b.f.add_block();
         self.b.jump(starts[0], &[]);
-        for (region, &start) in regions.iter().zip(&starts) {
+        let whole = self.tile;
+        for (number, (region, &start)) in regions.iter().zip(&starts).enumerate() {
+            if regions.len() > 1 && whole.parts() > 1 {
+                self.tile = self.arranged.region_tile(number, whole, self.disjoint, self.around.target).0;
+            }
             self.b.switch_to(start);
             self.around.shared =
                 variables.iter().map(|&(slot, variable)| (slot, (self.b.get(variable), variable))).collect();

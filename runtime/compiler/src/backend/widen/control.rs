@@ -3,7 +3,7 @@
 use super::{Parts, Widener};
 use crate::backend::divergence::Wait;
 use crate::backend::structure::Node;
-use crate::ir::{Binary, Block, Edge, Op, Type, Value, Variable};
+use crate::ir::{Binary, Block, Edge, Op, Type, Unary, Value, Variable};
 
 /// The most instructions of an arm that are run in vain rather than skipped.
 const UNGUARDED: usize = 12;
@@ -72,7 +72,7 @@ impl Widener<'_, '_, '_> {
         let f = &self.code.f;
         let harmless = |node: &Node| match node {
             Node::Code(block) => {
-                f[*block].insts.len() <= UNGUARDED && f[*block].insts.iter().all(|&inst| f[inst].op.can_speculate())
+                f[*block].insts.len() <= UNGUARDED && f[*block].insts.iter().all(|&inst| is_light(&f[inst].op))
             }
             Node::Pass(_) => true,
             // Unless it leads where skipping would, a jump must have somebody to take along.
@@ -197,4 +197,9 @@ impl Widener<'_, '_, '_> {
             self.b.set(variable, mask);
         }
     }
+}
+
+fn is_light(op: &Op) -> bool {
+    let divides = matches!(*op, Op::Binary(operation) if operation.divides() || operation == Binary::FDiv);
+    op.can_speculate() && !divides && *op != Op::Unary(Unary::Sqrt)
 }

@@ -112,7 +112,7 @@ impl Widener<'_, '_, '_> {
     }
 
     /// An address that is safe to use even if the mask is empty.
-    fn unless_idle(&mut self, address: Value, mask: Option<Value>) -> Value {
+    pub(super) fn unless_idle(&mut self, address: Value, mask: Option<Value>) -> Value {
         let Some(mask) = mask else { return address };
         let (any, spare) = (self.any(&[mask]), self.temporary(0));
         self.b.select(any, address, spare)
@@ -150,6 +150,9 @@ impl Widener<'_, '_, '_> {
             }
             Method::Scattered if !self.by_lanes(transfer, mask) => {
                 let addresses = self.addresses(transfer.base, transfer.members[0].0, part);
+                if self.may_be_close(transfer) && self.can_permute(ty, addresses) {
+                    return vec![self.gather_nearby(ty, addresses, mask)];
+                }
                 self.unless_contiguous(transfer, addresses, mask, |this, address| {
                     vec![match address {
                         Some(address) => this.load_vector(access, ty, address, mask),
@@ -234,29 +237,6 @@ impl Widener<'_, '_, '_> {
         }
     }
 
-    /// No CPU gathers bytes or shorts, so those are cut out of the words that they lie in.
-    fn gather(&mut self, ty: Type, Addresses { base, index, scale }: Addresses, mask: Option<Value>) -> Value {
-        let mask = self.mask_or_all(mask);
-        if ty.bytes() >= 4 || !self.around.target.can_gather(false) {
-            return self.b.push(Op::Gather(scale), ty, &[base, index, mask]);
-        }
-        let (word, bytes) = (self.wide(Type::I32), self.b.with(Binary::Mul, index, scale.into()));
-        let start = self.b.cast(Cast::Bits, base, Type::I64);
-        let start = self.b.resize(start, Type::I32, false);
-        let (start, further) = (self.splat(start), self.b.resize(bytes, word, false));
-        let address = self.b.binary(Binary::Add, start, further);
-        // An aligned word lies within one page. A short that straddles two words is read with the two bytes before it.
-        let lead = self.b.with(Binary::And, address, 3);
-        let lead = self.b.with(Binary::SMin, lead, 4 - ty.bytes() as i64);
-        let back = self.b.resize(lead, self.b.ty(bytes), false);
-        let index = self.b.binary(Binary::Sub, bytes, back);
-        let (words, shift) =
-            (self.b.push(Op::Gather(1), word, &[base, index, mask]), self.b.with(Binary::Mul, lead, 8));
-        let shifted = self.b.binary(Binary::LShr, words, shift);
-        let narrow = self.b.resize(shifted, ty.as_integer(), false);
-        self.b.cast(Cast::Bits, narrow, ty)
-    }
-
     /// Whether each lane's run is one 64-bit element for the CPU's gather or scatter.
     fn goes_as_words(&self, transfer: &Transfer) -> bool {
         transfer.size * transfer.members.len() as u64 == 8 && self.around.target.can_gather(transfer.stores)
@@ -266,9 +246,15 @@ impl Widener<'_, '_, '_> {
     fn by_lanes(&self, transfer: &Transfer, mask: Option<Value>) -> bool {
         let has_instruction =
             (transfer.size >= 4 || !transfer.stores) && self.around.target.can_gather(transfer.stores);
-        let shape = self.shape(transfer.base);
-        let may_be_contiguous = shape.stride.is_none() && !shape.loaded;
-        !may_be_contiguous && (!has_instruction || (shape.stride.is_some() && mask.is_none() && transfer.size < 4))
+        let evenly = self.shape(transfer.base).stride.is_some() && mask.is_none();
+        !self.may_be_close(transfer) && (!has_instruction || (evenly && transfer.size < 4))
+    }
+
+    /// Whether the addresses are made from ids in a way that we cannot follow, and so worth a look as the kernel runs.
+    fn may_be_close(&self, transfer: &Transfer) -> bool {
+        let (shape, f) = (self.shape(transfer.base), &self.code.f);
+        let in_table = f[transfer.base].args.first().is_some_and(|&root| matches!(f[root].op, Op::Data(_)));
+        shape.stride.is_none() && !shape.loaded && transfer.access.space != Space::Private && !in_table
     }
 
     fn load_vector(&mut self, access: Access, ty: Type, address: Value, mask: Option<Value>) -> Value {
@@ -371,12 +357,7 @@ impl Widener<'_, '_, '_> {
         mask: Option<Value>,
         mut access: impl FnMut(&mut Self, Option<Value>) -> Vec<Value>,
     ) -> Vec<Value> {
-        let shape = self.shape(transfer.base);
-        if shape.loaded
-            || shape.stride.is_some()
-            || transfer.size < scale.into()
-            || transfer.access.space == Space::Private
-        {
+        if !self.may_be_close(transfer) || transfer.size < scale.into() {
             return access(self, None);
         }
         let first = self.first_lane(index);

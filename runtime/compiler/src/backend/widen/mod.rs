@@ -6,6 +6,7 @@
 mod bets;
 mod control;
 mod cross_lane;
+mod gather;
 mod memory;
 mod serial;
 pub mod shuffles;
