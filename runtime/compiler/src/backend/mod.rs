@@ -67,6 +67,7 @@ pub fn lower(module: &Module, kernel: &str, variant: &Variant, target: &Target) 
         slot_bytes: choice.arrangement.scratch.slot_bytes,
         has_barriers: choice.arrangement.slots.has_barriers(),
         checks,
+        has_loops: choose::in_loops(&f).next().is_some() || f.contains(|op| matches!(op, Op::Call(_))),
         may_wait: choose::in_loops(&f).any(|inst| watches_memory(&f[inst].op)),
         rivals: choice.rivals,
         size: f.size() as u64,

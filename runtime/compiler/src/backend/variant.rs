@@ -168,6 +168,8 @@ pub struct Layout {
     /// Whether every vector of a work-group needs its own, or only those of one tile.
     pub has_barriers: bool,
     pub checks: Checks,
+    /// Without loops, every work-item takes about as long in one launch as in the next.
+    pub has_loops: bool,
     /// Whether a loop watches global memory. It may be waiting for an earlier work-group, so those must start in order.
     pub may_wait: bool,
     /// Other tiles that might be faster, the likeliest first.

@@ -43,21 +43,21 @@ pub(super) unsafe fn fixed(
 /// As for [`Launch::run`].
 pub(super) unsafe fn tuned(launch: &Launch, state: &mut State, workers: &dyn Workers) -> Result<(), LaunchError> {
     let tuning = launch.kernel.tuning();
-    let mut pick = tuning.pick(launch, 0.0)?;
+    let threads = workers.count() as f64;
+    let mut pick = tuning.pick(launch, threads, None)?;
     launch.prepare(state, &pick.version.code.layout);
     let layouts = pick.entrants().iter().map(|version| &version.code.layout);
     let grid = Grid::new(launch, layouts, workers.count())?;
-    let samples = (pick.rate.is_none() || pick.contest.is_some()) && !pick.version.code.layout.may_wait;
+    let samples = (pick.wants_probe || pick.contest.is_some()) && !pick.version.code.layout.may_wait;
     let mut run = Run::new(launch, state, grid, if samples { (grid.units / 16).clamp(1, STRIPES) } else { 1 });
-    let (units, threads) = (run.grid.units, workers.count() as f64);
+    let units = run.grid.units;
     let items_per_unit = launch.items() / units as f64;
 
     // Versions with other facts number their tests in other ways.
-    if pick.rate.is_none() && pick.can_improve && state.checker.is_none() && units >= 4 {
+    if pick.wants_probe && state.checker.is_none() && units >= 4 {
         let count = units.div_ceil(PROBED);
-        let seconds =
-            run.alone(&pick.version.code, count, run.stripes.len() / 2).unwrap_or(0.0) / count as f64 * units as f64;
-        let better = tuning.pick(launch, seconds / threads)?;
+        let seconds = run.alone(&pick.version.code, count, run.stripes.len() / 2);
+        let better = tuning.pick(launch, threads, seconds.map(|seconds| seconds / (count as f64 * items_per_unit)))?;
         let fits =
             |pick: &Pick| !run.grid.regrouped || pick.entrants().iter().all(|version| version.code.layout.ungrouped);
         if fits(&better) {
@@ -79,7 +79,9 @@ pub(super) unsafe fn tuned(launch: &Launch, state: &mut State, workers: &dyn Wor
     let mut shared = threads > 1.0 && left > 1;
     if shared && unit.is_some_and(|unit| unit * left as f64 <= BRIEF) {
         // The arguments may make this launch far longer than the last.
-        shared = left >= 8 && run.alone(code, left / 8, 0).is_some_and(|seconds| seconds > BRIEF / 2.0);
+        shared = code.layout.has_loops
+            && left >= 8
+            && run.alone(code, left / 8, 0).is_some_and(|seconds| seconds > BRIEF / 2.0);
     }
     let grain = unit.map_or(1, |unit| ((GRAIN / unit) as u64).clamp(1, left.div_ceil(4 * threads as u64).max(1)));
     run.finish(code, if shared { workers } else { &super::ThisThread }, grain)?;

@@ -70,7 +70,8 @@ pub(super) struct Pick {
     pub version: Arc<Version>,
     pub contest: Option<Arc<Contest>>,
     pub rate: Option<f64>,
-    pub can_improve: bool,
+    /// Whether timing a part of the launch might show that better code would pay.
+    pub wants_probe: bool,
     track: usize,
 }
 
@@ -85,8 +86,8 @@ impl Tuning {
         self.0.lock().unwrap_or_else(PoisonError::into_inner)
     }
 
-    /// `expected` is the seconds that this launch is known to need on the version picked before.
-    pub(super) fn pick(&self, launch: &Launch, expected: f64) -> Result<Pick> {
+    /// `probed` is the seconds for one of this launch's work-items, on the version picked before.
+    pub(super) fn pick(&self, launch: &Launch, threads: f64, mut probed: Option<f64>) -> Result<Pick> {
         let shape = launch.shape();
         loop {
             let mut tracks = self.tracks();
@@ -96,18 +97,21 @@ impl Tuning {
             let current = [Level::Tuned, Level::Fitted, Level::Quick]
                 .into_iter()
                 .find_map(|level| Some((level, track.versions[level as usize].clone()?)));
+            let expected = probed.take().or(track.rate).map_or(0.0, |rate| rate * launch.items() / threads);
             let wanted = match &current {
                 Some((level, version)) => track.deserved(*level, version, expected),
                 None => Some(if launch.items() >= MANY_ITEMS || shape.checked { Level::Fitted } else { Level::Quick }),
             };
             let Some(wanted) = wanted else {
                 let Some((level, version)) = current else { continue };
-                let can_improve = level < *CEILING && !track.stopped;
+                // Other arguments can make a launch far longer than the last, and quick code is slow.
+                let unsure = track.rate.is_none() || (level == Level::Quick && version.code.layout.has_loops);
+                let wants_probe = unsure && level < *CEILING && !track.stopped;
                 return Ok(Pick {
                     version,
                     contest: track.contest.clone(),
                     rate: track.rate,
-                    can_improve,
+                    wants_probe,
                     track: number,
                 });
             };
@@ -227,6 +231,8 @@ impl Track {
             self.contest = Some(Arc::new(Contest::new(entrants)));
         }
         (self.heat, self.stopped) = (0.0, false);
+        // What quick code took says little of vector code.
+        self.rate.take_if(|_| level == Level::Fitted);
         // Another thread's launch may have broken a fact meanwhile.
         self.drop_unsteady_versions();
     }

@@ -8,7 +8,7 @@ use std::ops::Range;
 use std::panic::{self, AssertUnwindSafe};
 use std::ptr;
 use std::sync::atomic::Ordering::{AcqRel, Acquire, Relaxed, Release};
-use std::sync::atomic::{AtomicBool, AtomicPtr, AtomicU64};
+use std::sync::atomic::{AtomicBool, AtomicPtr, AtomicU64, AtomicUsize};
 use std::sync::{Arc, Once};
 use std::time::Duration;
 
@@ -41,6 +41,7 @@ struct Board {
     state: CachePadded<AtomicU64>,
     /// Null while no leader holds the team.
     job: AtomicPtr<Job<'static>>,
+    leader_cpu: AtomicUsize,
     dismissed: AtomicBool,
     posted: Signal,
     left: Signal,
@@ -93,18 +94,24 @@ impl Drop for Team {
 impl Board {
     fn post<'a>(&'a self, job: &'a Job) -> Option<Posting<'a>> {
         self.job.compare_exchange(ptr::null_mut(), ptr::from_ref(job).cast_mut().cast(), AcqRel, Relaxed).ok()?;
+        self.leader_cpu.store(os::current_cpu(), Relaxed);
         self.state.fetch_add(NEXT_JOB | OPEN, Release);
         self.posted.notify();
         Some(Posting(self))
     }
 
     fn serve(&self, member: usize) {
-        let mut served = 0;
+        let (mut served, mut avoided) = (0, None);
         loop {
             self.posted
                 .wait(PATIENCE, || self.state.load(Relaxed) / NEXT_JOB != served || self.dismissed.load(Acquire));
             if self.dismissed.load(Acquire) {
                 return;
+            }
+            // The system tends to wake a thread on its waker's CPU, and may leave the two sharing it for many launches.
+            let cpu = os::current_cpu();
+            if cpu == self.leader_cpu.load(Relaxed) && avoided.replace(cpu) != Some(cpu) {
+                os::leave_cpu(cpu);
             }
             // Counting ourselves in without looking first needs no retries, however many workers arrive together.
             let state = self.state.fetch_add(1, Acquire);

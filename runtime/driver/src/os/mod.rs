@@ -8,4 +8,4 @@ mod threads;
 pub use fork::{PerProcess, generation};
 pub use machine::{clock, clock_resolution, compute_units, memory_size, processor};
 pub use pages::{HUGE_PAGE, PAGE, Pages};
-pub use threads::{sleep_while, spawn, wake_all};
+pub use threads::{current_cpu, leave_cpu, sleep_while, spawn, wake_all};

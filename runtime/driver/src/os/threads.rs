@@ -27,6 +27,22 @@ pub fn spawn(name: &str, body: impl FnOnce() + Send + 'static) -> io::Result<()>
     .map(drop)
 }
 
+/// The CPU that this thread runs on, or a number past all CPUs if that is unknown.
+pub fn current_cpu() -> usize {
+    // SAFETY: it takes no argument.
+    unsafe { libc::sched_getcpu() as usize }
+}
+
+/// Keeps this thread off one of the device's CPUs from now on, if there is another.
+pub fn leave_cpu(cpu: usize) {
+    let Some(mut others) = machine::cpus().copied().filter(|_| cpu < libc::CPU_SETSIZE as usize) else { return };
+    // SAFETY: the CPU's number fits the set, whose size is passed along. An empty set is refused.
+    unsafe {
+        libc::CPU_CLR(cpu, &mut others);
+        libc::sched_setaffinity(0, size_of_val(&others), &others);
+    }
+}
+
 /// A new thread inherits the mask, so there is no moment at which it could take a signal. Faults stay unblocked:
 /// blocked, they would end the process without calling the host's handler.
 fn with_signals_blocked<T>(action: impl FnOnce() -> T) -> T {

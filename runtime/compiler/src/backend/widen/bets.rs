@@ -11,6 +11,9 @@ impl Widener<'_, '_, '_> {
         if let Bet::Never(truth) = bet {
             return self.never(value, truth);
         }
+        if let Some(result) = self.agreed_at_corners(value, bet) {
+            return smallvec::smallvec![result];
+        }
         let rows: Vec<usize> = self
             .distinct(Shape { step: Some(0), ..Shape::mix(inst.args.iter().map(|&arg| self.shape(arg))) })
             .collect();
@@ -82,6 +85,36 @@ impl Widener<'_, '_, '_> {
             checks.push(self.b.compare(if signed { Compare::SLe } else { Compare::ULe }, low, high));
         }
         [first, last]
+    }
+
+    /// Against a uniform bound, the least and the greatest value of the whole tile settle an order.
+    fn agreed_at_corners(&mut self, value: Value, bet: Bet) -> Option<Value> {
+        let f = &self.code.f;
+        let (Bet::Agreed, &Op::Compare(comparison), &[x, y]) = (bet, &f[value].op, &f[value].args[..]) else {
+            return None;
+        };
+        let moving = usize::from(self.shape(x).is_uniform());
+        let (shape, range) = (self.shape([x, y][moving]), f[[x, y][moving]].range);
+        let spans = [
+            shape.span(self.tile)?,
+            shape.pitch.filter(|pitch| pitch.unsigned_abs() < 1 << 20)? * (i64::from(self.tile.rows) - 1),
+        ];
+        let cannot_wrap = range.high < i32::MAX.into()
+            && range.low > if matches!(comparison, Compare::ULt | Compare::ULe) { -1 } else { i32::MIN.into() };
+        let ordered = !matches!(comparison, Compare::Eq | Compare::Ne);
+        if !(ordered && cannot_wrap && range.high - range.low < 1 << 30 && self.shape([x, y][1 - moving]).is_uniform())
+        {
+            return None;
+        }
+        let firsts = [x, y].map(|operand| self.first(operand, 0));
+        let [at_least, at_greatest] = [i64::min, i64::max].map(|extreme| {
+            let mut operands = firsts;
+            operands[moving] = self.advance(firsts[moving], spans.iter().map(|&span| extreme(span, 0)).sum());
+            self.b.compare(comparison, operands[0], operands[1])
+        });
+        let same = self.b.compare(Compare::Eq, at_least, at_greatest);
+        self.require(same);
+        Some(at_greatest)
     }
 
     fn agreed(&mut self, comparison: Compare, x: Value, y: Value, row: usize, checks: &mut Vec<Value>) -> Value {
