@@ -155,6 +155,7 @@ fn info(kernel: &Kernel, query: Query<KernelInfo>) -> Result<Answer> {
 fn argument_info(kernel: &Kernel, index: u32, query: Query<KernelArgInfo>) -> Result<Answer> {
     type Qualifier = KernelArgTypeQualifier;
     let parameter = parameter(kernel, index)?;
+    require(kernel.program().describes_arguments(), Error::KERNEL_ARG_INFO_NOT_AVAILABLE)?;
     let qualifier = |present, qualifier| if present { qualifier } else { Qualifier::NONE };
     answer!(query {
         CL_KERNEL_ARG_NAME => parameter.name,

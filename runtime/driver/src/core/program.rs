@@ -88,6 +88,13 @@ impl Program {
         lock(&self.state).builds.iter().find_map(Build::executable).cloned()
     }
 
+    /// Every build knows its kernels' arguments, but the specification has a build from source ask for them.
+    pub fn describes_arguments(&self) -> bool {
+        let asks =
+            |build: &Build| build.options.split(u8::is_ascii_whitespace).any(|word| word == b"-cl-kernel-arg-info");
+        !matches!(self.origin, Origin::Source(_)) || lock(&self.state).builds.iter().any(asks)
+    }
+
     /// Counts a new kernel object, which stops further builds. Returns the executable of each of the context's devices.
     pub(super) fn attach_kernel(&self) -> (Attachment, Vec<Option<Binary>>) {
         let mut state = lock(&self.state);

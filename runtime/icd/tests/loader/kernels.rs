@@ -40,8 +40,12 @@ fn arguments_are_checked_and_copied_when_they_are_enqueued() {
 }
 
 #[test]
-fn arguments_are_described() {
-    let kernel = Host::new().kernel(MIXED);
+fn arguments_are_described_on_request() {
+    let host = Host::new();
+    let unasked = host.kernel(MIXED);
+    let unasked = list!(u8, clGetKernelArgInfo(unasked, 0, CL_KERNEL_ARG_NAME));
+    assert_eq!(unasked, Err(Error::KERNEL_ARG_INFO_NOT_AVAILABLE));
+    let kernel = kernel_of(host.program(MIXED, "-w\t-cl-kernel-arg-info"), "k").unwrap();
     let describe = |index| {
         let name =
             [CL_KERNEL_ARG_TYPE_NAME, CL_KERNEL_ARG_NAME].map(|name| text!(clGetKernelArgInfo(kernel, index, name)));
