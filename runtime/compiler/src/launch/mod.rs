@@ -10,6 +10,8 @@ mod float_mode;
 mod grid;
 mod run;
 mod scratch;
+#[cfg(test)]
+mod tests;
 mod tuning;
 
 use std::io::Write;

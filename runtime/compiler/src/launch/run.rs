@@ -8,6 +8,7 @@ use std::time::Instant;
 
 use smallvec::SmallVec;
 
+use super::contest::Turn;
 use super::grid::Grid;
 use super::scratch::with_scratch;
 use super::tuning::Pick;
@@ -18,6 +19,8 @@ use crate::support::spaces;
 
 /// Seconds of work that are worth handing to another thread.
 const GRAIN: f64 = 3e-6;
+/// The seconds for one version's turn in a contest.
+const TURN: f64 = 30e-6;
 /// A launch that is expected to take less stays on its thread.
 const BRIEF: f64 = 4e-6;
 /// The share of a kernel's first launch that is timed to learn whether better code would pay.
@@ -65,13 +68,21 @@ pub(super) unsafe fn tuned(launch: &Launch, state: &mut State, workers: &dyn Wor
         }
     }
     if let Some(contest) = pick.contest.take() {
-        let unit = pick.rate.map_or(f64::INFINITY, |rate| rate * items_per_unit);
-        pick.version = contest.go_on(
-            &launch.kernel,
-            unit,
-            |code, count, round| Some(run.alone(code, count, 7 * round)? / (count as f64 * items_per_unit)),
-            items_per_unit,
-        );
+        let count = pick.rate.map_or(1, |rate| ((TURN / (rate * items_per_unit)) as u64).max(1));
+        // A few groups are unlikely to be alike, so then each turn is a whole launch.
+        let whole = units < 4 * count * contest.entrants.len() as u64;
+        pick.version = contest.go_on(&launch.kernel, |code, round| {
+            let (start, count) = (Instant::now(), if whole { run.left() } else { count });
+            let seconds = match count {
+                0 => return None,
+                _ if whole => {
+                    run.share(code, workers, 1);
+                    start.elapsed().as_secs_f64()
+                }
+                _ => run.alone(code, count, 7 * round)?,
+            };
+            Some(Turn { seconds, items: count as f64 * items_per_unit })
+        });
     }
 
     let (code, start, left) = (&pick.version.code, Instant::now(), run.left());
@@ -123,7 +134,8 @@ impl<'r> Run<'r> {
         Some(start.elapsed().as_secs_f64())
     }
 
-    fn finish(self, code: &Code, workers: &dyn Workers, grain: u64) -> Result<(), LaunchError> {
+    /// Runs all the units that are left.
+    fn share(&mut self, code: &Code, workers: &dyn Workers, grain: u64) {
         let job = |mut units: Range<u64>| {
             float_mode::with_default(|| {
                 for stripe in &self.stripes {
@@ -134,6 +146,11 @@ impl<'r> Run<'r> {
             })
         };
         workers.for_each(self.left(), grain, &job);
+        self.stripes.iter_mut().for_each(|stripe| stripe.start = stripe.end);
+    }
+
+    fn finish(mut self, code: &Code, workers: &dyn Workers, grain: u64) -> Result<(), LaunchError> {
+        self.share(code, workers, grain);
         if self.out_of_memory.into_inner() {
             let bytes = code.layout.scratch_bytes(self.grid.local);
             return Err(LaunchError {
