@@ -137,8 +137,11 @@ fn optimize(f: &mut Function, plan: Plan, facts: &Facts) {
 fn finish(f: &Function, target: &Target) -> Function {
     let mut f = legalize::legalize(f, target);
     passes::simplify(&mut f);
-    passes::hoist_pure(&mut f);
-    passes::number_values(&mut f);
+    // In a long function, all that could move would be live at once, and registers would take long to allocate.
+    if f.size() <= 8_000 {
+        passes::hoist_pure(&mut f);
+        passes::number_values(&mut f);
+    }
     f
 }
 

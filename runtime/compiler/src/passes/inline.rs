@@ -14,6 +14,8 @@ use crate::target::Target;
 const BUDGET: usize = 30_000;
 /// Instructions past which a kernel is refused.
 pub const LIMIT: usize = 1_000_000;
+/// The copies of a function that get private objects of their own. Later ones share.
+const OWN_MEMORY: usize = 16;
 /// The deepest nest of calls.
 const DEPTH: usize = 2_000;
 
@@ -38,6 +40,7 @@ pub fn inline(
         called: Map::default(),
         finished: Vec::new(),
         objects: Map::default(),
+        copies: Map::default(),
         depth: 0,
         failure: None,
     };
@@ -126,8 +129,10 @@ struct Inliner<'m> {
     /// The name and extra parameters of each function that has been built apart.
     called: Map<Arc<str>, (Arc<str>, Vec<Borrowed>)>,
     finished: Vec<Function>,
-    /// The allocas that the function being built passes on.
+    /// The allocas that the function being built passes on, or shares among its calls.
     objects: Map<Borrowed, Value>,
+    /// How often each function has been inlined.
+    copies: Map<Arc<str>, usize>,
     depth: usize,
     failure: Option<String>,
 }
@@ -135,11 +140,18 @@ struct Inliner<'m> {
 impl Inliner<'_> {
     fn copy(&mut self, b: &mut Builder<'_>, source: &Function, args: &[Value], exit: Option<Block>) {
         let mut results: Map<Value, Vec<Value>> = Map::default();
+        let copies = self.copies.entry(source.name.clone()).or_default();
+        let is_late = std::mem::replace(copies, *copies + 1) >= OWN_MEMORY;
         Rewriter::new(source).copy_body(b, args, exit, &mut |copier, b, value| match &source[value].op {
             Op::Call(name) => {
                 let args = copier.args(b, value);
                 results.insert(value, self.call(b, name, &args));
                 Some(b.undefined(Type::VOID))
+            }
+            // Separate objects are easier to split into registers, but hundreds, or large ones, would fill memory.
+            op @ &Op::Alloca { size, space: Space::Private, .. } if is_late || size > 1024 => {
+                let what = Borrowed { op: op.clone(), ty: Type::PTR, owner: Some((source.name.clone(), value)) };
+                Some(*self.objects.entry(what).or_insert_with(|| copier.value(b, value)))
             }
             Op::Result(n) => {
                 let returned = results.get(&source[value].args[0]).and_then(|values| values.get(*n as usize)).copied();

@@ -91,7 +91,7 @@ fn division_is_exact_and_never_traps() {
 fn calls_that_double_at_each_level_are_not_all_inlined() {
     let levels = (1..=17).map(|n| format!("uint f{n}(uint x) {{ return f{0}(f{0}(x) + {n}); }}\n", n - 1));
     let source = format!(
-        "uint f0(uint x) {{ uint a[12]; for (int i = 0; i < 2; i++) a[(x + i) % 12] = x; return a[x % 12] * 5 + get_local_id(0); }}\n{}
+        "uint f0(uint x) {{ uint a[12]; a[x & 7] = x; a[8] = 0; return a[x & 7] * 5 + get_local_id(0); }}\n{}
          KERNEL {{ out[get_global_id(0)] = f17(n); }}",
         levels.collect::<String>()
     );
