@@ -25,6 +25,8 @@ mod rotate_loops;
 mod simplify;
 mod split_inductions;
 mod split_private;
+#[cfg(test)]
+mod tests;
 mod unroll;
 mod unroll_partly;
 
