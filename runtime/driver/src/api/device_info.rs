@@ -23,7 +23,7 @@ use crate::os::{self, processor};
 pub const MAX_DIMENSIONS: usize = 3;
 /// The newest OpenCL C that is complete without optional features.
 const BASE_LANGUAGE: features::Version = features::Version::new(1, 2);
-/// Nothing limits the arguments of a kernel. These are the figures to which it is tested.
+/// Nothing limits the arguments of a kernel, but the queries need figures.
 const MAX_PARAMETER_BYTES: usize = 4096;
 const MAX_ARGUMENTS_OF_A_KIND: u32 = 128;
 
@@ -94,6 +94,7 @@ fn other_info(device: &Device, query: Query<DeviceInfo>) -> Result<Answer> {
         CL_DEVICE_LOCAL_MEM_TYPE => DeviceLocalMemType::GLOBAL,
         CL_DEVICE_ERROR_CORRECTION_SUPPORT => false,
         CL_DEVICE_SVM_CAPABILITIES => svm_capabilities(),
+        // The compiler's limit is on all variables together: leave room for several of this size.
         CL_DEVICE_MAX_GLOBAL_VARIABLE_SIZE | CL_DEVICE_GLOBAL_VARIABLE_PREFERRED_TOTAL_SIZE =>
             with("__opencl_c_program_scope_global_variables", limits::GLOBAL_VARIABLE_BYTES / 16),
         CL_DEVICE_PRINTF_BUFFER_SIZE => launch::PRINTED_BYTES,

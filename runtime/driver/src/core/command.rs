@@ -55,11 +55,7 @@ impl Command {
 
     pub fn run(self) -> Callbacks {
         let Self { queue, work, event, observed, wait_failed, .. } = self;
-        let (outcome, callbacks) = execute(&queue, event.as_deref(), wait_failed, work);
-        if let (Err(error), false, false) = (outcome, observed, wait_failed) {
-            queue.remember_failure(error);
-        }
-        callbacks
+        execute(&queue, event.as_deref(), observed, wait_failed, work).1
     }
 }
 
@@ -68,6 +64,7 @@ impl Command {
 pub fn execute(
     queue: &Queue,
     event: Option<&Event>,
+    observed: bool,
     wait_failed: bool,
     work: impl Work,
 ) -> (Result<(), Error>, Callbacks) {
@@ -81,6 +78,9 @@ pub fn execute(
         let outcome = panic::catch_unwind(AssertUnwindSafe(|| work(&queue.device)));
         outcome.unwrap_or_else(|_| Err("a command failed because of a fault in the driver".into())).map_err(|message| {
             queue.context.report(&message);
+            if !observed {
+                queue.remember_failure(Error::OUT_OF_RESOURCES);
+            }
             Error::OUT_OF_RESOURCES
         })
     };

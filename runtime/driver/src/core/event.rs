@@ -105,6 +105,8 @@ impl Event {
 
     fn hurry(&self) {
         if self.status() == Status::QUEUED {
+            // A child of `fork` has not inherited the list.
+            self.place.get().filter(|(stream, _)| stream.is_runnable()).inspect(|(stream, _)| stream.list());
             scheduler().hurry();
         }
     }

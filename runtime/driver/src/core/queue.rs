@@ -64,6 +64,13 @@ pub struct Request {
     pub blocking: bool,
 }
 
+impl Request {
+    /// Whether the host program will learn how the command ended.
+    fn is_observed(&self) -> bool {
+        self.wants_event || self.blocking
+    }
+}
+
 /// The commands of an out-of-order queue that may not have finished. A command keeps its own event alive.
 #[derive(Default)]
 struct Outstanding {
@@ -119,12 +126,10 @@ impl Queue {
             {
                 let event = request.wants_event.then(|| Event::for_command(self, request.command_type));
                 // Nobody has seen the event yet, so it has no callbacks.
-                let (outcome, _) = command::execute(self, event.as_deref(), false, work);
+                let (outcome, _) = command::execute(self, event.as_deref(), request.is_observed(), false, work);
                 drop(claim);
-                match outcome {
-                    _ if request.blocking => outcome.and_then(|()| self.report_failure())?,
-                    Err(error) if event.is_none() => self.remember_failure(error),
-                    _ => {}
+                if request.blocking {
+                    outcome.and_then(|()| self.report_failure())?;
                 }
                 return Ok(event);
             }
@@ -133,8 +138,8 @@ impl Queue {
     }
 
     fn defer(&self, request: Request, work: Box<dyn Work>) -> Result<Option<Arc<Event>>, Error> {
+        let (observed, in_order) = (request.is_observed(), self.is_in_order());
         let Request { command_type, weight, mut waits, wants_event, blocking } = request;
-        let (observed, in_order) = (wants_event || blocking, self.is_in_order());
         let event = (observed || !in_order).then(|| Event::for_command(self, command_type));
         if weight == Weight::Large {
             self.worth_flushing.store(true, Ordering::Relaxed);

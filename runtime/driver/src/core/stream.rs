@@ -112,6 +112,15 @@ impl Stream {
         self.runnable.load(Ordering::SeqCst)
     }
 
+    /// Has this process's scheduler list the stream, unless it does.
+    pub fn list(self: &Arc<Self>) {
+        let process = os::generation();
+        if self.listed_in.load(Ordering::SeqCst) != process && self.listed_in.swap(process, Ordering::SeqCst) != process
+        {
+            scheduler().list(Arc::clone(self));
+        }
+    }
+
     /// Notes that the scheduler has dropped the stream from its list, and returns whether it is runnable.
     pub fn unlist(&self) -> bool {
         self.listed_in.store(0, Ordering::SeqCst);
@@ -144,11 +153,7 @@ impl Stream {
         // Pairs with `unlist`: either the scheduler sees this store, or we see that it has dropped us.
         let was_runnable = self.is_runnable() || self.runnable.swap(true, Ordering::SeqCst);
         drop(state);
-        let process = os::generation();
-        if self.listed_in.load(Ordering::SeqCst) != process && self.listed_in.swap(process, Ordering::SeqCst) != process
-        {
-            scheduler().list(Arc::clone(self));
-        }
+        self.list();
         if !was_runnable {
             scheduler().hurry_for_sleepers();
         }

@@ -73,10 +73,12 @@ fn a_failed_launch_is_reported_even_if_it_has_no_event() {
     let event = host.task(kernel, &[]);
     assert_eq!(cl!(clFinish(host.queue)), Ok(()));
     assert_eq!(Error::check(status(event)), Err(Error::OUT_OF_RESOURCES));
-    host.launch(kernel, 1, 1).unwrap();
-    assert_eq!([(); 2].map(|()| cl!(clFinish(host.queue))), [Err(Error::OUT_OF_RESOURCES), Ok(())]);
+    for host in [host, host.with_queue(CL_QUEUE_OUT_OF_ORDER_EXEC_MODE_ENABLE)] {
+        host.launch(kernel, 1, 1).unwrap();
+        assert_eq!([(); 2].map(|()| cl!(clFinish(host.queue))), [Err(Error::OUT_OF_RESOURCES), Ok(())]);
+    }
     let reports = REPORTS.lock().unwrap();
-    assert!(reports.len() == 2 && reports[0].contains("out"), "{reports:?}");
+    assert!(reports.len() == 3 && reports[0].contains("out"), "{reports:?}");
 }
 
 #[test]

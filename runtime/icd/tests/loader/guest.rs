@@ -1,7 +1,7 @@
 //! The driver lives in someone else's process, and leaves it as it was.
 
 use std::sync::atomic::{AtomicI32, Ordering};
-use std::time::Duration;
+use std::time::{Duration, Instant};
 use std::{fs, thread};
 
 use crate::host::*;
@@ -113,6 +113,36 @@ fn a_forked_child_gets_new_threads_and_never_waits_for_the_old() {
         });
         FLAG.store(2, Ordering::SeqCst);
         busy.finish();
+    });
+}
+
+#[test]
+fn a_forked_child_can_poll_a_command_that_had_not_started() {
+    extern "C" fn nothing(_: *mut std::ffi::c_void) {}
+    alone(&[], || {
+        let (queue, mut event) = (Host::new().queue, null_mut());
+        for _ in 0..4 {
+            // After the first round a deputy looks only at its next tick, so the fork mostly comes first.
+            cl!(clEnqueueNativeKernel(
+                queue,
+                Some(nothing),
+                null_mut(),
+                0,
+                0,
+                null(),
+                null_mut(),
+                0,
+                null(),
+                &mut event
+            ))
+            .unwrap();
+            in_fork(|| {
+                let start = Instant::now();
+                eventually(|| status(event) != CL_QUEUED || start.elapsed().as_secs() > 20);
+                assert!(status(event) != CL_QUEUED || cl!(clFinish(queue)) == Err(Error::OUT_OF_RESOURCES));
+            });
+            cl!(clFinish(queue)).unwrap();
+        }
     });
 }
 
