@@ -10,6 +10,8 @@ use crate::{Error, ErrorKind, Result};
 /// Domain reassignment takes quadratic time, and gains our code nothing.
 const FLAGS: &[&str] = &["-O2", "-relocation-model=pic", "-disable-x86-domain-reassignment"];
 
+const MANY_LOOPS: usize = 200;
+
 /// Kernels are compiled at their first launch, which mostly follows the build within moments.
 static STANDBY: Standby = Standby::new(Duration::from_secs(2));
 
@@ -19,6 +21,15 @@ pub(crate) struct Llc(Running);
 impl Llc {
     pub fn for_object() -> Result<Self> {
         tool(Toolchain::installed()?, "-filetype=obj").resume(&STANDBY).map(Self)
+    }
+
+    /// This one, or for a function with very many loops one without the passes whose time grows with their square.
+    pub fn suited_to(self, loops: usize) -> Result<Self> {
+        if loops <= MANY_LOOPS {
+            return Ok(self);
+        }
+        let flags = FLAGS.iter().copied().chain(["-filetype=obj", "-disable-lsr"]);
+        Tool::new(&Toolchain::installed()?.llc, flags).start(&[]).map(Self)
     }
 
     pub fn for_assembly() -> Result<Self> {

@@ -11,7 +11,7 @@ use super::row_loops::row_loops;
 use super::structure::Structured;
 use super::variant::{Facts, Tile};
 use super::widen::Analysed;
-use crate::ir::{Function, Map};
+use crate::ir::{Cfg, Function, Map};
 use crate::passes;
 use crate::target::Target;
 
@@ -40,8 +40,9 @@ impl Arrangement {
             scratch,
             ungrouped,
         };
+        let cfg = Cfg::new(&cut.f);
         for number in 0..cut.regions {
-            let f = cut.region(number);
+            let f = cut.region(&cfg, number);
             let region = if thorough { this.optimize(f, tile.single(), facts) } else { Structured::new(f) };
             this.regions.push(region);
         }

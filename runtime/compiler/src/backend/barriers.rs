@@ -11,7 +11,7 @@ use super::place::place_ids;
 use super::specialize::bound_ids;
 use super::structure::Structured;
 use super::variant::{Facts, Walk};
-use crate::ir::{Block, Builder, Cfg, Compare, Function, Map, Op, Set, Terminator, Type, Value, Variable, rewrite};
+use crate::ir::{Block, Builder, Cfg, Compare, Function, Map, Op, Rewriter, Set, Terminator, Type, Value, Variable};
 use crate::passes::{self, promote::demote_uses};
 
 /// The shared slot that holds the number of the next region. It holds 0, the first region's, once all have ended.
@@ -48,11 +48,17 @@ pub struct Cut {
 }
 
 impl Cut {
-    /// One region as a function of its own.
-    pub fn region(&self, number: u32) -> Function {
-        let mut region = rewrite(&self.f, |_, b, value| {
-            (self.f[value].op == Op::Carried(NEXT)).then(|| b.int(Type::I32, number.into()))
-        });
+    /// One region as a function of its own. `cfg` is the whole function's.
+    pub fn region(&self, cfg: &Cfg, number: u32) -> Function {
+        let mut region = self.f.empty_copy();
+        let params = region.params().to_vec();
+        Rewriter::new(&self.f).copy_reached(
+            &mut Builder::new(&mut region, Block::ENTRY),
+            cfg,
+            &params,
+            None,
+            &mut |_, b, value| (self.f[value].op == Op::Carried(NEXT)).then(|| b.int(Type::I32, number.into())),
+        );
         passes::make_reducible(&mut region);
         passes::simplify(&mut region);
         // What passes through untouched is in its slot already.

@@ -25,7 +25,7 @@ mod widen;
 
 pub use variant::{Facts, KnownArgument, Layout, Plan, SMALL_RANGE, Tile, Variant, Walk};
 
-use crate::ir::{Function, Module, Op, Space};
+use crate::ir::{Cfg, Function, Loops, Module, Op, Space};
 use crate::passes::check::{Checks, check};
 use crate::passes::{self, UnrollBudget};
 use crate::signature::KernelSignature;
@@ -38,6 +38,8 @@ pub struct Lowered {
     pub text: String,
     pub layout: Layout,
     pub report: String,
+    /// The most loops in one function of the text.
+    pub loops: usize,
 }
 
 /// Fails, with a message for the build log, if the kernel is past a limit.
@@ -72,7 +74,8 @@ pub fn lower(module: &Module, kernel: &str, variant: &Variant, target: &Target) 
         rivals: choice.rivals,
         size: f.size() as u64,
     };
-    Ok(Lowered { text: print::print(&functions, target), layout, report })
+    let loops = functions.iter().map(|f| Loops::new(&Cfg::new(f)).all.len()).max().unwrap_or(0);
+    Ok(Lowered { text: print::print(&functions, target), layout, report, loops })
 }
 
 /// The kernel as one function, with the facts written into it, the functions that it still calls, and what it checks.

@@ -105,7 +105,19 @@ impl<'o> Rewriter<'o> {
 
     /// Appends the whole function, with `args` for its parameters. Its returns jump to `exit`, if there is one.
     pub fn copy_body(&mut self, b: &mut Builder<'_>, args: &[Value], exit: Option<Block>, hook: &mut Hook<'_>) {
-        let (old, cfg) = (self.old, Cfg::new(self.old));
+        self.copy_reached(b, &Cfg::new(self.old), args, exit, hook);
+    }
+
+    /// The same for a caller that has the function's graph already.
+    pub fn copy_reached(
+        &mut self,
+        b: &mut Builder<'_>,
+        cfg: &Cfg,
+        args: &[Value],
+        exit: Option<Block>,
+        hook: &mut Hook<'_>,
+    ) {
+        let old = self.old;
         let mut blocks: Vec<Option<Block>> = vec![None; old.blocks.len()];
         blocks[0] = Some(b.block());
         old.params().iter().zip(args).for_each(|(&param, &arg)| self.define(param, arg));

@@ -86,7 +86,8 @@ impl Kernel {
         }
         let compiled = Cache::from_environment().get_or_make(self.key(variant), || {
             let llc = Llc::for_object()?;
-            let Lowered { text, layout, .. } = self.lower(variant)?;
+            let Lowered { text, layout, loops, .. } = self.lower(variant)?;
+            let llc = llc.suited_to(loops)?;
             Ok(Compiled { object: llc.compile(self.name(), &text)?, layout })
         })?;
         self.load(variant, Arc::new(compiled))

@@ -67,10 +67,12 @@ impl Context {
         lock(&self.shared_memory).iter().map(|(&address, storage)| (address, storage.size())).collect()
     }
 
-    /// The bytes from `address` to the end of the shared allocation that it lies in, if there is one.
+    /// The bytes from `address` to the end of the shared allocation that it lies in, if there is one and it is not
+    /// far from the start.
     pub fn shared_bytes_from(&self, address: usize) -> Option<usize> {
         let allocations = lock(&self.shared_memory);
         let (start, storage) = allocations.range(..=address).next_back()?;
-        storage.size().checked_sub(address - start).filter(|&left| left > 0)
+        // A kernel may index backwards, further than the bytes ahead would suggest that it can.
+        storage.size().checked_sub(address - start).filter(|&left| left > 0 && address - start <= 1 << 29)
     }
 }
