@@ -78,7 +78,7 @@ pub enum RunError {
     Crash {
         /// The signal's number.
         signal: i32,
-        /// Standard error.
+        /// Standard error, less any backtrace.
         messages: String,
     },
 }
@@ -186,7 +186,7 @@ impl Child {
             return Err(RunError::Time(self.caps.seconds));
         }
         match status.and_then(|status| status.signal()) {
-            Some(signal) => Err(RunError::Crash { signal, messages }),
+            Some(signal) => Err(RunError::Crash { signal, messages: without_backtrace(&messages) }),
             None => Ok(Output { product: None, messages }),
         }
     }
@@ -207,6 +207,16 @@ impl Child {
     }
 }
 
+/// Keeps what a crashing tool says of the place in its input, and drops what is meant for LLVM's developers.
+fn without_backtrace(messages: &str) -> String {
+    let lines = messages.split_inclusive('\n').take_while(|line| !line.starts_with("Stack dump without"));
+    lines
+        .filter(|line| {
+            !["PLEASE submit", "Stack dump:", "0.\tProgram arguments"].iter().any(|noise| line.starts_with(noise))
+        })
+        .collect()
+}
+
 impl Drop for Child {
     fn drop(&mut self) {
         // In a fork of the host the process is not a child of ours, so it counts as ended and is left alone.
@@ -222,7 +232,7 @@ pub(crate) mod tests {
     use super::*;
 
     pub(crate) fn shell(script: &str) -> Invocation {
-        let caps = Caps { seconds: 1, memory_bytes: 1 << 30, output_bytes: 4 << 20 };
+        let caps = Caps { seconds: 60, memory_bytes: 1 << 30, output_bytes: 4 << 20 };
         Invocation { tool: "/bin/sh".into(), arguments: vec!["-c".into(), script.into()], caps }
     }
 
@@ -251,7 +261,9 @@ pub(crate) mod tests {
 
     #[test]
     fn caps_and_crashes_are_told_apart() {
-        assert!(matches!(run("read _; while :; do :; done", b"\n"), Err(RunError::Time(1))));
+        let mut endless = shell("read _; while :; do :; done");
+        endless.caps.seconds = 1;
+        assert!(matches!(endless.start(&[]).unwrap().finish(b"\n"), Err(RunError::Time(1))));
         assert!(matches!(run("read _; exec yes", b"\n"), Err(RunError::Output(_))));
         assert!(matches!(run("kill -9 $$", b""), Err(RunError::Crash { signal: 9, .. })));
         assert_eq!(run("read _; ulimit -d", b"\n").unwrap().product.unwrap(), b"1048576\n");
