@@ -1,5 +1,6 @@
 //! Development tasks. This crate depends on none of the runtime crates, so it builds while `generated/` is broken.
 
+mod bench;
 mod demo;
 mod dist;
 mod install;
@@ -16,6 +17,8 @@ use std::process::ExitCode;
 #[derive(Parser)]
 #[command(bin_name = "cargo xtask")]
 enum Task {
+    /// Time kernels, launches and builds on our device and on every installed driver
+    Bench(bench::Arguments),
     /// Obtain what is missing, regenerate the tables, and run a kernel on our own device
     Demo,
     /// Regenerate generated/ and docs/reference/ from the pinned headers
@@ -30,6 +33,7 @@ enum Task {
 
 fn main() -> ExitCode {
     let outcome = match Task::parse() {
+        Task::Bench(arguments) => bench::run(&arguments),
         Task::Demo => demo::run(),
         Task::Regen(arguments) => regen::run(&arguments),
         Task::Test => test::run(),
