@@ -5,11 +5,11 @@ use crate::backend::tests::{Fenced, kernel, range};
 use crate::signature::KernelSignature;
 
 /// Runs a launch's units backwards, in pieces.
-struct Pieces;
+struct Pieces(usize);
 
 impl Workers for Pieces {
     fn count(&self) -> usize {
-        3
+        self.0
     }
 
     fn for_each(&self, units: u64, grain: u64, job: &(dyn Fn(Range<u64>) + Sync)) {
@@ -25,6 +25,10 @@ const COUNTING: &str = "kernel void k(global uint *out, uint turns, uint step) {
 
 #[test]
 fn every_work_item_runs_once_while_the_code_is_replaced_and_its_facts_are_broken() {
+    [2, 8].into_iter().for_each(count_with);
+}
+
+fn count_with(threads: usize) {
     let kernel = kernel(COUNTING);
     let launches = [
         (64, 1, 1),
@@ -41,7 +45,7 @@ fn every_work_item_runs_once_while_the_code_is_replaced_and_its_facts_are_broken
         let (turn_bytes, step_bytes) = (u32::to_ne_bytes(turns), u32::to_ne_bytes(step));
         let arguments = [out.argument(), Argument::Value(&turn_bytes), Argument::Value(&step_bytes)];
         // SAFETY: the buffer has a word for each work-item.
-        unsafe { Launch::new(&kernel, &range([192, 150], [local, 2]), arguments).run(&Pieces) }.unwrap();
+        unsafe { Launch::new(&kernel, &range([192, 150], [local, 2]), arguments).run(&Pieces(threads)) }.unwrap();
         let from_zero = (0..turns).fold(0u32, |x, _| x.wrapping_mul(3).wrapping_add(step));
         let expected = (0u32..).map(|i| i.wrapping_mul(3u32.wrapping_pow(turns)).wrapping_add(from_zero));
         assert!(out.words().iter().copied().eq(expected.take(192 * 150)), "{local} {turns} {step}");
@@ -85,7 +89,7 @@ fn ids_past_32_bits_are_whole() {
     let out = Fenced::new(&vec![0; 1 << 17]);
     let range = NdRange { dimensions: 1, offset: [(5 << 32) - 21, 0, 0], global: [1 << 17, 1, 1], local: None };
     // SAFETY: the buffer has a word for each work-item.
-    unsafe { Launch::new(&kernel, &range, [out.argument()]).run(&Pieces) }.unwrap();
+    unsafe { Launch::new(&kernel, &range, [out.argument()]).run(&Pieces(3)) }.unwrap();
     assert!(out.words().iter().enumerate().all(|(n, &word)| word == if n < 21 { 4 } else { 5 }));
 }
 

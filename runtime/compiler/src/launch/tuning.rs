@@ -18,6 +18,8 @@ use crate::{Code, Kernel, Result};
 
 /// Work-items from which a first launch goes straight to vector code.
 const MANY_ITEMS: f64 = (1 << 17) as f64;
+/// With this many threads, tuned code is built beside the launches. With fewer, that would only slow them for longer.
+const SPARE_THREADS: f64 = 4.0;
 /// The most combinations of image formats and samplers that get code of their own.
 const TRACKS: usize = 32;
 
@@ -119,21 +121,30 @@ impl Tuning {
             let variants = [Level::Quick, Level::Fitted, Level::Tuned].map(|level| track.variant(level));
             track.stopped = true;
             drop(tracks);
-            let built = match current {
-                None => first_version(&launch.kernel, wanted, &variants).map(|(level, version)| (level, vec![version])),
-                Some(_) => with_rivals(&launch.kernel, &variants[wanted as usize], wanted == Level::Tuned)
-                    .map(|entrants| (wanted, entrants)),
-            };
-            match built {
-                Ok((level, entrants)) => {
-                    trace(&launch.kernel, format_args!("{level:?}: {}", entrants[0].code.layout.tile));
-                    self.tracks()[number].install(level, entrants);
+            let kernel = &launch.kernel;
+            if current.is_none() {
+                let (level, version) = first_version(kernel, wanted, &variants)?;
+                self.install(kernel, number, level, vec![version]);
+                continue;
+            }
+            let (own, variant) = (kernel.clone(), variants[wanted as usize].clone());
+            // If it fails, as it does on a machine without LLVM, what there is goes on running.
+            let improve = move || {
+                if let Ok(entrants) = with_rivals(&own, &variant, wanted == Level::Tuned) {
+                    own.tuning().install(&own, number, wanted, entrants);
                 }
-                Err(error) if current.is_none() => return Err(error),
-                // What there is still runs, on a machine without LLVM for one.
-                Err(_) => {}
+            };
+            if wanted == Level::Tuned && threads >= SPARE_THREADS {
+                _ = std::thread::Builder::new().name("clforge-tune".into()).spawn(improve);
+            } else {
+                improve();
             }
         }
+    }
+
+    fn install(&self, kernel: &Kernel, track: usize, level: Level, entrants: Vec<Arc<Version>>) {
+        trace(kernel, format_args!("{level:?}: {}", entrants[0].code.layout.tile));
+        self.tracks()[track].install(level, entrants);
     }
 
     pub(super) fn record(&self, pick: &Pick, seconds: f64, rate: Option<f64>) {
