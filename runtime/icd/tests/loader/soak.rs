@@ -50,7 +50,8 @@ fn round(shared: Host, number: usize) {
 
 #[test]
 fn builds_launches_and_releases_from_many_threads_leave_nothing_behind() {
-    let printed = alone(&[("CLFORGE_CACHE_MIB", "0"), ("CLFORGE_THREADS", "2")], || {
+    // `malloc_trim` cannot shrink the arenas of other threads, whose free space would look like a leak.
+    let printed = alone(&[("MALLOC_ARENA_MAX", "1"), ("CLFORGE_CACHE_MIB", "0"), ("CLFORGE_THREADS", "2")], || {
         let seconds = env::var("CLFORGE_SOAK_SECONDS").map_or(0, |seconds| seconds.parse().unwrap());
         let rounds = AtomicUsize::new(0);
         let phase = |least_rounds: usize, length: Duration| {
@@ -75,10 +76,8 @@ fn builds_launches_and_releases_from_many_threads_leave_nothing_behind() {
         let before = phase(21, Duration::from_secs(seconds / 10));
         let after = phase(24, Duration::from_secs(seconds - seconds / 10));
         assert_eq!((after.threads, after.files), (before.threads, before.files));
-        // Resident memory also counts what the allocator keeps for each thread, and code that has been paged in.
-        assert!(
-            after.allocated_kib < before.allocated_kib + 256 && after.resident_kib < before.resident_kib + (16 << 10)
-        );
+        // Resident memory also counts code that has been paged in, and stacks that the C library keeps.
+        assert!(after.allocated_kib < before.allocated_kib + 256 && after.resident_kib < before.resident_kib + 3072);
     });
     print!("{}", printed.unwrap_or_default());
 }
