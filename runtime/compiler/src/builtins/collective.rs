@@ -4,7 +4,7 @@ use super::atomic::combination;
 use super::call::{Argument, Call, Results};
 use super::emitter::Emitter;
 use super::expr::Expr;
-use super::work_item::{linear, local_linear_id, sub_group_local_id, sub_group_size};
+use super::work_item::{linear, local_linear_id, max_sub_group_size, sub_group_local_id};
 use crate::ir::{Atomic, Binary, Id, Op, Space, SubGroup, Type, Unary};
 use crate::target::SUB_GROUP_SIZE;
 
@@ -70,10 +70,10 @@ fn shuffle<'e>(x: Expr<'e>, lane: Expr<'e>) -> Expr<'e> {
     x.emitter.push(Op::SubGroup(SubGroup::Shuffle), x.ty, &[x, lane])
 }
 
-/// The bits of the sub-group's work-items whose id stands in this relation to ours, or of `all`.
+/// The bits of the sub-group's work-items whose id stands in this relation to ours.
 fn lane_mask<'e>(e: Emitter<'e>, relation: &str) -> Option<Expr<'e>> {
     let one = e.int(Type::I32, 1).unsigned();
-    let (own, all) = (one << sub_group_local_id(e), || (one << sub_group_size(e)) - 1);
+    let (own, all) = (one << sub_group_local_id(e), || whole_mask(e));
     Some(match relation {
         "eq" => own,
         "lt" => own - 1,
@@ -84,6 +84,11 @@ fn lane_mask<'e>(e: Emitter<'e>, relation: &str) -> Option<Expr<'e>> {
     })
 }
 
+/// The bits of a mask that count: those of the launch's largest sub-group, even within a smaller one.
+fn whole_mask(e: Emitter) -> Expr {
+    (e.int(Type::I32, 1).unsigned() << max_sub_group_size(e)) - 1
+}
+
 /// A mask as the `uint4` that kernels see.
 fn mask_vector(mask: Expr) -> Vec<Expr> {
     vec![mask, mask.same(0), mask.same(0), mask.same(0)]
@@ -91,7 +96,7 @@ fn mask_vector(mask: Expr) -> Vec<Expr> {
 
 fn vote<'e>(e: Emitter<'e>, name: &str, args: &[Argument<'e>]) -> Results<'e> {
     let word = |mask: &Argument<'e>| mask.vector::<4>(Type::I32).map(|words| words[0].unsigned());
-    let members = |mask| word(mask).map(|word| word & ((word.same(1) << sub_group_size(e)) - 1));
+    let members = |mask| word(mask).map(|word| word & whole_mask(e));
     let result = match (name, args) {
         ("ballot", [x]) => return Some(mask_vector(ballot(x.scalar(Type::I32)?.ne(0)))),
         ("any", [x]) => ballot(x.scalar(Type::I32)?.ne(0)).ne(0),

@@ -37,7 +37,6 @@ fn barrier<'e>(call: &Call<'e>, op: Op) -> Results<'e> {
 }
 
 fn fact<'e>(e: Emitter<'e>, name: &str) -> Option<Expr<'e>> {
-    let items = |size: fn(u8) -> Id| (e.id(size(0)) * e.id(size(1)) * e.id(size(2))).to(Type::I32);
     let sub_group = || local_linear_id(e).to(Type::I32) / SUB_GROUP;
     Some(match name {
         "get_work_dim" => e.id(Id::Dimensions).to(Type::I32),
@@ -47,10 +46,10 @@ fn fact<'e>(e: Emitter<'e>, name: &str) -> Option<Expr<'e>> {
         }
         "get_sub_group_id" => sub_group(),
         "get_sub_group_local_id" => sub_group_local_id(e),
-        "get_sub_group_size" => sub_group_size(e),
-        "get_max_sub_group_size" => items(Id::EnqueuedLocalSize).min(SUB_GROUP),
-        "get_num_sub_groups" => (items(Id::LocalSize) + (SUB_GROUP - 1)) / SUB_GROUP,
-        "get_enqueued_num_sub_groups" => (items(Id::EnqueuedLocalSize) + (SUB_GROUP - 1)) / SUB_GROUP,
+        "get_sub_group_size" => (items(e, Id::LocalSize) - sub_group() * SUB_GROUP).min(SUB_GROUP),
+        "get_max_sub_group_size" => max_sub_group_size(e),
+        "get_num_sub_groups" => (items(e, Id::LocalSize) + (SUB_GROUP - 1)) / SUB_GROUP,
+        "get_enqueued_num_sub_groups" => (items(e, Id::EnqueuedLocalSize) + (SUB_GROUP - 1)) / SUB_GROUP,
         _ => return None,
     })
 }
@@ -68,7 +67,10 @@ pub fn sub_group_local_id(e: Emitter) -> Expr {
     local_linear_id(e).to(Type::I32) & (SUB_GROUP - 1)
 }
 
-pub fn sub_group_size(e: Emitter) -> Expr {
-    let items = e.id(Id::LocalSize(0)) * e.id(Id::LocalSize(1)) * e.id(Id::LocalSize(2));
-    (items.to(Type::I32) - (local_linear_id(e).to(Type::I32) & -SUB_GROUP)).min(SUB_GROUP)
+pub fn max_sub_group_size(e: Emitter) -> Expr {
+    items(e, Id::EnqueuedLocalSize).min(SUB_GROUP)
+}
+
+fn items(e: Emitter, size: fn(u8) -> Id) -> Expr {
+    (e.id(size(0)) * e.id(size(1)) * e.id(size(2))).to(Type::I32)
 }

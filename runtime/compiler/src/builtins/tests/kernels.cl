@@ -38,7 +38,8 @@ TEST(sub_group_functions)
     EXPECT((lane + 3 >= lanes || above == id + 3) && ((lane ^ 5) >= lanes || partner == (id ^ 5)))
     int turned = sub_group_clustered_rotate(lane, 1, 4), cluster = sub_group_clustered_reduce_min(id, 4);
     EXPECT(cluster == (id & ~3) && ((lane | 3) >= lanes || turned == (lane % 4 == 3 ? lane - 3 : lane + 1)))
-    EXPECT((get_sub_group_lt_mask().x | get_sub_group_ge_mask().x) == (1 << lanes) - 1)
+    EXPECT((get_sub_group_lt_mask().x | get_sub_group_ge_mask().x) == (1 << get_max_sub_group_size()) - 1)
+    EXPECT(sub_group_ballot_find_msb((uint4)(-one)) == get_max_sub_group_size() - 1)
     if (lane % 3 == 1) {
         uint4 active = sub_group_ballot(1);
         EXPECT(active.x == (0x2492 & ((1 << lanes) - 1)) && sub_group_inverse_ballot(active))
