@@ -105,10 +105,10 @@ def precise(name: str, value: mpf) -> None:
 
 
 def exponentials() -> None:
-    for name, base in [("e", mp.e), ("2", mpf(2)), ("10", mpf(10))]:
+    for name, base, terms in [("e", mp.e, 5), ("2", mpf(2), 5), ("10", mpf(10), 6)]:
         reach, whole = float(mp.log(2, base)) * 0.5005, lambda x: base**x / x
         what = f"`P` in `{name}^x = 1 + x P(x)`"
-        polynomial(f"POWER_OF_{name.upper()}", what, lambda x: whole(x) - 1 / x, whole, (-reach, reach), 5, 11)
+        polynomial(f"POWER_OF_{name.upper()}", what, lambda x: whole(x) - 1 / x, whole, (-reach, reach), terms, 11)
     whole = lambda x: mp.expm1(x) / x**2
     polynomial("EXPM1", "`P` in `e^x - 1 = x + x^2 P(x)`", lambda x: whole(x) - 1 / x, whole, (-0.347, 0.347), 5, 10)
     odd_tail("SINH", "sinh(x) = x", mp.sinh, 0.347, 2, 5)
@@ -135,10 +135,20 @@ def logarithms() -> None:
 def angles() -> None:
     odd_tail("SIN", "sin(x) = x", mp.sin, 0.81, 3, 6)
     even_tail("COS", "cos(x)", mp.cos, 0.81, 3, 6)
+    odd_tail("SINPI", "sin(pi x) = pi x", mp.sinpi, 0.25, 3, 6, slope=mp.pi)
+    even_tail("COSPI", "cos(pi x)", mp.cospi, 0.25, 4, 7)
     rough = lambda z: mp.sinpi(mp.sqrt(z)) / mp.sqrt(z)
     polynomial("NATIVE_SIN", "`P` in `sin(pi x) = x P(x^2)`", rough, None, (0, 0.25), 5, 5)
     odd_tail("ASIN", "asin(x) = x", mp.asin, 0.5, 5, 12)
     odd_tail("ATAN", "atan(x) = x", mp.atan, 1, 7, 19)
+    pieces = [two_over_pi_below(mpf(2) ** (24 - 8 * group)) for group in range(16)]
+    print("\n/// At `g`, the bits of `2 / pi` below `2^(24 - 8 g)`: two pieces of 29, and the rest.")
+    print(f"pub const TWO_OVER_PI: [[f64; 16]; 3] = [{', '.join(listed(list(row)) for row in zip(*pieces))}];")
+
+
+def two_over_pi_below(top: mpf) -> list[mpf]:
+    tails = [mp.fmod(2 / mp.pi, top / 2**shift) for shift in (0, 29, 58)]
+    return [tails[0] - tails[1], tails[1] - tails[2], tails[2]]
 
 
 def special_functions() -> None:

@@ -7,7 +7,7 @@ use crate::builtins::expr::Expr;
 use crate::ir::{Type, Unary};
 
 /// The largest whole exponent for which the roundings of repeated multiplication stay within 16 ulp.
-const MAX_MULTIPLIED: i64 = 12;
+const MAX_MULTIPLIED: i64 = 15;
 
 /// `2^(y * log)` as a number near one and an exponent, where `log` is a sum and `y` may have a tail too.
 pub fn split_power<'e>(
@@ -72,11 +72,21 @@ pub fn powr([x, y]: [Expr; 2]) -> Expr {
     power(x, y, None, |magnitude| magnitude.unless(x.lt(0.0) | y.eq(0.0) | x.eq(1.0), f64::NAN))
 }
 
-pub fn pown([x, n]: [Expr; 2]) -> Expr {
+pub fn pown<'e>([x, n]: [Expr<'e>; 2]) -> Expr<'e> {
     let n = n.with_sign(true);
     if let Some(product) = n.constant().and_then(|n| multiplied(x, Type::I32.signed(n))) {
         return product;
     }
+    let by_squaring = || {
+        let step = |(product, square): (Expr<'e>, Expr<'e>), bit: i64| {
+            (product.unless((n & bit).ne(0), product * square), square * square)
+        };
+        [[1, 2, 4, 8].into_iter().fold((x.same(1.0), x), step).0]
+    };
+    x.emitter.if_else(n.unsigned().le(MAX_MULTIPLIED), by_squaring, || [any_pown(x, n)])[0]
+}
+
+fn any_pown<'e>(x: Expr<'e>, n: Expr<'e>) -> Expr<'e> {
     let y = n.to(x.ty);
     let y_tail = (x.ty == Type::F32).then(|| (n & -128).to(x.ty) - y + (n & 127).to(x.ty));
     power(x, y, y_tail, |magnitude| magnitude.unless((n & 1).ne(0), magnitude.copy_sign(x)).unless(n.eq(0), 1.0))

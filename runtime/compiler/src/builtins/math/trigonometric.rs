@@ -1,8 +1,8 @@
 //! Sines, cosines, tangents and their inverses, in radians and in half turns.
 
-use std::f64::consts::{FRAC_1_PI, FRAC_2_PI, PI};
+use std::f64::consts::{FRAC_1_PI, FRAC_2_PI, FRAC_PI_2, PI};
 
-use super::coefficients::{ASIN, ATAN, COS, HALF_PI, NATIVE_SIN, SIN};
+use super::coefficients::{ASIN, ATAN, COS, COSPI, HALF_PI, NATIVE_SIN, SIN, SINPI, TWO_OVER_PI};
 use crate::builtins::expr::Expr;
 use crate::builtins::float::two_to;
 use crate::ir::Type;
@@ -24,25 +24,29 @@ impl<'e> Angle<'e> {
         Self { x, quarters, sine: SIN.odd_series(rest, square), cosine: COS.at(square).mul_add(square, 1.0) }
     }
 
-    /// The magnitude up to which `radians` is accurate.
-    fn limit(x: Expr) -> f64 {
-        two_to(if x.ty == Type::F64 && x.target().has_fma() { 40 } else { 19 })
-    }
-
-    pub fn radians(x: Expr<'e>) -> Self {
-        let (multiple, quarters) = x.abs().nearest_multiple(FRAC_2_PI);
-        let rest = match (x.target().has_fma(), x.ty) {
-            (true, _) => HALF_PI.reduce(x.abs(), multiple, 3, 19),
-            (false, Type::F32) => HALF_PI.reduce(x.abs().to(Type::F64), multiple.to(Type::F64), 2, 19).to(x.ty),
-            (false, _) => HALF_PI.reduce(x.abs(), multiple, 4, 19),
-        };
+    /// For an angle that is not [huge](is_huge).
+    pub fn moderate(x: Expr<'e>) -> Self {
+        let [quarters, rest] = reduce(x.abs());
         Self::new(x, quarters, rest)
     }
 
-    pub fn half_turns(x: Expr<'e>) -> Self {
+    /// For any `float`, and for a `double` that is not huge.
+    fn radians(x: Expr<'e>) -> Self {
+        if x.ty == Type::F64 {
+            return Self::moderate(x);
+        }
+        let usual = reduce(x.abs());
+        let [quarters, rest] = x.emitter.if_else(is_huge(x), || reduce_huge_float(x.abs()), || usual);
+        Self::new(x, quarters, rest)
+    }
+
+    fn half_turns(x: Expr<'e>) -> Self {
         let within_a_turn = (x.abs() * 0.5).rint().mul_add(-2.0, x.abs());
         let (multiple, quarters) = within_a_turn.nearest_multiple(2.0);
-        Self::new(x, quarters, multiple.mul_add(-0.5, within_a_turn) * PI)
+        let (rest, half_pi) = (multiple.mul_add(-0.5, within_a_turn), HALF_PI.pieces(x.ty, 2, 0));
+        let square = rest * rest;
+        let sine = rest.mul_add(2.0 * half_pi[0], rest * SINPI.at(square).mul_add(square, 2.0 * half_pi[1]));
+        Self { x, quarters, sine, cosine: COSPI.at(square).mul_add(square, 1.0) }
     }
 
     fn is_odd(self) -> Expr<'e> {
@@ -72,10 +76,36 @@ impl<'e> Angle<'e> {
     }
 }
 
-/// The result, or for a huge angle that of the library function with this name.
+/// Whether an angle is too large for `reduce`.
+fn is_huge(x: Expr) -> Expr {
+    x.abs().gt(two_to(if x.ty == Type::F64 && x.target().has_fma() { 40 } else { 19 }))
+}
+
+/// A magnitude's whole quarter turns, and the rest.
+fn reduce(size: Expr) -> [Expr; 2] {
+    let (multiple, quarters) = size.nearest_multiple(FRAC_2_PI);
+    let rest = match (size.target().has_fma(), size.ty) {
+        (true, _) => HALF_PI.reduce(size, multiple, 3, 19),
+        (false, Type::F32) => HALF_PI.reduce(size.to(Type::F64), multiple.to(Type::F64), 2, 19).to(size.ty),
+        (false, _) => HALF_PI.reduce(size, multiple, 4, 19),
+    };
+    [quarters, rest]
+}
+
+/// Payne and Hanek's method: the leading bits of `2 / pi` only add whole turns, so the exponent picks those that count.
+fn reduce_huge_float(size: Expr) -> [Expr; 2] {
+    let [high, middle, low] =
+        TWO_OVER_PI.each_ref().map(|table| size.to(Type::F64) * (size.bits() >> 26).look_up(table));
+    let (multiple, quarters) = (high + middle).nearest_multiple(1.0);
+    [quarters.to(Type::I32), ((high - multiple + middle + low) * FRAC_PI_2).to(size.ty)]
+}
+
+/// The result, or for a huge `double` that of the library function with this name.
 fn unless_huge<'e>(result: Expr<'e>, x: Expr<'e>, function: &str) -> Expr<'e> {
-    let exact = || x.emitter.support(function, true, Type::F64, &[x.to(Type::F64)]).to(x.ty);
-    result.unless_rarely(x.abs().gt(Angle::limit(x)), exact)
+    match x.ty {
+        Type::F64 => result.unless_rarely(is_huge(x), || x.emitter.support(function, true, x.ty, &[x])),
+        _ => result,
+    }
 }
 
 pub fn sin(x: Expr) -> Expr {

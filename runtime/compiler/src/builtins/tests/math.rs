@@ -70,7 +70,7 @@ fn arguments(ty: Type, second: Second, rng: &mut Rng) -> Vec<(f64, f64)> {
     let others = match second {
         Second::None => vec![0.0],
         Second::Float => special.clone(),
-        Second::Int => [0, 1, -1, 2, -2, 3, -3, 150, -1075, 2100, i32::MAX, i32::MIN].map(f64::from).to_vec(),
+        Second::Int => [0, 1, -1, 2, -2, 3, -3, 15, 16, 150, -1075, 2100, i32::MAX, i32::MIN].map(f64::from).to_vec(),
     };
     let mut pairs: Vec<_> = special.iter().flat_map(|&x| others.iter().map(move |&y| (x, y))).collect();
     pairs.extend((0..samples()).map(|_| {
@@ -152,6 +152,17 @@ fn cospi(x: f64) -> f64 {
 }
 
 #[test]
+fn huge_floats_beside_a_quarter_turn_keep_their_precision() {
+    // The first is the float that comes closest to a multiple of `pi / 2`.
+    for (x, target) in [16_367_173.0 * two_to(72), f32::MAX.into(), 524_288.062_5].into_iter().zip(&TARGETS) {
+        for (name, want) in [("sin", f_sin(x)), ("cos", f_cos(x))] {
+            let got = value_of(Type::F32, Interpreter::of(name, "f", target).call(&[bits_of(Type::F32, x)])[0]);
+            assert!(error(Type::F32, got, want, true) < 2.0, "{name}({x:e}) is {got:e}, not {want:e}");
+        }
+    }
+}
+
+#[test]
 fn trigonometric_functions_are_within_bounds() {
     assert_unary(&[
         ("sin", 4.0, f_sin),
@@ -204,7 +215,7 @@ fn powers_and_roots_are_within_bounds() {
 #[test]
 fn powers_with_a_constant_exponent_are_within_bounds() {
     let rng = &mut Rng::with_seed(3);
-    for y in [-2.0, -1.0, 0.0, 0.5, 1.0, 2.0, 3.0, 5.0, 11.0, 12.0, 13.0] {
+    for y in [-2.0, -1.0, 0.0, 0.5, 1.0, 2.0, 3.0, 5.0, 11.0, 15.0, 16.0] {
         let mut function = Function::new("f", &[Type::F32], &[Type::F32]);
         let mut b = Builder::new(&mut function, Block::ENTRY);
         let args = [b.f.params()[0], b.float(Type::F32, y)];
