@@ -41,6 +41,9 @@ impl Chooser<'_> {
             (_, Some(forced)) => forced,
             (Plan::Quick, None) => (Tile::SCALAR, "it is the quickest to build"),
             (Plan::Plain, None) => (one_vector, "it suits any launch"),
+            (Plan::Tile(tile), None) if !self.allows(tile) => {
+                (Tile { walk: Walk::Along(0), ..tile.single() }, "its work-items must run in order")
+            }
             (Plan::Tile(tile), None) if tile.lanes == 1 => {
                 (Tile { walk: tile.walk, ..Tile::SCALAR }, "it was asked for")
             }
@@ -67,6 +70,17 @@ impl Chooser<'_> {
         } else {
             None
         }
+    }
+
+    /// A work-group's scans and float sums pass through one slot of local memory, in the order of the local ids.
+    fn allows(&self, tile: Tile) -> bool {
+        let f = self.kernel;
+        let updates_slot = |inst: Value| {
+            matches!(f[inst].op, Op::Atomic(Atomic::Update(_), Space::Local))
+                && matches!(f[f[inst].args[0]].op, Op::Alloca { size: ..=8, .. })
+        };
+        let is_in_order = matches!(tile.walk, Walk::Along(0) | Walk::Linear) && tile.rows == 1;
+        is_in_order || !f.insts().any(updates_slot)
     }
 
     /// The size of what is walked: a work-group, or the range if the launch chooses the groups. A guess, if unknown.
@@ -114,6 +128,7 @@ impl Chooser<'_> {
                 self.price(vector, arranged, vector.walk.extents(size)).into_iter().map(|(cost, tile)| (cost, tile, n)),
             );
         }
+        ranked.retain(|&(_, tile, _)| self.allows(tile));
         ranked.sort_by(|a, b| a.0.total_cmp(&b.0));
         let (least, tile, n) = ranked[0];
 

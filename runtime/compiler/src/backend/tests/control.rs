@@ -116,3 +116,20 @@ fn code_grows_in_step_with_the_number_of_conditional_barriers() {
     };
     assert!(lines(120) < 4 * lines(40));
 }
+
+#[test]
+fn a_work_group_scan_goes_by_local_ids_on_every_walk() {
+    let source = "KERNEL { out[get_local_linear_id()] = work_group_scan_exclusive_add(1u); }";
+    check(source, range([64, 4], [64, 4]), &[0], 0, &each(256, |i| i as u32));
+}
+
+#[test]
+fn an_endless_loop_that_nobody_enters_does_no_harm() {
+    let source = "KERNEL {
+        int i = get_global_id(0);
+        if (in[i] == 1) for (;;) out[i]++;
+        out[i] = 2;
+        if (in[i] != 1) out[i] += i; else for (;;) out[i]--;
+    }";
+    check(source, range([20, 1], [20, 1]), &[0; 20], 0, &each(20, |i| 2 + i as u32));
+}

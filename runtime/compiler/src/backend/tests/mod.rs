@@ -56,8 +56,9 @@ impl Drop for Fenced {
 }
 
 pub fn kernel(source: &str) -> Kernel {
-    let program =
-        Program::build(Source::Text(source.as_bytes()), &Options::default()).unwrap_or_else(|error| panic!("{error}"));
+    let options = if source.contains("work_group_scan") { "-cl-std=CL3.0" } else { "" };
+    let options = Options::parse(options, crate::Stage::Build).unwrap();
+    let program = Program::build(Source::Text(source.as_bytes()), &options).unwrap_or_else(|error| panic!("{error}"));
     program.kernel("k").unwrap()
 }
 

@@ -55,7 +55,11 @@ impl Widener<'_, '_, '_> {
         }
         self.b.switch_to(block);
         self.narrow(&outer, condition, second.0);
-        self.arm(&second.1, self.divergence.onward[&between]);
+        match self.divergence.onward.get(&between) {
+            Some(&otherwise) => self.arm(&second.1, otherwise),
+            // The first arm never ends, so whoever gets here has taken the second.
+            None => self.nodes(&second.1),
+        }
     }
 
     /// Leaves on those of the `outer` lanes whose condition has this value.
