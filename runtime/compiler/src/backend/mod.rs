@@ -26,7 +26,7 @@ mod widen;
 pub use variant::{Facts, KnownArgument, Layout, Plan, SMALL_RANGE, Tile, Variant, Walk};
 
 use crate::ir::{Cfg, Function, Loops, Module, Op, Space};
-use crate::passes::check::{Checks, check};
+use crate::passes::check::{Checks, inline_checked};
 use crate::passes::{self, UnrollBudget};
 use crate::signature::KernelSignature;
 use crate::target::Target;
@@ -87,9 +87,12 @@ fn gather(
 ) -> Result<(Function, Vec<Function>, Checks), String> {
     let mut f = module.functions.get(signature.name.as_str()).ok_or("it has no body")?.empty_copy();
     let arguments = specialize::known_parameters(&mut f, signature, facts);
-    let mut checks = Checks::default();
-    let mut instrument = |f: &mut Function| checks = check(f, module, signature, |f| barriers::always_agree(f, facts));
-    let callees = passes::inline(module, &mut f, &arguments, target, facts.checked.then_some(&mut instrument))?;
+    let (callees, checks) = if facts.checked {
+        let barriers_agree = |f: &Function| barriers::always_agree(f, facts);
+        (Vec::new(), inline_checked(module, &mut f, &arguments, signature, target, barriers_agree)?)
+    } else {
+        (passes::inline(module, &mut f, &arguments, target, None)?, Checks::default())
+    };
     passes::read_in_place(&mut f, true);
     Ok((specialize::bound_ids(&f, facts), callees, checks))
 }

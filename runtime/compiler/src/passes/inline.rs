@@ -60,7 +60,7 @@ fn callees<'m>(module: &'m Module, f: &'m Function) -> impl Iterator<Item = (&'m
 }
 
 /// The functions that `kernel` reaches, each after all that it calls.
-fn bottom_up<'m>(module: &'m Module, kernel: &'m Function) -> Vec<&'m Function> {
+pub(super) fn bottom_up<'m>(module: &'m Module, kernel: &'m Function) -> Vec<&'m Function> {
     let (mut order, mut seen) = (Vec::new(), Set::default());
     let mut stack = vec![(kernel, callees(module, kernel))];
     while let Some((function, calls)) = stack.last_mut() {

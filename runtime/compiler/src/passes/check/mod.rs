@@ -13,11 +13,13 @@ mod tests;
 use serde::{Deserialize, Serialize};
 
 pub use self::shadow::local_argument_bytes;
+use super::inline::bottom_up;
 use super::split_private::split_within_bounds;
-use super::{make_reducible, simplify};
+use super::{inline, make_reducible, simplify};
 use crate::ir::{Builder, Compare, Function, Id, Location, Module, Op, Type, Value, rewrite};
 use crate::signature::KernelSignature;
 use crate::support;
+use crate::target::Target;
 
 /// What a launch must know to explain a failed test.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
@@ -56,30 +58,48 @@ pub struct Object {
     pub writable: bool,
 }
 
-/// Adds every test to a kernel whose calls are all inlined, and whose variables have no storage yet.
+/// Fills `kernel` as [`inline`] does, but with all of its calls inlined and every test added.
 ///
 /// `barriers_agree` tells whether each barrier of a function is sure to be reached by all work-items or by none.
-pub fn check(
-    f: &mut Function,
+pub fn inline_checked(
     module: &Module,
+    kernel: &mut Function,
+    args: &[Value],
     signature: &KernelSignature,
+    target: &Target,
     barriers_agree: impl Fn(&Function) -> bool,
-) -> Checks {
+) -> Result<Checks, String> {
     let mut sites = Sites { files: &module.files, all: Vec::new() };
-    // First, since a division of constants does not survive folding.
-    check_divisions(f, &mut sites);
+    // The front end has run no pass. Built-ins must see which of their arguments are constants or parameters.
+    let mut prepared = Module { globals: module.globals.clone(), ..Module::default() };
+    for source in bottom_up(module, module.functions.get(&kernel.name).ok_or("it has no body")?) {
+        let mut f = source.clone();
+        // First, since a division of constants does not survive folding.
+        check_divisions(&mut f, &mut sites);
+        to_registers(&mut f);
+        prepared.functions.insert(f.name.clone(), f);
+    }
+    let mut described = Vec::new();
+    let mut instrument = |f: &mut Function| {
+        to_registers(f);
+        let objects = objects::Objects::new(f, module, signature);
+        if f.contains(|op| *op == Op::Barrier) && !barriers_agree(f) {
+            barriers::check_barriers(f, &mut sites);
+        }
+        bounds::check_accesses(f, &objects, &mut sites);
+        simplify(f);
+        described = objects.described;
+    };
+    inline(&prepared, kernel, args, target, Some(&mut instrument))?;
+    Ok(Checks { sites: sites.all, objects: described })
+}
+
+fn to_registers(f: &mut Function) {
     make_reducible(f);
+    simplify(f);
     while split_within_bounds(f) {
         simplify(f);
     }
-    simplify(f);
-    let objects = objects::Objects::new(f, module, signature);
-    if f.contains(|op| *op == Op::Barrier) && !barriers_agree(f) {
-        barriers::check_barriers(f, &mut sites);
-    }
-    bounds::check_accesses(f, &objects, &mut sites);
-    simplify(f);
-    Checks { sites: sites.all, objects: objects.described }
 }
 
 fn check_divisions(f: &mut Function, sites: &mut Sites<'_>) {
