@@ -26,6 +26,7 @@ pub enum Stage {
 pub struct Options {
     pub(crate) front_end: FrontEnd,
     pub(crate) report: bool,
+    pub(crate) flushes_subnormals: bool,
     library: bool,
 }
 
@@ -60,13 +61,13 @@ const CLANG_FLAGS: &[&str] = &[
 const MATH_FLAGS: &[&str] =
     &["-cl-no-signed-zeros", "-cl-unsafe-math-optimizations", "-cl-finite-math-only", "-cl-fast-relaxed-math"];
 /// Liberties that we do not take, at any stage. The specification spells one option in two ways.
-const UNUSED_LIBERTIES: &[&str] = &["-cl-denorms-are-zero", "-cl-no-subgroup-ifp", "-cl-no-signed-zeroes"];
+const UNUSED_LIBERTIES: &[&str] = &["-cl-no-subgroup-ifp", "-cl-no-signed-zeroes"];
 /// Compiler options that change nothing: argument names and source lines are always kept, and there is one pipeline.
 const WITHOUT_EFFECT: &[&str] =
     &["-cl-kernel-arg-info", "-cl-opt-disable", "-cl-strict-aliasing", "-g", "-O0", "-O1", "-O2", "-O3"];
 
 /// Whether `CLFORGE_CHECK` asks for checked mode in every program.
-pub(crate) static ALWAYS_CHECKED: LazyLock<bool> = LazyLock::new(|| is_switched_on("CLFORGE_CHECK"));
+static ALWAYS_CHECKED: LazyLock<bool> = LazyLock::new(|| is_switched_on("CLFORGE_CHECK"));
 
 /// Whether an environment variable has any value but nothing or 0.
 pub(crate) fn is_switched_on(variable: &str) -> bool {
@@ -97,6 +98,7 @@ impl Options {
         while let Some(word) = words.next() {
             match &*String::from_utf8_lossy(&word) {
                 "-clforge-report" => options.report = true,
+                "-cl-denorms-are-zero" => options.flushes_subnormals = true,
                 "-clforge-check" => options.front_end.checked = true,
                 "-create-library" if !compiling => options.library = true,
                 "-enable-link-options" if !compiling => link_options_enabled = true,

@@ -1,4 +1,4 @@
-//! OpenCL C to LLVM bitcode.
+//! OpenCL C to LLVM IR.
 //!
 //! The source, the embedded headers and the macros reach clang as memory files, which an overlay of its file system
 //! shows in a folder that does not exist.
@@ -135,7 +135,7 @@ impl Clang {
         Ok(Self { running, started, repeatable, listing, folders, resources: toolchain.resources.clone() })
     }
 
-    /// The bitcode and the log, and what they depend on if that can be known.
+    /// The IR and the log, and what they depend on if that can be known.
     pub fn finish(self) -> Result<(Output, Option<Includes>)> {
         let tidy = |log: &str| log.replace(ROOT, "");
         let finished = self.running.finish(&[], ErrorKind::Compile);

@@ -1,6 +1,7 @@
 //! Source to LLVM IR text: clang or the SPIR-V translator, then a few passes of `opt`.
 
 mod clang;
+pub(crate) mod divisions;
 mod includes;
 mod spirv;
 #[cfg(test)]
@@ -15,7 +16,7 @@ use serde::{Deserialize, Serialize};
 use crate::cache::{Cache, Entry};
 use crate::options::FrontEnd;
 use crate::stored::Digest;
-use crate::tool::Tool;
+use crate::tool::{Output, Tool};
 use crate::{Error, ErrorKind, Options, Result, limits, llc};
 use clang::Clang;
 pub(crate) use clang::ROOT;
@@ -107,10 +108,12 @@ fn run_tools(source: Source, options: &FrontEnd, headers: &[Header]) -> Result<U
             (start_the_rest()?, spirv::finish(translator)?, Some(Includes::default()))
         }
         Source::Text(_) | Source::File { .. } => {
-            let clang = Clang::start(toolchain, "-emit-llvm-bc", source, options, headers)?;
+            let clang = Clang::start(toolchain, "-emit-llvm", source, options, headers)?;
             let optimiser = start_the_rest()?;
             let (output, includes) = clang.finish()?;
-            (optimiser, output, includes)
+            let product =
+                divisions::hide_divisions(str::from_utf8(&output.product).map_err(Error::internal)?).into_bytes();
+            (optimiser, Output { product, ..output }, includes)
         }
     };
     let ir = optimiser.finish(&output.product, ErrorKind::Compile)?.product;

@@ -2,7 +2,8 @@
 
 use std::arch::asm;
 
-pub(super) fn with_default<T>(work: impl FnOnce() -> T) -> T {
+/// With `flush`, subnormal numbers count as zero, which spares some CPUs a slow path.
+pub(super) fn with_default<T>(flush: bool, work: impl FnOnce() -> T) -> T {
     struct Restore(Mode);
 
     impl Drop for Restore {
@@ -14,8 +15,8 @@ pub(super) fn with_default<T>(work: impl FnOnce() -> T) -> T {
     }
 
     let host = Restore(read());
-    if !is_default(host.0) {
-        write(DEFAULT);
+    if flush || !is_default(host.0) {
+        write(if flush { FLUSHING } else { DEFAULT });
     }
     work()
 }
@@ -25,6 +26,7 @@ cfg_select! {
         /// MXCSR, whose six low bits are flags.
         type Mode = u32;
         const DEFAULT: Mode = 0x1F80;
+        const FLUSHING: Mode = DEFAULT | 0x8040;
 
         fn is_default(mode: Mode) -> bool {
             mode & !0x3F == DEFAULT
@@ -38,7 +40,7 @@ cfg_select! {
         }
 
         fn write(mode: Mode) {
-            // SAFETY: the mode is the one that Rust assumes, or the one that the host had set when it called us.
+            // SAFETY: the mode is the one that Rust assumes, the host's own, or one under which only kernels run.
             unsafe { asm!("ldmxcsr [{}]", in(reg) &raw const mode, options(nostack, readonly)) };
         }
     }
@@ -46,6 +48,7 @@ cfg_select! {
         /// FPCR and FPSR.
         type Mode = (u64, u64);
         const DEFAULT: Mode = (0, 0);
+        const FLUSHING: Mode = (1 << 24, 0);
 
         fn is_default(mode: Mode) -> bool {
             mode.0 == DEFAULT.0
@@ -59,7 +62,7 @@ cfg_select! {
         }
 
         fn write((control, status): Mode) {
-            // SAFETY: the mode is the one that Rust assumes, or the one that the host had set when it called us.
+            // SAFETY: the mode is the one that Rust assumes, the host's own, or one under which only kernels run.
             unsafe { asm!("msr fpcr, {}", "msr fpsr, {}", in(reg) control, in(reg) status, options(nostack)) };
         }
     }

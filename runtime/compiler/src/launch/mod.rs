@@ -200,7 +200,8 @@ impl Launch {
 
     fn with_state(&self, run: impl FnOnce(&mut State) -> Result<(), LaunchError>) -> Result<(), LaunchError> {
         let mut state = State::default();
-        let result = if self.range.global.contains(&0) { Ok(()) } else { float_mode::with_default(|| run(&mut state)) };
+        let result =
+            if self.range.global.contains(&0) { Ok(()) } else { float_mode::with_default(false, || run(&mut state)) };
         state.flush();
         state.checker.and_then(Checker::into_report).map_or(result, |message| Err(LaunchError { message }))
     }

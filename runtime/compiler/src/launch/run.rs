@@ -137,13 +137,11 @@ impl<'r> Run<'r> {
     /// Runs all the units that are left.
     fn share(&mut self, code: &Code, workers: &dyn Workers, grain: u64) {
         let job = |mut units: Range<u64>| {
-            float_mode::with_default(|| {
-                for stripe in &self.stripes {
-                    let length = stripe.end - stripe.start;
-                    self.units(code, stripe.start + units.start.min(length)..stripe.start + units.end.min(length));
-                    units = units.start.saturating_sub(length)..units.end.saturating_sub(length);
-                }
-            })
+            for stripe in &self.stripes {
+                let length = stripe.end - stripe.start;
+                self.units(code, stripe.start + units.start.min(length)..stripe.start + units.end.min(length));
+                units = units.start.saturating_sub(length)..units.end.saturating_sub(length);
+            }
         };
         workers.for_each(self.left(), grain, &job);
         self.stripes.iter_mut().for_each(|stripe| stripe.start = stripe.end);
@@ -185,10 +183,10 @@ impl<'r> Run<'r> {
             spaces::record(at(0)..at(bytes), at(layout.local_bytes)..at(local_arguments));
             // SAFETY: the backend gives its entry this type. The scratch memory has the size that the layout asks for, and
             // whoever made this run answers for the arguments and for the code's facts.
-            unsafe {
+            float_mode::with_default(launch.kernel.flushes_subnormals(), || unsafe {
                 let entry = std::mem::transmute::<*const (), Entry>(code.entry());
                 entry(&geometry, launch.arguments.address(), scratch, units.start, units.end);
-            }
+            });
         });
         if ran.is_none() {
             self.out_of_memory.store(true, Ordering::Relaxed);

@@ -3,6 +3,7 @@ use std::ops::Range;
 use super::{Argument, Launch, NdRange, ThisThread, Workers, suggested_local_size};
 use crate::backend::tests::{Fenced, kernel, range};
 use crate::signature::KernelSignature;
+use crate::{Options, Program, Source, Stage};
 
 /// Runs a launch's units backwards, in pieces.
 struct Pieces(usize);
@@ -103,5 +104,20 @@ fn a_suggested_local_size_divides_the_range() {
             (0..3).all(|d| global[d].is_multiple_of(local[d])) && local.iter().product::<u64>() <= 256,
             "{global:?}: {local:?}"
         );
+    }
+}
+
+#[test]
+fn subnormals_are_flushed_only_on_request() {
+    for (options, expected) in [("", 4), ("-cl-denorms-are-zero", 0)] {
+        let source = Source::Text(b"kernel void k(global float *x) { *x *= 2; }");
+        let program = Program::build(source, &Options::parse(options, Stage::Build).unwrap()).unwrap();
+        let out = Fenced::new(&[2]);
+        // SAFETY: the one work-item has its word.
+        unsafe {
+            Launch::new(&program.kernel("k").unwrap(), &range([1, 1], [1, 1]), [out.argument()]).run(&ThisThread)
+        }
+        .unwrap();
+        assert_eq!(out.words(), [expected]);
     }
 }

@@ -17,7 +17,7 @@ use crate::launch::Tuning;
 use crate::signature::KernelSignature;
 use crate::stored::Digest;
 use crate::target::Target;
-use crate::{ErrorKind, Result};
+use crate::{ErrorKind, Options, Result};
 
 /// Each `llc` takes some 60 MB, so a machine with many cores does not start one on each.
 const MOST_COMPILERS: usize = 8;
@@ -28,6 +28,7 @@ pub(super) struct Executable {
     pub globals: Block,
     pub prebuilt: Option<Arc<Prebuilt>>,
     pub checked: bool,
+    pub flushes_subnormals: bool,
     /// One for each of the interface's kernels.
     pub states: Vec<KernelState>,
 }
@@ -57,7 +58,7 @@ pub(super) struct KernelState {
 }
 
 impl Executable {
-    pub fn new(units: &Arc<Units>, prebuilt: Option<Arc<Prebuilt>>, checked: bool) -> Result<Arc<Self>> {
+    pub fn new(units: &Arc<Units>, prebuilt: Option<Arc<Prebuilt>>, options: &Options) -> Result<Arc<Self>> {
         let read = || {
             units.with_module(|module| {
                 let kernels = module.signatures();
@@ -74,7 +75,8 @@ impl Executable {
             globals: Block::new(&interface.globals)?,
             interface,
             prebuilt,
-            checked,
+            checked: options.front_end.checked,
+            flushes_subnormals: options.flushes_subnormals,
             states,
         }))
     }

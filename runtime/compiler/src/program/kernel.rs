@@ -74,6 +74,11 @@ impl Kernel {
         self.executable.checked
     }
 
+    /// Whether its program was built or linked with `-cl-denorms-are-zero`.
+    pub fn flushes_subnormals(&self) -> bool {
+        self.executable.flushes_subnormals
+    }
+
     /// What its launches have learnt.
     pub fn tuning(&self) -> &Tuning {
         &self.executable.states[self.index].tuning

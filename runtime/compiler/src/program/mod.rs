@@ -15,7 +15,7 @@ pub use kernel::{Code, Kernel};
 use serde::{Deserialize, Serialize};
 
 use crate::backend::Variant;
-use crate::options::{ALWAYS_CHECKED, is_switched_on};
+use crate::options::is_switched_on;
 use crate::{Error, ErrorKind, Header, Options, Result, Source, frontend};
 use executable::{Executable, Prebuilt};
 use units::Units;
@@ -74,7 +74,7 @@ impl Program {
     pub fn from_binary(bytes: &[u8]) -> Result<Self> {
         let (binary_type, units, prebuilt) = binary::open(bytes)?;
         let executable =
-            (binary_type == BinaryType::Executable).then(|| Executable::new(&units, prebuilt, *ALWAYS_CHECKED));
+            (binary_type == BinaryType::Executable).then(|| Executable::new(&units, prebuilt, &Options::default()));
         let executable = executable.transpose().map_err(|error| Error { kind: ErrorKind::InvalidBinary, ..error })?;
         let program = Self::new(binary_type, units, String::new(), executable);
         program.0.binary.get_or_init(|| bytes.into());
@@ -138,7 +138,7 @@ impl Program {
         options: &Options,
     ) -> Result<Self> {
         let after_warnings = |error: Error| Error { log: log.clone() + &error.log, ..error };
-        let executable = Executable::new(&units, prebuilt, options.front_end.checked).map_err(after_warnings)?;
+        let executable = Executable::new(&units, prebuilt, options).map_err(after_warnings)?;
         if options.report || is_switched_on("CLFORGE_REPORT") {
             let reports =
                 Kernel::all_of(&executable).map(|kernel| kernel.report(&Variant::typical(kernel.signature())));

@@ -7,7 +7,8 @@ use super::cursor::Cursor;
 use super::header::function_name;
 use super::operand::{Scalars, Typed};
 use super::{Result, malformed, unsupported};
-use crate::ir::{Cast, Op, Type, Value};
+use crate::frontend::divisions;
+use crate::ir::{Binary, Cast, Op, Type, Value};
 
 /// Intrinsics that only inform an optimiser or a debugger. A trap is followed by `unreachable`.
 const HINTS: [&str; 10] = [
@@ -44,6 +45,16 @@ impl<'t> Body<'_, 't> {
         let arguments = items.into_iter().map(|mut item| self.typed(&mut item)).collect::<Result<Vec<Typed>>>()?;
         if let Some(intrinsic) = name.strip_prefix("llvm.") {
             return self.intrinsic(intrinsic, &arguments, &returns);
+        }
+        if let (Some(instruction), [x, y]) = (name.strip_prefix(divisions::PREFIX), &arguments[..]) {
+            let operation = match instruction.split('.').next() {
+                Some("sdiv") => Binary::SDiv,
+                Some("udiv") => Binary::UDiv,
+                Some("srem") => Binary::SRem,
+                Some("urem") => Binary::URem,
+                _ => return malformed("an unknown division"),
+            };
+            return self.integer_lanes(operation, x, &y.scalars);
         }
         let mut args: Vec<Value> = arguments.iter().flat_map(|argument| argument.scalars.iter().copied()).collect();
         // `llvm-spirv` passes samplers as pointers.

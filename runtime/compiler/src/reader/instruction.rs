@@ -92,8 +92,12 @@ impl<'t> Body<'_, 't> {
 
     fn integer_operation(&mut self, operation: Binary, at: &mut Cursor<'t>) -> Result<Scalars> {
         let (_, x, y) = self.pair(at)?;
+        self.integer_lanes(operation, &x, &y)
+    }
+
+    pub fn integer_lanes(&mut self, operation: Binary, x: &Typed, y: &[Value]) -> Result<Scalars> {
         let (bits, mut result) = (x.ty.integer_bits()?, Scalars::new());
-        for (x, y) in lanes(&x.ty, &x.scalars).zip(lanes(&x.ty, &y)) {
+        for (x, y) in lanes(&x.ty, &x.scalars).zip(lanes(&x.ty, y)) {
             result.extend(self.integer_binary(operation, bits, x, y)?);
         }
         Ok(result)
