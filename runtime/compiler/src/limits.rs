@@ -1,8 +1,10 @@
 //! The sizes and times past which a build is refused.
 
+use std::cell::Cell;
 use std::env;
 
 use clforge_toolchain::Caps;
+use rustix::time::{ClockId, clock_gettime};
 
 use crate::{Error, ErrorKind, Result};
 
@@ -31,4 +33,30 @@ pub(crate) fn check_size(what: &str, bytes: usize, limit: usize) -> Result<()> {
         return Err(Error::new(ErrorKind::Limit, message));
     }
     Ok(())
+}
+
+/// The most values in one function while our passes work on it, which holds their memory to about 2 GiB.
+const VALUES: usize = 8 << 20;
+
+thread_local! {
+    /// The processor seconds that this thread may use, if it runs our passes.
+    static ALLOWANCE: Cell<Option<u32>> = const { Cell::new(None) };
+}
+
+/// Gives this thread, which must be new and catch what unwinds, the time that a tool has.
+pub(crate) fn limit_this_thread() {
+    ALLOWANCE.set(Some(tool_caps().seconds));
+}
+
+/// Unwinds with an [`Error`] if our passes are past a limit. Every pass comes by here, as it makes its function's graph.
+pub(crate) fn check_passes(values: usize) {
+    let Some(seconds) = ALLOWANCE.get().filter(|_| cfg!(panic = "unwind") && values > 1_000) else { return };
+    let message = if values > VALUES {
+        format!("a function grew past the limit of {VALUES} values")
+    } else if clock_gettime(ClockId::ThreadCPUTime).tv_sec >= seconds.into() {
+        format!("the compiler's passes took more than the limit of {seconds} s")
+    } else {
+        return;
+    };
+    std::panic::resume_unwind(Box::new(Error::new(ErrorKind::Limit, message)));
 }

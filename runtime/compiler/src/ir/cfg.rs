@@ -17,6 +17,7 @@ const UNREACHABLE: u32 = u32::MAX;
 
 impl Cfg {
     pub fn new(f: &Function) -> Self {
+        crate::limits::check_passes(f.values.len());
         let (order, count) = (reverse_postorder(f), f.blocks.len());
         let mut cfg = Self {
             position: vec![UNREACHABLE; count],

@@ -19,6 +19,11 @@ pub fn check(module: &Module) -> Result<(), String> {
         checker.check_variable(relocation.target, Location::default());
     }
     checker.find_recursion();
+    for kernel in module.kernels.iter().filter_map(|kernel| module.functions.get(kernel.signature.name.as_str())) {
+        if let Err(why) = crate::passes::check_inlined_size(module, kernel) {
+            checker.log += &format!("error: no code for kernel `{}`: {why}\n", kernel.name);
+        }
+    }
     if checker.log.is_empty() { Ok(()) } else { Err(checker.log) }
 }
 

@@ -3,6 +3,7 @@
 //! Where that would pass a budget, large functions with several callers stay apart and are called for each work-item.
 //! Whatever such a function needs of its work-item (ids, private and local memory) becomes extra parameters.
 
+use std::cell::LazyCell;
 use std::sync::Arc;
 
 use super::remove_dead;
@@ -76,22 +77,39 @@ pub(super) fn bottom_up<'m>(module: &'m Module, kernel: &'m Function) -> Vec<&'m
     order
 }
 
-fn choose_apart(module: &Module, kernel: &Function) -> Set<Arc<str>> {
+/// Refuses a kernel that is sure to pass [`LIMIT`], without building it.
+pub fn check_inlined_size(module: &Module, kernel: &Function) -> Result<(), String> {
+    if choose_apart(module, kernel).1 > LIMIT { Err(too_large()) } else { Ok(()) }
+}
+
+fn too_large() -> String {
+    format!("it has more than {LIMIT} instructions once its calls are inlined")
+}
+
+/// The functions to keep apart, and the instructions that all then add up to.
+fn choose_apart(module: &Module, kernel: &Function) -> (Set<Arc<str>>, usize) {
     let order = bottom_up(module, kernel);
     let mut callers: Map<&Arc<str>, usize> = Map::default();
-    let mut synchronising: Set<&Arc<str>> = Set::default();
-    for &function in &order {
-        for (name, callee) in callees(module, function) {
-            *callers.entry(name).or_default() += 1;
-            if callee.map_or_else(|| builtins::synchronises(name), |_| synchronising.contains(name)) {
-                synchronising.insert(&function.name);
+    order
+        .iter()
+        .flat_map(|function| callees(module, function))
+        .for_each(|(name, _)| *callers.entry(name).or_default() += 1);
+    let synchronising = LazyCell::new(|| {
+        let builtin = |name: &&Arc<str>| !module.functions.contains_key(*name) && builtins::synchronises(name);
+        let mut names: Set<&Arc<str>> = callers.keys().copied().filter(builtin).collect();
+        for function in &order {
+            if callees(module, function).any(|(name, _)| names.contains(name)) {
+                names.insert(&function.name);
             }
         }
-    }
+        names
+    });
+    let mut total = 0usize;
     let mut apart = Set::default();
     for threshold in [usize::MAX, 4_000, 1_000, 250, 60] {
         apart.clear();
-        let (mut sizes, mut total) = (Map::default(), 0usize);
+        total = 0;
+        let mut sizes = Map::default();
         for &function in &order {
             let inlined = callees(module, function).filter_map(|(name, _)| sizes.get(name));
             let size = inlined.fold(function.size(), |size, &callee| size.saturating_add(callee));
@@ -109,7 +127,7 @@ fn choose_apart(module: &Module, kernel: &Function) -> Set<Arc<str>> {
             break;
         }
     }
-    apart
+    (apart, total)
 }
 
 /// Something that a function kept apart takes from its caller. No function is active twice, so one object serves.
@@ -163,7 +181,7 @@ impl Inliner<'_> {
 
     fn call(&mut self, b: &mut Builder<'_>, name: &Arc<str>, args: &[Value]) -> Vec<Value> {
         if b.f.values.len() > LIMIT {
-            self.failure = Some(format!("it has more than {LIMIT} instructions once its calls are inlined"));
+            self.failure = Some(too_large());
         } else if self.depth > DEPTH {
             self.failure = Some(format!("its calls nest more than {DEPTH} deep"));
         }

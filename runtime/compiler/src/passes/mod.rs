@@ -35,7 +35,7 @@ pub use flatten_addresses::{SMALL_BYTES, flatten_addresses};
 pub use forward_memory::forward_memory;
 pub use fuse_atomics::fuse_atomics;
 pub use hoist::{hoist, hoist_pure};
-pub use inline::inline;
+pub use inline::{check_inlined_size, inline};
 pub use loop_form::{add_preheaders, close_loops};
 pub use make_reducible::make_reducible;
 pub use merge_blocks::merge_blocks;

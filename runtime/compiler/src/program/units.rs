@@ -7,7 +7,7 @@ use crate::backend::{self, Lowered, Variant};
 use crate::ir::Module;
 use crate::stored::Digest;
 use crate::target::Target;
-use crate::{Error, ErrorKind, Result, link, reader};
+use crate::{Error, ErrorKind, Result, limits, link, reader};
 
 /// Only the pages that a pass touches take memory.
 const STACK_BYTES: usize = 256 << 20;
@@ -69,10 +69,14 @@ fn isolated<T: Send>(work: impl FnOnce() -> Result<T> + Send) -> Result<T> {
         let builder = thread::Builder::new().name("clforge-compile".into()).stack_size(STACK_BYTES);
         let started = builder.spawn_scoped(scope, || {
             reset_float_mode();
+            limits::limit_this_thread();
             work()
         });
         let thread = started.map_err(|error| Error::internal(format_args!("cannot start a thread: {error}")))?;
         thread.join().unwrap_or_else(|panic| {
+            if let Some(limit) = panic.downcast_ref::<Error>() {
+                return Err(limit.clone());
+            }
             let message = panic.downcast_ref::<String>().map(String::as_str).or(panic.downcast_ref::<&str>().copied());
             Err(Error::internal(format_args!("a fault in clforge's compiler: {}", message.unwrap_or("unknown"))))
         })
@@ -86,4 +90,19 @@ fn reset_float_mode() {
     }
     // SAFETY: all ones is `FE_DFL_ENV` in glibc and musl, and that is the mode that Rust code assumes.
     unsafe { fesetenv(usize::MAX as *const _) };
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn passes_that_outgrow_their_limit_give_an_error() {
+        let outgrow = || {
+            limits::check_passes(usize::MAX);
+            Ok(())
+        };
+        let error = isolated(outgrow).unwrap_err();
+        assert!(error.kind == ErrorKind::Limit && error.log.contains("grew past the limit"), "{error}");
+    }
 }

@@ -1,5 +1,6 @@
 use super::{check, each, kernel, noise, range};
 use crate::backend::Variant;
+use crate::{Options, Program, Source};
 
 #[test]
 fn each_work_item_keeps_what_it_had_when_it_left_a_loop() {
@@ -132,4 +133,12 @@ fn an_endless_loop_that_nobody_enters_does_no_harm() {
         if (in[i] != 1) out[i] += i; else for (;;) out[i]--;
     }";
     check(source, range([20, 1], [20, 1]), &[0; 20], 0, &each(20, |i| 2 + i as u32));
+}
+
+#[test]
+fn barriers_that_double_at_each_level_fail_the_build() {
+    let levels: String = (1..=40).map(|n| format!("void f{n}() {{ f{0}(); f{0}(); }}\n", n - 1)).collect();
+    let source = format!("void f0() {{ barrier(1); }}\n{levels}kernel void k() {{ f40(); }}");
+    let error = Program::build(Source::Text(source.as_bytes()), &Options::default()).unwrap_err();
+    assert!(error.log.contains("kernel `k`: it has more than 1000000 instructions"), "{error}");
 }
