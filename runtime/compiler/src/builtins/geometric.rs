@@ -98,23 +98,21 @@ pub fn length<'e>(vector: &[Expr<'e>], plain: bool) -> Expr<'e> {
 
 fn normalize<'e>(vector: &[Expr<'e>], fast: bool) -> Vec<Expr<'e>> {
     let sum = squares(vector);
-    let padded = |vector: &[Expr<'e>], sum: Expr<'e>| -> [Expr<'e>; 5] {
-        std::array::from_fn(|lane| if lane == 4 { sum } else { vector.get(lane).copied().unwrap_or(sum.same(0.0)) })
-    };
+    let inverse_length = |sum: Expr<'e>| rsqrt(sum.unless(sum.eq(0.0), 1.0));
+    let inverse = if fast { inverse_length(sum) } else { rsqrt(sum) };
+    let usual: Vec<_> = vector.iter().map(|&x| x * inverse).collect();
+    if fast {
+        return usual;
+    }
+    let padded = |vector: &[Expr<'e>]| [0, 1, 2, 3].map(|lane| vector.get(lane).copied().unwrap_or(sum.same(0.0)));
     let rescued = || {
-        let factor = rescue(sum)[0];
-        let infinite = any_infinite(vector);
+        let (factor, infinite) = (rescue(sum)[0], any_infinite(vector) & !sum.is_nan());
         // Beside an infinity, which counts as one, every finite component counts as zero.
-        let rescale =
-            |&x: &Expr<'e>| (x * factor.unless(infinite, 0.0)).unless(x.is_infinite(), x.same(1.0).copy_sign(x));
-        let scaled: Vec<_> = vector.iter().map(rescale).collect();
-        let sum = squares(&scaled);
-        padded(&scaled, sum.unless(sum.eq(0.0), 1.0))
+        let settle = |x: Expr<'e>| x.unless(infinite, (x * 0.0).unless(x.is_infinite(), (1.0 / factor).copy_sign(x)));
+        let vector: Vec<_> = vector.iter().map(|&x| settle(x)).collect();
+        let inverse = inverse_length(squares(&vector.iter().map(|&x| x * factor).collect::<Vec<_>>()));
+        // The factor that shrinks comes last, so that a small component beside a huge one does not underflow early.
+        padded(&vector.iter().map(|&x| x * factor.at_least(inverse) * inverse.at_most(factor)).collect::<Vec<_>>())
     };
-    let [components @ .., sum] = match fast {
-        true => padded(vector, sum.unless(sum.eq(0.0), 1.0)),
-        false => sum.emitter.if_else(is_extreme(sum), rescued, || padded(vector, sum)),
-    };
-    let factor = rsqrt(sum);
-    components[..vector.len()].iter().map(|&x| x * factor).collect()
+    sum.emitter.if_else(is_extreme(sum), rescued, || padded(&usual))[..vector.len()].to_vec()
 }

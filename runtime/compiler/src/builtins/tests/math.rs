@@ -340,6 +340,9 @@ fn lengths_neither_overflow_nor_underflow() {
         assert_eq!(apply("length", vector), [5.0 * scale]);
         assert_eq!(apply("normalize", vector), [0.6, 0.0, -0.8].map(|x| nearest(ty, x)));
     }
+    let small = nearest(ty, 1e-15);
+    assert_eq!(apply("normalize", [small, two_to(70), 0.0]), [small * two_to(-70), 1.0, 0.0]);
+    assert!(apply("normalize", [f64::NAN, INF, 1.0]).iter().all(|x| x.is_nan()));
     assert_eq!(apply("normalize", [0.0; 3]), [0.0; 3]);
     assert_eq!(apply("normalize", [5.0, -INF, 0.0]), [0.0, -1.0, 0.0]);
 }
