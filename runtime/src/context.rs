@@ -148,7 +148,7 @@ impl Context {
         if self == other {
             return Ok(());
         }
-        Err(Error::new(call, ErrorCode::INVALID_CONTEXT, format_args!("{what} belongs to another context")))
+        Err(foreign(call, what))
     }
 
     pub(crate) fn own_queue(&self) -> Result<Queue> {
@@ -159,6 +159,11 @@ impl Context {
         };
         Ok(Queue::wrap(handle, self.clone(), device.clone(), true))
     }
+}
+
+#[cold]
+fn foreign(call: &'static str, what: &str) -> Error {
+    Error::new(call, ErrorCode::INVALID_CONTEXT, format_args!("{what} belongs to another context"))
 }
 
 callback! {

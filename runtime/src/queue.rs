@@ -120,7 +120,7 @@ impl Queue {
     }
 
     /// Sends a command that makes no event.
-    #[inline]
+    #[inline(always)]
     pub(crate) fn send<R>(&self, command: impl FnOnce(Slot) -> Result<R>) -> Result<R> {
         if !self.after.is_empty() {
             self.check_waits()?;
@@ -144,17 +144,20 @@ impl Queue {
 
     /// Sends a command that blocks, and makes sure that it ran: Intel's runtime reports success for one that was
     /// cancelled by an earlier failure.
+    #[inline(never)]
     pub(crate) fn send_confirmed(&self, command: impl FnOnce(Slot) -> Result<()>) -> Result<()> {
         self.send_for_event(|slot| command(Slot { blocking: sys::CL_TRUE, ..slot }))?.confirm()
     }
 
     /// Sends a command that blocks. It needs no event until the queue has waited for something that can fail.
-    #[inline]
+    #[inline(always)]
     pub(crate) fn send_blocking(&self, command: impl FnOnce(Slot) -> Result<()>) -> Result<()> {
         if self.shared.has_waited.load(Ordering::Relaxed) {
             return self.send_confirmed(command);
         }
-        self.send(|slot| command(Slot { blocking: sys::CL_TRUE, ..slot }))
+        let slot =
+            Slot { queue: self.as_raw(), count: 0, waits: ptr::null(), event: ptr::null_mut(), blocking: sys::CL_TRUE };
+        command(slot).map_err(|error| self.home().explain(error))
     }
 
     /// Sends a command, which must fill the slot's event if it succeeds.

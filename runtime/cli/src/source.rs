@@ -39,7 +39,10 @@ impl Arguments {
             }
             _ => Source::file(&self.file).map_err(|error| anyhow::anyhow!("{}", error.cause()))?,
         };
-        let mut config = Program::configure(&Context::new(device)?, source);
+        let context = Context::new(device)?;
+        // Errors quote the driver's messages, which checked mode would otherwise print as well.
+        context.on_message(|_| {});
+        let mut config = Program::configure(&context, source);
         config.defines(self.defines.iter().map(|define| define.split_once('=').unwrap_or((define, "1"))));
         self.folders.iter().fold(&mut config, |config, folder| config.include(folder)).options(&self.options);
         if checked {

@@ -91,6 +91,31 @@ impl<F: Function> Asking<F> {
     }
 
     /// # Safety
+    /// The result is a string.
+    #[inline]
+    unsafe fn text(&self) -> Result<String> {
+        // Most strings need one call, not two. Objects of a context are left out: a failed try would reach its callback.
+        if matches!(self.call.as_bytes(), b"clGetDeviceInfo" | b"clGetPlatformInfo")
+            && !self.name.ends_with("EXTENSIONS")
+        {
+            const ROOM: usize = 128;
+            let (mut bytes, mut size) = (Vec::<u8>::with_capacity(ROOM), 0);
+            let code = (self.function)(self.value, ROOM, bytes.as_mut_ptr().cast(), &raw mut size);
+            if code == sys::CL_SUCCESS && (1..=ROOM).contains(&size) {
+                // SAFETY: the driver has written that many bytes, of which the last is NUL.
+                unsafe { bytes.set_len(size - 1) };
+                if !is_plain_ascii(&bytes) {
+                    return Ok(text(bytes));
+                }
+                // SAFETY: ASCII is UTF-8.
+                return Ok(unsafe { String::from_utf8_unchecked(bytes) });
+            }
+        }
+        // SAFETY: the caller's promise.
+        unsafe { self.many() }.map(text)
+    }
+
+    /// # Safety
     /// `raw` is null, or an object that the driver has just named.
     unsafe fn object<T: RawHandle<Raw = *mut R>, R>(&self, raw: *mut R) -> Result<T> {
         if raw.is_null() {
@@ -110,8 +135,16 @@ fn failure(call: &'static str, name: &str, code: ErrorCode) -> Error {
     }
 }
 
-/// The text before the first NUL.
+/// Whether all the bytes are ASCII and none is NUL. A query takes only nanoseconds, so this goes a word at a time.
 #[inline]
+fn is_plain_ascii(bytes: &[u8]) -> bool {
+    const ONES: u64 = u64::from_ne_bytes([1; 8]);
+    let Some(last) = bytes.last_chunk() else { return bytes.iter().all(|byte| (1..0x80).contains(byte)) };
+    let is_plain = |word: u64| (word | word.wrapping_sub(ONES)) & (ONES << 7) == 0;
+    bytes.as_chunks().0.iter().chain([last]).all(|word| is_plain(u64::from_ne_bytes(*word)))
+}
+
+/// The text before the first NUL.
 pub(super) fn text(mut bytes: Vec<u8>) -> String {
     bytes.truncate(CStr::from_bytes_until_nul(&bytes).map_or(bytes.len(), CStr::count_bytes));
     String::from_utf8(bytes).unwrap_or_else(|error| String::from_utf8_lossy(error.as_bytes()).into_owned())
@@ -189,7 +222,7 @@ decoders! {
     AS_IS<T>: [T] => Vec<T>, |asking| asking.many();
     DIMENSIONS: [usize] => [usize; 3], |asking| asking.one();
     CONVERTED: bool => bool, |asking| Ok(asking.one::<sys::cl_bool>()? != sys::CL_FALSE);
-    CONVERTED: str => String, |asking| asking.many().map(text);
+    CONVERTED: str => String, |asking| asking.text();
     CONVERTED: [*const c_char] => Vec<String>, |asking| Ok(asking.many()?.into_iter().map(|item| text_at(item)).collect());
     CONVERTED: sys::cl_int => CommandExecutionStatus, |asking| asking.one();
     CONVERTED: sys::cl_image_format => ImageFormat, |asking| asking.one::<Self>().map(ImageFormat::from);
@@ -262,3 +295,32 @@ typed!(
     CL_KERNEL_SUB_GROUP_COUNT_FOR_NDRANGE_KHR,
     CL_KERNEL_LOCAL_SIZE_FOR_SUB_GROUP_COUNT
 );
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_string_is_read_whatever_its_length_and_bytes() {
+        let mut random = fastrand::Rng::with_seed(2);
+        for len in 0..300 {
+            let mut bytes: Vec<u8> = (0..len).map(|_| random.u8(1..0x80)).chain([0]).collect();
+            bytes[random.usize(..len.max(1))] = if len == 0 { 0 } else { *random.choice(b"a\0\x80\xff").unwrap() };
+            let function = |_, room, value: *mut c_void, size: *mut usize| {
+                // SAFETY: each pointer is null or has room.
+                unsafe {
+                    size.as_mut().into_iter().for_each(|size| *size = bytes.len());
+                    match value.is_null() {
+                        false if room < bytes.len() => return sys::CL_INVALID_VALUE,
+                        false => value.copy_from(bytes.as_ptr().cast(), bytes.len()),
+                        true => {}
+                    }
+                }
+                sys::CL_SUCCESS
+            };
+            // SAFETY: the function answers as a driver does.
+            let read = unsafe { query::CL_DEVICE_NAME::decode(function) }.unwrap();
+            assert_eq!(read, CStr::from_bytes_until_nul(&bytes).unwrap().to_string_lossy());
+        }
+    }
+}

@@ -1,7 +1,9 @@
 //! What can be passed to a kernel.
 
+use std::any::TypeId;
 use std::ffi::c_void;
 use std::marker::PhantomData;
+use std::mem::{Discriminant, discriminant};
 use std::ptr;
 
 use crate::memory::Memory;
@@ -25,7 +27,7 @@ pub trait Argument {
 )]
 pub trait Arguments {
     #[doc(hidden)]
-    fn each<'a>(&'a self, visit: &mut impl FnMut(Passed<'a>) -> Result<()>) -> Result<()>;
+    fn each<'a>(&'a self, visit: impl FnMut(Passed<'a>) -> Result<()>) -> Result<()>;
 }
 
 /// An argument as a launch sees it. Other crates cannot name this, so they cannot implement the two traits.
@@ -33,7 +35,7 @@ pub trait Arguments {
 pub struct Passed<'a> {
     pub(super) payload: Payload<'a>,
     /// `None` if it is not to be compared.
-    pub(super) ty: Option<&'static Type>,
+    pub(super) ty: Option<(&'static Type, TypeId)>,
     pub(super) mutable: bool,
 }
 
@@ -61,28 +63,34 @@ pub(super) enum Payload<'a> {
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(super) struct Signature {
     kind: u8,
+    shape: Option<Discriminant<ImageShape>>,
     mutable: bool,
-    /// The address of a static description. Equal addresses mean equal types, which is all that a cache needs.
-    ty: usize,
+    ty: Option<TypeId>,
 }
 
 impl<'a> Passed<'a> {
-    fn new(payload: Payload<'a>, ty: Option<&'static Type>, mutable: bool) -> Self {
+    #[inline]
+    fn new(payload: Payload<'a>, ty: Option<(&'static Type, TypeId)>, mutable: bool) -> Self {
         Self { payload, ty, mutable }
     }
 
     #[inline]
     pub(super) fn signature(&self) -> Signature {
-        let described = self.ty.map_or(0, |ty| ptr::from_ref(ty).addr());
-        let (kind, ty) = match self.payload {
-            Payload::Value { .. } => (0, described),
-            Payload::Memory(_) | Payload::Reached(_) => (1, described),
-            Payload::Local { .. } => (2, described),
-            Payload::Image { shape, .. } => (3, shape.type_name().as_ptr().addr()),
-            Payload::Sampler(_) => (4, 0),
+        let shape = if let Payload::Image { shape, .. } = &self.payload { Some(discriminant(shape)) } else { None };
+        let kind = match self.payload {
+            Payload::Value { .. } => 0,
+            Payload::Memory(_) | Payload::Reached(_) => 1,
+            Payload::Local { .. } => 2,
+            Payload::Image { .. } => 3,
+            Payload::Sampler(_) => 4,
         };
-        Signature { kind, mutable: self.mutable, ty }
+        Signature { kind, shape, mutable: self.mutable, ty: self.ty.map(|(_, id)| id) }
     }
+}
+
+#[inline]
+fn described<T: Element>() -> Option<(&'static Type, TypeId)> {
+    Some((T::TYPE, TypeId::of::<T>()))
 }
 
 /// Room for items of `T` in each work-group's local memory.
@@ -115,7 +123,7 @@ pub struct Reached<'a>(pub(super) &'a Memory);
 impl<T: Element> Argument for T {
     #[inline]
     fn passed(&self) -> Passed<'_> {
-        Passed::new(Payload::Value { start: ptr::from_ref(self).cast(), size: size_of::<T>() }, Some(T::TYPE), false)
+        Passed::new(Payload::Value { start: ptr::from_ref(self).cast(), size: size_of::<T>() }, described::<T>(), false)
     }
 }
 
@@ -132,8 +140,9 @@ macro_rules! arguments {
     )*};
 }
 
+#[inline]
 fn memory<T: Element>(slice: &DeviceSlice<T>, mutable: bool) -> Passed<'_> {
-    Passed::new(Payload::Memory(slice.memory()), Some(T::TYPE), mutable)
+    Passed::new(Payload::Memory(slice.memory()), described::<T>(), mutable)
 }
 
 fn image<P: Element>(image: &Image<P>, mutable: bool) -> Passed<'_> {
@@ -153,7 +162,7 @@ arguments! {
     [P: Element] for &Image<P> => |this| image(this, false);
     [P: Element] for &mut Image<P> => |this| image(this, true);
     for &Sampler => |this| Passed::new(Payload::Sampler(this), None, false);
-    [T: Element] for Local<T> => |this| Passed::new(Payload::Local { size: this.0.saturating_mul(size_of::<T>()) }, Some(T::TYPE), true);
+    [T: Element] for Local<T> => |this| Passed::new(Payload::Local { size: this.0.saturating_mul(size_of::<T>()) }, described::<T>(), true);
     [A: Argument] for Untyped<A> => |this| Passed { ty: None, ..this.0.passed() };
     for Bytes => |this| Passed::new(Payload::Value { start: this.0.as_ptr().cast(), size: this.0.len() }, None, false);
     for Box<dyn Argument + '_> => |this| (**this).passed();
@@ -164,9 +173,9 @@ macro_rules! tuples {
     () => {};
     ($first:ident $($rest:ident)*) => {
         impl<$first: Argument, $($rest: Argument),*> Arguments for ($first, $($rest,)*) {
-            #[inline]
+            #[inline(always)]
             #[allow(non_snake_case)]
-            fn each<'a>(&'a self, visit: &mut impl FnMut(Passed<'a>) -> Result<()>) -> Result<()> {
+            fn each<'a>(&'a self, mut visit: impl FnMut(Passed<'a>) -> Result<()>) -> Result<()> {
                 let ($first, $($rest,)*) = self;
                 visit($first.passed())?;
                 $(visit($rest.passed())?;)*
@@ -181,21 +190,21 @@ macro_rules! tuples {
 tuples!(A B C D E F G H I J K L M N O P);
 
 impl Arguments for () {
-    fn each<'a>(&'a self, _: &mut impl FnMut(Passed<'a>) -> Result<()>) -> Result<()> {
+    fn each<'a>(&'a self, _: impl FnMut(Passed<'a>) -> Result<()>) -> Result<()> {
         Ok(())
     }
 }
 
 impl<A: Argument> Arguments for Vec<A> {
-    fn each<'a>(&'a self, visit: &mut impl FnMut(Passed<'a>) -> Result<()>) -> Result<()> {
+    fn each<'a>(&'a self, mut visit: impl FnMut(Passed<'a>) -> Result<()>) -> Result<()> {
         self.iter().try_for_each(|argument| visit(argument.passed()))
     }
 }
 
 impl<A: Arguments, B: Arguments> Arguments for Joined<A, B> {
     #[inline]
-    fn each<'a>(&'a self, visit: &mut impl FnMut(Passed<'a>) -> Result<()>) -> Result<()> {
-        self.0.each(visit)?;
+    fn each<'a>(&'a self, mut visit: impl FnMut(Passed<'a>) -> Result<()>) -> Result<()> {
+        self.0.each(&mut visit)?;
         self.1.each(visit)
     }
 }

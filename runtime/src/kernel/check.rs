@@ -122,7 +122,7 @@ impl Kernel {
         {
             Some(objection) => Some(objection),
             None => self.compare_types(
-                &pairs().map(|(parameter, argument)| (parameter, argument.ty)).collect::<Vec<_>>(),
+                &pairs().map(|(parameter, argument)| (parameter, argument.ty.map(|(ty, _)| ty))).collect::<Vec<_>>(),
                 device,
             )?,
         };

@@ -55,13 +55,16 @@ impl<'k, A: Arguments> Launch<'k, A> {
             return slot.nothing();
         }
         let (kernel, mut index, mut reached) = (&*self.kernel, 0, Vec::new());
-        self.arguments.each(&mut |argument| {
-            // SAFETY: the kernel is ours alone, and the argument has passed its checks.
-            unsafe { set(kernel, index, argument, &mut reached) }
-                .map_err(|error| error.noting(kernel.describe(index as usize)))?;
-            index += 1;
-            Ok(())
-        })?;
+        self.arguments.each(
+            #[inline(always)]
+            |argument| {
+                // SAFETY: the kernel is ours alone, and the argument has passed its checks.
+                unsafe { set(kernel, index, argument, &mut reached) }
+                    .map_err(|error| error.noting(kernel.describe(index as usize)))?;
+                index += 1;
+                Ok(())
+            },
+        )?;
         // OpenCL 2 cannot take a list of reached memory back, so a kernel that gets one is used only this once.
         let _used_once;
         let raw = kernel.as_raw();
@@ -84,40 +87,46 @@ impl<'k, A: Arguments> Launch<'k, A> {
         // SAFETY: each array has `N` items, every argument has just been set, and the program is trusted.
         let sent =
             unsafe { enqueue!(slot, clEnqueueNDRangeKernel(raw, N as u32, offset, range.global.as_ptr(), local)) };
-        self.arguments.each(&mut |argument| {
-            if let Payload::Memory(memory) | Payload::Reached(memory) = argument.payload {
-                memory.usage.record(queue);
-            }
-            Ok(())
-        })?;
+        self.arguments.each(
+            #[inline(always)]
+            |argument| {
+                if let Payload::Memory(memory) | Payload::Reached(memory) = argument.payload {
+                    memory.usage.record(queue);
+                }
+                Ok(())
+            },
+        )?;
         sent.map_err(|error| {
             self.kernel.explain(error, queue, &range.global, range.local.as_ref().map(|local| &local[..]))
         })
     }
 
-    #[inline]
+    #[inline(always)]
     fn check(&mut self, queue: &Queue) -> Result<()> {
         let (accepted, mut count, mut known) = (&self.kernel.accepted, 0, true);
-        self.arguments.each(&mut |argument| {
-            let context = match argument.payload {
-                Payload::Memory(memory) | Payload::Reached(memory) => Some(&memory.context),
-                Payload::Image { context, .. } => Some(context),
-                Payload::Sampler(sampler) => Some(&sampler.home),
-                Payload::Value { .. } | Payload::Local { .. } => None,
-            };
-            if !matches!(argument.payload, Payload::Reached(_)) {
-                known &= accepted.get(count) == Some(&Some(argument.signature()));
-                count += 1;
-            }
-            context.map_or(Ok(()), |context| queue.home().check_same("Launch::enqueue", context, "an argument"))
-        })?;
+        self.arguments.each(
+            #[inline(always)]
+            |argument| {
+                let context = match argument.payload {
+                    Payload::Memory(memory) | Payload::Reached(memory) => Some(&memory.context),
+                    Payload::Image { context, .. } => Some(context),
+                    Payload::Sampler(sampler) => Some(&sampler.home),
+                    Payload::Value { .. } | Payload::Local { .. } => None,
+                };
+                if !matches!(argument.payload, Payload::Reached(_)) {
+                    known &= accepted.get(count) == Some(&Some(argument.signature()));
+                    count += 1;
+                }
+                context.map_or(Ok(()), |context| queue.home().check_same("Launch::enqueue", context, "an argument"))
+            },
+        )?;
         if known && count == accepted.len() { Ok(()) } else { self.check_in_full(queue) }
     }
 
     #[cold]
     fn check_in_full(&mut self, queue: &Queue) -> Result<()> {
         let mut arguments = Vec::new();
-        self.arguments.each(&mut |argument| {
+        self.arguments.each(|argument| {
             arguments.extend(Some(argument).filter(|argument| !matches!(argument.payload, Payload::Reached(_))));
             Ok(())
         })?;
@@ -127,7 +136,7 @@ impl<'k, A: Arguments> Launch<'k, A> {
 
 /// # Safety
 /// No other thread uses the kernel, and the argument suits the parameter and is of the kernel's context.
-#[inline]
+#[inline(always)]
 unsafe fn set(
     kernel: &Kernel,
     index: u32,

@@ -56,7 +56,7 @@ impl Memory {
     }
 
     /// Runs `command`, which sends this memory to `queue`. Every command on memory goes through here or does the same.
-    #[inline]
+    #[inline(always)]
     pub(super) fn used_by<R>(
         &self,
         call: &'static str,

@@ -192,7 +192,7 @@ impl<T: Element> DeviceSlice<T> {
 
 /// # Safety
 /// `bytes` lies inside `memory`, and `host` has room for as many until the command ends.
-#[inline]
+#[inline(always)]
 unsafe fn read(slot: Slot, memory: &Memory, bytes: Range<usize>, host: *mut c_void) -> Result<()> {
     let (blocking, size) = (slot.blocking, bytes.len());
     // SAFETY: the caller's promise.
@@ -209,7 +209,7 @@ unsafe fn read(slot: Slot, memory: &Memory, bytes: Range<usize>, host: *mut c_vo
 
 /// # Safety
 /// As for [`read`].
-#[inline]
+#[inline(always)]
 unsafe fn write(slot: Slot, memory: &Memory, bytes: Range<usize>, host: *const c_void) -> Result<()> {
     let (blocking, size) = (slot.blocking, bytes.len());
     // SAFETY: the caller's promise.

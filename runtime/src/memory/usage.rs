@@ -29,6 +29,7 @@ impl Usage {
         }
     }
 
+    #[cold]
     fn switch_to(&self, queue: &Queue) {
         let mut users = lock(&self.users);
         self.latest.store(queue.as_raw().addr(), Ordering::SeqCst);
