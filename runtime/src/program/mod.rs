@@ -9,7 +9,7 @@ mod saved;
 mod source;
 
 use std::ops::Deref;
-use std::sync::{Arc, Mutex};
+use std::sync::{Arc, Mutex, OnceLock};
 
 pub(crate) use build::c_string;
 pub use config::{Attached, BuildConfig, Config, Detached, ProgramConfig};
@@ -35,6 +35,8 @@ struct Shared {
     /// What it was built from, which a driver that was given a binary does not know.
     recipe: Option<Recipe>,
     layouts: Mutex<Layouts>,
+    /// A program with the same kernels, if this one cannot describe their parameters.
+    twin: OnceLock<Program>,
 }
 
 /// The text and options that a driver is given.
@@ -82,7 +84,13 @@ impl Program {
     }
 
     fn wrap(handle: Owned<sys::cl_program>, context: &Context, recipe: Option<Recipe>) -> Self {
-        Self(Arc::new(Shared { handle, context: context.clone(), recipe, layouts: Mutex::default() }))
+        Self(Arc::new(Shared {
+            handle,
+            context: context.clone(),
+            recipe,
+            layouts: Mutex::default(),
+            twin: OnceLock::new(),
+        }))
     }
 
     #[inline]
@@ -92,6 +100,10 @@ impl Program {
 
     pub(crate) fn recipe(&self) -> Option<&Recipe> {
         self.0.recipe.as_ref()
+    }
+
+    pub(crate) fn twin(&self) -> Option<&Self> {
+        self.0.twin.get()
     }
 
     pub(crate) fn layouts(&self) -> &Mutex<Layouts> {

@@ -62,6 +62,11 @@ fn awkward_names_and_signatures_launch() -> Result<()> {
     // SAFETY: each kernel touches one item.
     let (mut kernels, mut number) = (unsafe { Awkward::new(&context) }?, Buffer::<i32>::zeroed(&context, 1)?);
     kernels.nothing().run(&queue, 1)?;
+    refused(
+        kernels.new_.with((0_u32, &mut number, Int4::default())).run(&queue, 1),
+        ErrorCode::INVALID_ARG_VALUE,
+        &["`int type`"],
+    );
     kernels.new_(40, &mut number, Int4::new([0, 0, 0, 3])).run(&queue, 1)?;
     assert_eq!(queue.to_vec(&number)?, [42]);
     kernels.many(1, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 20, 300, &mut number).run(&queue, 1)?;
