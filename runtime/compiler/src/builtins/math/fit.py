@@ -140,7 +140,7 @@ def angles() -> None:
     rough = lambda z: mp.sinpi(mp.sqrt(z)) / mp.sqrt(z)
     polynomial("NATIVE_SIN", "`P` in `sin(pi x) = x P(x^2)`", rough, None, (0, 0.25), 5, 5)
     odd_tail("ASIN", "asin(x) = x", mp.asin, 0.5, 5, 12)
-    odd_tail("ATAN", "atan(x) = x", mp.atan, 1, 7, 19)
+    odd_tail("ATAN", "atan(x) = x", mp.atan, 1, 8, 19)
     pieces = [two_over_pi_below(mpf(2) ** (24 - 8 * group)) for group in range(16)]
     print("\n/// At `g`, the bits of `2 / pi` below `2^(24 - 8 g)`: two pieces of 29, and the rest.")
     print(f"pub const TWO_OVER_PI: [[f64; 16]; 3] = [{', '.join(listed(list(row)) for row in zip(*pieces))}];")

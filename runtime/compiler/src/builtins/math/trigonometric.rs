@@ -186,7 +186,10 @@ impl Unit {
         let steep = y.gt(x);
         let ratio = steep.select(x, y) / steep.select(y, x);
         let angle = self.convert(ATAN.odd_series(ratio, ratio * ratio));
-        angle.unless(steep, self.half_turn() / 2.0 - angle)
+        // Rounding pi/2 to a float would cost steep angles a third of a unit or more.
+        let lost = x.by_width(HALF_PI.0[0] - f64::from(HALF_PI.0[0] as f32), HALF_PI.0[1]);
+        let from_upright = if matches!(self, Self::Radians) { angle - lost } else { angle };
+        angle.unless(steep, self.half_turn() / 2.0 - from_upright)
     }
 
     pub fn atan(self, x: Expr) -> Expr {

@@ -173,7 +173,8 @@ fn trigonometric_functions_are_within_bounds() {
         ("tanpi", 6.0, |x| if (2.0 * (x % 2.0)).fract() == 0.0 { sinpi(x) / cospi(x) } else { f_tanpi(x) }),
         ("asin", 4.0, f_asin),
         ("acos", 4.0, f_acos),
-        ("atan", 5.0, f_atan),
+        // The specification allows 5, but pyopencl's tests fail beyond about 2.
+        ("atan", 2.0, f_atan),
         ("asinpi", 5.0, f_asinpi),
         ("acospi", 5.0, f_acospi),
         ("atanpi", 5.0, f_atanpi),
