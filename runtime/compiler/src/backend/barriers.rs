@@ -11,7 +11,7 @@ use super::place::place_ids;
 use super::specialize::bound_ids;
 use super::structure::Structured;
 use super::variant::{Facts, Walk};
-use crate::ir::{Block, Builder, Cfg, Compare, Function, Map, Op, Rewriter, Set, Terminator, Type, Value, Variable};
+use crate::ir::{Block, Builder, Cfg, Function, Map, Op, Rewriter, Set, Terminator, Type, Value, Variable};
 use crate::passes::{self, promote::demote_uses};
 
 /// The shared slot that holds the number of the next region. It holds 0, the first region's, once all have ended.
@@ -145,29 +145,14 @@ pub fn cut_at_barriers(f: Function) -> Cut {
             entries.push(b.f.add_block());
             b.switch_to(entries[entries.len() - 1]);
             let own = b.push(Op::Carried(place), Type::I32, &[]);
-            dispatch(&mut b, own, 0, &[&[ended], targets].concat());
+            b.dispatch(own, 0, &[&[ended], targets].concat());
         }
     }
     b.switch_to(Block::ENTRY);
     let next = b.push(Op::Carried(NEXT), Type::I32, &[]);
-    dispatch(&mut b, next, 0, &entries);
+    b.dispatch(next, 0, &entries);
     passes::promote(&mut f);
     Cut { f, regions: entries.len() as u32, slots }
-}
-
-/// Goes to the target whose number, counting from `first`, is `selector`. Greater numbers go to the last.
-fn dispatch(b: &mut Builder<'_>, selector: Value, first: usize, targets: &[Block]) {
-    if let [only] = targets {
-        return b.jump(*only, &[]);
-    }
-    let (low, high) = targets.split_at(targets.len() / 2);
-    let [below, above] = [(); 2].map(|()| b.f.add_block());
-    let is_low = b.compare_with(Compare::SLt, selector, (first + low.len()) as i64);
-    b.branch(is_low, below, above);
-    for (block, first, targets) in [(below, first, low), (above, first + low.len(), high)] {
-        b.switch_to(block);
-        dispatch(b, selector, first, targets);
-    }
 }
 
 /// Replaces each barrier by a jump, and returns the blocks before and after it.

@@ -193,6 +193,21 @@ impl<'f> Builder<'f> {
         });
     }
 
+    /// Goes to the target whose number, counting from `first`, is `selector`. Greater numbers go to the last.
+    pub fn dispatch(&mut self, selector: Value, first: usize, targets: &[Block]) {
+        if let [only] = targets {
+            return self.jump(*only, &[]);
+        }
+        let (low, high) = targets.split_at(targets.len() / 2);
+        let [below, above] = [(); 2].map(|()| self.f.add_block());
+        let is_low = self.compare_with(Compare::SLt, selector, (first + low.len()) as i64);
+        self.branch(is_low, below, above);
+        for (block, first, targets) in [(below, first, low), (above, first + low.len(), high)] {
+            self.switch_to(block);
+            self.dispatch(selector, first, targets);
+        }
+    }
+
     /// Builds `arm(true)` and `arm(false)`, and yields the values of the one that ran. If the condition is known, only
     /// that arm is built.
     pub fn if_else(&mut self, condition: Value, mut arm: impl FnMut(&mut Self, bool) -> Vec<Value>) -> Vec<Value> {

@@ -7,7 +7,7 @@ use petgraph::algo::kosaraju_scc;
 use petgraph::graph::{DiGraph, NodeIndex};
 
 use super::promote::{demote_uses, promote};
-use crate::ir::{Block, Builder, Cfg, Compare, Function, Map, Op, Set, Type, Value, Variable};
+use crate::ir::{Block, Builder, Cfg, Function, Map, Op, Set, Type, Variable};
 
 /// Returns whether there was any such cycle.
 pub fn make_reducible(f: &mut Function) -> bool {
@@ -74,7 +74,7 @@ fn add_header(f: &mut Function, cfg: &Cfg, entries: &[Block]) {
             b.jump(header, &[n]);
         }
     }
-    dispatch(&mut Builder::new(f, header), number, 0, entries);
+    Builder::new(f, header).dispatch(number, 0, entries);
 }
 
 fn parameters_to_variables(f: &mut Function, block: Block) -> Vec<Variable> {
@@ -83,19 +83,4 @@ fn parameters_to_variables(f: &mut Function, block: Block) -> Vec<Variable> {
     params.iter().zip(&variables).for_each(|(&param, &variable)| f[param].op = Op::Get(variable));
     f[block].insts.splice(0..0, params);
     variables
-}
-
-/// Jumps to `targets[number - first]`.
-fn dispatch(b: &mut Builder<'_>, number: Value, first: usize, targets: &[Block]) {
-    if let [only] = targets {
-        return b.jump(*only, &[]);
-    }
-    let (low, high) = targets.split_at(targets.len() / 2);
-    let [below, above] = [(); 2].map(|()| b.f.add_block());
-    let is_below = b.compare_with(Compare::SLt, number, (first + low.len()) as i64);
-    b.branch(is_below, below, above);
-    for (block, first, half) in [(below, first, low), (above, first + low.len(), high)] {
-        b.switch_to(block);
-        dispatch(b, number, first, half);
-    }
 }
