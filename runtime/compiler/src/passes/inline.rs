@@ -36,7 +36,7 @@ pub fn inline(
     let mut inliner = Inliner {
         module,
         target,
-        apart: if instrument.is_some() { Set::default() } else { choose_apart(module, source) },
+        apart: if instrument.is_some() { Set::default() } else { choose_apart(module, source).0 },
         offsets: module.block_layout().0,
         called: Map::default(),
         finished: Vec::new(),
