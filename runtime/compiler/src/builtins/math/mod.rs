@@ -14,7 +14,7 @@ mod trigonometric;
 use std::f64::consts::LOG2_E;
 
 pub use self::power::rsqrt;
-use self::trigonometric::{Angle, Unit};
+use self::trigonometric::Unit;
 use super::call::Like::{self, Int, Same, SameOrScalar};
 use super::call::{Call, Results};
 use super::expr::Expr;
@@ -35,7 +35,7 @@ pub fn emit<'e>(call: &Call<'e>) -> Results<'e> {
     }
 }
 
-/// The `half_` functions, which need 11 bits and angles up to 2^16, and the `native_` ones, which promise nothing.
+/// The `half_` functions, which need 11 bits, and the `native_` ones, which promise nothing.
 fn relaxed<'e>(call: &Call<'e>, name: &str, native: bool) -> Results<'e> {
     let estimates = call.emitter.target().has_avx512();
     match name {
@@ -45,11 +45,9 @@ fn relaxed<'e>(call: &Call<'e>, name: &str, native: bool) -> Results<'e> {
         "cos" if native => call.map(|[x]| trigonometric::native_sin(x, 0.5)),
         "recip" => call.map(|[x]| 1.0 / x),
         "divide" => call.map(|[x, y]| x / y),
-        "sin" => call.map(|[x]| Angle::moderate(x).sin()),
-        "cos" => call.map(|[x]| Angle::moderate(x).cos()),
-        "tan" => call.map(|[x]| Angle::moderate(x).tan()),
         "exp" => call.map(|[x]| exponential::exp2(x * LOG2_E)),
         "powr" if native => call.map(|[x, y]| exponential::exp2(y * logarithm::log2(x))),
+        "sin" | "cos" | "tan" => named(call, name),
         "exp2" | "exp10" | "log" | "log2" | "log10" | "powr" | "rsqrt" | "sqrt" => named(call, name),
         _ => None,
     }

@@ -10,7 +10,7 @@ use crate::support;
 
 /// The magnitude of an angle, as whole quarter turns and the sine and cosine of the rest.
 #[derive(Clone, Copy)]
-pub struct Angle<'e> {
+struct Angle<'e> {
     x: Expr<'e>,
     /// Only the two lowest bits count.
     quarters: Expr<'e>,
@@ -24,19 +24,13 @@ impl<'e> Angle<'e> {
         Self { x, quarters, sine: SIN.odd_series(rest, square), cosine: COS.at(square).mul_add(square, 1.0) }
     }
 
-    /// For an angle that is not [huge](is_huge).
-    pub fn moderate(x: Expr<'e>) -> Self {
-        let [quarters, rest] = reduce(x.abs());
-        Self::new(x, quarters, rest)
-    }
-
     /// For any `float`, and for a `double` that is not huge.
     fn radians(x: Expr<'e>) -> Self {
-        if x.ty == Type::F64 {
-            return Self::moderate(x);
-        }
         let usual = reduce(x.abs());
-        let [quarters, rest] = x.emitter.if_else(is_huge(x), || reduce_huge_float(x.abs()), || usual);
+        let [quarters, rest] = match x.ty {
+            Type::F32 => x.emitter.if_else(is_huge(x), || reduce_huge_float(x.abs()), || usual),
+            _ => usual,
+        };
         Self::new(x, quarters, rest)
     }
 
@@ -62,15 +56,15 @@ impl<'e> Angle<'e> {
         Self::turned(self.is_odd().select(self.cosine, self.sine), self.quarters)
     }
 
-    pub fn sin(self) -> Expr<'e> {
+    fn sin(self) -> Expr<'e> {
         self.sin_of_magnitude().flip_sign(self.x)
     }
 
-    pub fn cos(self) -> Expr<'e> {
+    fn cos(self) -> Expr<'e> {
         Self::turned(self.is_odd().select(self.sine, self.cosine), self.quarters + 1)
     }
 
-    pub fn tan(self) -> Expr<'e> {
+    fn tan(self) -> Expr<'e> {
         let odd = self.is_odd();
         (odd.select(-self.cosine, self.sine) / odd.select(self.sine, self.cosine)).flip_sign(self.x)
     }

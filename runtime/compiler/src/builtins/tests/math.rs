@@ -155,7 +155,7 @@ fn cospi(x: f64) -> f64 {
 fn huge_floats_beside_a_quarter_turn_keep_their_precision() {
     // The first is the float that comes closest to a multiple of `pi / 2`.
     for (x, target) in [16_367_173.0 * two_to(72), f32::MAX.into(), 524_288.062_5].into_iter().zip(&TARGETS) {
-        for (name, want) in [("sin", f_sin(x)), ("cos", f_cos(x))] {
+        for (name, want) in [("sin", f_sin(x)), ("cos", f_cos(x)), ("half_sin", f_sin(x))] {
             let got = value_of(Type::F32, Interpreter::of(name, "f", target).call(&[bits_of(Type::F32, x)])[0]);
             assert!(error(Type::F32, got, want, true) < 2.0, "{name}({x:e}) is {got:e}, not {want:e}");
         }
