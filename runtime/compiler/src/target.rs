@@ -89,6 +89,25 @@ impl Target {
         self.isa >= if scatter { Isa::Avx512 } else { Isa::Avx2 }
     }
 
+    /// The largest table with entries of this many bytes that a few permutations of registers can look up.
+    pub fn table_bytes(&self, entry: u64) -> u64 {
+        match self.isa {
+            Isa::Avx512 => 512,
+            Isa::Avx2 if entry == 4 => 128,
+            _ => 0,
+        }
+    }
+
+    /// Whether a plain load is as good as a sequentially consistent one.
+    pub fn orders_loads(&self) -> bool {
+        self.isa != Isa::Neon
+    }
+
+    /// Whether it can load and store elements of this many bytes under a mask.
+    pub fn can_mask(&self, bytes: u64) -> bool {
+        self.isa >= if bytes < 4 { Isa::Avx512 } else { Isa::Avx2 }
+    }
+
     /// LLVM's name for the platform. The text that we give `llc` states it, and the CPU: `llc` needs no flag for either.
     pub fn triple(&self) -> &'static str {
         if self.isa == Isa::Neon { "aarch64-unknown-linux-gnu" } else { "x86_64-unknown-linux-gnu" }
@@ -102,5 +121,10 @@ impl Target {
             Isa::Avx2 => "x86-64-v3",
             Isa::Avx512 => "x86-64-v4",
         }
+    }
+
+    /// What LLVM must be told beyond the CPU. It would otherwise gather with a branch for each lane.
+    pub fn features(&self) -> &'static str {
+        if self.isa == Isa::Avx2 { "+fast-gather" } else { "" }
     }
 }

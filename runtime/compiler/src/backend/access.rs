@@ -89,6 +89,8 @@ fn divide(group: &Neighbours, stride: Option<i64>, lanes: usize) -> Vec<(Method,
             fields @ 2..=16 if fields <= sparsest * in_record && (fields <= 8 || fields.is_power_of_two()) => {
                 (Method::Interleaved(fields), in_record)
             }
+            // The x, y and z of a point are read as four, with the last masked off.
+            _ if in_run == 3 && lanes >= 4 && size >= 4 && !group.stores => (Method::Transposed, 3),
             _ if in_run >= 2 => (Method::Transposed, 1 << in_run.min(lanes).ilog2()),
             _ => (Method::Scattered, 1),
         };

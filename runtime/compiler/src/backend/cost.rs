@@ -14,6 +14,9 @@ use crate::target::Target;
 /// The turns that a loop is taken to make.
 const TURNS: f64 = 16.0;
 
+/// The chance of a branch that is marked as seldom taken.
+const SELDOM: f64 = 0.05;
+
 /// The vectors whose masks stay in registers.
 const MASKS: usize = 4;
 
@@ -72,6 +75,14 @@ impl Model<'_> {
         let mut chances = vec![1.0; self.f.blocks.len()];
         for &block in &cfg.order[1..] {
             let above = cfg.dominator(block);
+            if let Terminator::Branch(condition, [taken, _]) = &self.f[above].terminator
+                && taken.target == block
+                && cfg.predecessors(block) == [above]
+                && self.f.is_seldom(*condition)
+            {
+                chances[block.index()] = SELDOM;
+                continue;
+            }
             let skips = match &self.f[above].terminator {
                 Terminator::Branch(condition, edges) => {
                     let stays = edges.iter().all(|edge| loops.depth(edge.target) >= loops.depth(above));
@@ -82,7 +93,8 @@ impl Model<'_> {
                 }
                 _ => false,
             };
-            chances[block.index()] = f64::max(chances[above.index()] * if skips { 0.7 } else { 1.0 }, 0.4);
+            let before = chances[above.index()];
+            chances[block.index()] = if skips { f64::max(0.7 * before, before.min(0.4)) } else { before };
         }
         chances
     }

@@ -1,7 +1,9 @@
 //! Replaces the operations that LLVM lacks, would make slow, or would let trap.
 
 use super::widen::shuffles::{concatenate, shuffle, slice};
-use crate::ir::{Atomic, Binary, Builder, Cast, Compare, Function, Op, Scalar, Space, Type, Unary, Value, rewrite};
+use crate::ir::{
+    Access, Atomic, Binary, Builder, Cast, Compare, Function, Op, Scalar, Space, Type, Unary, Value, rewrite,
+};
 use crate::target::Target;
 
 pub fn legalize(f: &Function, target: &Target) -> Function {
@@ -39,6 +41,16 @@ pub fn legalize(f: &Function, target: &Target) -> Function {
                 };
                 b.store(space, address, new);
                 Some(old)
+            }
+            // An exchange that fails is only a load. This one takes no lock, and leaves the cache line shared.
+            (&Op::Atomic(Atomic::CompareExchange, space), &[address, expected, _]) if target.orders_loads() => {
+                let seen = b.load(Access { volatile: true, ..space.into() }, ty, address);
+                let may_succeed = b.compare(Compare::Eq, seen, expected);
+                Some(
+                    b.if_else(may_succeed, |b, tries| {
+                        vec![if tries { b.push(inst.op.clone(), ty, &args) } else { seen }]
+                    })[0],
+                )
             }
             _ => None,
         }
@@ -140,17 +152,25 @@ pub fn permute_two(b: &mut Builder<'_>, [low, high]: [Value; 2], index: Value) -
 
 fn look_up(b: &mut Builder<'_>, target: &Target, table: &[u64], ty: Type, index: Value) -> Value {
     let integer = if ty.bits() == 64 { Type::I64 } else { Type::I32 };
-    let in_register = 512 / integer.bits() as usize;
-    if ty.is_vector() && target.has_avx512() && table.len() <= 8 * in_register {
-        let pair = |start: usize| {
-            let registers = [start, start + in_register].map(|start| {
-                let entries: Vec<u64> = (start..start + in_register).map(|n| table[n % table.len()]).collect();
-                b.lanes(integer.with_lanes(in_register as u16), &entries)
-            });
-            permute_two(b, registers, index)
+    if ty.is_vector() && table.len() as u64 * integer.bytes() <= target.table_bytes(integer.bytes()) {
+        let in_register = 32 * usize::from(target.lanes()) / integer.bits() as usize;
+        let reach = if target.has_avx512() { 2 * in_register } else { in_register };
+        let register = |b: &mut Builder<'_>, start: usize| {
+            let entries: Vec<u64> = (start..start + in_register).map(|n| table[n % table.len()]).collect();
+            b.lanes(integer.with_lanes(in_register as u16), &entries)
         };
-        let mut found: Vec<Value> = (0..table.len()).step_by(2 * in_register).map(pair).collect();
-        for bit in (0..found.len().ilog2()).map(|level| (2 * in_register as i64) << level) {
+        let pick = |start: usize| {
+            let low = register(b, start);
+            if target.has_avx512() {
+                let high = register(b, start + in_register);
+                return permute_two(b, [low, high], index);
+            }
+            in_pieces(b, &[index], in_register, |b, index| {
+                b.push(Op::Intrinsic("llvm.x86.avx2.permd".into()), b.ty(low), &[low, index[0]])
+            })
+        };
+        let mut found: Vec<Value> = (0..table.len()).step_by(reach).map(pick).collect();
+        for bit in (0..found.len().ilog2()).map(|level| (reach as i64) << level) {
             let upper = b.with(Binary::And, index, bit);
             let upper = b.compare_with(Compare::Ne, upper, 0);
             found = found.chunks(2).map(|pair| b.select(upper, pair[1], pair[0])).collect();

@@ -9,6 +9,7 @@ mod cost;
 mod divergence;
 mod legalize;
 mod place;
+mod pool;
 mod print;
 pub mod record;
 mod report;
@@ -56,6 +57,9 @@ pub fn lower(module: &Module, kernel: &str, variant: &Variant, target: &Target) 
 
     callees.iter_mut().for_each(|callee| optimize(callee, Plan::Quick, &Facts::default()));
     let mut entry = walk::entry_function(&choice.arrangement, choice.tile, signature, &callees, facts, target);
+    if facts.disjoint && *plan != Plan::Quick {
+        pool::pool_atomics(&mut entry, &pool::poolable(&f));
+    }
     passes::promote(&mut entry);
     passes::make_reducible(&mut entry);
     callees.push(entry);
@@ -128,6 +132,7 @@ fn optimize(f: &mut Function, plan: Plan, facts: &Facts) {
     }
     split_private(f, true);
     passes::expand_copies(f);
+    passes::join_stores(f);
     passes::simplify(f);
     if f.contains(|op| *op == Op::Barrier) {
         passes::split_inductions(f);

@@ -14,6 +14,9 @@ use crate::target::Target;
 /// `llc` takes more than linear time over a block, so a longer one than this is printed in pieces.
 const PIECE: usize = 500;
 
+/// The weights of a branch that is seldom taken. Registers are then spilled on that path, and not on the usual one.
+const SELDOM: &str = r#"!0 = !{!"branch_weights", i32 1, i32 100}"#;
+
 fn piece(block: Block, number: usize) -> String {
     if number == 0 { format!("b{}", block.0) } else { format!("b{}.{number}", block.0) }
 }
@@ -26,10 +29,11 @@ pub fn print(functions: &[Function], target: &Target) -> String {
     module.declarations.iter().for_each(|declaration| _ = writeln!(text, "{declaration}"));
     let widest = 32 * target.lanes();
     let attributes = format!(
-        r#""target-cpu"="{}" "min-legal-vector-width"="{widest}" "prefer-vector-width"="{widest}""#,
-        target.cpu()
+        r#""target-cpu"="{}" "target-features"="{}" "min-legal-vector-width"="{widest}" "prefer-vector-width"="{widest}""#,
+        target.cpu(),
+        target.features()
     );
-    text + &format!("\nattributes #0 = {{ nounwind {attributes} \"probe-stack\"=\"inline-asm\" }}\n")
+    text + &format!("\nattributes #0 = {{ nounwind {attributes} \"probe-stack\"=\"inline-asm\" }}\n{SELDOM}\n")
 }
 
 struct ModuleText<'m> {
@@ -227,7 +231,8 @@ impl Printer<'_, '_> {
                 )
             }
             Terminator::Branch(condition, [a, b]) => {
-                format!("br {}, label %b{}, label %b{}", self.raw(*condition), a.target.0, b.target.0)
+                let weights = if self.f.is_seldom(*condition) { ", !prof !0" } else { "" };
+                format!("br {}, label %b{}, label %b{}{weights}", self.raw(*condition), a.target.0, b.target.0)
             }
             _ if self.f.returns.is_empty() => "ret void".into(),
             Terminator::Return(values) => {
@@ -246,7 +251,10 @@ impl Printer<'_, '_> {
     fn instruction(&mut self, value: Value) {
         let inst = &self.f[value];
         let held = self.held(inst.ty);
-        let keeps_form = matches!(inst.op, Op::Binary(Binary::And | Binary::Or | Binary::Xor) | Op::Shuffle(_));
+        let keeps_form = matches!(
+            inst.op,
+            Op::Binary(Binary::And | Binary::Or | Binary::Xor) | Op::Shuffle(_) | Op::Unary(Unary::Seldom)
+        );
         let args: Vec<Operand> =
             inst.args.iter().map(|&arg| if keeps_form { self.raw(arg) } else { self.operand(arg) }).collect();
         let mut expression = self.expression(value, &args);
@@ -289,6 +297,7 @@ impl Printer<'_, '_> {
         let access = |volatile: bool| if volatile { "volatile " } else { "" };
         match (&inst.op, args) {
             (Op::Unary(Unary::FNeg), [x]) => format!("fneg {x}"),
+            (Op::Unary(Unary::Seldom), [x]) => format!("bitcast {x} to {}", x.0),
             (&Op::Unary(operation), [x]) => {
                 let defined_everywhere = matches!(operation, Unary::Abs | Unary::LeadingZeros | Unary::TrailingZeros);
                 self.intrinsic(
@@ -401,9 +410,12 @@ fn unary_name(operation: Unary) -> &'static str {
         Unary::CountOnes => "ctpop",
         Unary::SwapBytes => "bswap",
         Unary::ReverseBits => "bitreverse",
-        Unary::FNeg | Unary::ReciprocalEstimate | Unary::RsqrtEstimate | Unary::Exponent | Unary::Mantissa => {
-            "unlowered"
-        }
+        Unary::FNeg
+        | Unary::Seldom
+        | Unary::ReciprocalEstimate
+        | Unary::RsqrtEstimate
+        | Unary::Exponent
+        | Unary::Mantissa => "unlowered",
     }
 }
 

@@ -163,7 +163,7 @@ impl<'e> Expr<'e> {
 
     /// The same for a replacement that is seldom needed: it is computed only when it is.
     pub fn unless_rarely(self, condition: Self, replacement: impl FnOnce() -> Self) -> Self {
-        self.emitter.if_else(condition, || [replacement()], || [self])[0]
+        self.emitter.if_else(condition.unary(Unary::Seldom), || [replacement()], || [self])[0]
     }
 
     pub fn cast(self, kind: Cast, to: Type) -> Self {

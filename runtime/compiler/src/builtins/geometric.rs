@@ -114,5 +114,6 @@ fn normalize<'e>(vector: &[Expr<'e>], fast: bool) -> Vec<Expr<'e>> {
         // The factor that shrinks comes last, so that a small component beside a huge one does not underflow early.
         padded(&vector.iter().map(|&x| x * factor.at_least(inverse) * inverse.at_most(factor)).collect::<Vec<_>>())
     };
-    sum.emitter.if_else(is_extreme(sum), rescued, || padded(&usual))[..vector.len()].to_vec()
+    sum.emitter.if_else(is_extreme(sum).unary(crate::ir::Unary::Seldom), rescued, || padded(&usual))[..vector.len()]
+        .to_vec()
 }

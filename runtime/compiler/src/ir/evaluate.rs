@@ -51,6 +51,7 @@ fn unary(operation: Unary, ty: Type, x: u64) -> Option<u64> {
     let through = |function: fn(f64) -> f64| number_bits(ty, function(float(ty, x)?));
     match operation {
         Unary::FNeg => Some(x ^ sign),
+        Unary::Seldom => Some(x),
         Unary::FAbs => Some(x & !sign),
         Unary::Sqrt => through(f64::sqrt),
         Unary::Floor => through(f64::floor),

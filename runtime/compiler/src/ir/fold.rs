@@ -106,10 +106,12 @@ impl Builder<'_> {
             AShr if a.is_natural() => self.binary(LShr, x, y),
             URem if natural && a.high < b.low => x,
             UDiv | URem if ty.scalar == Scalar::I64 && natural && a.union(b).fits(Type::I32) => {
-                let narrow = Type::I32.with_lanes(ty.lanes);
-                let (x, y) = (self.resize(x, narrow, false), self.resize(y, narrow, false));
-                let result = self.binary(operation, x, y);
-                self.resize(result, ty, false)
+                self.in_32_bits(operation, x, y)
+            }
+            And | Or | Xor
+                if ty.scalar == Scalar::I64 && b.low < b.high && natural && a.union(b).high <= u32::MAX.into() =>
+            {
+                self.in_32_bits(operation, x, y)
             }
             Sub => match self.made_by(x, Add)? {
                 (kept, other) | (other, kept) if other == y => kept,
@@ -117,6 +119,14 @@ impl Builder<'_> {
             },
             _ => return None,
         })
+    }
+
+    /// An operation on 64-bit numbers whose upper halves are zero, as is the result's. Narrow lanes go twice as fast.
+    fn in_32_bits(&mut self, operation: Binary, x: Value, y: Value) -> Value {
+        let wide = self.ty(x);
+        let [x, y] = [x, y].map(|value| self.resize(value, Type::I32.with_lanes(wide.lanes), false));
+        let result = self.binary(operation, x, y);
+        self.resize(result, wide, false)
     }
 
     fn fold_with_constant(&mut self, operation: Binary, ty: Type, x: Value, y: Value, c: u64) -> Option<Value> {
@@ -310,6 +320,22 @@ impl Builder<'_> {
 }
 
 impl super::Function {
+    /// Whether a condition, or a mask, is true only where something [`Unary::Seldom`] is.
+    pub fn is_seldom(&self, condition: Value) -> bool {
+        fn within(f: &super::Function, value: Value, depth: u32) -> bool {
+            let inner = |&arg: &Value| depth > 0 && within(f, arg, depth - 1);
+            let args = &f[value].args;
+            match f[value].op {
+                Op::Unary(Unary::Seldom) => true,
+                Op::Binary(Binary::And) => args.last().is_some_and(inner) || inner(&args[0]),
+                Op::Binary(Binary::Or) | Op::MaskBits | Op::Splat => args.iter().all(inner),
+                Op::Compare(Compare::Ne) => f.constant(args[1]) == Some(0) && inner(&args[0]),
+                _ => false,
+            }
+        }
+        within(self, condition, 12)
+    }
+
     /// A pointer as a base and a constant number of bytes from it.
     pub fn split_offset(&self, pointer: Value) -> (Value, i64) {
         let inst = &self[pointer];

@@ -24,6 +24,8 @@ pub enum Unary {
     CountOnes,
     SwapBytes,
     ReverseBits,
+    /// The same `Bool`, with a hint that it is seldom true.
+    Seldom,
     /// `1 / x` to 14 bits. AVX-512 only, on `F32` and `F64`, as are the next three.
     ReciprocalEstimate,
     /// `1 / sqrt(x)` to 14 bits.

@@ -119,3 +119,80 @@ fn lanes_that_share_a_counter_each_get_their_own_number() {
     let source = "KERNEL { if (get_global_id(0) % 3) out[1 + atomic_inc(out)] += 1; }";
     check(source, range([90, 1], [45, 1]), &[0], 0, &each(61, |i| if i == 0 { 60 } else { 1 }));
 }
+
+#[test]
+fn bytes_under_a_mask_are_right_across_pages_and_up_to_the_last_one() {
+    let input = noise(1500);
+    let source = "KERNEL {
+        int i = get_global_id(0);
+        if (i < n && i % 7 != 3) ((global uchar *)out)[i + 3] = ((global const uchar *)in)[i + 3] ^ 1;
+    }";
+    let byte = |at: usize| if at >= 3 && (at - 3) % 7 != 3 { input[at / 4].to_le_bytes()[at % 4] ^ 1 } else { 0 };
+    let expected = each(1500, |i| u32::from_le_bytes([0, 1, 2, 3].map(|n| byte(4 * i + n))));
+    check(source, range([6016, 1], [64, 1]), &input, 5997, &expected);
+}
+
+#[test]
+fn three_fields_of_scattered_records_are_read_without_the_fourth() {
+    let input = noise(3 * 64);
+    let source = "KERNEL { int i = get_global_id(0); uint3 p = vload3(i == 9 ? 63 : in[i] % 64, in); out[i] = p.x ^ p.y * p.z; }";
+    let expected = each(64, |i| {
+        let point = &input[3 * if i == 9 { 63 } else { input[i] as usize % 64 }..];
+        point[0] ^ point[1].wrapping_mul(point[2])
+    });
+    assert_no_gather(&check(source, range([64, 1], [32, 1]), &input, 0, &expected));
+}
+
+#[test]
+fn records_of_every_length_keep_their_fields_apart() {
+    for length in [3, 4, 5, 6, 8, 16] {
+        let input = noise(40 * length);
+        let source = format!(
+            "KERNEL {{ int i = get_global_id(0) * {length}; uint a[{length}];
+                for (int j = 0; j < {length}; j++) a[j] = in[i + j];
+                for (int j = 0; j < {length}; j++) out[i + j] = a[{length} - 1 - j] + j; }}"
+        );
+        let expected =
+            each(40 * length, |at| input[at + length - 1 - 2 * (at % length)].wrapping_add((at % length) as u32));
+        check(&source, range([40, 1], [20, 1]), &input, 0, &expected);
+    }
+}
+
+#[test]
+fn arms_that_store_to_one_place_each_keep_their_value() {
+    let input = noise(100);
+    let source = "KERNEL {
+        int i = get_global_id(0);
+        if (i >= n) return;
+        if (in[i] & 1) { out[2 * i] = 1; out[2 * i + 1] = in[i]; }
+        else if (in[i] & 2) out[2 * i + 1] = 7;
+        else if (in[i] & 4) { out[2 * i] = 2; out[2 * i + 1] = 9; }
+        else out[2 * i] = 3;
+    }";
+    let pair = |x: u32| [[1, x], [0, 7], [2, 9], [3, 0]][x.trailing_zeros().min(3) as usize];
+    check(source, range([128, 1], [64, 1]), &input, 100, &each(200, |at| pair(input[at / 2])[at % 2]));
+}
+
+#[test]
+fn pooled_atomics_all_arrive_with_few_addresses_or_many() {
+    let input = noise(40_000);
+    let source = "KERNEL { uint x = in[get_global_id(0)]; atomic_add(out + x % n, x); atomic_dec(out + (x >> 29)); }";
+    for bins in [10, 30_000] {
+        let mut expected = vec![0u32; bins];
+        for &x in &input {
+            expected[x as usize % bins] = expected[x as usize % bins].wrapping_add(x);
+            expected[x as usize >> 29] = expected[x as usize >> 29].wrapping_sub(1);
+        }
+        check(source, range([40_000, 1], [100, 1]), &input, bins as u32, &expected);
+    }
+}
+
+#[test]
+fn atomics_that_the_kernel_can_observe_are_not_held_back() {
+    let by = |more: &str| format!("KERNEL {{ int i = get_global_id(0); atomic_add(out + i, 5); {more}; }}");
+    for (more, value) in
+        [("out[i] *= 2", 10), ("atomic_max(out + i, 7)", 7), ("atomic_add(out + i, atomic_add(out + i, 0))", 10)]
+    {
+        check(&by(more), range([64, 1], [32, 1]), &[0], 0, &[value; 64]);
+    }
+}

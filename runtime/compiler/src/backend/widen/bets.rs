@@ -3,7 +3,7 @@
 use super::{Parts, Widener};
 use crate::backend::shape::{Shape, unwrapped};
 use crate::backend::speculate::Bet;
-use crate::ir::{Binary, Compare, Op, Value};
+use crate::ir::{Binary, Compare, Op, Unary, Value};
 
 impl Widener<'_, '_, '_> {
     pub(super) fn check_bet(&mut self, value: Value, bet: Bet) -> Parts {
@@ -55,8 +55,9 @@ impl Widener<'_, '_, '_> {
     }
 
     fn require(&mut self, check: Value) {
-        let onward = self.b.f.add_block();
-        self.b.branch(check, onward, self.retry);
+        let (lost, onward) = (self.b.not(check), self.b.f.add_block());
+        let lost = self.b.unary(Unary::Seldom, lost);
+        self.b.branch(lost, self.retry, onward);
         self.b.switch_to(onward);
     }
 

@@ -4,9 +4,6 @@ use super::Widener;
 use super::memory::Addresses;
 use crate::ir::{Binary, Cast, Compare, Op, Space, Type, Value};
 
-/// The bytes of the largest constant table that is held in registers.
-const TABLE_BYTES: usize = 512;
-
 impl Widener<'_, '_, '_> {
     pub(super) fn gather(&mut self, ty: Type, addresses: Addresses, mask: Option<Value>) -> Value {
         if let Some(found) = self.look_up(ty, addresses) {
@@ -47,7 +44,7 @@ impl Widener<'_, '_, '_> {
         let (table, offset) = self.b.f.split_offset(base);
         let Op::Data(bytes) = self.b.f[table].op.clone() else { return None };
         let aligned = (i64::from(scale) | offset) & (ty.bytes() as i64 - 1) == 0;
-        if !self.around.target.has_avx512() || bytes.len() > TABLE_BYTES || ty.bytes() > 4 || !aligned {
+        if bytes.len().max(1) as u64 > self.around.target.table_bytes(4) || ty.bytes() > 4 || !aligned {
             return None;
         }
         let byte = |n: usize| u64::from(bytes.get(n).copied().unwrap_or(0));

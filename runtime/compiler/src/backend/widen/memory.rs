@@ -1,6 +1,6 @@
 //! Loads and stores, by each [`Method`], and the slots that carry values across barriers.
 //!
-//! No lane that is off may cause an access to an address of its own. Where there is no masked instruction for the job,
+//! No lane that is off may fault, or change memory. Where there is no masked instruction for the job,
 //! such lanes are pointed at spare stack space.
 
 use super::shuffles::{concatenate, deinterleave, interleave, shuffle, slice};
@@ -81,7 +81,17 @@ impl Widener<'_, '_, '_> {
 
     /// Reads a short vector at each lane's address, and gives a vector for each of its elements.
     fn load_runs(&mut self, access: Access, addresses: &[Value], run: Type) -> Vec<Value> {
-        let runs: Vec<Value> = addresses.iter().map(|&address| self.b.load(access, run, address)).collect();
+        let (length, run) = (run.lanes, run.with_lanes(run.lanes.next_power_of_two()));
+        let wanted: Vec<u64> = (0..run.lanes).map(|element| (element < length).into()).collect();
+        let wanted = self.b.lanes(Type::BOOL.with_lanes(run.lanes), &wanted);
+        let load = |&address: &Value| {
+            if length == run.lanes {
+                self.b.load(access, run, address)
+            } else {
+                self.b.push(Op::MaskedLoad, run, &[address, wanted])
+            }
+        };
+        let runs: Vec<Value> = addresses.iter().map(load).collect();
         let vectors: Vec<Value> =
             runs.chunks(runs.len() / usize::from(run.lanes)).map(|runs| concatenate(self.b, runs)).collect();
         deinterleave(self.b, &vectors)
@@ -156,7 +166,11 @@ impl Widener<'_, '_, '_> {
                 self.unless_contiguous(transfer, addresses, mask, |this, address| {
                     vec![match address {
                         Some(address) => this.load_vector(access, ty, address, mask),
-                        None => this.gather(ty, addresses, mask),
+                        None if this.around.target.can_gather(false) => this.gather(ty, addresses, mask),
+                        None => {
+                            let addresses = this.lane_addresses(transfer, part, mask);
+                            this.load_runs(access, &addresses, element)[0]
+                        }
                     }]
                 })
             }
@@ -216,9 +230,12 @@ impl Widener<'_, '_, '_> {
                     let Addresses { base, index, scale } = addresses;
                     if let Some(address) = address {
                         this.store_vector(access, address, values[0], mask);
-                    } else {
+                    } else if size >= 4 && this.around.target.can_gather(true) {
                         let mask = this.mask_or_all(mask);
                         this.b.push(Op::Scatter(scale), Type::VOID, &[base, index, values[0], mask]);
+                    } else {
+                        let addresses = this.lane_addresses(transfer, part, mask);
+                        this.store_runs(access, &addresses, &values);
                     }
                     Vec::new()
                 });
@@ -255,20 +272,6 @@ impl Widener<'_, '_, '_> {
         let (shape, f) = (self.shape(transfer.base), &self.code.f);
         let in_table = f[transfer.base].args.first().is_some_and(|&root| matches!(f[root].op, Op::Data(_)));
         shape.stride.is_none() && !shape.loaded && transfer.access.space != Space::Private && !in_table
-    }
-
-    fn load_vector(&mut self, access: Access, ty: Type, address: Value, mask: Option<Value>) -> Value {
-        match mask.filter(|&mask| self.b.f.constant(mask) != Some(1)) {
-            Some(mask) => self.b.push(Op::MaskedLoad, ty, &[address, mask]),
-            None => self.b.load(access, ty, address),
-        }
-    }
-
-    fn store_vector(&mut self, access: Access, address: Value, value: Value, mask: Option<Value>) {
-        match mask.filter(|&mask| self.b.f.constant(mask) != Some(1)) {
-            Some(mask) => drop(self.b.push(Op::MaskedStore, Type::VOID, &[address, value, mask])),
-            None => self.b.store(access, address, value),
-        }
     }
 
     /// The lowest address and the mask of an access whose lanes go downwards.
@@ -443,7 +446,7 @@ impl Widener<'_, '_, '_> {
             let (address, vector) = (self.slot_address(slot, part), self.vector(value, part));
             let ty = self.b.ty(vector);
             let stored = if ty.scalar == Scalar::Bool { self.b.resize(vector, stored_type(ty), true) } else { vector };
-            self.store_vector(Space::Private.into(), address, stored, self.mask_of(part));
+            self.blend_into(address, stored, self.mask_of(part));
         }
     }
 }

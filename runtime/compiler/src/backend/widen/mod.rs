@@ -7,6 +7,7 @@ mod bets;
 mod control;
 mod cross_lane;
 mod gather;
+mod masked;
 mod memory;
 mod serial;
 pub mod shuffles;
@@ -222,6 +223,11 @@ impl Widener<'_, '_, '_> {
         let all = masks[1..].iter().fold(masks[0], |all, &mask| self.b.binary(Binary::Or, all, mask));
         let bits = self.mask_bits(all);
         self.b.compare_with(Compare::Ne, bits, 0)
+    }
+
+    fn all(&mut self, mask: Value) -> Value {
+        let bits = self.mask_bits(mask);
+        self.b.compare_with(Compare::Eq, bits, (u64::MAX >> (64 - self.tile.lanes)) as i64)
     }
 
     fn instruction(&mut self, value: Value) {

@@ -118,14 +118,10 @@ impl Widener<'_, '_, '_> {
     }
 
     /// If the step is `short`, it is also written out for when every lane is on.
-    fn over_lanes(&mut self, mask: Option<Value>, short: bool, step: impl Fn(&mut Builder<'_>, Value)) {
+    pub(super) fn over_lanes(&mut self, mask: Option<Value>, short: bool, step: impl Fn(&mut Builder<'_>, Value)) {
         let (lanes, mask) = (self.tile.lanes, self.mask_or_all(mask));
         let bits = self.mask_bits(mask);
-        let full = if short {
-            self.b.compare_with(Compare::Eq, bits, (u64::MAX >> (64 - lanes)) as i64)
-        } else {
-            self.b.boolean(false)
-        };
+        let full = if short { self.all(mask) } else { self.b.boolean(false) };
         self.b.if_else(full, |b, full| {
             if full {
                 for lane in 0..lanes {

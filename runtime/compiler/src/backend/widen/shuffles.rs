@@ -55,32 +55,74 @@ fn pick(b: &mut Builder<'_>, sources: &[Value], from: impl Fn(usize) -> usize) -
     result.unwrap_or_else(|| shuffle(b, [sources[first]; 2], (0..lanes).map(own)))
 }
 
+/// Vectors seen as rows of blocks. The blocks in one place of each vector, end to end, hold whole records.
+#[derive(Clone, Copy)]
+struct Blocks {
+    lanes: usize,
+    length: usize,
+}
+
+impl Blocks {
+    /// In 256-bit registers, a shuffle that stays within each half is much the cheapest. Otherwise a vector is one block.
+    fn of(b: &Builder<'_>, vectors: &[Value]) -> Self {
+        let (ty, lanes) = (b.ty(vectors[0]), usize::from(b.ty(vectors[0]).lanes));
+        let halved = vectors.len() > 2 && ty.bits() as usize * lanes == 256;
+        Self { lanes, length: if halved { lanes / 2 } else { lanes } }
+    }
+
+    /// Among all the vectors' lanes, the element of this number in the blocks that are in `lane`'s place.
+    fn element(self, lane: usize, number: usize) -> usize {
+        number / self.length * self.lanes + lane / self.length * self.length + number % self.length
+    }
+
+    /// Moves whole blocks: each gets the one whose number `from` gives for its own.
+    fn deal(self, b: &mut Builder<'_>, vectors: &[Value], from: impl Fn(usize) -> usize) -> Vec<Value> {
+        let source = |lane: usize| from(lane / self.length) * self.length + lane % self.length;
+        (0..vectors.len()).map(|n| pick(b, vectors, |lane| source(n * self.lanes + lane))).collect()
+    }
+
+    fn deinterleave(self, b: &mut Builder<'_>, vectors: &[Value]) -> Vec<Value> {
+        let field = |b: &mut Builder<'_>, vectors: &[Value], field: usize| {
+            pick(b, vectors, |lane| self.element(lane, lane % self.length * vectors.len() + field))
+        };
+        if vectors.len() % 2 == 1 {
+            return (0..vectors.len()).map(|n| field(b, vectors, n)).collect();
+        }
+        let [even, odd] = [0, 1].map(|parity| {
+            let half: Vec<Value> = vectors.chunks(2).map(|pair| field(b, pair, parity)).collect();
+            self.deinterleave(b, &half)
+        });
+        even.into_iter().zip(odd).flat_map(<[Value; 2]>::from).collect()
+    }
+
+    fn interleave(self, b: &mut Builder<'_>, fields: &[Value]) -> Vec<Value> {
+        let zip = |b: &mut Builder<'_>, fields: &[Value]| -> Vec<Value> {
+            let source = |n: usize, lane: usize| {
+                let number = n * self.length + lane % self.length;
+                number % fields.len() * self.lanes + self.element(lane, number / fields.len())
+            };
+            (0..fields.len()).map(|n| pick(b, fields, |lane| source(n, lane))).collect()
+        };
+        if fields.len() % 2 == 1 {
+            return zip(b, fields);
+        }
+        let [even, odd] = [0, 1]
+            .map(|parity| self.interleave(b, &fields.iter().copied().skip(parity).step_by(2).collect::<Vec<_>>()));
+        even.into_iter().zip(odd).flat_map(|(x, y)| zip(b, &[x, y])).collect()
+    }
+}
+
 /// Given vectors that hold one record after another, a vector for each field. There are as many fields as vectors.
 pub fn deinterleave(b: &mut Builder<'_>, vectors: &[Value]) -> Vec<Value> {
-    let (fields, lanes) = (vectors.len(), usize::from(b.ty(vectors[0]).lanes));
-    if fields % 2 == 1 {
-        return (0..fields).map(|field| pick(b, vectors, |lane| lane * fields + field)).collect();
-    }
-    let [even, odd] = [0, 1].map(|parity| {
-        let half: Vec<Value> = vectors
-            .chunks(2)
-            .map(|pair| shuffle(b, [pair[0], pair[1]], (0..lanes).map(|lane| 2 * lane + parity)))
-            .collect();
-        deinterleave(b, &half)
-    });
-    even.into_iter().zip(odd).flat_map(<[Value; 2]>::from).collect()
+    let blocks = Blocks::of(b, vectors);
+    let places = blocks.lanes / blocks.length;
+    let dealt = blocks.deal(b, vectors, |block| block % places * vectors.len() + block / places);
+    blocks.deinterleave(b, &dealt)
 }
 
 /// The inverse of [`deinterleave`].
 pub fn interleave(b: &mut Builder<'_>, fields: &[Value]) -> Vec<Value> {
-    let (count, lanes) = (fields.len(), usize::from(b.ty(fields[0]).lanes));
-    if count % 2 == 1 {
-        let source = |element: usize| element % count * lanes + element / count;
-        return (0..count).map(|n| pick(b, fields, |lane| source(n * lanes + lane))).collect();
-    }
-    let [even, odd] =
-        [0, 1].map(|parity| interleave(b, &fields.iter().copied().skip(parity).step_by(2).collect::<Vec<_>>()));
-    let mut zipped =
-        |pair: [Value; 2], start: usize| shuffle(b, pair, (0..lanes).map(|lane| lane % 2 * lanes + start + lane / 2));
-    even.into_iter().zip(odd).flat_map(|(x, y)| [zipped([x, y], 0), zipped([x, y], lanes / 2)]).collect()
+    let blocks = Blocks::of(b, fields);
+    let (places, dealt) = (blocks.lanes / blocks.length, blocks.interleave(b, fields));
+    blocks.deal(b, &dealt, |block| block % fields.len() * places + block / fields.len())
 }

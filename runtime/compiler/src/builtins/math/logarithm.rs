@@ -6,7 +6,7 @@ use super::coefficients::{ATANH, LOG, LOG2_E, LOG2_TABLE, LOG10_2, PRECISE_LOG2}
 use super::exponential::is_tiny;
 use crate::builtins::expr::Expr;
 use crate::builtins::float::two_to;
-use crate::ir::Type;
+use crate::ir::{Type, Unary};
 
 /// A number that is not negative as a significand within a factor of `sqrt(2)` of one, and an exponent.
 ///
@@ -21,7 +21,8 @@ pub fn centre(x: Expr) -> [Expr; 2] {
         return any();
     }
     let normal = x.split_normal(FRAC_1_SQRT_2);
-    x.emitter.if_else(x.ge(x.min_normal()) & x.lt(f64::INFINITY), || normal.into(), any)
+    let unusual = !(x.ge(x.min_normal()) & x.lt(f64::INFINITY));
+    x.emitter.if_else(unusual.unary(Unary::Seldom), any, || normal.into())
 }
 
 /// `log(x) = exponent * log(2) + head + tail`.

@@ -19,19 +19,9 @@ struct Angle<'e> {
 }
 
 impl<'e> Angle<'e> {
-    fn new(x: Expr<'e>, quarters: Expr<'e>, rest: Expr<'e>) -> Self {
+    fn new(x: Expr<'e>, [quarters, rest]: [Expr<'e>; 2]) -> Self {
         let square = rest * rest;
         Self { x, quarters, sine: SIN.odd_series(rest, square), cosine: COS.at(square).mul_add(square, 1.0) }
-    }
-
-    /// For any `float`, and for a `double` that is not huge.
-    fn radians(x: Expr<'e>) -> Self {
-        let usual = reduce(x.abs());
-        let [quarters, rest] = match x.ty {
-            Type::F32 => x.emitter.if_else(is_huge(x), || reduce_huge_float(x.abs()), || usual),
-            _ => usual,
-        };
-        Self::new(x, quarters, rest)
     }
 
     fn half_turns(x: Expr<'e>) -> Self {
@@ -94,30 +84,30 @@ fn reduce_huge_float(size: Expr) -> [Expr; 2] {
     [quarters.to(Type::I32), ((high - multiple + middle + low) * FRAC_PI_2).to(size.ty)]
 }
 
-/// The result, or for a huge `double` that of the library function with this name.
-fn unless_huge<'e>(result: Expr<'e>, x: Expr<'e>, function: &str) -> Expr<'e> {
-    match x.ty {
-        Type::F64 => result.unless_rarely(is_huge(x), || x.emitter.support(function, true, x.ty, &[x])),
-        _ => result,
-    }
+/// A function of an angle in radians. For a huge `double` it is the library function with this name.
+///
+/// The usual case comes first and whole, so that the sine and the cosine of one angle share all but their last steps.
+fn of_radians<'e>(x: Expr<'e>, function: fn(Angle<'e>) -> Expr<'e>, name: &str) -> Expr<'e> {
+    function(Angle::new(x, reduce(x.abs()))).unless_rarely(is_huge(x), || match x.ty {
+        Type::F64 => x.emitter.support(name, true, x.ty, &[x]),
+        _ => function(Angle::new(x, reduce_huge_float(x.abs()))),
+    })
 }
 
 pub fn sin(x: Expr) -> Expr {
-    unless_huge(Angle::radians(x).sin(), x, support::SIN)
+    of_radians(x, Angle::sin, support::SIN)
 }
 
 pub fn cos(x: Expr) -> Expr {
-    unless_huge(Angle::radians(x).cos(), x, support::COS)
+    of_radians(x, Angle::cos, support::COS)
 }
 
 pub fn sincos(x: Expr) -> [Expr; 2] {
-    let angle = Angle::radians(x);
-    let (sine, cosine) = (angle.sin(), angle.cos());
-    [unless_huge(sine, x, support::SIN), unless_huge(cosine, x, support::COS)]
+    [sin(x), cos(x)]
 }
 
 pub fn tan(x: Expr) -> Expr {
-    unless_huge(Angle::radians(x).tan(), x, support::TAN)
+    of_radians(x, Angle::tan, support::TAN)
 }
 
 /// `sin(x + pi * phase)` in half the instructions. Its error is absolute, and grows with the angle.
