@@ -7,8 +7,8 @@ use std::mem::{Discriminant, discriminant};
 use std::ptr;
 
 use crate::memory::Memory;
-use crate::{Buffer, Context, DeviceSlice, Element, Image, ImageShape, RawHandle, Result, Sampler};
-use crate::{SubBuffer, SubBufferMut, Svm, Type, sys};
+use crate::{Buffer, DeviceSlice, Element, Image, ImageShape, Result, Sampler};
+use crate::{SubBuffer, SubBufferMut, Svm, Type};
 
 /// One argument of a kernel.
 #[diagnostic::on_unimplemented(
@@ -50,13 +50,23 @@ pub(super) enum Payload<'a> {
         size: usize,
     },
     Image {
-        handle: sys::cl_mem,
-        context: &'a Context,
+        memory: &'a Memory,
         shape: ImageShape,
     },
     Sampler(&'a Sampler),
     /// No argument, but memory that the kernel reaches through pointers.
     Reached(&'a Memory),
+}
+
+impl<'a> Payload<'a> {
+    /// The device memory that the kernel is given.
+    #[inline(always)]
+    pub fn memory(self) -> Option<&'a Memory> {
+        match self {
+            Self::Memory(memory) | Self::Image { memory, .. } | Self::Reached(memory) => Some(memory),
+            Self::Value { .. } | Self::Local { .. } | Self::Sampler(_) => None,
+        }
+    }
 }
 
 /// All that the checks look at, in a form that is quick to compare.
@@ -146,7 +156,7 @@ fn memory<T: Element>(slice: &DeviceSlice<T>, mutable: bool) -> Passed<'_> {
 }
 
 fn image<P: Element>(image: &Image<P>, mutable: bool) -> Passed<'_> {
-    Passed::new(Payload::Image { handle: image.as_raw(), context: &image.home, shape: image.shape() }, None, mutable)
+    Passed::new(Payload::Image { memory: &image.memory, shape: image.shape() }, None, mutable)
 }
 
 arguments! {

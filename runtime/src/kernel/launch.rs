@@ -90,7 +90,7 @@ impl<'k, A: Arguments> Launch<'k, A> {
         self.arguments.each(
             #[inline(always)]
             |argument| {
-                if let Payload::Memory(memory) | Payload::Reached(memory) = argument.payload {
+                if let Some(memory) = argument.payload.memory() {
                     memory.usage.record(queue);
                 }
                 Ok(())
@@ -108,10 +108,8 @@ impl<'k, A: Arguments> Launch<'k, A> {
             #[inline(always)]
             |argument| {
                 let context = match argument.payload {
-                    Payload::Memory(memory) | Payload::Reached(memory) => Some(&memory.context),
-                    Payload::Image { context, .. } => Some(context),
                     Payload::Sampler(sampler) => Some(&sampler.home),
-                    Payload::Value { .. } | Payload::Local { .. } => None,
+                    payload => payload.memory().map(|memory| &memory.context),
                 };
                 if !matches!(argument.payload, Payload::Reached(_)) {
                     known &= accepted.get(count) == Some(&Some(argument.signature()));
@@ -153,10 +151,9 @@ unsafe fn set(
         Payload::Value { start, size } => unsafe { call!(clSetKernelArg(raw, index, size, start)) },
         // SAFETY: as above. OpenCL refuses local memory of no size.
         Payload::Local { size } => unsafe { call!(clSetKernelArg(raw, index, size.max(1), ptr::null())) },
-        Payload::Image { handle: image, .. } => handle(image.cast()),
         Payload::Sampler(sampler) => handle(sampler.as_raw().cast()),
-        Payload::Memory(memory) => match &memory.storage {
-            Storage::Buffer(buffer) => handle(buffer.get().cast()),
+        Payload::Memory(memory) | Payload::Image { memory, .. } => match &memory.storage {
+            Storage::Object(object) => handle(object.get().cast()),
             // SAFETY: as above.
             Storage::Svm(address) => unsafe { call!(clSetKernelArgSVMPointer(raw, index, *address)) },
         },

@@ -65,7 +65,7 @@ impl<T: Element> Buffer<T> {
         };
         let handle =
             handle.map_err(|error| context.explain(error.noting(format_args!("{bytes} bytes were asked for"))))?;
-        Ok(Self(Memory::new(context, Storage::Buffer(handle), bytes), PhantomData))
+        Ok(Self(Memory::new(context, Storage::Object(handle), bytes), PhantomData))
     }
 
     /// Borrows some of the items. The start must be a multiple of [`alignment`](Self::alignment).
@@ -110,7 +110,7 @@ impl<T: Element> Buffer<T> {
             Owned::adopt(create!(clCreateSubBuffer(self.as_raw(), 0, sys::CL_BUFFER_CREATE_TYPE_REGION, region))?)
         };
         let usage = Arc::clone(&self.0.usage);
-        Ok(Memory { storage: Storage::Buffer(handle), bytes: bytes.len(), context: self.0.context.clone(), usage })
+        Ok(Memory { storage: Storage::Object(handle), bytes: bytes.len(), context: self.0.context.clone(), usage })
     }
 }
 
@@ -120,10 +120,7 @@ macro_rules! has_handle {
             /// The handle, which stays valid while `self` lives.
             #[inline]
             pub fn as_raw(&self) -> sys::cl_mem {
-                match &self.0.storage {
-                    Storage::Buffer(handle) => handle.get(),
-                    Storage::Svm(_) => unreachable!("only `Svm` allocates shared virtual memory"),
-                }
+                self.0.handle()
             }
         }
     )*};
@@ -147,6 +144,6 @@ impl<T: Element> RawHandle for Buffer<T> {
         }
         let (context, size) = (get(&handle, query::CL_MEM_CONTEXT)?, get(&handle, query::CL_MEM_SIZE)?);
         let bytes = size - size % size_of_items::<T>("Buffer::from_raw", 1)?;
-        Ok(Self(Memory::new(&context, Storage::Buffer(handle), bytes), PhantomData))
+        Ok(Self(Memory::new(&context, Storage::Object(handle), bytes), PhantomData))
     }
 }

@@ -1,21 +1,19 @@
 //! Device memory as a slice of the host's.
 
-use std::ffi::c_void;
 use std::marker::PhantomData;
-use std::mem::ManuallyDrop;
 use std::ops::{Deref, DerefMut, RangeBounds};
-use std::ptr::NonNull;
+use std::ptr::{self, NonNull};
 
-use super::slice::{Memory, Storage};
+use super::mapping::Mapping;
+use super::slice::Storage;
 use crate::dispatch::create;
 use crate::queue::{Slot, enqueue};
-use crate::{DeviceSlice, Element, Error, ErrorCode, Event, Queue, Result, sys};
+use crate::{DeviceSlice, Element, Event, Queue, Result, sys};
 
 /// Mapped memory, for reading. Dropping it unmaps the memory and waits for that.
 #[derive(Debug)]
 pub struct Map<'a, T> {
-    queue: &'a Queue,
-    memory: &'a Memory,
+    mapping: Mapping<'a>,
     items: NonNull<[T]>,
     borrow: PhantomData<&'a mut [T]>,
 }
@@ -59,50 +57,28 @@ impl Queue {
         const CALL: &str = "Queue::map";
         let (memory, bytes) = (slice.memory(), slice.range(CALL, range)?);
         let (start, size) = (bytes.start, bytes.len());
-        let mut address: *mut c_void = NonNull::<T>::dangling().as_ptr().cast();
-        let command = |slot: Slot| match &memory.storage {
-            _ if size == 0 => slot.nothing(),
+        let mapping = Mapping::new(CALL, self, memory, |slot| match &memory.storage {
+            _ if size == 0 => slot.nothing().map(|()| ptr::null_mut()),
             // SAFETY: the range lies inside the memory.
-            Storage::Buffer(buffer) => unsafe {
+            Storage::Object(buffer) => unsafe {
                 let Slot { queue, count, waits, event, blocking } = slot;
                 create!(clEnqueueMapBuffer(queue, buffer.get(), blocking, flags, start, size, count, waits, event))
-                    .map(|mapped| address = mapped)
             },
             // SAFETY: the range lies inside the memory.
             Storage::Svm(base) => unsafe {
-                address = base.byte_add(start);
-                enqueue!(slot, clEnqueueSVMMap(slot.blocking, flags, address, size))
+                let address = base.byte_add(start);
+                enqueue!(slot, clEnqueueSVMMap(slot.blocking, flags, address, size)).map(|()| address)
             },
-        };
-        memory.usage.settle(Some(self))?;
-        memory.used_by(CALL, self, || self.send_confirmed(command))?;
-        let first = NonNull::new(address.cast::<T>()).ok_or_else(|| Error::from_code(CALL, ErrorCode::MAP_FAILURE))?;
-        let items = NonNull::slice_from_raw_parts(first, size / size_of::<T>());
-        let map = Map { queue: self, memory, items, borrow: PhantomData };
-        if !first.is_aligned() {
-            let cause = format_args!("the driver's mapping is not aligned for {}", T::TYPE);
-            return Err(Error::new(CALL, ErrorCode::MAP_FAILURE, cause));
-        }
-        Ok(map)
+        })?;
+        let first = if size == 0 { NonNull::dangling() } else { mapping.first(CALL)? };
+        Ok(Map { mapping, items: NonNull::slice_from_raw_parts(first, size / size_of::<T>()), borrow: PhantomData })
     }
 }
 
 impl<T> Map<'_, T> {
     /// Starts to unmap the memory, without waiting.
     pub fn unmap(self) -> Result<Event> {
-        ManuallyDrop::new(self).send_unmap()
-    }
-
-    fn send_unmap(&mut self) -> Result<Event> {
-        let address = self.items.as_ptr().cast();
-        let command = |slot: Slot| match &self.memory.storage {
-            _ if self.items.is_empty() => slot.nothing(),
-            // SAFETY: this is the address that the driver mapped, and no reference to it remains.
-            Storage::Buffer(buffer) => unsafe { enqueue!(slot, clEnqueueUnmapMemObject(buffer.get(), address)) },
-            // SAFETY: as above.
-            Storage::Svm(_) => unsafe { enqueue!(slot, clEnqueueSVMUnmap(address)) },
-        };
-        self.memory.used_by("Map::unmap", self.queue, || self.queue.send_for_event(command))
+        self.mapping.unmap()
     }
 }
 
@@ -110,12 +86,6 @@ impl<T> MapMut<'_, T> {
     /// Starts to unmap the memory, without waiting.
     pub fn unmap(self) -> Result<Event> {
         self.0.unmap()
-    }
-}
-
-impl<T> Drop for Map<'_, T> {
-    fn drop(&mut self) {
-        let _ = self.send_unmap().and_then(|event| event.wait());
     }
 }
 

@@ -7,6 +7,8 @@
 mod buffer;
 mod image;
 mod map;
+mod mapping;
+mod rect;
 mod sampler;
 mod slice;
 mod svm;
@@ -14,8 +16,9 @@ mod transfer;
 mod usage;
 
 pub use buffer::{Buffer, SubBuffer, SubBufferMut};
-pub use image::{Image, ImageFormat, ImageShape, Region};
+pub use image::{Image, ImageFormat, ImageMap, ImageMapMut, ImageShape, Region};
 pub use map::{Map, MapMut};
+pub use rect::Corner;
 pub use sampler::Sampler;
 pub use slice::DeviceSlice;
 pub(crate) use slice::{Memory, Storage};

@@ -20,6 +20,7 @@ use crate::{Context, Element, Error, ErrorCode, Queue, Result, sys};
 #[repr(transparent)]
 pub struct DeviceSlice<T>(PhantomData<T>, [Memory]);
 
+/// An allocation on a device, or a part of one.
 #[derive(Debug)]
 pub struct Memory {
     pub(crate) storage: Storage,
@@ -30,7 +31,8 @@ pub struct Memory {
 
 #[derive(Debug)]
 pub(crate) enum Storage {
-    Buffer(Owned<sys::cl_mem>),
+    /// A buffer or an image.
+    Object(Owned<sys::cl_mem>),
     /// Freed by the `Svm` that owns it.
     Svm(*mut c_void),
 }
@@ -53,6 +55,25 @@ impl Memory {
     pub(super) fn view_mut<T>(&mut self) -> &mut DeviceSlice<T> {
         // SAFETY: `DeviceSlice` is a transparent slice of `Memory`.
         unsafe { &mut *(ptr::from_mut(std::slice::from_mut(self)) as *mut DeviceSlice<T>) }
+    }
+
+    /// The handle, for the commands that shared virtual memory lacks.
+    pub(super) fn object(&self, call: &'static str) -> Result<sys::cl_mem> {
+        match &self.storage {
+            Storage::Object(handle) => Ok(handle.get()),
+            Storage::Svm(_) => {
+                Err(Error::new(call, ErrorCode::INVALID_MEM_OBJECT, "this needs a buffer, not shared virtual memory"))
+            }
+        }
+    }
+
+    /// The handle of a buffer or an image.
+    #[inline]
+    pub(super) fn handle(&self) -> sys::cl_mem {
+        match &self.storage {
+            Storage::Object(handle) => handle.get(),
+            Storage::Svm(_) => unreachable!("only `Svm` allocates shared virtual memory"),
+        }
     }
 
     /// Runs `command`, which sends this memory to `queue`. Every command on memory goes through here or does the same.

@@ -72,7 +72,7 @@ impl<T> Svm<T> {
     pub fn as_ptr(&self) -> *mut T {
         match self.0.storage {
             Storage::Svm(address) => address.cast(),
-            Storage::Buffer(_) => unreachable!("an `Svm` holds no buffer"),
+            Storage::Object(_) => unreachable!("an `Svm` holds no buffer"),
         }
     }
 }

@@ -100,7 +100,7 @@ impl Queue {
         let command = |slot: Slot| match (&source.storage, &target.storage) {
             _ if size == 0 => slot.nothing(),
             // SAFETY: both ranges lie inside their memory, and the borrows keep them apart.
-            (Storage::Buffer(source), Storage::Buffer(target)) => unsafe {
+            (Storage::Object(source), Storage::Object(target)) => unsafe {
                 enqueue!(slot, clEnqueueCopyBuffer(source.get(), target.get(), from.start, to, size))
             },
             // SAFETY: as above, and an `Svm` outlives the commands that are recorded on it.
@@ -116,7 +116,7 @@ impl Queue {
                 Err(Error::new(CALL, ErrorCode::INVALID_OPERATION, cause))
             }
         };
-        source.used_by(CALL, self, || target.used_by(CALL, self, || self.send_for_event(command)))
+        self.send_copy(CALL, source, target, command)
     }
 
     /// Starts to set every item of `target` to `value`.
@@ -141,12 +141,23 @@ impl Queue {
         Ok(self.write_owned(target.memory(), bytes, items)?.event().clone())
     }
 
+    /// Sends a command that uses two memories.
+    pub(super) fn send_copy(
+        &self,
+        call: &'static str,
+        source: &Memory,
+        target: &Memory,
+        command: impl FnOnce(Slot) -> Result<()>,
+    ) -> Result<Event> {
+        source.used_by(call, self, || target.used_by(call, self, || self.send_for_event(command)))
+    }
+
     fn fill_bytes<P: Element>(&self, memory: &Memory, bytes: Range<usize>, pattern: P) -> Result<Event> {
         let (pattern, step, size) = ((&raw const pattern).cast(), size_of::<P>(), bytes.len());
         let command = |slot: Slot| match &memory.storage {
             _ if size == 0 => slot.nothing(),
             // SAFETY: the range lies inside the memory, and the driver copies the pattern before it returns.
-            Storage::Buffer(buffer) => unsafe {
+            Storage::Object(buffer) => unsafe {
                 enqueue!(slot, clEnqueueFillBuffer(buffer.get(), pattern, step, bytes.start, size))
             },
             // SAFETY: as above.
@@ -199,7 +210,7 @@ unsafe fn read(slot: Slot, memory: &Memory, bytes: Range<usize>, host: *mut c_vo
     unsafe {
         match &memory.storage {
             _ if size == 0 => slot.nothing(),
-            Storage::Buffer(buffer) => {
+            Storage::Object(buffer) => {
                 enqueue!(slot, clEnqueueReadBuffer(buffer.get(), blocking, bytes.start, size, host))
             }
             Storage::Svm(base) => enqueue!(slot, clEnqueueSVMMemcpy(blocking, host, base.byte_add(bytes.start), size)),
@@ -216,7 +227,7 @@ unsafe fn write(slot: Slot, memory: &Memory, bytes: Range<usize>, host: *const c
     unsafe {
         match &memory.storage {
             _ if size == 0 => slot.nothing(),
-            Storage::Buffer(buffer) => {
+            Storage::Object(buffer) => {
                 enqueue!(slot, clEnqueueWriteBuffer(buffer.get(), blocking, bytes.start, size, host))
             }
             Storage::Svm(base) => enqueue!(slot, clEnqueueSVMMemcpy(blocking, base.byte_add(bytes.start), host, size)),

@@ -68,3 +68,30 @@ fn a_kernel_samples_one_image_into_another() -> Result<()> {
     refused(kernel.with((&line, &sampler, &mut to)).run(&queue, 1), ErrorCode::INVALID_ARG_VALUE, &["`image1d_t`"]);
     Ok(())
 }
+
+#[test]
+fn a_mapped_region_of_any_shape_is_read_and_written_by_rows() -> Result<()> {
+    use ImageShape::*;
+    let (context, queue) = setup();
+    for shape in [Line(60), Plane(5, 12), Volume(5, 4, 3), LineArray(5, 12), PlaneArray(5, 3, 4)] {
+        let pixels: Vec<_> = (0..60).map(|n| [n, 1, 2, 3_u8]).collect();
+        let mut image = Image::from_pixels(&context, shape, ImageFormat::RGBA8, &pixels)?;
+        let whole = image.region();
+        let origin = whole.size.map(|size| usize::from(size > 1));
+        let inner = Region { origin, size: whole.size.map(|size| (size - 1).max(1)) };
+        let before = queue.read_image(&image, inner)?;
+        assert_eq!(queue.map_image(&mut image, inner)?.rows().collect::<Vec<_>>().concat(), before, "{shape:?}");
+
+        let mut map = queue.map_image_mut(&mut image, inner)?;
+        map.rows_mut().flatten().for_each(|pixel| pixel[1] = 9);
+        map.row_mut(0).unwrap()[0][2] = 7;
+        assert_eq!(map.row(inner.size[1] * inner.size[2]), None);
+        map.unmap()?.wait()?;
+        let changed = |pixel: &[u8; 4]| {
+            [pixel[0], if before.contains(pixel) { 9 } else { 1 }, if *pixel == before[0] { 7 } else { 2 }, 3]
+        };
+        assert_eq!(queue.read_image(&image, whole)?, pixels.iter().map(changed).collect::<Vec<_>>(), "{shape:?}");
+        refused(queue.map_image(&mut image, Region { origin, ..whole }), ErrorCode::INVALID_VALUE, &["does not fit"]);
+    }
+    Ok(())
+}

@@ -9,6 +9,7 @@ mod launchers;
 mod launches;
 mod memory;
 mod raw;
+mod rectangles;
 #[cfg(feature = "save")]
 mod saved;
 mod soundness;

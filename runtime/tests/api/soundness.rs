@@ -69,6 +69,31 @@ fn a_map_waits_for_commands_out_of_order_on_a_sub_buffer() -> Result<()> {
 }
 
 #[test]
+fn an_images_map_waits_for_kernels_and_commands_on_other_queues() -> Result<()> {
+    let (context, first) = setup();
+    let second = Queue::new(&context, &device())?;
+    let source = "kernel void k(write_only image2d_t to) { write_imagef(to, (int2)(0), (float4)(2)); }";
+    let mut kernel = kernel(&context, source, "k")?;
+    let new = || Image::<[f32; 4]>::zeroed(&context, ImageShape::Plane(1, 1), ImageFormat::RGBA_FLOAT);
+    let (mut image, blank) = (new()?, new()?);
+    let (region, fours) = (image.region(), Buffer::from_slice(&context, &[[4.0; 4]])?);
+    for command in 0..4 {
+        let gate = UserEvent::new(&context)?;
+        let held = first.after([gate.event()])?;
+        let (_, expected) = match command {
+            0 => (held.fill_image(&mut image, region, [1.0_f32; 4])?, 1.0),
+            1 => (kernel.with((&mut image,)).enqueue(&held, 1)?, 2.0),
+            2 => (held.copy_image(&blank, region, &mut image, [0; 3])?, 0.0),
+            _ => (held.copy_buffer_to_image(&fours, &mut image, region)?, 4.0),
+        };
+        let opener = open_later(gate);
+        assert_eq!(second.map_image(&mut image, region)?.row(0), Some(&[[expected; 4]][..]));
+        opener.join().unwrap()?;
+    }
+    Ok(())
+}
+
+#[test]
 fn memory_outlives_the_kernel_that_uses_it() -> Result<()> {
     let (context, queue) = setup();
     let mut kernel =
@@ -126,4 +151,5 @@ const _: () = {
     shareable::<(Platform, Device, Context, Queue, Event, EventFuture, UserEvent, Program, ProgramConfig, Kernel, Error)>(
     );
     shareable::<(Buffer<u8>, SubBufferMut<'_, u8>, Svm<u8>, Image<u8>, Sampler, MapMut<'_, u8>, Transfer<u8>)>();
+    shareable::<ImageMapMut<'_, u8>>();
 };
