@@ -59,10 +59,9 @@ impl Kernel {
         let mut kernel = Self { handle, owner, name, parameters: None, accepted, required_local_size: None };
         kernel.parameters = match (0..count).map(|index| Parameter::new(kernel.arg(index))).collect() {
             Ok(parameters) => Some(parameters),
-            Err(error) if error.code() == Some(ErrorCode::KERNEL_ARG_INFO_NOT_AVAILABLE) => match kernel.owner.twin() {
-                Some(twin) => Self::new(twin, &kernel.name)?.parameters,
-                None => None,
-            },
+            Err(error) if error.code() == Some(ErrorCode::KERNEL_ARG_INFO_NOT_AVAILABLE) => {
+                kernel.owner.parameters_from_twin(&kernel.name)?
+            }
             Err(error) => return Err(error),
         };
         let required = |device| kernel.on(device).ok()?.compile_work_group_size().ok().filter(|size| size[0] > 0);

@@ -6,13 +6,13 @@ use std::ptr;
 use super::config::{CHECK_OPTION, Target, include_option};
 use super::define::directive;
 use super::source::{Code, Source};
-use super::{DefineValue, Quoted, Recipe};
+use super::{DefineValue, Quoted, Recipe, twin};
 use crate::dispatch::{call, create, entry};
 use crate::handle::{Owned, RawHandle};
-use crate::{Context, Device, Error, ErrorCode, Kernel, Program, ProgramConfig, Result, sys};
+use crate::{Context, Device, Error, ErrorCode, Program, ProgramConfig, Result, sys};
 
 /// Makes the driver describe each kernel's parameters, for the checks at launch.
-const DESCRIBE_PARAMETERS: &str = "-cl-kernel-arg-info";
+pub(super) const DESCRIBE_PARAMETERS: &str = "-cl-kernel-arg-info";
 
 /// A driver's binary, with what it was made for.
 #[derive(Clone, Debug)]
@@ -233,26 +233,11 @@ fn resolve(context: &Context, target: &Target) -> Result<Vec<Device>> {
 fn build_text(context: &Context, devices: &[Device], recipe: Recipe) -> Result<Program> {
     build_as_given(context, devices, recipe.clone()).or_else(|error| {
         let assembler_failed = error.logs().iter().any(|log| log.text.contains("ptxas"));
-        if assembler_failed { build_with_twin(context, devices, recipe).map_err(|_| error) } else { Err(error) }
+        if assembler_failed { twin::build(context, devices, recipe).map_err(|_| error) } else { Err(error) }
     })
 }
 
-/// NVIDIA's assembler refuses the description of a kernel without parameters. So the program is built without
-/// descriptions, and they come from a twin in which such kernels have a parameter.
-fn build_with_twin(context: &Context, devices: &[Device], recipe: Recipe) -> Result<Program> {
-    let undescribed = Recipe { text: recipe.text.clone(), options: recipe.options.replace(DESCRIBE_PARAMETERS, "") };
-    let (program, mut text) = (build_as_given(context, devices, undescribed)?, String::new());
-    for name in program.kernel_names()?.split_terminator(';') {
-        if Kernel::new(&program, name)?.num_args()? == 0 {
-            text += &format!("#define {name}(nothing_) {name}(int clforge_unused)\n");
-        }
-    }
-    let twin = build_as_given(context, devices, Recipe { text: text + &recipe.text, options: recipe.options + " -w" })?;
-    let _ = program.0.twin.set(twin);
-    Ok(program)
-}
-
-fn build_as_given(context: &Context, devices: &[Device], recipe: Recipe) -> Result<Program> {
+pub(super) fn build_as_given(context: &Context, devices: &[Device], recipe: Recipe) -> Result<Program> {
     let options = recipe.options.clone();
     build(Program::wrap(from_text(context, &recipe.text)?, context, Some(recipe)), devices, &options)
 }

@@ -7,6 +7,7 @@ mod log;
 #[cfg(feature = "save")]
 mod saved;
 mod source;
+mod twin;
 
 use std::ops::Deref;
 use std::sync::{Arc, Mutex, OnceLock};
@@ -100,10 +101,6 @@ impl Program {
 
     pub(crate) fn recipe(&self) -> Option<&Recipe> {
         self.0.recipe.as_ref()
-    }
-
-    pub(crate) fn twin(&self) -> Option<&Self> {
-        self.0.twin.get()
     }
 
     pub(crate) fn layouts(&self) -> &Mutex<Layouts> {

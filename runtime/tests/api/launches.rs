@@ -97,6 +97,17 @@ fn typedefs_are_resolved_by_the_drivers_compiler() -> Result<()> {
 }
 
 #[test]
+fn parameters_and_their_types_may_have_names_beyond_ascii() -> Result<()> {
+    let (context, queue) = setup();
+    let source = "typedef int maß; kernel void k(global maß *größe, int 数) { *größe = 数; }";
+    let (mut kernel, mut output) = (kernel(&context, source, "k")?, Buffer::<i32>::zeroed(&context, 1)?);
+    kernel.with((&mut output, 7)).run(&queue, 1)?;
+    assert_eq!(queue.to_vec(&output)?, [7]);
+    refused(kernel.with((output.cast_mut::<f32>()?, 7)).run(&queue, 1), WRONG, &["`global maß* größe`", "use `i32`"]);
+    Ok(())
+}
+
+#[test]
 fn struct_layouts_are_compared_field_by_field() -> Result<()> {
     macro_rules! particle {
         ($name:ident { $($field:ident: $type:ty),* }) => {
