@@ -41,10 +41,7 @@ pub fn run(arguments: &Arguments, output: &mut impl Write) -> Result<()> {
     let emit = arguments.emit.or(arguments.output.is_some().then_some(Emit::Binary));
     ensure!(emit != Some(Emit::Binary) || arguments.output.is_some(), "a binary needs a file: add -o FILE");
     arguments.output.iter().try_for_each(|path| arguments.source.check_output(path))?;
-    let device = match (emit, &arguments.source.device) {
-        (Some(Emit::Ir | Emit::Asm | Emit::Report), None) => clforge::Device::find("built-in")?,
-        _ => arguments.source.device()?,
-    };
+    let device = arguments.source.device(matches!(emit, Some(Emit::Ir | Emit::Asm | Emit::Report)))?;
     let program = arguments.source.build(&device, false)?;
     let Some(emit) = emit else { return Ok(()) };
     let binary = program.binaries()?.pop().filter(|binary| !binary.is_empty()).context("the driver gave no binary")?;

@@ -23,12 +23,13 @@ pub struct Arguments {
     #[arg(long = "option", value_name = "OPTION", allow_hyphen_values = true)]
     options: Vec<String>,
     #[arg(short, long, help = DEVICE_HELP)]
-    pub device: Option<String>,
+    device: Option<String>,
 }
 
 impl Arguments {
-    pub fn device(&self) -> Result<Device> {
-        Ok(self.device.as_deref().map_or_else(Device::pick, Device::find)?)
+    /// The chosen device. Work that only ours can do has the built-in one as its default.
+    pub fn device(&self, needs_ours: bool) -> Result<Device> {
+        Ok(self.device.as_deref().or(needs_ours.then_some("built-in")).map_or_else(Device::pick, Device::find)?)
     }
 
     /// Builds the file, and prints any warnings.

@@ -2,7 +2,7 @@
 
 use std::fmt;
 
-use super::decode::{Asking, text, text_at};
+use super::asking::{Asking, text, text_at};
 use super::{Answers, Sealed};
 use crate::query::{Count, Element, Family, QueryInfo, Type};
 use crate::{Device, DeviceInfo, Error, ErrorCode, Platform, PlatformInfo, Result, Version};

@@ -16,6 +16,7 @@
 //! [`NameVersion`], an object of this crate, or a `Vec` of those. A memory object stays a raw handle, since a second
 //! owner would defeat borrowing.
 
+mod asking;
 mod decode;
 mod listing;
 mod objects;
@@ -89,6 +90,6 @@ pub(crate) fn get<O, Q: QueryOf<O>>(object: &O, _query: Q) -> Result<Q::Value> {
 pub(crate) fn handle<O: Answers<Q::Family>, Q: Typed<Output = *mut T>, T>(object: &O, _query: Q) -> Result<*mut T> {
     // SAFETY: the query's result is one pointer.
     unsafe {
-        decode::Asking::of::<Q>(|name, size, value, size_out| object.answer(name, size, value, size_out, Sealed)).one()
+        asking::Asking::of::<Q>(|name, size, value, size_out| object.answer(name, size, value, size_out, Sealed)).one()
     }
 }

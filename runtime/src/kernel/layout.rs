@@ -1,17 +1,7 @@
 //! Compares the host's types with the kernel's.
-//!
-//! A driver names a parameter's type as the source does, which says nothing of a typedef or a struct. For those, the
-//! source is built once more with a kernel after it that reports sizes, offsets and types. So the answer comes from
-//! the compiler that built the program, on any driver.
 
-use std::collections::HashMap;
-use std::fmt::Write;
-
-use crate::element::NUMBERS;
-use crate::{Buffer, Device, Error, ErrorCode, Kernel, Parameter, ParameterKind, Queue, Result, Type, TypeKind, lock};
-
-/// What a program's types have been found to be, by the C type that was measured.
-pub(crate) type Layouts = HashMap<String, Measured>;
+use super::probe::{Measured, Question};
+use crate::{Device, Kernel, Parameter, ParameterKind, Result, Type, TypeKind};
 
 /// A parameter's type, or what it points to, with typedefs resolved.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -20,12 +10,6 @@ pub struct ElementLayout {
     pub size: usize,
     /// The scalar or vector type, if it is one.
     pub number: Option<&'static Type>,
-}
-
-#[derive(Clone, Copy, Debug)]
-pub(crate) struct Measured {
-    layout: ElementLayout,
-    offset: usize,
 }
 
 /// A parameter's type or a part of it, with what the host has there.
@@ -130,87 +114,13 @@ impl Kernel {
     }
 
     fn measure(&self, parts: &[&Part], device: &Device) -> Result<Vec<Option<Measured>>> {
-        let mut known = lock(self.owner.layouts());
-        for (part, number) in parts.iter().filter_map(|part| Some((part, Type::number(&part.c_type)?))) {
-            known.insert(
-                part.c_type.clone(),
-                Measured { layout: ElementLayout { size: number.size, number: Some(number) }, offset: 0 },
-            );
-        }
-        let missing: Vec<_> = parts.iter().copied().filter(|part| !known.contains_key(&part.c_type)).collect();
-        if let Some(probe) =
-            (!missing.is_empty()).then(|| self.owner.extended(device, &probe_source(&missing))).flatten()
-        {
-            let probe = probe.map_err(|error| {
-                let cause =
-                    format_args!("the types of `{}` lack a field or an array that the Rust types have", self.name);
-                Error::new("Kernel::with", ErrorCode::INVALID_ARG_VALUE, cause).with_logs(error.logs().to_vec())
-            })?;
-            let (queue, mut output) =
-                (Queue::new(self.home(), device)?, Buffer::<u32>::zeroed(self.home(), 3 * missing.len())?);
-            Self::new(&probe, "clforge_measure")?.with((&mut output,)).run(&queue, 1)?;
-            for (part, &[size, offset, number]) in missing.iter().zip(queue.to_vec(&output)?.as_chunks().0) {
-                let layout = ElementLayout { size: size as usize, number: NUMBERS.get(number as usize).copied() };
-                known.insert(part.c_type.clone(), Measured { layout, offset: offset as usize });
-            }
-        }
-        Ok(parts.iter().map(|part| known.get(&part.c_type).copied()).collect())
+        let questions: Vec<_> =
+            parts.iter().map(|part| Question { c_type: &part.c_type, c_offset: &part.c_offset }).collect();
+        self.probe(&questions, device)
     }
 }
 
 fn measurable(parameter: &Parameter) -> Option<&str> {
     let has_elements = !matches!(parameter.kind, ParameterKind::Image | ParameterKind::Sampler);
     Some(parameter.element_name()).filter(|&name| has_elements && name != "void")
-}
-
-/// Types that the host holds as another.
-const STAND_INS: &[(&str, &str, &str)] = &[
-    ("signed char", "char", "1"),
-    ("bool", "uchar", "1"),
-    ("atomic_int", "int", "__OPENCL_C_VERSION__ >= 200"),
-    ("atomic_uint", "uint", "__OPENCL_C_VERSION__ >= 200"),
-    ("atomic_float", "float", "__OPENCL_C_VERSION__ >= 200"),
-    (
-        "atomic_long",
-        "long",
-        "__OPENCL_C_VERSION__ >= 200 && cl_khr_int64_base_atomics && cl_khr_int64_extended_atomics",
-    ),
-    (
-        "atomic_ulong",
-        "ulong",
-        "__OPENCL_C_VERSION__ >= 200 && cl_khr_int64_base_atomics && cl_khr_int64_extended_atomics",
-    ),
-];
-
-/// A kernel that writes each part's size, its offset and its index in `NUMBERS`, or -1.
-fn probe_source(parts: &[&Part]) -> String {
-    let needs = |name: &str| match name {
-        _ if name.starts_with("double") => "cl_khr_fp64",
-        _ if name.starts_with("half") && name != "half" => "cl_khr_fp16",
-        _ => "1",
-    };
-    let numbers = NUMBERS.iter().map(|number| (number.name, number.name, needs(number.name)));
-    let (mut source, mut choice) = (String::from("#line 1 \"<layout check>\"\n"), String::new());
-    for extension in ["cl_khr_fp64", "cl_khr_fp16", "cl_khr_int64_base_atomics", "cl_khr_int64_extended_atomics"] {
-        let _ = write!(source, "#ifdef {extension}\n#pragma OPENCL EXTENSION {extension} : enable\n#endif\n");
-    }
-    for (test, (c_type, number, condition)) in numbers.chain(STAND_INS.iter().copied()).enumerate() {
-        let index = NUMBERS.iter().position(|known| known.name == number).unwrap_or(NUMBERS.len());
-        let define = format!("#define clforge_is{test}(clforge_type)");
-        let _ = write!(
-            source,
-            "#if {condition}\n{define} __builtin_types_compatible_p(clforge_type, {c_type})\n#else\n{define} 0\n#endif\n"
-        );
-        let _ = write!(choice, "clforge_is{test}(clforge_type) ? {index} : ");
-    }
-    let _ = writeln!(
-        source,
-        "#define clforge_number(clforge_type) ({choice}-1)\nkernel void clforge_measure(global uint *clforge_output) {{"
-    );
-    for Part { c_type, c_offset, .. } in parts {
-        for value in [format!("sizeof({c_type})"), c_offset.clone(), format!("clforge_number({c_type})")] {
-            let _ = writeln!(source, "*clforge_output++ = {value};");
-        }
-    }
-    source + "}\n"
 }

@@ -4,13 +4,14 @@ mod argument;
 mod check;
 mod launch;
 mod layout;
+mod probe;
 mod range;
 
 pub use argument::{Argument, Arguments, Bytes, Joined, Local, Untyped};
 pub use check::{Parameter, ParameterKind};
 pub use launch::Launch;
 pub use layout::ElementLayout;
-pub(crate) use layout::Layouts;
+pub(crate) use probe::Layouts;
 pub use range::{IntoNdRange, NdRange};
 
 use crate::dispatch::create;

@@ -5,6 +5,7 @@
 //! commands on every queue have ended (`usage`).
 
 mod buffer;
+mod commands;
 mod image;
 mod map;
 mod mapping;

@@ -1,4 +1,4 @@
-//! Carries out a configuration: creates the driver's program, and builds, compiles or links it.
+//! Carries out a configuration: creates the driver's program, and builds or compiles it.
 
 use std::ffi::CString;
 use std::ptr;
@@ -7,32 +7,12 @@ use super::config::{CHECK_OPTION, Target, include_option};
 use super::define::directive;
 use super::source::{Code, Source};
 use super::{DefineValue, Quoted, Recipe, twin};
-use crate::dispatch::{call, create, entry};
+use crate::dispatch::{call, create};
 use crate::handle::{Owned, RawHandle};
 use crate::{Context, Device, Error, ErrorCode, Program, ProgramConfig, Result, sys};
 
 /// Makes the driver describe each kernel's parameters, for the checks at launch.
 pub(super) const DESCRIBE_PARAMETERS: &str = "-cl-kernel-arg-info";
-
-/// A driver's binary, with what it was made for.
-#[derive(Clone, Debug)]
-pub(super) struct Binary {
-    pub device: String,
-    pub driver: String,
-    pub bytes: Vec<u8>,
-}
-
-impl Binary {
-    pub fn new(device: &Device, bytes: Vec<u8>) -> Result<Self> {
-        let driver = format!("{} {}", device.platform()?.name()?, device.driver_version()?);
-        Ok(Self { device: device.name()?, driver, bytes })
-    }
-
-    /// Another driver's binary is never tried: not every driver survives one.
-    fn fits(&self, device: &Device) -> bool {
-        Self::new(device, Vec::new()).is_ok_and(|here| here.device == self.device && here.driver == self.driver)
-    }
-}
 
 /// One build of a configuration.
 pub(super) struct Job<'a> {
@@ -169,38 +149,6 @@ impl<'a> Job<'a> {
 }
 
 impl Program {
-    /// Links [compiled](crate::ProgramConfig::compile) objects and libraries for all their devices. With the option
-    /// `-create-library` the result is a library.
-    pub fn link(context: &Context, inputs: &[&Self], options: &[&str]) -> Result<Self> {
-        const CALL: &str = "clLinkProgram";
-        if inputs.is_empty() {
-            return Err(Error::new(CALL, ErrorCode::INVALID_VALUE, "there is nothing to link"));
-        }
-        inputs.iter().try_for_each(|input| context.check_same(CALL, input.home(), "a program"))?;
-        let (raw, inputs, options) = (context.as_raw(), handles(inputs.iter().copied()), options.join(" "));
-        let (c_options, mut code) = (c_string(CALL, &options)?, sys::CL_SUCCESS);
-        // SAFETY: the programs are of this context.
-        let linked = unsafe {
-            let link = entry!(raw, clLinkProgram)?;
-            link(
-                raw,
-                0,
-                ptr::null(),
-                c_options.as_ptr(),
-                inputs.len() as u32,
-                inputs.as_ptr(),
-                None,
-                ptr::null_mut(),
-                &raw mut code,
-            )
-        };
-        if linked.is_null() {
-            return Err(context.explain(Error::from_code(CALL, ErrorCode(code))));
-        }
-        // SAFETY: the program comes with one reference, also after a failure, when it holds the log.
-        outcome(Self::wrap(unsafe { Owned::adopt(linked) }, context, None), Error::check(CALL, code), &options)
-    }
-
     /// Builds this program's source with `addition` after it, if the source is known.
     pub(crate) fn extended(&self, device: &Device, addition: &str) -> Option<Result<Self>> {
         let asked = || Some(Recipe { text: self.source().ok()?, options: self.on(device).ok()?.options().ok()? });
@@ -266,7 +214,7 @@ fn build(program: Program, devices: &[Device], options: &str) -> Result<Program>
     outcome(program, built, options)
 }
 
-fn outcome(program: Program, result: Result<()>, options: &str) -> Result<Program> {
+pub(super) fn outcome(program: Program, result: Result<()>, options: &str) -> Result<Program> {
     let Err(error) = result else { return Ok(program) };
     let error = match error.code() {
         Some(
@@ -279,7 +227,7 @@ fn outcome(program: Program, result: Result<()>, options: &str) -> Result<Progra
     Err(if logs.iter().all(|log| log.text.trim().is_empty()) { explained } else { error }.with_logs(logs))
 }
 
-fn handles<'a, T: RawHandle + 'a>(objects: impl IntoIterator<Item = &'a T>) -> Vec<T::Raw> {
+pub(super) fn handles<'a, T: RawHandle + 'a>(objects: impl IntoIterator<Item = &'a T>) -> Vec<T::Raw> {
     objects.into_iter().map(T::as_raw).collect()
 }
 

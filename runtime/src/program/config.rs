@@ -5,7 +5,8 @@ use std::path::Path;
 use std::sync::{Arc, Mutex};
 use std::thread::{self, JoinHandle};
 
-use super::build::{Binary, Job};
+use super::binary::Binary;
+use super::build::Job;
 use super::define::{DefineValue, identifier};
 use crate::{Context, Device, Error, ErrorCode, Program, Result, Source, lock};
 

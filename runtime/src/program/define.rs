@@ -7,7 +7,8 @@ use std::fmt::Write;
 
 use crate::{Error, ErrorCode, Result};
 
-/// A value of a macro. Numbers keep their type, `bool` is 1 or 0, and a string is OpenCL C, such as `float4`.
+/// A value of a macro. A float keeps its type, an integer is plain digits, `bool` is 1 or 0, and a string is
+/// OpenCL C, such as `float4`.
 #[diagnostic::on_unimplemented(
     message = "`{Self}` cannot be the value of a macro",
     note = "pass a number, a `bool`, a string of OpenCL C, or `Quoted(text)` for a string literal"

@@ -1,8 +1,10 @@
 //! Programs, and the configurations that build them.
 
+mod binary;
 mod build;
 mod config;
 mod define;
+mod link;
 mod log;
 #[cfg(feature = "save")]
 mod saved;
@@ -70,7 +72,8 @@ impl Program {
     /// writes only where that was borrowed mutably. [Checked mode](Config::checked) helps to find out.
     ///
     /// Arguments are checked against the parameters if the driver can describe them, which it always can for source
-    /// built by this crate. For a binary or a raw handle that it cannot describe, you promise matching arguments too.
+    /// built by this crate. For a binary or a raw handle that it cannot describe, you promise matching arguments too,
+    /// and so you do for the types of [`Untyped`](crate::Untyped) and [`Bytes`](crate::Bytes) arguments.
     pub unsafe fn trust(self) -> TrustedProgram {
         TrustedProgram(self)
     }

@@ -8,7 +8,7 @@ use base64::Engine;
 use base64::prelude::BASE64_STANDARD;
 use serde::{Deserialize, Serialize};
 
-use super::build::Binary;
+use super::binary::Binary;
 use super::config::{Attached, Config, Target};
 use super::source::{Code, Source};
 use crate::{BuildConfig, Context, Error, ProgramConfig, Result, lock};

@@ -1,21 +1,20 @@
 //! `clforge run`.
 
 mod array;
+mod binding;
 mod npy;
 mod scalar;
 
 use std::io::Write;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 use std::time::{Duration, Instant};
 
-use anyhow::{Context as _, Result, anyhow, bail, ensure};
+use anyhow::{Context as _, Result, bail, ensure};
 use clap::Args;
-use clforge::{
-    Argument, Buffer, Bytes, Context, Device, Event, Kernel, Local, NdRange, Parameter, ParameterKind, Queue, Untyped,
-};
+use clforge::{Event, Kernel, NdRange, Parameter, ParameterKind, Queue};
 
 use crate::source;
-use array::{Array, Item};
+use binding::{Bound, assign, bind};
 
 #[derive(Args)]
 #[group(skip)]
@@ -63,18 +62,8 @@ impl Size {
     }
 }
 
-enum Bound {
-    Value(Vec<u8>),
-    Local { bytes: usize },
-    Buffer { array: Array, buffer: Buffer<u8> },
-}
-
 pub fn run(arguments: &Arguments, output: &mut impl Write) -> Result<()> {
-    let device = if arguments.check && arguments.source.device.is_none() {
-        Device::find("built-in")?
-    } else {
-        arguments.source.device()?
-    };
+    let device = arguments.source.device(arguments.check)?;
     let program = arguments.source.build(&device, arguments.check)?;
     let (context, names) = (program.context()?, program.kernel_names()?);
     let name = match (&arguments.kernel, names.split_terminator(';').collect::<Vec<_>>().as_slice()) {
@@ -126,31 +115,6 @@ pub fn run(arguments: &Arguments, output: &mut impl Write) -> Result<()> {
     Ok(())
 }
 
-/// The text for each parameter. Named values take their places, and the others fill the rest in order.
-fn assign<'a>(values: &'a [String], kernel: &str, parameters: &[Parameter]) -> Result<Vec<&'a str>> {
-    let declaration =
-        format!("`{kernel}({})`", parameters.iter().map(Parameter::to_string).collect::<Vec<_>>().join(", "));
-    let (mut places, mut unnamed) = (vec![None; parameters.len()], Vec::new());
-    for value in values {
-        let named = value
-            .split_once('=')
-            .map(|(name, text)| (name, parameters.iter().position(|known| known.name == name), text));
-        match named {
-            Some((name, Some(index), text)) => {
-                ensure!(places[index].replace(text).is_none(), "`{name}` is given twice")
-            }
-            Some((name, None, _)) if !Path::new(value).exists() => bail!("{declaration} has no parameter `{name}`"),
-            _ => unnamed.push(value.as_str()),
-        }
-    }
-    let mut unnamed = unnamed.into_iter();
-    let mut fill = |(place, parameter): (Option<&'a str>, &Parameter)| {
-        place.or_else(|| unnamed.next()).ok_or_else(|| anyhow!("{declaration} needs a value for `{}`", parameter.name))
-    };
-    let texts = places.into_iter().zip(parameters).map(&mut fill).collect::<Result<_>>()?;
-    unnamed.next().map_or(Ok(texts), |extra| Err(anyhow!("{declaration} has no parameter left for `{extra}`")))
-}
-
 /// The file that each parameter is saved to, if any.
 fn destinations(arguments: &Arguments, parameters: &[Parameter]) -> Result<Vec<Option<PathBuf>>> {
     let mut paths = vec![None; parameters.len()];
@@ -170,26 +134,6 @@ fn destinations(arguments: &Arguments, parameters: &[Parameter]) -> Result<Vec<O
     Ok(paths)
 }
 
-fn bind(kernel: &Kernel, index: usize, text: &str, context: &Context, device: &Device) -> Result<Bound> {
-    let item = Item::new(kernel.element_layout(index, device)?);
-    match kernel.parameters().unwrap_or_default()[index].kind {
-        ParameterKind::Value => Ok(Bound::Value(Array::parse_one(text, item)?.device_bytes().into_owned())),
-        ParameterKind::Local => {
-            let count: usize =
-                text.trim().parse().ok().with_context(|| format!("`{text}` is not a number of items"))?;
-            let (bytes, limit) = (count.saturating_mul(item.device_size()), device.local_mem_size()?);
-            ensure!(bytes as u64 <= limit, "{count} items exceed the device's {limit} bytes of local memory");
-            Ok(Bound::Local { bytes })
-        }
-        ParameterKind::Global | ParameterKind::Constant => {
-            let array = Array::parse(text, item, device.max_mem_alloc_size()?)?;
-            let buffer = Buffer::from_slice(context, &array.device_bytes())?;
-            Ok(Bound::Buffer { array, buffer })
-        }
-        ParameterKind::Image | ParameterKind::Sampler => bail!("images and samplers can be passed only from a program"),
-    }
-}
-
 fn restore(bound: &mut [Bound], parameters: &[Parameter], queue: &Queue) -> Result<()> {
     for pair in bound.iter_mut().zip(parameters) {
         if let (Bound::Buffer { array, buffer }, Parameter { is_writable: true, .. }) = pair {
@@ -206,14 +150,7 @@ fn launch(
     global: &Size,
     arguments: &Arguments,
 ) -> Result<Event> {
-    fn argument(bound: &mut Bound) -> Box<dyn Argument + '_> {
-        match bound {
-            Bound::Value(bytes) => Box::new(Bytes(bytes.clone())),
-            Bound::Local { bytes } => Box::new(Untyped(Local::<u8>::new(*bytes))),
-            Bound::Buffer { buffer, .. } => Box::new(Untyped(buffer)),
-        }
-    }
-    let launch = kernel.with(bound.iter_mut().map(argument).collect::<Vec<_>>());
+    let launch = kernel.with(bound.iter_mut().map(Bound::argument).collect::<Vec<_>>());
     Ok(match global.0.len() {
         1 => launch.enqueue(queue, range::<1>(global, arguments)?),
         2 => launch.enqueue(queue, range::<2>(global, arguments)?),

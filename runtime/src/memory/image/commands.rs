@@ -1,7 +1,7 @@
 //! Reads, writes, fills and copies of images.
 
 use super::{Image, Region};
-use crate::memory::transfer::reserve;
+use crate::memory::commands::reserve;
 use crate::queue::{Slot, enqueue};
 use crate::{DeviceSlice, Element, Event, Queue, RawHandle, Result, sys};
 

@@ -1,0 +1,23 @@
+//! Program binaries, and which devices they fit.
+
+use crate::{Device, Result};
+
+/// A driver's binary, with what it was made for.
+#[derive(Clone, Debug)]
+pub(super) struct Binary {
+    pub device: String,
+    pub driver: String,
+    pub bytes: Vec<u8>,
+}
+
+impl Binary {
+    pub fn new(device: &Device, bytes: Vec<u8>) -> Result<Self> {
+        let driver = format!("{} {}", device.platform()?.name()?, device.driver_version()?);
+        Ok(Self { device: device.name()?, driver, bytes })
+    }
+
+    /// Another driver's binary is never tried: not every driver survives one.
+    pub fn fits(&self, device: &Device) -> bool {
+        Self::new(device, Vec::new()).is_ok_and(|here| here.device == self.device && here.driver == self.driver)
+    }
+}
