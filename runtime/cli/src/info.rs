@@ -8,6 +8,7 @@ use clforge::info::{Answer, Value};
 use clforge::{Device, Platform};
 use serde_json::{Map, Value as Json, json};
 
+use crate::note;
 use crate::source::DEVICE_HELP;
 
 #[derive(Args)]
@@ -32,7 +33,7 @@ pub fn run(arguments: &Arguments, output: &mut impl Write) -> Result<()> {
         }
         None => {
             let devices = |platform: &Platform| {
-                platform.devices().inspect_err(|error| eprintln!("warning: {error}")).unwrap_or_default()
+                platform.devices().inspect_err(|error| note(format_args!("warning: {error}"))).unwrap_or_default()
             };
             Platform::all()?
                 .into_iter()

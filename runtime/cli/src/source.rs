@@ -6,6 +6,8 @@ use anyhow::{Context as _, Result, ensure};
 use clap::{Args, ValueHint};
 use clforge::{Context, Device, Program, Source};
 
+use crate::note;
+
 pub const DEVICE_HELP: &str = "An index from `clforge info`, gpu, cpu, built-in, or a part of a name";
 
 #[derive(Args)]
@@ -51,7 +53,7 @@ impl Arguments {
         }
         let program = config.build()?;
         for log in program.logs()?.iter().filter(|log| !log.text.trim().is_empty()) {
-            eprintln!("{}", log.text.trim_end());
+            note(log.text.trim_end());
         }
         Ok(program)
     }

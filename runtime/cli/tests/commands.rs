@@ -168,3 +168,11 @@ fn run_names_what_is_wrong_with_its_arguments() {
         folder.refuses(&format!("clforge run k.cl -DT=uchar {arguments}"), words);
     }
 }
+
+#[test]
+fn results_are_written_though_diagnostics_cannot_be() {
+    let folder = Folder::new(&[("k.cl", &[b"#warning look\n", COPY].concat())]);
+    assert_eq!(folder.prints("clforge run k.cl -DT=int 7 0 2>/dev/full"), "to = [7]\n");
+    folder.prints("clforge build k.cl -DT=int -o k.bin 2>/dev/full");
+    assert!(!folder.read("k.bin").is_empty());
+}

@@ -13,7 +13,7 @@ use anyhow::{Context as _, Result, bail, ensure};
 use clap::Args;
 use clforge::{Event, Kernel, NdRange, Parameter, ParameterKind, Queue};
 
-use crate::source;
+use crate::{note, source};
 use binding::{Bound, assign, bind};
 
 #[derive(Args)]
@@ -111,7 +111,7 @@ pub fn run(arguments: &Arguments, output: &mut impl Write) -> Result<()> {
         }
     }
     output.write_all(printed.as_bytes())?;
-    eprintln!("{name} on {device}: {}", timing(&mut times, first.unwrap_or_default()));
+    note(format_args!("{name} on {device}: {}", timing(&mut times, first.unwrap_or_default())));
     Ok(())
 }
 
