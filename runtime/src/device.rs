@@ -34,7 +34,7 @@ impl Device {
         }
         let devices = Self::all()?;
         let chosen = devices.iter().find(|device| device.is(DeviceType::GPU)).or(devices.first());
-        let cause = "no OpenCL driver is installed; install one, or enable clforge's `cpu` feature";
+        let cause = "no OpenCL driver is installed; install one, or on Linux enable clforge's `cpu` feature";
         chosen.cloned().ok_or_else(|| Error::new("Device::pick", ErrorCode::DEVICE_NOT_FOUND, cause))
     }
 
@@ -42,7 +42,7 @@ impl Device {
     /// `built-in`; or a part of the device's or platform's name, in any case.
     pub fn find(selector: &str) -> Result<Self> {
         let wanted = selector.trim().to_lowercase();
-        #[cfg(feature = "cpu")]
+        #[cfg(all(feature = "cpu", target_os = "linux"))]
         if wanted == "built-in" {
             return Self::built_in();
         }
@@ -61,7 +61,7 @@ impl Device {
     }
 
     /// The CPU device that is compiled into this program.
-    #[cfg(feature = "cpu")]
+    #[cfg(all(feature = "cpu", target_os = "linux"))]
     pub fn built_in() -> Result<Self> {
         Platform::built_in()
             .devices()?

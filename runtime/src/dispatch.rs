@@ -42,7 +42,7 @@ fn open_loader() -> cl_icd_dispatch {
 }
 
 /// The built-in platform.
-#[cfg(feature = "cpu")]
+#[cfg(all(feature = "cpu", target_os = "linux"))]
 pub(crate) fn built_in_platform() -> crate::sys::cl_platform_id {
     let platform = clforge_driver::platform();
     // SAFETY: an ICD driver's object begins with the address of its table.
@@ -51,7 +51,7 @@ pub(crate) fn built_in_platform() -> crate::sys::cl_platform_id {
 }
 
 /// Null until the built-in platform has been handed out, which comes before any of its other handles exists.
-#[cfg(feature = "cpu")]
+#[cfg(all(feature = "cpu", target_os = "linux"))]
 static BUILT_IN: std::sync::atomic::AtomicPtr<cl_icd_dispatch> =
     std::sync::atomic::AtomicPtr::new(std::ptr::null_mut());
 
@@ -61,7 +61,7 @@ static BUILT_IN: std::sync::atomic::AtomicPtr<cl_icd_dispatch> =
 /// `handle` is a live OpenCL object.
 #[inline]
 pub(crate) unsafe fn table<T>(handle: *mut T) -> &'static cl_icd_dispatch {
-    #[cfg(feature = "cpu")]
+    #[cfg(all(feature = "cpu", target_os = "linux"))]
     {
         // SAFETY: every object that a loader serves begins with the address of its driver's table.
         let table = unsafe { *handle.cast::<*const cl_icd_dispatch>() };

@@ -27,7 +27,7 @@
 //!
 //! | Feature | Default | Adds |
 //! |---|---|---|
-//! | `cpu` | yes | The built-in device |
+//! | `cpu` | yes | The built-in device, on Linux |
 //! | `save` | yes | Saving and loading build configurations |
 //! | `kernels` | no | The `kernels!` macro, which needs clang at compile time |
 
@@ -70,7 +70,7 @@ fn lock<T>(mutex: &std::sync::Mutex<T>) -> std::sync::MutexGuard<'_, T> {
 }
 
 /// Runs the examples of the README and the guide.
-#[cfg(all(doctest, feature = "cpu", feature = "kernels", feature = "save"))]
+#[cfg(all(doctest, feature = "cpu", target_os = "linux", feature = "kernels", feature = "save"))]
 #[doc = include_str!("../../README.md")]
 #[doc = include_str!("../../docs/rust-api.md")]
 struct Guides;

@@ -11,9 +11,9 @@ pub struct Platform(Owned<sys::cl_platform_id>);
 impl Platform {
     /// The installed platforms of OpenCL 1.2 or later, then the built-in one unless it is installed too.
     pub fn all() -> Result<Vec<Self>> {
-        #[cfg_attr(not(feature = "cpu"), expect(unused_mut))]
+        #[cfg_attr(not(all(feature = "cpu", target_os = "linux")), expect(unused_mut))]
         let mut platforms = Self::installed()?;
-        #[cfg(feature = "cpu")]
+        #[cfg(all(feature = "cpu", target_os = "linux"))]
         {
             let name = Self::built_in().name()?;
             if !platforms.iter().any(|platform| platform.name().is_ok_and(|other| other == name)) {
@@ -24,7 +24,7 @@ impl Platform {
     }
 
     /// The platform that is compiled into this program. It needs no loader.
-    #[cfg(feature = "cpu")]
+    #[cfg(all(feature = "cpu", target_os = "linux"))]
     pub fn built_in() -> Self {
         // SAFETY: a platform lives as long as the process.
         Self(unsafe { Owned::adopt(dispatch::built_in_platform()) })

@@ -56,7 +56,7 @@ pub fn run(arguments: &Arguments, output: &mut impl Write) -> Result<()> {
 }
 
 /// The text for each kernel, in the version that most launches come to run.
-#[cfg(feature = "cpu")]
+#[cfg(all(feature = "cpu", target_os = "linux"))]
 fn listing(device: &clforge::Device, binary: &[u8], emit: Emit, name: Option<&str>) -> Result<String> {
     use clforge_compiler::backend::Variant;
 
@@ -82,7 +82,7 @@ fn listing(device: &clforge::Device, binary: &[u8], emit: Emit, name: Option<&st
     Ok(text)
 }
 
-#[cfg(not(feature = "cpu"))]
+#[cfg(not(all(feature = "cpu", target_os = "linux")))]
 fn listing(_: &clforge::Device, _: &[u8], _: Emit, _: Option<&str>) -> Result<String> {
     anyhow::bail!("IR, assembly and reports need the built-in device, and this program was built without it")
 }

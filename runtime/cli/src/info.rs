@@ -125,7 +125,7 @@ fn to_json(value: &Value) -> Json {
 }
 
 /// The programs and the cache that the built-in device builds with.
-#[cfg(feature = "cpu")]
+#[cfg(all(feature = "cpu", target_os = "linux"))]
 fn tools() -> Vec<(&'static str, Json)> {
     let path = |path: &std::path::Path| json!(path.display().to_string());
     let mut tools = match clforge_compiler::toolchain() {
@@ -134,6 +134,11 @@ fn tools() -> Vec<(&'static str, Json)> {
             ("clang", path(&found.clang)),
             ("opt", path(&found.opt)),
             ("llc", path(&found.llc)),
+            // Only SPIR-V needs this one.
+            match clforge_toolchain::Translator::installed() {
+                Ok(translator) => ("llvm-spirv", path(&translator.path)),
+                Err(error) => ("missing", json!(format!("for SPIR-V only: {error}"))),
+            },
         ],
         Err(error) => vec![("missing", json!(error.to_string().trim_end()))],
     };
@@ -141,7 +146,7 @@ fn tools() -> Vec<(&'static str, Json)> {
     tools
 }
 
-#[cfg(not(feature = "cpu"))]
+#[cfg(not(all(feature = "cpu", target_os = "linux")))]
 fn tools() -> Vec<(&'static str, Json)> {
     Vec::new()
 }

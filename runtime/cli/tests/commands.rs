@@ -1,5 +1,5 @@
 //! The commands as a user runs them, on the built-in device.
-#![cfg(feature = "cpu")]
+#![cfg(all(feature = "cpu", target_os = "linux"))]
 
 use std::path::Path;
 use std::process::{Command, Output};
@@ -85,6 +85,9 @@ fn info_gives_typed_json_and_the_tools() {
     );
     assert!(queries["CL_DEVICE_EXTENSIONS_WITH_VERSION"][0]["name"].as_str().unwrap().starts_with("cl_"));
     assert!(Path::new(info["tools"]["clang"].as_str().unwrap()).is_file());
+    assert!(Path::new(info["tools"]["llvm-spirv"].as_str().unwrap()).is_file());
+    let without = folder.prints("CLFORGE_LLVM_SPIRV=/absent clforge info");
+    assert!(without.contains("llc") && without.contains("apt install llvm-spirv-"), "{without}");
     let without = folder.prints("CLFORGE_CLANG=/absent/clang clforge info");
     assert!(without.contains("missing") && without.contains("/absent/clang"), "{without}");
     folder.refuses("clforge info --device nonesuch", "no device matches `nonesuch`");

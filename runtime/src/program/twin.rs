@@ -65,7 +65,7 @@ fn unescape(name: &str) -> String {
     pieces.fold(first, |name, piece| name + &restore(piece).unwrap_or_else(|| format!("{ESCAPE}{piece}")))
 }
 
-#[cfg(all(test, feature = "cpu"))]
+#[cfg(all(test, feature = "cpu", target_os = "linux"))]
 mod tests {
     use super::*;
 

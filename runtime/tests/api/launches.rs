@@ -156,7 +156,7 @@ fn struct_layouts_are_compared_field_by_field() -> Result<()> {
     Ok(())
 }
 
-#[cfg(feature = "cpu")]
+#[cfg(all(feature = "cpu", target_os = "linux"))]
 #[test]
 fn checked_mode_turns_a_stray_write_into_an_error() -> Result<()> {
     let device = Device::built_in()?;

@@ -19,7 +19,7 @@ use std::fmt::Debug;
 use clforge::{Buffer, Context, Device, Error, ErrorCode, Kernel, Program, Queue, Result, TrustedProgram};
 
 fn device() -> Device {
-    #[cfg(feature = "cpu")]
+    #[cfg(all(feature = "cpu", target_os = "linux"))]
     if std::env::var_os("CLFORGE_DEVICE").is_none() {
         return Device::built_in().unwrap();
     }
