@@ -1,4 +1,4 @@
-//! Development tasks. This crate depends on none of the runtime crates, so it builds while `generated/` is broken.
+//! Development tasks. Nothing that this crate depends on uses `generated/`, so it builds while that is broken.
 
 mod bench;
 mod demo;

@@ -4,14 +4,8 @@ use crate::workspace::{output_of, run};
 use anyhow::{Context, Result, bail, ensure};
 use std::env;
 use std::io::{IsTerminal, stdin};
-use std::ops::RangeInclusive;
-use std::path::{Path, PathBuf};
+use std::path::Path;
 use std::process::Command;
-
-/// The releases of LLVM that the compiler works with.
-const LLVM_RELEASES: RangeInclusive<u32> = 19..=22;
-/// The releases of the SPIR-V translator whose output it reads.
-const TRANSLATOR_RELEASES: RangeInclusive<u32> = 15..=22;
 
 /// How much a task needs. Each includes the ones before it.
 #[derive(Clone, Copy, PartialEq, PartialOrd)]
@@ -48,6 +42,7 @@ const REQUIREMENTS: &[Requirement] = &[
     plain("curl or a conda client, to obtain the headers", Needs::Regen, &["curl", "ca-certificates"], || {
         env::var_os("CLFORGE_HEADERS").is_some() || ["curl", "micromamba", "mamba", "conda"].into_iter().any(on_path)
     }),
+    #[cfg(target_os = "linux")]
     Requirement {
         releases: &[19, 20, 21, 22],
         ..plain("clang, opt and llc of LLVM 19 to 22", Needs::Demo, &["clang-N", "llvm-N"], has_llvm)
@@ -55,6 +50,7 @@ const REQUIREMENTS: &[Requirement] = &[
     plain("the OpenCL ICD loader", Needs::Demo, &["ocl-icd-libopencl1"], || has_library("libOpenCL.so.1")),
     plain("the ICD loader's link library", Needs::Test, &["ocl-icd-opencl-dev"], || has_library("libOpenCL.so")),
     plain("clinfo", Needs::Test, &["clinfo"], || on_path("clinfo")),
+    #[cfg(target_os = "linux")]
     Requirement {
         releases: &[19, 18, 17, 16, 15],
         ..plain("llvm-spirv", Needs::Test, &["llvm-spirv-N"], has_translator)
@@ -131,12 +127,9 @@ fn way_to_be_root() -> Option<&'static [&'static str]> {
     (on_path("sudo") && (stdin().is_terminal() || output_of("sudo", &["-n", "true"]).is_some())).then_some(&["sudo"])
 }
 
-fn path_folders() -> Vec<PathBuf> {
-    env::split_paths(&env::var_os("PATH").unwrap_or_default()).collect()
-}
-
 fn on_path(program: &str) -> bool {
-    path_folders().iter().any(|folder| folder.join(format!("{program}{}", env::consts::EXE_SUFFIX)).is_file())
+    let name = format!("{program}{}", env::consts::EXE_SUFFIX);
+    env::split_paths(&env::var_os("PATH").unwrap_or_default()).any(|folder| folder.join(&name).is_file())
 }
 
 fn has_library(name: &str) -> bool {
@@ -145,20 +138,13 @@ fn has_library(name: &str) -> bool {
     !cfg!(target_os = "linux") || found.is_some_and(|path| Path::new(&path).is_absolute())
 }
 
+/// A tool that the user has chosen is left to the driver, whose message says what is wrong with it.
+#[cfg(target_os = "linux")]
 fn has_llvm() -> bool {
-    let has_release = |release| {
-        let plain_is_it =
-            || output_of("clang", &["-dumpversion"]).is_some_and(|version| version.starts_with(&format!("{release}.")));
-        ["clang", "opt", "llc"].iter().all(|tool| {
-            on_path(&format!("{tool}-{release}"))
-                || Path::new(&format!("/usr/lib/llvm-{release}/bin/{tool}")).is_file()
-                || on_path(tool) && plain_is_it()
-        })
-    };
-    env::var_os("CLFORGE_CLANG").is_some() || { LLVM_RELEASES }.any(has_release)
+    env::var_os("CLFORGE_CLANG").is_some() || clforge_toolchain::Toolchain::installed().is_ok()
 }
 
+#[cfg(target_os = "linux")]
 fn has_translator() -> bool {
-    let numbered = |release| on_path(&format!("llvm-spirv-{release}"));
-    env::var_os("CLFORGE_LLVM_SPIRV").is_some() || on_path("llvm-spirv") || { TRANSLATOR_RELEASES }.any(numbered)
+    env::var_os("CLFORGE_LLVM_SPIRV").is_some() || clforge_toolchain::Translator::installed().is_ok()
 }
