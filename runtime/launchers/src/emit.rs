@@ -94,8 +94,12 @@ impl Emitter {
 
     fn launcher(&self, kernel: &Kernel, method: &Ident) -> TokenStream {
         let mut taken = HashSet::new();
-        let names: Vec<_> =
-            kernel.parameters.iter().map(|parameter| Self::identifier(&parameter.name, &mut taken)).collect();
+        // As a parameter, `N` would be a pattern for any constant of that name beside the macro.
+        let names: Vec<_> = kernel
+            .parameters
+            .iter()
+            .map(|parameter| Self::identifier(&parameter.name.to_lowercase(), &mut taken))
+            .collect();
         let mut generics = Vec::new();
         let types: Vec<_> = kernel.parameters.iter().map(|parameter| self.argument(parameter, &mut generics)).collect();
         let declarations: Vec<_> = kernel.parameters.iter().map(|parameter| parameter.declaration.as_str()).collect();

@@ -21,6 +21,9 @@ struct CircleT {
     tags: [[u8; 3]; 2],
 }
 
+/// The name of a parameter below, too.
+const N: i32 = 300;
+
 kernels! {
     /// Kernels with awkward signatures.
     Awkward,
@@ -28,7 +31,7 @@ kernels! {
     kernel void nothing(void) {}
     kernel void paint(write_only image2d_t canvas, float4 colour) { write_imagef(canvas, (int2)(0), colour); }
     #define FOUR(x) int x##0, int x##1, int x##2, int x##3
-    kernel void many(FOUR(a), FOUR(b), FOUR(c), FOUR(d), int e, global int *sum) { *sum = a0 + d3 + e; }",
+    kernel void many(FOUR(a), FOUR(b), FOUR(c), FOUR(d), int N, global int *n) { *n = a0 + d3 + N; }",
     defines(LESS = -1),
 }
 
@@ -69,7 +72,7 @@ fn awkward_names_and_signatures_launch() -> Result<()> {
     );
     kernels.new_(40, &mut number, Int4::new([0, 0, 0, 3])).run(&queue, 1)?;
     assert_eq!(queue.to_vec(&number)?, [42]);
-    kernels.many(1, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 20, 300, &mut number).run(&queue, 1)?;
+    kernels.many(1, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 20, N, &mut number).run(&queue, 1)?;
     assert_eq!(queue.to_vec(&number)?, [321]);
     let mut canvas = Image::<[u8; 4]>::zeroed(&context, ImageShape::Plane(1, 1), ImageFormat::RGBA8)?;
     kernels.paint(&mut canvas, Float4::splat(1.0)).run(&queue, 1)?;
