@@ -28,11 +28,13 @@ pub fn run() -> Result<()> {
         ("Lints", format!("clippy {most} --all-targets --keep-going -- -D warnings")),
         ("Lints of the generated crate", format!("clippy {generated} --all-features -- -D warnings")),
         ("The build without default features", "check --locked --package clforge --no-default-features".to_owned()),
+        ("Documentation", "doc --locked --workspace --no-deps".to_owned()),
+        ("Documentation of all features", "doc --locked --workspace --no-deps --all-features".to_owned()),
         ("Tests of the generated crate", format!("test {generated} --doc")),
         ("Tests", format!("test {most} --no-fail-fast")),
     ] {
         eprintln!("== {title}");
-        run_command(cargo().args(arguments.split(' ')))?;
+        run_command(cargo().args(arguments.split(' ')).env("RUSTDOCFLAGS", "-Dwarnings"))?;
     }
     eprintln!("== All passed");
     Ok(())

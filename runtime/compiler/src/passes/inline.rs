@@ -77,7 +77,7 @@ pub(super) fn bottom_up<'m>(module: &'m Module, kernel: &'m Function) -> Vec<&'m
     order
 }
 
-/// Refuses a kernel that is sure to pass [`LIMIT`], without building it.
+/// Refuses a kernel that is sure to pass `LIMIT`, without building it.
 pub fn check_inlined_size(module: &Module, kernel: &Function) -> Result<(), String> {
     if choose_apart(module, kernel).1 > LIMIT { Err(too_large()) } else { Ok(()) }
 }

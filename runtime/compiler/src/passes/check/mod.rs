@@ -1,7 +1,7 @@
 //! Checked mode: makes a kernel test what it is about to do, and report what is wrong.
 //!
 //! The tests are ordinary scalar code, so the widener makes them for a whole vector of work-items at once. Only a
-//! work-item that fails one calls [`support::check`](crate::support::check).
+//! work-item that fails one calls [`support::check`].
 
 mod barriers;
 mod bounds;
