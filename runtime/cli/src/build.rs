@@ -41,10 +41,7 @@ pub fn run(arguments: &Arguments, output: &mut impl Write) -> Result<()> {
     let emit = arguments.emit.or(arguments.output.is_some().then_some(Emit::Binary));
     ensure!(emit != Some(Emit::Binary) || arguments.output.is_some(), "a binary needs a file: add -o FILE");
     arguments.output.iter().try_for_each(|path| arguments.source.check_output(path))?;
-    let device = match (emit, &arguments.source.device) {
-        (Some(Emit::Ir | Emit::Asm | Emit::Report), None) => clforge::Device::find("built-in")?,
-        _ => arguments.source.device()?,
-    };
+    let device = arguments.source.device(matches!(emit, Some(Emit::Ir | Emit::Asm | Emit::Report)))?;
     let program = arguments.source.build(&device, false)?;
     let Some(emit) = emit else { return Ok(()) };
     let binary = program.binaries()?.pop().filter(|binary| !binary.is_empty()).context("the driver gave no binary")?;
@@ -59,7 +56,7 @@ pub fn run(arguments: &Arguments, output: &mut impl Write) -> Result<()> {
 }
 
 /// The text for each kernel, in the version that most launches come to run.
-#[cfg(feature = "cpu")]
+#[cfg(all(feature = "cpu", target_os = "linux"))]
 fn listing(device: &clforge::Device, binary: &[u8], emit: Emit, name: Option<&str>) -> Result<String> {
     use clforge_compiler::backend::Variant;
 
@@ -85,7 +82,7 @@ fn listing(device: &clforge::Device, binary: &[u8], emit: Emit, name: Option<&st
     Ok(text)
 }
 
-#[cfg(not(feature = "cpu"))]
+#[cfg(not(all(feature = "cpu", target_os = "linux")))]
 fn listing(_: &clforge::Device, _: &[u8], _: Emit, _: Option<&str>) -> Result<String> {
     anyhow::bail!("IR, assembly and reports need the built-in device, and this program was built without it")
 }

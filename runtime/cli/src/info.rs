@@ -8,6 +8,7 @@ use clforge::info::{Answer, Value};
 use clforge::{Device, Platform};
 use serde_json::{Map, Value as Json, json};
 
+use crate::note;
 use crate::source::DEVICE_HELP;
 
 #[derive(Args)]
@@ -32,7 +33,7 @@ pub fn run(arguments: &Arguments, output: &mut impl Write) -> Result<()> {
         }
         None => {
             let devices = |platform: &Platform| {
-                platform.devices().inspect_err(|error| eprintln!("warning: {error}")).unwrap_or_default()
+                platform.devices().inspect_err(|error| note(format_args!("warning: {error}"))).unwrap_or_default()
             };
             Platform::all()?
                 .into_iter()
@@ -124,7 +125,7 @@ fn to_json(value: &Value) -> Json {
 }
 
 /// The programs and the cache that the built-in device builds with.
-#[cfg(feature = "cpu")]
+#[cfg(all(feature = "cpu", target_os = "linux"))]
 fn tools() -> Vec<(&'static str, Json)> {
     let path = |path: &std::path::Path| json!(path.display().to_string());
     let mut tools = match clforge_compiler::toolchain() {
@@ -133,6 +134,11 @@ fn tools() -> Vec<(&'static str, Json)> {
             ("clang", path(&found.clang)),
             ("opt", path(&found.opt)),
             ("llc", path(&found.llc)),
+            // Only SPIR-V needs this one.
+            match clforge_toolchain::Translator::installed() {
+                Ok(translator) => ("llvm-spirv", path(&translator.path)),
+                Err(error) => ("missing", json!(format!("for SPIR-V only: {error}"))),
+            },
         ],
         Err(error) => vec![("missing", json!(error.to_string().trim_end()))],
     };
@@ -140,7 +146,7 @@ fn tools() -> Vec<(&'static str, Json)> {
     tools
 }
 
-#[cfg(not(feature = "cpu"))]
+#[cfg(not(all(feature = "cpu", target_os = "linux")))]
 fn tools() -> Vec<(&'static str, Json)> {
     Vec::new()
 }

@@ -6,6 +6,8 @@ use anyhow::{Context as _, Result, ensure};
 use clap::{Args, ValueHint};
 use clforge::{Context, Device, Program, Source};
 
+use crate::note;
+
 pub const DEVICE_HELP: &str = "An index from `clforge info`, gpu, cpu, built-in, or a part of a name";
 
 #[derive(Args)]
@@ -23,12 +25,13 @@ pub struct Arguments {
     #[arg(long = "option", value_name = "OPTION", allow_hyphen_values = true)]
     options: Vec<String>,
     #[arg(short, long, help = DEVICE_HELP)]
-    pub device: Option<String>,
+    device: Option<String>,
 }
 
 impl Arguments {
-    pub fn device(&self) -> Result<Device> {
-        Ok(self.device.as_deref().map_or_else(Device::pick, Device::find)?)
+    /// The chosen device. Work that only ours can do has the built-in one as its default.
+    pub fn device(&self, needs_ours: bool) -> Result<Device> {
+        Ok(self.device.as_deref().or(needs_ours.then_some("built-in")).map_or_else(Device::pick, Device::find)?)
     }
 
     /// Builds the file, and prints any warnings.
@@ -50,7 +53,7 @@ impl Arguments {
         }
         let program = config.build()?;
         for log in program.logs()?.iter().filter(|log| !log.text.trim().is_empty()) {
-            eprintln!("{}", log.text.trim_end());
+            note(log.text.trim_end());
         }
         Ok(program)
     }

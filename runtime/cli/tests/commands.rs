@@ -1,5 +1,5 @@
 //! The commands as a user runs them, on the built-in device.
-#![cfg(feature = "cpu")]
+#![cfg(all(feature = "cpu", target_os = "linux"))]
 
 use std::path::Path;
 use std::process::{Command, Output};
@@ -85,6 +85,9 @@ fn info_gives_typed_json_and_the_tools() {
     );
     assert!(queries["CL_DEVICE_EXTENSIONS_WITH_VERSION"][0]["name"].as_str().unwrap().starts_with("cl_"));
     assert!(Path::new(info["tools"]["clang"].as_str().unwrap()).is_file());
+    assert!(Path::new(info["tools"]["llvm-spirv"].as_str().unwrap()).is_file());
+    let without = folder.prints("CLFORGE_LLVM_SPIRV=/absent clforge info");
+    assert!(without.contains("llc") && without.contains("apt install llvm-spirv-"), "{without}");
     let without = folder.prints("CLFORGE_CLANG=/absent/clang clforge info");
     assert!(without.contains("missing") && without.contains("/absent/clang"), "{without}");
     folder.refuses("clforge info --device nonesuch", "no device matches `nonesuch`");
@@ -167,4 +170,12 @@ fn run_names_what_is_wrong_with_its_arguments() {
     ] {
         folder.refuses(&format!("clforge run k.cl -DT=uchar {arguments}"), words);
     }
+}
+
+#[test]
+fn results_are_written_though_diagnostics_cannot_be() {
+    let folder = Folder::new(&[("k.cl", &[b"#warning look\n", COPY].concat())]);
+    assert_eq!(folder.prints("clforge run k.cl -DT=int 7 0 2>/dev/full"), "to = [7]\n");
+    folder.prints("clforge build k.cl -DT=int -o k.bin 2>/dev/full");
+    assert!(!folder.read("k.bin").is_empty());
 }

@@ -4,13 +4,14 @@ mod argument;
 mod check;
 mod launch;
 mod layout;
+mod probe;
 mod range;
 
 pub use argument::{Argument, Arguments, Bytes, Joined, Local, Untyped};
 pub use check::{Parameter, ParameterKind};
 pub use launch::Launch;
 pub use layout::ElementLayout;
-pub(crate) use layout::Layouts;
+pub(crate) use probe::Layouts;
 pub use range::{IntoNdRange, NdRange};
 
 use crate::dispatch::create;
@@ -59,10 +60,9 @@ impl Kernel {
         let mut kernel = Self { handle, owner, name, parameters: None, accepted, required_local_size: None };
         kernel.parameters = match (0..count).map(|index| Parameter::new(kernel.arg(index))).collect() {
             Ok(parameters) => Some(parameters),
-            Err(error) if error.code() == Some(ErrorCode::KERNEL_ARG_INFO_NOT_AVAILABLE) => match kernel.owner.twin() {
-                Some(twin) => Self::new(twin, &kernel.name)?.parameters,
-                None => None,
-            },
+            Err(error) if error.code() == Some(ErrorCode::KERNEL_ARG_INFO_NOT_AVAILABLE) => {
+                kernel.owner.parameters_from_twin(&kernel.name)?
+            }
             Err(error) => return Err(error),
         };
         let required = |device| kernel.on(device).ok()?.compile_work_group_size().ok().filter(|size| size[0] > 0);

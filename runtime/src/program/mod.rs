@@ -1,12 +1,15 @@
 //! Programs, and the configurations that build them.
 
+mod binary;
 mod build;
 mod config;
 mod define;
+mod link;
 mod log;
 #[cfg(feature = "save")]
 mod saved;
 mod source;
+mod twin;
 
 use std::ops::Deref;
 use std::sync::{Arc, Mutex, OnceLock};
@@ -69,7 +72,8 @@ impl Program {
     /// writes only where that was borrowed mutably. [Checked mode](Config::checked) helps to find out.
     ///
     /// Arguments are checked against the parameters if the driver can describe them, which it always can for source
-    /// built by this crate. For a binary or a raw handle that it cannot describe, you promise matching arguments too.
+    /// built by this crate. For a binary or a raw handle that it cannot describe, you promise matching arguments too,
+    /// and so you do for the types of [`Untyped`](crate::Untyped) and [`Bytes`](crate::Bytes) arguments.
     pub unsafe fn trust(self) -> TrustedProgram {
         TrustedProgram(self)
     }
@@ -100,10 +104,6 @@ impl Program {
 
     pub(crate) fn recipe(&self) -> Option<&Recipe> {
         self.0.recipe.as_ref()
-    }
-
-    pub(crate) fn twin(&self) -> Option<&Self> {
-        self.0.twin.get()
     }
 
     pub(crate) fn layouts(&self) -> &Mutex<Layouts> {
