@@ -87,13 +87,13 @@ fn main() -> ExitCode {
     let (text, code) = match run(command, json) {
         Ok(Outcome(text, is_well)) => (text, u8::from(!is_well)),
         Err(error) => {
-            eprintln!("error: {error:#}");
+            _ = writeln!(io::stderr(), "error: {error:#}");
             (if json { format!("{}\n", json!({ "error": format!("{error:#}") })) } else { String::new() }, 2)
         }
     };
     match io::stdout().write_all(text.as_bytes()) {
         Err(error) if error.kind() != io::ErrorKind::BrokenPipe => {
-            eprintln!("error: cannot write the result: {error}");
+            _ = writeln!(io::stderr(), "error: cannot write the result: {error}");
             ExitCode::from(2)
         }
         _ => ExitCode::from(code),
@@ -120,7 +120,7 @@ fn run(command: Command, json: bool) -> Result<Outcome> {
             let document = Document::built_in();
             let found = lookup::find(&document, &term);
             if found.is_empty() {
-                eprintln!("nothing matches `{term}`");
+                _ = writeln!(io::stderr(), "nothing matches `{term}`");
             }
             outcome(json, &found, found.iter().map(|found| format!("{found}\n")).collect(), !found.is_empty())
         }

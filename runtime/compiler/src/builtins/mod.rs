@@ -83,15 +83,16 @@ pub fn emit(b: &mut Builder, target: &Target, mangled: &str, args: &[Value]) -> 
     Some(results.iter().map(|result| result.value).collect())
 }
 
+/// What clang calls `to_global`, `to_local` and `to_private`.
+pub const SPACE_CASTS: [(&str, Space); 3] =
+    [("__to_global", Space::Global), ("__to_local", Space::Local), ("__to_private", Space::Private)];
+
 /// The few built-ins that clang calls by a plain name.
 fn unmangled<'e>(emitter: Emitter<'e>, name: &str, args: &[Expr<'e>]) -> Option<Expr<'e>> {
     let pointer = || args.first().copied().filter(|arg| args.len() == 1 && arg.ty == Type::PTR);
     match name {
         "printf" => printf::emit(emitter, args),
-        "__to_global" => Some(memory::cast_to_space(pointer()?, Space::Global)),
-        "__to_local" => Some(memory::cast_to_space(pointer()?, Space::Local)),
-        "__to_private" => Some(memory::cast_to_space(pointer()?, Space::Private)),
-        _ => None,
+        _ => Some(memory::cast_to_space(pointer()?, SPACE_CASTS.iter().find(|(cast, _)| *cast == name)?.1)),
     }
 }
 

@@ -10,8 +10,8 @@ use crate::support::check::{Checker, Memory, host_memory};
 pub(super) struct Objects {
     /// The address, size and writability of each argument. Local memory has no address yet.
     arguments: Vec<(u64, u64, bool)>,
-    /// The address and size of each allocation of shared virtual memory.
-    pub shared: Vec<(usize, usize)>,
+    /// The same of each allocation of shared virtual memory.
+    pub shared: Vec<(usize, usize, bool)>,
 }
 
 impl Objects {
@@ -28,12 +28,8 @@ impl Objects {
         let kernel = &launch.kernel;
         let parameters = kernel.signature().parameters.iter().zip(&self.arguments);
         let arguments = parameters.map(|(parameter, &extent)| self.argument(parameter, extent)).collect();
-        let shared = self.shared.iter().map(|&(address, size)| Memory {
-            object: Object {
-                description: format!("the SVM allocation at {address:#x}"),
-                size: size as u64,
-                writable: true,
-            },
+        let shared = self.shared.iter().map(|&(address, size, writable)| Memory {
+            object: Object { description: format!("the SVM allocation at {address:#x}"), size: size as u64, writable },
             address: address as u64,
             start: 0,
         });
@@ -42,17 +38,18 @@ impl Objects {
 
     /// A pointer into shared virtual memory may go back to the start of its allocation.
     fn argument(&self, parameter: &Parameter, (pointer, size, writable): (u64, u64, bool)) -> Memory {
-        let (address, size) = if size == u64::MAX {
+        let (address, size, may_write) = if size == u64::MAX {
             let mapping = host_memory().into_iter().find(|mapping| mapping.holds(pointer));
-            mapping.map_or((pointer, 0), |mapping| (mapping.address, mapping.readable))
+            mapping.map_or((pointer, 0, true), |mapping| (mapping.address, mapping.readable, true))
         } else {
-            let mut allocations = self.shared.iter().map(|&(address, size)| (address as u64, size as u64));
+            let mut allocations =
+                self.shared.iter().map(|&(address, size, writable)| (address as u64, size as u64, writable));
             allocations
-                .find(|&(start, whole)| start <= pointer && start + whole == pointer + size)
-                .unwrap_or((pointer, size))
+                .find(|&(start, whole, _)| start <= pointer && start + whole == pointer + size)
+                .unwrap_or((pointer, size, true))
         };
         let description = format!("argument `{}`", parameter.name);
-        let writable = writable && parameter.kind != ParameterKind::Constant;
+        let writable = writable && may_write && parameter.kind != ParameterKind::Constant;
         Memory { object: Object { description, size, writable }, address, start: pointer - address }
     }
 }

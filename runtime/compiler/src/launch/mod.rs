@@ -134,8 +134,8 @@ impl Launch {
         Self { kernel: kernel.clone(), range: *range, local, arguments, objects }
     }
 
-    /// In checked mode, asks for the address and size of each allocation of shared virtual memory.
-    pub fn with_shared_memory(mut self, allocations: impl FnOnce() -> Vec<(usize, usize)>) -> Self {
+    /// In checked mode, asks for the address, size and writability of each allocation of shared virtual memory.
+    pub fn with_shared_memory(mut self, allocations: impl FnOnce() -> Vec<(usize, usize, bool)>) -> Self {
         if let Some(objects) = &mut self.objects {
             objects.shared = allocations();
         }

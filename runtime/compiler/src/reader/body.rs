@@ -32,6 +32,8 @@ pub struct Body<'a, 't> {
     /// How many operands are being read, one within the other.
     pub depth: u32,
     pub unchanged: Unchanged,
+    /// The last pointer that was made generic, in which block, and the space that it came from.
+    pub last_generic: Option<(Value, Block, Space)>,
     labels: Map<&'t str, usize>,
     blocks: Vec<TextBlock>,
     /// The operands that phi nodes take along the edge between two blocks.
@@ -61,6 +63,7 @@ impl<'a, 't> Body<'a, 't> {
             values: Map::default(),
             depth: 0,
             unchanged: Unchanged::default(),
+            last_generic: None,
             labels: Map::default(),
             blocks: Vec::new(),
             incoming: Map::default(),

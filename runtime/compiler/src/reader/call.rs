@@ -7,6 +7,7 @@ use super::cursor::Cursor;
 use super::header::function_name;
 use super::operand::{Scalars, Typed};
 use super::{Result, malformed, unsupported};
+use crate::builtins::SPACE_CASTS;
 use crate::frontend::divisions;
 use crate::ir::{Binary, Cast, Op, Type, Value};
 
@@ -57,6 +58,13 @@ impl<'t> Body<'_, 't> {
             return self.integer_lanes(operation, x, &y.scalars);
         }
         let mut args: Vec<Value> = arguments.iter().flat_map(|argument| argument.scalars.iter().copied()).collect();
+        // At run time only this thread's own local and private memory can be told from global memory.
+        if let Some((_, wanted)) = SPACE_CASTS.iter().find(|(cast, _)| *cast == &*name)
+            && let Some((pointer, block, space)) = self.last_generic
+            && (&args[..], block) == (&[pointer][..], self.b.block())
+        {
+            return Ok(smallvec![if space == *wanted { pointer } else { self.b.bits(Type::PTR, 0) }]);
+        }
         // `llvm-spirv` passes samplers as pointers.
         if &*name == "__translate_sampler_initializer" {
             return match args[..] {

@@ -9,7 +9,7 @@ use super::cursor::Cursor;
 use super::operand::{Scalars, Typed};
 use super::types::{Kind, Layout, Ty};
 use super::{Result, malformed, unsupported};
-use crate::ir::{Binary, Cast, Compare, Op, Piece, Type, Unary, Value};
+use crate::ir::{Binary, Cast, Compare, Op, Piece, Space, Type, Unary, Value};
 
 impl<'t> Body<'_, 't> {
     pub fn instruction(&mut self, opcode: &str, at: &mut Cursor<'t>) -> Result<Scalars> {
@@ -150,7 +150,11 @@ impl<'t> Body<'_, 't> {
         at.expect("to")?;
         let to = self.context.types.parse(at)?;
         match opcode {
-            "addrspacecast" => Ok(x.scalars),
+            "addrspacecast" => {
+                let from = x.ty.space().ok().filter(|&space| space != Space::Generic);
+                self.last_generic = from.map(|space| (x.scalars[0], self.b.block(), space));
+                Ok(x.scalars)
+            }
             "bitcast" => self.reinterpret(&x, &to),
             _ => {
                 let mut result = Scalars::new();

@@ -28,7 +28,8 @@ fn allocate(context: &Context, flags: MemFlags, size: usize, alignment: u32) -> 
     require(may_have_atomics || !flags.contains(atomics), Error::INVALID_VALUE)?;
     let alignment = alignment.max(1) as usize;
     require(storage::is_allowed(size) && alignment.is_power_of_two() && alignment <= PAGE, Error::INVALID_VALUE)?;
-    Ok(context.add_shared(Storage::new(size, alignment).ok_or(Error::OUT_OF_HOST_MEMORY)?) as *mut c_void)
+    let storage = Storage::new(size, alignment).ok_or(Error::OUT_OF_HOST_MEMORY)?;
+    Ok(context.add_shared(storage, !flags.contains(MemFlags::READ_ONLY)) as *mut c_void)
 }
 
 #[entry_point(clSVMFree)]

@@ -19,7 +19,8 @@ pub struct Context {
     pub properties: Vec<isize>,
     on_error: Option<ErrorCallback>,
     /// By address.
-    shared_memory: Mutex<BTreeMap<usize, Storage>>,
+    /// By address, with whether kernels may write there.
+    shared_memory: Mutex<BTreeMap<usize, (Storage, bool)>>,
     pub spares: Spares,
     pub destructors: Destructors,
 }
@@ -52,9 +53,9 @@ impl Context {
     }
 
     /// Keeps `storage` as shared virtual memory, and returns its address.
-    pub fn add_shared(&self, storage: Storage) -> usize {
+    pub fn add_shared(&self, storage: Storage, writable: bool) -> usize {
         let address = storage.address();
-        lock(&self.shared_memory).insert(address, storage);
+        lock(&self.shared_memory).insert(address, (storage, writable));
         address
     }
 
@@ -62,16 +63,19 @@ impl Context {
         let _freed_outside_the_lock = lock(&self.shared_memory).remove(&address);
     }
 
-    /// The address and size of each shared allocation.
-    pub fn shared_allocations(&self) -> Vec<(usize, usize)> {
-        lock(&self.shared_memory).iter().map(|(&address, storage)| (address, storage.size())).collect()
+    /// The address, size and writability of each shared allocation.
+    pub fn shared_allocations(&self) -> Vec<(usize, usize, bool)> {
+        lock(&self.shared_memory)
+            .iter()
+            .map(|(&address, (storage, writable))| (address, storage.size(), *writable))
+            .collect()
     }
 
     /// The bytes from `address` to the end of the shared allocation that it lies in, if there is one and it is not
     /// far from the start.
     pub fn shared_bytes_from(&self, address: usize) -> Option<usize> {
         let allocations = lock(&self.shared_memory);
-        let (start, storage) = allocations.range(..=address).next_back()?;
+        let (start, (storage, _)) = allocations.range(..=address).next_back()?;
         // A kernel may index backwards, further than the bytes ahead would suggest that it can.
         storage.size().checked_sub(address - start).filter(|&left| left > 0 && address - start <= 1 << 29)
     }

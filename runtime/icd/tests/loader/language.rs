@@ -82,3 +82,16 @@ fn what_a_kernel_prints_is_out_when_its_command_ends() {
     });
     assert!(printed.is_none_or(|text| text.contains("[  3.2|0xff|1,-2|%d]after")));
 }
+
+#[test]
+fn a_pointer_of_a_named_space_is_in_that_space_whoever_made_it() {
+    let host = Host::new();
+    let source = "kernel void k(global long *v) {
+        local int *theirs = (local int *)v[0];
+        v[0] = (to_local(theirs) == theirs) + 2 * (to_global(theirs) == 0);
+    }";
+    let (kernel, buffer) = (kernel_of(host.program(source, "-cl-std=CL3.0"), "k").unwrap(), host.buffer(&[4096i64]));
+    set(kernel, 0, buffer);
+    host.launch(kernel, 1, 1).unwrap();
+    assert_eq!(host.read::<i64>(buffer), [3]);
+}

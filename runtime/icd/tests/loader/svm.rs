@@ -48,3 +48,15 @@ fn a_kernel_that_waits_for_the_host_holds_up_neither_the_host_nor_other_queues()
     flag.store(-1, Ordering::SeqCst);
     queues.iter().for_each(|host| host.finish());
 }
+
+#[test]
+fn checked_mode_fails_a_write_to_a_read_only_allocation() {
+    let host = Host::new();
+    let kernel = kernel_of(host.program("kernel void k(global int *v) { v[1] = 5; }", "-clforge-check"), "k").unwrap();
+    for (flags, outcome) in [(CL_MEM_READ_WRITE, Ok(())), (CL_MEM_READ_ONLY, Err(Error::OUT_OF_RESOURCES))] {
+        let shared = raw!(clSVMAlloc(host.context, flags, 64, 0));
+        cl!(clSetKernelArgSVMPointer(kernel, 0, shared)).unwrap();
+        host.launch(kernel, 1, 1).unwrap();
+        assert_eq!(cl!(clFinish(host.queue)), outcome);
+    }
+}

@@ -41,7 +41,7 @@ fn reports(body: &str, plans: &[Plan]) -> (Vec<String>, Vec<i32>) {
         let arguments =
             [buffer(0, true), buffer(1, true), buffer(2, false), null, Argument::Local(GROUP * 4), buffer(4, true)];
         let launch = Launch::new(&kernel, &range, arguments)
-            .with_shared_memory(|| vec![(start.addr() + 3 * ITEMS * 4, 2 * ITEMS * 4)]);
+            .with_shared_memory(|| vec![(start.addr() + 3 * ITEMS * 4, 2 * ITEMS * 4, true)]);
         let variant = Variant { plan, facts: launch.facts() };
         // SAFETY: checked code keeps within the arguments, which are alive.
         let result = unsafe { launch.run_code(&kernel.code(&variant).unwrap(), &ThisThread) };
