@@ -6,6 +6,9 @@ use crate::ir::{Access, Map, Space, Value};
 use crate::passes::alias::Aliases;
 use crate::passes::neighbours::{Neighbours, neighbours};
 
+/// Contiguous loads of narrow elements that start within this many bytes share the test that a mask may need.
+pub const REACH: i64 = 64;
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Method {
     /// All lanes have one address.
@@ -73,6 +76,11 @@ fn divide(group: &Neighbours, stride: Option<i64>, lanes: usize) -> Vec<(Method,
         Some(stride) if stride == -size => Some(Method::Reversed),
         _ => None,
     };
+    if alone == Some(Method::Contiguous) && size < 4 && !group.stores {
+        let start = group.members[0].0;
+        let near = |a: &(i64, Value), b: &(i64, Value)| (a.0 - start) / REACH == (b.0 - start) / REACH;
+        return group.members.chunk_by(near).map(|members| (Method::Contiguous, members)).collect();
+    }
     if let Some(method) = alone {
         return group.members.chunks(1).map(|member| (method, member)).collect();
     }

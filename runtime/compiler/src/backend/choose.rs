@@ -110,7 +110,7 @@ impl Chooser<'_> {
         };
         let sizes: Set<u32> = self.kernel.insts().filter_map(moved).collect();
         let others = [(sizes.contains(&8) || sizes.contains(&16), 2 * native), (sizes.contains(&64), native / 2)];
-        let others = others.into_iter().filter(|&(suits, lanes)| suits && size[0] >= lanes.into());
+        let others = others.into_iter().filter(|&(suits, lanes)| suits && 2 * size[0] > lanes.into());
         vectors.extend(others.map(|(_, lanes)| Tile { lanes, ..Tile::SCALAR }));
         if !self.ungrouped && !size[0].is_multiple_of(native.into()) && size[1] * size[2] > 1 {
             vectors.push(Tile { walk: Walk::Linear, lanes: native, ..Tile::SCALAR });

@@ -180,7 +180,7 @@ impl Model<'_> {
         let registers = self.registers(Type::integer(8 * transfer.size as u32).unwrap_or(Type::I32));
         let each = match transfer.method {
             Method::Shared => 0.5,
-            Method::Contiguous => 0.7 * registers,
+            Method::Contiguous => 0.7 * registers * members,
             Method::Reversed => 1.2 * registers,
             Method::Interleaved(fields) => {
                 registers * fields as f64 * (0.7 + 0.5 * members.min((fields as f64).log2()))

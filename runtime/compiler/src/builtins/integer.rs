@@ -10,7 +10,11 @@ pub fn emit<'e>(call: &Call<'e>) -> Results<'e> {
     let ty = call.first().filter(|shape| shape.ty.is_integer())?.ty;
     match call.name {
         "abs" => call.map(|[x]| x.abs()),
-        "abs_diff" => call.map(|[x, y]| x.max(y) - x.min(y)),
+        "abs_diff" => call.map(|[x, y]| {
+            // Unlike the general form, this lets LLVM broadcast an operand straight from memory.
+            let excess = |x: Expr<'e>, y: Expr<'e>| x.binary(Binary::USubSaturated, y);
+            if x.signed || x.ty.bits() > 16 { x.max(y) - x.min(y) } else { excess(x, y) | excess(y, x) }
+        }),
         "add_sat" => call.map(|[x, y]| add_saturated(x, y)),
         "sub_sat" => {
             call.map(|[x, y]| x.binary(if x.signed { Binary::SSubSaturated } else { Binary::USubSaturated }, y))

@@ -1,8 +1,11 @@
 //! Makes one 32-bit access of neighbouring 8- and 16-bit ones, such as a `uchar4`'s: shifts cost less than shuffles.
 
+use std::cell::OnceCell;
+
 use super::alias::Aliases;
 use super::neighbours::neighbours;
-use crate::ir::{Access, Binary, Cast, Cfg, Function, Map, Set, Space, Type, Value, rewrite};
+use super::remove_dead::incoming;
+use crate::ir::{Access, Binary, Cast, Cfg, Function, Id, Map, Op, Set, Space, Type, Value, rewrite};
 
 struct Word {
     access: Access,
@@ -16,10 +19,12 @@ pub fn pack_narrow(f: &mut Function, disjoint: bool) {
     let cfg = Cfg::new(f);
     let aliases = Aliases::new(f, &cfg, disjoint);
     let (mut anchored, mut packed): (Map<Value, Vec<Word>>, Set<Value>) = Default::default();
+    let own = OnceCell::new();
     let groups = cfg.order.iter().flat_map(|&block| neighbours(f, &aliases, block));
     for group in groups.filter(|group| group.size < 4 && group.access.space != Space::Private) {
-        // Where the next work-item's bytes overlap this one's, each access is contiguous as it stands.
-        if steps_by_element(f, group.base, group.size) {
+        // Where the next work-item's bytes are this one's or overlap them, each access is cheap as it stands.
+        let is_shared = !group.stores && !own.get_or_init(|| own_values(f, &cfg)).contains(&group.base);
+        if is_shared || steps_by_element(f, group.base, group.size) {
             continue;
         }
         for members in group.runs().flat_map(|run| run.chunks_exact(4 / group.size as usize)) {
@@ -60,9 +65,33 @@ pub fn pack_narrow(f: &mut Function, disjoint: bool) {
     });
 }
 
+/// The values that are computed from something of the work-item's own, and so are likely to differ between lanes.
+fn own_values(f: &Function, cfg: &Cfg) -> Set<Value> {
+    let incoming = incoming(f, &cfg.order);
+    let mut users: Map<Value, Vec<Value>> = Map::default();
+    for value in f.value_ids() {
+        f[value]
+            .args
+            .iter()
+            .chain(&incoming[value.index()])
+            .for_each(|&source| users.entry(source).or_default().push(value));
+    }
+    let is_own = |&value: &Value| {
+        matches!(
+            f[value].op,
+            Op::Id(Id::Global(_) | Id::Local(_) | Id::Position(_) | Id::Lane) | Op::Carried(_) | Op::Atomic(..)
+        )
+    };
+    let (mut own, mut pending) = (Set::default(), f.value_ids().filter(is_own).collect::<Vec<_>>());
+    while let Some(value) = pending.pop() {
+        own.insert(value);
+        pending.extend(users.remove(&value).into_iter().flatten());
+    }
+    own
+}
+
 /// Whether an address holds a work-item's id, scaled by the element's size and no more.
 fn steps_by_element(f: &Function, address: Value, size: u64) -> bool {
-    use crate::ir::{Id, Op};
     fn holds_id(f: &Function, value: Value, depth: u32) -> bool {
         match f[value].op {
             Op::Id(Id::Global(_) | Id::Local(_) | Id::Position(0)) => true,

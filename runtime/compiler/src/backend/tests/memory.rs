@@ -133,6 +133,25 @@ fn bytes_under_a_mask_are_right_across_pages_and_up_to_the_last_one() {
 }
 
 #[test]
+fn a_window_of_bytes_under_a_mask_is_right_across_pages_and_up_to_the_last_one() {
+    let input = noise(1500);
+    let source = "KERNEL {
+        int i = get_global_id(0);
+        if (i >= n) return;
+        uchar8 window = vload8(0, (global const uchar *)in + i);
+        out[i] = window.s0 + 3 * window.s3 + 5 * window.s7;
+    }";
+    let byte = |at: usize| u32::from(input[at / 4].to_le_bytes()[at % 4]);
+    check(
+        source,
+        range([6000, 1], [15, 1]),
+        &input,
+        5993,
+        &each(5993, |i| byte(i) + 3 * byte(i + 3) + 5 * byte(i + 7)),
+    );
+}
+
+#[test]
 fn three_fields_of_scattered_records_are_read_without_the_fourth() {
     let input = noise(3 * 64);
     let source = "KERNEL { int i = get_global_id(0); uint3 p = vload3(i == 9 ? 63 : in[i] % 64, in); out[i] = p.x ^ p.y * p.z; }";

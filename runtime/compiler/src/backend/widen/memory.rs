@@ -140,7 +140,9 @@ impl Widener<'_, '_, '_> {
             }
             Method::Contiguous => {
                 let address = self.start(transfer, part);
-                vec![self.load_vector(access, ty, address, mask)]
+                let offsets: Vec<i64> =
+                    transfer.members.iter().map(|(offset, _)| offset - transfer.members[0].0).collect();
+                self.load_vectors(access, ty, address, &offsets, mask)
             }
             Method::Reversed => {
                 let (address, mask) = self.reversed(transfer, part, mask);
@@ -379,6 +381,9 @@ impl Widener<'_, '_, '_> {
         condition: Value,
         mut arm: impl FnMut(&mut Self, bool) -> Vec<Value>,
     ) -> Vec<Value> {
+        if let Some(truth) = self.b.f.constant(condition) {
+            return arm(self, truth != 0);
+        }
         let [if_true, if_false, join] = [(); 3].map(|()| self.b.f.add_block());
         self.b.branch(condition, if_true, if_false);
         let mut values = Vec::new();

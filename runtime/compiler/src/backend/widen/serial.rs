@@ -2,6 +2,7 @@
 
 use super::memory::Addresses;
 use super::{Parts, Widener};
+use crate::backend::access::REACH;
 use crate::backend::place::stored_type;
 use crate::backend::record::ALIGNMENT;
 use crate::ir::{Binary, Builder, Compare, Op, Scalar, Space, Type, Unary, Value};
@@ -56,10 +57,14 @@ fn spill(b: &mut Builder<'_>, place: Value, value: Value) {
 }
 
 impl Widener<'_, '_, '_> {
-    /// Stack space for one vector of any type. Number 0 is where idle lanes point.
+    /// Stack space for one vector of any type, or for near neighbours. Number 0 is where idle lanes point.
     pub(super) fn temporary(&mut self, number: usize) -> Value {
         while self.around.temporaries.len() <= number {
-            self.around.temporaries.push(self.b.alloca(Space::Private, 8 * u64::from(self.tile.lanes), ALIGNMENT / 2));
+            self.around.temporaries.push(self.b.alloca(
+                Space::Private,
+                8 * u64::from(self.tile.lanes) + REACH as u64,
+                ALIGNMENT / 2,
+            ));
         }
         self.around.temporaries[number]
     }
