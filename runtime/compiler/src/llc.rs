@@ -4,12 +4,15 @@ use std::time::Duration;
 
 use clforge_toolchain::{Standby, Toolchain};
 
+use crate::backend::Hints;
+use crate::target::Target;
 use crate::tool::{Running, Tool};
 use crate::{Error, ErrorKind, Result};
 
 /// Domain reassignment takes quadratic time, and gains our code nothing.
 const FLAGS: &[&str] = &["-O2", "-relocation-model=pic", "-disable-x86-domain-reassignment"];
 
+const OBJECT: &str = "-filetype=obj";
 const MANY_LOOPS: usize = 200;
 
 /// Kernels are compiled at their first launch, which mostly follows the build within moments.
@@ -20,20 +23,19 @@ pub(crate) struct Llc(Running);
 
 impl Llc {
     pub fn for_object() -> Result<Self> {
-        tool(Toolchain::installed()?, "-filetype=obj").resume(&STANDBY).map(Self)
+        tool(Toolchain::installed()?, [OBJECT]).resume(&STANDBY).map(Self)
     }
 
-    /// This one, or for a function with very many loops one without the passes whose time grows with their square.
-    pub fn suited_to(self, loops: usize) -> Result<Self> {
-        if loops <= MANY_LOOPS {
+    /// This one, or one without the passes that would do a text harm.
+    pub fn suited_to(self, hints: Hints) -> Result<Self> {
+        if adjustments(hints).next().is_none() {
             return Ok(self);
         }
-        let flags = FLAGS.iter().copied().chain(["-filetype=obj", "-disable-lsr"]);
-        Tool::new(&Toolchain::installed()?.llc, flags).start(&[]).map(Self)
+        tool(Toolchain::installed()?, adjustments(hints).chain([OBJECT])).start(&[]).map(Self)
     }
 
-    pub fn for_assembly() -> Result<Self> {
-        tool(Toolchain::installed()?, "-filetype=asm").start(&[]).map(Self)
+    pub fn for_assembly(hints: Hints) -> Result<Self> {
+        tool(Toolchain::installed()?, adjustments(hints).chain(["-filetype=asm"])).start(&[]).map(Self)
     }
 
     pub fn compile(self, kernel: &str, ir: &str) -> Result<Vec<u8>> {
@@ -45,9 +47,18 @@ impl Llc {
 
 /// Gets an `llc` ready for the next [`Llc::for_object`].
 pub(crate) fn prepare(toolchain: &Toolchain) {
-    tool(toolchain, "-filetype=obj").prepare(&STANDBY);
+    tool(toolchain, [OBJECT]).prepare(&STANDBY);
 }
 
-fn tool(toolchain: &Toolchain, file_type: &str) -> Tool {
-    Tool::new(&toolchain.llc, FLAGS.iter().copied().chain([file_type]))
+fn tool(toolchain: &Toolchain, flags: impl IntoIterator<Item = &'static str>) -> Tool {
+    Tool::new(&toolchain.llc, FLAGS.iter().copied().chain(flags))
+}
+
+/// Strength reduction takes time in the square of the loops. With few registers, the scheduler would save some by
+/// finishing one vector's chain before it starts the next's, and leave the CPU waiting on each step.
+fn adjustments(hints: Hints) -> impl Iterator<Item = &'static str> {
+    let keeps_order = hints.interleaved && Target::host().registers() <= 16;
+    [(hints.loops > MANY_LOOPS, "-disable-lsr"), (keeps_order, "-enable-misched=false")]
+        .into_iter()
+        .filter_map(|(wanted, flag)| wanted.then_some(flag))
 }

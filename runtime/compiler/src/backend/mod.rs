@@ -26,7 +26,7 @@ mod widen;
 
 pub use variant::{Facts, KnownArgument, Layout, Plan, SMALL_RANGE, Tile, Variant, Walk};
 
-use crate::ir::{Cfg, Function, Loops, Module, Op, Space};
+use crate::ir::{Cfg, Function, Loops, Module, Op, Space, Value};
 use crate::passes::check::{Checks, inline_checked};
 use crate::passes::{self, UnrollBudget};
 use crate::signature::KernelSignature;
@@ -39,9 +39,20 @@ pub struct Lowered {
     pub text: String,
     pub layout: Layout,
     pub report: String,
-    /// The most loops in one function of the text.
-    pub loops: usize,
+    pub hints: Hints,
 }
+
+/// What `llc` should know of a text.
+#[derive(Clone, Copy)]
+pub struct Hints {
+    /// The most loops in one function.
+    pub loops: usize,
+    /// Whether its speed rests on the order of its instructions, in which several vectors' polynomials take turns.
+    pub interleaved: bool,
+}
+
+/// The steps of polynomials from which a kernel counts as mostly that: about one math function's.
+const POLYNOMIAL_STEPS: usize = 8;
 
 /// Fails, with a message for the build log, if the kernel is past a limit.
 pub fn lower(module: &Module, kernel: &str, variant: &Variant, target: &Target) -> Result<Lowered, String> {
@@ -79,7 +90,9 @@ pub fn lower(module: &Module, kernel: &str, variant: &Variant, target: &Target) 
         size: f.size() as u64,
     };
     let loops = functions.iter().map(|f| Loops::new(&Cfg::new(f)).all.len()).max().unwrap_or(0);
-    Ok(Lowered { text: print::print(&functions, target), layout, report, loops })
+    let is_step = |&inst: &Value| f[inst].op == Op::MulAdd && f.constant(f[inst].args[2]).is_some();
+    let interleaved = choice.tile.parts() > 1 && f.insts().filter(is_step).count() >= POLYNOMIAL_STEPS;
+    Ok(Lowered { text: print::print(&functions, target), layout, report, hints: Hints { loops, interleaved } })
 }
 
 /// The kernel as one function, with the facts written into it, the functions that it still calls, and what it checks.

@@ -91,8 +91,8 @@ impl Kernel {
         }
         let compiled = Cache::from_environment().get_or_make(self.key(variant), || {
             let llc = Llc::for_object()?;
-            let Lowered { text, layout, loops, .. } = self.lower(variant)?;
-            let llc = llc.suited_to(loops)?;
+            let Lowered { text, layout, hints, .. } = self.lower(variant)?;
+            let llc = llc.suited_to(hints)?;
             Ok(Compiled { object: llc.compile(self.name(), &text)?, layout })
         })?;
         self.load(variant, Arc::new(compiled))
@@ -111,8 +111,8 @@ impl Kernel {
 
     /// The machine code of `variant`, as text.
     pub fn assembly(&self, variant: &Variant) -> Result<String> {
-        let llc = Llc::for_assembly()?;
-        String::from_utf8(llc.compile(self.name(), &self.widened_ir(variant)?)?).map_err(Error::internal)
+        let Lowered { text, hints, .. } = self.lower(variant)?;
+        String::from_utf8(Llc::for_assembly(hints)?.compile(self.name(), &text)?).map_err(Error::internal)
     }
 
     /// How `variant` was vectorised, and why.
