@@ -25,6 +25,8 @@ fn random_kernels_agree_with_the_oracle_on_every_instruction_set() {
     let first: u64 = first.parse().unwrap();
     assert_eq!(count_failures(first..first + 25, &Arguments::parse_from(["", "0", "--list"])), 0);
     assert_eq!(count_failures(first + 25..first + 30, &Arguments::parse_from(["", "0", "--list", "--check"])), 0);
+    // Its index passes through memory in a vector of two lanes, which LLVM miscompiles for SSE2 unless it is stopped.
+    assert_eq!(count_failures(1_008_985..1_008_986, &Arguments::parse_from(["", "0", "--list"])), 0);
 }
 
 #[test]

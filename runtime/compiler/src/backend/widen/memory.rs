@@ -3,6 +3,7 @@
 //! No lane that is off may fault, or change memory. Where there is no masked instruction for the job,
 //! such lanes are pointed at spare stack space.
 
+use super::serial::spill;
 use super::shuffles::{concatenate, deinterleave, interleave, shuffle, slice};
 use super::{Parts, Widener};
 use crate::backend::access::{Method, Transfer};
@@ -344,7 +345,7 @@ impl Widener<'_, '_, '_> {
             self.b.select(mask, pointers, spare)
         });
         let (place, ty) = (self.temporary(1), self.b.ty(spilled).element());
-        self.b.store(Space::Private, place, spilled);
+        spill(self.b, place, spilled);
         let address = |lane: i64| {
             let at = self.b.offset(place, lane * ty.bytes() as i64);
             let own = self.b.load(Space::Private, ty, at);

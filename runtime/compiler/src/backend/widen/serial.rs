@@ -5,7 +5,7 @@ use super::{Parts, Widener};
 use crate::backend::access::REACH;
 use crate::backend::place::stored_type;
 use crate::backend::record::ALIGNMENT;
-use crate::ir::{Binary, Builder, Compare, Op, Scalar, Space, Type, Unary, Value};
+use crate::ir::{Access, Binary, Builder, Compare, Op, Scalar, Space, Type, Unary, Value};
 
 /// Where a lane finds its own value of an argument.
 enum Operand {
@@ -50,10 +50,12 @@ impl Operand {
     }
 }
 
-fn spill(b: &mut Builder<'_>, place: Value, value: Value) {
+pub(super) fn spill(b: &mut Builder<'_>, place: Value, value: Value) {
     let ty = b.ty(value);
     let stored = if ty.scalar == Scalar::Bool { b.resize(value, stored_type(ty), true) } else { value };
-    b.store(Space::Private, place, stored);
+    // LLVM may pass a vector that fits a scalar register straight to a load of its first lane, and forget to cut it.
+    let volatile = ty.is_vector() && u64::from(ty.lanes) * b.ty(stored).bytes() <= 8;
+    b.store(Access { volatile, ..Space::Private.into() }, place, stored);
 }
 
 impl Widener<'_, '_, '_> {
