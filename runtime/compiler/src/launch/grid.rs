@@ -11,6 +11,8 @@ const GROUP_MEMORY: u64 = 256 << 20;
 const SUGGESTED: u64 = 256;
 /// The groups for each thread that leave room to even out the work.
 const GROUPS_PER_WORKER: u64 = 16;
+/// Among more groups than this, a short one is too rare to move a median.
+const LONGEST_PERIOD: u64 = 8;
 
 /// The largest work-group that a kernel can run. It is 0 if one work-item's private memory is past the limit.
 pub fn max_work_group_size(signature: &KernelSignature) -> u64 {
@@ -51,7 +53,6 @@ impl Grid {
     /// alignment is the launch's own. It suits the first one best.
     pub fn new<'l>(
         launch: &Launch,
-
         layouts: impl Iterator<Item = &'l Layout> + Clone,
         workers: usize,
     ) -> Result<Self, LaunchError> {
@@ -68,13 +69,19 @@ impl Grid {
             units.ok_or_else(|| LaunchError { message: format!("a range of {global:?} has too many work-groups") })?;
         Ok(Self { local, groups, units, regrouped })
     }
+
+    /// The consecutive groups that always hold about the same work. Where a row has few, its short last one counts.
+    pub fn period(&self, global: [u64; 3]) -> u64 {
+        let spans = (0..3).map(|d| (d, self.groups[..=d].iter().product()));
+        let uneven = spans.filter(|&(d, span)| span <= LONGEST_PERIOD && !divides(self.local[d], global[d]));
+        uneven.map(|(_, span)| span).max().unwrap_or(1)
+    }
 }
 
 /// Groups of whole tiles, as long along the lanes as there is work to spare: memory is read best in long rows.
 fn regroup<'l>(
     global: [u64; 3],
     alignment: u64,
-
     layouts: impl Iterator<Item = &'l Layout> + Clone,
     workers: u64,
 ) -> [u64; 3] {

@@ -33,7 +33,6 @@ const STRIPES: u64 = 16;
 pub(super) unsafe fn fixed(
     launch: &Launch,
     state: &mut State,
-
     code: &Code,
     workers: &dyn Workers,
 ) -> Result<(), LaunchError> {
@@ -69,6 +68,7 @@ pub(super) unsafe fn tuned(launch: &Launch, state: &mut State, workers: &dyn Wor
     }
     if let Some(contest) = pick.contest.take() {
         let count = pick.rate.map_or(1, |rate| ((TURN / (rate * items_per_unit)) as u64).max(1));
+        let count = count.min(units).next_multiple_of(run.grid.period(launch.range.global));
         // A few groups are unlikely to be alike, so then each turn is a whole launch.
         let whole = units < 4 * count * contest.entrants.len() as u64;
         pick.version = contest.go_on(&launch.kernel, |code, round| {

@@ -121,3 +121,15 @@ fn subnormals_are_flushed_only_on_request() {
         assert_eq!(out.words(), [expected]);
     }
 }
+
+#[test]
+fn a_timed_turn_spans_a_short_row_of_groups_whose_last_is_small() {
+    let period = |global: [u64; 3], local: [u64; 3]| {
+        let groups = [0, 1, 2].map(|d| global[d].div_ceil(local[d]));
+        super::grid::Grid { local, groups, units: groups.iter().product(), regrouped: true }.period(global)
+    };
+    assert_eq!(period([528, 512, 1], [512, 8, 1]), 2);
+    assert_eq!(period([1024, 512, 1], [512, 8, 1]), 1);
+    assert_eq!(period([64, 20, 100], [32, 8, 1]), 6);
+    assert_eq!(period([100_001, 1, 1], [512, 1, 1]), 1);
+}
