@@ -210,20 +210,30 @@ impl<'f> Builder<'f> {
 
     /// Builds `arm(true)` and `arm(false)`, and yields the values of the one that ran. If the condition is known, only
     /// that arm is built.
-    pub fn if_else(&mut self, condition: Value, mut arm: impl FnMut(&mut Self, bool) -> Vec<Value>) -> Vec<Value> {
-        if let Some(truth) = self.f.constant(condition) {
-            return arm(self, truth != 0);
+    pub fn if_else(&mut self, condition: Value, arm: impl FnMut(&mut Self, bool) -> Vec<Value>) -> Vec<Value> {
+        Self::if_else_in(self, |b| b, condition, arm)
+    }
+
+    /// The same for arms that need all of the builder's owner.
+    pub fn if_else_in<Owner>(
+        owner: &mut Owner,
+        builder: impl Fn(&mut Owner) -> &mut Self,
+        condition: Value,
+        mut arm: impl FnMut(&mut Owner, bool) -> Vec<Value>,
+    ) -> Vec<Value> {
+        if let Some(truth) = builder(owner).f.constant(condition) {
+            return arm(owner, truth != 0);
         }
-        let [if_true, if_false, join] = [(); 3].map(|()| self.f.add_block());
-        self.branch(condition, if_true, if_false);
+        let [if_true, if_false, join] = [(); 3].map(|()| builder(owner).f.add_block());
+        builder(owner).branch(condition, if_true, if_false);
         let mut values = Vec::new();
         for (block, truth) in [(if_true, true), (if_false, false)] {
-            self.switch_to(block);
-            values = arm(self, truth);
-            self.jump(join, &values);
+            builder(owner).switch_to(block);
+            values = arm(owner, truth);
+            builder(owner).jump(join, &values);
         }
-        self.switch_to(join);
-        self.params_like(join, &values)
+        builder(owner).switch_to(join);
+        builder(owner).params_like(join, &values)
     }
 
     /// Builds code that runs only if the condition holds.

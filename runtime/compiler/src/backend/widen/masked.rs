@@ -60,16 +60,19 @@ impl Widener<'_, '_, '_> {
     pub(super) fn store_vector(&mut self, access: Access, address: Value, value: Value, mask: Option<Value>) {
         let Some(mask) = self.partial(mask) else { return self.b.store(access, address, value) };
         let (ty, target) = (self.b.ty(value), self.around.target);
-        if matches!(access.space, Space::Local | Space::Private) && !target.has_avx512() {
-            let address = self.unless_idle(address, Some(mask));
-            return self.blend_into(address, value, Some(mask));
+        if target.has_avx512() {
+            self.b.push(Op::MaskedStore, Type::VOID, &[address, value, mask]);
+            return;
         }
-        let (can_mask, full) =
-            (target.can_mask(ty.bytes()), if target.has_avx512() { self.b.boolean(false) } else { self.all(mask) });
+        if matches!(access.space, Space::Local | Space::Private) {
+            let address = self.unless_idle(address, Some(mask));
+            return self.blend_into(address, value, mask);
+        }
+        let full = self.all(mask);
         self.either(full, |this, full| {
             if full {
                 this.b.store(access, address, value);
-            } else if can_mask {
+            } else if target.can_mask(ty.bytes()) {
                 this.b.push(Op::MaskedStore, Type::VOID, &[address, value, mask]);
             } else {
                 let place = this.temporary(1);
@@ -80,12 +83,17 @@ impl Widener<'_, '_, '_> {
         });
     }
 
+    /// Stores to a slot, whose address is good even if no lane is on.
+    pub(super) fn store_slot(&mut self, address: Value, value: Value, mask: Option<Value>) {
+        match self.partial(mask) {
+            Some(mask) if !self.around.target.has_avx512() => self.blend_into(address, value, mask),
+            mask => self.store_vector(Space::Private.into(), address, value, mask),
+        }
+    }
+
     /// Stores to a whole vector of scratch memory. That is this thread's alone, and has a margin at each end, so an idle
     /// lane can write back what it finds.
-    pub(super) fn blend_into(&mut self, address: Value, value: Value, mask: Option<Value>) {
-        let Some(mask) = self.partial(mask).filter(|_| !self.around.target.has_avx512()) else {
-            return self.store_vector(Space::Private.into(), address, value, mask);
-        };
+    fn blend_into(&mut self, address: Value, value: Value, mask: Value) {
         let old = self.b.load(Space::Private, self.b.ty(value), address);
         let new = self.b.select(mask, value, old);
         self.b.store(Space::Private, address, new);

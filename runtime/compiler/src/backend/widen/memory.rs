@@ -9,7 +9,7 @@ use super::{Parts, Widener};
 use crate::backend::access::{Method, Transfer};
 use crate::backend::place::stored_type;
 use crate::backend::shape::Shape;
-use crate::ir::{Access, Binary, Cast, Compare, Id, Op, Scalar, Space, Type, Value};
+use crate::ir::{Access, Binary, Builder, Cast, Compare, Id, Op, Scalar, Space, Type, Value};
 
 /// `base + index * scale` in each lane.
 #[derive(Clone, Copy)]
@@ -83,14 +83,13 @@ impl Widener<'_, '_, '_> {
     /// Reads a short vector at each lane's address, and gives a vector for each of its elements.
     fn load_runs(&mut self, access: Access, addresses: &[Value], run: Type) -> Vec<Value> {
         let (length, run) = (run.lanes, run.with_lanes(run.lanes.next_power_of_two()));
-        let wanted: Vec<u64> = (0..run.lanes).map(|element| (element < length).into()).collect();
-        let wanted = self.b.lanes(Type::BOOL.with_lanes(run.lanes), &wanted);
-        let load = |&address: &Value| {
-            if length == run.lanes {
-                self.b.load(access, run, address)
-            } else {
-                self.b.push(Op::MaskedLoad, run, &[address, wanted])
-            }
+        let wanted = (length < run.lanes).then(|| {
+            let wanted: Vec<u64> = (0..run.lanes).map(|element| (element < length).into()).collect();
+            self.b.lanes(Type::BOOL.with_lanes(run.lanes), &wanted)
+        });
+        let load = |&address: &Value| match wanted {
+            Some(wanted) => self.b.push(Op::MaskedLoad, run, &[address, wanted]),
+            None => self.b.load(access, run, address),
         };
         let runs: Vec<Value> = addresses.iter().map(load).collect();
         let vectors: Vec<Value> =
@@ -376,25 +375,9 @@ impl Widener<'_, '_, '_> {
         self.either(any_astray, |this, astray| access(this, (!astray).then_some(address)))
     }
 
-    /// As [`Builder::if_else`](crate::ir::Builder::if_else), for arms that need the widener.
-    pub(super) fn either(
-        &mut self,
-        condition: Value,
-        mut arm: impl FnMut(&mut Self, bool) -> Vec<Value>,
-    ) -> Vec<Value> {
-        if let Some(truth) = self.b.f.constant(condition) {
-            return arm(self, truth != 0);
-        }
-        let [if_true, if_false, join] = [(); 3].map(|()| self.b.f.add_block());
-        self.b.branch(condition, if_true, if_false);
-        let mut values = Vec::new();
-        for (block, truth) in [(if_true, true), (if_false, false)] {
-            self.b.switch_to(block);
-            values = arm(self, truth);
-            self.b.jump(join, &values);
-        }
-        self.b.switch_to(join);
-        self.b.params_like(join, &values)
+    /// As [`Builder::if_else`], for arms that need the widener.
+    pub(super) fn either(&mut self, condition: Value, arm: impl FnMut(&mut Self, bool) -> Vec<Value>) -> Vec<Value> {
+        Builder::if_else_in(self, |this| this.b, condition, arm)
     }
 
     /// A value as the last active lane of a part has it.
@@ -452,7 +435,7 @@ impl Widener<'_, '_, '_> {
             let (address, vector) = (self.slot_address(slot, part), self.vector(value, part));
             let ty = self.b.ty(vector);
             let stored = if ty.scalar == Scalar::Bool { self.b.resize(vector, stored_type(ty), true) } else { vector };
-            self.blend_into(address, stored, self.mask_of(part));
+            self.store_slot(address, stored, self.mask_of(part));
         }
     }
 }
