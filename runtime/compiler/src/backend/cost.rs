@@ -149,7 +149,8 @@ impl Model<'_> {
                 );
             }
             Op::Atomic(_, space) => {
-                let combined = self.shape(inst.args[0]).stride == Some(0) && combination(&inst.op, inst.ty).is_some();
+                let shared = self.tile.lanes > 1 && self.shape(inst.args[0]).stride == Some(0);
+                let combined = shared && combination(&inst.op, inst.ty).is_some();
                 let once = if space == Space::Local { 1.5 } else { 12.0 };
                 return (if combined { (once + 3.0) * self.tile.parts() as f64 } else { once * items }, 4.0);
             }
