@@ -44,7 +44,11 @@ fn variant(case: &Case, trial: u64, known: Facts) -> Variant {
         _ => Walk::Along(0),
     };
     let (columns, rows) = [(1, 1), (1, 1), (1, 1), (2, 1), (2, 1), (4, 1), (1, 2), (2, 2)][random.usize(..8)];
-    let lanes = Target::host().lanes() >> u8::from(random.u8(..8) == 0);
+    let lanes = match (random.u8(..8), Target::host().lanes()) {
+        (0, native) => native / 2,
+        (1, native) if walk == Walk::Along(0) => 2 * native,
+        (_, native) => native,
+    };
     let plan = match random.u8(..10) {
         _ if trial == 0 => Plan::Tile(Tile::SCALAR),
         0 => Plan::Quick,

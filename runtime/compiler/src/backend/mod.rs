@@ -8,6 +8,7 @@ mod choose;
 mod cost;
 mod divergence;
 mod legalize;
+mod mask_width;
 mod place;
 mod pool;
 mod print;

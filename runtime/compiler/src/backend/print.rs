@@ -1,13 +1,14 @@
 //! Prints functions as LLVM's text.
 //!
 //! It states no flag that would let LLVM assume anything. Without AVX-512's mask registers, a mask is printed as a
-//! vector of 32-bit lanes: LLVM would otherwise pack and unpack it wherever it crosses from one block to another.
+//! vector of integers: LLVM would otherwise pack and unpack it wherever it crosses from one block to another.
 
 use std::collections::BTreeSet;
 use std::fmt::Write;
 use std::sync::Arc;
 
 use super::ENTRY;
+use super::mask_width::{MaskWidths, keeps_width};
 use crate::ir::{Atomic, Binary, Block, Cast, Cfg, Compare, Function, Map, Op, Scalar, Terminator, Type, Unary, Value};
 use crate::target::Target;
 
@@ -24,7 +25,10 @@ fn piece(block: Block, number: usize) -> String {
 pub fn print(functions: &[Function], target: &Target) -> String {
     let mut module =
         ModuleText { target, functions, text: String::new(), declarations: BTreeSet::new(), data: Map::default() };
-    functions.iter().for_each(|f| Printer { module: &mut module, f, temporaries: 0 }.function());
+    for f in functions {
+        let cfg = Cfg::new(f);
+        Printer { module: &mut module, f, masks: MaskWidths::new(f, &cfg, target), temporaries: 0 }.function(&cfg);
+    }
     let mut text = format!("target triple = \"{}\"\n\n{}", target.triple(), module.text);
     module.declarations.iter().for_each(|declaration| _ = writeln!(text, "{declaration}"));
     let widest = 32 * target.lanes();
@@ -47,6 +51,7 @@ struct ModuleText<'m> {
 struct Printer<'p, 'm> {
     module: &'p mut ModuleText<'m>,
     f: &'m Function,
+    masks: MaskWidths,
     temporaries: u32,
 }
 
@@ -82,6 +87,10 @@ fn constant(ty: Type, bits: u64) -> Operand {
     Operand(ty, literal(ty, bits))
 }
 
+fn shuffle(x: &Operand, y: &Operand, lanes: impl ExactSizeIterator<Item: std::fmt::Display>) -> String {
+    format!("shufflevector {x}, {y}, <{} x i32> <{}>", lanes.len(), list(lanes.map(|lane| format!("i32 {lane}"))))
+}
+
 /// How an intrinsic's name spells a type.
 fn suffix(ty: Type) -> String {
     let element = if ty.scalar == Scalar::Ptr {
@@ -110,17 +119,18 @@ impl Printer<'_, '_> {
     }
 
     /// The type in which a value is held.
-    fn held(&self, ty: Type) -> Type {
-        if ty.scalar == Scalar::Bool && ty.is_vector() && !self.module.target.has_avx512() {
-            Type::I32.with_lanes(ty.lanes)
-        } else {
-            ty
-        }
+    fn held(&self, value: Value) -> Type {
+        self.masks.held(self.f[value].ty, value)
     }
 
     /// A value as it is held.
     fn raw(&mut self, value: Value) -> Operand {
-        let (own, ty) = (self.f[value].ty, self.held(self.f[value].ty));
+        self.raw_for(value, value)
+    }
+
+    /// A value as it is held for a block parameter, or for an instruction that [keeps its width](keeps_width).
+    fn raw_for(&mut self, value: Value, user: Value) -> Operand {
+        let (own, ty) = (self.f[value].ty, self.masks.held(self.f[value].ty, user));
         let lane = |bits: u64| if own == ty { bits } else { own.signed(bits) as u64 };
         Operand(
             ty,
@@ -140,8 +150,14 @@ impl Printer<'_, '_> {
         match self.f[value].op {
             _ if raw.0 == ty => raw,
             Op::Const(bits) => constant(ty, bits),
-            _ => self.name(ty, format!("icmp slt {raw}, zeroinitializer")),
+            _ => self.signs(raw),
         }
+    }
+
+    /// A mask in its own type.
+    fn signs(&mut self, held: Operand) -> Operand {
+        let ty = Type::BOOL.with_lanes(held.0.lanes);
+        if held.0 == ty { held } else { self.name(ty, format!("icmp slt {held}, zeroinitializer")) }
     }
 
     fn data(&mut self, bytes: &Arc<[u8]>) -> String {
@@ -155,8 +171,8 @@ impl Printer<'_, '_> {
         format!("@data{number}")
     }
 
-    fn function(&mut self) {
-        let (f, cfg) = (self.f, Cfg::new(self.f));
+    fn function(&mut self, cfg: &Cfg) {
+        let f = self.f;
         let params = list(f.params().iter().map(|&param| self.raw(param)).collect::<Vec<_>>());
         let linkage = if &*f.name == ENTRY { "" } else { "internal " };
         _ = writeln!(self.module.text, "define {linkage}{} @{}({params}) #0 {{", result_type(&f.returns), f.name);
@@ -180,9 +196,9 @@ impl Printer<'_, '_> {
             for (n, param) in f[block].params.iter().enumerate().filter(|_| block != Block::ENTRY) {
                 let sources: Vec<String> = arrivals[&block]
                     .iter()
-                    .map(|(label, args)| format!("[ {}, %{label} ]", self.raw(args[n]).1))
+                    .map(|(label, args)| format!("[ {}, %{label} ]", self.raw_for(args[n], *param).1))
                     .collect();
-                self.line(format_args!("%v{} = phi {} {}", param.0, self.held(f[*param].ty), list(sources)));
+                self.line(format_args!("%v{} = phi {} {}", param.0, self.held(*param), list(sources)));
             }
             for (n, &inst) in (1..).zip(&f[block].insts) {
                 self.instruction(inst);
@@ -250,15 +266,11 @@ impl Printer<'_, '_> {
 
     fn instruction(&mut self, value: Value) {
         let inst = &self.f[value];
-        let held = self.held(inst.ty);
-        let keeps_form = matches!(
-            inst.op,
-            Op::Binary(Binary::And | Binary::Or | Binary::Xor) | Op::Shuffle(_) | Op::Unary(Unary::Seldom)
-        );
-        let args: Vec<Operand> =
-            inst.args.iter().map(|&arg| if keeps_form { self.raw(arg) } else { self.operand(arg) }).collect();
+        let (held, keeps_width) = (self.held(value), keeps_width(&inst.op));
+        let operand = |&arg: &Value| if keeps_width { self.raw_for(arg, value) } else { self.operand(arg) };
+        let args: Vec<Operand> = inst.args.iter().map(operand).collect();
         let mut expression = self.expression(value, &args);
-        if held != inst.ty && !keeps_form {
+        if held != inst.ty && !keeps_width {
             expression = format!("sext {} to {held}", self.name(inst.ty, expression));
         }
         if inst.ty == Type::VOID && !expression.starts_with("call {") {
@@ -291,6 +303,20 @@ impl Printer<'_, '_> {
         )
     }
 
+    /// Whether a lane of a mask is on. Its registers are merged first, which is quicker than packing them.
+    fn any(&mut self, mask: Value) -> String {
+        let mut held = self.raw(mask);
+        while held.0.bits() * u32::from(held.0.lanes) > 32 * u32::from(self.module.target.lanes()) {
+            let half = held.0.with_lanes(held.0.lanes / 2);
+            let [low, high] =
+                [0, half.lanes].map(|start| self.name(half, shuffle(&held, &held, start..start + half.lanes)));
+            held = self.name(half, format!("or {low}, {}", high.1));
+        }
+        let (lanes, mask) = (held.0.lanes, self.signs(held));
+        let bits = self.name(Type::VOID, format!("bitcast {mask} to i{lanes}"));
+        format!("icmp ne i{lanes} {}, 0", bits.1)
+    }
+
     fn expression(&mut self, value: Value, args: &[Operand]) -> String {
         let (inst, ty) = (&self.f[value], self.f[value].ty);
         let unaligned = constant(Type::I32, 1);
@@ -313,6 +339,11 @@ impl Printer<'_, '_> {
                 Ok(name) => format!("{name} {x}, {}", y.1),
                 Err(intrinsic) => self.intrinsic(intrinsic, ty, args),
             },
+            (Op::Compare(Compare::Ne), _)
+                if self.f[inst.args[0]].op == Op::MaskBits && self.f.constant(inst.args[1]) == Some(0) =>
+            {
+                self.any(self.f[inst.args[0]].args[0])
+            }
             (&Op::Compare(comparison), [x, y]) => format!("{} {x}, {}", compare_name(comparison), y.1),
             (&Op::Cast(kind), [x]) => format!("{} {x} to {ty}", cast_name(kind, x.0, ty)),
             (Op::Select, _) => format!("select {}", list(args)),
@@ -345,13 +376,7 @@ impl Printer<'_, '_> {
                 let first = self.name(ty, format!("insertelement {ty} undef, {x}, i32 0"));
                 format!("shufflevector {first}, {ty} undef, <{} x i32> zeroinitializer", ty.lanes)
             }
-            (Op::Shuffle(lanes), [x, y]) => {
-                format!(
-                    "shufflevector {x}, {y}, <{} x i32> <{}>",
-                    lanes.len(),
-                    list(lanes.iter().map(|lane| format!("i32 {lane}")))
-                )
-            }
+            (Op::Shuffle(lanes), [x, y]) => shuffle(x, y, lanes.iter()),
             (Op::Extract, _) => format!("extractelement {}", list(args)),
             (Op::Insert, _) => format!("insertelement {}", list(args)),
             (Op::MaskBits, [mask]) => {

@@ -203,6 +203,11 @@ impl Builder<'_> {
                 return Some(if comparison == Ne { source } else { self.not(source) });
             }
         }
+        // A test of some bits of a wide value is made where they are, and its result is likely to select wide values.
+        let is_wide = |(whole, _): (Value, Value)| self.f[whole].range == Range::full(from);
+        if matches!(comparison, Eq | Ne) && self.made_by(x, Binary::And).is_some_and(is_wide) {
+            return None;
+        }
         // Narrow lanes compare twice as fast. Both orders survive the truncation of values that fit.
         let both = a.union(b);
         let fits_unsigned = both.is_natural() && both.high <= u32::MAX.into();

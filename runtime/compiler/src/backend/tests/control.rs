@@ -31,6 +31,29 @@ fn each_work_item_keeps_what_it_had_when_it_left_a_loop() {
 }
 
 #[test]
+fn a_divergent_loop_is_right_on_integers_of_every_width() {
+    let input = noise(72);
+    for (ty, bits) in [("uchar", 8), ("ushort", 16), ("uint", 32), ("ulong", 64)] {
+        let source = "KERNEL {
+            int i = get_global_id(1) * 36 + get_global_id(0);
+            T x = in[i] * (ulong)in[i], turns = 0;
+            for (; (x & 14) != 0 && turns < (T)n; turns++)
+                x = x & 1 ? (T)(5 * x + 3) : (T)(x >> 1);
+            out[i] = turns + (uint)(x >> (4 * sizeof x) << 8);
+        }";
+        let expected = each(72, |i| {
+            let ones = u64::MAX >> (64 - bits);
+            let (mut x, mut turns) = (u64::from(input[i]).pow(2) & ones, 0);
+            while x & 14 != 0 && turns < 40 {
+                (x, turns) = (if x & 1 == 1 { x.wrapping_mul(5).wrapping_add(3) & ones } else { x >> 1 }, turns + 1);
+            }
+            turns + (x >> (bits / 2) << 8) as u32
+        });
+        check(&format!("typedef {ty} T; {source}"), range([36, 2], [36, 2]), &input, 40, &expected);
+    }
+}
+
+#[test]
 fn a_tree_sum_is_right_after_some_work_items_have_returned() {
     let input = noise(100);
     let source = "KERNEL {
