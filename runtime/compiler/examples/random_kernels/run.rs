@@ -16,7 +16,6 @@ use crate::syntax::{Case, Home, Space};
 
 /// A launch that takes longer is taken to hang.
 const SECONDS: u32 = 10;
-const PAGE: usize = 4096;
 
 pub fn build(cases: &[Case], checked: bool) -> Result<Program, String> {
     let options = if checked { "-cl-std=CL3.0 -w -clforge-check" } else { "-cl-std=CL3.0 -w" };
@@ -67,17 +66,18 @@ struct Buffer {
 
 impl Buffer {
     fn new(contents: &[u8]) -> Self {
-        let room = contents.len().next_multiple_of(PAGE);
+        let page = rustix::param::page_size();
+        let room = contents.len().max(1).next_multiple_of(page);
         // SAFETY: the mapping is new, and all that is touched lies between its first and its last page.
         unsafe {
             let flags = libc::MAP_PRIVATE | libc::MAP_ANONYMOUS;
-            let start = libc::mmap(std::ptr::null_mut(), room + 2 * PAGE, libc::PROT_NONE, flags, -1, 0);
+            let start = libc::mmap(std::ptr::null_mut(), room + 2 * page, libc::PROT_NONE, flags, -1, 0);
             assert!(start != libc::MAP_FAILED);
-            assert_eq!(libc::mprotect(start.byte_add(PAGE), room, libc::PROT_READ | libc::PROT_WRITE), 0);
+            assert_eq!(libc::mprotect(start.byte_add(page), room, libc::PROT_READ | libc::PROT_WRITE), 0);
             let start = start.cast::<u8>();
-            let bytes = std::ptr::slice_from_raw_parts_mut(start.add(PAGE + room - contents.len()), contents.len());
+            let bytes = std::ptr::slice_from_raw_parts_mut(start.add(page + room - contents.len()), contents.len());
             (*bytes).copy_from_slice(contents);
-            Self { mapping: start..start.add(room + 2 * PAGE), bytes }
+            Self { mapping: start..start.add(room + 2 * page), bytes }
         }
     }
 }
