@@ -118,6 +118,8 @@ macro_rules! query {
         $(#[$attribute])*
         pub struct $name;
 
+        impl Sealed for $name {}
+
         impl Query for $name {
             type Family = crate::$family;
             type Output = $output;

@@ -5,6 +5,8 @@ use {crate::sys::*, core::ffi::*};
 use super::{describe::*, types};
 
 
+impl Sealed for crate::AcceleratorInfoIntel {}
+
 impl Family for crate::AcceleratorInfoIntel {
     const FUNCTION: &'static str = "clGetAcceleratorInfoINTEL";
     const QUERIES: &'static [QueryInfo] = &TABLE;

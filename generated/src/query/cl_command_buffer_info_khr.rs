@@ -29,6 +29,8 @@ query! {
     CL_COMMAND_BUFFER_CONTEXT_KHR: CommandBufferInfoKhr[5] = 0x1299, () => cl_context
 }
 
+impl Sealed for crate::CommandBufferInfoKhr {}
+
 impl Family for crate::CommandBufferInfoKhr {
     const FUNCTION: &'static str = "clGetCommandBufferInfoKHR";
     const QUERIES: &'static [QueryInfo] = &TABLE;

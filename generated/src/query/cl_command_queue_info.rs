@@ -41,6 +41,8 @@ query! {
     CL_QUEUE_INDEX_INTEL: CommandQueueInfo[8] = 0x418D, () => cl_uint
 }
 
+impl Sealed for crate::CommandQueueInfo {}
+
 impl Family for crate::CommandQueueInfo {
     const FUNCTION: &'static str = "clGetCommandQueueInfo";
     const QUERIES: &'static [QueryInfo] = &TABLE;

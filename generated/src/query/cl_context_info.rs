@@ -29,6 +29,8 @@ query! {
     CL_CONTEXT_D3D11_PREFER_SHARED_RESOURCES_KHR: ContextInfo[5] = 0x402D, () => bool
 }
 
+impl Sealed for crate::ContextInfo {}
+
 impl Family for crate::ContextInfo {
     const FUNCTION: &'static str = "clGetContextInfo";
     const QUERIES: &'static [QueryInfo] = &TABLE;

@@ -837,6 +837,8 @@ query! {
     CL_DEVICE_SPIRV_CAPABILITIES: DeviceInfo[207] = 0x12BB, () => [cl_uint]
 }
 
+impl Sealed for crate::DeviceInfo {}
+
 impl Family for crate::DeviceInfo {
     const FUNCTION: &'static str = "clGetDeviceInfo";
     const QUERIES: &'static [QueryInfo] = &TABLE;

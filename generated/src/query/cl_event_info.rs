@@ -29,6 +29,8 @@ query! {
     CL_EVENT_COMMAND_TERMINATION_REASON_ARM: EventInfo[5] = 0x41ED, () => crate::CommandTerminationReasonArm
 }
 
+impl Sealed for crate::EventInfo {}
+
 impl Family for crate::EventInfo {
     const FUNCTION: &'static str = "clGetEventInfo";
     const QUERIES: &'static [QueryInfo] = &TABLE;

@@ -13,6 +13,8 @@ query! {
     CL_DEVICES_FOR_GL_CONTEXT_KHR: GlContextInfo[1] = 0x2007, () => [cl_device_id]
 }
 
+impl Sealed for crate::GlContextInfo {}
+
 impl Family for crate::GlContextInfo {
     const FUNCTION: &'static str = "clGetGLContextInfoKHR";
     const QUERIES: &'static [QueryInfo] = &TABLE;

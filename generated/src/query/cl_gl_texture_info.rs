@@ -17,6 +17,8 @@ query! {
     CL_GL_NUM_SAMPLES: GlTextureInfo[2] = 0x2012, () => cl_GLint
 }
 
+impl Sealed for crate::GlTextureInfo {}
+
 impl Family for crate::GlTextureInfo {
     const FUNCTION: &'static str = "clGetGLTextureInfo";
     const QUERIES: &'static [QueryInfo] = &TABLE;

@@ -21,6 +21,8 @@ query! {
     CL_ICDL_VENDOR: IcdlInfo[3] = 4, () => str
 }
 
+impl Sealed for crate::IcdlInfo {}
+
 impl Family for crate::IcdlInfo {
     const FUNCTION: &'static str = "clGetICDLoaderInfoOCLICD";
     const QUERIES: &'static [QueryInfo] = &TABLE;

@@ -61,6 +61,8 @@ query! {
     CL_IMAGE_DX9_MEDIA_PLANE_KHR: ImageInfo[13] = 0x202A, () => cl_uint
 }
 
+impl Sealed for crate::ImageInfo {}
+
 impl Family for crate::ImageInfo {
     const FUNCTION: &'static str = "clGetImageInfo";
     const QUERIES: &'static [QueryInfo] = &TABLE;

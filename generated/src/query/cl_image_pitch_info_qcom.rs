@@ -5,6 +5,8 @@ use {crate::sys::*, core::ffi::*};
 use super::{describe::*, types};
 
 
+impl Sealed for crate::ImagePitchInfoQcom {}
+
 impl Family for crate::ImagePitchInfoQcom {
     const FUNCTION: &'static str = "clGetDeviceImageInfoQCOM";
     const QUERIES: &'static [QueryInfo] = &TABLE;

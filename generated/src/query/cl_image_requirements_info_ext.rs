@@ -37,6 +37,8 @@ query! {
     CL_IMAGE_REQUIREMENTS_SLICE_PITCH_ALIGNMENT_EXT: ImageRequirementsInfoExt[7] = 0x1291, () => usize
 }
 
+impl Sealed for crate::ImageRequirementsInfoExt {}
+
 impl Family for crate::ImageRequirementsInfoExt {
     const FUNCTION: &'static str = "clGetImageRequirementsInfoEXT";
     const QUERIES: &'static [QueryInfo] = &TABLE;

@@ -25,6 +25,8 @@ query! {
     CL_KERNEL_ARG_NAME: KernelArgInfo[4] = 0x119A, () => str
 }
 
+impl Sealed for crate::KernelArgInfo {}
+
 impl Family for crate::KernelArgInfo {
     const FUNCTION: &'static str = "clGetKernelArgInfo";
     const QUERIES: &'static [QueryInfo] = &TABLE;

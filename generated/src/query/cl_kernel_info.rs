@@ -33,6 +33,8 @@ query! {
     CL_KERNEL_MAX_WARP_COUNT_ARM: KernelInfo[6] = 0x41E9, () => cl_uint
 }
 
+impl Sealed for crate::KernelInfo {}
+
 impl Family for crate::KernelInfo {
     const FUNCTION: &'static str = "clGetKernelInfo";
     const QUERIES: &'static [QueryInfo] = &TABLE;

@@ -37,6 +37,8 @@ query! {
     CL_KERNEL_COMPILE_SUB_GROUP_SIZE_INTEL: KernelSubGroupInfo[7] = 0x410A, () => usize
 }
 
+impl Sealed for crate::KernelSubGroupInfo {}
+
 impl Family for crate::KernelSubGroupInfo {
     const FUNCTION: &'static str = "clGetKernelSubGroupInfo";
     const QUERIES: &'static [QueryInfo] = &TABLE;

@@ -33,6 +33,8 @@ query! {
     CL_KERNEL_SPILL_MEM_SIZE_INTEL: KernelWorkGroupInfo[6] = 0x4109, () => cl_ulong
 }
 
+impl Sealed for crate::KernelWorkGroupInfo {}
+
 impl Family for crate::KernelWorkGroupInfo {
     const FUNCTION: &'static str = "clGetKernelWorkGroupInfo";
     const QUERIES: &'static [QueryInfo] = &TABLE;

@@ -13,6 +13,8 @@ query! {
     CL_LAYER_NAME: LayerInfo[1] = 0x4241, () => str
 }
 
+impl Sealed for crate::LayerInfo {}
+
 impl Family for crate::LayerInfo {
     const FUNCTION: &'static str = "clGetLayerInfo";
     const QUERIES: &'static [QueryInfo] = &TABLE;

@@ -69,6 +69,8 @@ query! {
     CL_MEM_DEVICE_ADDRESS_EXT: MemInfo[15] = 0x5001, () => [cl_mem_device_address_ext]
 }
 
+impl Sealed for crate::MemInfo {}
+
 impl Family for crate::MemInfo {
     const FUNCTION: &'static str = "clGetMemObjectInfo";
     const QUERIES: &'static [QueryInfo] = &TABLE;

@@ -29,6 +29,8 @@ query! {
     CL_MEM_ALLOC_BUFFER_LOCATION_INTEL: MemInfoIntel[5] = 0x419E, () => cl_uint
 }
 
+impl Sealed for crate::MemInfoIntel {}
+
 impl Family for crate::MemInfoIntel {
     const FUNCTION: &'static str = "clGetMemAllocInfoINTEL";
     const QUERIES: &'static [QueryInfo] = &TABLE;

@@ -41,6 +41,8 @@ query! {
     CL_MUTABLE_DISPATCH_LOCAL_WORK_SIZE_KHR: MutableCommandInfoKhr[8] = 0x12A7, () => [usize]
 }
 
+impl Sealed for crate::MutableCommandInfoKhr {}
+
 impl Family for crate::MutableCommandInfoKhr {
     const FUNCTION: &'static str = "clGetMutableCommandInfoKHR";
     const QUERIES: &'static [QueryInfo] = &TABLE;

@@ -17,6 +17,8 @@ query! {
     CL_PIPE_PROPERTIES: PipeInfo[2] = 0x1122, () => [cl_pipe_properties]
 }
 
+impl Sealed for crate::PipeInfo {}
+
 impl Family for crate::PipeInfo {
     const FUNCTION: &'static str = "clGetPipeInfo";
     const QUERIES: &'static [QueryInfo] = &TABLE;

@@ -69,6 +69,8 @@ query! {
     CL_PLATFORM_SEMAPHORE_TYPES_KHR: PlatformInfo[15] = 0x2036, () => [crate::SemaphoreTypeKhr]
 }
 
+impl Sealed for crate::PlatformInfo {}
+
 impl Family for crate::PlatformInfo {
     const FUNCTION: &'static str = "clGetPlatformInfo";
     const QUERIES: &'static [QueryInfo] = &TABLE;

@@ -25,6 +25,8 @@ query! {
     CL_PROFILING_COMMAND_COMPLETE: ProfilingInfo[4] = 0x1284, () => cl_ulong
 }
 
+impl Sealed for crate::ProfilingInfo {}
+
 impl Family for crate::ProfilingInfo {
     const FUNCTION: &'static str = "clGetEventProfilingInfo";
     const QUERIES: &'static [QueryInfo] = &TABLE;

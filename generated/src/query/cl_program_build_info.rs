@@ -25,6 +25,8 @@ query! {
     CL_PROGRAM_BUILD_GLOBAL_VARIABLE_TOTAL_SIZE: ProgramBuildInfo[4] = 0x1185, () => usize
 }
 
+impl Sealed for crate::ProgramBuildInfo {}
+
 impl Family for crate::ProgramBuildInfo {
     const FUNCTION: &'static str = "clGetProgramBuildInfo";
     const QUERIES: &'static [QueryInfo] = &TABLE;

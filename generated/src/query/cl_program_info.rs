@@ -65,6 +65,8 @@ query! {
     CL_PROGRAM_HOST_PIPE_NAMES_INTEL: ProgramInfo[14] = 0x4217, () => str
 }
 
+impl Sealed for crate::ProgramInfo {}
+
 impl Family for crate::ProgramInfo {
     const FUNCTION: &'static str = "clGetProgramInfo";
     const QUERIES: &'static [QueryInfo] = &TABLE;

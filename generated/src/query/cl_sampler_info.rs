@@ -29,6 +29,8 @@ query! {
     CL_SAMPLER_PROPERTIES: SamplerInfo[5] = 0x1158, () => [cl_sampler_properties]
 }
 
+impl Sealed for crate::SamplerInfo {}
+
 impl Family for crate::SamplerInfo {
     const FUNCTION: &'static str = "clGetSamplerInfo";
     const QUERIES: &'static [QueryInfo] = &TABLE;

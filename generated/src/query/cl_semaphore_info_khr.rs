@@ -37,6 +37,8 @@ query! {
     CL_SEMAPHORE_DEVICE_HANDLE_LIST_KHR: SemaphoreInfoKhr[7] = 0x2053, () => [cl_device_id]
 }
 
+impl Sealed for crate::SemaphoreInfoKhr {}
+
 impl Family for crate::SemaphoreInfoKhr {
     const FUNCTION: &'static str = "clGetSemaphoreInfoKHR";
     const QUERIES: &'static [QueryInfo] = &TABLE;

@@ -3,9 +3,28 @@
 
 use crate::Names;
 
+/// Other crates cannot name this trait, so they cannot implement those that require it.
+pub trait Sealed {}
+
 /// An info query, such as [`CL_DEVICE_NAME`](super::CL_DEVICE_NAME).
+///
+/// Unsafe code may trust what a query says of its types, since no other crate can implement this trait:
+///
+/// ```compile_fail,E0277
+/// use clforge_generated::query::{CL_DEVICE_NAME, Query, QueryInfo};
+///
+/// struct Forged;
+/// impl Query for Forged {
+///     type Family = clforge_generated::DeviceInfo;
+///     type Output = &'static u8;
+///     type Input = ();
+///     const VALUE: u32 = CL_DEVICE_NAME::VALUE;
+///     const NAME: &'static str = "forged";
+///     const INFO: &'static QueryInfo = CL_DEVICE_NAME::INFO;
+/// }
+/// ```
 #[diagnostic::on_unimplemented(message = "`{Self}` is not an OpenCL info query")]
-pub trait Query {
+pub trait Query: Sealed {
     /// The enum that the query belongs to, which tells the function and the kind of object.
     type Family: Family;
     /// The result: a number, `bool` for `cl_bool`, `str`, a newtype, a handle, a pointer, a struct, or an array or
@@ -22,7 +41,7 @@ pub trait Query {
 }
 
 /// The `param_name` type of a `clGet*Info` function, such as [`DeviceInfo`](crate::DeviceInfo).
-pub trait Family: Copy {
+pub trait Family: Copy + Sealed {
     /// The name of the function.
     const FUNCTION: &'static str;
     /// Each of its queries whose type is known, whatever features are on.

@@ -419,3 +419,40 @@ macro_rules! for_each_query {
         device_handle_list_khr, CL_SEMAPHORE_DEVICE_HANDLE_LIST_KHR, [$crate::sys::cl_device_id];
     } };
 }
+
+/// Like [`for_each_query`], for the queries of every beta extension. Without `beta`, it does nothing.
+#[cfg(feature = "beta")]
+#[macro_export]
+macro_rules! for_each_beta_query {
+    ($($callback:ident)::+) => { $($callback)::+! {
+        queues_khr, CL_COMMAND_BUFFER_QUEUES_KHR, [$crate::sys::cl_command_queue];
+        num_queues_khr, CL_COMMAND_BUFFER_NUM_QUEUES_KHR, $crate::sys::cl_uint;
+        reference_count_khr, CL_COMMAND_BUFFER_REFERENCE_COUNT_KHR, $crate::sys::cl_uint;
+        state_khr, CL_COMMAND_BUFFER_STATE_KHR, $crate::CommandBufferStateKhr;
+        properties_array_khr, CL_COMMAND_BUFFER_PROPERTIES_ARRAY_KHR, [$crate::sys::cl_command_buffer_properties_khr];
+        context_khr, CL_COMMAND_BUFFER_CONTEXT_KHR, $crate::sys::cl_context;
+        command_buffer_capabilities_khr, CL_DEVICE_COMMAND_BUFFER_CAPABILITIES_KHR, $crate::DeviceCommandBufferCapabilitiesKhr;
+        command_buffer_supported_queue_properties_khr, CL_DEVICE_COMMAND_BUFFER_SUPPORTED_QUEUE_PROPERTIES_KHR, $crate::CommandQueueProperties;
+        command_buffer_required_queue_properties_khr, CL_DEVICE_COMMAND_BUFFER_REQUIRED_QUEUE_PROPERTIES_KHR, $crate::CommandQueueProperties;
+        command_buffer_num_sync_devices_khr, CL_DEVICE_COMMAND_BUFFER_NUM_SYNC_DEVICES_KHR, $crate::sys::cl_uint;
+        command_buffer_sync_devices_khr, CL_DEVICE_COMMAND_BUFFER_SYNC_DEVICES_KHR, [$crate::sys::cl_device_id];
+        mutable_dispatch_capabilities_khr, CL_DEVICE_MUTABLE_DISPATCH_CAPABILITIES_KHR, $crate::MutableDispatchFieldsKhr;
+        command_queue_khr, CL_MUTABLE_COMMAND_COMMAND_QUEUE_KHR, $crate::sys::cl_command_queue;
+        command_buffer_khr, CL_MUTABLE_COMMAND_COMMAND_BUFFER_KHR, $crate::sys::cl_command_buffer_khr;
+        command_type_khr, CL_MUTABLE_COMMAND_COMMAND_TYPE_KHR, $crate::CommandType;
+        properties_array_khr, CL_MUTABLE_COMMAND_PROPERTIES_ARRAY_KHR, [$crate::sys::cl_command_properties_khr];
+        dispatch_kernel_khr, CL_MUTABLE_DISPATCH_KERNEL_KHR, $crate::sys::cl_kernel;
+        dispatch_dimensions_khr, CL_MUTABLE_DISPATCH_DIMENSIONS_KHR, $crate::sys::cl_uint;
+        dispatch_global_work_offset_khr, CL_MUTABLE_DISPATCH_GLOBAL_WORK_OFFSET_KHR, [usize];
+        dispatch_global_work_size_khr, CL_MUTABLE_DISPATCH_GLOBAL_WORK_SIZE_KHR, [usize];
+        dispatch_local_work_size_khr, CL_MUTABLE_DISPATCH_LOCAL_WORK_SIZE_KHR, [usize];
+        command_buffer_capabilities_khr, CL_PLATFORM_COMMAND_BUFFER_CAPABILITIES_KHR, $crate::PlatformCommandBufferCapabilitiesKhr;
+    } };
+}
+
+/// Like [`for_each_query`], for the queries of every beta extension. Without `beta`, it does nothing.
+#[cfg(not(feature = "beta"))]
+#[macro_export]
+macro_rules! for_each_beta_query {
+    ($($callback:ident)::+) => {  };
+}

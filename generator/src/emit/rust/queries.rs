@@ -33,6 +33,7 @@ pub fn family(model: &Model, family: &Group) -> String {
             constant.alias_of,
         );
     }
+    put!(out, "\nimpl Sealed for crate::{newtype} {{}}");
     put!(out, "\nimpl Family for crate::{newtype} {{\n    const FUNCTION: &'static str = \"{}\";", family.functions[0]);
     put!(out, "    const QUERIES: &'static [QueryInfo] = &TABLE;\n}}\n");
     put!(out, "static TABLE: [QueryInfo; {}] = [\n{table}];", model.queries_of(family).count());
@@ -58,6 +59,7 @@ pub fn listing(model: &Model) -> String {
          /// feature of its version is on.\n\
          #[macro_export]\nmacro_rules! for_each_query {\n",
     );
+    let mut beta = String::new();
     for family in model.families() {
         let members: Vec<_> = model.members(family).collect();
         let short: HashMap<_, _> = family.members.iter().zip(member_names(&family.name, &members)).collect();
@@ -68,13 +70,22 @@ pub fn listing(model: &Model) -> String {
             if names::to_rust_identifier(&method) != method {
                 method = names::to_rust_identifier(&constant.name["CL_".len()..].to_lowercase());
             }
-            if !constant.origin.beta {
-                put!(out, "        {method}, {}, {};", constant.name, rust_type(model, &query.result, Scope::Exported));
-            }
+            let rows = if constant.origin.beta { &mut beta } else { &mut out };
+            put!(rows, "        {method}, {}, {};", constant.name, rust_type(model, &query.result, Scope::Exported));
         }
         put!(out, "    }} }};");
     }
-    out + "}\n"
+    put!(out, "}}");
+    let body = format!("$($callback)::+! {{\n{beta}    }}");
+    for (condition, body) in [("feature = \"beta\"", &*body), ("not(feature = \"beta\")", "")] {
+        put!(
+            out,
+            "\n/// Like [`for_each_query`], for the queries of every beta extension. Without `beta`, it does nothing."
+        );
+        put!(out, "#[cfg({condition})]\n#[macro_export]\nmacro_rules! for_each_beta_query {{");
+        put!(out, "    ($($callback:ident)::+) => {{ {body} }};\n}}");
+    }
+    out
 }
 
 fn constant_name(ty: &DataType) -> String {
