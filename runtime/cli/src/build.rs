@@ -58,7 +58,7 @@ pub fn run(arguments: &Arguments, output: &mut impl Write) -> Result<()> {
 /// The text for each kernel, in the version that most launches come to run.
 #[cfg(all(feature = "cpu", target_os = "linux"))]
 fn listing(device: &clforge::Device, binary: &[u8], emit: Emit, name: Option<&str>) -> Result<String> {
-    use clforge_compiler::backend::Variant;
+    use clforge_compiler::abi::Variant;
 
     let is_ours = device.platform()?.name()? == clforge::Platform::built_in().name()?;
     ensure!(is_ours, "only the clforge device shows IR, assembly and reports, and {device} is another");

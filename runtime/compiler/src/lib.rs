@@ -1,37 +1,18 @@
 //! Compiles OpenCL C to vectorised machine code.
+//!
+//! Each stage is a crate of its own. This one has [`Program`] and [`Kernel`], and the [`pipeline`] that joins the stages.
 
-pub mod backend;
-pub mod builtins;
-pub mod image;
-pub mod ir;
-pub mod launch;
-pub mod link;
-pub mod passes;
-pub mod reader;
-pub mod signature;
-pub mod support;
-pub mod target;
+#![forbid(unsafe_code)]
 
-mod cache;
-mod failure;
-pub mod features;
-mod frontend;
-pub mod limits;
 mod llc;
-mod loader;
-mod options;
+pub mod pipeline;
 mod program;
-mod stored;
-mod tool;
 
-pub use cache::cache_folder;
+pub use clforge_abi::{self as abi, image, signature};
+pub use clforge_codegen::Isa;
+pub use clforge_exec::cache::cache_folder;
+pub use clforge_exec::{Code, launch};
+pub use clforge_frontend::{Header, Options, Source, SpecializeError, Spirv, Stage, features, toolchain};
+pub use clforge_ir::{Error, ErrorKind, Result, limits};
 pub use clforge_toolchain::Toolchain;
-pub use failure::{Error, ErrorKind, Result};
-pub use frontend::{Header, Source, SpecializeError, Spirv};
-pub use options::{Options, Stage};
-pub use program::{BinaryType, Code, Kernel, Program};
-
-/// The tools that builds will run. None is started, and the error says what to install.
-pub fn toolchain() -> Result<&'static Toolchain> {
-    Ok(Toolchain::installed()?)
-}
+pub use program::{BinaryType, Kernel, Program};

@@ -53,7 +53,7 @@ fn main() -> ExitCode {
         return ExitCode::SUCCESS;
     }
     let failed = count_failures(seeds, &arguments);
-    let (target, llvm) = (clforge_compiler::target::Target::host(), clforge_compiler::toolchain().unwrap().release);
+    let (target, llvm) = (clforge_compiler::Isa::host(), clforge_compiler::toolchain().unwrap().release);
     println!(
         "{} of {} kernels agree, on {} with LLVM {llvm}",
         arguments.count - failed,

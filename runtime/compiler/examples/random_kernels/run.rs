@@ -4,9 +4,9 @@ use std::io::{Read, Write};
 use std::ops::Range;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 
-use clforge_compiler::backend::{Facts, Plan, Tile, Variant, Walk};
+use clforge_compiler::Isa;
+use clforge_compiler::abi::{Facts, Plan, Tile, Variant, Walk};
 use clforge_compiler::launch::{Argument, Launch, NdRange, Workers};
-use clforge_compiler::target::Target;
 use clforge_compiler::{Kernel, Options, Program, Source, Stage};
 use fastrand::Rng;
 
@@ -43,7 +43,7 @@ fn variant(case: &Case, trial: u64, known: Facts) -> Variant {
         _ => Walk::Along(0),
     };
     let (columns, rows) = [(1, 1), (1, 1), (1, 1), (2, 1), (2, 1), (4, 1), (1, 2), (2, 2)][random.usize(..8)];
-    let lanes = match (random.u8(..8), Target::host().lanes()) {
+    let lanes = match (random.u8(..8), Isa::host().target().lanes()) {
         (0, native) => native / 2,
         (1, native) if walk == Walk::Along(0) => 2 * native,
         (_, native) => native,

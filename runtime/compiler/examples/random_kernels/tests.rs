@@ -1,7 +1,7 @@
 use std::process::Command;
 
 use clap::Parser;
-use clforge_compiler::target::Target;
+use clforge_compiler::Isa;
 
 use crate::generate::generate;
 use crate::oracle::interpret;
@@ -13,7 +13,7 @@ use crate::{Arguments, count_failures, run};
 #[test]
 fn random_kernels_agree_with_the_oracle_on_every_instruction_set() {
     let Ok(first) = std::env::var("RANDOM_KERNELS_FIRST") else {
-        for (n, target) in Target::supported().iter().enumerate() {
+        for (n, target) in Isa::supported().iter().enumerate() {
             let mut command = Command::new(std::env::current_exe().unwrap());
             command.arg("on_every_instruction_set").env("CLFORGE_ISA", target.name()).env("CLFORGE_CACHE_MIB", "0");
             let output = command.env("RANDOM_KERNELS_FIRST", (n * 100).to_string()).output().unwrap();

@@ -5,14 +5,15 @@
 
 use std::sync::Arc;
 
+use clforge_exec::stored::Format;
+use clforge_ir::{Error, ErrorKind, Result};
 use serde::{Deserialize, Serialize};
 use serde_bytes::ByteBuf;
 
 use super::BinaryType;
 use super::executable::Prebuilt;
+use super::keys::BUILD_ID;
 use super::units::Units;
-use crate::stored::{BUILD_ID, Format};
-use crate::{Error, ErrorKind, Result};
 
 const FORMAT: Format = Format { magic: *b"CLFORGE\0", version: 1 };
 

@@ -1,107 +1,49 @@
-//! One kernel of an executable, and its machine code.
+//! One kernel of an executable, and where its machine code comes from.
 
-use std::collections::HashMap;
 use std::fmt;
-use std::sync::{Arc, MutexGuard, PoisonError};
+use std::ops::Deref;
+use std::sync::Arc;
 
-use serde::{Deserialize, Serialize};
+use clforge_abi::Variant;
+use clforge_abi::signature::KernelSignature;
+use clforge_codegen::Isa;
+use clforge_exec::cache::Cache;
+use clforge_exec::globals::Block;
+use clforge_exec::stored::Digest;
+use clforge_exec::{self as exec, Compiled, Mode};
+use clforge_ir::{Error, Result};
 
-use super::executable::Executable;
-use crate::backend::{ENTRY, Layout, Lowered, Variant};
-use crate::cache::{Cache, Entry};
-use crate::launch::Tuning;
+use super::keys;
+use super::units::Units;
 use crate::llc::Llc;
-use crate::loader::Loaded;
-use crate::signature::KernelSignature;
-use crate::stored::Digest;
-use crate::target::Target;
-use crate::{Error, Result};
+use crate::pipeline::Lowered;
 
-/// A kernel. It keeps its program's code and variables alive, and clones share all that it has compiled.
+/// A kernel. It derefs to what a launch needs, and clones share all that it has compiled.
 #[derive(Clone)]
 pub struct Kernel {
-    executable: Arc<Executable>,
-    index: usize,
+    launched: exec::Kernel,
+    units: Arc<Units>,
 }
 
-/// One variant of a kernel, ready to run.
-pub struct Code {
-    /// What a launch must know of the code.
-    pub layout: Layout,
-    loaded: Loaded,
-    pub(super) compiled: Arc<Compiled>,
-}
+impl Deref for Kernel {
+    type Target = exec::Kernel;
 
-/// One variant of a kernel as it is stored.
-#[derive(Serialize, Deserialize)]
-pub(super) struct Compiled {
-    #[serde(with = "serde_bytes")]
-    object: Vec<u8>,
-    layout: Layout,
-}
-
-impl Entry for Compiled {}
-
-impl Code {
-    /// The function that runs work-groups. It may be called for as long as `self` lives.
-    pub fn entry(&self) -> *const () {
-        self.loaded.entry()
+    fn deref(&self) -> &exec::Kernel {
+        &self.launched
     }
 }
 
 impl Kernel {
-    pub(super) fn all_of(executable: &Arc<Executable>) -> impl Iterator<Item = Self> {
-        (0..executable.states.len()).map(|index| Self { executable: executable.clone(), index })
-    }
-
-    /// The name of its function.
-    pub fn name(&self) -> &str {
-        &self.signature().name
-    }
-
-    /// What it takes and needs.
-    pub fn signature(&self) -> &KernelSignature {
-        &self.executable.interface.kernels[self.index]
-    }
-
-    /// The block of program-scope variables, which all kernels of one executable share.
-    pub fn globals(&self) -> *mut u8 {
-        self.executable.globals.address()
-    }
-
-    /// Whether it is launched in checked mode, which `CLFORGE_CHECK` or its program's `-clforge-check` asks for.
-    pub fn checked(&self) -> bool {
-        self.executable.checked
-    }
-
-    /// Whether its program was built or linked with `-cl-denorms-are-zero`.
-    pub fn flushes_subnormals(&self) -> bool {
-        self.executable.flushes_subnormals
-    }
-
-    /// What its launches have learnt.
-    pub fn tuning(&self) -> &Tuning {
-        &self.executable.states[self.index].tuning
-    }
-
-    /// The code of `variant`: from memory, the program's binary or the disk cache, or else newly compiled.
-    pub fn code(&self, variant: &Variant) -> Result<Arc<Code>> {
-        if let Some(code) = self.code_at_hand(variant) {
-            return Ok(code);
-        }
-        let compiled = Cache::from_environment().get_or_make(self.key(variant), || {
-            let llc = Llc::for_object()?;
-            let Lowered { text, layout, hints, .. } = self.lower(variant)?;
-            let llc = llc.suited_to(hints)?;
-            Ok(Compiled { object: llc.compile(self.name(), &text)?, layout })
-        })?;
-        self.load(variant, Arc::new(compiled))
-    }
-
-    /// The code of `variant`, if it can be had without compiling.
-    pub fn cached_code(&self, variant: &Variant) -> Option<Arc<Code>> {
-        let from_disk = || self.load(variant, Arc::new(Cache::from_environment().get(self.key(variant))?)).ok();
-        self.code_at_hand(variant).or_else(from_disk)
+    /// `general` is the general variant's code, if a program binary brought it.
+    pub(super) fn new(
+        signature: KernelSignature,
+        units: &Arc<Units>,
+        globals: &Arc<Block>,
+        mode: Mode,
+        general: Option<Arc<Compiled>>,
+    ) -> Self {
+        let compiler = Compiler { units: units.clone(), name: signature.name.clone(), general };
+        Self { launched: exec::Kernel::new(signature, globals.clone(), mode, Box::new(compiler)), units: units.clone() }
     }
 
     /// The LLVM IR that `llc` is given for `variant`.
@@ -111,8 +53,8 @@ impl Kernel {
 
     /// The machine code of `variant`, as text.
     pub fn assembly(&self, variant: &Variant) -> Result<String> {
-        let Lowered { text, hints, .. } = self.lower(variant)?;
-        String::from_utf8(Llc::for_assembly(hints)?.compile(self.name(), &text)?).map_err(Error::internal)
+        let Lowered { text, llc_flags, .. } = self.lower(variant)?;
+        String::from_utf8(Llc::for_assembly(&llc_flags)?.compile(self.name(), &text)?).map_err(Error::internal)
     }
 
     /// How `variant` was vectorised, and why.
@@ -121,32 +63,7 @@ impl Kernel {
     }
 
     fn lower(&self, variant: &Variant) -> Result<Lowered> {
-        self.executable.units.lower(self.name(), variant)
-    }
-
-    fn key(&self, variant: &Variant) -> Digest {
-        Digest::of(("code", self.executable.units.digest, self.name(), variant, Target::host()))
-    }
-
-    fn code_at_hand(&self, variant: &Variant) -> Option<Arc<Code>> {
-        let loaded = self.loaded().get(variant).cloned();
-        loaded.or_else(|| {
-            let compiled = self.executable.prebuilt_kernel(self.index).filter(|_| *variant == Variant::general())?;
-            self.load(variant, compiled).ok()
-        })
-    }
-
-    fn load(&self, variant: &Variant, compiled: Arc<Compiled>) -> Result<Arc<Code>> {
-        let code = Code {
-            layout: compiled.layout.clone(),
-            loaded: Loaded::new(&compiled.object, ENTRY, self.name())?,
-            compiled,
-        };
-        Ok(self.loaded().entry(variant.clone()).or_insert_with(|| Arc::new(code)).clone())
-    }
-
-    fn loaded(&self) -> MutexGuard<'_, HashMap<Variant, Arc<Code>>> {
-        self.executable.states[self.index].code.lock().unwrap_or_else(PoisonError::into_inner)
+        self.units.lower(self.name(), variant, Isa::host())
     }
 }
 
@@ -156,8 +73,35 @@ impl fmt::Debug for Kernel {
     }
 }
 
-impl fmt::Debug for Code {
-    fn fmt(&self, formatter: &mut fmt::Formatter) -> fmt::Result {
-        formatter.debug_struct("Code").field("entry", &self.entry()).field("layout", &self.layout).finish()
+/// Takes a kernel's code from the program's binary or the disk cache, or else from the pipeline and `llc`.
+struct Compiler {
+    units: Arc<Units>,
+    name: String,
+    general: Option<Arc<Compiled>>,
+}
+
+impl Compiler {
+    fn key(&self, variant: &Variant) -> Digest {
+        keys::code(self.units.digest, &self.name, variant, Isa::host())
+    }
+
+    fn prebuilt(&self, variant: &Variant) -> Option<Arc<Compiled>> {
+        self.general.clone().filter(|_| *variant == Variant::general())
+    }
+}
+
+impl exec::Compiler for Compiler {
+    fn stored(&self, variant: &Variant) -> Option<Arc<Compiled>> {
+        self.prebuilt(variant).or_else(|| Cache::from_environment().get(self.key(variant)).map(Arc::new))
+    }
+
+    fn compile(&self, variant: &Variant) -> Result<Arc<Compiled>> {
+        let make = || {
+            let llc = Llc::for_object()?;
+            let Lowered { text, layout, llc_flags, .. } = self.units.lower(&self.name, variant, Isa::host())?;
+            Ok(Compiled { object: llc.with_flags(&llc_flags)?.compile(&self.name, &text)?, layout })
+        };
+        let cached = || Cache::from_environment().get_or_make(self.key(variant), make).map(Arc::new);
+        self.prebuilt(variant).map_or_else(cached, Ok)
     }
 }

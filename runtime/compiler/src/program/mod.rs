@@ -5,19 +5,19 @@
 
 mod binary;
 mod executable;
-mod globals;
 mod kernel;
+mod keys;
+mod translation;
 mod units;
 
 use std::sync::{Arc, OnceLock};
 
-pub use kernel::{Code, Kernel};
-use serde::{Deserialize, Serialize};
-
-use crate::backend::Variant;
-use crate::options::is_switched_on;
-use crate::{Error, ErrorKind, Header, Options, Result, Source, frontend};
+use clforge_abi::Variant;
+use clforge_frontend::{Header, Options, Source};
+use clforge_ir::{Error, ErrorKind, Result, is_switched_on};
 use executable::{Executable, Prebuilt};
+pub use kernel::Kernel;
+use serde::{Deserialize, Serialize};
 use units::Units;
 
 /// How far a program has come.
@@ -40,20 +40,20 @@ struct Contents {
     binary_type: BinaryType,
     units: Arc<Units>,
     log: String,
-    executable: Option<Arc<Executable>>,
+    executable: Option<Executable>,
     binary: OnceLock<Arc<[u8]>>,
 }
 
 impl Program {
     /// Compiles one source and links it into an executable.
     pub fn build(source: Source, options: &Options) -> Result<Self> {
-        let unit = frontend::translate(source, options, &[])?;
+        let unit = translation::translate(source, options, &[])?;
         Self::executable(Units::new(vec![unit.ir.into()]), None, unit.log, options)
     }
 
     /// Compiles one source to an object. Of headers with the same name, the first counts.
     pub fn compile(source: Source, options: &Options, headers: &[Header]) -> Result<Self> {
-        let unit = frontend::translate(source, options, headers)?;
+        let unit = translation::translate(source, options, headers)?;
         Ok(Self::new(BinaryType::Object, Units::new(vec![unit.ir.into()]), unit.log, None))
     }
 
@@ -109,12 +109,12 @@ impl Program {
 
     /// The kernels of an executable, in the order of the source. Other programs have none.
     pub fn kernels(&self) -> impl ExactSizeIterator<Item = Kernel> + use<> {
-        self.0.executable.iter().flat_map(Kernel::all_of).collect::<Vec<_>>().into_iter()
+        self.0.executable.iter().flat_map(|executable| executable.kernels.clone()).collect::<Vec<_>>().into_iter()
     }
 
     /// The kernel called `name`.
     pub fn kernel(&self, name: &str) -> Option<Kernel> {
-        Kernel::all_of(self.0.executable.as_ref()?).find(|kernel| kernel.name() == name)
+        self.0.executable.as_ref()?.kernels.iter().find(|kernel| kernel.name() == name).cloned()
     }
 
     /// The bytes that an executable's program-scope variables take.
@@ -127,7 +127,7 @@ impl Program {
         self.0.units.texts().join("\n")
     }
 
-    fn new(binary_type: BinaryType, units: Arc<Units>, log: String, executable: Option<Arc<Executable>>) -> Self {
+    fn new(binary_type: BinaryType, units: Arc<Units>, log: String, executable: Option<Executable>) -> Self {
         Self(Arc::new(Contents { binary_type, units, log, executable, binary: OnceLock::new() }))
     }
 
@@ -140,8 +140,7 @@ impl Program {
         let after_warnings = |error: Error| Error { log: log.clone() + &error.log, ..error };
         let executable = Executable::new(&units, prebuilt, options).map_err(after_warnings)?;
         if options.report || is_switched_on("CLFORGE_REPORT") {
-            let reports =
-                Kernel::all_of(&executable).map(|kernel| kernel.report(&Variant::typical(kernel.signature())));
+            let reports = executable.kernels.iter().map(|kernel| kernel.report(&Variant::typical(kernel.signature())));
             log += &reports.collect::<Result<String>>().map_err(after_warnings)?;
         }
         Ok(Self::new(BinaryType::Executable, units, log, Some(executable)))

@@ -1,16 +1,15 @@
 //! The front end's text for each source of a program, and the way from there into our own passes.
 
 use std::sync::{Arc, OnceLock};
-use std::thread;
 
-use crate::backend::{self, Lowered, Variant};
-use crate::ir::Module;
-use crate::stored::Digest;
-use crate::target::Target;
-use crate::{Error, ErrorKind, Result, limits, link, reader};
+use clforge_abi::Variant;
+use clforge_codegen::Isa;
+use clforge_exec::stored::Digest;
+use clforge_exec::threads::isolated;
+use clforge_frontend::{link, reader};
+use clforge_ir::{Error, ErrorKind, Module, Result};
 
-/// Only the pages that a pass touches take memory.
-const STACK_BYTES: usize = 256 << 20;
+use crate::pipeline::{self, Lowered};
 
 pub(super) struct Units {
     texts: Vec<Arc<str>>,
@@ -41,14 +40,15 @@ impl Units {
             }
             // Reading outside the cell's lock leaves nothing locked in a fork of the host.
             let module = self.link()?;
-            link::check(&module).map_err(link_error)?;
+            link::check(&module, clforge_builtins::is_builtin).map_err(link_error)?;
+            pipeline::check_sizes(&module).map_err(link_error)?;
             work(self.module.get_or_init(|| module))
         })
     }
 
-    pub fn lower(&self, kernel: &str, variant: &Variant) -> Result<Lowered> {
+    pub fn lower(&self, kernel: &str, variant: &Variant, isa: Isa) -> Result<Lowered> {
         self.with_module(|module| {
-            backend::lower(module, kernel, variant, Target::host()).map_err(|why| Error::new(ErrorKind::Limit, why))
+            pipeline::lower(module, kernel, variant, isa).map_err(|why| Error::new(ErrorKind::Limit, why))
         })
     }
 
@@ -60,49 +60,4 @@ impl Units {
 
 fn link_error(log: String) -> Error {
     Error::new(ErrorKind::Link, log)
-}
-
-/// Runs our passes on a thread of their own, where the caller's stack size and float mode do not matter and a panic
-/// becomes an error.
-fn isolated<T: Send>(work: impl FnOnce() -> Result<T> + Send) -> Result<T> {
-    thread::scope(|scope| {
-        let builder = thread::Builder::new().name("clforge-compile".into()).stack_size(STACK_BYTES);
-        let started = builder.spawn_scoped(scope, || {
-            reset_float_mode();
-            limits::limit_this_thread();
-            work()
-        });
-        let thread = started.map_err(|error| Error::internal(format_args!("cannot start a thread: {error}")))?;
-        thread.join().unwrap_or_else(|panic| {
-            if let Some(limit) = panic.downcast_ref::<Error>() {
-                return Err(limit.clone());
-            }
-            let message = panic.downcast_ref::<String>().map(String::as_str).or(panic.downcast_ref::<&str>().copied());
-            Err(Error::internal(format_args!("a fault in clforge's compiler: {}", message.unwrap_or("unknown"))))
-        })
-    })
-}
-
-/// A new thread inherits its parent's rounding and flushing, which would change the constants that we fold.
-fn reset_float_mode() {
-    unsafe extern "C" {
-        fn fesetenv(environment: *const std::ffi::c_void) -> std::ffi::c_int;
-    }
-    // SAFETY: all ones is `FE_DFL_ENV` in glibc and musl, and that is the mode that Rust code assumes.
-    unsafe { fesetenv(usize::MAX as *const _) };
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn passes_that_outgrow_their_limit_give_an_error() {
-        let outgrow = || {
-            limits::check_passes(usize::MAX);
-            Ok(())
-        };
-        let error = isolated(outgrow).unwrap_err();
-        assert!(error.kind == ErrorKind::Limit && error.log.contains("grew past the limit"), "{error}");
-    }
 }

@@ -6,7 +6,7 @@ use std::process::{Child, Command, Stdio};
 use std::time::Duration;
 use std::{env, fs, thread};
 
-use clforge_compiler::backend::Variant;
+use clforge_compiler::abi::Variant;
 use clforge_compiler::{ErrorKind, Options, Program};
 use tempfile::TempDir;
 
@@ -108,8 +108,8 @@ fn a_machine_without_llvm_or_a_cache_runs_a_binary() {
 
 #[test]
 fn a_binary_for_another_cpu_is_compiled_again() {
-    use clforge_compiler::target::Target;
-    let targets = Target::supported();
+    use clforge_compiler::Isa;
+    let targets = Isa::supported();
     match role().as_deref() {
         Some("save") => fs::write("saved", build(&answering(4), "").unwrap().to_binary().unwrap()).unwrap(),
         Some(_) => {

@@ -1,4 +1,4 @@
-use clforge_compiler::backend::Variant;
+use clforge_compiler::abi::Variant;
 use clforge_compiler::{BinaryType, ErrorKind, Options, Program, Source, Stage};
 
 use crate::{answer, answering, build, compile, link};

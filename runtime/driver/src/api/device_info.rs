@@ -3,8 +3,9 @@
 use std::ffi::CStr;
 use std::hash::{DefaultHasher, Hash, Hasher};
 
+use clforge_compiler::Isa;
+use clforge_compiler::abi::{MAX_WORK_GROUP_SIZE, SUB_GROUP_SIZE};
 use clforge_compiler::features::{self, Feature, has, spirv};
-use clforge_compiler::target::{MAX_WORK_GROUP_SIZE, SUB_GROUP_SIZE, Target};
 use clforge_compiler::{image, launch, limits};
 use clforge_generated::*;
 use clforge_macros::{answer, entry_point};
@@ -198,12 +199,12 @@ fn with_images<T: Default>(value: T) -> T {
 }
 
 pub fn preferred_multiple() -> usize {
-    Target::host().lanes().into()
+    Isa::host().target().lanes().into()
 }
 
 /// How many of `T` fit a register, up to the longest vector of OpenCL C.
 fn native_width<T>() -> u32 {
-    (usize::from(Target::host().lanes()) * size_of::<u32>() / size_of::<T>()).min(16) as u32
+    (usize::from(Isa::host().target().lanes()) * size_of::<u32>() / size_of::<T>()).min(16) as u32
 }
 
 pub fn svm_capabilities() -> DeviceSvmCapabilities {

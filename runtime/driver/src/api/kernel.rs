@@ -3,10 +3,10 @@
 use std::ffi::{CStr, c_void};
 use std::sync::Arc;
 
+use clforge_compiler::abi::SUB_GROUP_SIZE;
 use clforge_compiler::features::{Version, device_version};
 use clforge_compiler::launch::max_work_group_size;
 use clforge_compiler::signature::{ImageAccess, KernelSignature, Parameter, ParameterKind};
-use clforge_compiler::target::SUB_GROUP_SIZE;
 use clforge_generated::sys::{cl_bool, cl_kernel, cl_mem, cl_sampler};
 use clforge_generated::*;
 use clforge_macros::{answer, entry_point};

@@ -2,9 +2,9 @@
 
 use std::ffi::c_void;
 
+use clforge_compiler::abi::MAX_WORK_GROUP_SIZE;
 use clforge_compiler::launch::{NdRange, max_work_group_size, suggested_local_size};
 use clforge_compiler::signature::KernelSignature;
-use clforge_compiler::target::MAX_WORK_GROUP_SIZE;
 use clforge_generated::sys::clEnqueueNativeKernel_user_func;
 use clforge_generated::{CommandType, Error};
 use clforge_macros::entry_point;

@@ -9,7 +9,7 @@ mod item;
 mod memory;
 mod steps;
 
-use clforge_compiler::target::SUB_GROUP_SIZE;
+use clforge_compiler::abi::SUB_GROUP_SIZE;
 
 use self::item::{Item, scalar};
 use self::memory::{Stamp, Storage};

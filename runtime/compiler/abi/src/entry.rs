@@ -1,0 +1,60 @@
+//! How a launch hands its range and arguments to compiled code.
+
+use crate::image::ImageDescriptor;
+use crate::signature::{KernelSignature, ParameterKind};
+
+/// The one symbol that compiled code exports.
+pub const ENTRY: &str = "clforge_entry";
+
+/// The work-items in a sub-group, on every CPU and at every vector width.
+pub const SUB_GROUP_SIZE: u16 = 16;
+/// The most work-items in a work-group.
+pub const MAX_WORK_GROUP_SIZE: u64 = 4096;
+
+/// Runs the work-groups whose linear ids lie in `first..end`, which is not empty. `scratch` is the thread's own.
+pub type Entry =
+    unsafe extern "C" fn(geometry: *const Geometry, arguments: *const u8, scratch: *mut u8, first: u64, end: u64);
+
+/// The alignment of scratch memory and of each `local` argument: that of OpenCL's largest type.
+pub const ALIGNMENT: u64 = 128;
+
+#[repr(C)]
+#[derive(Clone, Copy, Debug)]
+pub struct Geometry {
+    pub global_size: [u64; 3],
+    pub offset: [u64; 3],
+    pub local_size: [u64; 3],
+    pub groups: [u64; 3],
+    pub dimensions: u64,
+    /// Where the `local` arguments start in scratch memory.
+    pub local_arguments: u64,
+    /// The address of the launch's [`State`](crate::support::State).
+    pub state: usize,
+    /// The address of the program's variables.
+    pub variables: usize,
+}
+
+/// Where each argument lies among the arguments' bytes, and the offset past the last.
+///
+/// A `local` argument is its offset from [`Geometry::local_arguments`]. Structs and image descriptors stand in place.
+pub fn argument_offsets(signature: &KernelSignature) -> impl Iterator<Item = std::ops::Range<usize>> + '_ {
+    signature.parameters.iter().scan(0usize, |end, parameter| {
+        let (size, align) = match parameter.kind {
+            ParameterKind::Value { size, .. } => (size as usize, 8),
+            ParameterKind::Struct { size, align } => (size as usize, align.clamp(1, ALIGNMENT) as usize),
+            ParameterKind::Image(_) => (size_of::<ImageDescriptor>(), 8),
+            ParameterKind::Global | ParameterKind::Constant | ParameterKind::Local | ParameterKind::Sampler => (8, 8),
+        };
+        let start = end.next_multiple_of(align);
+        *end = start + size;
+        Some(start..*end)
+    })
+}
+
+/// For each parameter of the kernel's function, the index of its argument and its lane in that.
+pub fn parameter_sources(signature: &KernelSignature) -> impl Iterator<Item = (usize, u8)> + '_ {
+    signature.parameters.iter().enumerate().flat_map(|(index, parameter)| {
+        let lanes = if let ParameterKind::Value { lanes, .. } = parameter.kind { lanes } else { 1 };
+        (0..lanes).map(move |lane| (index, lane))
+    })
+}

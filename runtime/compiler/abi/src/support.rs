@@ -1,0 +1,43 @@
+//! The names of the functions that kernels call at run time, and what is passed to them.
+
+pub const PRINTF: &str = "clforge_printf";
+pub const ADDRESS_SPACE: &str = "clforge_address_space";
+pub const REPORT: &str = "clforge_report";
+pub const LOCATE: &str = "clforge_locate";
+pub const READ_PIXEL: &str = "clforge_read_pixel";
+pub const WRITE_PIXEL: &str = "clforge_write_pixel";
+pub const SIN: &str = "clforge_sin";
+pub const COS: &str = "clforge_cos";
+pub const TAN: &str = "clforge_tan";
+pub const FMOD: &str = "clforge_fmod";
+
+/// The start of what the work-items of one launch share. Compiled code reads no further.
+#[repr(C)]
+#[derive(Debug, Default)]
+pub struct State {
+    /// In checked mode, the address of a [`Region`](crate::check::Region) for each object.
+    pub regions: usize,
+}
+
+/// An address space. All of them share the host's addresses.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[repr(i32)]
+pub enum Space {
+    Private,
+    Global,
+    Constant,
+    Local,
+    Generic,
+}
+
+/// What one component of an argument of `printf` is. Each is stored in 64 bits.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[repr(u8)]
+pub enum Kind {
+    /// Sign-extended from 32 bits or fewer.
+    Int,
+    Long,
+    /// A `double`.
+    Float,
+    Pointer,
+}

@@ -1,0 +1,80 @@
+//! The versions of a kernel's code, and what each assumes.
+//!
+//! All versions of a kernel give the same bits.
+
+use serde::{Deserialize, Serialize};
+
+use crate::signature::KernelSignature;
+use crate::tile::Tile;
+
+/// The most work-items along one dimension of a range that counts as small.
+pub const SMALL_RANGE: u64 = 1 << 29;
+/// The most bytes in an object that counts as small.
+pub const SMALL_BYTES: u64 = 1 << 30;
+
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub struct Variant {
+    pub plan: Plan,
+    pub facts: Facts,
+}
+
+impl Variant {
+    /// The version that runs any launch.
+    pub fn general() -> Self {
+        Self::default()
+    }
+
+    /// The version that a kernel's usual launch gets, as far as can be told without one.
+    pub fn typical(signature: &KernelSignature) -> Self {
+        let local_size = signature.required_work_group_size;
+        Self {
+            plan: Plan::Best,
+            facts: Facts { small: true, disjoint: true, zero_offset: true, local_size, ..Facts::default() },
+        }
+    }
+}
+
+/// How much work the compiler puts in, and on which tile.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub enum Plan {
+    /// The code that takes least time to build.
+    Quick,
+    /// One vector of work-items at a time.
+    #[default]
+    Plain,
+    /// The tile that the cost model favours.
+    Best,
+    /// This tile, or the nearest that the kernel allows.
+    Tile(Tile),
+}
+
+/// What holds for every launch that a version runs.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub struct Facts {
+    /// No id passes [`SMALL_RANGE`], and no buffer has more than [`SMALL_BYTES`].
+    pub small: bool,
+    /// No two arguments overlap, unless both are read-only.
+    pub disjoint: bool,
+    pub zero_offset: bool,
+    /// The size of every work-group.
+    pub local_size: Option<[u64; 3]>,
+    pub global_size: Option<[u64; 3]>,
+    pub arguments: Vec<KnownArgument>,
+    /// The launch is in checked mode, whose tests the code is to make.
+    pub checked: bool,
+}
+
+impl Facts {
+    /// A power of two that divides the length of every whole work-group along dimension 0, also if a launch regroups.
+    pub fn group_alignment(&self) -> u64 {
+        self.local_size.map_or(1, |size| 1 << size[0].trailing_zeros().min(7))
+    }
+}
+
+/// The value of an integer or sampler argument, or of a field of an image's descriptor.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub struct KnownArgument {
+    pub index: usize,
+    pub field: Option<u32>,
+    pub bits: u64,
+}

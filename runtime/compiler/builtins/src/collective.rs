@@ -1,0 +1,173 @@
+//! Functions that the work-items of a sub-group or of a work-group compute together.
+
+use clforge_abi::SUB_GROUP_SIZE;
+use clforge_ir::{Atomic, Binary, Id, Op, Space, SubGroup, Type, Unary};
+
+use super::atomic::combination;
+use super::call::{Argument, Call, Results};
+use super::emitter::Emitter;
+use super::expr::Expr;
+use super::work_item::{linear, local_linear_id, max_sub_group_size, sub_group_local_id};
+
+pub fn emit<'e>(call: &Call<'e>) -> Results<'e> {
+    let e = call.emitter;
+    if let Some(name) = call.name.strip_prefix("work_group_") {
+        let (value, rest) = call.args.split_first()?;
+        return Some(vec![work_group(name, value.scalar(value.number()?.ty)?, rest)?]);
+    }
+    if let Some(name) = call.name.strip_prefix("sub_group_") {
+        let name = name.strip_prefix("non_uniform_").unwrap_or(name);
+        return vote(e, name, &call.args).or_else(|| exchange(name, &call.args)).or_else(|| combine(name, &call.args));
+    }
+    let relation = call.name.strip_prefix("get_sub_group_")?.strip_suffix("_mask")?;
+    call.arguments::<0>()?;
+    Some(mask_vector(lane_mask(e, relation)?))
+}
+
+/// A group runs on one thread in the order of its local ids, so one slot in local memory serves to combine its values.
+/// The first barrier keeps the slot's previous use, in a loop, apart from this one.
+fn work_group<'e>(name: &str, x: Expr<'e>, rest: &[Argument<'e>]) -> Option<Expr<'e>> {
+    let e = x.emitter;
+    let slot = e.alloca(Space::Local, x.ty.bytes());
+    let start = |writer: Expr<'e>, value: Expr<'e>| {
+        e.effect(Op::Barrier, &[]);
+        e.if_then(local_linear_id(e).eq(writer), || slot.store(Space::Local, value));
+    };
+    let finish = || {
+        e.effect(Op::Barrier, &[]);
+        slot.load(Space::Local, x.ty)
+    };
+    let (kind, operation, x) = match (name, rest.len()) {
+        ("broadcast", 1..=3) => {
+            let id = |d: usize| rest.get(d).map_or(Some(e.int(Type::I64, 0)), |id| id.scalar(Type::I64));
+            start(linear(e, [id(0)?, id(1)?, id(2)?], Id::LocalSize), x);
+            return Some(finish());
+        }
+        ("any", 0) if x.ty == Type::I32 => ("reduce", "max", x.ne(0).to(x.ty)),
+        ("all", 0) if x.ty == Type::I32 => ("reduce", "min", x.ne(0).to(x.ty)),
+        (_, 0) => name.rsplit_once('_').map(|(kind, operation)| (kind, operation, x))?,
+        _ => return None,
+    };
+    let (operation, identity) = combination(operation, x).filter(|_| matches!(operation, "add" | "min" | "max"))?;
+    start(e.int(Type::I64, 0), identity);
+    let before = e.push(Op::Atomic(Atomic::Update(operation), Space::Local), x.ty, &[slot, x]);
+    match kind {
+        "reduce" => Some(finish()),
+        "scan_exclusive" => Some(before),
+        "scan_inclusive" => Some(before.binary(operation, x)),
+        _ => None,
+    }
+}
+
+fn ballot(condition: Expr) -> Expr {
+    condition.emitter.push(Op::SubGroup(SubGroup::Ballot), Type::I32, &[condition]).unsigned()
+}
+
+fn first_active(e: Emitter) -> Expr {
+    ballot(e.int(Type::BOOL, 1)).unary(Unary::TrailingZeros)
+}
+
+fn shuffle<'e>(x: Expr<'e>, lane: Expr<'e>) -> Expr<'e> {
+    x.emitter.push(Op::SubGroup(SubGroup::Shuffle), x.ty, &[x, lane])
+}
+
+/// The bits of the sub-group's work-items whose id stands in this relation to ours.
+fn lane_mask<'e>(e: Emitter<'e>, relation: &str) -> Option<Expr<'e>> {
+    let one = e.int(Type::I32, 1).unsigned();
+    let (own, all) = (one << sub_group_local_id(e), || whole_mask(e));
+    Some(match relation {
+        "eq" => own,
+        "lt" => own - 1,
+        "le" => own + own - 1,
+        "ge" => -own & all(),
+        "gt" => -(own + own) & all(),
+        _ => return None,
+    })
+}
+
+/// The bits of a mask that count: those of the launch's largest sub-group, even within a smaller one.
+fn whole_mask(e: Emitter) -> Expr {
+    (e.int(Type::I32, 1).unsigned() << max_sub_group_size(e)) - 1
+}
+
+/// A mask as the `uint4` that kernels see.
+fn mask_vector(mask: Expr) -> Vec<Expr> {
+    vec![mask, mask.same(0), mask.same(0), mask.same(0)]
+}
+
+fn vote<'e>(e: Emitter<'e>, name: &str, args: &[Argument<'e>]) -> Results<'e> {
+    let word = |mask: &Argument<'e>| mask.vector::<4>(Type::I32).map(|words| words[0].unsigned());
+    let members = |mask| word(mask).map(|word| word & whole_mask(e));
+    let result = match (name, args) {
+        ("ballot", [x]) => return Some(mask_vector(ballot(x.scalar(Type::I32)?.ne(0)))),
+        ("any", [x]) => ballot(x.scalar(Type::I32)?.ne(0)).ne(0),
+        ("all", [x]) => ballot(x.scalar(Type::I32)?.eq(0)).eq(0),
+        ("all_equal", [x]) => {
+            let x = x.scalar(x.number()?.ty)?;
+            ballot(x.ne(shuffle(x, first_active(e)))).eq(0)
+        }
+        ("elect", []) => sub_group_local_id(e).eq(first_active(e)),
+        ("inverse_ballot", [mask]) => (word(mask)? >> sub_group_local_id(e)) & 1,
+        ("ballot_bit_extract", [mask, index]) => {
+            let index = index.scalar(Type::I32)?;
+            (super::relational::pick(&mask.vector::<4>(Type::I32)?, index >> 5) >> (index & 31)) & 1
+        }
+        ("ballot_bit_count", [mask]) => members(mask)?.unary(Unary::CountOnes),
+        ("ballot_inclusive_scan", [mask]) => (word(mask)? & lane_mask(e, "le")?).unary(Unary::CountOnes),
+        ("ballot_exclusive_scan", [mask]) => (word(mask)? & lane_mask(e, "lt")?).unary(Unary::CountOnes),
+        ("ballot_find_lsb", [mask]) => members(mask)?.unary(Unary::TrailingZeros),
+        ("ballot_find_msb", [mask]) => members(mask)?.unary(Unary::LeadingZeros) ^ 31,
+        _ => return None,
+    };
+    Some(vec![result.to(Type::I32)])
+}
+
+/// Broadcasts, shuffles and rotations.
+fn exchange<'e>(name: &str, args: &[Argument<'e>]) -> Results<'e> {
+    let (value, rest) = args.split_first().filter(|(value, _)| value.number().is_some())?;
+    let numbers = rest.iter().map(|arg| arg.scalar(Type::I32)).collect::<Option<Vec<_>>>()?;
+    let e = value.lanes[0].emitter;
+    let own = || sub_group_local_id(e);
+    let lane = match (name, &numbers[..]) {
+        ("broadcast" | "shuffle", &[lane]) => lane,
+        ("broadcast_first", []) => first_active(e),
+        ("shuffle_xor", &[mask]) => own() ^ mask,
+        ("shuffle_up", &[delta]) => own() - delta,
+        ("shuffle_down" | "rotate", &[delta]) => own() + delta,
+        ("clustered_rotate", &[delta, size]) => (own() & -size) | ((own() + delta) & (size - 1)),
+        _ => return None,
+    };
+    Some(value.lanes.iter().map(|&x| shuffle(x, lane)).collect())
+}
+
+/// Reductions and scans.
+fn combine<'e>(name: &str, args: &[Argument<'e>]) -> Results<'e> {
+    let (value, rest) = args.split_first()?;
+    let (x, (kind, operation)) = (value.scalar(value.number()?.ty)?, name.rsplit_once('_')?);
+    let logical = kind.strip_suffix("_logical");
+    let x = if logical.is_some() { value.scalar(Type::I32)?.ne(0).to(x.ty) } else { x };
+    let (operation, identity) = combination(operation, x)?;
+    let identity = if logical.is_some() { identity & 1 } else { identity };
+    let across = |kind: SubGroup| x.emitter.push(Op::SubGroup(kind), x.ty, &[x, identity]);
+    let result = match (logical.unwrap_or(kind), rest) {
+        ("reduce", []) => across(SubGroup::Reduce(operation, SUB_GROUP_SIZE as u8)),
+        ("scan_inclusive", []) => across(SubGroup::InclusiveScan(operation)),
+        ("scan_exclusive", []) => across(SubGroup::ExclusiveScan(operation)),
+        ("clustered_reduce", [size]) => clustered(operation, size.scalar(Type::I32)?, x, across),
+        _ => return None,
+    };
+    Some(vec![result])
+}
+
+/// The size must be a constant in the source. Where it has not become one here, each size is computed and one chosen.
+fn clustered<'e>(operation: Binary, size: Expr<'e>, x: Expr<'e>, across: impl Fn(SubGroup) -> Expr<'e>) -> Expr<'e> {
+    let sizes = (1..=SUB_GROUP_SIZE.ilog2()).map(|log| 1u8 << log);
+    sizes.fold(x, |smaller, lanes| {
+        let reaches = size.ge(i64::from(lanes));
+        if reaches.constant() == Some(0) {
+            smaller
+        } else {
+            smaller.unless(reaches, across(SubGroup::Reduce(operation, lanes)))
+        }
+    })
+}

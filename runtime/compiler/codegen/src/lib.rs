@@ -1,0 +1,14 @@
+//! The last stage: our IR to LLVM's text for `llc`. No other stage names an instruction set.
+
+#![forbid(unsafe_code)]
+
+mod isa;
+mod legalize;
+mod llc_flags;
+mod mask_width;
+mod print;
+
+pub use isa::Isa;
+pub use legalize::legalize;
+pub use llc_flags::{LLC_FLAGS, Order, extra_llc_flags};
+pub use print::print;

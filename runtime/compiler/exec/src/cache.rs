@@ -1,0 +1,252 @@
+//! The disk cache: one checksummed file for each result, shared by every process that uses the folder.
+//!
+//! The cache only ever saves time. When it cannot be read, written or locked, the result is made afresh.
+
+use std::fs::{self, DirBuilder, File, TryLockError};
+use std::io::{self, Read, Write};
+use std::os::unix::fs::DirBuilderExt;
+use std::path::{Path, PathBuf};
+use std::time::{Duration, Instant, SystemTime};
+use std::{env, thread};
+
+use clforge_ir::Result;
+use serde::Serialize;
+use serde::de::DeserializeOwned;
+
+use crate::stored::{Digest, Format};
+
+const FORMAT: Format = Format { magic: *b"CLFCACHE", version: 1 };
+const DEFAULT_MEBIBYTES: u64 = 512;
+/// Sizes are counted in file system blocks, since most entries are small.
+const BLOCK: u64 = 4096;
+/// Grows by a byte for each block written, so that processes can tell when to trim without listing the folder.
+const TALLY: &str = "clforge.tally";
+/// How long to wait for another process, which may have been stopped, to make an entry.
+const PATIENCE: Duration = Duration::from_secs(10);
+/// An entry's date shows its last use to within this much, and a lock or draft this old was left by a dead process.
+const STALE: Duration = Duration::from_secs(3600);
+
+/// The folder of the disk cache, which need not exist yet. `None` if the cache is off or there is no home.
+pub fn cache_folder() -> Option<PathBuf> {
+    Cache::from_environment().folder
+}
+
+/// A result that the cache can hold.
+pub trait Entry: Serialize + DeserializeOwned {
+    /// Whether something that the key does not cover has left the result as it was.
+    fn is_current(&self) -> bool {
+        true
+    }
+
+    /// Whether [`is_current`](Self::is_current) will be able to tell.
+    fn is_repeatable(&self) -> bool {
+        true
+    }
+}
+
+pub struct Cache {
+    folder: Option<PathBuf>,
+    limit_bytes: u64,
+}
+
+impl Cache {
+    pub fn from_environment() -> Self {
+        let path = |variable| env::var_os(variable).filter(|value| !value.is_empty()).map(PathBuf::from);
+        let absolute = |variable| path(variable).filter(|path| path.is_absolute());
+        let standard = || absolute("XDG_CACHE_HOME").or_else(|| Some(env::home_dir()?.join(".cache")));
+        let folder = path("CLFORGE_CACHE_DIR").or_else(|| Some(standard()?.join("clforge")));
+        let mebibytes = env::var("CLFORGE_CACHE_MIB").ok().and_then(|size| size.trim().parse().ok());
+        let limit_bytes = mebibytes.unwrap_or(DEFAULT_MEBIBYTES).saturating_mul(1 << 20);
+        Self { folder: folder.filter(|_| limit_bytes > 0), limit_bytes }
+    }
+
+    pub fn get<T: Entry>(&self, key: Digest) -> Option<T> {
+        let mut file = File::open(self.folder.as_ref()?.join(format!("{key}.entry"))).ok()?;
+        let mut bytes = Vec::new();
+        file.read_to_end(&mut bytes).ok()?;
+        let (owner, entry): (Digest, T) = FORMAT.open(&bytes).ok()?;
+        if file.metadata().and_then(|file| file.modified()).is_ok_and(is_stale) {
+            let _ = file.set_modified(SystemTime::now());
+        }
+        (owner == key && entry.is_current()).then_some(entry)
+    }
+
+    /// The entry for `key`. Of the threads and processes that miss it together, one makes it and the others wait.
+    pub fn get_or_make<T: Entry>(&self, key: Digest, make: impl FnOnce() -> Result<T>) -> Result<T> {
+        let Some(folder) = &self.folder else { return make() };
+        if let Some(entry) = self.get(key) {
+            return Ok(entry);
+        }
+        let _turn = Turn::wait(folder, key);
+        if let Some(entry) = self.get(key) {
+            return Ok(entry);
+        }
+        let entry = make()?;
+        if entry.is_repeatable() {
+            let _ = self.put(folder, key, &FORMAT.seal(&(key, &entry))?);
+        }
+        Ok(entry)
+    }
+
+    fn put(&self, folder: &Path, key: Digest, bytes: &[u8]) -> io::Result<()> {
+        // The folder is trimmed to leave this much room, and again once that much has been written.
+        let room = self.limit_bytes / 4;
+        if bytes.len() as u64 > room {
+            return Ok(());
+        }
+        let mut draft = tempfile::Builder::new().prefix(&format!("{key}.")).suffix(".draft").tempfile_in(folder)?;
+        draft.write_all(bytes)?;
+        draft.persist(folder.join(format!("{key}.entry")))?;
+
+        let mut tally = File::options().append(true).create(true).open(folder.join(TALLY))?;
+        tally.write_all(&vec![b'.'; bytes.len().div_ceil(BLOCK as usize)])?;
+        if tally.metadata()?.len().saturating_mul(BLOCK) > room {
+            tally.set_len(0)?;
+            trim(folder, self.limit_bytes - room)?;
+        }
+        Ok(())
+    }
+}
+
+/// Removes the least recently used entries beyond `keep_bytes`. Files that are not ours are never touched.
+fn trim(folder: &Path, keep_bytes: u64) -> io::Result<()> {
+    let mut entries = Vec::new();
+    for file in fs::read_dir(folder)?.flatten() {
+        let (path, Ok(metadata)) = (file.path(), file.metadata()) else { continue };
+        match our_extension(&path) {
+            Some("entry") => entries.push((metadata.modified()?, metadata.len().next_multiple_of(BLOCK), path)),
+            Some("lock" | "draft") if is_stale(metadata.modified()?) => drop(fs::remove_file(path)),
+            _ => {}
+        }
+    }
+    entries.sort_unstable();
+    let mut total = 0;
+    for (_, bytes, path) in entries.iter().rev() {
+        total += bytes;
+        if total > keep_bytes {
+            let _ = fs::remove_file(path);
+        }
+    }
+    Ok(())
+}
+
+/// The extension of a file whose name starts with a digest.
+fn our_extension(path: &Path) -> Option<&str> {
+    let (key, _) = path.file_name()?.to_str()?.split_once('.')?;
+    (key.len() == 32 && key.bytes().all(|byte| byte.is_ascii_hexdigit())).then(|| path.extension()?.to_str())?
+}
+
+fn is_stale(date: SystemTime) -> bool {
+    date.elapsed().is_ok_and(|age| age > STALE)
+}
+
+/// The right to make one entry. The system releases the lock if its holder dies.
+struct Turn {
+    file: File,
+    path: PathBuf,
+}
+
+impl Turn {
+    fn wait(folder: &Path, key: Digest) -> Option<Self> {
+        DirBuilder::new().recursive(true).mode(0o700).create(folder).ok()?;
+        let path = folder.join(format!("{key}.lock"));
+        let file = File::options().append(true).create(true).open(&path).ok()?;
+        let start = Instant::now();
+        // A blocking lock cannot be given a time limit without a signal.
+        while matches!(file.try_lock(), Err(TryLockError::WouldBlock)) {
+            let waited = start.elapsed();
+            if waited > PATIENCE {
+                return None;
+            }
+            thread::sleep((waited / 16).max(Duration::from_millis(1)));
+        }
+        Some(Self { file, path })
+    }
+}
+
+impl Drop for Turn {
+    fn drop(&mut self) {
+        let _ = fs::remove_file(&self.path);
+        // Closing the file would not release the lock while a fork of the host holds a copy.
+        let _ = self.file.unlock();
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use std::sync::atomic::{AtomicUsize, Ordering};
+
+    use super::*;
+
+    impl Entry for String {}
+
+    fn cache_in(folder: &Path, limit_bytes: u64) -> Cache {
+        Cache { folder: Some(folder.to_owned()), limit_bytes }
+    }
+
+    fn fetch(cache: &Cache, key: u32, otherwise: &str) -> String {
+        cache.get_or_make(Digest::of(key), || Ok(otherwise.to_owned())).unwrap()
+    }
+
+    #[test]
+    fn a_damaged_or_misplaced_entry_is_made_again() {
+        let folder = tempfile::tempdir().unwrap();
+        let cache = cache_in(folder.path(), 1 << 30);
+        let path = |key: u32| folder.path().join(format!("{}.entry", Digest::of(key)));
+        fetch(&cache, 1, "the first result");
+        assert_eq!(fetch(&cache, 1, "again"), "the first result");
+        let whole = fs::read(path(1)).unwrap();
+
+        let mut random = fastrand::Rng::with_seed(3);
+        for _ in 0..300 {
+            let (mut bytes, at) = (whole.clone(), random.usize(..whole.len()));
+            match random.u8(..4) {
+                0 => bytes.truncate(at),
+                1 => bytes[at..].fill(0),
+                2 => bytes.insert(at, random.u8(..)),
+                _ => bytes[at] ^= 1 << random.u8(..8),
+            }
+            fs::write(path(1), bytes).unwrap();
+            assert_eq!(fetch(&cache, 1, "again"), "again");
+        }
+        fs::write(path(2), whole).unwrap();
+        assert_eq!(fetch(&cache, 2, "the second result"), "the second result");
+    }
+
+    #[test]
+    fn the_folder_stays_within_its_limit_and_keeps_other_files() {
+        let folder = tempfile::tempdir().unwrap();
+        let (cache, notes) = (cache_in(folder.path(), 32 * BLOCK), folder.path().join("notes.entry"));
+        fs::write(&notes, "not ours").unwrap();
+        File::open(&notes).unwrap().set_modified(SystemTime::UNIX_EPOCH).unwrap();
+        for key in 0..200 {
+            fetch(&cache, key, "one block");
+            let entries = (0..=key).filter(|&key| cache.get::<String>(Digest::of(key)).is_some()).count();
+            assert!((key.min(23) as usize..=32).contains(&entries), "{entries} entries after {key}");
+        }
+        assert_eq!(fetch(&cache, 0, "evicted"), "evicted");
+        assert!(notes.exists());
+    }
+
+    #[test]
+    fn threads_that_miss_together_make_an_entry_once() {
+        let folder = tempfile::tempdir().unwrap();
+        let (cache, made) = (cache_in(folder.path(), 1 << 30), AtomicUsize::new(0));
+        let slowly = || {
+            thread::sleep(Duration::from_millis(50));
+            Ok(made.fetch_add(1, Ordering::Relaxed).to_string())
+        };
+        thread::scope(|scope| {
+            for _ in 0..4 {
+                scope.spawn(|| assert_eq!(cache.get_or_make(Digest::of(0), slowly).unwrap(), "0"));
+            }
+        });
+    }
+
+    #[test]
+    fn a_folder_that_cannot_exist_costs_only_time() {
+        let file = tempfile::NamedTempFile::new().unwrap();
+        let cache = cache_in(&file.path().join("below"), 1 << 30);
+        assert_eq!([fetch(&cache, 0, "first"), fetch(&cache, 0, "second")], ["first", "second"]);
+    }
+}

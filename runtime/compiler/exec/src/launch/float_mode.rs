@@ -1,0 +1,69 @@
+//! Gives kernels IEEE 754's default rounding and no traps, and gives the host its own mode and flags back.
+
+use std::arch::asm;
+
+/// With `flush`, subnormal numbers count as zero, which spares some CPUs a slow path.
+pub(crate) fn with_default<T>(flush: bool, work: impl FnOnce() -> T) -> T {
+    struct Restore(Mode);
+
+    impl Drop for Restore {
+        fn drop(&mut self) {
+            if read() != self.0 {
+                write(self.0);
+            }
+        }
+    }
+
+    let host = Restore(read());
+    if flush || !is_default(host.0) {
+        write(if flush { FLUSHING } else { DEFAULT });
+    }
+    work()
+}
+
+cfg_select! {
+    target_arch = "x86_64" => {
+        /// MXCSR, whose six low bits are flags.
+        type Mode = u32;
+        const DEFAULT: Mode = 0x1F80;
+        const FLUSHING: Mode = DEFAULT | 0x8040;
+
+        fn is_default(mode: Mode) -> bool {
+            mode & !0x3F == DEFAULT
+        }
+
+        fn read() -> Mode {
+            let mut mode = 0;
+            // SAFETY: it writes four bytes, to `mode`.
+            unsafe { asm!("stmxcsr [{}]", in(reg) &raw mut mode, options(nostack, preserves_flags)) };
+            mode
+        }
+
+        fn write(mode: Mode) {
+            // SAFETY: the mode is the one that Rust assumes, the host's own, or one under which only kernels run.
+            unsafe { asm!("ldmxcsr [{}]", in(reg) &raw const mode, options(nostack, readonly)) };
+        }
+    }
+    target_arch = "aarch64" => {
+        /// FPCR and FPSR.
+        type Mode = (u64, u64);
+        const DEFAULT: Mode = (0, 0);
+        const FLUSHING: Mode = (1 << 24, 0);
+
+        fn is_default(mode: Mode) -> bool {
+            mode.0 == DEFAULT.0
+        }
+
+        fn read() -> Mode {
+            let (control, status);
+            // SAFETY: it only reads two registers.
+            unsafe { asm!("mrs {}, fpcr", "mrs {}, fpsr", out(reg) control, out(reg) status, options(nostack, preserves_flags)) };
+            (control, status)
+        }
+
+        fn write((control, status): Mode) {
+            // SAFETY: the mode is the one that Rust assumes, the host's own, or one under which only kernels run.
+            unsafe { asm!("msr fpcr, {}", "msr fpsr, {}", in(reg) control, in(reg) status, options(nostack)) };
+        }
+    }
+}

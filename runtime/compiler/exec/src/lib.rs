@@ -1,0 +1,16 @@
+//! Runs compiled kernels: the loader, the cache, the launch with its tiers, and the functions that kernels call.
+//!
+//! This is the one part of the compiler that has `unsafe` code or starts threads.
+
+pub mod cache;
+mod code;
+pub mod globals;
+mod kernel;
+pub mod launch;
+mod loader;
+pub mod stored;
+pub mod support;
+pub mod threads;
+
+pub use code::{Code, Compiled};
+pub use kernel::{Compiler, Kernel, Mode};

@@ -1,0 +1,44 @@
+//! The functions that kernels call at run time. Each runs for one work-item and never panics.
+
+pub mod check;
+mod pixel;
+pub mod printf;
+pub mod spaces;
+
+use clforge_abi::support::*;
+
+/// The address of the `extern "C"` function with this name.
+pub fn resolve(name: &str) -> Option<*const ()> {
+    Some(match name {
+        PRINTF => printf::printf as *const (),
+        ADDRESS_SPACE => spaces::address_space as *const (),
+        REPORT => check::report as *const (),
+        LOCATE => check::locate as *const (),
+        READ_PIXEL => pixel::read as *const (),
+        WRITE_PIXEL => pixel::write as *const (),
+        SIN => sin as *const (),
+        COS => cos as *const (),
+        TAN => tan as *const (),
+        FMOD => fmod as *const (),
+        _ => return None,
+    })
+}
+
+extern "C" fn sin(x: f64) -> f64 {
+    libm::sin(x)
+}
+
+extern "C" fn cos(x: f64) -> f64 {
+    libm::cos(x)
+}
+
+extern "C" fn tan(x: f64) -> f64 {
+    libm::tan(x)
+}
+
+extern "C" fn fmod(x: f64, y: f64) -> f64 {
+    libm::fmod(x, y)
+}
+
+#[cfg(test)]
+mod printf_tests;

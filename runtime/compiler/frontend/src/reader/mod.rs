@@ -1,0 +1,147 @@
+//! Reads the text that LLVM prints for a `spir64` module into our IR.
+//!
+//! Vectors and aggregates become scalars, in parameters and results too. Calls to OpenCL's built-ins keep their mangled
+//! names. The text must be laid out as LLVM's own printer does it, one instruction to a line.
+
+mod body;
+mod call;
+mod cursor;
+mod globals;
+mod header;
+mod instruction;
+mod integer;
+mod intrinsic;
+mod kernel;
+mod memory;
+mod metadata;
+mod operand;
+#[cfg(test)]
+pub(crate) mod tests;
+mod types;
+
+use std::fmt::Display;
+
+use clforge_ir::{GlobalId, KernelDefinition, Location, Map, Module};
+
+use self::cursor::Cursor;
+use self::header::Header;
+use self::metadata::Metadata;
+use self::types::Types;
+use crate::link::diagnostic;
+
+type Result<T> = std::result::Result<T, String>;
+
+/// How deep types and constants may nest, which bounds the reader's stack.
+const MAX_NESTING: u32 = 200;
+
+/// The module in `text`, or a line for the build log that says what stands in the way.
+pub fn read(text: &str) -> Result<Module> {
+    let mut context = Context::default();
+    match context.read_module(text) {
+        Ok(module) => Ok(Module { files: context.metadata.files, ..module }),
+        Err(message) => Err(diagnostic(&context.metadata.files, context.location, message)),
+    }
+}
+
+/// What all functions of a module share.
+#[derive(Default)]
+struct Context<'t> {
+    types: Types<'t>,
+    metadata: Metadata<'t>,
+    globals: Map<&'t str, GlobalId>,
+    attribute_groups: Map<&'t str, &'t str>,
+    /// The place being read, for errors.
+    location: Location,
+}
+
+/// A variable's name, and the rest of its line.
+type Variable<'t> = (&'t str, Cursor<'t>);
+/// A function's first line, and the lines of its body.
+type Definition<'t> = (Cursor<'t>, Vec<Cursor<'t>>);
+
+impl<'t> Context<'t> {
+    fn read_module(&mut self, text: &'t str) -> Result<Module> {
+        let (variables, definitions) = self.index(text)?;
+        let mut module = Module { globals: globals::read(self, &variables)?, ..Module::default() };
+        let mut headers = Vec::new();
+        for &(line, _) in &definitions {
+            self.location = self.metadata.location(line).unwrap_or_default();
+            let header = Header::parse(&mut self.types, line)?;
+            if header.is_kernel {
+                module.kernels.push(KernelDefinition { signature: kernel::signature(self, &header)? });
+            }
+            headers.push(header);
+        }
+        // From release 21, clang gives a kernel's body a function of its own, which takes the kernel's name here.
+        let mut order: Vec<_> = headers.iter().zip(&definitions).collect();
+        order.sort_by_key(|(header, _)| header.is_kernel);
+        for (header, (line, lines)) in order {
+            if !module.functions.contains_key(&header.name) {
+                self.location = self.metadata.location(*line).unwrap_or_default();
+                module.functions.insert(header.name.clone(), body::read(self, header, lines)?);
+                module.weak.extend(header.is_weak.then(|| header.name.clone()));
+                module.internal.extend(header.is_internal.then(|| header.name.clone()));
+            }
+        }
+        Ok(module)
+    }
+
+    /// Notes where each name is defined, since uses may come first. Yields the variables and the functions.
+    fn index(&mut self, text: &'t str) -> Result<(Vec<Variable<'t>>, Vec<Definition<'t>>)> {
+        let (mut variables, mut definitions) = (Vec::new(), Vec::new());
+        let mut lines = text.lines().map(Cursor::new).filter(|line| !matches!(line.peek(), None | Some(b';')));
+        while let Some(mut line) = lines.next() {
+            let named = |line: &mut Cursor<'t>| line.bare_name().and_then(|name| line.expect("=").map(|()| name));
+            if line.eat("!") {
+                self.metadata.nodes.insert(named(&mut line)?, line);
+            } else if line.eat("%") {
+                let name = named(&mut line)?;
+                line.expect("type")?;
+                self.types.definitions.insert(name, line);
+            } else if line.eat("@") {
+                let name = named(&mut line)?;
+                if !name.starts_with("llvm.") && !line.rest().ends_with("\"llvm.metadata\"") {
+                    self.globals.insert(name, GlobalId(variables.len() as u32));
+                    variables.push((name, line));
+                }
+            } else if line.eat("attributes #") {
+                self.attribute_groups.insert(named(&mut line)?, line.rest());
+            } else if line.eat_word("define") {
+                definitions.push((line, lines.by_ref().take_while(|line| line.peek() != Some(b'}')).collect()));
+            } else if line.eat("module asm") {
+                return unsupported("inline assembly");
+            } else if line.eat("target triple =") {
+                if !line.quoted()?.starts_with("spir64") {
+                    return unsupported("a module whose addresses are not those of spir64");
+                }
+            } else if line.peek() != Some(b'$') && !matches!(line.peek_word(), "declare" | "target" | "source_filename")
+            {
+                return line.unexpected("a definition");
+            }
+        }
+        Ok((variables, definitions))
+    }
+
+    /// The attributes that follow a function's parameters or a call's arguments.
+    fn attributes(&self, tail: Cursor<'t>) -> &'t str {
+        let group = tail.rest().split_once('#').map(|(_, number)| Cursor::new(number).peek_word());
+        group.and_then(|group| self.attribute_groups.get(group)).copied().unwrap_or_default()
+    }
+}
+
+fn unsupported<T>(construct: impl Display) -> Result<T> {
+    Err(format!("{construct} is not supported"))
+}
+
+fn malformed<T>(fault: impl Display) -> Result<T> {
+    Err(format!("cannot read the LLVM IR: {fault}"))
+}
+
+/// One more than `depth`, if that is allowed.
+fn nested(depth: u32) -> Result<u32> {
+    if depth < MAX_NESTING {
+        Ok(depth + 1)
+    } else {
+        unsupported(format_args!("a type or constant that nests more than {MAX_NESTING} deep"))
+    }
+}

@@ -1,0 +1,135 @@
+//! Source to LLVM IR text: clang or the SPIR-V translator, then a few passes of `opt`.
+
+mod clang;
+pub(crate) mod divisions;
+mod includes;
+mod spirv;
+#[cfg(test)]
+mod tests;
+
+use std::path::Path;
+
+use clang::Clang;
+pub(crate) use clang::ROOT;
+use clforge_ir::{Error, ErrorKind, Result, limits};
+use clforge_toolchain::{Toolchain, Translator};
+use includes::Includes;
+use serde::{Deserialize, Serialize};
+
+pub use self::spirv::{SpecializeError, Spirv};
+use crate::options::FrontEnd;
+use crate::text::trimmed;
+use crate::tool::{Output, Tool, toolchain};
+
+/// Enough to put the code in SSA form. Our own passes do the rest.
+///
+/// The attribute keeps LLVM from making a load that the source would skip, which checked mode could take for a race.
+const PASSES: [&str; 2] =
+    ["-passes=forceattrs,function(sroa,early-cse,simplifycfg)", "-force-attribute=sanitize_thread"];
+
+/// What a program is made from.
+#[derive(Clone, Copy, Debug, Hash)]
+pub enum Source<'a> {
+    /// OpenCL C.
+    Text(&'a [u8]),
+    /// OpenCL C that was read from a file. Messages name the file, and its folder is searched for headers.
+    File {
+        /// Where it came from. The file is not read again.
+        path: &'a Path,
+        /// What it held.
+        text: &'a [u8],
+    },
+    /// A SPIR-V module.
+    Spirv(&'a Spirv),
+}
+
+impl<'a> Source<'a> {
+    fn bytes(self) -> &'a [u8] {
+        match self {
+            Self::Text(text) | Self::File { text, .. } => trimmed(text),
+            Self::Spirv(module) => module.bytes(),
+        }
+    }
+}
+
+/// An embedded header. It is found before any file of the same name.
+#[derive(Clone, Copy, Debug, Hash)]
+pub struct Header<'a> {
+    /// What an `#include` calls it.
+    pub name: &'a [u8],
+    /// What it holds.
+    pub text: &'a [u8],
+}
+
+/// One translated source.
+#[derive(Serialize, Deserialize)]
+pub struct Unit {
+    pub ir: String,
+    pub log: String,
+    compiler: String,
+    /// `None` if the same inputs might give another result.
+    includes: Option<Includes>,
+}
+
+impl Unit {
+    /// Whether the compiler and the included files are as they were.
+    pub fn is_current(&self) -> bool {
+        // A machine with no compiler takes any compiler's work.
+        Toolchain::installed().ok().is_none_or(|toolchain| identity(toolchain) == self.compiler)
+            && self.includes.as_ref().is_some_and(Includes::are_unchanged)
+    }
+
+    /// Whether [`is_current`](Self::is_current) can tell that a new translation would be the same.
+    pub fn is_repeatable(&self) -> bool {
+        self.includes.is_some()
+    }
+}
+
+/// Refuses a source that is past the limit, before anything reads it.
+pub fn check_source_size(source: Source, headers: &[Header]) -> Result<()> {
+    let bytes = source.bytes().len() + headers.iter().map(|header| header.text.len()).sum::<usize>();
+    limits::check_size("the source", bytes, limits::SOURCE_BYTES)
+}
+
+/// Runs the tools. `meanwhile` is called once the first of them is at work.
+pub fn translate(
+    source: Source,
+    options: &FrontEnd,
+    headers: &[Header],
+    meanwhile: impl Fn(&Toolchain),
+) -> Result<Unit> {
+    let toolchain = toolchain()?;
+    let optimiser =
+        Tool::new(&toolchain.opt, ["-S"].into_iter().chain(PASSES.into_iter().filter(|_| !options.checked)));
+    // The later tools load while the first one works.
+    let start_the_rest = || {
+        let optimiser = optimiser.start(&[]);
+        meanwhile(toolchain);
+        optimiser
+    };
+    let (optimiser, output, includes) = match source {
+        Source::Spirv(module) => {
+            let translator = spirv::start(module)?;
+            (start_the_rest()?, spirv::finish(translator)?, Some(Includes::default()))
+        }
+        Source::Text(_) | Source::File { .. } => {
+            let clang = Clang::start(toolchain, "-emit-llvm", source, options, headers)?;
+            let optimiser = start_the_rest()?;
+            let (output, includes) = clang.finish()?;
+            let product =
+                divisions::hide_divisions(str::from_utf8(&output.product).map_err(Error::internal)?).into_bytes();
+            (optimiser, Output { product, ..output }, includes)
+        }
+    };
+    let ir = optimiser.finish(&output.product, ErrorKind::Compile)?.product;
+    let ir = String::from_utf8(ir).map_err(Error::internal)?;
+    Ok(Unit { ir, log: output.messages, compiler: identity(toolchain), includes })
+}
+
+/// All that a translation depends on and a machine without the tools cannot know.
+///
+/// The translator matters to OpenCL C too, since it decides `__OPENCL_VERSION__`.
+fn identity(toolchain: &Toolchain) -> String {
+    let translator = Translator::installed().map(|translator| translator.release).ok();
+    format!("{}, translator {translator:?}", toolchain.identity)
+}

@@ -1,0 +1,62 @@
+//! The sizes and times past which a build is refused.
+
+use std::cell::Cell;
+use std::env;
+
+use rustix::time::{ClockId, clock_gettime};
+
+use crate::{Error, ErrorKind, Result};
+
+/// A program's source together with its embedded headers, or a SPIR-V module.
+pub const SOURCE_BYTES: usize = 64 << 20;
+/// One string of build options.
+pub const OPTION_BYTES: usize = 4 << 20;
+/// What any one tool writes: IR text, an object file or messages.
+pub const TOOL_OUTPUT_BYTES: usize = 256 << 20;
+/// The memory of any one tool.
+pub const TOOL_MEMORY_BYTES: u64 = 4 << 30;
+/// The processor time of any one tool, unless `CLFORGE_COMPILE_SECONDS` says otherwise.
+pub const TOOL_SECONDS: u32 = 60;
+/// All the program-scope variables of one executable.
+pub const GLOBAL_VARIABLE_BYTES: usize = 256 << 20;
+
+/// The processor time that one tool may take, or our own passes.
+pub fn compile_seconds() -> u32 {
+    let chosen = env::var("CLFORGE_COMPILE_SECONDS").ok().and_then(|seconds| seconds.trim().parse().ok());
+    chosen.filter(|&seconds| seconds > 0).unwrap_or(TOOL_SECONDS)
+}
+
+/// Refuses `what` if it is past its limit.
+pub fn check_size(what: &str, bytes: usize, limit: usize) -> Result<()> {
+    if bytes > limit {
+        let message = format_args!("the size of {what}, {bytes} bytes, is past the limit of {} MiB", limit >> 20);
+        return Err(Error::new(ErrorKind::Limit, message));
+    }
+    Ok(())
+}
+
+/// The most values in one function while our passes work on it, which holds their memory to about 2 GiB.
+const VALUES: usize = 8 << 20;
+
+thread_local! {
+    /// The processor seconds that this thread may use, if it runs our passes.
+    static ALLOWANCE: Cell<Option<u32>> = const { Cell::new(None) };
+}
+
+/// Gives this thread, which must be new and catch what unwinds, the time that a tool has.
+pub fn limit_this_thread() {
+    ALLOWANCE.set(Some(compile_seconds()));
+}
+
+/// Unwinds with an [`Error`] if our passes are past a limit. Every pass comes by here, as it makes its function's graph.
+pub fn check_passes(values: usize) {
+    let Some(seconds) = ALLOWANCE.get().filter(|_| cfg!(panic = "unwind") && values > 1_000) else { return };
+    let message = if values > VALUES {
+        format!("a function grew past the limit of {VALUES} values")
+    } else if clock_gettime(ClockId::ThreadCPUTime).tv_sec >= seconds.into() {
+        format!("the compiler's passes took more than the limit of {seconds} s")
+    } else {
+        return;
+    };
+    std::panic::resume_unwind(Box::new(Error::new(ErrorKind::Limit, message)));
+}

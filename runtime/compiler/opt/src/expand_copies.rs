@@ -1,0 +1,54 @@
+//! Turns each `Copy` and `Fill` into loads and stores, which the widener understands.
+
+use clforge_ir::{Binary, Builder, Function, Op, Type, Value, rewrite};
+
+/// Words up to which no loop is made.
+const STRAIGHT: i64 = 32;
+
+pub fn expand_copies(f: &mut Function) {
+    if !f.contains(|op| matches!(op, Op::Copy { .. } | Op::Fill(_))) {
+        return;
+    }
+    let old = &*f;
+    *f = rewrite(old, |copier, b, value| {
+        let (to, from) = match old[value].op {
+            Op::Copy { to, from } => (to, Some(from)),
+            Op::Fill(to) => (to, None),
+            _ => return None,
+        };
+        let &[destination, source, bytes] = &copier.args(b, value)[..] else { return None };
+        let known = b.f.signed_constant(bytes);
+        // Most arrays hold 32-bit elements, and a private one is fastest if all its accesses have one size.
+        let word = [Type::I32, Type::I16]
+            .into_iter()
+            .find(|ty| known.is_some_and(|n| n % ty.bytes() as i64 == 0))
+            .unwrap_or(Type::I8);
+        let size = word.bytes() as i64;
+        let read = |b: &mut Builder<'_>, n: Value| match from {
+            Some(space) => {
+                let address = b.index(source, n, size);
+                b.load(space, word, address)
+            }
+            None => {
+                let byte = b.resize(source, word, false);
+                b.with(Binary::Mul, byte, 0x0101_0101)
+            }
+        };
+        let write = |b: &mut Builder<'_>, n: Value, value: Value| {
+            let address = b.index(destination, n, size);
+            b.store(to, address, value);
+        };
+        if let Some(count @ ..=STRAIGHT) = known.map(|bytes| bytes / size) {
+            let numbers: Vec<Value> = (0..count).map(|n| b.int(Type::I64, n)).collect();
+            let words: Vec<Value> = numbers.iter().map(|&n| read(b, n)).collect();
+            numbers.into_iter().zip(words).for_each(|(n, word)| write(b, n, word));
+        } else {
+            let (start, end) = (b.int(Type::I64, 0), b.with(Binary::UDiv, bytes, size));
+            b.for_loop(start, end, 1, |b, n| {
+                let word = read(b, n);
+                write(b, n, word);
+            });
+        }
+        Some(b.undefined(Type::VOID))
+    });
+}

@@ -1,9 +1,0 @@
-//! Checks built-ins by interpreting their IR, which covers every instruction set on any CPU.
-
-mod images;
-mod interpreter;
-mod kernels;
-mod math;
-mod numbers;
-mod overloads;
-mod printf;

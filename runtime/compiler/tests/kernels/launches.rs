@@ -1,0 +1,123 @@
+use std::ops::Range;
+
+use super::{Fenced, kernel, range};
+use clforge_compiler::launch::{Argument, Launch, NdRange, ThisThread, Workers, suggested_local_size};
+use clforge_compiler::signature::KernelSignature;
+use clforge_compiler::{Options, Program, Source, Stage};
+
+/// Runs a launch's units backwards, in pieces.
+struct Pieces(usize);
+
+impl Workers for Pieces {
+    fn count(&self) -> usize {
+        self.0
+    }
+
+    fn for_each(&self, units: u64, grain: u64, job: &(dyn Fn(Range<u64>) + Sync)) {
+        (0..units.div_ceil(grain)).rev().for_each(|n| job(n * grain..units.min((n + 1) * grain)));
+    }
+}
+
+const COUNTING: &str = "kernel void k(global uint *out, uint turns, uint step) {
+    uint i = get_global_id(1) * get_global_size(0) + get_global_id(0), x = i;
+    for (uint turn = 0; turn < turns; turn++) x = x * 3 + step;
+    out[i] += x;
+}";
+
+#[test]
+fn every_work_item_runs_once_while_the_code_is_replaced_and_its_facts_are_broken() {
+    [2, 8].into_iter().for_each(count_with);
+}
+
+fn count_with(threads: usize) {
+    let kernel = kernel(COUNTING);
+    let launches = [
+        (64, 1, 1),
+        (64, 3000, 1),
+        (64, 3000, 1),
+        (64, 3000, 1),
+        (64, 3000, 1),
+        (64, 3000, 2),
+        (24, 3000, 2),
+        (8, 5, 3),
+    ];
+    for (local, turns, step) in launches.into_iter().chain([(24, 2000, 7); 6]) {
+        let out = Fenced::new(&vec![0; 192 * 150]);
+        let (turn_bytes, step_bytes) = (u32::to_ne_bytes(turns), u32::to_ne_bytes(step));
+        let arguments = [out.argument(), Argument::Value(&turn_bytes), Argument::Value(&step_bytes)];
+        // SAFETY: the buffer has a word for each work-item.
+        unsafe { Launch::new(&kernel, &range([192, 150], [local, 2]), arguments).run(&Pieces(threads)) }.unwrap();
+        let from_zero = (0..turns).fold(0u32, |x, _| x.wrapping_mul(3).wrapping_add(step));
+        let expected = (0u32..).map(|i| i.wrapping_mul(3u32.wrapping_pow(turns)).wrapping_add(from_zero));
+        assert!(out.words().iter().copied().eq(expected.take(192 * 150)), "{local} {turns} {step}");
+    }
+}
+
+#[test]
+fn a_buffer_that_is_passed_twice_is_not_kept_in_a_register() {
+    let kernel = kernel(
+        "kernel void k(global uint *a, global uint *b, int n) { size_t i = get_global_id(0); while (n--) a[i] += b[i]; }",
+    );
+    let (a, b) = (Fenced::new(&vec![1; 1 << 17]), Fenced::new(&vec![1; 1 << 17]));
+    for (other, expected) in [(&b, 11), (&a, 11 << 10)] {
+        let arguments = [a.argument(), other.argument(), Argument::Value(&const { 10u32.to_ne_bytes() })];
+        // SAFETY: each buffer has a word for each work-item.
+        unsafe { Launch::new(&kernel, &range([1 << 17, 1], [64, 1]), arguments).run(&ThisThread) }.unwrap();
+        assert!(a.words().iter().all(|&word| word == expected));
+    }
+}
+
+#[test]
+fn groups_that_wait_for_earlier_ones_start_in_order() {
+    let kernel = kernel(
+        "kernel void k(volatile global uint *out) {
+            size_t i = get_group_id(0);
+            for (int tries = 0; i > 0 && out[i - 1] == 0 && tries < 100; tries++);
+            out[i] = i == 0 ? 1 : out[i - 1] + 1;
+        }",
+    );
+    let out = Fenced::new(&[0; 1000]);
+    // SAFETY: the buffer has a word for each group.
+    unsafe { Launch::new(&kernel, &range([1000, 1], [1, 1]), [out.argument()]).run(&ThisThread) }.unwrap();
+    assert!(out.words().iter().copied().eq(1..=1000));
+}
+
+#[test]
+fn ids_past_32_bits_are_whole() {
+    let kernel = kernel(
+        "kernel void k(global uint *out) { ulong i = get_global_id(0); out[i - get_global_offset(0)] = i >> 32; }",
+    );
+    let out = Fenced::new(&vec![0; 1 << 17]);
+    let range = NdRange { dimensions: 1, offset: [(5 << 32) - 21, 0, 0], global: [1 << 17, 1, 1], local: None };
+    // SAFETY: the buffer has a word for each work-item.
+    unsafe { Launch::new(&kernel, &range, [out.argument()]).run(&Pieces(3)) }.unwrap();
+    assert!(out.words().iter().enumerate().all(|(n, &word)| word == if n < 21 { 4 } else { 5 }));
+}
+
+#[test]
+fn a_suggested_local_size_divides_the_range() {
+    let mut random = fastrand::Rng::with_seed(1);
+    for _ in 0..2000 {
+        let global = [(); 3].map(|()| random.u64(1..400) << random.u32(0..6));
+        let local = suggested_local_size(&KernelSignature::default(), global);
+        assert!(
+            (0..3).all(|d| global[d].is_multiple_of(local[d])) && local.iter().product::<u64>() <= 256,
+            "{global:?}: {local:?}"
+        );
+    }
+}
+
+#[test]
+fn subnormals_are_flushed_only_on_request() {
+    for (options, expected) in [("", 4), ("-cl-denorms-are-zero", 0)] {
+        let source = Source::Text(b"kernel void k(global float *x) { *x *= 2; }");
+        let program = Program::build(source, &Options::parse(options, Stage::Build).unwrap()).unwrap();
+        let out = Fenced::new(&[2]);
+        // SAFETY: the one work-item has its word.
+        unsafe {
+            Launch::new(&program.kernel("k").unwrap(), &range([1, 1], [1, 1]), [out.argument()]).run(&ThisThread)
+        }
+        .unwrap();
+        assert_eq!(out.words(), [expected]);
+    }
+}
