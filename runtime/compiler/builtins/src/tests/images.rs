@@ -12,7 +12,7 @@ use crate::{emit, instantiate};
 
 /// The function for any format, and the one for this format alone.
 fn both_ways(name: &str, params: &str, format: Format) -> [Interpreter; 2] {
-    let (name, target) = (mangled(name, params), &TARGETS[0]);
+    let (name, target) = (mangled(name, params), TARGETS[0]);
     let general = instantiate(&name, target).unwrap();
     let mut special = general.empty_copy();
     for (offset, value) in [

@@ -223,7 +223,7 @@ fn powers_with_a_constant_exponent_are_within_bounds() {
         let mut function = Function::new("f", &[Type::F32], &[Type::F32]);
         let mut b = Builder::new(&mut function, Block::ENTRY);
         let args = [b.f.params()[0], b.float(Type::F32, y)];
-        let results = emit(&mut b, &TARGETS[0], &mangled("pow", "ff"), &args).unwrap();
+        let results = emit(&mut b, TARGETS[0], &mangled("pow", "ff"), &args).unwrap();
         b.end(Terminator::Return(results));
         let mut function = Interpreter::new(function);
         for (x, _) in arguments(Type::F32, Second::None, rng) {
@@ -336,7 +336,7 @@ fn results_that_users_expect_to_be_exact_are() {
 
 #[test]
 fn lengths_neither_overflow_nor_underflow() {
-    let (ty, target) = (Type::F32, &TARGETS[1]);
+    let (ty, target) = (Type::F32, TARGETS[1]);
     let apply = |name: &str, vector: [f64; 3]| -> Vec<f64> {
         let results = Interpreter::of(name, "Dv3_f", target).call(&vector.map(|x| bits_of(ty, x)));
         results.iter().map(|&bits| value_of(ty, bits)).collect()
@@ -386,7 +386,7 @@ fn native_and_half_functions_have_at_least_thirteen_bits() {
 
 #[test]
 fn halves_are_rounded_once_and_stay_in_their_own_range() {
-    let call = |name: &str, params: &str, args: &[u64]| Interpreter::of(name, params, &TARGETS[1]).call(args)[0];
+    let call = |name: &str, params: &str, args: &[u64]| Interpreter::of(name, params, TARGETS[1]).call(args)[0];
     // 1.5 * (1 + 2^-10) is a tie, which the least subnormal must break.
     assert_eq!([0x0001, 0x8001].map(|nudge| call("fma", "DhDhDh", &[0x3e00, 0x3c01, nudge])), [0x3e02, 0x3e01]);
     assert_eq!(call("nextafter", "DhDh", &[0, 0xbc00]), 0x8001);

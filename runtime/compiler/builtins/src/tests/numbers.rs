@@ -51,8 +51,7 @@ fn integer_functions_agree_with_wide_arithmetic() {
     ];
     let rng = &mut Rng::with_seed(1);
     for ((name, count, reference), (ty, code)) in functions.into_iter().flat_map(|f| INTEGERS.map(|ty| (f, ty))) {
-        let (shape, mut function) =
-            (Shape::named(ty).unwrap(), Interpreter::of(name, &code.repeat(count), &TARGETS[0]));
+        let (shape, mut function) = (Shape::named(ty).unwrap(), Interpreter::of(name, &code.repeat(count), TARGETS[0]));
         for _ in 0..400 {
             let args = [(); 3].map(|()| random_bits(rng));
             let want = reference(shape, args.map(|bits| number(shape, bits))) as u64 & shape.ty.all_ones();
@@ -64,8 +63,8 @@ fn integer_functions_agree_with_wide_arithmetic() {
 #[test]
 fn bit_fields_may_be_empty_or_whole() {
     let [mut signed, mut unsigned] =
-        ["bitfield_extract_signed", "bitfield_extract_unsigned"].map(|name| Interpreter::of(name, "hjj", &TARGETS[0]));
-    let mut insert = Interpreter::of("bitfield_insert", "hhjj", &TARGETS[0]);
+        ["bitfield_extract_signed", "bitfield_extract_unsigned"].map(|name| Interpreter::of(name, "hjj", TARGETS[0]));
+    let mut insert = Interpreter::of("bitfield_insert", "hhjj", TARGETS[0]);
     for (offset, count, want) in
         [(0, 8, [0xb4, 0xb4, 0x0f]), (8, 0, [0, 0, 0xb4]), (2, 3, [0xfd, 5, 0xbc]), (5, 2, [1, 1, 0xf4])]
     {
@@ -79,7 +78,7 @@ fn bit_fields_may_be_empty_or_whole() {
 
 #[test]
 fn dot_products_extend_each_side_by_its_own_sign() {
-    let dot = |name: &str, params: &str, args: &[u64]| Interpreter::of(name, params, &TARGETS[0]).call(args)[0] as i32;
+    let dot = |name: &str, params: &str, args: &[u64]| Interpreter::of(name, params, TARGETS[0]).call(args)[0] as i32;
     assert_eq!(dot("dot", "Dv4_hDv4_c", &[255, 1, 2, 3, 255, 4, 5, 6]), -255 + 4 + 10 + 18);
     assert_eq!(dot("dot_4x8packed_su_int", "jj", &[0x80ff, 0x02ff]), -255 - 256);
     assert_eq!(dot("dot_acc_sat_4x8packed_ss_int", "jji", &[0x80, 0x7f, 0x8000_0001]), i32::MIN);
@@ -105,8 +104,7 @@ fn conversions_to_integers_round_and_saturate() {
         INTEGERS.into_iter().flat_map(|to| INTEGERS.iter().chain(&FLOATS).map(move |from| (to, from)))
     {
         let [target, source] = [to, from].map(|name| Shape::named(name).unwrap());
-        for ((suffix, round), isa) in ROUNDINGS.into_iter().flat_map(|mode| [(mode, &TARGETS[0]), (mode, &TARGETS[2])])
-        {
+        for ((suffix, round), isa) in ROUNDINGS.into_iter().flat_map(|mode| [(mode, TARGETS[0]), (mode, TARGETS[2])]) {
             let mut function = Interpreter::of(&format!("convert_{to}_sat{suffix}"), code, isa);
             for _ in 0..60 {
                 let bits = if source.ty.is_float() { random_float(rng, source.ty) } else { random_bits(rng) };
@@ -127,7 +125,7 @@ fn conversions_to_floats_give_the_neighbour_that_the_mode_names() {
     {
         let (ty, source) = (Shape::named(to).unwrap().ty, Shape::named(from).unwrap());
         let mut functions =
-            ROUNDINGS.map(|(suffix, _)| Interpreter::of(&format!("convert_{to}{suffix}"), code, &TARGETS[0]));
+            ROUNDINGS.map(|(suffix, _)| Interpreter::of(&format!("convert_{to}{suffix}"), code, TARGETS[0]));
         for _ in 0..500 {
             let bits = if source.ty.is_float() { random_float(rng, source.ty) } else { random_bits(rng) };
             let results = functions.each_mut().map(|function| function.call(&[bits])[0]);
@@ -157,7 +155,7 @@ fn conversions_to_floats_give_the_neighbour_that_the_mode_names() {
 
 #[test]
 fn relations_are_one_for_scalars_and_all_ones_for_vectors() {
-    let call = |name: &str, params: &str, args: &[u64]| Interpreter::of(name, params, &TARGETS[0]).call(args);
+    let call = |name: &str, params: &str, args: &[u64]| Interpreter::of(name, params, TARGETS[0]).call(args);
     let [nan, one] = [f64::NAN, 1.0].map(f64::to_bits);
     assert_eq!(call("isnotequal", "dd", &[nan, nan]), [1]);
     assert_eq!(call("isnan", "Dv2_d", &[nan, one]), [u64::MAX, 0]);
@@ -170,9 +168,9 @@ fn relations_are_one_for_scalars_and_all_ones_for_vectors() {
 fn three_components_are_packed_unless_aligned() {
     let mut memory = [0u16; 8];
     let address = memory.as_mut_ptr() as u64;
-    Interpreter::of("vstore3", "Dv3_tmPt", &TARGETS[0]).call(&[1, 2, 3, 1, address]);
+    Interpreter::of("vstore3", "Dv3_tmPt", TARGETS[0]).call(&[1, 2, 3, 1, address]);
     assert_eq!(memory, [0, 0, 0, 1, 2, 3, 0, 0]);
     let halves = [1.0, -2.0, 1e9].map(|value| bits_of(Type::F32, value));
-    Interpreter::of("vstorea_half3_rtz", "Dv3_fmPDh", &TARGETS[0]).call(&[&halves[..], &[1, address]].concat());
+    Interpreter::of("vstorea_half3_rtz", "Dv3_fmPDh", TARGETS[0]).call(&[&halves[..], &[1, address]].concat());
     assert_eq!(memory, [0, 0, 0, 1, 0x3c00, 0xc000, 0x7bff, 0]);
 }

@@ -43,7 +43,7 @@ fn every_function_that_clang_declares_for_our_features_is_built_in() {
     names.sort();
     names.dedup();
     assert!(names.len() > 10_000, "only {} are declared", names.len());
-    let built = |name: &str| instantiate(name, &TARGETS[0]).is_some_and(|function| function.verify().is_ok());
+    let built = |name: &str| instantiate(name, TARGETS[0]).is_some_and(|function| function.verify().is_ok());
     let missing: Vec<_> = names.iter().filter(|name| !built(name)).map(|name| demangled(name)).collect();
     assert!(missing.is_empty(), "{} are missing or ill-formed: {missing:#?}", missing.len());
 }
