@@ -48,6 +48,7 @@ pub fn lower(module: &Module, kernel: &str, variant: &Variant, isa: Isa) -> Resu
         ungrouped,
         local_bytes: choice.arrangement.scratch.local_bytes,
         private_bytes: choice.arrangement.scratch.private_bytes,
+        scratch_alignment: clforge_abi::entry::ALIGNMENT,
         has_barriers: choice.arrangement.slots.has_barriers(),
         checks,
         has_loops: choose::in_loops(&f).next().is_some() || f.contains(|op| matches!(op, Op::Call(_))),

@@ -15,8 +15,10 @@ pub const MAX_WORK_GROUP_SIZE: u64 = 4096;
 pub type Entry =
     unsafe extern "C" fn(geometry: *const Geometry, arguments: *const u8, scratch: *mut u8, first: u64, end: u64);
 
-/// The alignment of scratch memory and of each `local` argument: that of OpenCL's largest type.
+/// The alignment of each `local` argument, and the least that scratch memory has: that of OpenCL's largest type.
 pub const ALIGNMENT: u64 = 128;
+/// The greatest alignment that a variable or a struct argument may ask for.
+pub const MAX_ALIGNMENT: u64 = 4096;
 
 #[repr(C)]
 #[derive(Clone, Copy, Debug)]
@@ -36,19 +38,24 @@ pub struct Geometry {
 
 /// Where each argument lies among the arguments' bytes, and the offset past the last.
 ///
-/// A `local` argument is its offset from [`Geometry::local_arguments`]. Structs and image descriptors stand in place.
+/// A `local` argument is its offset from [`Geometry::local_arguments`]. Structs and image descriptors stand in place,
+/// and the bytes start at an address that suits the most strictly aligned struct.
 pub fn argument_offsets(signature: &KernelSignature) -> impl Iterator<Item = std::ops::Range<usize>> + '_ {
     signature.parameters.iter().scan(0usize, |end, parameter| {
-        let (size, align) = match parameter.kind {
-            ParameterKind::Value { size, .. } => (size as usize, 8),
-            ParameterKind::Struct { size, align } => (size as usize, align.clamp(1, ALIGNMENT) as usize),
-            ParameterKind::Image(_) => (size_of::<ImageDescriptor>(), 8),
-            ParameterKind::Global | ParameterKind::Constant | ParameterKind::Local | ParameterKind::Sampler => (8, 8),
+        let size = match parameter.kind {
+            ParameterKind::Value { size, .. } | ParameterKind::Struct { size, .. } => size as usize,
+            ParameterKind::Image(_) => size_of::<ImageDescriptor>(),
+            ParameterKind::Global | ParameterKind::Constant | ParameterKind::Local | ParameterKind::Sampler => 8,
         };
-        let start = end.next_multiple_of(align);
+        let start = end.next_multiple_of(argument_alignment(parameter.kind));
         *end = start + size;
         Some(start..*end)
     })
+}
+
+/// The alignment of an argument's bytes.
+pub fn argument_alignment(kind: ParameterKind) -> usize {
+    if let ParameterKind::Struct { align, .. } = kind { align.clamp(1, MAX_ALIGNMENT) as usize } else { 8 }
 }
 
 /// For each parameter of the kernel's function, the index of its argument and its lane in that.

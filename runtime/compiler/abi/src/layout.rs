@@ -16,6 +16,8 @@ pub struct Layout {
     pub local_bytes: u64,
     /// Private memory follows, with this many bytes for each vector.
     pub private_bytes: u64,
+    /// The alignment that scratch memory needs: a power of two, up to [`MAX_ALIGNMENT`](crate::entry::MAX_ALIGNMENT).
+    pub scratch_alignment: u64,
     /// Whether every vector of a work-group needs its own, or only those of one tile.
     pub has_barriers: bool,
     pub checks: Checks,

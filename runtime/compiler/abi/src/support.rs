@@ -1,6 +1,9 @@
 //! The names of the functions that kernels call at run time, and what is passed to them.
 
 pub const PRINTF: &str = "clforge_printf";
+/// `(state, message, x, y, z)` fails the launch with a C string and the work-item's global ids. It returns nothing, and
+/// the work-item must then end.
+pub const TRAP: &str = "clforge_trap";
 pub const ADDRESS_SPACE: &str = "clforge_address_space";
 pub const REPORT: &str = "clforge_report";
 pub const LOCATE: &str = "clforge_locate";

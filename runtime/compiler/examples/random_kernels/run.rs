@@ -6,7 +6,7 @@ use std::panic::{AssertUnwindSafe, catch_unwind};
 
 use clforge_compiler::Isa;
 use clforge_compiler::abi::{Facts, Plan, Tile, Variant, Walk};
-use clforge_compiler::launch::{Argument, Launch, NdRange, Workers};
+use clforge_compiler::launch::{Allocation, Argument, Launch, NdRange, ThisThread, Workers};
 use clforge_compiler::{Kernel, Options, Program, Source, Stage};
 use fastrand::Rng;
 
@@ -100,6 +100,10 @@ impl Workers for Pieces {
     fn for_each(&self, units: u64, _grain: u64, job: &(dyn Fn(Range<u64>) + Sync)) {
         [units / 3..units, 0..units / 3].into_iter().filter(|piece| !piece.is_empty()).for_each(job);
     }
+
+    fn in_order(&self, units: u64, job: &(dyn Fn(Range<u64>) + Sync)) {
+        ThisThread.in_order(units, job);
+    }
 }
 
 /// Fails with the variant and what went wrong in it.
@@ -116,7 +120,8 @@ pub fn try_case(program: &Program, case: &Case, outcome: &Outcome, trial: u64) -
         (Space::Private, _) => Argument::Value(&contents[number]),
         (Space::Local, _) => Argument::Local(object.length * object.element.bytes()),
         (space, bytes) => {
-            Argument::Memory { address: bytes.cast(), size: bytes.len(), writable: space == Space::Global }
+            let allocation = Allocation { start: bytes.addr(), size: bytes.len() };
+            Argument::Memory { address: bytes.cast(), size: bytes.len(), writable: space == Space::Global, allocation }
         }
     });
     let scalars: Vec<[u8; 4]> = case.arguments.iter().map(|&bits| (bits as u32).to_le_bytes()).collect();

@@ -6,6 +6,7 @@ use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use clforge_abi::Variant;
 use clforge_abi::signature::KernelSignature;
 use clforge_ir::Result;
+use serde::{Deserialize, Serialize};
 
 use crate::code::{Code, Compiled};
 use crate::globals::Block;
@@ -29,12 +30,22 @@ pub struct Mode {
     pub flushes_subnormals: bool,
 }
 
+/// What the source says of a kernel and of all that it calls. It holds for every version.
+#[derive(Clone, Copy, Debug, Default, Serialize, Deserialize)]
+pub struct Outline {
+    /// Its instructions, with each function counted once.
+    pub size: u64,
+    pub has_loops: bool,
+    pub prints: bool,
+}
+
 /// It keeps its program's variables alive, and clones share all that it has compiled.
 #[derive(Clone)]
 pub struct Kernel(Arc<Shared>);
 
 struct Shared {
     signature: KernelSignature,
+    outline: Outline,
     globals: Arc<Block>,
     mode: Mode,
     compiler: Box<dyn Compiler>,
@@ -43,9 +54,16 @@ struct Shared {
 }
 
 impl Kernel {
-    pub fn new(signature: KernelSignature, globals: Arc<Block>, mode: Mode, compiler: Box<dyn Compiler>) -> Self {
+    pub fn new(
+        signature: KernelSignature,
+        outline: Outline,
+        globals: Arc<Block>,
+        mode: Mode,
+        compiler: Box<dyn Compiler>,
+    ) -> Self {
         Self(Arc::new(Shared {
             signature,
+            outline,
             globals,
             mode,
             compiler,
@@ -62,6 +80,14 @@ impl Kernel {
     /// What it takes and needs.
     pub fn signature(&self) -> &KernelSignature {
         &self.0.signature
+    }
+
+    pub(crate) fn outline(&self) -> Outline {
+        self.0.outline
+    }
+
+    pub(crate) fn has_code(&self) -> bool {
+        !self.loaded().is_empty()
     }
 
     /// The block of program-scope variables, which all kernels of one executable share.

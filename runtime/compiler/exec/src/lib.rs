@@ -4,6 +4,7 @@
 
 pub mod cache;
 mod code;
+mod float_mode;
 pub mod globals;
 mod kernel;
 pub mod launch;
@@ -13,4 +14,4 @@ pub mod support;
 pub mod threads;
 
 pub use code::{Code, Compiled};
-pub use kernel::{Compiler, Kernel, Mode};
+pub use kernel::{Compiler, Kernel, Mode, Outline};

@@ -6,7 +6,7 @@ use std::thread;
 
 use clforge_ir::{Error, Result, limits};
 
-use crate::launch::float_mode;
+use crate::float_mode;
 
 /// Only the pages that a pass touches take memory.
 const STACK_BYTES: usize = 256 << 20;

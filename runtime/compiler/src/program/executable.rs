@@ -8,13 +8,14 @@ use clforge_codegen::Isa;
 use clforge_exec::cache::{Cache, Entry};
 use clforge_exec::globals::{Block, Image};
 use clforge_exec::threads::side_by_side;
-use clforge_exec::{Compiled, Mode};
+use clforge_exec::{Compiled, Mode, Outline};
 use clforge_frontend::{Options, link};
 use clforge_ir::{ErrorKind, Result};
 use serde::{Deserialize, Serialize};
 
 use super::kernel::Kernel;
 use super::keys;
+use super::outline::outlines;
 use super::units::Units;
 
 pub(super) struct Executable {
@@ -28,6 +29,8 @@ pub(super) struct Executable {
 #[derive(Clone, Serialize, Deserialize)]
 pub(super) struct Interface {
     pub kernels: Vec<KernelSignature>,
+    /// One for each of those.
+    pub outlines: Vec<Outline>,
     pub globals: Image,
 }
 
@@ -45,7 +48,13 @@ pub(super) struct Prebuilt {
 impl Executable {
     pub fn new(units: &Arc<Units>, prebuilt: Option<Arc<Prebuilt>>, options: &Options) -> Result<Self> {
         let read = || {
-            units.with_module(|module| Ok(Interface { kernels: link::signatures(module), globals: Image::of(module)? }))
+            units.with_module(|module| {
+                Ok(Interface {
+                    kernels: link::signatures(module),
+                    outlines: outlines(module),
+                    globals: Image::of(module)?,
+                })
+            })
         };
         let interface = match &prebuilt {
             Some(prebuilt) => prebuilt.interface.clone(),
@@ -55,7 +64,9 @@ impl Executable {
         let mode = Mode { checked: options.front_end.checked, flushes_subnormals: options.flushes_subnormals };
         let general =
             |index: usize| prebuilt.as_ref().filter(|all| all.isa == Isa::host())?.kernels.get(index)?.clone();
-        let kernel = |(index, signature)| Kernel::new(signature, units, &globals, mode, general(index));
+        let kernel = |(index, signature)| {
+            Kernel::new(signature, interface.outlines[index], units, &globals, mode, general(index))
+        };
         let kernels = interface.kernels.iter().cloned().enumerate().map(kernel).collect();
         Ok(Self { interface, prebuilt, kernels })
     }

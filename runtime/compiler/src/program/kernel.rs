@@ -10,7 +10,7 @@ use clforge_codegen::Isa;
 use clforge_exec::cache::Cache;
 use clforge_exec::globals::Block;
 use clforge_exec::stored::Digest;
-use clforge_exec::{self as exec, Compiled, Mode};
+use clforge_exec::{self as exec, Compiled, Mode, Outline};
 use clforge_ir::{Error, Result};
 
 use super::keys;
@@ -37,13 +37,17 @@ impl Kernel {
     /// `general` is the general variant's code, if a program binary brought it.
     pub(super) fn new(
         signature: KernelSignature,
+        outline: Outline,
         units: &Arc<Units>,
         globals: &Arc<Block>,
         mode: Mode,
         general: Option<Arc<Compiled>>,
     ) -> Self {
         let compiler = Compiler { units: units.clone(), name: signature.name.clone(), general };
-        Self { launched: exec::Kernel::new(signature, globals.clone(), mode, Box::new(compiler)), units: units.clone() }
+        Self {
+            launched: exec::Kernel::new(signature, outline, globals.clone(), mode, Box::new(compiler)),
+            units: units.clone(),
+        }
     }
 
     /// The LLVM IR that `llc` is given for `variant`.

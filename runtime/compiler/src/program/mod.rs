@@ -7,6 +7,7 @@ mod binary;
 mod executable;
 mod kernel;
 mod keys;
+mod outline;
 mod translation;
 mod units;
 

@@ -11,7 +11,7 @@ const RANGES: [NdRange; 3] = [
 ];
 
 fn memory(numbers: &mut [i32]) -> Argument<'static> {
-    Argument::Memory { address: numbers.as_mut_ptr().cast(), size: size_of_val(numbers), writable: true }
+    Argument::buffer(numbers.as_mut_ptr().cast(), size_of_val(numbers))
 }
 
 #[test]

@@ -1,6 +1,6 @@
 use clforge_compiler::Isa;
 use clforge_compiler::abi::{Plan, Tile, Variant, Walk};
-use clforge_compiler::launch::{Argument, Launch, NdRange, ThisThread};
+use clforge_compiler::launch::{Allocation, Argument, Launch, NdRange, ThisThread};
 use clforge_compiler::{Options, Program, Source, Stage};
 
 const ITEMS: usize = 64;
@@ -36,8 +36,9 @@ fn reports(body: &str, plans: &[Plan]) -> (Vec<String>, Vec<i32>) {
             address: start.wrapping_add(n * ITEMS * 4),
             size: ITEMS * 4,
             writable,
+            allocation: Allocation { start: start.addr() + n * ITEMS * 4, size: ITEMS * 4 },
         };
-        let null = Argument::Memory { address: std::ptr::null_mut(), size: 0, writable: true };
+        let null = Argument::buffer(std::ptr::null_mut(), 0);
         let arguments =
             [buffer(0, true), buffer(1, true), buffer(2, false), null, Argument::Local(GROUP * 4), buffer(4, true)];
         let launch = Launch::new(&kernel, &range, arguments)

@@ -16,6 +16,10 @@ impl Workers for Pieces {
     fn for_each(&self, units: u64, grain: u64, job: &(dyn Fn(Range<u64>) + Sync)) {
         (0..units.div_ceil(grain)).rev().for_each(|n| job(n * grain..units.min((n + 1) * grain)));
     }
+
+    fn in_order(&self, units: u64, job: &(dyn Fn(Range<u64>) + Sync)) {
+        ThisThread.in_order(units, job);
+    }
 }
 
 const COUNTING: &str = "kernel void k(global uint *out, uint turns, uint step) {

@@ -42,7 +42,7 @@ impl Fenced {
     }
 
     pub fn argument(&self) -> Argument<'static> {
-        Argument::Memory { address: self.words.cast(), size: 4 * self.words.len(), writable: true }
+        Argument::buffer(self.words.cast(), 4 * self.words.len())
     }
 
     pub fn words(&self) -> &[u32] {

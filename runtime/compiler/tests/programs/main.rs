@@ -29,7 +29,7 @@ fn answering(expression: impl std::fmt::Display) -> String {
 fn answer(program: &Program, name: &str) -> i32 {
     let mut answer = -1i32;
     let range = NdRange { dimensions: 1, offset: [0; 3], global: [1; 3], local: None };
-    let argument = Argument::Memory { address: (&raw mut answer).cast(), size: size_of::<i32>(), writable: true };
+    let argument = Argument::buffer((&raw mut answer).cast(), size_of::<i32>());
     // SAFETY: the kernel touches only the one `int`, which outlives the launch.
     unsafe { Launch::new(&program.kernel(name).unwrap(), &range, [argument]).run(&ThisThread) }.unwrap();
     answer

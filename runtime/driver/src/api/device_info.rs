@@ -98,7 +98,7 @@ fn other_info(device: &Device, query: Query<DeviceInfo>) -> Result<Answer> {
         // The compiler's limit is on all variables together: leave room for several of this size.
         CL_DEVICE_MAX_GLOBAL_VARIABLE_SIZE | CL_DEVICE_GLOBAL_VARIABLE_PREFERRED_TOTAL_SIZE =>
             with("__opencl_c_program_scope_global_variables", limits::GLOBAL_VARIABLE_BYTES / 16),
-        CL_DEVICE_PRINTF_BUFFER_SIZE => launch::PRINTED_BYTES,
+        CL_DEVICE_PRINTF_BUFFER_SIZE => launch::PRINTF_BUFFER_BYTES,
 
         CL_DEVICE_IMAGE_SUPPORT => has_images(),
         CL_DEVICE_MAX_READ_IMAGE_ARGS | CL_DEVICE_MAX_WRITE_IMAGE_ARGS | CL_DEVICE_MAX_SAMPLERS =>

@@ -64,4 +64,12 @@ impl Workers for Device {
     fn for_each(&self, units: u64, grain: u64, job: &(dyn Fn(Range<u64>) + Sync)) {
         self.team.get(|| Team::new(self.compute_units())).for_each(units, grain, job);
     }
+
+    fn in_order(&self, units: u64, job: &(dyn Fn(Range<u64>) + Sync)) {
+        let next = std::sync::atomic::AtomicU64::new(0);
+        self.for_each(units.min(self.count() as u64), 1, &|_| {
+            let tickets = iter::repeat_with(|| next.fetch_add(1, std::sync::atomic::Ordering::Relaxed));
+            tickets.take_while(|&unit| unit < units).for_each(|unit| job(unit..unit + 1));
+        });
+    }
 }

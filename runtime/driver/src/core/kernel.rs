@@ -3,7 +3,7 @@
 use std::sync::{Arc, Mutex, Weak};
 
 use clforge_compiler as compiler;
-use clforge_compiler::launch::{Argument, Launch, NdRange};
+use clforge_compiler::launch::{Allocation, Argument, Launch, NdRange};
 use clforge_compiler::signature::KernelSignature;
 use clforge_generated::{Error, MemFlags};
 use smallvec::SmallVec;
@@ -143,7 +143,8 @@ impl Kernel {
             Binding::Value(ref bytes) => Some(Argument::Value(bytes)),
             Binding::Memory(_) => memories.next().map(|memory| argument(memory)),
             Binding::Pointer { address, size } => {
-                Some(Argument::Memory { address: address as _, size, writable: true })
+                let allocation = if address == 0 { Allocation { start: 0, size: 0 } } else { Allocation::UNKNOWN };
+                Some(Argument::Memory { address: address as _, size, writable: true, allocation })
             }
             Binding::Local(size) => Some(Argument::Local(size)),
             Binding::Sampler(bits) => Some(Argument::Sampler(bits)),
@@ -163,7 +164,7 @@ impl Kernel {
             // SAFETY: the arguments match the signature and their memory is alive. The kernel's own accesses are the
             // host program's to answer for.
             let run = || with_stack(LAUNCH_STACK, || unsafe { launch.run(device) });
-            timer.map_or_else(run, |timer| timer.time(run)).map_err(|error| error.to_string())
+            timer.map_or_else(run, |timer| timer.time(run)).map(drop).map_err(|error| error.to_string())
         }))
     }
 }
@@ -184,7 +185,8 @@ fn argument(memory: &Memory) -> Argument<'static> {
         Some(image) => Argument::Image(image.descriptor(memory.address)),
         None => {
             let writable = !memory.flags.contains(MemFlags::READ_ONLY);
-            Argument::Memory { address: memory.address as _, size: memory.size, writable }
+            let allocation = Allocation { start: memory.address, size: memory.size };
+            Argument::Memory { address: memory.address as _, size: memory.size, writable, allocation }
         }
     }
 }

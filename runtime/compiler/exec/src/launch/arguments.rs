@@ -2,7 +2,7 @@
 
 use std::mem::offset_of;
 
-use clforge_abi::entry::{ALIGNMENT, argument_offsets};
+use clforge_abi::entry::{ALIGNMENT, argument_alignment, argument_offsets};
 use clforge_abi::image::ImageDescriptor;
 use clforge_abi::signature::{KernelSignature, ParameterKind};
 use clforge_abi::{KnownArgument, SMALL_BYTES};
@@ -17,6 +17,7 @@ pub enum Argument<'a> {
         address: *mut u8,
         size: usize,
         writable: bool,
+        allocation: Allocation,
     },
     /// Bytes of local memory.
     Local(usize),
@@ -24,26 +25,75 @@ pub enum Argument<'a> {
     Sampler(u32),
 }
 
+/// All the memory that a kernel may reach from a pointer, before it as well as after it.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Allocation {
+    pub start: usize,
+    pub size: usize,
+}
+
+impl Allocation {
+    /// That of a pointer to any of the host's memory.
+    pub const UNKNOWN: Self = Self { start: 0, size: usize::MAX };
+
+    fn overlaps(self, other: Self) -> bool {
+        let end = |allocation: Self| allocation.start.saturating_add(allocation.size);
+        self.start.max(other.start) < end(self).min(end(other))
+    }
+}
+
+impl Argument<'_> {
+    /// Memory that is a whole allocation, and that the kernel may write.
+    pub fn buffer(address: *mut u8, size: usize) -> Self {
+        Self::Memory { address, size, writable: true, allocation: Allocation { start: address.addr(), size } }
+    }
+}
+
 pub(super) struct Arguments {
-    /// Words, for the alignment of what is in them.
-    words: SmallVec<[u64; 12]>,
+    bytes: AlignedBytes,
     places: SmallVec<[std::ops::Range<u32>; 8]>,
     pub local_bytes: u64,
     pub small: bool,
     pub disjoint: bool,
 }
 
+/// Zeroed bytes at an aligned address. Those that need more than a word's alignment are on the heap, so they never move.
+struct AlignedBytes {
+    words: SmallVec<[u64; 12]>,
+    /// The words before the first aligned one.
+    padding: usize,
+}
+
+impl AlignedBytes {
+    fn new(length: usize, alignment: usize) -> Self {
+        if alignment <= size_of::<u64>() {
+            return Self { words: smallvec::smallvec![0; length.div_ceil(8)], padding: 0 };
+        }
+        let mut words = SmallVec::<[u64; 12]>::new();
+        words.resize((length + alignment).div_ceil(8).max(words.inline_size() + 1), 0);
+        Self { padding: words.as_ptr().addr().wrapping_neg() % alignment / 8, words }
+    }
+
+    fn get(&self) -> &[u8] {
+        bytemuck::cast_slice(&self.words[self.padding..])
+    }
+
+    fn get_mut(&mut self) -> &mut [u8] {
+        bytemuck::cast_slice_mut(&mut self.words[self.padding..])
+    }
+}
+
 impl Arguments {
     pub fn new<'a>(signature: &KernelSignature, arguments: impl IntoIterator<Item = Argument<'a>>) -> Self {
         let places: SmallVec<_> =
             argument_offsets(signature).map(|place| place.start as u32..place.end as u32).collect();
-        let length = places.last().map_or(0, |last: &std::ops::Range<u32>| last.end.div_ceil(8) as usize);
-        let mut this =
-            Self { words: smallvec::smallvec![0; length], places, local_bytes: 0, small: true, disjoint: true };
-        let mut objects: SmallVec<[(usize, usize, bool); 8]> = SmallVec::new();
+        let length = places.last().map_or(0, |last: &std::ops::Range<u32>| last.end as usize);
+        let alignment = signature.parameters.iter().map(|parameter| argument_alignment(parameter.kind)).max();
+        let bytes = AlignedBytes::new(length, alignment.unwrap_or(1));
+        let mut this = Self { bytes, places, local_bytes: 0, small: true, disjoint: true };
+        let mut objects: SmallVec<[(Allocation, bool); 8]> = SmallVec::new();
         for (place, argument) in this.places.iter().zip(arguments) {
-            let place =
-                &mut bytemuck::cast_slice_mut::<u64, u8>(&mut this.words)[place.start as usize..place.end as usize];
+            let place = &mut this.bytes.get_mut()[place.start as usize..place.end as usize];
             let mut put = |bytes: &[u8]| {
                 let length = bytes.len().min(place.len());
                 place[..length].copy_from_slice(&bytes[..length]);
@@ -51,9 +101,9 @@ impl Arguments {
             match argument {
                 Argument::Value(bytes) => put(bytes),
                 Argument::Sampler(bits) => put(&bits.to_ne_bytes()),
-                Argument::Memory { address, size, writable } => {
+                Argument::Memory { address, writable, allocation, .. } => {
                     put(&address.expose_provenance().to_ne_bytes());
-                    objects.push((address.addr(), size, writable));
+                    objects.push((allocation, writable));
                 }
                 Argument::Local(size) => {
                     put(&this.local_bytes.to_ne_bytes());
@@ -65,30 +115,26 @@ impl Arguments {
                     put(unsafe { std::slice::from_raw_parts((&raw const image).cast(), size_of_val(&image)) });
                     let slices = u64::from(image.depth) * u64::from(image.array_size);
                     let size = (image.slice_pitch * slices).max(image.row_pitch * u64::from(image.height));
-                    objects.push((image.data.addr(), size as usize, true));
+                    objects.push((Allocation { start: image.data.addr(), size: size as usize }, true));
                 }
             }
         }
-        for (n, &(start, size, writable)) in objects.iter().enumerate() {
-            this.small &= size as u64 <= SMALL_BYTES;
-            // Of memory with an unknown size, not even the start is known.
-            let overlaps = |start_b: usize, size_b: usize| {
-                size.max(size_b) == usize::MAX || (start < start_b + size_b && start_b < start + size)
-            };
+        for (n, &(allocation, writable)) in objects.iter().enumerate() {
+            this.small &= allocation.size as u64 <= SMALL_BYTES;
             this.disjoint &=
-                !objects[..n].iter().any(|&(other, size, also)| (writable || also) && overlaps(other, size));
+                !objects[..n].iter().any(|&(other, also)| (writable || also) && allocation.overlaps(other));
         }
         this
     }
 
     pub fn address(&self) -> *const u8 {
-        self.words.as_ptr().cast()
+        self.bytes.get().as_ptr()
     }
 
     fn known(&self, index: usize, field: Option<u32>) -> KnownArgument {
         let place = &self.places[index];
         let place = field.map_or(place.clone(), |offset| place.start + offset..place.start + offset + 4);
-        let bytes = &bytemuck::cast_slice::<u64, u8>(&self.words)[place.start as usize..place.end as usize];
+        let bytes = &self.bytes.get()[place.start as usize..place.end as usize];
         KnownArgument { index, field, bits: bytes.iter().rev().fold(0, |bits, &byte| bits << 8 | u64::from(byte)) }
     }
 

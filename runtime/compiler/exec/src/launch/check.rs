@@ -18,7 +18,7 @@ pub(super) struct Objects {
 impl Objects {
     pub fn new(arguments: &[Argument<'_>]) -> Self {
         let extent = |argument: &Argument<'_>| match *argument {
-            Argument::Memory { address, size, writable } => (address.addr() as u64, size as u64, writable),
+            Argument::Memory { address, size, writable, .. } => (address.addr() as u64, size as u64, writable),
             Argument::Local(size) => (0, size as u64, true),
             _ => (0, 0, false),
         };

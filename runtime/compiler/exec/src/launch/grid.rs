@@ -57,7 +57,7 @@ impl Grid {
         workers: usize,
     ) -> Result<Self, LaunchError> {
         let global = launch.range.global;
-        let regrouped = layouts.clone().all(|layout| layout.ungrouped);
+        let regrouped = layouts.clone().all(|layout| layout.ungrouped && !layout.may_wait);
         let local = if regrouped {
             regroup(global, launch.shape().group_alignment(), layouts, workers as u64)
         } else {

@@ -6,28 +6,24 @@
 mod arguments;
 mod check;
 mod contest;
-pub(crate) mod float_mode;
 mod grid;
 mod run;
 mod scratch;
 mod tuning;
 
-use std::io::Write;
 use std::ops::Range;
-use std::sync::{Mutex, PoisonError};
+use std::time::Duration;
 
-pub use arguments::Argument;
 use arguments::Arguments;
+pub use arguments::{Allocation, Argument};
 use clforge_abi::check::local_argument_bytes;
 use clforge_abi::{Facts, Layout};
 pub use grid::{max_work_group_size, suggested_local_size};
 pub use tuning::Tuning;
 
-use crate::support::check::Checker;
-use crate::{Code, Kernel};
-
-/// The most bytes that one launch prints. The rest is dropped.
-pub const PRINTED_BYTES: usize = 64 << 20;
+pub use crate::support::PRINTF_BUFFER_BYTES;
+use crate::support::State;
+use crate::{Code, Kernel, float_mode};
 
 /// The work-items of a launch. Dimensions that are not in use have offset 0 and sizes 1.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -46,6 +42,9 @@ pub trait Workers {
     /// Runs `job` on ranges that cover `0..units` once, and returns when all are done. A range of `grain` units is
     /// worth handing to another thread.
     fn for_each(&self, units: u64, grain: u64, job: &(dyn Fn(Range<u64>) + Sync));
+
+    /// Runs `job` on one unit at a time, in ascending order, on [`count`](Self::count) threads that run side by side.
+    fn in_order(&self, units: u64, job: &(dyn Fn(Range<u64>) + Sync));
 }
 
 /// Runs everything on the calling thread.
@@ -59,6 +58,10 @@ impl Workers for ThisThread {
     fn for_each(&self, units: u64, _: u64, job: &(dyn Fn(Range<u64>) + Sync)) {
         job(0..units);
     }
+
+    fn in_order(&self, units: u64, job: &(dyn Fn(Range<u64>) + Sync)) {
+        (0..units).for_each(|unit| job(unit..unit + 1));
+    }
 }
 
 /// Why a launch did not run to its end, or what checked mode found in it.
@@ -71,37 +74,6 @@ pub struct LaunchError {
 impl From<clforge_ir::Error> for LaunchError {
     fn from(error: clforge_ir::Error) -> Self {
         Self { message: error.log }
-    }
-}
-
-/// What the work-items of one launch share.
-#[repr(C)]
-#[derive(Debug, Default)]
-pub struct State {
-    /// The part that compiled code reads, which must come first.
-    visible: clforge_abi::support::State,
-    printed: Mutex<Vec<u8>>,
-    pub(crate) checker: Option<Checker>,
-}
-
-impl State {
-    /// Adds to what the launch prints when it ends.
-    pub fn print(&self, text: &[u8]) {
-        let mut printed = self.printed.lock().unwrap_or_else(PoisonError::into_inner);
-        if printed.len() + text.len() <= PRINTED_BYTES {
-            printed.extend_from_slice(text);
-        }
-    }
-
-    fn flush(&mut self) {
-        let printed = self.printed.get_mut().unwrap_or_else(PoisonError::into_inner);
-        if !printed.is_empty() {
-            // SAFETY: a null stream stands for all. What the host has printed through C must come first.
-            unsafe { libc::fflush(std::ptr::null_mut()) };
-            let mut out = std::io::stdout().lock();
-            // As for C's `printf`, a closed output is no fault of the program's.
-            drop(out.write_all(printed).and_then(|()| out.flush()));
-        }
     }
 }
 
@@ -179,13 +151,22 @@ impl Launch {
         self.range.global.iter().map(|&size| size as f64).product()
     }
 
-    /// Runs every work-item, and prints what they printed.
+    /// Whether [`run`](Self::run) is sure to end by itself, without waiting for the compiler, the host or an output.
+    pub fn is_bounded(&self) -> bool {
+        let outline = self.kernel.outline();
+        !outline.has_loops && !outline.prints && self.kernel.has_code()
+    }
+
+    /// Runs every work-item, and prints what they printed. Gives the time that it spent waiting for code.
     ///
     /// # Safety
     /// The arguments' memory must be alive, and the kernel must keep within it.
-    pub unsafe fn run(&self, workers: &dyn Workers) -> Result<(), LaunchError> {
+    pub unsafe fn run(&self, workers: &dyn Workers) -> Result<Duration, LaunchError> {
+        if self.range.global.contains(&0) {
+            return Ok(Duration::ZERO);
+        }
         // SAFETY: the caller's promise.
-        self.with_state(|state| unsafe { run::tuned(self, state, workers) })
+        float_mode::with_default(false, || unsafe { run::tuned(self, workers) })
     }
 
     /// The same, with one particular version of the code.
@@ -193,22 +174,22 @@ impl Launch {
     /// # Safety
     /// As for [`run`](Self::run). Also, `code` must be this kernel's, with facts that are among [`facts`](Self::facts).
     pub unsafe fn run_code(&self, code: &Code, workers: &dyn Workers) -> Result<(), LaunchError> {
+        if self.range.global.contains(&0) {
+            return Ok(());
+        }
         // SAFETY: the caller's promise.
-        self.with_state(|state| unsafe { run::fixed(self, state, code, workers) })
+        float_mode::with_default(false, || unsafe { run::fixed(self, code, workers) })
     }
 
-    fn with_state(&self, run: impl FnOnce(&mut State) -> Result<(), LaunchError>) -> Result<(), LaunchError> {
-        let mut state = State::default();
-        let result =
-            if self.range.global.contains(&0) { Ok(()) } else { float_mode::with_default(false, || run(&mut state)) };
-        state.flush();
-        state.checker.and_then(Checker::into_report).map_or(result, |message| Err(LaunchError { message }))
-    }
-
-    /// Readies the state for code with this layout, or for any other with the same facts.
-    fn prepare(&self, state: &mut State, layout: &Layout) {
-        state.checker = self.objects.as_ref().map(|objects| objects.checker(self, layout));
-        state.visible.regions =
-            state.checker.as_ref().map_or(0, |checker| checker.regions().as_ptr().expose_provenance());
+    /// Gives `work` the state for code with this layout, or for any other with the same facts.
+    fn with_state(
+        &self,
+        layout: &Layout,
+        work: impl FnOnce(&State) -> Result<(), LaunchError>,
+    ) -> Result<(), LaunchError> {
+        let state = State::new(self.objects.as_ref().map(|objects| objects.checker(self, layout)));
+        let result = work(&state);
+        state.finish(self.kernel.name(), self.range.dimensions as usize).map_err(|message| LaunchError { message })?;
+        result
     }
 }

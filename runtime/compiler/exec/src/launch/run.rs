@@ -4,7 +4,7 @@
 
 use std::ops::Range;
 use std::sync::atomic::{AtomicBool, Ordering};
-use std::time::Instant;
+use std::time::{Duration, Instant};
 
 use clforge_abi::entry::{ALIGNMENT, Entry, Geometry};
 use smallvec::SmallVec;
@@ -13,9 +13,9 @@ use super::contest::Turn;
 use super::grid::Grid;
 use super::scratch::with_scratch;
 use super::tuning::Pick;
-use super::{Launch, LaunchError, State, Workers, float_mode};
-use crate::Code;
-use crate::support::spaces;
+use super::{Launch, LaunchError, Workers};
+use crate::support::{State, spaces};
+use crate::{Code, float_mode};
 
 /// Seconds of work that are worth handing to another thread.
 const GRAIN: f64 = 3e-6;
@@ -30,24 +30,29 @@ const STRIPES: u64 = 16;
 
 /// # Safety
 /// As for [`Launch::run_code`].
-pub(super) unsafe fn fixed(
-    launch: &Launch,
-    state: &mut State,
-    code: &Code,
-    workers: &dyn Workers,
-) -> Result<(), LaunchError> {
+pub(super) unsafe fn fixed(launch: &Launch, code: &Code, workers: &dyn Workers) -> Result<(), LaunchError> {
     let grid = Grid::new(launch, [&code.layout].into_iter(), workers.count())?;
-    launch.prepare(state, &code.layout);
-    Run::new(launch, state, grid, 1).finish(code, workers, 1)
+    launch.with_state(&code.layout, |state| Run::new(launch, state, grid, 1).finish(code, workers, 1))
 }
 
 /// # Safety
 /// As for [`Launch::run`].
-pub(super) unsafe fn tuned(launch: &Launch, state: &mut State, workers: &dyn Workers) -> Result<(), LaunchError> {
+pub(super) unsafe fn tuned(launch: &Launch, workers: &dyn Workers) -> Result<Duration, LaunchError> {
+    let start = Instant::now();
+    let pick = launch.kernel.tuning().pick(launch, workers.count() as f64, None)?;
+    let (waited, code) = (start.elapsed(), pick.version.code.clone());
+    if code.layout.may_wait {
+        // SAFETY: the caller's promise.
+        unsafe { fixed(launch, &code, workers) }?;
+        launch.kernel.tuning().record(&pick, (start.elapsed() - waited).as_secs_f64(), None);
+        return Ok(waited);
+    }
+    launch.with_state(&code.layout, |state| picked(launch, state, pick, workers)).map(|()| waited)
+}
+
+fn picked(launch: &Launch, state: &State, mut pick: Pick, workers: &dyn Workers) -> Result<(), LaunchError> {
     let tuning = launch.kernel.tuning();
     let threads = workers.count() as f64;
-    let mut pick = tuning.pick(launch, threads, None)?;
-    launch.prepare(state, &pick.version.code.layout);
     let layouts = pick.entrants().iter().map(|version| &version.code.layout);
     let grid = Grid::new(launch, layouts, workers.count())?;
     let samples = (pick.wants_probe || pick.contest.is_some()) && !pick.version.code.layout.may_wait;
@@ -56,7 +61,7 @@ pub(super) unsafe fn tuned(launch: &Launch, state: &mut State, workers: &dyn Wor
     let items_per_unit = launch.items() / units as f64;
 
     // Versions with other facts number their tests in other ways.
-    if pick.wants_probe && state.checker.is_none() && units >= 4 {
+    if pick.wants_probe && launch.objects.is_none() && units >= 4 {
         let count = units.div_ceil(PROBED);
         let seconds = run.alone(&pick.version.code, count, run.stripes.len() / 2);
         let better = tuning.pick(launch, threads, seconds.map(|seconds| seconds / (count as f64 * items_per_unit)))?;
@@ -143,7 +148,11 @@ impl<'r> Run<'r> {
                 units = units.start.saturating_sub(length)..units.end.saturating_sub(length);
             }
         };
-        workers.for_each(self.left(), grain, &job);
+        if code.layout.may_wait {
+            workers.in_order(self.left(), &job);
+        } else {
+            workers.for_each(self.left(), grain, &job);
+        }
         self.stripes.iter_mut().for_each(|stripe| stripe.start = stripe.end);
     }
 
@@ -178,7 +187,7 @@ impl<'r> Run<'r> {
             variables: launch.kernel.globals().expose_provenance(),
         };
         let bytes = local_arguments.saturating_add(launch.arguments.local_bytes);
-        let ran = with_scratch(bytes, |scratch| {
+        let ran = with_scratch(bytes, layout.scratch_alignment, |scratch| {
             let at = |offset: u64| scratch.addr() + offset as usize;
             spaces::record(at(0)..at(bytes), at(layout.local_bytes)..at(local_arguments));
             // SAFETY: the backend gives its entry this type. The scratch memory has the size that the layout asks for, and

@@ -6,7 +6,7 @@ use std::sync::{Mutex, OnceLock, PoisonError};
 
 use clforge_abi::check::{Checks, Object, Region, Site, Test};
 
-use crate::launch::State;
+use super::State;
 
 /// After this many failures at one place, a work-item that fails there in a loop may end, since the loop might not.
 const PATIENCE: u64 = 1 << 16;

@@ -1,16 +1,21 @@
 //! The functions that kernels call at run time. Each runs for one work-item and never panics.
 
 pub mod check;
+mod output;
 mod pixel;
 pub mod printf;
 pub mod spaces;
+mod state;
 
 use clforge_abi::support::*;
+pub use output::PRINTF_BUFFER_BYTES;
+pub use state::State;
 
 /// The address of the `extern "C"` function with this name.
 pub fn resolve(name: &str) -> Option<*const ()> {
     Some(match name {
         PRINTF => printf::printf as *const (),
+        TRAP => state::trap as *const (),
         ADDRESS_SPACE => spaces::address_space as *const (),
         REPORT => check::report as *const (),
         LOCATE => check::locate as *const (),

@@ -5,7 +5,7 @@ use std::sync::OnceLock;
 
 use clforge_abi::support::Kind;
 
-use crate::launch::State;
+use super::State;
 
 /// The widest field, and the greatest precision.
 const MAX_FIELD: u32 = 1 << 16;
@@ -26,7 +26,7 @@ pub(super) unsafe extern "C" fn printf(
         let args = (0..count).map(|number| (kinds.add(number).read(), values.add(number).read_unaligned()));
         c_string(format as u64).and_then(|format| render(format, args, |address| c_string(address)))
     };
-    text.map(|text| state.print(&text)).map_or(-1, |()| 0)
+    text.map(|text| state.output.print(&text)).map_or(-1, |()| 0)
 }
 
 /// # Safety
