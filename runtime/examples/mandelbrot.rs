@@ -27,7 +27,7 @@ fn main() -> Result<(), Box<dyn Error>> {
     let mut encoder = png::Encoder::new(File::create(&path)?, WIDTH as u32, HEIGHT as u32);
     encoder.set_color(png::ColorType::Rgba);
     let mut writer = encoder.write_header()?;
-    writer.write_image_data(&queue.map(pixels.cast_mut::<u8>()?, ..)?)?;
+    writer.write_image_data(&queue.map(pixels.cast::<u8>()?, ..)?)?;
     writer.finish()?;
     println!("{device} drew {} in {:.1?}", path.display(), drawn.duration()?);
     Ok(())

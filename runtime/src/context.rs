@@ -9,7 +9,8 @@ use std::{fmt, ptr};
 
 use crate::dispatch::{callback, create};
 use crate::handle::{Owned, RawHandle};
-use crate::{Device, Error, ErrorCode, Queue, Result, lock, sys};
+use crate::queue::{self, Queues};
+use crate::{CommandQueueProperties, Device, DeviceType, Error, ErrorCode, Queue, Result, lock, sys};
 
 /// Devices of one platform that share memory objects and programs. Clones refer to the same context.
 #[derive(Clone)]
@@ -18,10 +19,13 @@ pub struct Context(Arc<Shared>);
 type Listener = Arc<dyn Fn(&str) + Send + Sync>;
 
 struct Shared {
-    /// The queue that initialises new memory objects, so that they wait for none of the user's commands.
-    own_queue: Mutex<Option<Owned<sys::cl_command_queue>>>,
+    /// This crate's own queue for each device, where nothing waits for the user's commands.
+    own_queues: Mutex<Vec<(Device, Owned<sys::cl_command_queue>)>>,
     handle: Owned<sys::cl_context>,
     devices: Vec<Device>,
+    queues: Queues,
+    is_clforge: bool,
+    is_on_cpu: bool,
     /// The latest messages, kept to explain the next failure.
     messages: Mutex<VecDeque<String>>,
     listener: Mutex<Option<Listener>>,
@@ -77,9 +81,21 @@ impl Context {
 
     fn register(number: usize, handle: Owned<sys::cl_context>, devices: Vec<Device>) -> Self {
         let address = handle.get().addr();
-        let checking = AtomicBool::new(std::env::var_os("CLFORGE_CHECK").is_some());
-        let (own_queue, messages, listener) = Default::default();
-        let shared = Arc::new(Shared { own_queue, handle, devices, messages, listener, checking });
+        let checking = AtomicBool::new(checks_everything());
+        let is_clforge = devices.iter().all(Device::is_clforge);
+        let is_on_cpu = devices.iter().all(|device| device.is(DeviceType::CPU));
+        let (own_queues, queues, messages, listener) = Default::default();
+        let shared = Arc::new(Shared {
+            own_queues,
+            handle,
+            devices,
+            queues,
+            is_clforge,
+            is_on_cpu,
+            messages,
+            listener,
+            checking,
+        });
         let mut registry = lock(&REGISTRY);
         registry.retain(|entry| entry.context.strong_count() > 0);
         registry.push(Registration { number, address, context: Arc::downgrade(&shared) });
@@ -134,6 +150,25 @@ impl Context {
         &self.0.devices
     }
 
+    pub(crate) fn queues(&self) -> &Queues {
+        &self.0.queues
+    }
+
+    /// Whether its driver is ours, built in or installed.
+    pub(crate) fn is_clforge(&self) -> bool {
+        self.0.is_clforge
+    }
+
+    pub(crate) fn is_on_cpu(&self) -> bool {
+        self.0.is_on_cpu
+    }
+
+    /// A quick test that implies `==`.
+    #[inline]
+    pub(crate) fn is_clone_of(&self, other: &Self) -> bool {
+        Arc::ptr_eq(&self.0, &other.0)
+    }
+
     /// A driver must never be handed another driver's object. Relatives pass, as PoCL names a sub-device's parent.
     pub(crate) fn check_device(&self, call: &'static str, device: &Device) -> Result<()> {
         if self.members().iter().any(|member| device.is_within(member) || member.is_within(device)) {
@@ -152,13 +187,23 @@ impl Context {
     }
 
     pub(crate) fn own_queue(&self) -> Result<Queue> {
-        let (mut slot, device) = (lock(&self.0.own_queue), &self.members()[0]);
-        let handle = match &*slot {
-            Some(handle) => handle.clone(),
-            None => slot.insert(Queue::new(self, device)?.handle().clone()).clone(),
-        };
-        Ok(Queue::wrap(handle, self.clone(), device.clone(), true))
+        self.own_queue_on(&self.members()[0])
     }
+
+    pub(crate) fn own_queue_on(&self, device: &Device) -> Result<Queue> {
+        let mut queues = lock(&self.0.own_queues);
+        let Some((_, handle)) = queues.iter().find(|(known, _)| known == device) else {
+            let queue = Queue::unlisted(self, device, CommandQueueProperties(0))?;
+            queues.push((device.clone(), queue.shared().handle.clone()));
+            return Ok(queue);
+        };
+        Ok(Queue::from_shared(queue::Shared::new(handle.clone(), self.clone(), device.clone(), true)))
+    }
+}
+
+/// Whether the environment puts every program on the clforge device in checked mode.
+pub(crate) fn checks_everything() -> bool {
+    std::env::var_os("CLFORGE_CHECK").is_some_and(|value| !value.is_empty() && value != "0")
 }
 
 #[cold]
@@ -178,7 +223,7 @@ callback! {
 impl PartialEq for Context {
     #[inline]
     fn eq(&self, other: &Self) -> bool {
-        Arc::ptr_eq(&self.0, &other.0) || self.0.handle == other.0.handle
+        self.is_clone_of(other) || self.0.handle == other.0.handle
     }
 }
 

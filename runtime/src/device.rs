@@ -28,12 +28,18 @@ impl Device {
     }
 
     /// The device that `CLFORGE_DEVICE` [selects](Self::find), else the first GPU, else the first device.
+    ///
+    /// If that first device is a CPU, clforge's own device takes its place, provided that it has a compiler.
     pub fn pick() -> Result<Self> {
         if let Some(selector) = std::env::var_os("CLFORGE_DEVICE").filter(|selector| !selector.is_empty()) {
             return Self::find(&selector.to_string_lossy()).map_err(|error| error.noting("see CLFORGE_DEVICE"));
         }
         let devices = Self::all()?;
-        let chosen = devices.iter().find(|device| device.is(DeviceType::GPU)).or(devices.first());
+        let ours = || {
+            let is_ready = |device: &&Self| device.is_clforge() && device.compiler_available().unwrap_or(false);
+            devices.first().filter(|first| first.is(DeviceType::CPU)).and_then(|_| devices.iter().find(is_ready))
+        };
+        let chosen = devices.iter().find(|device| device.is(DeviceType::GPU)).or_else(ours).or(devices.first());
         let cause = "no OpenCL driver is installed; install one, or on Linux enable clforge's `cpu` feature";
         chosen.cloned().ok_or_else(|| Error::new("Device::pick", ErrorCode::DEVICE_NOT_FOUND, cause))
     }
@@ -79,7 +85,12 @@ impl Device {
         }
     }
 
-    fn is(&self, kind: DeviceType) -> bool {
+    /// Whether it belongs to clforge's own driver, built in or installed.
+    pub fn is_clforge(&self) -> bool {
+        self.platform().and_then(|platform| platform.name()).is_ok_and(|name| name == "clforge")
+    }
+
+    pub(crate) fn is(&self, kind: DeviceType) -> bool {
         self.info(crate::query::CL_DEVICE_TYPE).is_ok_and(|found| found.contains(kind))
     }
 

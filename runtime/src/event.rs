@@ -31,14 +31,12 @@ impl Event {
     /// Blocks until the command ends. A failed command gives its own code.
     #[inline]
     pub fn wait(&self) -> Result<()> {
-        let raw = self.as_raw();
-        // SAFETY: the list is one live event.
-        let waited = unsafe { call!(on raw, clWaitForEvents(1, &raw const raw)) };
+        let waited = self.wait_in_driver();
         // NVIDIA's driver reports success for a user event that has failed.
         if waited.is_ok() && matches!(self.origin, Origin::Queue(_)) {
             return Ok(());
         }
-        self.status().map_or(Ok(()), |status| self.outcome(status)).and(waited)
+        self.status().map_or(Ok(()), |status| self.outcome(status)).and(waited.map_err(|error| self.explain(error)))
     }
 
     /// Blocks until all the commands end, then gives the first failure.
@@ -77,7 +75,14 @@ impl Event {
 
     /// `CL_COMPLETE`, a positive state on the way there, or a negative error.
     pub(crate) fn status(&self) -> Result<sys::cl_int> {
-        Ok(self.info(query::CL_EVENT_COMMAND_EXECUTION_STATUS)?.0)
+        const CANCELLED: sys::cl_int = sys::CL_EXEC_STATUS_ERROR_FOR_EVENTS_IN_WAIT_LIST;
+        let status = self.info(query::CL_EVENT_COMMAND_EXECUTION_STATUS)?.0;
+        // Intel's runtime calls a cancelled command complete, and only a wait tells the truth.
+        let is_doubtful = status == sys::CL_COMPLETE
+            && matches!(&self.origin, Origin::Queue(queue) if queue.has_waited() && !queue.context.is_clforge());
+        let is_cancelled =
+            is_doubtful && self.wait_in_driver().is_err_and(|error| error.code() == Some(ErrorCode(CANCELLED)));
+        Ok(if is_cancelled { CANCELLED } else { status })
     }
 
     /// If registering fails, `callback` is leaked, with all that it owns: the command may still be using that.
@@ -95,8 +100,19 @@ impl Event {
         self.flush()
     }
 
+    #[inline]
+    fn wait_in_driver(&self) -> Result<()> {
+        let raw = self.as_raw();
+        // SAFETY: the list is one live event.
+        unsafe { call!(on raw, clWaitForEvents(1, &raw const raw)) }
+    }
+
+    pub(crate) fn is_of(&self, queue: &Arc<crate::queue::Shared>) -> bool {
+        matches!(&self.origin, Origin::Queue(own) if Arc::ptr_eq(own, queue))
+    }
+
     /// A driver may hold a command back until its queue is flushed.
-    fn flush(&self) -> Result<()> {
+    pub(crate) fn flush(&self) -> Result<()> {
         let queue = match &self.origin {
             Origin::Queue(queue) => queue.handle.get(),
             _ => crate::info::handle(self, query::CL_EVENT_COMMAND_QUEUE)?,
@@ -120,8 +136,15 @@ impl Event {
 
     #[cold]
     fn failure(&self, status: sys::cl_int) -> Error {
+        if let Origin::Queue(queue) = &self.origin {
+            queue.note_reported(&self.handle);
+        }
         let command = self.info(query::CL_EVENT_COMMAND_TYPE).ok().and_then(|command| command.name());
-        let error = Error::from_code(command.unwrap_or("a command"), ErrorCode(status));
+        self.explain(Error::from_code(command.unwrap_or("a command"), ErrorCode(status)))
+    }
+
+    #[cold]
+    fn explain(&self, error: Error) -> Error {
         match self.home() {
             Some(context) => context.explain(error),
             None => error,

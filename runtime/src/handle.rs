@@ -2,7 +2,7 @@
 
 use std::fmt;
 
-use crate::dispatch::call;
+use crate::dispatch::{self, call};
 use crate::{Result, sys};
 
 /// A handle whose object has a reference count.
@@ -13,6 +13,8 @@ pub trait Counted: Copy + fmt::Pointer {
     /// # Safety
     /// The caller owns a reference, and gives it up.
     unsafe fn release(self);
+    /// The handle without its type.
+    fn untyped(self) -> *mut ();
 }
 
 macro_rules! counted {
@@ -29,6 +31,10 @@ macro_rules! counted {
             unsafe fn release(self) {
                 // SAFETY: the caller's promise.
                 let _ = unsafe { call!($release(self)) };
+            }
+
+            fn untyped(self) -> *mut () {
+                self.cast()
             }
         }
     )*};
@@ -48,6 +54,10 @@ counted! {
 impl Counted for sys::cl_platform_id {
     unsafe fn retain(self) {}
     unsafe fn release(self) {}
+
+    fn untyped(self) -> *mut () {
+        self.cast()
+    }
 }
 
 /// One reference to a live object.
@@ -100,15 +110,36 @@ impl<H: Counted> fmt::Debug for Owned<H> {
     }
 }
 
+/// Other crates cannot name this, so they cannot implement [`RawHandle`], whose safe methods use the handle.
+pub trait Wrapper {}
+
+impl Wrapper for crate::Platform {}
+impl Wrapper for crate::Device {}
+impl Wrapper for crate::Context {}
+impl Wrapper for crate::Queue {}
+impl Wrapper for crate::Sampler {}
+impl Wrapper for crate::Program {}
+impl Wrapper for crate::Kernel {}
+impl Wrapper for crate::Event {}
+impl<T> Wrapper for crate::Buffer<T> {}
+impl<P> Wrapper for crate::Image<P> {}
+
 /// Passes objects to C libraries and takes objects from them.
 ///
 /// The built-in device's handles are ICD handles too, so a library that calls the system's loader can use them.
-pub trait RawHandle: Sized {
+pub trait RawHandle: Sized + Wrapper {
     /// The C type, such as [`sys::cl_mem`].
     type Raw: Counted;
 
     /// The handle, which stays valid while `self` lives.
     fn as_raw(&self) -> Self::Raw;
+
+    /// The C functions that serve this object and all others of its driver, for calls that this crate does not wrap.
+    /// A function is `None` if the system's loader lacks it.
+    fn functions(&self) -> &'static sys::cl_icd_dispatch {
+        // SAFETY: `self` keeps the object alive.
+        unsafe { dispatch::table(self.as_raw().untyped()) }
+    }
 
     /// Wraps a handle, and retains it.
     ///

@@ -4,7 +4,7 @@ use std::ffi::c_void;
 
 use super::{Answers, QueryOf, Sealed, Typed};
 use crate::handle::Owned;
-use crate::{Buffer, Context, Device, Element, Error, ErrorCode, Event, Image, Kernel, Platform, Program, Queue};
+use crate::{Buffer, Context, Device, Error, ErrorCode, Event, Image, Kernel, Platform, Program, Queue};
 use crate::{RawHandle, Result, Sampler, SubBuffer, SubBufferMut, dispatch, query, sys};
 
 /// A program's build for one device. See [`Program::on`].
@@ -60,7 +60,7 @@ impl<'a> KernelOnDevice<'a> {
 
 macro_rules! answers {
     ($($object:ty $([$item:ident])?: $family:ident = |$this:ident| $function:ident($first:expr $(, $more:expr)*) $(, $input:expr)*;)*) => {$(
-        impl$(<$item: Element>)? Answers<crate::$family> for $object {
+        impl$(<$item>)? Answers<crate::$family> for $object {
             #[inline]
             unsafe fn answer(&self, name: u32, size: usize, value: *mut c_void, size_out: *mut usize, _: Sealed) -> sys::cl_int {
                 let $this = self;
@@ -104,7 +104,7 @@ macro_rules! objects {
         objects!(@answers $object, ($([$item])?), $($family = |$this| $function $arguments $(, $input)*;)*);
 
         /// Its queries.
-        impl$(<$item: Element>)? $object {
+        impl$(<$item>)? $object {
             /// The result of a query, given by its C name. See also [`get_info!`](crate::get_info).
             #[inline]
             pub fn info<Q: QueryOf<Self>>(&self, query: Q) -> Result<Q::Value> {
@@ -129,8 +129,8 @@ objects! {
     SubBuffer<'_, T> [T] { MemInfo = |this| clGetMemObjectInfo(this.as_raw()); }
     SubBufferMut<'_, T> [T] { MemInfo = |this| clGetMemObjectInfo(this.as_raw()); }
     Image<T> [T] {
-        MemInfo = |this| clGetMemObjectInfo(this.as_raw());
-        ImageInfo = |this| clGetImageInfo(this.as_raw());
+        MemInfo = |this| clGetMemObjectInfo(this.memory.handle());
+        ImageInfo = |this| clGetImageInfo(this.memory.handle());
     }
     Sampler { SamplerInfo = |this| clGetSamplerInfo(this.as_raw()); }
     Program { ProgramInfo = |this| clGetProgramInfo(this.as_raw()); }

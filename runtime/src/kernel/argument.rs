@@ -6,14 +6,15 @@ use std::marker::PhantomData;
 use std::mem::{Discriminant, discriminant};
 use std::ptr;
 
+use crate::info::Sealed;
 use crate::memory::Memory;
 use crate::{Buffer, DeviceSlice, Element, Image, ImageShape, Result, Sampler};
-use crate::{SubBuffer, SubBufferMut, Svm, Type};
+use crate::{SubBuffer, SubBufferMut, Svm, Type, View, ViewMut};
 
 /// One argument of a kernel.
 #[diagnostic::on_unimplemented(
     message = "`{Self}` cannot be an argument of a kernel",
-    note = "pass a number of fixed width, a vector or a derived `Element` by value; a buffer or image as `&` or `&mut`; `&Sampler`; or `Local::<T>::new(len)`"
+    note = "pass a number of fixed width, a vector or a derived `Element` by value; a buffer or image as `&` or `&mut`; `&Sampler`; `Null`; or `Local::<T>::new(len)`"
 )]
 pub trait Argument {
     #[doc(hidden)]
@@ -27,16 +28,20 @@ pub trait Argument {
 )]
 pub trait Arguments {
     #[doc(hidden)]
-    fn each<'a>(&'a self, visit: impl FnMut(Passed<'a>) -> Result<()>) -> Result<()>;
+    fn each<'a>(&'a self, _: Sealed, visit: impl FnMut(Passed<'a>) -> Result<()>) -> Result<()>;
 }
 
-/// An argument as a launch sees it. Other crates cannot name this, so they cannot implement the two traits.
+/// An argument as a launch sees it. Other crates cannot name this, so they cannot implement [`Argument`].
 #[derive(Clone, Copy)]
 pub struct Passed<'a> {
     pub(super) payload: Payload<'a>,
     /// `None` if it is not to be compared.
     pub(super) ty: Option<(&'static Type, TypeId)>,
     pub(super) mutable: bool,
+    /// Whether the caller says that the kernel only reads it, whatever the parameter's type allows.
+    pub(super) is_only_read: bool,
+    /// The number of items of a buffer.
+    pub(super) len: usize,
 }
 
 #[derive(Clone, Copy)]
@@ -46,6 +51,7 @@ pub(super) enum Payload<'a> {
         size: usize,
     },
     Memory(&'a Memory),
+    Null,
     Local {
         size: usize,
     },
@@ -64,7 +70,7 @@ impl<'a> Payload<'a> {
     pub fn memory(self) -> Option<&'a Memory> {
         match self {
             Self::Memory(memory) | Self::Image { memory, .. } | Self::Reached(memory) => Some(memory),
-            Self::Value { .. } | Self::Local { .. } | Self::Sampler(_) => None,
+            Self::Value { .. } | Self::Null | Self::Local { .. } | Self::Sampler(_) => None,
         }
     }
 }
@@ -75,13 +81,14 @@ pub(super) struct Signature {
     kind: u8,
     shape: Option<Discriminant<ImageShape>>,
     mutable: bool,
+    is_only_read: bool,
     ty: Option<TypeId>,
 }
 
 impl<'a> Passed<'a> {
     #[inline]
     fn new(payload: Payload<'a>, ty: Option<(&'static Type, TypeId)>, mutable: bool) -> Self {
-        Self { payload, ty, mutable }
+        Self { payload, ty, mutable, is_only_read: false, len: 0 }
     }
 
     #[inline]
@@ -93,8 +100,9 @@ impl<'a> Passed<'a> {
             Payload::Local { .. } => 2,
             Payload::Image { .. } => 3,
             Payload::Sampler(_) => 4,
+            Payload::Null => 5,
         };
-        Signature { kind, shape, mutable: self.mutable, ty: self.ty.map(|(_, id)| id) }
+        Signature { kind, shape, mutable: self.mutable, is_only_read: self.is_only_read, ty: self.ty.map(|(_, id)| id) }
     }
 }
 
@@ -117,6 +125,17 @@ impl<T: Element> Local<T> {
 /// An argument whose element type is not compared with the parameter's, for tools that handle any kernel.
 #[derive(Clone, Copy, Debug)]
 pub struct Untyped<A>(pub A);
+
+/// A null pointer, for a `global` or `constant` parameter. An `Option` of a buffer passes this for `None`, and so does
+/// [`Buffer::null`], which the launchers of `kernels!` take too.
+#[derive(Clone, Copy, Debug)]
+pub struct Null;
+
+/// Passes memory by `&` to a parameter that lacks `const`, though the kernel only reads through it.
+///
+/// That it does is a part of [trusting](crate::Program::trust) the program. Checked mode reports a write.
+#[derive(Clone, Copy, Debug)]
+pub struct ReadOnly<A>(pub A);
 
 /// The bytes of a scalar, vector or struct whose type is known only at run time.
 #[derive(Clone, Debug)]
@@ -152,7 +171,7 @@ macro_rules! arguments {
 
 #[inline]
 fn memory<T: Element>(slice: &DeviceSlice<T>, mutable: bool) -> Passed<'_> {
-    Passed::new(Payload::Memory(slice.memory()), described::<T>(), mutable)
+    Passed { len: slice.len(), ..Passed::new(Payload::Memory(slice.memory()), described::<T>(), mutable) }
 }
 
 fn image<P: Element>(image: &Image<P>, mutable: bool) -> Passed<'_> {
@@ -167,6 +186,9 @@ arguments! {
     [T: Element] for &SubBuffer<'_, T> => |this| memory(this, false);
     [T: Element] for &SubBufferMut<'_, T> => |this| memory(this, false);
     [T: Element] for &mut SubBufferMut<'_, T> => |this| memory(this, true);
+    [T: Element] for &View<'_, T> => |this| memory(this, false);
+    [T: Element] for &ViewMut<'_, T> => |this| memory(this, false);
+    [T: Element] for &mut ViewMut<'_, T> => |this| memory(this, true);
     [T: Element] for &Svm<T> => |this| memory(this, false);
     [T: Element] for &mut Svm<T> => |this| memory(this, true);
     [P: Element] for &Image<P> => |this| image(this, false);
@@ -174,6 +196,10 @@ arguments! {
     for &Sampler => |this| Passed::new(Payload::Sampler(this), None, false);
     [T: Element] for Local<T> => |this| Passed::new(Payload::Local { size: this.0.saturating_mul(size_of::<T>()) }, described::<T>(), true);
     [A: Argument] for Untyped<A> => |this| Passed { ty: None, ..this.0.passed() };
+    [A: Argument] for ReadOnly<A> => |this| Passed { mutable: false, is_only_read: true, ..this.0.passed() };
+    [A: Argument] for Option<A> => |this| this.as_ref().map_or(Null.passed(), A::passed);
+    for Null => |_this| Passed::new(Payload::Null, None, false);
+    for Passed<'_> => |this| *this;
     for Bytes => |this| Passed::new(Payload::Value { start: this.0.as_ptr().cast(), size: this.0.len() }, None, false);
     for Box<dyn Argument + '_> => |this| (**this).passed();
     for Reached<'_> => |this| Passed::new(Payload::Reached(this.0), None, true);
@@ -185,7 +211,7 @@ macro_rules! tuples {
         impl<$first: Argument, $($rest: Argument),*> Arguments for ($first, $($rest,)*) {
             #[inline(always)]
             #[allow(non_snake_case)]
-            fn each<'a>(&'a self, mut visit: impl FnMut(Passed<'a>) -> Result<()>) -> Result<()> {
+            fn each<'a>(&'a self, _: Sealed, mut visit: impl FnMut(Passed<'a>) -> Result<()>) -> Result<()> {
                 let ($first, $($rest,)*) = self;
                 visit($first.passed())?;
                 $(visit($rest.passed())?;)*
@@ -200,21 +226,21 @@ macro_rules! tuples {
 tuples!(A B C D E F G H I J K L M N O P);
 
 impl Arguments for () {
-    fn each<'a>(&'a self, _: impl FnMut(Passed<'a>) -> Result<()>) -> Result<()> {
+    fn each<'a>(&'a self, _: Sealed, _: impl FnMut(Passed<'a>) -> Result<()>) -> Result<()> {
         Ok(())
     }
 }
 
 impl<A: Argument> Arguments for Vec<A> {
-    fn each<'a>(&'a self, mut visit: impl FnMut(Passed<'a>) -> Result<()>) -> Result<()> {
+    fn each<'a>(&'a self, _: Sealed, mut visit: impl FnMut(Passed<'a>) -> Result<()>) -> Result<()> {
         self.iter().try_for_each(|argument| visit(argument.passed()))
     }
 }
 
 impl<A: Arguments, B: Arguments> Arguments for Joined<A, B> {
     #[inline]
-    fn each<'a>(&'a self, mut visit: impl FnMut(Passed<'a>) -> Result<()>) -> Result<()> {
-        self.0.each(&mut visit)?;
-        self.1.each(visit)
+    fn each<'a>(&'a self, _: Sealed, mut visit: impl FnMut(Passed<'a>) -> Result<()>) -> Result<()> {
+        self.0.each(Sealed, &mut visit)?;
+        self.1.each(Sealed, visit)
     }
 }

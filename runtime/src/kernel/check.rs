@@ -63,7 +63,12 @@ impl Parameter {
     fn objection(&self, argument: &Passed<'_>) -> Option<String> {
         use ParameterKind::*;
         let advice = match (self.kind, argument.payload) {
-            (Global | Image, Payload::Memory(_) | Payload::Image { .. }) if self.is_writable && !argument.mutable => {
+            (Global, Payload::Memory(_)) if self.is_writable && !argument.mutable && !argument.is_only_read => {
+                "the kernel may write to it; pass `&mut`, make the parameter `const`, or pass `ReadOnly(&buffer)`"
+            }
+            // The driver would take the value's bytes for a handle.
+            (Value, _) if matches!(self.type_name.as_str(), "queue_t" | "clk_event_t") => "clforge cannot pass that",
+            (Image, Payload::Image { .. }) if self.is_writable && !argument.mutable => {
                 "the kernel may write to it; pass `&mut`, or make the parameter read-only"
             }
             (Image, Payload::Image { shape, .. })
@@ -72,7 +77,7 @@ impl Parameter {
                 return Some(format!("the image given is an `{}`", shape.type_name()));
             }
             (Value, Payload::Value { .. })
-            | (Global | Constant, Payload::Memory(_))
+            | (Global | Constant, Payload::Memory(_) | Payload::Null)
             | (Local, Payload::Local { .. })
             | (Image, Payload::Image { .. })
             | (Sampler, Payload::Sampler(_)) => return None,
@@ -130,6 +135,9 @@ impl Kernel {
             let cause = format_args!("{}: {objection}", self.describe(index));
             return Err(Error::new("Kernel::with", ErrorCode::INVALID_ARG_VALUE, cause));
         }
+        self.alignments = (0..arguments.len()).map(|index| self.alignment_of(index)).collect();
+        self.plain_alignment =
+            if self.is_checked { usize::MAX } else { self.alignments.iter().copied().fold(1, usize::max) };
         self.accepted = arguments.iter().map(|argument| Some(argument.signature())).collect();
         Ok(())
     }

@@ -3,11 +3,14 @@
 use std::ptr;
 
 use super::argument::{Arguments, Joined, Passed, Payload, Reached};
-use super::range::{IntoNdRange, NdRange};
+use super::range::{Global, IntoNdRange, NdRange};
 use crate::dispatch::call;
-use crate::memory::Storage;
+use crate::info::Sealed;
+use crate::memory::{Access, Accesses, Form, Storage};
 use crate::queue::{Slot, enqueue};
-use crate::{Element, Error, Event, Kernel, Queue, RawHandle, Result, Svm, sys};
+use crate::{Element, Error, ErrorCode, Event, Kernel, Queue, RawHandle, Result, Svm, sys};
+
+pub(super) const CALL: &str = "Launch::enqueue";
 
 /// A kernel with its arguments, ready to be sent to a queue.
 ///
@@ -32,116 +35,215 @@ impl<'k, A: Arguments> Launch<'k, A> {
     /// Runs the kernel, and blocks until it ends.
     #[inline]
     pub fn run<const N: usize>(self, queue: &Queue, range: impl IntoNdRange<N>) -> Result<()> {
-        self.enqueue(queue, range)?.wait()
+        self.send(
+            queue,
+            range.into_range(),
+            |event| event.wait(),
+            |kernel, arguments, grid| {
+                queue.send_and_wait(CALL, &Accessed(arguments), |slot| kernel.launch(arguments, queue, slot, grid))
+            },
+        )
     }
 
     /// Sends the kernel to the queue, and gives its event.
     #[inline]
     pub fn enqueue<const N: usize>(self, queue: &Queue, range: impl IntoNdRange<N>) -> Result<Event> {
-        queue.send_for_event(|slot| self.send(queue, slot, range.into_range()))
-    }
-
-    /// Sends the kernel to the queue without an event, which is cheapest.
-    #[inline]
-    pub fn submit<const N: usize>(self, queue: &Queue, range: impl IntoNdRange<N>) -> Result<()> {
-        queue.send(|slot| self.send(queue, slot, range.into_range()))
-    }
-
-    #[inline]
-    fn send<const N: usize>(mut self, queue: &Queue, slot: Slot, range: NdRange<N>) -> Result<()> {
-        queue.home().check_same("Launch::enqueue", self.kernel.home(), "the kernel")?;
-        self.check(queue)?;
-        if range.global.contains(&0) {
-            return slot.nothing();
-        }
-        let (kernel, mut index, mut reached) = (&*self.kernel, 0, Vec::new());
-        self.arguments.each(
-            #[inline(always)]
-            |argument| {
-                // SAFETY: the kernel is ours alone, and the argument has passed its checks.
-                unsafe { set(kernel, index, argument, &mut reached) }
-                    .map_err(|error| error.noting(kernel.describe(index as usize)))?;
-                index += 1;
-                Ok(())
-            },
-        )?;
-        // OpenCL 2 cannot take a list of reached memory back, so a kernel that gets one is used only this once.
-        let _used_once;
-        let raw = kernel.as_raw();
-        if !reached.is_empty() {
-            let fresh = Kernel::create(&kernel.owner, &kernel.name)?;
-            _used_once = std::mem::replace(&mut self.kernel.handle, fresh);
-            // SAFETY: the list holds addresses of live shared virtual memory.
-            unsafe {
-                call!(clSetKernelExecInfo(
-                    raw,
-                    sys::CL_KERNEL_EXEC_INFO_SVM_PTRS,
-                    size_of_val(&*reached),
-                    reached.as_ptr().cast()
-                ))
-            }?;
-        }
-        let required = self.kernel.required_local_size.as_ref().and_then(|size| size.first_chunk());
-        let start = |sizes: Option<&[usize; N]>| sizes.map_or(ptr::null(), |sizes| sizes.as_ptr());
-        let (offset, local) = (start(range.offset.as_ref()), start(range.local.as_ref().or(required)));
-        // SAFETY: each array has `N` items, every argument has just been set, and the program is trusted.
-        let sent =
-            unsafe { enqueue!(slot, clEnqueueNDRangeKernel(raw, N as u32, offset, range.global.as_ptr(), local)) };
-        self.arguments.each(
-            #[inline(always)]
-            |argument| {
-                if let Some(memory) = argument.payload.memory() {
-                    memory.usage.record(queue);
-                }
-                Ok(())
-            },
-        )?;
-        sent.map_err(|error| {
-            self.kernel.explain(error, queue, &range.global, range.local.as_ref().map(|local| &local[..]))
+        self.send(queue, range.into_range(), Ok, |kernel, arguments, grid| {
+            queue.send_for_event(CALL, &Accessed(arguments), |slot| kernel.launch(arguments, queue, slot, grid))
         })
     }
 
+    /// Sends the kernel to the queue without giving an event, which is cheapest.
+    #[inline]
+    pub fn submit<const N: usize>(self, queue: &Queue, range: impl IntoNdRange<N>) -> Result<()> {
+        self.send(
+            queue,
+            range.into_range(),
+            |_| Ok(()),
+            |kernel, arguments, grid| {
+                queue.send(CALL, &Accessed(arguments), |slot| kernel.launch(arguments, queue, slot, grid))
+            },
+        )
+    }
+
+    /// Checks the launch, and sends it with `send_plain`. If it needs substitutes, `finish` gets its event instead.
     #[inline(always)]
-    fn check(&mut self, queue: &Queue) -> Result<()> {
-        let (accepted, mut count, mut known) = (&self.kernel.accepted, 0, true);
+    fn send<const N: usize, R>(
+        mut self,
+        queue: &Queue,
+        range: NdRange<N>,
+        finish: impl FnOnce(Event) -> Result<R>,
+        send_plain: impl FnOnce(&mut Kernel, &A, &Grid<'_>) -> Result<R>,
+    ) -> Result<R> {
+        queue.home().check_same(CALL, self.kernel.home(), "the kernel")?;
+        let is_plain = self.check(queue)?;
+        let global = match range.global {
+            Global::Counts(counts) => counts,
+            Global::PerOutput => [self.output_len()?; N],
+            Global::Invalid => return Err(wrong_range("a count of work-items is negative or too large")),
+        };
+        let grid = Grid {
+            global: &global,
+            local: range.local.as_ref().map(|local| &local[..]),
+            offset: range.offset.as_ref().map(|offset| &offset[..]),
+        };
+        if is_plain {
+            return send_plain(self.kernel, &self.arguments, &grid);
+        }
+        self.kernel.launch_with_substitutes(queue, listed(&self.arguments), &grid).and_then(finish)
+    }
+
+    /// Checks the arguments, and tells whether the driver can take them all as they are.
+    #[inline(always)]
+    fn check(&mut self, queue: &Queue) -> Result<bool> {
+        let (accepted, mut count, mut known, mut alignment) = (&self.kernel.accepted, 0, true, usize::MAX - 1);
         self.arguments.each(
+            Sealed,
             #[inline(always)]
             |argument| {
-                let context = match argument.payload {
-                    Payload::Sampler(sampler) => Some(&sampler.home),
-                    payload => payload.memory().map(|memory| &memory.context),
-                };
-                if !matches!(argument.payload, Payload::Reached(_)) {
-                    known &= accepted.get(count) == Some(&Some(argument.signature()));
-                    count += 1;
+                match argument.payload {
+                    Payload::Reached(_) => return Ok(()),
+                    Payload::Sampler(sampler) => queue.home().check_same(CALL, &sampler.home, "an argument")?,
+                    Payload::Memory(memory) if memory.form == Form::Whole => {
+                        alignment = alignment.min(memory.alignment)
+                    }
+                    Payload::Memory(_) => alignment = 0,
+                    _ => {}
                 }
-                context.map_or(Ok(()), |context| queue.home().check_same("Launch::enqueue", context, "an argument"))
+                known &= accepted.get(count) == Some(&Some(argument.signature()));
+                count += 1;
+                Ok(())
             },
         )?;
-        if known && count == accepted.len() { Ok(()) } else { self.check_in_full(queue) }
+        if !known || count != accepted.len() {
+            self.check_in_full(queue)?;
+        }
+        Ok(alignment >= self.kernel.plain_alignment)
     }
 
     #[cold]
     fn check_in_full(&mut self, queue: &Queue) -> Result<()> {
-        let mut arguments = Vec::new();
-        self.arguments.each(|argument| {
-            arguments.extend(Some(argument).filter(|argument| !matches!(argument.payload, Payload::Reached(_))));
-            Ok(())
-        })?;
+        let mut arguments = listed(&self.arguments);
+        arguments.retain(|argument| !matches!(argument.payload, Payload::Reached(_)));
         self.kernel.check(&arguments, queue.target())
+    }
+
+    #[inline]
+    fn output_len(&self) -> Result<usize> {
+        let mut found = None;
+        self.arguments.each(Sealed, |Passed { payload, mutable, len, .. }| match payload {
+            Payload::Memory(memory) if mutable && memory.form != Form::Null => match found.replace(len) {
+                Some(other) if other != len => {
+                    Err(wrong_range(format_args!("`PerOutput` found outputs of {other} and {len} items; give a count")))
+                }
+                _ => Ok(()),
+            },
+            _ => Ok(()),
+        })?;
+        found.ok_or_else(|| wrong_range("`PerOutput` needs a buffer that is passed as `&mut`; give a count"))
+    }
+}
+
+#[cold]
+fn wrong_range(cause: impl std::fmt::Display) -> Error {
+    Error::new(CALL, ErrorCode::INVALID_GLOBAL_WORK_SIZE, cause)
+}
+
+fn listed(arguments: &impl Arguments) -> Vec<Passed<'_>> {
+    let mut list = Vec::new();
+    let _always_ok = arguments.each(Sealed, |argument| {
+        list.push(argument);
+        Ok(())
+    });
+    list
+}
+
+/// A range in numbers. The three have the same length.
+pub(super) struct Grid<'a> {
+    global: &'a [usize],
+    local: Option<&'a [usize]>,
+    offset: Option<&'a [usize]>,
+}
+
+/// The memory among a launch's arguments. What is borrowed mutably counts as written.
+pub(super) struct Accessed<'a, A>(pub &'a A);
+
+impl<A: Arguments> Accesses for Accessed<'_, A> {
+    const NOUN: &'static str = "an argument";
+
+    #[inline(always)]
+    fn each(&self, mut visit: impl FnMut(Access<'_>)) {
+        let _always_ok = self.0.each(
+            Sealed,
+            #[inline(always)]
+            |argument| {
+                if let Some(memory) = argument.payload.memory() {
+                    visit(Access { memory, writes: argument.mutable });
+                }
+                Ok(())
+            },
+        );
+    }
+}
+
+impl Kernel {
+    /// Sets the arguments, which have passed their checks, and enqueues the kernel.
+    #[inline(always)]
+    pub(super) fn launch(
+        &mut self,
+        arguments: &impl Arguments,
+        queue: &Queue,
+        slot: Slot,
+        grid: &Grid<'_>,
+    ) -> Result<()> {
+        if grid.global.contains(&0) {
+            return slot.nothing();
+        }
+        let mut reached = Vec::new();
+        arguments.each(
+            Sealed,
+            #[inline(always)]
+            |argument| {
+                if let Payload::Reached(memory) = argument.payload
+                    && let Storage::Svm(address) = memory.storage
+                {
+                    reached.push(address);
+                }
+                Ok(())
+            },
+        )?;
+        // OpenCL 2 cannot take a list of reached memory back, so a kernel that gets one is used only this once.
+        let used_once = (!reached.is_empty() || self.is_handle_shared).then(|| Self::create(&self.owner, &self.name));
+        let used_once = used_once.transpose()?;
+        let (raw, mut index) = (used_once.as_ref().unwrap_or(&self.handle).get(), 0);
+        arguments.each(
+            Sealed,
+            #[inline(always)]
+            |argument| {
+                // SAFETY: the kernel is ours alone, and the argument has passed its checks.
+                unsafe { set(raw, index, argument) }.map_err(|error| error.noting(self.describe(index as usize)))?;
+                index += 1;
+                Ok(())
+            },
+        )?;
+        if !reached.is_empty() {
+            let (size, addresses) = (size_of_val(&*reached), reached.as_ptr().cast());
+            // SAFETY: the list holds addresses of live shared virtual memory.
+            unsafe { call!(clSetKernelExecInfo(raw, sys::CL_KERNEL_EXEC_INFO_SVM_PTRS, size, addresses)) }?;
+        }
+        let start = |sizes: Option<&[usize]>| sizes.map_or(ptr::null(), <[usize]>::as_ptr);
+        let local = start(grid.local.or(self.required_local_size.as_ref().map(|size| &size[..])));
+        let (dimensions, offset, global) = (grid.global.len() as u32, start(grid.offset), grid.global.as_ptr());
+        // SAFETY: each array has an item for each dimension, every argument has just been set, and the program is trusted.
+        unsafe { enqueue!(slot, clEnqueueNDRangeKernel(raw, dimensions, offset, global, local)) }
+            .map_err(|error| self.explain(error, queue, grid.global, grid.local))
     }
 }
 
 /// # Safety
 /// No other thread uses the kernel, and the argument suits the parameter and is of the kernel's context.
 #[inline(always)]
-unsafe fn set(
-    kernel: &Kernel,
-    index: u32,
-    argument: Passed<'_>,
-    reached: &mut Vec<*mut std::ffi::c_void>,
-) -> Result<()> {
-    let raw = kernel.as_raw();
+unsafe fn set(raw: sys::cl_kernel, index: u32, argument: Passed<'_>) -> Result<()> {
     // SAFETY: the caller's promise, and the driver copies the value before it returns.
     let handle = |handle: *mut ()| unsafe {
         call!(clSetKernelArg(raw, index, size_of_val(&handle), (&raw const handle).cast()))
@@ -151,18 +253,14 @@ unsafe fn set(
         Payload::Value { start, size } => unsafe { call!(clSetKernelArg(raw, index, size, start)) },
         // SAFETY: as above. OpenCL refuses local memory of no size.
         Payload::Local { size } => unsafe { call!(clSetKernelArg(raw, index, size.max(1), ptr::null())) },
+        Payload::Null => handle(ptr::null_mut()),
         Payload::Sampler(sampler) => handle(sampler.as_raw().cast()),
         Payload::Memory(memory) | Payload::Image { memory, .. } => match &memory.storage {
             Storage::Object(object) => handle(object.get().cast()),
             // SAFETY: as above.
             Storage::Svm(address) => unsafe { call!(clSetKernelArgSVMPointer(raw, index, *address)) },
         },
-        Payload::Reached(memory) => {
-            if let Storage::Svm(address) = memory.storage {
-                reached.push(address);
-            }
-            Ok(())
-        }
+        Payload::Reached(_) => Ok(()),
     }
 }
 

@@ -85,6 +85,21 @@ impl Kernel {
         Ok(self.measure(&[&Part::whole(name, None)], device)?[0].map(|found| found.layout))
     }
 
+    /// Measures the types of all the parameters, so that a saved binary can be checked without a compiler.
+    #[cfg(feature = "save")]
+    pub(crate) fn measure_parameters(&self, device: &Device) -> Result<()> {
+        let names = self.parameters().unwrap_or_default().iter().filter_map(measurable);
+        let parts: Vec<_> = names.map(|name| Part::whole(name, None)).collect();
+        self.measure(&parts.iter().collect::<Vec<_>>(), device).map(drop)
+    }
+
+    /// The alignment of what a parameter points to, as far as it has been measured.
+    pub(super) fn alignment_of(&self, index: usize) -> usize {
+        let parameter = self.parameters().map(|parameters| &parameters[index]);
+        let pointer = parameter.filter(|it| matches!(it.kind, ParameterKind::Global | ParameterKind::Constant));
+        pointer.and_then(|pointer| self.owner.layouts().get(pointer.element_name())).map_or(1, |found| found.alignment)
+    }
+
     /// The first argument whose type differs from its parameter's, and how.
     pub(super) fn compare_types(
         &self,
@@ -114,8 +129,10 @@ impl Kernel {
     }
 
     fn measure(&self, parts: &[&Part], device: &Device) -> Result<Vec<Option<Measured>>> {
-        let questions: Vec<_> =
-            parts.iter().map(|part| Question { c_type: &part.c_type, c_offset: &part.c_offset }).collect();
+        let questions: Vec<_> = parts
+            .iter()
+            .map(|part| Question { label: &part.label, c_type: &part.c_type, c_offset: &part.c_offset })
+            .collect();
         self.probe(&questions, device)
     }
 }

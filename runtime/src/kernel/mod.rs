@@ -6,13 +6,15 @@ mod launch;
 mod layout;
 mod probe;
 mod range;
+mod substitute;
 
-pub use argument::{Argument, Arguments, Bytes, Joined, Local, Untyped};
+pub use argument::{Argument, Arguments, Bytes, Joined, Local, Null, ReadOnly, Untyped};
 pub use check::{Parameter, ParameterKind};
 pub use launch::Launch;
 pub use layout::ElementLayout;
+pub use probe::KnownLayout;
 pub(crate) use probe::Layouts;
-pub use range::{IntoNdRange, NdRange};
+pub use range::{IntoNdRange, NdRange, PerOutput};
 
 use crate::dispatch::create;
 use crate::handle::{Owned, RawHandle};
@@ -21,16 +23,24 @@ use crate::{Context, ErrorCode, Program, Result, query, sys};
 
 /// A kernel of a [trusted](Program::trust) program.
 ///
-/// OpenCL keeps arguments in the kernel, so a launch borrows it mutably. Make one kernel for each thread.
+/// OpenCL keeps arguments in the kernel, so a launch borrows it mutably. A clone is a separate kernel, such as for
+/// another thread.
 #[derive(Debug)]
 pub struct Kernel {
     handle: Owned<sys::cl_kernel>,
+    /// Whether the handle is another kernel's too, so that each launch must make one of its own.
+    is_handle_shared: bool,
     owner: Program,
     name: String,
     /// `None` if the driver cannot describe them.
     parameters: Option<Vec<Parameter>>,
     /// For each parameter, the last kind of argument that passed its checks.
     accepted: Vec<Option<argument::Signature>>,
+    /// For each parameter, the alignment of what it points to.
+    alignments: Vec<usize>,
+    /// Memory with less alignment than this may need a substitute.
+    plain_alignment: usize,
+    is_checked: bool,
     required_local_size: Option<[usize; 3]>,
 }
 
@@ -56,8 +66,18 @@ impl Kernel {
     fn wrap(handle: Owned<sys::cl_kernel>, owner: Program) -> Result<Self> {
         let name = crate::info::get(&handle, query::CL_KERNEL_FUNCTION_NAME)?;
         let count = crate::info::get(&handle, query::CL_KERNEL_NUM_ARGS)?;
-        let accepted = vec![None; count as usize];
-        let mut kernel = Self { handle, owner, name, parameters: None, accepted, required_local_size: None };
+        let mut kernel = Self {
+            handle,
+            is_handle_shared: false,
+            is_checked: owner.is_checked(),
+            owner,
+            name,
+            parameters: None,
+            accepted: vec![None; count as usize],
+            alignments: Vec::new(),
+            plain_alignment: 1,
+            required_local_size: None,
+        };
         kernel.parameters = match (0..count).map(|index| Parameter::new(kernel.arg(index))).collect() {
             Ok(parameters) => Some(parameters),
             Err(error) if error.code() == Some(ErrorCode::KERNEL_ARG_INFO_NOT_AVAILABLE) => {
@@ -84,6 +104,23 @@ impl Kernel {
     #[inline]
     pub(crate) fn home(&self) -> &Context {
         self.owner.home()
+    }
+}
+
+impl Clone for Kernel {
+    fn clone(&self) -> Self {
+        // If the driver cannot make a kernel now, the clone's launches try again, and can report that.
+        let created = Self::create(&self.owner, &self.name).ok();
+        Self {
+            is_handle_shared: created.is_none(),
+            handle: created.unwrap_or_else(|| self.handle.clone()),
+            owner: self.owner.clone(),
+            name: self.name.clone(),
+            parameters: self.parameters.clone(),
+            accepted: self.accepted.clone(),
+            alignments: self.alignments.clone(),
+            ..*self
+        }
     }
 }
 

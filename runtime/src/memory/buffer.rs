@@ -3,9 +3,10 @@
 use std::marker::PhantomData;
 use std::ops::RangeBounds;
 use std::ptr;
-use std::sync::Arc;
+use std::sync::{Arc, Mutex};
 
-use super::slice::{Memory, Storage, dereferences, size_of_items};
+use super::slice::{dereferences, size_of_items};
+use super::storage::{Form, Memory, Storage};
 use crate::dispatch::create;
 use crate::handle::{Owned, RawHandle};
 use crate::{Context, Element, Error, ErrorCode, Result, query, sys};
@@ -13,7 +14,11 @@ use crate::{Context, Element, Error, ErrorCode, Result, query, sys};
 /// Device memory that holds items of `T`. It dereferences to a [`DeviceSlice`](crate::DeviceSlice).
 ///
 /// Dropping it does not block: the driver frees the memory after the last command that uses it.
-pub struct Buffer<T>(Memory, PhantomData<T>);
+pub struct Buffer<T>(
+    pub(super) Memory,
+    /// The vector that the driver uses in place, if there is one.
+    pub(super) Option<Arc<Mutex<Vec<T>>>>,
+);
 
 /// A part of a [`Buffer`], for reading.
 pub struct SubBuffer<'a, T>(Memory, PhantomData<&'a [T]>);
@@ -28,47 +33,47 @@ dereferences!(SubBufferMut<'_, T>, DerefMut);
 impl<T: Element> Buffer<T> {
     /// A buffer with a copy of `items`.
     pub fn from_slice(context: &Context, items: &[T]) -> Result<Self> {
-        if items.is_empty() {
-            return Self::zeroed(context, 0);
-        }
-        // SAFETY: the driver copies the items before it returns.
-        unsafe { Self::allocate(context, items.len(), sys::CL_MEM_COPY_HOST_PTR, items.as_ptr()) }
+        // SAFETY: any bits are an `Element`.
+        unsafe { Self::copy_of(context, items) }
     }
 
     /// A buffer of `len` zeros.
     pub fn zeroed(context: &Context, len: usize) -> Result<Self> {
-        Self::cleared(context, len, 0)
+        // SAFETY: any bits are an `Element`.
+        unsafe { Self::cleared(context, len, 0) }
     }
 
     /// A buffer of `len` zeros in memory that the host reaches directly. On a discrete GPU, such memory is quick to
     /// [map](crate::Queue::map) and to copy to and from.
     pub fn pinned(context: &Context, len: usize) -> Result<Self> {
-        Self::cleared(context, len, sys::CL_MEM_ALLOC_HOST_PTR)
+        // SAFETY: any bits are an `Element`.
+        unsafe { Self::cleared(context, len, sys::CL_MEM_ALLOC_HOST_PTR) }
     }
 
-    fn cleared(context: &Context, len: usize, flags: sys::cl_mem_flags) -> Result<Self> {
-        // SAFETY: there is no host memory, and the contents are set before anyone can read them.
-        let mut buffer = unsafe { Self::allocate(context, len, flags, ptr::null()) }?;
-        buffer.clear()?;
+    /// An empty buffer that a kernel receives as a null pointer.
+    pub fn null(context: &Context) -> Result<Self> {
+        let mut buffer = Self::zeroed(context, 0)?;
+        buffer.0.form = Form::Null;
         Ok(buffer)
+    }
+}
+
+impl<T> Buffer<T> {
+    pub(super) fn wrap(memory: Memory) -> Self {
+        Self(memory, None)
     }
 
     /// # Safety
-    /// `items` is what `flags` asks for, and the caller initialises what that leaves uninitialised.
-    unsafe fn allocate(context: &Context, len: usize, flags: sys::cl_mem_flags, items: *const T) -> Result<Self> {
+    /// Any bits are a `T`.
+    pub(super) unsafe fn cleared(context: &Context, len: usize, flags: sys::cl_mem_flags) -> Result<Self> {
         let bytes = size_of_items::<T>("Buffer::new", len)?;
-        // OpenCL has no empty buffers.
-        let (flags, size) = (flags | sys::CL_MEM_READ_WRITE, bytes.max(1));
-        // SAFETY: the caller's promise, and the new buffer comes with one reference.
-        let handle = unsafe {
-            create!(clCreateBuffer(context.as_raw(), flags, size, items.cast_mut().cast())).map(|raw| Owned::adopt(raw))
-        };
-        let handle =
-            handle.map_err(|error| context.explain(error.noting(format_args!("{bytes} bytes were asked for"))))?;
-        Ok(Self(Memory::new(context, Storage::Object(handle), bytes), PhantomData))
+        // SAFETY: there is no host memory, and the contents are set before anyone can read them.
+        let memory = unsafe { Memory::allocate(context, bytes, flags | sys::CL_MEM_READ_WRITE, ptr::null()) }?;
+        memory.clear().map(|()| Self::wrap(memory))
     }
 
-    /// Borrows some of the items. The start must be a multiple of [`alignment`](Self::alignment).
+    /// Borrows some of the items. The start must be a multiple of [`alignment`](Self::alignment); that of a
+    /// [view](crate::DeviceSlice::view) can be anywhere.
     pub fn sub_buffer(&self, range: impl RangeBounds<usize>) -> Result<SubBuffer<'_, T>> {
         Ok(SubBuffer(self.part(range)?, PhantomData))
     }
@@ -96,11 +101,12 @@ impl<T: Element> Buffer<T> {
         const CALL: &str = "Buffer::sub_buffer";
         let bytes = self.range(CALL, range)?;
         if bytes.is_empty() {
-            return Ok(Self::zeroed(&self.0.context, 0)?.0);
+            return Ok(self.0.part(0..0));
         }
         let (start, alignment) = (bytes.start / size_of::<T>(), self.alignment()?);
         if !start.is_multiple_of(alignment) {
-            let cause = format_args!("the start, {start}, must be a multiple of {alignment} items on this device");
+            let cause =
+                format_args!("the start, {start}, must be a multiple of {alignment} items on this device; use `view`");
             return Err(Error::new(CALL, ErrorCode::MISALIGNED_SUB_BUFFER_OFFSET, cause));
         }
         let region = sys::cl_buffer_region { origin: bytes.start, size: bytes.len() };
@@ -109,14 +115,19 @@ impl<T: Element> Buffer<T> {
             let region = (&raw const region).cast();
             Owned::adopt(create!(clCreateSubBuffer(self.as_raw(), 0, sys::CL_BUFFER_CREATE_TYPE_REGION, region))?)
         };
-        let usage = Arc::clone(&self.0.usage);
-        Ok(Memory { storage: Storage::Object(handle), bytes: bytes.len(), context: self.0.context.clone(), usage })
+        Ok(Memory {
+            storage: Storage::Object(handle),
+            offset: 0,
+            form: Form::Whole,
+            extent: bytes.clone(),
+            ..self.0.part(bytes)
+        })
     }
 }
 
 macro_rules! has_handle {
     ($($owner:ty),*) => {$(
-        impl<T: Element> $owner {
+        impl<T> $owner {
             /// The handle, which stays valid while `self` lives.
             #[inline]
             pub fn as_raw(&self) -> sys::cl_mem {
@@ -144,6 +155,6 @@ impl<T: Element> RawHandle for Buffer<T> {
         }
         let (context, size) = (get(&handle, query::CL_MEM_CONTEXT)?, get(&handle, query::CL_MEM_SIZE)?);
         let bytes = size - size % size_of_items::<T>("Buffer::from_raw", 1)?;
-        Ok(Self(Memory::new(&context, Storage::Object(handle), bytes), PhantomData))
+        Ok(Self::wrap(Memory::new(&context, Storage::Object(handle), bytes)))
     }
 }

@@ -2,19 +2,22 @@
 
 use std::marker::PhantomData;
 use std::ops::{Deref, DerefMut, RangeBounds};
-use std::ptr::{self, NonNull};
+use std::ptr::NonNull;
 
 use super::mapping::Mapping;
-use super::slice::Storage;
+use super::storage::Storage;
+use super::usage::Access;
 use crate::dispatch::create;
 use crate::queue::{Slot, enqueue};
-use crate::{DeviceSlice, Element, Event, Queue, Result, sys};
+use crate::{DeviceSlice, Event, Queue, Result};
 
 /// Mapped memory, for reading. Dropping it unmaps the memory and waits for that.
 #[derive(Debug)]
 pub struct Map<'a, T> {
     mapping: Mapping<'a>,
     items: NonNull<[T]>,
+    /// Holds the items if the driver has not mapped them.
+    _copy: Vec<T>,
     borrow: PhantomData<&'a mut [T]>,
 }
 
@@ -22,43 +25,49 @@ pub struct Map<'a, T> {
 #[derive(Debug)]
 pub struct MapMut<'a, T>(Map<'a, T>);
 
-// SAFETY: it acts as `&mut [T]`, and any thread may unmap.
-unsafe impl<T: Send> Send for Map<'_, T> {}
-// SAFETY: it acts as `&mut [T]`.
+// SAFETY: it acts as `&[T]` or `&mut [T]`, and any thread may unmap.
+unsafe impl<T: Send + Sync> Send for Map<'_, T> {}
+// SAFETY: as above.
 unsafe impl<T: Sync> Sync for Map<'_, T> {}
 
 impl Queue {
-    /// Maps a range of `source` for reading, after the commands that use it have ended on every queue.
+    /// Maps a range of `source` for reading, after the commands that write to it have ended on every queue.
     ///
-    /// The borrow is exclusive because a driver may rewrite the host's copy each time that it maps.
-    pub fn map<'a, T: Element>(
+    /// Other maps, commands and kernels may read the memory meanwhile. On other drivers than clforge's, a map that is
+    /// made while another is alive is a copy.
+    pub fn map<'a, T: Copy>(
         &'a self,
-        source: &'a mut DeviceSlice<T>,
+        source: &'a DeviceSlice<T>,
         range: impl RangeBounds<usize>,
     ) -> Result<Map<'a, T>> {
-        self.map_for(source, range, sys::CL_MAP_READ)
+        self.map_for(source, range, source.memory().reading())
     }
 
-    /// As [`map`](Self::map), for reading and writing.
-    pub fn map_mut<'a, T: Element>(
+    /// Maps a range of `target` for reading and writing, after the commands that use it have ended on every queue.
+    pub fn map_mut<'a, T: Copy>(
         &'a self,
         target: &'a mut DeviceSlice<T>,
         range: impl RangeBounds<usize>,
     ) -> Result<MapMut<'a, T>> {
-        self.map_for(target, range, sys::CL_MAP_READ | sys::CL_MAP_WRITE).map(MapMut)
+        self.map_for(target, range, target.memory().writing()).map(MapMut)
     }
 
-    fn map_for<'a, T: Element>(
+    fn map_for<'a, T: Copy>(
         &'a self,
-        slice: &'a mut DeviceSlice<T>,
+        slice: &'a DeviceSlice<T>,
         range: impl RangeBounds<usize>,
-        flags: sys::cl_map_flags,
+        access: Access<'a>,
     ) -> Result<Map<'a, T>> {
         const CALL: &str = "Queue::map";
-        let (memory, bytes) = (slice.memory(), slice.range(CALL, range)?);
-        let (start, size) = (bytes.start, bytes.len());
-        let mapping = Mapping::new(CALL, self, memory, |slot| match &memory.storage {
-            _ if size == 0 => slot.nothing().map(|()| ptr::null_mut()),
+        let (memory, bytes) = (access.memory, slice.range(CALL, range)?);
+        let (start, size, flags) = (memory.offset + bytes.start, bytes.len(), access.map_flags());
+        let mut mapping = Mapping::new(CALL, self, access)?;
+        // OpenCL maps no empty range.
+        if size == 0 || !mapping.may_map {
+            let mut copy = self.to_vec(memory.part(bytes).typed::<T>())?;
+            return Ok(Map { mapping, items: NonNull::from(&mut copy[..]), _copy: copy, borrow: PhantomData });
+        }
+        let first = mapping.map(CALL, |slot| match &memory.storage {
             // SAFETY: the range lies inside the memory.
             Storage::Object(buffer) => unsafe {
                 let Slot { queue, count, waits, event, blocking } = slot;
@@ -70,8 +79,8 @@ impl Queue {
                 enqueue!(slot, clEnqueueSVMMap(slot.blocking, flags, address, size)).map(|()| address)
             },
         })?;
-        let first = if size == 0 { NonNull::dangling() } else { mapping.first(CALL)? };
-        Ok(Map { mapping, items: NonNull::slice_from_raw_parts(first, size / size_of::<T>()), borrow: PhantomData })
+        let items = NonNull::slice_from_raw_parts(first, size / size_of::<T>());
+        Ok(Map { mapping, items, _copy: Vec::new(), borrow: PhantomData })
     }
 }
 
@@ -93,7 +102,7 @@ impl<T> Deref for Map<'_, T> {
     type Target = [T];
 
     fn deref(&self) -> &[T] {
-        // SAFETY: the items are mapped, aligned and initialised, and no command can reach them while we borrow.
+        // SAFETY: the items are mapped, aligned and initialised, and no command can write to them while we borrow.
         unsafe { self.items.as_ref() }
     }
 }

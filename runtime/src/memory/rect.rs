@@ -1,7 +1,7 @@
 //! Reads, writes and copies of a rectangle or box of a buffer's items.
 
 use crate::queue::enqueue;
-use crate::{DeviceSlice, Element, Error, ErrorCode, Event, Queue, Result, sys};
+use crate::{DeviceSlice, Error, ErrorCode, Event, Queue, Result, sys};
 
 /// Where a rectangle starts in memory that holds a grid of `N` dimensions, row after row. `N` is 1, 2 or 3.
 ///
@@ -25,6 +25,13 @@ impl<const N: usize> Corner<N> {
     /// The item at `origin` in a grid of this size.
     pub const fn new(origin: [usize; N], grid: [usize; N]) -> Self {
         Self { origin, grid }
+    }
+
+    /// As [`locate`](Self::locate), in a buffer or a view of one.
+    fn locate_in<T>(self, call: &'static str, side: &str, size: [usize; N], items: &DeviceSlice<T>) -> Result<Pitched> {
+        let mut pitched = self.locate::<T>(call, side, size, items.len())?;
+        pitched.origin[0] += items.memory().offset;
+        Ok(pitched)
     }
 
     /// Checks that the rectangle lies in the grid, and the grid in the `len` items of `side`.
@@ -75,7 +82,7 @@ macro_rules! enqueue_rect {
 
 impl Queue {
     /// Copies a rectangle of `size` items from a buffer to the host. The rest of `target` stays. Blocks.
-    pub fn read_rect<T: Element, const N: usize>(
+    pub fn read_rect<T: Copy, const N: usize>(
         &self,
         source: &DeviceSlice<T>,
         from: Corner<N>,
@@ -84,19 +91,17 @@ impl Queue {
         size: [usize; N],
     ) -> Result<()> {
         const CALL: &str = "Queue::read_rect";
-        let from = from.locate::<T>(CALL, "source", size, source.len())?;
+        let from = from.locate_in(CALL, "source", size, source)?;
         let to = to.locate::<T>(CALL, "target", size, target.len())?;
         let (buffer, host, region) = (source.memory().object(CALL)?, target.as_mut_ptr(), in_bytes::<T, N>(size, 1));
-        source.memory().used_by(CALL, self, || {
-            // SAFETY: the rectangle lies inside both sides, and the command blocks.
-            self.send_blocking(|slot| unsafe {
-                enqueue_rect!(slot, clEnqueueReadBufferRect(buffer, sys::CL_TRUE; from, to, region; host.cast()))
-            })
+        // SAFETY: the rectangle lies inside both sides, and the command blocks.
+        self.send_blocking(CALL, source.memory().reading(), |slot| unsafe {
+            enqueue_rect!(slot, clEnqueueReadBufferRect(buffer, sys::CL_TRUE; from, to, region; host.cast()))
         })
     }
 
     /// Copies a rectangle of `size` items from the host to a buffer. Blocks until `source` has been read.
-    pub fn write_rect<T: Element, const N: usize>(
+    pub fn write_rect<T: Copy, const N: usize>(
         &self,
         target: &mut DeviceSlice<T>,
         to: Corner<N>,
@@ -105,19 +110,17 @@ impl Queue {
         size: [usize; N],
     ) -> Result<()> {
         const CALL: &str = "Queue::write_rect";
-        let to = to.locate::<T>(CALL, "target", size, target.len())?;
+        let to = to.locate_in(CALL, "target", size, target)?;
         let from = from.locate::<T>(CALL, "source", size, source.len())?;
         let (buffer, host, region) = (target.memory().object(CALL)?, source.as_ptr(), in_bytes::<T, N>(size, 1));
-        target.memory().used_by(CALL, self, || {
-            // SAFETY: the rectangle lies inside both sides, and the command blocks.
-            self.send_blocking(|slot| unsafe {
-                enqueue_rect!(slot, clEnqueueWriteBufferRect(buffer, sys::CL_TRUE; to, from, region; host.cast()))
-            })
+        // SAFETY: the rectangle lies inside both sides, and the command blocks.
+        self.send_blocking(CALL, target.memory().writing(), |slot| unsafe {
+            enqueue_rect!(slot, clEnqueueWriteBufferRect(buffer, sys::CL_TRUE; to, from, region; host.cast()))
         })
     }
 
     /// Starts to copy a rectangle of `size` items from one buffer to another.
-    pub fn copy_rect<T: Element, const N: usize>(
+    pub fn copy_rect<T: Copy, const N: usize>(
         &self,
         source: &DeviceSlice<T>,
         from: Corner<N>,
@@ -126,8 +129,8 @@ impl Queue {
         size: [usize; N],
     ) -> Result<Event> {
         const CALL: &str = "Queue::copy_rect";
-        let from = from.locate::<T>(CALL, "source", size, source.len())?;
-        let to = to.locate::<T>(CALL, "target", size, target.len())?;
+        let from = from.locate_in(CALL, "source", size, source)?;
+        let to = to.locate_in(CALL, "target", size, target)?;
         let (source, target, region) = (source.memory(), target.memory(), in_bytes::<T, N>(size, 1));
         let buffers = (source.object(CALL)?, target.object(CALL)?);
         // SAFETY: the rectangle lies inside both buffers, and the borrows keep them apart.

@@ -1,106 +1,46 @@
 //! The view that buffers, sub-buffers and shared virtual memory have in common.
 
-use std::ffi::c_void;
+use std::any::type_name;
 use std::marker::PhantomData;
 use std::ops::{Bound, Range, RangeBounds};
-use std::sync::Arc;
 use std::{fmt, ptr};
 
 use bytemuck::Pod;
 
-use super::usage::Usage;
-use crate::handle::Owned;
-use crate::{Context, Element, Error, ErrorCode, Queue, Result, sys};
+use super::storage::Memory;
+use crate::{Error, ErrorCode, Result};
 
 /// Items of `T` in device memory.
 ///
 /// It is to [`Buffer`](crate::Buffer), sub-buffers and [`Svm`](crate::Svm) what `[T]` is to `Vec<T>`: they
 /// dereference to it, and commands take it by reference. Whatever writes to it needs `&mut`.
+// Any bits are a `T`: whatever makes device memory requires `Element` or `Pod`.
 // It is unsized so that `mem::swap` cannot carry a sub-buffer out of its parent's borrow.
 #[repr(transparent)]
 pub struct DeviceSlice<T>(PhantomData<T>, [Memory]);
 
-/// An allocation on a device, or a part of one.
-#[derive(Debug)]
-pub struct Memory {
-    pub(crate) storage: Storage,
-    pub(crate) bytes: usize,
-    pub(crate) context: Context,
-    pub(crate) usage: Arc<Usage>,
-}
-
-#[derive(Debug)]
-pub(crate) enum Storage {
-    /// A buffer or an image.
-    Object(Owned<sys::cl_mem>),
-    /// Freed by the `Svm` that owns it.
-    Svm(*mut c_void),
-}
-
-// SAFETY: the address is only handed to the driver, or read through a map, which borrows its owner.
-unsafe impl Send for Storage {}
-// SAFETY: as above.
-unsafe impl Sync for Storage {}
-
 impl Memory {
-    pub(super) fn new(context: &Context, storage: Storage, bytes: usize) -> Self {
-        Self { storage, bytes, context: context.clone(), usage: Arc::default() }
-    }
-
-    pub(super) fn view<T>(&self) -> &DeviceSlice<T> {
+    pub(super) fn typed<T>(&self) -> &DeviceSlice<T> {
         // SAFETY: `DeviceSlice` is a transparent slice of `Memory`.
         unsafe { &*(ptr::from_ref(std::slice::from_ref(self)) as *const DeviceSlice<T>) }
     }
 
-    pub(super) fn view_mut<T>(&mut self) -> &mut DeviceSlice<T> {
+    pub(super) fn typed_mut<T>(&mut self) -> &mut DeviceSlice<T> {
         // SAFETY: `DeviceSlice` is a transparent slice of `Memory`.
         unsafe { &mut *(ptr::from_mut(std::slice::from_mut(self)) as *mut DeviceSlice<T>) }
-    }
-
-    /// The handle, for the commands that shared virtual memory lacks.
-    pub(super) fn object(&self, call: &'static str) -> Result<sys::cl_mem> {
-        match &self.storage {
-            Storage::Object(handle) => Ok(handle.get()),
-            Storage::Svm(_) => {
-                Err(Error::new(call, ErrorCode::INVALID_MEM_OBJECT, "this needs a buffer, not shared virtual memory"))
-            }
-        }
-    }
-
-    /// The handle of a buffer or an image.
-    #[inline]
-    pub(super) fn handle(&self) -> sys::cl_mem {
-        match &self.storage {
-            Storage::Object(handle) => handle.get(),
-            Storage::Svm(_) => unreachable!("only `Svm` allocates shared virtual memory"),
-        }
-    }
-
-    /// Runs `command`, which sends this memory to `queue`. Every command on memory goes through here or does the same.
-    #[inline(always)]
-    pub(super) fn used_by<R>(
-        &self,
-        call: &'static str,
-        queue: &Queue,
-        command: impl FnOnce() -> Result<R>,
-    ) -> Result<R> {
-        queue.home().check_same(call, &self.context, "the memory")?;
-        let result = command();
-        self.usage.record(queue);
-        result
     }
 }
 
 /// The size of `len` items.
-pub(super) fn size_of_items<T: Element>(call: &'static str, len: usize) -> Result<usize> {
+pub(super) fn size_of_items<T>(call: &'static str, len: usize) -> Result<usize> {
     const { assert!(size_of::<T>() > 0, "device memory cannot hold a type of size zero") };
     len.checked_mul(size_of::<T>()).ok_or_else(|| {
-        let cause = format_args!("{len} items of {} exceed the address space", T::TYPE);
+        let cause = format_args!("{len} items of `{}` exceed the address space", type_name::<T>());
         Error::new(call, ErrorCode::INVALID_BUFFER_SIZE, cause)
     })
 }
 
-impl<T: Element> DeviceSlice<T> {
+impl<T> DeviceSlice<T> {
     /// The number of items.
     #[inline]
     pub fn len(&self) -> usize {
@@ -113,27 +53,27 @@ impl<T: Element> DeviceSlice<T> {
     }
 
     /// The same bytes as items of `U`, such as `f32` as `Float4`.
-    pub fn cast<U: Element + Pod>(&self) -> Result<&DeviceSlice<U>>
+    pub fn cast<U: Pod>(&self) -> Result<&DeviceSlice<U>>
     where
         T: Pod,
     {
-        self.check_cast::<U>().map(|()| self.memory().view())
+        self.check_cast::<U>().map(|()| self.memory().typed())
     }
 
     /// As [`cast`](Self::cast), for writing.
-    pub fn cast_mut<U: Element + Pod>(&mut self) -> Result<&mut DeviceSlice<U>>
+    pub fn cast_mut<U: Pod>(&mut self) -> Result<&mut DeviceSlice<U>>
     where
         T: Pod,
     {
-        self.check_cast::<U>().map(|()| self.1[0].view_mut())
+        self.check_cast::<U>().map(|()| self.1[0].typed_mut())
     }
 
-    fn check_cast<U: Element>(&self) -> Result<()> {
+    fn check_cast<U>(&self) -> Result<()> {
         let bytes = self.memory().bytes;
         if bytes.is_multiple_of(size_of_items::<U>("DeviceSlice::cast", 1)?) {
             return Ok(());
         }
-        let cause = format_args!("{bytes} bytes are not a whole number of {}", U::TYPE);
+        let cause = format_args!("{bytes} bytes are not a whole number of `{}`", type_name::<U>());
         Err(Error::new("DeviceSlice::cast", ErrorCode::INVALID_VALUE, cause))
     }
 
@@ -184,34 +124,34 @@ fn out_of_bounds(call: &'static str, start: usize, count: usize, len: usize) -> 
     Error::new(call, ErrorCode::INVALID_VALUE, format_args!("{count} items from index {start} do not fit in {len}"))
 }
 
-impl<T: Element> fmt::Debug for DeviceSlice<T> {
+impl<T> fmt::Debug for DeviceSlice<T> {
     fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(formatter, "[{}; {}] in {:?}", T::TYPE, self.len(), self.memory().storage)
+        write!(formatter, "[{}; {}] in {:?}", type_name::<T>(), self.len(), self.memory().storage)
     }
 }
 
 /// Makes an owner, whose first field is its `Memory`, dereference to a [`DeviceSlice`].
 macro_rules! dereferences {
     ($owner:ty $(, $mutably:ident)?) => {
-        impl<T: $crate::Element> std::ops::Deref for $owner {
+        impl<T> std::ops::Deref for $owner {
             type Target = $crate::DeviceSlice<T>;
 
             #[inline]
             fn deref(&self) -> &Self::Target {
-                self.0.view()
+                self.0.typed()
             }
         }
 
-        impl<T: $crate::Element> std::fmt::Debug for $owner {
+        impl<T> std::fmt::Debug for $owner {
             fn fmt(&self, formatter: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
                 (**self).fmt(formatter)
             }
         }
 
-        $(impl<T: $crate::Element> std::ops::$mutably for $owner {
+        $(impl<T> std::ops::$mutably for $owner {
             #[inline]
             fn deref_mut(&mut self) -> &mut Self::Target {
-                self.0.view_mut()
+                self.0.typed_mut()
             }
         })?
     };

@@ -1,14 +1,17 @@
 //! Shared virtual memory: the host and the device see it at the same address.
 
 use std::marker::PhantomData;
+use std::sync::Arc;
 
-use super::slice::{Memory, Storage, dereferences, size_of_items};
+use super::slice::{dereferences, size_of_items};
+use super::storage::{Memory, Storage};
 use crate::dispatch::entry;
+use crate::handle::Owned;
 use crate::{Context, DeviceSvmCapabilities, Element, Error, ErrorCode, RawHandle, Result, SvmAddress, query, sys};
 
 /// Shared virtual memory that holds items of `T`. It dereferences to a [`DeviceSlice`](crate::DeviceSlice).
 ///
-/// Dropping it blocks until the commands that use it have ended.
+/// Dropping it does not block: the memory is freed after the last command that uses it.
 pub struct Svm<T>(Memory, PhantomData<T>);
 
 dereferences!(Svm<T>, DerefMut);
@@ -55,9 +58,8 @@ impl<T: Element> Svm<T> {
             let error = Error::from_code("clSVMAlloc", ErrorCode::MEM_OBJECT_ALLOCATION_FAILURE);
             return Err(context.explain(error.noting(format_args!("{bytes} bytes were asked for"))));
         }
-        let mut svm = Self(Memory::new(context, Storage::Svm(address), bytes), PhantomData);
-        svm.clear()?;
-        Ok(svm)
+        let svm = Self(Memory::new(context, Storage::Svm(address), bytes), PhantomData);
+        svm.0.clear().map(|()| svm)
     }
 
     /// The address of an item, to store where a kernel expects a pointer. A launch that follows such pointers into
@@ -80,10 +82,29 @@ impl<T> Svm<T> {
 impl<T> Drop for Svm<T> {
     fn drop(&mut self) {
         // Memory that a command might still use is leaked.
-        if self.0.usage.settle(None).is_ok() {
-            let context = self.0.context.as_raw();
+        let Ok(unfinished) = self.0.usage.unfinished() else { return };
+        // SAFETY: the context is alive.
+        let context = unsafe { Owned::retain(self.0.context.as_raw()) };
+        let allocation = Arc::new(Allocation { storage: self.0.storage.clone(), context });
+        for event in unfinished {
+            let share = Arc::clone(&allocation);
+            let _ = event.notify(Box::new(move |_| drop(share)));
+        }
+    }
+}
+
+/// Frees the memory of an [`Svm`] that has been dropped. Each unfinished command holds a share.
+struct Allocation {
+    storage: Storage,
+    context: Owned<sys::cl_context>,
+}
+
+impl Drop for Allocation {
+    fn drop(&mut self) {
+        if let Storage::Svm(address) = self.storage {
+            let context = self.context.get();
             // SAFETY: the address is ours, and no command uses it.
-            let _ = unsafe { entry!(context, clSVMFree).map(|free| free(context, self.as_ptr().cast())) };
+            let _ = unsafe { entry!(context, clSVMFree).map(|free| free(context, address)) };
         }
     }
 }

@@ -2,20 +2,20 @@
 
 use std::pin::Pin;
 
-use crate::{Element, Event, Result, sys};
+use crate::{Event, Result, sys};
 
 /// A read or write in progress, which owns its host memory. [Wait](Self::wait) for it or `.await` it.
 ///
 /// If it is dropped, the command goes on and the memory is freed afterwards.
 #[derive(Debug)]
-pub struct Transfer<T: Element> {
+pub struct Transfer<T: Copy + Send + 'static> {
     event: Event,
     items: Vec<T>,
     /// The number of items once the command has succeeded.
     len: usize,
 }
 
-impl<T: Element> Transfer<T> {
+impl<T: Copy + Send + 'static> Transfer<T> {
     /// # Safety
     /// The first `len` of the vector's room are items once the command has succeeded.
     pub(super) unsafe fn new(event: Event, items: Vec<T>, len: usize) -> Self {
@@ -43,7 +43,7 @@ impl<T: Element> Transfer<T> {
     }
 }
 
-impl<T: Element> IntoFuture for Transfer<T> {
+impl<T: Copy + Send + 'static> IntoFuture for Transfer<T> {
     type Output = Result<Vec<T>>;
     type IntoFuture = Pin<Box<dyn Future<Output = Self::Output> + Send>>;
 
@@ -53,7 +53,7 @@ impl<T: Element> IntoFuture for Transfer<T> {
     }
 }
 
-impl<T: Element> Drop for Transfer<T> {
+impl<T: Copy + Send + 'static> Drop for Transfer<T> {
     fn drop(&mut self) {
         if self.items.capacity() > 0 && !self.event.status().is_ok_and(|status| status <= sys::CL_COMPLETE) {
             let items = std::mem::take(&mut self.items);

@@ -1,6 +1,6 @@
 //! Program binaries, and which devices they fit.
 
-use crate::{Device, Result};
+use crate::{Device, KnownLayout, Result};
 
 /// A driver's binary, with what it was made for.
 #[derive(Clone, Debug)]
@@ -8,12 +8,14 @@ pub(super) struct Binary {
     pub device: String,
     pub driver: String,
     pub bytes: Vec<u8>,
+    /// What is known of its types without a compiler.
+    pub layouts: Vec<KnownLayout>,
 }
 
 impl Binary {
     pub fn new(device: &Device, bytes: Vec<u8>) -> Result<Self> {
         let driver = format!("{} {}", device.platform()?.name()?, device.driver_version()?);
-        Ok(Self { device: device.name()?, driver, bytes })
+        Ok(Self { device: device.name()?, driver, bytes, layouts: Vec::new() })
     }
 
     /// Another driver's binary is never tried: not every driver survives one.

@@ -125,7 +125,9 @@ impl<'a> Job<'a> {
             ))?)
         };
         let options = recipe.as_ref().map_or_else(|| settings.options.join(" "), |recipe| recipe.options.clone());
-        build(Program::wrap(handle, self.context, recipe.clone()), &self.devices, &options)
+        let program = Program::wrap(handle, self.context, recipe.clone());
+        program.layouts().add(chosen.iter().flat_map(|binary| binary.layouts.iter().cloned()));
+        build(program, &self.devices, &options)
     }
 
     fn build_il(&self, module: &[u8]) -> Result<Program> {

@@ -12,7 +12,7 @@ mod source;
 mod twin;
 
 use std::ops::Deref;
-use std::sync::{Arc, Mutex, OnceLock};
+use std::sync::{Arc, OnceLock};
 
 pub(crate) use build::c_string;
 pub use config::{Attached, BuildConfig, Config, Detached, ProgramConfig};
@@ -37,7 +37,7 @@ struct Shared {
     context: Context,
     /// What it was built from, which a driver that was given a binary does not know.
     recipe: Option<Recipe>,
-    layouts: Mutex<Layouts>,
+    layouts: Layouts,
     /// A program with the same kernels, if this one cannot describe their parameters.
     twin: OnceLock<Program>,
 }
@@ -68,12 +68,13 @@ impl Program {
     ///
     /// # Safety
     /// A kernel can read and write anywhere, and on a CPU that includes this process. You promise that in every
-    /// launch, with the range and arguments that it is given, the kernel touches only the memory it was given, and
-    /// writes only where that was borrowed mutably. [Checked mode](Config::checked) helps to find out.
+    /// launch, with the range and arguments that it is given, the kernel touches only the memory it was given, at
+    /// addresses that are aligned for its types, and writes only where that was borrowed mutably.
+    /// [Checked mode](Config::checked) helps to find out.
     ///
     /// Arguments are checked against the parameters if the driver can describe them, which it always can for source
-    /// built by this crate. For a binary or a raw handle that it cannot describe, you promise matching arguments too,
-    /// and so you do for the types of [`Untyped`](crate::Untyped) and [`Bytes`](crate::Bytes) arguments.
+    /// built by this crate. For a binary or a raw handle that it cannot describe, you promise matching arguments too.
+    /// So you do for the fields of a binary's structs where its source cannot be built, and for the types of [`Untyped`](crate::Untyped) and [`Bytes`](crate::Bytes) arguments.
     pub unsafe fn trust(self) -> TrustedProgram {
         TrustedProgram(self)
     }
@@ -92,7 +93,7 @@ impl Program {
             handle,
             context: context.clone(),
             recipe,
-            layouts: Mutex::default(),
+            layouts: Layouts::default(),
             twin: OnceLock::new(),
         }))
     }
@@ -102,11 +103,21 @@ impl Program {
         &self.0.context
     }
 
+    /// Whether its kernels run in checked mode.
+    pub(crate) fn is_checked(&self) -> bool {
+        let asks = |device| {
+            self.on(device)
+                .and_then(|build| build.options())
+                .is_ok_and(|options| options.contains(config::CHECK_OPTION))
+        };
+        self.home().is_clforge() && (crate::context::checks_everything() || self.home().members().iter().any(asks))
+    }
+
     pub(crate) fn recipe(&self) -> Option<&Recipe> {
         self.0.recipe.as_ref()
     }
 
-    pub(crate) fn layouts(&self) -> &Mutex<Layouts> {
+    pub(crate) fn layouts(&self) -> &Layouts {
         &self.0.layouts
     }
 }

@@ -11,7 +11,7 @@ use serde::{Deserialize, Serialize};
 use super::binary::Binary;
 use super::config::{Attached, Config, Target};
 use super::source::{Code, Source};
-use crate::{BuildConfig, Context, Error, ProgramConfig, Result, lock};
+use crate::{BuildConfig, Context, Error, Kernel, KnownLayout, ProgramConfig, Result, lock};
 
 const FORMAT: &str = "clforge build configuration";
 const VERSION: u32 = 1;
@@ -68,6 +68,9 @@ struct SavedBinary {
     /// Covers the bytes and what they were built from, so that a damaged or edited file gives no stale code.
     crc32: u32,
     base64: String,
+    /// Lets a launch check its types where there is no source or no compiler.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    layouts: Vec<KnownLayout>,
 }
 
 impl Saved {
@@ -169,9 +172,13 @@ impl ProgramConfig {
             for (device, bytes) in
                 program.devices()?.iter().zip(program.binaries()?).filter(|(_, bytes)| !bytes.is_empty())
             {
-                let Binary { device, driver, bytes } = Binary::new(device, bytes)?;
+                for name in program.kernel_names()?.split_terminator(';') {
+                    // A pointer to a struct that is only declared has no layout, and needs none.
+                    let _ = Kernel::new(&program, name)?.measure_parameters(device);
+                }
+                let Binary { device, driver, bytes, .. } = Binary::new(device, bytes)?;
                 let (crc32, base64) = (saved.checksum(&bytes), BASE64_STANDARD.encode(bytes));
-                saved.binaries.push(SavedBinary { device, driver, crc32, base64 });
+                saved.binaries.push(SavedBinary { device, driver, crc32, base64, layouts: program.layouts().all() });
             }
         }
         saved.write(writer)
@@ -186,7 +193,12 @@ impl ProgramConfig {
         let intact = |binary: &SavedBinary| {
             let bytes =
                 BASE64_STANDARD.decode(&binary.base64).ok().filter(|bytes| saved.checksum(bytes) == binary.crc32)?;
-            Some(Binary { device: binary.device.clone(), driver: binary.driver.clone(), bytes })
+            Some(Binary {
+                device: binary.device.clone(),
+                driver: binary.driver.clone(),
+                bytes,
+                layouts: binary.layouts.clone(),
+            })
         };
         let (Config { settings, devices, .. }, binaries) =
             (saved.config(), saved.binaries.iter().filter_map(intact).collect());

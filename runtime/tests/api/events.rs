@@ -84,12 +84,21 @@ fn dropping_a_user_event_fails_those_who_wait() -> Result<()> {
 #[test]
 fn a_blocking_command_behind_a_failure_gives_no_data() -> Result<()> {
     let context = setup().0;
-    let commands: [fn(&Queue, &mut Buffer<u32>) -> bool; 5] = [
+    let commands: [fn(&Queue, &mut Buffer<u32>) -> bool; 7] = [
         |queue, buffer| queue.to_vec(buffer).is_ok(),
         |queue, buffer| queue.map(buffer, ..).is_ok(),
         |queue, buffer| queue.read(buffer, &mut [0; 4]).is_ok(),
         |queue, buffer| queue.write(buffer, &[0; 4]).is_ok(),
         |queue, buffer| queue.read_async(buffer, Vec::new()).and_then(Transfer::wait).is_ok(),
+        |queue, buffer| {
+            queue.read_async(buffer, Vec::new()).and_then(|read| pollster::block_on(read.into_future())).is_ok()
+        },
+        |queue, buffer| {
+            let fill = queue.fill(buffer, 0);
+            fill.is_ok_and(|fill| {
+                std::iter::repeat_with(|| fill.is_complete()).find(|done| !matches!(done, Ok(false))).unwrap().is_ok()
+            })
+        },
     ];
     for (index, succeeds) in commands.into_iter().enumerate() {
         let (gate, mut buffer) = (UserEvent::new(&context)?, Buffer::from_slice(&context, &[7; 4])?);

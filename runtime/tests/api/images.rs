@@ -30,6 +30,11 @@ fn regions_are_filled_and_copied_through_buffers() -> Result<()> {
     queue.copy_buffer_to_image(&buffer, &mut image, column(2))?;
     let (red, clear) = ([255, 0, 0, 255], [0; 4]);
     assert_eq!(queue.read_image(&image, image.region())?, [red, clear, red, red, clear, red]);
+    refused(
+        queue.fill_image(&mut image, column(0), [255; 4]),
+        ErrorCode::INVALID_VALUE,
+        &["CL_UNORM_INT8 is four `f32`"],
+    );
     refused(queue.read_image(&image, column(3)), ErrorCode::INVALID_VALUE, &["does not fit"]);
     refused(queue.write_image(&mut image, column(0), &[red]), ErrorCode::INVALID_VALUE, &["2 pixels, not 1"]);
     Ok(())
@@ -80,7 +85,7 @@ fn a_mapped_region_of_any_shape_is_read_and_written_by_rows() -> Result<()> {
         let origin = whole.size.map(|size| usize::from(size > 1));
         let inner = Region { origin, size: whole.size.map(|size| (size - 1).max(1)) };
         let before = queue.read_image(&image, inner)?;
-        assert_eq!(queue.map_image(&mut image, inner)?.rows().collect::<Vec<_>>().concat(), before, "{shape:?}");
+        assert_eq!(queue.map_image(&image, inner)?.rows().collect::<Vec<_>>().concat(), before, "{shape:?}");
 
         let mut map = queue.map_image_mut(&mut image, inner)?;
         map.rows_mut().flatten().for_each(|pixel| pixel[1] = 9);
@@ -91,7 +96,7 @@ fn a_mapped_region_of_any_shape_is_read_and_written_by_rows() -> Result<()> {
             [pixel[0], if before.contains(pixel) { 9 } else { 1 }, if *pixel == before[0] { 7 } else { 2 }, 3]
         };
         assert_eq!(queue.read_image(&image, whole)?, pixels.iter().map(changed).collect::<Vec<_>>(), "{shape:?}");
-        refused(queue.map_image(&mut image, Region { origin, ..whole }), ErrorCode::INVALID_VALUE, &["does not fit"]);
+        refused(queue.map_image(&image, Region { origin, ..whole }), ErrorCode::INVALID_VALUE, &["does not fit"]);
     }
     Ok(())
 }

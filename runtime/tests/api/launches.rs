@@ -80,6 +80,44 @@ fn wrong_arguments_are_refused_also_after_right_ones() -> Result<()> {
 }
 
 #[test]
+fn a_range_is_a_count_of_any_integer_or_the_outputs_length() -> Result<()> {
+    let (context, queue) = setup();
+    let source =
+        "kernel void k(global uint *sizes, global uint *other) { *sizes = get_global_size(0) * get_global_size(1); }";
+    let (mut kernel, mut sizes) = (kernel(&context, source, "k")?, Buffer::<u32>::zeroed(&context, 6)?);
+    macro_rules! size {
+        ($range:expr) => {
+            kernel.with((&mut sizes, Null)).run(&queue, $range).and_then(|()| Ok(queue.to_vec(&sizes)?[0]))
+        };
+    }
+    assert_eq!([size!(2_u32)?, size!([3_u32, 4])?, size!(5)?, size!(PerOutput)?], [2, 12, 5, 6]);
+    assert_eq!(size!(PerOutput.local(2))?, 6);
+    refused(size!(-1), ErrorCode::INVALID_GLOBAL_WORK_SIZE, &["negative"]);
+    let unequal = kernel.with((&mut sizes, &mut Buffer::<u32>::zeroed(&context, 1)?)).run(&queue, PerOutput);
+    refused(unequal, ErrorCode::INVALID_GLOBAL_WORK_SIZE, &["6 and 1 items"]);
+    refused(kernel.with((Null, Null)).run(&queue, PerOutput), ErrorCode::INVALID_GLOBAL_WORK_SIZE, &["`&mut`"]);
+    Ok(())
+}
+
+#[test]
+fn a_pointer_may_be_null_or_lent_for_reading_and_a_clone_launches_apart() -> Result<()> {
+    let (context, queue) = setup();
+    let source = "kernel void k(global int *bias, global int *sum) { *sum += bias ? *bias : 1; }";
+    let (mut kernel, bias) = (kernel(&context, source, "k")?, Buffer::from_slice(&context, &[100])?);
+    let mut sum = Buffer::<i32>::zeroed(&context, 1)?;
+    kernel.with((Null, &mut sum)).run(&queue, 1)?;
+    kernel.with((&mut Buffer::<i32>::null(&context)?, &mut sum)).run(&queue, PerOutput)?;
+    let mut clone = kernel.clone();
+    assert_ne!(clone.as_raw(), kernel.as_raw());
+    for bias in [None, Some(ReadOnly(&bias))] {
+        clone.with((bias, &mut sum)).run(&queue, 1)?;
+    }
+    assert_eq!(queue.to_vec(&sum)?, [103]);
+    refused(clone.with((&bias, &mut sum)).run(&queue, 1), WRONG, &["`ReadOnly(&buffer)`"]);
+    Ok(())
+}
+
+#[test]
 fn typedefs_are_resolved_by_the_drivers_compiler() -> Result<()> {
     let (context, queue) = setup();
     let source = "typedef REAL real; typedef real row[2]; kernel void k(real a, global row *rows, global real *flat) { rows[1][0] = a; flat[3] = a; }";
@@ -170,4 +208,30 @@ fn checked_mode_turns_a_stray_write_into_an_error() -> Result<()> {
     let error = kernel.with((&mut buffer,)).run(&queue, 9).unwrap_err();
     assert!(error.cause().contains("stray.cl:2") && error.cause().contains(&receiver.try_recv().unwrap()), "{error}");
     Ok(())
+}
+
+#[cfg(all(feature = "cpu", target_os = "linux"))]
+#[test]
+fn checked_mode_holds_a_kernel_to_what_it_has_borrowed() -> Result<()> {
+    let device = Device::built_in()?;
+    let context = Context::new(&device)?;
+    context.on_message(|_| {});
+    let source = "kernel void cast(global const int *x) { ((global int *)x)[get_global_id(0)] = 1; }
+        kernel void plain(global int *x) { *x = 1; }";
+    let program = trusted(Program::configure(&context, source).checked().build()?);
+    let (mut cast, mut plain) = (program.kernel("cast")?, program.kernel("plain")?);
+    let (mut buffer, svm) = (Buffer::<i32>::zeroed(&context, 64)?, Svm::<i32>::zeroed(&context, 1)?);
+    let queue = || Queue::new(&context, &device).unwrap();
+    for (outcome, fault) in [
+        (cast.with((&buffer,)).run(&queue(), 1), "read-only"),
+        (cast.with((&buffer.sub_buffer(32..)?,)).run(&queue(), 1), "read-only"),
+        (cast.with((&svm,)).run(&queue(), 1), "read-only"),
+        (plain.with((ReadOnly(&buffer),)).run(&queue(), 1), "read-only"),
+        (cast.with((&mut buffer.view_mut(1..2)?,)).run(&queue(), 2), "out of bounds"),
+    ] {
+        let error = outcome.unwrap_err();
+        assert!(error.to_string().contains(fault), "{error}");
+    }
+    assert_eq!((&queue().to_vec(&buffer)?[..3], queue().to_vec(&svm)?[0]), (&[0, 1, 0][..], 0));
+    cast.with((&mut buffer,)).run(&queue(), 64)
 }

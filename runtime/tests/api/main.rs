@@ -8,6 +8,8 @@ mod images;
 mod launchers;
 mod launches;
 mod memory;
+mod order;
+mod own_data;
 mod raw;
 mod rectangles;
 #[cfg(feature = "save")]
@@ -15,8 +17,10 @@ mod saved;
 mod soundness;
 
 use std::fmt::Debug;
+use std::thread;
+use std::time::Duration;
 
-use clforge::{Buffer, Context, Device, Error, ErrorCode, Kernel, Program, Queue, Result, TrustedProgram};
+use clforge::{Buffer, Context, Device, Error, ErrorCode, Kernel, Program, Queue, Result, TrustedProgram, UserEvent};
 
 fn device() -> Device {
     #[cfg(all(feature = "cpu", target_os = "linux"))]
@@ -31,6 +35,18 @@ fn setup() -> (Context, Queue) {
     let context = Context::new(&device()).unwrap();
     let queue = Queue::new(&context, &device()).unwrap();
     (context, queue)
+}
+
+fn has_svm() -> bool {
+    device().svm_capabilities().is_ok_and(|offered| !offered.is_empty())
+}
+
+/// Opens the gate after the caller has had time to run ahead, if it wrongly can.
+fn open_later(gate: UserEvent) -> thread::JoinHandle<Result<()>> {
+    thread::spawn(|| {
+        thread::sleep(Duration::from_millis(50));
+        gate.complete()
+    })
 }
 
 fn trusted(program: Program) -> TrustedProgram {

@@ -3,7 +3,7 @@
 use clforge::vector::*;
 use clforge::*;
 
-use crate::{device, kernel, refused, setup};
+use crate::{has_svm, kernel, refused, setup};
 
 /// Random commands give what the same changes to a `Vec` give.
 fn follows_a_model<T: Element + PartialEq + std::fmt::Debug>(
@@ -44,10 +44,6 @@ fn follows_a_model<T: Element + PartialEq + std::fmt::Debug>(
     }
     assert_eq!(queue.read_async(memory, Vec::new())?.wait()?, model);
     Ok(())
-}
-
-fn has_svm() -> bool {
-    device().svm_capabilities().is_ok_and(|offered| !offered.is_empty())
 }
 
 #[test]
@@ -102,7 +98,7 @@ fn a_kernel_follows_pointers_in_shared_virtual_memory() -> Result<()> {
             &[Link { target: numbers.address(2)?, add: 1 }, Link { target: numbers.address(0)?, add: 2 }],
         )?;
         kernel.with((&links,)).reaching(&mut numbers).submit(&queue, 2)?;
-        assert_eq!(*queue.map(&mut numbers, ..)?, [12, 20, 31]);
+        assert_eq!(*queue.map(&numbers, ..)?, [12, 20, 31]);
     }
     Ok(())
 }
@@ -125,6 +121,56 @@ fn sub_buffers_share_their_parents_items() -> Result<()> {
 }
 
 #[test]
+fn views_at_any_offset_follow_a_model_and_leave_the_rest() -> Result<()> {
+    let (context, queue) = setup();
+    let (mut buffer, mut other) = (Buffer::from_vec(&context, vec![0_u32; 50])?, Buffer::zeroed(&context, 50)?);
+    follows_a_model(&queue, &mut buffer.view_mut(2..)?.view_mut(1..40)?, &mut other.view_mut(7..)?, u32::from)?;
+    let all = buffer.into_vec()?;
+    assert_eq!((&all[..3], &all[42..]), (&[0; 3][..], &[0; 8][..]));
+    if has_svm() {
+        let (mut svm, mut other) = (Svm::zeroed(&context, 20)?, Svm::zeroed(&context, 20)?);
+        follows_a_model(&queue, &mut svm.view_mut(3..)?, &mut other.view_mut(1..)?, u32::from)?;
+    }
+    Ok(())
+}
+
+#[test]
+fn kernels_rectangles_and_images_take_views() -> Result<()> {
+    let (context, queue) = setup();
+    let source = "kernel void k(global const int *x, global int *y) { y[get_global_id(0)] += x[get_global_id(0)]; }";
+    let (mut add, x) = (kernel(&context, source, "k")?, Buffer::from_slice(&context, &[0, 1, 2, 3, 4, 5, 6, 7])?);
+    let mut y = Buffer::from_slice(&context, &[10; 5])?;
+    add.with((&x.view(3..)?, &mut y.view_mut(1..4)?)).submit(&queue, PerOutput)?;
+    assert_eq!(queue.to_vec(&y)?, [10, 13, 14, 15, 10]);
+
+    let (mut column, corner) = ([0; 2], |origin, grid| Corner::new(origin, grid));
+    queue.read_rect(&x.view(2..)?, corner([2, 0], [3, 2]), &mut column, corner([0, 0], [1, 2]), [1, 2])?;
+    assert_eq!(column, [4, 7]);
+
+    let format = ImageFormat { order: ChannelOrder::R, data_type: ChannelType::SIGNED_INT32 };
+    let mut image = Image::<i32>::zeroed(&context, ImageShape::Line(2), format)?;
+    let region = image.region();
+    queue.copy_buffer_to_image(&x.view(5..7)?, &mut image, region)?;
+    queue.copy_image_to_buffer(&image, region, &mut y.view_mut(3..)?)?;
+    assert_eq!(queue.to_vec(&y)?, [10, 13, 14, 5, 6]);
+    Ok(())
+}
+
+#[test]
+fn maps_for_reading_are_shared_with_each_other_and_with_commands() -> Result<()> {
+    let (context, queue) = setup();
+    let (buffer, mut copy) = (Buffer::from_slice(&context, &[1, 2, 3])?, Buffer::zeroed(&context, 3)?);
+    let (first, second) = (queue.map(&buffer, ..)?, queue.map(&buffer, 1..)?);
+    queue.copy(&buffer, &mut copy)?;
+    assert_eq!((&*first, &*second, &*queue.map(&copy, ..)?), (&[1, 2, 3][..], &[2, 3][..], &[1, 2, 3][..]));
+
+    let image = Image::from_pixels(&context, ImageShape::Plane(1, 2), ImageFormat::RGBA8, &[[1_u8; 4], [2; 4]])?;
+    let maps = [queue.map_image(&image, image.region())?, queue.map_image(&image, image.region())?];
+    assert!(maps.iter().all(|map| map.rows().eq([[[1; 4]], [[2; 4]]].iter())));
+    Ok(())
+}
+
+#[test]
 fn empty_memory_works() -> Result<()> {
     let (context, queue) = setup();
     let mut empty = Buffer::<f32>::from_slice(&context, &[])?;
@@ -133,9 +179,7 @@ fn empty_memory_works() -> Result<()> {
     kernel(&context, "kernel void k(global float *x) { x[get_global_id(0)] = 1; }", "k")?
         .with((&mut empty,))
         .run(&queue, 0)?;
-    assert!(
-        queue.to_vec(&empty)?.is_empty() && queue.map(&mut empty, ..)?.is_empty() && empty.sub_buffer(..)?.is_empty()
-    );
+    assert!(queue.to_vec(&empty)?.is_empty() && queue.map(&empty, ..)?.is_empty() && empty.sub_buffer(..)?.is_empty());
     Ok(())
 }
 

@@ -43,9 +43,9 @@ fn objects_that_come_back_from_c_work_and_are_checked() -> Result<()> {
 #[test]
 fn a_query_through_the_drivers_own_table_decodes() -> Result<()> {
     let device = device();
-    // SAFETY: an ICD object begins with its table, and the closure passes its parameters on.
+    // SAFETY: the closure passes its parameters on.
     let name = unsafe {
-        let function = (**device.as_raw().cast::<*const sys::cl_icd_dispatch>()).clGetDeviceInfo.unwrap();
+        let function = device.functions().clGetDeviceInfo.unwrap();
         info::ask_raw(query::CL_DEVICE_NAME, |name, size, value, size_out| {
             function(device.as_raw(), name, size, value, size_out)
         })

@@ -62,6 +62,31 @@ fn a_binary_is_used_while_it_fits_and_then_the_source() -> Result<()> {
 }
 
 #[test]
+fn a_binary_launches_and_checks_its_structs_though_its_source_no_longer_builds() -> Result<()> {
+    #[derive(Clone, Copy, Element)]
+    #[repr(C)]
+    struct Pair {
+        a: i32,
+        b: i32,
+    }
+    let ((context, queue), folder) = (setup(), tempfile::tempdir().unwrap());
+    std::fs::write(folder.path().join("pair.h"), "typedef struct { int a, b; } Pair;").unwrap();
+    let source =
+        "#include \"pair.h\"\nkernel void k(global const Pair *pair, global int *sum) { *sum = pair->a + pair->b; }";
+    let text = saved(Program::configure(&context, source).include(folder.path()), Contents::SourceAndBinaries)?;
+    drop(folder);
+    let mut kernel = crate::trusted(ProgramConfig::load(&context, text.as_bytes())?.build()?).kernel("k")?;
+    let mut sum = Buffer::<i32>::zeroed(&context, 1)?;
+    kernel.with((&Buffer::from_slice(&context, &[Pair { a: 40, b: 2 }])?, &mut sum)).run(&queue, 1)?;
+    assert_eq!(queue.to_vec(&sum)?, [42]);
+    if kernel.parameters().is_some() {
+        let wrong = kernel.with((&Buffer::from_slice(&context, &[0_u64])?, &mut sum)).run(&queue, 1);
+        refused(wrong, ErrorCode::INVALID_ARG_VALUE, &["`Pair` is no scalar"]);
+    }
+    Ok(())
+}
+
+#[test]
 fn a_file_of_format_version_1_opens() -> Result<()> {
     let (context, sample) = (setup().0, include_str!("../data/saved-v1.json"));
     for text in [sample.to_owned(), format!("\u{feff}{}", sample.replace('\n', "\r\n"))] {

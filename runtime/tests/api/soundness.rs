@@ -2,22 +2,13 @@
 
 use std::panic::{AssertUnwindSafe, catch_unwind, resume_unwind};
 use std::thread;
-use std::time::Duration;
 
 use clforge::*;
 
-use crate::{device, kernel, refused, setup};
+use crate::{device, kernel, open_later, refused, setup};
 
 /// Large enough that the allocator gives it back to the system, so that a use after free would fault.
 const LARGE: usize = 9 << 20;
-
-/// Opens the gate after the caller has had time to run ahead, if it wrongly can.
-fn open_later(gate: UserEvent) -> thread::JoinHandle<Result<()>> {
-    thread::spawn(|| {
-        thread::sleep(Duration::from_millis(50));
-        gate.complete()
-    })
-}
 
 #[test]
 fn a_transfer_keeps_its_memory_when_dropped_forgotten_or_unwound() -> Result<()> {
@@ -52,7 +43,7 @@ fn a_map_waits_for_commands_on_other_queues() -> Result<()> {
     drop(first);
     second.fill_range(&mut buffer, 32.., 1)?;
     let opener = open_later(gate);
-    assert_eq!(*third.map(&mut buffer, ..)?, [1; 64]);
+    assert_eq!(*third.map(&buffer, ..)?, [1; 64]);
     opener.join().unwrap()
 }
 
@@ -64,7 +55,7 @@ fn a_map_waits_for_commands_out_of_order_on_a_sub_buffer() -> Result<()> {
     let (gate, mut buffer) = (UserEvent::new(&context)?, Buffer::zeroed(&context, 64)?);
     queue.after([gate.event()])?.fill(&mut buffer.sub_buffer_mut(..8)?, 1)?;
     let opener = open_later(gate);
-    assert_eq!(*queue.map(&mut buffer, 6..10)?, [1, 1, 0, 0]);
+    assert_eq!(*queue.map(&buffer, 6..10)?, [1, 1, 0, 0]);
     opener.join().unwrap()
 }
 
@@ -87,7 +78,7 @@ fn an_images_map_waits_for_kernels_and_commands_on_other_queues() -> Result<()> 
             _ => (held.copy_buffer_to_image(&fours, &mut image, region)?, 4.0),
         };
         let opener = open_later(gate);
-        assert_eq!(second.map_image(&mut image, region)?.row(0), Some(&[[expected; 4]][..]));
+        assert_eq!(second.map_image(&image, region)?.row(0), Some(&[[expected; 4]][..]));
         opener.join().unwrap()?;
     }
     Ok(())
@@ -150,6 +141,15 @@ const _: () = {
     const fn shareable<T: Send + Sync>() {}
     shareable::<(Platform, Device, Context, Queue, Event, EventFuture, UserEvent, Program, ProgramConfig, Kernel, Error)>(
     );
-    shareable::<(Buffer<u8>, SubBufferMut<'_, u8>, Svm<u8>, Image<u8>, Sampler, MapMut<'_, u8>, Transfer<u8>)>();
+    shareable::<(
+        Buffer<u8>,
+        SubBufferMut<'_, u8>,
+        Svm<u8>,
+        Image<u8>,
+        Sampler,
+        MapMut<'_, u8>,
+        Transfer<u8>,
+        ViewMut<'_, u8>,
+    )>();
     shareable::<ImageMapMut<'_, u8>>();
 };

@@ -1,6 +1,6 @@
 //! Reads, writes, fills and copies of images.
 
-use super::{Image, Region};
+use super::{Channel, Image, Region};
 use crate::memory::commands::reserve;
 use crate::queue::{Slot, enqueue};
 use crate::{DeviceSlice, Element, Event, Queue, RawHandle, Result, sys};
@@ -16,7 +16,7 @@ impl Queue {
         let command = |slot: Slot| unsafe {
             enqueue!(slot, clEnqueueReadImage(image.as_raw(), sys::CL_TRUE, origin, size, 0, 0, host))
         };
-        image.memory.used_by(CALL, self, || self.send_confirmed(command))?;
+        self.send_confirmed(CALL, image.memory.reading(), command)?;
         // SAFETY: the read has set every pixel.
         unsafe { pixels.set_len(len) };
         Ok(pixels)
@@ -31,24 +31,24 @@ impl Queue {
         let command = |slot: Slot| unsafe {
             enqueue!(slot, clEnqueueWriteImage(image.as_raw(), sys::CL_TRUE, origin, size, 0, 0, host))
         };
-        image.memory.used_by(CALL, self, || self.send_blocking(command))
+        self.send_blocking(CALL, image.memory.writing(), command)
     }
 
     /// Starts to set a region to a colour, given as a kernel would write it: four `f32`, or for a format of
     /// integers four `i32` or `u32`.
-    pub fn fill_image<P: Element, C: Element>(
+    pub fn fill_image<P: Element, C: Channel>(
         &self,
         image: &mut Image<P>,
         region: Region,
         colour: [C; 4],
     ) -> Result<Event> {
         const CALL: &str = "Queue::fill_image";
-        const { assert!(size_of::<C>() == 4, "a colour is four `f32`, `i32` or `u32`") };
+        image.format()?.check_colour(CALL, colour)?;
         image.count(CALL, self, region)?;
         let (origin, size, colour) = (region.origin.as_ptr(), region.size.as_ptr(), colour.as_ptr().cast());
         // SAFETY: the driver copies the 16 bytes of the colour before it returns.
         let command = |slot: Slot| unsafe { enqueue!(slot, clEnqueueFillImage(image.as_raw(), colour, origin, size)) };
-        image.memory.used_by(CALL, self, || self.send_for_event(command))
+        self.send_for_event(CALL, &[image.memory.writing()], command)
     }
 
     /// Starts to copy a region of `source` to `origin` in `target`, which has the same format.
@@ -81,7 +81,7 @@ impl Queue {
         let (origin, size, buffer) = (region.origin.as_ptr(), region.size.as_ptr(), target.memory().object(CALL)?);
         // SAFETY: the region lies inside the image, and the buffer has as many items.
         self.send_copy(CALL, &source.memory, target.memory(), |slot| unsafe {
-            enqueue!(slot, clEnqueueCopyImageToBuffer(source.as_raw(), buffer, origin, size, 0))
+            enqueue!(slot, clEnqueueCopyImageToBuffer(source.as_raw(), buffer, origin, size, target.memory().offset))
         })
     }
 
@@ -97,7 +97,7 @@ impl Queue {
         let (origin, size, buffer) = (region.origin.as_ptr(), region.size.as_ptr(), source.memory().object(CALL)?);
         // SAFETY: the region lies inside the image, and the buffer has as many items.
         self.send_copy(CALL, source.memory(), &target.memory, |slot| unsafe {
-            enqueue!(slot, clEnqueueCopyBufferToImage(buffer, target.as_raw(), 0, origin, size))
+            enqueue!(slot, clEnqueueCopyBufferToImage(buffer, target.as_raw(), source.memory().offset, origin, size))
         })
     }
 }

@@ -6,9 +6,10 @@ use std::ptr::NonNull;
 
 use super::{Image, ImageShape, Region};
 use crate::dispatch::create;
+use crate::memory::Access;
 use crate::memory::mapping::Mapping;
 use crate::queue::Slot;
-use crate::{Element, Error, ErrorCode, Event, Queue, RawHandle, Result, sys};
+use crate::{Element, Error, ErrorCode, Event, Queue, RawHandle, Result};
 
 /// A mapped region of an image, for reading. Dropping it unmaps the image and waits for that.
 ///
@@ -21,6 +22,8 @@ pub struct ImageMap<'a, P> {
     size: [usize; 3],
     /// The bytes from one pixel to the next along the second and the third axis.
     pitches: [usize; 2],
+    /// Holds the pixels if the driver has not mapped them.
+    _copy: Vec<P>,
     borrow: PhantomData<&'a mut [P]>,
 }
 
@@ -28,17 +31,15 @@ pub struct ImageMap<'a, P> {
 #[derive(Debug)]
 pub struct ImageMapMut<'a, P>(ImageMap<'a, P>);
 
-// SAFETY: it acts as `&mut [P]`, and any thread may unmap.
-unsafe impl<P: Send> Send for ImageMap<'_, P> {}
-// SAFETY: it acts as `&mut [P]`.
+// SAFETY: it acts as `&[P]` or `&mut [P]`, and any thread may unmap.
+unsafe impl<P: Send + Sync> Send for ImageMap<'_, P> {}
+// SAFETY: as above.
 unsafe impl<P: Sync> Sync for ImageMap<'_, P> {}
 
 impl Queue {
-    /// Maps a region of `image` for reading, after the commands that use it have ended on every queue.
-    ///
-    /// The borrow is exclusive, as for [`map`](Self::map).
-    pub fn map_image<'a, P: Element>(&'a self, image: &'a mut Image<P>, region: Region) -> Result<ImageMap<'a, P>> {
-        self.map_image_for(image, region, sys::CL_MAP_READ)
+    /// Maps a region of `image` for reading, as [`map`](Self::map) does.
+    pub fn map_image<'a, P: Element>(&'a self, image: &'a Image<P>, region: Region) -> Result<ImageMap<'a, P>> {
+        self.map_image_for(image, region, image.memory.reading())
     }
 
     /// As [`map_image`](Self::map_image), for reading and writing.
@@ -47,19 +48,25 @@ impl Queue {
         image: &'a mut Image<P>,
         region: Region,
     ) -> Result<ImageMapMut<'a, P>> {
-        self.map_image_for(image, region, sys::CL_MAP_READ | sys::CL_MAP_WRITE).map(ImageMapMut)
+        self.map_image_for(image, region, image.memory.writing()).map(ImageMapMut)
     }
 
     fn map_image_for<'a, P: Element>(
         &'a self,
-        image: &'a mut Image<P>,
+        image: &'a Image<P>,
         region: Region,
-        flags: sys::cl_map_flags,
+        access: Access<'a>,
     ) -> Result<ImageMap<'a, P>> {
         const CALL: &str = "Queue::map_image";
         image.count(CALL, self, region)?;
+        let (mut mapping, size, flags) = (Mapping::new(CALL, self, access)?, region.size, access.map_flags());
+        if !mapping.may_map {
+            let (mut copy, row) = (self.read_image(image, region)?, size[0] * size_of::<P>());
+            let (first, pitches) = (NonNull::from(&mut copy[..]).cast(), [row, row * size[1]]);
+            return Ok(ImageMap { mapping, first, size, pitches, _copy: copy, borrow: PhantomData });
+        }
         let (mut row_pitch, mut slice_pitch) = (0, 0);
-        let mapping = Mapping::new(CALL, self, &image.memory, |Slot { queue, count, waits, event, blocking }| {
+        let first = mapping.map(CALL, |Slot { queue, count, waits, event, blocking }| {
             let (raw, origin, size) = (image.as_raw(), region.origin.as_ptr(), region.size.as_ptr());
             let (row, slice) = (&raw mut row_pitch, &raw mut slice_pitch);
             // SAFETY: the region lies inside the image.
@@ -74,7 +81,7 @@ impl Queue {
             let cause = format_args!("the driver's pitches, {pitches:?} bytes, do not suit rows of {}", P::TYPE);
             return Err(Error::new(CALL, ErrorCode::MAP_FAILURE, cause));
         }
-        Ok(ImageMap { first: mapping.first(CALL)?, mapping, size: region.size, pitches, borrow: PhantomData })
+        Ok(ImageMap { mapping, first, size, pitches, _copy: Vec::new(), borrow: PhantomData })
     }
 }
 
@@ -88,7 +95,7 @@ fn keeps_rows_apart<P>([width, height, depth]: [usize; 3], [row_pitch, slice_pit
 impl<P> ImageMap<'_, P> {
     /// One row, if the region has that many.
     pub fn row(&self, index: usize) -> Option<&[P]> {
-        // SAFETY: the row is mapped, aligned and initialised, and no command can reach it while we borrow.
+        // SAFETY: the row is mapped, aligned and initialised, and no command can write to it while we borrow.
         self.place(index).map(|row| unsafe { row.as_ref() })
     }
 

@@ -8,12 +8,13 @@ mod shape;
 use std::marker::PhantomData;
 use std::ptr;
 
-pub use format::ImageFormat;
+pub use format::{Channel, ImageFormat};
 pub use map::{ImageMap, ImageMapMut};
 pub use shape::{ImageShape, Region};
 
 use super::rect::lies_within;
-use super::slice::{Memory, Storage, size_of_items};
+use super::slice::size_of_items;
+use super::storage::{Memory, Storage};
 use crate::dispatch::create;
 use crate::handle::{Owned, RawHandle};
 use crate::{Context, Element, Error, ErrorCode, Queue, Result, info, query, sys};
@@ -30,19 +31,15 @@ impl<P: Element> Image<P> {
     /// An image with a copy of `pixels`, row after row.
     pub fn from_pixels(context: &Context, shape: ImageShape, format: ImageFormat, pixels: &[P]) -> Result<Self> {
         let mut image = Self::allocate(context, shape, format)?;
-        let queue = context.own_queue()?;
-        queue.write_image(&mut image, shape.region(), pixels)?;
-        queue.finish()?;
-        image.memory.usage.reset();
+        context.own_queue()?.write_image(&mut image, shape.region(), pixels)?;
         Ok(image)
     }
 
     /// An image of zeros.
     pub fn zeroed(context: &Context, shape: ImageShape, format: ImageFormat) -> Result<Self> {
         let mut image = Self::allocate(context, shape, format)?;
-        context.own_queue()?.fill_image(&mut image, shape.region(), [0_u32; 4])?.confirm()?;
-        image.memory.usage.reset();
-        Ok(image)
+        context.own_queue()?.fill_image(&mut image, shape.region(), [0_u32; 4])?;
+        image.memory.usage.settle(image.memory.writing(), None).map(|()| image)
     }
 
     fn allocate(context: &Context, shape: ImageShape, format: ImageFormat) -> Result<Self> {
