@@ -21,11 +21,11 @@ const POLYNOMIAL_STEPS: usize = 8;
 
 /// Fails, with a message for the build log, if the kernel is past a limit.
 pub fn lower(module: &Module, kernel: &str, variant: &Variant, isa: Isa) -> Result<Lowered, String> {
-    let target = isa.target();
     let Variant { plan, facts, .. } = variant;
     let refuse = |why: String| format!("error: no code for kernel `{kernel}`: {why}");
     let definition = module.kernels.iter().find(|definition| definition.signature.name == kernel);
     let signature = &definition.ok_or_else(|| refuse("the program has no such kernel".into()))?.signature;
+    let target = &Target { sub_group_size: signature.sub_group_size(), ..*isa.target() };
 
     let (mut f, mut callees, checks) = gather(module, signature, facts, target).map_err(refuse)?;
     optimize(&mut f, *plan, facts);
@@ -71,6 +71,20 @@ pub fn check_sizes(module: &Module) -> Result<(), String> {
     };
     let log: String = kernels.filter_map(refusal).collect();
     if log.is_empty() { Ok(()) } else { Err(log) }
+}
+
+/// A kernel and the functions that it still calls, once what is constant in every launch has been folded.
+pub fn folded(module: &Module, kernel: &str) -> Option<Vec<Function>> {
+    let signature = &module.kernels.iter().find(|definition| definition.signature.name == kernel)?.signature;
+    let target = Target { sub_group_size: signature.sub_group_size(), ..Target::BASELINE };
+    let (f, mut callees, _) = gather(module, signature, &Facts::default(), &target).ok()?;
+    let (mut pending, mut functions) = (vec![f], Vec::new());
+    while let Some(mut f) = pending.pop() {
+        optimize(&mut f, Plan::Plain, &Facts::default());
+        pending.extend(callees.extract_if(.., |callee| f.contains(|op| *op == Op::Call(callee.name.clone()))));
+        functions.push(f);
+    }
+    Some(functions)
 }
 
 /// The kernel as one function, with the facts written into it, the functions that it still calls, and what it checks.

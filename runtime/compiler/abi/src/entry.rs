@@ -6,8 +6,10 @@ use crate::signature::{KernelSignature, ParameterKind};
 /// The one symbol that compiled code exports.
 pub const ENTRY: &str = "clforge_entry";
 
-/// The work-items in a sub-group, on every CPU and at every vector width.
+/// The work-items in a sub-group, on every CPU and at every vector width, unless the kernel requires another size.
 pub const SUB_GROUP_SIZE: u16 = 16;
+/// The sizes that a kernel may require, from the least.
+pub const SUB_GROUP_SIZES: [u16; 3] = [8, 16, 32];
 /// The most work-items in a work-group.
 pub const MAX_WORK_GROUP_SIZE: u64 = 4096;
 

@@ -13,7 +13,7 @@ pub mod support;
 mod tile;
 mod variant;
 
-pub use entry::{ENTRY, MAX_WORK_GROUP_SIZE, SUB_GROUP_SIZE};
+pub use entry::{ENTRY, MAX_WORK_GROUP_SIZE, SUB_GROUP_SIZE, SUB_GROUP_SIZES};
 pub use layout::Layout;
 pub use tile::{Tile, Walk};
 pub use variant::{Facts, KnownArgument, Plan, SMALL_BYTES, SMALL_RANGE, Variant};

@@ -2,6 +2,9 @@
 
 use serde::{Deserialize, Serialize};
 
+/// The kernel that runs a program's global constructors, once and before any other. No source can spell its name.
+pub const INITIALIZER: &str = "<global constructors>";
+
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct KernelSignature {
     pub name: String,
@@ -9,12 +12,21 @@ pub struct KernelSignature {
     /// Its attributes, as `CL_KERNEL_ATTRIBUTES` spells them.
     pub attributes: String,
     pub required_work_group_size: Option<[u64; 3]>,
+    /// One of [`SUB_GROUP_SIZES`](crate::SUB_GROUP_SIZES).
+    pub required_sub_group_size: Option<u16>,
     /// Whether the local size must divide the global size.
     pub uniform_work_groups: bool,
     /// Bytes of `local` variables, apart from arguments.
     pub local_memory: u64,
     /// Bytes of private arrays for one work-item, at most.
     pub private_memory: u64,
+}
+
+impl KernelSignature {
+    /// The work-items in each of its whole sub-groups.
+    pub fn sub_group_size(&self) -> u16 {
+        self.required_sub_group_size.unwrap_or(crate::SUB_GROUP_SIZE)
+    }
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]

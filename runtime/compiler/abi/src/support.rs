@@ -4,6 +4,10 @@ pub const PRINTF: &str = "clforge_printf";
 /// `(state, message, x, y, z)` fails the launch with a C string and the work-item's global ids. It returns nothing, and
 /// the work-item must then end.
 pub const TRAP: &str = "clforge_trap";
+/// `(state, expression, file, line: I32, x, y, z)` is [`TRAP`] with the message of a failed `assert`.
+pub const FAIL_ASSERTION: &str = "clforge_fail_assertion";
+/// `()` gives a monotonic time in nanoseconds.
+pub const CLOCK: &str = "clforge_clock";
 pub const ADDRESS_SPACE: &str = "clforge_address_space";
 pub const REPORT: &str = "clforge_report";
 pub const LOCATE: &str = "clforge_locate";
@@ -13,6 +17,11 @@ pub const SIN: &str = "clforge_sin";
 pub const COS: &str = "clforge_cos";
 pub const TAN: &str = "clforge_tan";
 pub const FMOD: &str = "clforge_fmod";
+
+/// Whether a work-item must end once it has called the function with this name.
+pub fn ends_work_item(name: &str) -> bool {
+    [TRAP, FAIL_ASSERTION].contains(&name)
+}
 
 /// The start of what the work-items of one launch share. Compiled code reads no further.
 #[repr(C)]

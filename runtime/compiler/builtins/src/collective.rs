@@ -1,21 +1,23 @@
 //! Functions that the work-items of a sub-group or of a work-group compute together.
 
-use clforge_abi::SUB_GROUP_SIZE;
 use clforge_ir::{Atomic, Binary, Id, Op, Space, SubGroup, Type, Unary};
 
 use super::atomic::combination;
 use super::call::{Argument, Call, Results};
 use super::emitter::Emitter;
 use super::expr::Expr;
-use super::work_item::{linear, local_linear_id, max_sub_group_size, sub_group_local_id};
+use super::work_item::{linear, local_linear_id, max_sub_group_size, sub_group_local_id, whole_sub_group};
 
 pub fn emit<'e>(call: &Call<'e>) -> Results<'e> {
     let e = call.emitter;
     if let Some(name) = call.name.strip_prefix("work_group_") {
         let (value, rest) = call.args.split_first()?;
-        return Some(vec![work_group(name, value.scalar(value.number()?.ty)?, rest)?]);
+        return value.number().and_then(|_| value.lanes.iter().map(|&x| work_group(name, x, rest)).collect());
     }
-    if let Some(name) = call.name.strip_prefix("sub_group_") {
+    if let Some(name @ ("up" | "down")) = call.name.strip_prefix("intel_sub_group_shuffle_") {
+        return shuffle_across_two(name == "up", call.arguments()?);
+    }
+    if let Some(name) = call.name.strip_prefix("intel_").unwrap_or(call.name).strip_prefix("sub_group_") {
         let name = name.strip_prefix("non_uniform_").unwrap_or(name);
         return vote(e, name, &call.args).or_else(|| exchange(name, &call.args)).or_else(|| combine(name, &call.args));
     }
@@ -37,18 +39,18 @@ fn work_group<'e>(name: &str, x: Expr<'e>, rest: &[Argument<'e>]) -> Option<Expr
         e.effect(Op::Barrier, &[]);
         slot.load(Space::Local, x.ty)
     };
-    let (kind, operation, x) = match (name, rest.len()) {
+    let name = match (name, rest.len()) {
         ("broadcast", 1..=3) => {
-            let id = |d: usize| rest.get(d).map_or(Some(e.int(Type::I64, 0)), |id| id.scalar(Type::I64));
+            let id = |d: usize| rest.get(d).map_or(Some(e.int(Type::I64, 0)), |id| number(id, Type::I64));
             start(linear(e, [id(0)?, id(1)?, id(2)?], Id::LocalSize), x);
             return Some(finish());
         }
-        ("any", 0) if x.ty == Type::I32 => ("reduce", "max", x.ne(0).to(x.ty)),
-        ("all", 0) if x.ty == Type::I32 => ("reduce", "min", x.ne(0).to(x.ty)),
-        (_, 0) => name.rsplit_once('_').map(|(kind, operation)| (kind, operation, x))?,
+        ("any", 0) => "reduce_logical_or",
+        ("all", 0) => "reduce_logical_and",
+        (_, 0) => name,
         _ => return None,
     };
-    let (operation, identity) = combination(operation, x).filter(|_| matches!(operation, "add" | "min" | "max"))?;
+    let Combination { kind, operation, identity, x } = Combination::parse(name, x)?;
     start(e.int(Type::I64, 0), identity);
     let before = e.push(Op::Atomic(Atomic::Update(operation), Space::Local), x.ty, &[slot, x]);
     match kind {
@@ -57,6 +59,34 @@ fn work_group<'e>(name: &str, x: Expr<'e>, rest: &[Argument<'e>]) -> Option<Expr
         "scan_inclusive" => Some(before.binary(operation, x)),
         _ => None,
     }
+}
+
+/// A reduction or a scan, from a name such as `scan_inclusive_add` or `reduce_logical_and`.
+struct Combination<'n, 'e> {
+    kind: &'n str,
+    operation: Binary,
+    identity: Expr<'e>,
+    /// The work-item's own operand.
+    x: Expr<'e>,
+}
+
+impl<'n, 'e> Combination<'n, 'e> {
+    fn parse(name: &'n str, x: Expr<'e>) -> Option<Self> {
+        let (kind, operation) = name.rsplit_once('_')?;
+        if let Some(kind) = kind.strip_suffix("_logical") {
+            let x = x.ty.is_integer().then(|| x.ne(0).to(x.ty))?;
+            let (operation, identity) = combination(operation, x)?;
+            return Some(Self { kind, operation, identity: identity & 1, x });
+        }
+        let (operation, identity) = combination(operation, x)?;
+        // `llvm-spirv` has a spelling of its own.
+        Some(Self { kind: kind.strip_suffix("_bitwise").unwrap_or(kind), operation, identity, x })
+    }
+}
+
+/// An id or a distance as a `ty`. SPIR-V allows any type of integer.
+fn number<'e>(argument: &Argument<'e>, ty: Type) -> Option<Expr<'e>> {
+    Some(argument.scalar(argument.number().filter(|shape| shape.ty.is_integer())?.ty)?.to(ty))
 }
 
 fn ballot(condition: Expr) -> Expr {
@@ -87,7 +117,8 @@ fn lane_mask<'e>(e: Emitter<'e>, relation: &str) -> Option<Expr<'e>> {
 
 /// The bits of a mask that count: those of the launch's largest sub-group, even within a smaller one.
 fn whole_mask(e: Emitter) -> Expr {
-    (e.int(Type::I32, 1).unsigned() << max_sub_group_size(e)) - 1
+    let ones = e.int(Type::I32, -1).unsigned();
+    ones >> (ones.same(32) - max_sub_group_size(e))
 }
 
 /// A mask as the `uint4` that kernels see.
@@ -125,7 +156,7 @@ fn vote<'e>(e: Emitter<'e>, name: &str, args: &[Argument<'e>]) -> Results<'e> {
 /// Broadcasts, shuffles and rotations.
 fn exchange<'e>(name: &str, args: &[Argument<'e>]) -> Results<'e> {
     let (value, rest) = args.split_first().filter(|(value, _)| value.number().is_some())?;
-    let numbers = rest.iter().map(|arg| arg.scalar(Type::I32)).collect::<Option<Vec<_>>>()?;
+    let numbers = rest.iter().map(|arg| number(arg, Type::I32)).collect::<Option<Vec<_>>>()?;
     let e = value.lanes[0].emitter;
     let own = || sub_group_local_id(e);
     let lane = match (name, &numbers[..]) {
@@ -140,28 +171,36 @@ fn exchange<'e>(name: &str, args: &[Argument<'e>]) -> Results<'e> {
     Some(value.lanes.iter().map(|&x| shuffle(x, lane)).collect())
 }
 
+/// Intel's shuffles up and down, which take the sub-group's two values as one row of twice the length.
+fn shuffle_across_two<'e>(is_up: bool, [low, high, delta]: &[Argument<'e>; 3]) -> Results<'e> {
+    let (shape, other, delta) = (low.number()?, high.number()?, number(delta, Type::I32)?);
+    (shape.ty == other.ty && shape.lanes == other.lanes).then_some(())?;
+    let (own, size) = (sub_group_local_id(delta.emitter), max_sub_group_size(delta.emitter));
+    let place = if is_up { own - delta + size } else { own + delta };
+    let pick = |(&low, &high)| place.lt(size).select(shuffle(low, place), shuffle(high, place - size));
+    Some(low.lanes.iter().zip(&high.lanes).map(pick).collect())
+}
+
 /// Reductions and scans.
 fn combine<'e>(name: &str, args: &[Argument<'e>]) -> Results<'e> {
-    let (value, rest) = args.split_first()?;
-    let (x, (kind, operation)) = (value.scalar(value.number()?.ty)?, name.rsplit_once('_')?);
-    let logical = kind.strip_suffix("_logical");
-    let x = if logical.is_some() { value.scalar(Type::I32)?.ne(0).to(x.ty) } else { x };
-    let (operation, identity) = combination(operation, x)?;
-    let identity = if logical.is_some() { identity & 1 } else { identity };
-    let across = |kind: SubGroup| x.emitter.push(Op::SubGroup(kind), x.ty, &[x, identity]);
-    let result = match (logical.unwrap_or(kind), rest) {
-        ("reduce", []) => across(SubGroup::Reduce(operation, SUB_GROUP_SIZE as u8)),
-        ("scan_inclusive", []) => across(SubGroup::InclusiveScan(operation)),
-        ("scan_exclusive", []) => across(SubGroup::ExclusiveScan(operation)),
-        ("clustered_reduce", [size]) => clustered(operation, size.scalar(Type::I32)?, x, across),
-        _ => return None,
+    let (value, rest) = args.split_first().filter(|(value, _)| value.number().is_some())?;
+    let component = |&x: &Expr<'e>| {
+        let Combination { kind, operation, identity, x } = Combination::parse(name, x)?;
+        let across = |kind: SubGroup| x.emitter.push(Op::SubGroup(kind), x.ty, &[x, identity]);
+        Some(match (kind, rest) {
+            ("reduce", []) => across(SubGroup::Reduce(operation, whole_sub_group(x.emitter) as u8)),
+            ("scan_inclusive", []) => across(SubGroup::InclusiveScan(operation)),
+            ("scan_exclusive", []) => across(SubGroup::ExclusiveScan(operation)),
+            ("clustered_reduce", [size]) => clustered(operation, number(size, Type::I32)?, x, across),
+            _ => return None,
+        })
     };
-    Some(vec![result])
+    value.lanes.iter().map(component).collect()
 }
 
 /// The size must be a constant in the source. Where it has not become one here, each size is computed and one chosen.
 fn clustered<'e>(operation: Binary, size: Expr<'e>, x: Expr<'e>, across: impl Fn(SubGroup) -> Expr<'e>) -> Expr<'e> {
-    let sizes = (1..=SUB_GROUP_SIZE.ilog2()).map(|log| 1u8 << log);
+    let sizes = (1..=whole_sub_group(x.emitter).ilog2()).map(|log| 1u8 << log);
     sizes.fold(x, |smaller, lanes| {
         let reaches = size.ge(i64::from(lanes));
         if reaches.constant() == Some(0) {

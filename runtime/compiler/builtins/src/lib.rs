@@ -6,7 +6,9 @@
 #![cfg_attr(not(test), forbid(unsafe_code))]
 
 mod atomic;
+mod block_io;
 mod call;
+mod clock;
 mod collective;
 mod convert;
 mod emitter;
@@ -43,7 +45,9 @@ const FAMILIES: &[for<'e> fn(&Call<'e>) -> Results<'e>] = &[
     memory::emit,
     atomic::emit,
     collective::emit,
+    block_io::emit,
     image::emit,
+    clock::emit,
 ];
 
 /// Whether we have this overload.

@@ -1,13 +1,10 @@
 //! Work-item functions and barriers.
 
-use clforge_abi::SUB_GROUP_SIZE;
 use clforge_ir::{Id, Op, SubGroup, Type};
 
 use super::call::{Call, Results};
 use super::emitter::Emitter;
 use super::expr::Expr;
-
-const SUB_GROUP: i64 = SUB_GROUP_SIZE as i64;
 
 pub fn emit<'e>(call: &Call<'e>) -> Results<'e> {
     let e = call.emitter;
@@ -38,7 +35,8 @@ fn barrier<'e>(call: &Call<'e>, op: Op) -> Results<'e> {
 }
 
 fn fact<'e>(e: Emitter<'e>, name: &str) -> Option<Expr<'e>> {
-    let sub_group = || local_linear_id(e).to(Type::I32) / SUB_GROUP;
+    let size = whole_sub_group(e);
+    let sub_group = || local_linear_id(e).to(Type::I32) / size;
     Some(match name {
         "get_work_dim" => e.id(Id::Dimensions).to(Type::I32),
         "get_local_linear_id" => local_linear_id(e),
@@ -47,10 +45,10 @@ fn fact<'e>(e: Emitter<'e>, name: &str) -> Option<Expr<'e>> {
         }
         "get_sub_group_id" => sub_group(),
         "get_sub_group_local_id" => sub_group_local_id(e),
-        "get_sub_group_size" => (items(e, Id::LocalSize) - sub_group() * SUB_GROUP).min(SUB_GROUP),
+        "get_sub_group_size" => (items(e, Id::LocalSize) - sub_group() * size).min(size),
         "get_max_sub_group_size" => max_sub_group_size(e),
-        "get_num_sub_groups" => (items(e, Id::LocalSize) + (SUB_GROUP - 1)) / SUB_GROUP,
-        "get_enqueued_num_sub_groups" => (items(e, Id::EnqueuedLocalSize) + (SUB_GROUP - 1)) / SUB_GROUP,
+        "get_num_sub_groups" => (items(e, Id::LocalSize) + (size - 1)) / size,
+        "get_enqueued_num_sub_groups" => (items(e, Id::EnqueuedLocalSize) + (size - 1)) / size,
         _ => return None,
     })
 }
@@ -64,12 +62,17 @@ pub fn local_linear_id(e: Emitter) -> Expr {
     linear(e, [0, 1, 2].map(|d| e.id(Id::Local(d))), Id::LocalSize)
 }
 
+/// The work-items in a sub-group that lacks none.
+pub fn whole_sub_group(e: Emitter) -> i64 {
+    e.target().sub_group_size.into()
+}
+
 pub fn sub_group_local_id(e: Emitter) -> Expr {
-    local_linear_id(e).to(Type::I32) & (SUB_GROUP - 1)
+    local_linear_id(e).to(Type::I32) & (whole_sub_group(e) - 1)
 }
 
 pub fn max_sub_group_size(e: Emitter) -> Expr {
-    items(e, Id::EnqueuedLocalSize).min(SUB_GROUP)
+    items(e, Id::EnqueuedLocalSize).min(whole_sub_group(e))
 }
 
 fn items(e: Emitter, size: fn(u8) -> Id) -> Expr {

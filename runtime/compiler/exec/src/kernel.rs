@@ -1,7 +1,7 @@
 //! A kernel as its launches see it: its signature, its code so far, and the way to get more.
 
 use std::collections::HashMap;
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::sync::{Arc, Mutex, MutexGuard, OnceLock, PoisonError};
 
 use clforge_abi::Variant;
 use clforge_abi::signature::KernelSignature;
@@ -10,6 +10,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::code::{Code, Compiled};
 use crate::globals::Block;
+use crate::initializer::Initializer;
 use crate::launch::Tuning;
 
 /// Where one kernel's machine code comes from.
@@ -51,6 +52,7 @@ struct Shared {
     compiler: Box<dyn Compiler>,
     loaded: Mutex<HashMap<Variant, Arc<Code>>>,
     tuning: Tuning,
+    initializer: OnceLock<Arc<Initializer>>,
 }
 
 impl Kernel {
@@ -69,7 +71,18 @@ impl Kernel {
             compiler,
             loaded: Mutex::default(),
             tuning: Tuning::default(),
+            initializer: OnceLock::new(),
         }))
+    }
+
+    /// Has the program's global constructors run before its first launch.
+    pub fn set_initializer(&self, initializer: &Arc<Initializer>) {
+        self.0.initializer.get_or_init(|| initializer.clone());
+    }
+
+    /// The program's global constructors, if they have yet to run.
+    pub(crate) fn pending_initializer(&self) -> Option<&Initializer> {
+        self.0.initializer.get().map(Arc::as_ref).filter(|initializer| !initializer.is_done())
     }
 
     /// The name of its function.

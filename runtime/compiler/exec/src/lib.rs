@@ -6,6 +6,7 @@ pub mod cache;
 mod code;
 mod float_mode;
 pub mod globals;
+mod initializer;
 mod kernel;
 pub mod launch;
 mod loader;
@@ -14,4 +15,5 @@ pub mod support;
 pub mod threads;
 
 pub use code::{Code, Compiled};
+pub use initializer::Initializer;
 pub use kernel::{Compiler, Kernel, Mode, Outline};

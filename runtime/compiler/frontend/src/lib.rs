@@ -5,8 +5,10 @@
 
 #![forbid(unsafe_code)]
 
+mod fault;
 pub mod features;
 pub mod link;
+mod llvm_text;
 mod options;
 pub mod reader;
 mod text;

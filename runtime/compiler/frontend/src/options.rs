@@ -34,7 +34,9 @@ pub struct Options {
 /// The options that decide what clang makes of a source.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub struct FrontEnd {
+    /// The version of OpenCL C, or the one that C++ for OpenCL builds on.
     pub language: Version,
+    pub is_cxx: bool,
     pub macros: Vec<Macro>,
     pub include_folders: Vec<PathBuf>,
     /// Options that clang takes as they are spelled.
@@ -65,7 +67,15 @@ const MATH_FLAGS: &[&str] =
 const UNUSED_LIBERTIES: &[&str] = &["-cl-no-subgroup-ifp", "-cl-no-signed-zeroes"];
 /// Compiler options that change nothing: argument names and source lines are always kept, and there is one pipeline.
 const WITHOUT_EFFECT: &[&str] =
-    &["-cl-kernel-arg-info", "-cl-opt-disable", "-cl-strict-aliasing", "-g", "-O0", "-O1", "-O2", "-O3"];
+    &["-cl-kernel-arg-info", "-cl-opt-disable", "-cl-strict-aliasing", "-fno-strict-aliasing", "-profiling"];
+/// The same for whole families, by how they start: tuning and reports for other vendors' devices.
+const FAMILIES_WITHOUT_EFFECT: &[&str] = &["-cl-intel-", "-cl-nv-", "-fbin-", "-fno-bin-"];
+/// What may follow `-g` and `-O`.
+const DEBUG_LEVELS: &[&str] = &["", "0", "1", "2", "3", "gdb", "line-tables-only"];
+const OPTIMISATION_LEVELS: &[&str] = &["", "0", "1", "2", "3", "4", "5", "s", "z", "g"];
+/// The names of C++ for OpenCL, and the version of OpenCL C that each builds on.
+const CXX_LANGUAGES: [(&str, Version); 3] =
+    [("CLC++", Version::new(2, 0)), ("CLC++1.0", Version::new(2, 0)), ("CLC++2021", Version::new(3, 0))];
 
 /// Whether `CLFORGE_CHECK` asks for checked mode in every program.
 static ALWAYS_CHECKED: LazyLock<bool> = LazyLock::new(|| is_switched_on("CLFORGE_CHECK"));
@@ -74,11 +84,22 @@ impl Default for FrontEnd {
     fn default() -> Self {
         Self {
             language: Version::new(1, 2),
+            is_cxx: false,
             macros: Vec::new(),
             include_folders: Vec::new(),
             flags: Vec::new(),
             checked: *ALWAYS_CHECKED,
         }
+    }
+}
+
+impl FrontEnd {
+    fn set_language(&mut self, name: &str) -> Result<()> {
+        let c = ACCEPTED_LANGUAGES.into_iter().find(|version| name.eq_ignore_ascii_case(&format!("CL{version}")));
+        let cxx = CXX_LANGUAGES.iter().find(|(cxx, _)| name.eq_ignore_ascii_case(cxx)).map(|&(_, version)| version);
+        let unknown = || invalid(format_args!("`-cl-std={name}` is not a language that this device has"));
+        (self.language, self.is_cxx) = (c.or(cxx).ok_or_else(unknown)?, cxx.is_some());
+        Ok(())
     }
 }
 
@@ -100,12 +121,25 @@ impl Options {
                 "-enable-link-options" if !compiling => link_options_enabled = true,
                 flag if UNUSED_LIBERTIES.contains(&flag) => {}
                 flag if MATH_FLAGS.contains(&flag) => options.front_end.flags.push(flag.to_owned()),
-                flag if !compiling => return Err(invalid(format_args!("`{flag}` is not a link option"))),
-                flag if WITHOUT_EFFECT.contains(&flag) => {}
+                flag if is_without_effect(flag) => {}
                 flag if CLANG_FLAGS.contains(&flag) || is_warning(flag) => {
                     options.front_end.flags.push(flag.to_owned())
                 }
-                flag if flag.starts_with("-cl-std=") => options.front_end.language = language(flag)?,
+                flag if flag.starts_with("-cl-std=") => options.front_end.set_language(&flag["-cl-std=".len()..])?,
+                flag if !compiling => return Err(invalid(format_args!("`{flag}` is not a link option"))),
+                // The name of the source, for another vendor's debugger.
+                "-s" => drop(value(&word, &mut words)?),
+                "-x" => match &value(&word, &mut words)?[..] {
+                    b"cl" | b"clc" => {}
+                    b"clc++" if options.front_end.is_cxx => {}
+                    b"clc++" => options.front_end.set_language("CLC++")?,
+                    other => {
+                        return Err(invalid(format_args!(
+                            "`-x {}` is not a language of this device",
+                            other.escape_ascii()
+                        )));
+                    }
+                },
                 flag if flag.starts_with("-D") => {
                     options.front_end.macros.push(Macro::defined(&value(&word, &mut words)?)?)
                 }
@@ -113,7 +147,9 @@ impl Options {
                     options.front_end.macros.push(Macro::removed(&value(&word, &mut words)?)?)
                 }
                 flag if flag.starts_with("-I") => {
-                    options.front_end.include_folders.push(OsString::from_vec(value(&word, &mut words)?).into());
+                    // An unset setting gives `-I ""`.
+                    let folder = Some(value(&word, &mut words)?).filter(|folder| !folder.is_empty());
+                    options.front_end.include_folders.extend(folder.map(|folder| OsString::from_vec(folder).into()));
                 }
                 flag => return Err(invalid(format_args!("`{flag}` is not a compiler option"))),
             }
@@ -134,7 +170,9 @@ impl Macro {
     fn defined(option: &[u8]) -> Result<Self> {
         let mut parts = option.splitn(2, |&byte| byte == b'=');
         let (head, body) = (parts.next().unwrap_or_default(), parts.next().unwrap_or(b"1"));
-        let (name, parameters) = head.split_at(head.iter().position(|&byte| byte == b'(').unwrap_or(head.len()));
+        // As in other C compilers, the name ends at the first character that cannot be part of one.
+        let head = head.trim_ascii();
+        let (name, parameters) = head.split_at(head.iter().take_while(|byte| in_identifier(byte)).count());
         let mut definition = [parameters, b" ", body].concat();
         // A line break would end the `#define` and make the rest of the value a line of source.
         definition.iter_mut().filter(|byte| matches!(byte, b'\n' | b'\r')).for_each(|byte| *byte = b' ');
@@ -143,12 +181,15 @@ impl Macro {
 
     fn removed(name: &[u8]) -> Result<Self> {
         let name = name.trim_ascii();
-        let in_identifier = |byte: &u8| byte.is_ascii_alphanumeric() || matches!(byte, b'_' | b'$' | 0x80..);
         if name.first().is_none_or(u8::is_ascii_digit) || !name.iter().all(in_identifier) {
             return Err(invalid(format_args!("`{}` is not a name for a macro", String::from_utf8_lossy(name))));
         }
         Ok(Self { name: name.to_owned(), definition: None })
     }
+}
+
+fn in_identifier(byte: &u8) -> bool {
+    byte.is_ascii_alphanumeric() || matches!(byte, b'_' | b'$' | 0x80..)
 }
 
 fn invalid(message: impl std::fmt::Display) -> Error {
@@ -167,6 +208,10 @@ fn split(text: &[u8]) -> Result<Vec<Vec<u8>>> {
         match byte {
             0 => return Err(invalid("the options hold a NUL byte")),
             b'"' => {
+                // In `-I""` the value is the empty string, not the next word.
+                if !quoted && matches!(word.as_deref(), Some(b"-I" | b"-D" | b"-U")) {
+                    words.extend(word.take());
+                }
                 quoted = !quoted;
                 word.get_or_insert_default();
             }
@@ -188,23 +233,21 @@ fn split(text: &[u8]) -> Result<Vec<Vec<u8>>> {
 /// The value of a two-letter option: the rest of its word, or else the next word.
 fn value(word: &[u8], following: &mut impl Iterator<Item = Vec<u8>>) -> Result<Vec<u8>> {
     let (option, attached) = word.split_at(2);
-    let value = if attached.is_empty() { following.next().unwrap_or_default() } else { attached.to_owned() };
-    if value.is_empty() {
-        return Err(invalid(format_args!("`{}` needs a value", option.escape_ascii())));
-    }
-    Ok(value)
+    let value = if attached.is_empty() { following.next() } else { Some(attached.to_owned()) };
+    value.ok_or_else(|| invalid(format_args!("`{}` needs a value", option.escape_ascii())))
 }
 
 fn is_warning(flag: &str) -> bool {
-    let in_name = |byte: u8| byte.is_ascii_alphanumeric() || b"-=+#".contains(&byte);
+    let in_name = |byte: u8| byte.is_ascii_alphanumeric() || b"-=+#_".contains(&byte);
     flag.strip_prefix("-W").is_some_and(|name| !name.is_empty() && name.bytes().all(in_name))
 }
 
-fn language(flag: &str) -> Result<Version> {
-    ACCEPTED_LANGUAGES
-        .into_iter()
-        .find(|version| flag.eq_ignore_ascii_case(&format!("-cl-std=CL{version}")))
-        .ok_or_else(|| invalid(format_args!("`{flag}` is not a version of OpenCL C that this device has")))
+fn is_without_effect(flag: &str) -> bool {
+    let is_level = |option, levels: &[&str]| flag.strip_prefix(option).is_some_and(|level| levels.contains(&level));
+    WITHOUT_EFFECT.contains(&flag)
+        || FAMILIES_WITHOUT_EFFECT.iter().any(|family| flag.starts_with(family))
+        || is_level("-g", DEBUG_LEVELS)
+        || is_level("-O", OPTIMISATION_LEVELS)
 }
 
 #[cfg(test)]
@@ -229,6 +272,15 @@ mod tests {
     fn spacing_and_a_byte_order_mark_change_nothing() {
         let plain = Options::parse("-DA=4 -I x -w", Stage::Build);
         assert_eq!(Options::parse("\u{feff} -D\tA=4\r\n-Ix   -w\r\n\0", Stage::Build), plain);
+    }
+
+    #[test]
+    fn options_that_other_drivers_take_change_nothing() {
+        let others =
+            r#"-I "" -I"" -gline-tables-only -s "a b.cl" -profiling -x clc -Os -cl-nv-verbose -fno-bin-llvmir -DA"#;
+        assert_eq!(Options::parse(others, Stage::Build), Options::parse("-DA", Stage::Build));
+        assert!(Options::parse("-g -cl-std=CL2.0 -cl-mad-enable -w -cl-kernel-arg-info", Stage::Link).is_ok());
+        assert_eq!(macros(r#"-DA-B -D"C=1 2""#), ["A-B 1", "C 1 2"]);
     }
 
     #[test]

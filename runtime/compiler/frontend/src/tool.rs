@@ -19,6 +19,13 @@ pub struct Output {
     pub messages: String,
 }
 
+impl Output {
+    /// The product of a tool that writes text.
+    pub fn text(self) -> Result<String> {
+        String::from_utf8(self.product).map_err(Error::internal)
+    }
+}
+
 impl Tool {
     pub fn new(path: &Path, arguments: impl IntoIterator<Item: Into<OsString>>) -> Self {
         let arguments = arguments.into_iter().map(Into::into).collect();

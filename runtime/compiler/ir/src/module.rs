@@ -3,6 +3,7 @@
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
+use clforge_abi::entry::ALIGNMENT;
 use clforge_abi::signature::KernelSignature;
 
 use super::{Function, Set, Space};
@@ -54,6 +55,8 @@ pub struct Module {
     pub weak: Set<Arc<str>>,
     pub globals: Vec<Global>,
     pub kernels: Vec<KernelDefinition>,
+    /// The functions to run once before any kernel, each with its priority. The lowest comes first.
+    pub constructors: Vec<(u32, Arc<str>)>,
     /// The source files that locations name.
     pub files: Vec<String>,
 }
@@ -66,10 +69,13 @@ impl Module {
     /// Where each variable lies in the one block that a built program keeps, and that block's size.
     ///
     /// The block holds all that can change or holds pointers, and all that those point to. Other constants go into
-    /// each kernel's own code.
+    /// each kernel's own code, unless they need more alignment than it has.
     pub fn block_layout(&self) -> (Vec<Option<u64>>, u64) {
-        let mut shared: Vec<bool> =
-            self.globals.iter().map(|global| global.space == Space::Global || !global.relocations.is_empty()).collect();
+        let is_shared = |global: &Global| match global.space {
+            Space::Local => false,
+            space => space == Space::Global || !global.relocations.is_empty() || global.align > ALIGNMENT,
+        };
+        let mut shared: Vec<bool> = self.globals.iter().map(is_shared).collect();
         for relocation in self.globals.iter().flat_map(|global| &global.relocations) {
             shared[relocation.target.0 as usize] = true;
         }

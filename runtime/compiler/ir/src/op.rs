@@ -173,7 +173,7 @@ pub enum Id {
 
 /// An operation across the active work-items of a sub-group.
 ///
-/// A sub-group is [`SUB_GROUP_SIZE`](clforge_abi::SUB_GROUP_SIZE) work-items with consecutive local linear ids.
+/// A sub-group is [`sub_group_size`](crate::Target::sub_group_size) work-items with consecutive local linear ids.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum SubGroup {
     /// `(condition)`: an `I32` with the bit of each active work-item for which it holds.

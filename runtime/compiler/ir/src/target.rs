@@ -27,6 +27,8 @@ pub struct Target {
     pub permuted_registers: u32,
     /// Whether a plain load is as good as a sequentially consistent one.
     pub orders_loads: bool,
+    /// The work-items in a sub-group. The pipeline sets it for each kernel.
+    pub sub_group_size: u16,
 }
 
 impl Target {
@@ -44,6 +46,7 @@ impl Target {
         has_scatter: false,
         permuted_registers: 0,
         orders_loads: false,
+        sub_group_size: clforge_abi::SUB_GROUP_SIZE,
     };
 
     /// The 32-bit lanes in a vector register.

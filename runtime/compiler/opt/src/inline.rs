@@ -6,6 +6,7 @@
 use std::cell::LazyCell;
 use std::sync::Arc;
 
+use clforge_abi::support;
 use clforge_builtins as builtins;
 use clforge_ir::{
     Block, Builder, Function, GlobalId, Map, Module, Op, Rewriter, Set, Space, Target, Type, Value, rewrite,
@@ -100,7 +101,9 @@ fn choose_apart(module: &Module, kernel: &Function) -> (Set<Arc<str>>, usize) {
         let builtin = |name: &&Arc<str>| !module.functions.contains_key(*name) && builtins::synchronises(name);
         let mut names: Set<&Arc<str>> = callers.keys().copied().filter(builtin).collect();
         for function in &order {
-            if callees(module, function).any(|(name, _)| names.contains(name)) {
+            // A function that is kept apart could not end its work-item.
+            let traps = function.contains(|op| matches!(op, Op::Support { name, .. } if support::ends_work_item(name)));
+            if traps || callees(module, function).any(|(name, _)| names.contains(name)) {
                 names.insert(&function.name);
             }
         }

@@ -3,12 +3,12 @@
 use std::sync::Arc;
 
 use clforge_abi::Variant;
-use clforge_abi::signature::KernelSignature;
+use clforge_abi::signature::{INITIALIZER, KernelSignature};
 use clforge_codegen::Isa;
 use clforge_exec::cache::{Cache, Entry};
 use clforge_exec::globals::{Block, Image};
 use clforge_exec::threads::side_by_side;
-use clforge_exec::{Compiled, Mode, Outline};
+use clforge_exec::{Compiled, Initializer, Mode, Outline};
 use clforge_frontend::{Options, link};
 use clforge_ir::{ErrorKind, Result};
 use serde::{Deserialize, Serialize};
@@ -22,7 +22,7 @@ pub(super) struct Executable {
     pub interface: Interface,
     pub prebuilt: Option<Arc<Prebuilt>>,
     /// One for each of the interface's.
-    pub kernels: Vec<Kernel>,
+    kernels: Vec<Kernel>,
 }
 
 /// All that can be known of an executable without making code. Having it spares reading the IR.
@@ -67,8 +67,17 @@ impl Executable {
         let kernel = |(index, signature)| {
             Kernel::new(signature, interface.outlines[index], units, &globals, mode, general(index))
         };
-        let kernels = interface.kernels.iter().cloned().enumerate().map(kernel).collect();
+        let kernels: Vec<Kernel> = interface.kernels.iter().cloned().enumerate().map(kernel).collect();
+        if let Some((last, others)) = kernels.split_last().filter(|(last, _)| last.name() == INITIALIZER) {
+            let initializer = Arc::new(Initializer::new((**last).clone()));
+            others.iter().for_each(|kernel| kernel.set_initializer(&initializer));
+        }
         Ok(Self { interface, prebuilt, kernels })
+    }
+
+    /// The kernels that a host can launch.
+    pub fn kernels(&self) -> &[Kernel] {
+        &self.kernels[..self.kernels.partition_point(|kernel| kernel.name() != INITIALIZER)]
     }
 
     /// Compiles the general variant of every kernel, several at a time.

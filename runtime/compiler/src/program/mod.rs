@@ -110,12 +110,12 @@ impl Program {
 
     /// The kernels of an executable, in the order of the source. Other programs have none.
     pub fn kernels(&self) -> impl ExactSizeIterator<Item = Kernel> + use<> {
-        self.0.executable.iter().flat_map(|executable| executable.kernels.clone()).collect::<Vec<_>>().into_iter()
+        self.0.executable.iter().flat_map(|executable| executable.kernels().to_vec()).collect::<Vec<_>>().into_iter()
     }
 
     /// The kernel called `name`.
     pub fn kernel(&self, name: &str) -> Option<Kernel> {
-        self.0.executable.as_ref()?.kernels.iter().find(|kernel| kernel.name() == name).cloned()
+        self.0.executable.as_ref()?.kernels().iter().find(|kernel| kernel.name() == name).cloned()
     }
 
     /// The bytes that an executable's program-scope variables take.
@@ -141,7 +141,8 @@ impl Program {
         let after_warnings = |error: Error| Error { log: log.clone() + &error.log, ..error };
         let executable = Executable::new(&units, prebuilt, options).map_err(after_warnings)?;
         if options.report || is_switched_on("CLFORGE_REPORT") {
-            let reports = executable.kernels.iter().map(|kernel| kernel.report(&Variant::typical(kernel.signature())));
+            let reports =
+                executable.kernels().iter().map(|kernel| kernel.report(&Variant::typical(kernel.signature())));
             log += &reports.collect::<Result<String>>().map_err(after_warnings)?;
         }
         Ok(Self::new(BinaryType::Executable, units, log, Some(executable)))

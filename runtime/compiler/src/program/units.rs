@@ -39,8 +39,8 @@ impl Units {
                 return work(module);
             }
             // Reading outside the cell's lock leaves nothing locked in a fork of the host.
-            let module = self.link()?;
-            link::check(&module, clforge_builtins::is_builtin).map_err(link_error)?;
+            let mut module = self.link()?;
+            link::check(&mut module, clforge_builtins::is_builtin, pipeline::folded).map_err(link_error)?;
             pipeline::check_sizes(&module).map_err(link_error)?;
             work(self.module.get_or_init(|| module))
         })

@@ -2,6 +2,7 @@
 
 mod binaries;
 mod hosts;
+mod idioms;
 mod linking;
 mod spirv;
 

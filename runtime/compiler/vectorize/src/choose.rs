@@ -1,6 +1,6 @@
 //! Chooses the tile for a kernel.
 
-use clforge_abi::{Facts, Plan, SUB_GROUP_SIZE, Tile, Walk};
+use clforge_abi::{Facts, Plan, Tile, Walk};
 use clforge_ir::{Atomic, Cfg, Function, Id, Loops, Op, Set, Space, Target, Value};
 
 use super::arrange::Arrangement;
@@ -62,7 +62,10 @@ impl Chooser<'_> {
         let private =
             |value: Value| if let Op::Alloca { size, space: Space::Private, .. } = f[value].op { size } else { 0 };
         if f.contains(|op| matches!(op, Op::SubGroup(_))) {
-            Some((Tile { walk: Walk::Linear, lanes: SUB_GROUP_SIZE, ..Tile::SCALAR }, "a vector is a sub-group"))
+            Some((
+                Tile { walk: Walk::Linear, lanes: self.target.sub_group_size, ..Tile::SCALAR },
+                "a vector is a sub-group",
+            ))
         } else if in_loops(f).any(|inst| may_lock(f, inst)) {
             Some((Tile::SCALAR, "it exchanges atomically in a loop, where one lane might wait for another for ever"))
         } else if f.value_ids().map(private).sum::<u64>() > VECTOR_MEMORY / u64::from(self.target.lanes()) {

@@ -4,7 +4,7 @@ use std::ffi::CStr;
 use std::hash::{DefaultHasher, Hash, Hasher};
 
 use clforge_compiler::Isa;
-use clforge_compiler::abi::{MAX_WORK_GROUP_SIZE, SUB_GROUP_SIZE};
+use clforge_compiler::abi::{MAX_WORK_GROUP_SIZE, SUB_GROUP_SIZES};
 use clforge_compiler::features::{self, Feature, has, spirv};
 use clforge_compiler::{image, launch, limits};
 use clforge_generated::*;
@@ -70,7 +70,11 @@ fn other_info(device: &Device, query: Query<DeviceInfo>) -> Result<Answer> {
         CL_DEVICE_MAX_WORK_GROUP_SIZES => [MAX_WORK_GROUP_SIZE as usize; MAX_DIMENSIONS],
         CL_DEVICE_PREFERRED_WORK_GROUP_SIZE_MULTIPLE => preferred_multiple(),
         CL_DEVICE_NON_UNIFORM_WORK_GROUP_SUPPORT => true,
-        CL_DEVICE_MAX_NUM_SUB_GROUPS => u32::from(has_sub_groups()) * (MAX_WORK_GROUP_SIZE as u32 / u32::from(SUB_GROUP_SIZE)),
+        CL_DEVICE_MAX_NUM_SUB_GROUPS => u32::from(has_sub_groups()) * (MAX_WORK_GROUP_SIZE as u32 / u32::from(SUB_GROUP_SIZES[0])),
+        CL_DEVICE_SUB_GROUP_SIZES_INTEL => SUB_GROUP_SIZES.map(usize::from),
+        CL_DEVICE_KERNEL_CLOCK_CAPABILITIES_KHR => DeviceKernelClockCapabilitiesKhr::SCOPE_DEVICE_KHR
+            | DeviceKernelClockCapabilitiesKhr::SCOPE_WORK_GROUP_KHR
+            | DeviceKernelClockCapabilitiesKhr::SCOPE_SUB_GROUP_KHR,
         CL_DEVICE_SUB_GROUP_INDEPENDENT_FORWARD_PROGRESS => false,
         CL_DEVICE_EXECUTION_CAPABILITIES => DeviceExecCapabilities::KERNEL | DeviceExecCapabilities::NATIVE_KERNEL,
         CL_DEVICE_QUEUE_ON_HOST_PROPERTIES => HOST_QUEUE_PROPERTIES,
@@ -133,6 +137,7 @@ fn other_info(device: &Device, query: Query<DeviceInfo>) -> Result<Answer> {
         CL_DEVICE_OPENCL_C_ALL_VERSIONS => extensions::with_versions(
             features::language_versions().map(|version| Feature { name: "OpenCL C", version })
         ),
+        CL_DEVICE_CXX_FOR_OPENCL_NUMERIC_VERSION_EXT => extensions::packed(features::CXX_VERSION),
         CL_DEVICE_OPENCL_C_FEATURES => extensions::with_versions(features::language_features()),
         CL_DEVICE_IL_VERSION =>
             intermediate_languages().map(|il| format!("{}_{}", il.name, il.version)).collect::<Vec<_>>().join(" "),

@@ -20,7 +20,7 @@ pub fn version_text() -> String {
     format!("OpenCL {} {NAME} {RELEASE}", features::device_version())
 }
 
-fn packed(version: features::Version) -> Version {
+pub fn packed(version: features::Version) -> Version {
     Version::new(version.major, version.minor, version.patch)
 }
 

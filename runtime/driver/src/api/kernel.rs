@@ -3,7 +3,6 @@
 use std::ffi::{CStr, c_void};
 use std::sync::Arc;
 
-use clforge_compiler::abi::SUB_GROUP_SIZE;
 use clforge_compiler::features::{Version, device_version};
 use clforge_compiler::launch::max_work_group_size;
 use clforge_compiler::signature::{ImageAccess, KernelSignature, Parameter, ParameterKind};
@@ -198,6 +197,8 @@ fn work_group_info(kernel: &Kernel, device: Option<&Device>, query: Query<Kernel
         CL_KERNEL_PREFERRED_WORK_GROUP_SIZE_MULTIPLE => preferred_multiple().min(max_size).max(1),
         CL_KERNEL_LOCAL_MEM_SIZE => kernel.local_memory(signature),
         CL_KERNEL_PRIVATE_MEM_SIZE => signature.private_memory,
+        // Registers spill to a thread's stack, which takes nothing from a work-item's memory.
+        CL_KERNEL_SPILL_MEM_SIZE_INTEL => 0,
     })
 }
 
@@ -210,7 +211,7 @@ fn sub_group_info(
     const WORD: usize = size_of::<usize>();
     let signature = signature_on(kernel, device)?;
     require(has_sub_groups(), Error::INVALID_OPERATION)?;
-    let (size, max_items) = (usize::from(SUB_GROUP_SIZE), max_work_group_size(signature) as usize);
+    let (size, max_items) = (usize::from(signature.sub_group_size()), max_work_group_size(signature) as usize);
     // The product of the input's sizes, of which there may be up to `most`.
     let input = |most: usize| {
         let (words, rest) = input.unwrap_or_default().as_chunks::<WORD>();
@@ -222,6 +223,7 @@ fn sub_group_info(
         CL_KERNEL_SUB_GROUP_COUNT_FOR_NDRANGE => input(MAX_DIMENSIONS)?.div_ceil(size),
         CL_KERNEL_MAX_NUM_SUB_GROUPS => max_items.div_ceil(size),
         CL_KERNEL_COMPILE_NUM_SUB_GROUPS => 0,
+        CL_KERNEL_COMPILE_SUB_GROUP_SIZE_INTEL => signature.required_sub_group_size.map_or(0, usize::from),
         CL_KERNEL_LOCAL_SIZE_FOR_SUB_GROUP_COUNT => |reply| {
             let items = input(1)?.saturating_mul(size);
             let local = signature.required_work_group_size.map_or([items, 1, 1], |sizes| sizes.map(|size| size as usize));

@@ -154,7 +154,7 @@ impl Launch {
     /// Whether [`run`](Self::run) is sure to end by itself, without waiting for the compiler, the host or an output.
     pub fn is_bounded(&self) -> bool {
         let outline = self.kernel.outline();
-        !outline.has_loops && !outline.prints && self.kernel.has_code()
+        !outline.has_loops && !outline.prints && self.kernel.has_code() && self.kernel.pending_initializer().is_none()
     }
 
     /// Runs every work-item, and prints what they printed. Gives the time that it spent waiting for code.
@@ -165,6 +165,8 @@ impl Launch {
         if self.range.global.contains(&0) {
             return Ok(Duration::ZERO);
         }
+        // SAFETY: the caller's promise.
+        self.kernel.pending_initializer().map(|initializer| unsafe { initializer.run() }).transpose()?;
         // SAFETY: the caller's promise.
         float_mode::with_default(false, || unsafe { run::tuned(self, workers) })
     }
@@ -177,6 +179,8 @@ impl Launch {
         if self.range.global.contains(&0) {
             return Ok(());
         }
+        // SAFETY: the caller's promise.
+        self.kernel.pending_initializer().map(|initializer| unsafe { initializer.run() }).transpose()?;
         // SAFETY: the caller's promise.
         float_mode::with_default(false, || unsafe { run::fixed(self, code, workers) })
     }

@@ -9,6 +9,7 @@ mod state;
 
 use clforge_abi::support::*;
 pub use output::PRINTF_BUFFER_BYTES;
+use rustix::time::{ClockId, clock_gettime};
 pub use state::State;
 
 /// The address of the `extern "C"` function with this name.
@@ -16,6 +17,8 @@ pub fn resolve(name: &str) -> Option<*const ()> {
     Some(match name {
         PRINTF => printf::printf as *const (),
         TRAP => state::trap as *const (),
+        FAIL_ASSERTION => state::fail_assertion as *const (),
+        CLOCK => clock as *const (),
         ADDRESS_SPACE => spaces::address_space as *const (),
         REPORT => check::report as *const (),
         LOCATE => check::locate as *const (),
@@ -27,6 +30,11 @@ pub fn resolve(name: &str) -> Option<*const ()> {
         FMOD => fmod as *const (),
         _ => return None,
     })
+}
+
+extern "C" fn clock() -> u64 {
+    let time = clock_gettime(ClockId::Monotonic);
+    time.tv_sec as u64 * 1_000_000_000 + time.tv_nsec as u64
 }
 
 extern "C" fn sin(x: f64) -> f64 {

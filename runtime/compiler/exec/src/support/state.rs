@@ -55,6 +55,29 @@ pub(super) unsafe extern "C" fn trap(state: &State, message: *const c_char, x: u
     }
 }
 
+/// Fails the launch for an `assert`.
+///
+/// # Safety
+/// `expression` and `file` are null or C strings.
+pub(super) unsafe extern "C" fn fail_assertion(
+    state: &State,
+    expression: *const c_char,
+    file: *const c_char,
+    line: i32,
+    x: u64,
+    y: u64,
+    z: u64,
+) {
+    let text = |text: *const c_char| {
+        // SAFETY: the caller's promise.
+        let text = if text.is_null() { c"?" } else { unsafe { CStr::from_ptr(text) } };
+        text.to_string_lossy()
+    };
+    let message = format!("{}:{line}: the assertion `{}` failed\0", text(file), text(expression));
+    // SAFETY: the message ends with a NUL.
+    unsafe { trap(state, message.as_ptr().cast(), x, y, z) }
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;

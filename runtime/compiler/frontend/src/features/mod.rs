@@ -52,8 +52,17 @@ pub(crate) const ACCEPTED_LANGUAGES: [Version; 6] = [
     Version::new(3, 1),
 ];
 
+/// The version of C++ for OpenCL that `-cl-std=CLC++` stands for.
+pub const CXX_VERSION: Version = Version::new(1, 0);
+
 const EXTENSIONS: &[(&str, Version)] = &[
+    ("cl_ext_cxx_for_opencl", Version::new(1, 0)),
     ("cl_ext_float_atomics", Version::new(1, 0)),
+    ("cl_intel_required_subgroup_size", Version::new(1, 0)),
+    ("cl_intel_subgroups", Version::new(1, 0)),
+    ("cl_intel_subgroups_char", Version::new(1, 0)),
+    ("cl_intel_subgroups_long", Version::new(1, 0)),
+    ("cl_intel_subgroups_short", Version::new(1, 0)),
     ("cl_khr_3d_image_writes", Version::new(1, 0)),
     ("cl_khr_byte_addressable_store", Version::new(1, 0)),
     ("cl_khr_depth_images", Version::new(1, 0)),
@@ -65,6 +74,7 @@ const EXTENSIONS: &[(&str, Version)] = &[
     ("cl_khr_int64_base_atomics", Version::new(1, 0)),
     ("cl_khr_int64_extended_atomics", Version::new(1, 0)),
     ("cl_khr_integer_dot_product", Version::new(2, 0)),
+    ("cl_khr_kernel_clock", Version::new(1, 0)),
     ("cl_khr_local_int32_base_atomics", Version::new(1, 0)),
     ("cl_khr_local_int32_extended_atomics", Version::new(1, 0)),
     ("cl_khr_subgroup_ballot", Version::new(1, 0)),
@@ -75,6 +85,7 @@ const EXTENSIONS: &[(&str, Version)] = &[
     ("cl_khr_subgroup_rotate", Version::new(1, 0)),
     ("cl_khr_subgroup_shuffle", Version::new(1, 0)),
     ("cl_khr_subgroup_shuffle_relative", Version::new(1, 0)),
+    ("cl_khr_work_group_uniform_arithmetic", Version::new(1, 0)),
 ];
 
 const LANGUAGE_FEATURES: &[&str] = &[
@@ -97,6 +108,9 @@ const LANGUAGE_FEATURES: &[&str] = &[
     "__opencl_c_int64",
     "__opencl_c_integer_dot_product_input_4x8bit",
     "__opencl_c_integer_dot_product_input_4x8bit_packed",
+    "__opencl_c_kernel_clock_scope_device",
+    "__opencl_c_kernel_clock_scope_sub_group",
+    "__opencl_c_kernel_clock_scope_work_group",
     "__opencl_c_program_scope_global_variables",
     "__opencl_c_read_write_images",
     "__opencl_c_subgroups",
@@ -131,5 +145,6 @@ pub fn has(name: &str) -> bool {
 
 /// Whether source in `language` has an optional feature. Before 2.0 it has only those that belong to an extension.
 pub(crate) fn is_visible(feature: &str, language: Version) -> bool {
-    language >= Version::new(2, 0) || feature.starts_with("__opencl_c_integer_dot_product")
+    language >= Version::new(2, 0)
+        || ["__opencl_c_integer_dot_product", "__opencl_c_kernel_clock"].iter().any(|stem| feature.starts_with(stem))
 }

@@ -15,6 +15,7 @@ const COMPLETE_TRANSLATOR: u32 = 19;
 
 /// The extensions of OpenCL that only say what a module may hold, and the release of the translator that each needs.
 const OF_MODULES_ONLY: &[(&str, u32)] = &[
+    ("cl_intel_spirv_subgroups", 0),
     ("cl_khr_expect_assume", COMPLETE_TRANSLATOR),
     ("cl_khr_spirv_linkonce_odr", 0),
     ("cl_khr_spirv_no_integer_wrap_decoration", 0),
@@ -35,12 +36,18 @@ const COUNTERPARTS: &[(&str, Option<&CStr>, &[Capability])] = &[
     ("__opencl_c_integer_dot_product_input_4x8bit", None, &[DotProductInput4x8Bit]),
     ("__opencl_c_read_write_images", None, &[ImageReadWrite]),
     ("__opencl_c_subgroups", None, &[Groups, SubgroupDispatch]),
+    (
+        "cl_intel_spirv_subgroups",
+        Some(c"SPV_INTEL_subgroups"),
+        &[SubgroupShuffleINTEL, SubgroupBufferBlockIOINTEL, SubgroupImageBlockIOINTEL],
+    ),
     ("cl_khr_expect_assume", Some(c"SPV_KHR_expect_assume"), &[ExpectAssumeKHR]),
     ("cl_khr_extended_bit_ops", Some(c"SPV_KHR_bit_instructions"), &[BitInstructions]),
     ("cl_khr_fp16", None, &[Float16]),
     ("cl_khr_fp64", None, &[Float64]),
     ("cl_khr_int64_base_atomics", None, &[Int64Atomics]),
     ("cl_khr_integer_dot_product", Some(c"SPV_KHR_integer_dot_product"), &[DotProduct, DotProductInput4x8BitPacked]),
+    ("cl_khr_kernel_clock", Some(c"SPV_KHR_shader_clock"), &[ShaderClockKHR]),
     ("cl_khr_spirv_linkonce_odr", Some(c"SPV_KHR_linkonce_odr"), &[]),
     ("cl_khr_spirv_no_integer_wrap_decoration", Some(c"SPV_KHR_no_integer_wrap_decoration"), &[]),
     ("cl_khr_subgroup_ballot", None, &[GroupNonUniformBallot]),
@@ -50,6 +57,7 @@ const COUNTERPARTS: &[(&str, Option<&CStr>, &[Capability])] = &[
     ("cl_khr_subgroup_rotate", Some(c"SPV_KHR_subgroup_rotate"), &[GroupNonUniformRotateKHR]),
     ("cl_khr_subgroup_shuffle", None, &[GroupNonUniformShuffle]),
     ("cl_khr_subgroup_shuffle_relative", None, &[GroupNonUniformShuffleRelative]),
+    ("cl_khr_work_group_uniform_arithmetic", Some(c"SPV_KHR_uniform_group_instructions"), &[GroupUniformArithmeticKHR]),
 ];
 
 /// The versions of SPIR-V that the installed translator reads.

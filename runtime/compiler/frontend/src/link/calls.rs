@@ -17,7 +17,18 @@ pub(super) fn live_values(function: &Function) -> Vec<Value> {
     values
 }
 
-/// What one function uses itmodule.
+/// A function and all that it calls, directly or not.
+pub(super) fn reached<'m>(module: &'m Module, root: &'m str) -> Vec<&'m Function> {
+    let (mut seen, mut functions, mut pending) = (Set::default(), Vec::new(), vec![root]);
+    while let Some(name) = pending.pop() {
+        let Some(function) = module.functions.get(name).filter(|_| seen.insert(name)) else { continue };
+        pending.extend(needs(module, function).callees);
+        functions.push(function);
+    }
+    functions
+}
+
+/// What one function uses itself.
 #[derive(Default)]
 struct Needs<'m> {
     callees: Vec<&'m str>,

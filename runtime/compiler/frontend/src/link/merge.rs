@@ -3,9 +3,10 @@
 use std::collections::btree_map::Entry;
 use std::sync::Arc;
 
-use clforge_ir::{Function, Global, GlobalId, Location, Map, Module, Op};
+use clforge_ir::{Function, Global, GlobalId, KernelDefinition, Location, Map, Module, Op, Set};
 
-use super::{diagnostic, source_name};
+use super::constructors::add_initializer;
+use crate::fault::{diagnostic, source_name};
 
 /// One module with all that these define. Names may stay undefined, as in a library: [`check`](super::check) finds them.
 pub fn link(modules: Vec<Module>) -> Result<Module, String> {
@@ -14,6 +15,7 @@ pub fn link(modules: Vec<Module>) -> Result<Module, String> {
     for module in modules {
         linker.add(module, rename);
     }
+    add_initializer(&mut linker.module);
     if linker.log.is_empty() { Ok(linker.module) } else { Err(linker.log) }
 }
 
@@ -22,6 +24,7 @@ struct Linker {
     module: Module,
     shared_globals: Map<Arc<str>, GlobalId>,
     file_numbers: Map<String, u32>,
+    kernels: Set<String>,
     log: String,
 }
 
@@ -37,6 +40,8 @@ impl Linker {
             self.module.internal.push(new.clone());
             names.insert(name, new);
         }
+        let renamed = |(priority, name): (u32, Arc<str>)| (priority, names.get(&name).cloned().unwrap_or(name));
+        self.module.constructors.extend(module.constructors.into_iter().map(renamed));
         for mut function in module.functions.into_values() {
             relocate(&mut function, &names, &globals, &files);
             let (name, location) = (function.name.clone(), first_location(&function));
@@ -50,7 +55,9 @@ impl Linker {
                 self.fail(location, format!("the function `{}` is defined more than once", source_name(&name)));
             }
         }
-        self.module.kernels.extend(module.kernels);
+        // A link-once kernel may come from several modules.
+        let is_new = |kernel: &KernelDefinition| self.kernels.insert(kernel.signature.name.clone());
+        self.module.kernels.extend(module.kernels.into_iter().filter(is_new));
     }
 
     fn fail(&mut self, location: Location, message: String) {

@@ -5,25 +5,25 @@
 
 use clforge_ir::{Block, Builder, Compare, Edge, Function, Map, Op, Space, Terminator, Type, Value};
 
-use super::cursor::Cursor;
+use super::components::Contents;
 use super::header::Header;
-use super::memory::Unchanged;
 use super::operand::Scalars;
 use super::types::Ty;
-use super::{Context, Result, malformed, unsupported};
+use super::{Context, Result, malformed};
+use crate::fault::fault;
+use crate::llvm_text::Cursor;
 
 /// A switch compares with up to this many cases in turn, and halves a longer list.
 const LINEAR_CASES: usize = 3;
 
-pub fn read<'t>(context: &mut Context<'t>, header: &Header<'t>, lines: &[Cursor<'t>]) -> Result<Function> {
-    let mut function = Function::new(header.name.clone(), &[], &header.returns.scalars()?);
-    let mut body = Body::new(context, &mut function);
-    body.define_parameters(header)?;
-    body.find_blocks(lines)?;
-    while let Some(number) = body.pending.pop() {
-        body.read_block(number, lines)?;
+/// The function, or one that is nothing but a fault if its blocks cannot be told apart.
+pub fn read<'t>(context: &mut Context<'t>, header: &Header<'t>, lines: &[Cursor<'t>]) -> Function {
+    let mut function = Function::new(header.name.clone(), &[], &header.returns.scalars().unwrap_or_default());
+    if let Err(message) = Body::new(context, &mut function).read(header, lines) {
+        function = function.empty_copy();
+        Body::new(context, &mut function).end_with_fault(&message);
     }
-    Ok(function)
+    function
 }
 
 pub struct Body<'a, 't> {
@@ -32,9 +32,11 @@ pub struct Body<'a, 't> {
     pub values: Map<&'t str, Scalars>,
     /// How many operands are being read, one within the other.
     pub depth: u32,
-    pub unchanged: Unchanged,
+    pub contents: Contents,
     /// The last pointer that was made generic, in which block, and the space that it came from.
     pub last_generic: Option<(Value, Block, Space)>,
+    /// Whether the last instruction ended the work-item.
+    pub has_trapped: bool,
     labels: Map<&'t str, usize>,
     blocks: Vec<TextBlock>,
     /// The operands that phi nodes take along the edge between two blocks.
@@ -63,13 +65,28 @@ impl<'a, 't> Body<'a, 't> {
             b,
             values: Map::default(),
             depth: 0,
-            unchanged: Unchanged::default(),
+            contents: Contents::default(),
             last_generic: None,
+            has_trapped: false,
             labels: Map::default(),
             blocks: Vec::new(),
             incoming: Map::default(),
             pending: vec![0],
         }
+    }
+
+    fn read(&mut self, header: &Header<'t>, lines: &[Cursor<'t>]) -> Result<()> {
+        self.define_parameters(header)?;
+        self.find_blocks(lines)?;
+        while let Some(number) = self.pending.pop() {
+            self.read_block(number, lines)?;
+        }
+        Ok(())
+    }
+
+    fn end_with_fault(&mut self, message: &str) {
+        self.b.push(fault(message), Type::VOID, &[]);
+        self.b.end(Terminator::Unreachable);
     }
 
     fn define_parameters(&mut self, header: &Header<'t>) -> Result<()> {
@@ -84,7 +101,7 @@ impl<'a, 't> Body<'a, 't> {
             }
             if let Some((size, align)) = parameter.by_value {
                 parameter.ty.space()?;
-                let (copy, bytes) = (self.alloca(size, align), self.b.bits(Type::I64, size));
+                let (copy, bytes) = (self.alloca(size, align)?, self.b.bits(Type::I64, size));
                 let operation = Op::Copy { to: Space::Private, from: Space::Private };
                 self.b.push(operation, Type::VOID, &[copy, scalars[0], bytes]);
                 scalars[0] = copy;
@@ -148,7 +165,7 @@ impl<'a, 't> Body<'a, 't> {
 
     fn read_block(&mut self, number: usize, lines: &[Cursor<'t>]) -> Result<()> {
         let block = &self.blocks[number];
-        self.unchanged.resume(block.epoch.filter(|_| block.entries == 1));
+        self.contents.resume(block.epoch.filter(|_| block.entries == 1));
         if number > 0 {
             self.b.switch_to(block.block);
         }
@@ -164,7 +181,17 @@ impl<'a, 't> Body<'a, 't> {
                 "ret" => return self.leave(line),
                 "unreachable" => return Ok(()),
                 opcode => {
-                    let scalars = self.instruction(opcode, &mut line)?;
+                    self.depth = 0;
+                    let scalars = match self.instruction(opcode, &mut line) {
+                        Ok(scalars) => scalars,
+                        Err(message) => {
+                            self.end_with_fault(&message);
+                            return Ok(());
+                        }
+                    };
+                    if std::mem::take(&mut self.has_trapped) {
+                        return Ok(());
+                    }
                     if let ("alloca", Some(name)) = (opcode, name) {
                         self.name_alloca(scalars[0], name);
                     }
@@ -203,7 +230,7 @@ impl<'a, 't> Body<'a, 't> {
         if types(&args) != types(&self.b.f[target.block].params) {
             return malformed("a phi node lacks a value");
         }
-        if target.epoch.replace(self.unchanged.epoch()).is_none() {
+        if target.epoch.replace(self.contents.epoch()).is_none() {
             self.pending.push(to);
         }
         Ok(Edge { target: target.block, args })
@@ -228,9 +255,7 @@ impl<'a, 't> Body<'a, 't> {
 
     fn switch(&mut self, from: usize, mut at: Cursor<'t>, lines: impl Iterator<Item = Cursor<'t>>) -> Result<()> {
         let selector = self.typed(&mut at)?;
-        if selector.ty.integer_bits()? > 64 {
-            return unsupported("a switch on more than 64 bits");
-        }
+        let bits = selector.ty.integer_bits()?;
         let default = self.edge(from, &mut at)?;
         let mut cases = Vec::new();
         for mut line in lines {
@@ -239,9 +264,20 @@ impl<'a, 't> Body<'a, 't> {
                 break;
             }
             self.context.types.parse(&mut line)?;
-            let case = self.operand(&mut line, &selector.ty)?[0];
+            let case = self.operand(&mut line, &selector.ty)?;
             cases.push((case, self.edge(from, &mut line)?));
         }
+        if bits > 64 {
+            for (case, edge) in cases {
+                let (found, next) =
+                    (self.compare_integers("eq", bits, &selector.scalars, &case)?, self.b.f.add_block());
+                self.b.branch(found, edge, next);
+                self.b.switch_to(next);
+            }
+            self.b.end(Terminator::Jump(default));
+            return Ok(());
+        }
+        let mut cases: Vec<_> = cases.into_iter().map(|(case, edge)| (case[0], edge)).collect();
         cases.sort_by_key(|&(case, _)| self.b.f.signed_constant(case));
         self.search(selector.single()?, &cases, &default);
         Ok(())

@@ -1,17 +1,23 @@
 //! A module's variables and their initial bytes.
 
+use std::sync::Arc;
+
 use clforge_ir::{Binary, Cast, Function, Global, Op, Relocation, Space, Value, limits};
 
 use super::body::Body;
-use super::cursor::{Cursor, unescape, unescape_text};
+use super::header::function_name;
+use super::memory::check_alignment;
 use super::operand::{literal, members};
 use super::types::{Ty, address_space};
-use super::{Context, Result, Variable, malformed, unsupported};
+use super::{Context, Result, Variable, malformed, metadata, unsupported};
+use crate::fault;
+use crate::llvm_text::{Cursor, symbols, unescape, unescape_text};
 
 /// The most bytes that a module's initial values may spell out, with the zeros between them.
 const MAX_INITIAL_BYTES: u64 = limits::GLOBAL_VARIABLE_BYTES as u64;
 
-pub fn read<'t>(context: &mut Context<'t>, variables: &[Variable<'t>]) -> Result<Vec<Global>> {
+/// A variable that cannot be read is an undefined one, whose name is the fault.
+pub fn read<'t>(context: &mut Context<'t>, variables: &[Variable<'t>]) -> Vec<Global> {
     let mut scratch = Function::new("", &[], &[]);
     let mut initial = Initial {
         body: Body::new(context, &mut scratch),
@@ -21,9 +27,35 @@ pub fn read<'t>(context: &mut Context<'t>, variables: &[Variable<'t>]) -> Result
     };
     let read = |&(name, line): &Variable<'t>| {
         let name = unescape_text(name);
-        initial.variable(&name, line).map_err(|message| format!("{message}, in the variable `{name}`"))
+        initial.variable(&name, line).unwrap_or_else(|message| {
+            (initial.bytes, initial.relocations, initial.body.depth) = Default::default();
+            Global {
+                name: fault::name(&format!("{message}, in the variable `{name}`")),
+                space: Space::Constant,
+                size: 0,
+                align: 1,
+                initial: [].into(),
+                relocations: Vec::new(),
+                external: true,
+                internal: true,
+                weak: false,
+            }
+        })
     };
     variables.iter().map(read).collect()
+}
+
+/// The priority and the function of each entry of `llvm.global_ctors`.
+pub fn constructors<'t>(context: &mut Context<'t>, mut at: Cursor<'t>) -> Result<Vec<(u32, Arc<str>)>> {
+    context.types.parse_flagged(&mut at)?;
+    let entry = |mut entry: Cursor<'t>| {
+        context.types.parse(&mut entry)?;
+        entry.expect("{")?;
+        let [priority, function, ..] = entry.items("}")?[..] else { return entry.unexpected("a constructor") };
+        let Some(name) = symbols(function.rest()).next() else { return function.unexpected("a function") };
+        Ok((metadata::number(priority)? as u32, function_name(name)))
+    };
+    if at.eat("[") { at.items("]")?.into_iter().map(entry).collect() } else { Ok(Vec::new()) }
 }
 
 /// The initial value of the variable being read.
@@ -51,12 +83,16 @@ impl<'t> Initial<'_, 't> {
         if !external {
             self.write(&mut at, &ty, 0)?;
         }
+        let align = at.alignment()?.unwrap_or(ty.align);
+        if space == Space::Local {
+            check_alignment(align)?;
+        }
         self.room -= self.bytes.len() as u64;
         Ok(Global {
             name: name.into(),
             space,
             size: ty.size,
-            align: at.alignment()?.unwrap_or(ty.align),
+            align,
             initial: std::mem::take(&mut self.bytes).into(),
             relocations: std::mem::take(&mut self.relocations),
             external,

@@ -3,12 +3,13 @@
 use std::sync::Arc;
 
 use super::Result;
-use super::cursor::{Cursor, unescape_text};
 use super::types::{Ty, Types};
+use crate::llvm_text::{Cursor, unescape_text};
 
 pub struct Header<'t> {
     pub name: Arc<str>,
     pub is_kernel: bool,
+    /// It does not count for a kernel, which the host finds by name.
     pub is_internal: bool,
     pub is_weak: bool,
     pub returns: Ty,
@@ -39,15 +40,7 @@ impl<'t> Header<'t> {
             parameters.push(Parameter { name: item.name("%")?, ty, by_value });
         }
         let (is_kernel, is_internal) = (keywords.has("spir_kernel"), keywords.is_internal());
-        Ok(Self {
-            name,
-            is_kernel,
-            is_internal: is_internal && !is_kernel,
-            is_weak: keywords.is_weak() && !is_kernel,
-            returns,
-            parameters,
-            tail: at,
-        })
+        Ok(Self { name, is_kernel, is_internal, is_weak: keywords.is_weak(), returns, parameters, tail: at })
     }
 }
 

@@ -6,10 +6,11 @@ use clforge_ir::{Binary, Cast, Compare, Op, Piece, Space, Type, Unary, Value};
 use smallvec::smallvec;
 
 use super::body::Body;
-use super::cursor::Cursor;
+use super::components::Insertion;
 use super::operand::{Scalars, Typed};
 use super::types::{Kind, Layout, Ty};
 use super::{Result, malformed, unsupported};
+use crate::llvm_text::Cursor;
 
 impl<'t> Body<'_, 't> {
     pub fn instruction(&mut self, opcode: &str, at: &mut Cursor<'t>) -> Result<Scalars> {
@@ -166,7 +167,7 @@ impl<'t> Body<'_, 't> {
         }
     }
 
-    fn convert(&mut self, opcode: &str, x: &[Value], from: &Layout, to: &Layout) -> Result<Scalars> {
+    pub fn convert(&mut self, opcode: &str, x: &[Value], from: &Layout, to: &Layout) -> Result<Scalars> {
         let signed = matches!(opcode, "sext" | "fptosi" | "sitofp");
         Ok(match (&from.kind, &to.kind) {
             (&Kind::Integer(from), &Kind::Integer(to)) => self.resize(x, from, to, signed),
@@ -180,6 +181,8 @@ impl<'t> Body<'_, 't> {
                 let x = self.resize(x, bits, bits.next_power_of_two().max(8), signed)[0];
                 smallvec![self.b.cast(if signed { Cast::SignedToFloat } else { Cast::UnsignedToFloat }, x, to)]
             }
+            (Kind::Float(_), &Kind::Integer(bits)) => self.float_to_wide(x[0], bits)?,
+            (&Kind::Integer(bits), &Kind::Float(to)) => smallvec![self.wide_to_float(signed, bits, x, to)?],
             (Kind::Pointer(_), &Kind::Integer(bits)) => {
                 let address = self.b.cast(Cast::Bits, x[0], Type::I64);
                 self.resize(&[address], 64, bits, false)
@@ -194,7 +197,7 @@ impl<'t> Body<'_, 't> {
         self.b.cast(Cast::Bits, address, Type::PTR)
     }
 
-    fn reinterpret(&mut self, x: &Typed, to: &Ty) -> Result<Scalars> {
+    pub fn reinterpret(&mut self, x: &Typed, to: &Ty) -> Result<Scalars> {
         let leaves = x.ty.leaves()?.into_iter().zip(&x.scalars);
         let pieces: Vec<_> = leaves.map(|(leaf, &value)| Piece { value, bits: leaf.bits }).collect();
         Ok(self.repack(&pieces, 0, to.leaves()?))
@@ -242,9 +245,15 @@ impl<'t> Body<'_, 't> {
     fn insert_element(&mut self, at: &mut Cursor<'t>) -> Result<Scalars> {
         let (mut vector, element) = self.vector(at)?;
         let (new, index) = (self.next_like(at, &element)?, self.lane_number(at)?);
+        let before = vector.scalars.clone();
         for (n, lane) in vector.scalars.chunks_mut(new.len()).enumerate() {
             let chosen = self.b.compare_with(Compare::Eq, index, n as i64);
             lane.iter_mut().zip(&new).for_each(|(old, &new)| *old = self.b.select(chosen, new, *old));
+        }
+        if let (&[new], None) = (&new[..], self.b.f.constant(index))
+            && u64::from(self.b.ty(new).bits()) == 8 * element.size
+        {
+            self.contents.note_insertion(&vector.scalars, Insertion { before, index, new });
         }
         Ok(vector.scalars)
     }
@@ -263,7 +272,7 @@ impl<'t> Body<'_, 't> {
 }
 
 /// The scalars of each of a vector's elements.
-fn lanes<'v>(ty: &Layout, scalars: &'v [Value]) -> std::slice::Chunks<'v, Value> {
+pub fn lanes<'v>(ty: &Layout, scalars: &'v [Value]) -> std::slice::Chunks<'v, Value> {
     scalars.chunks(ty.element().count.max(1) as usize)
 }
 

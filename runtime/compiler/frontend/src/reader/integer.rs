@@ -75,7 +75,8 @@ impl Body<'_, '_> {
             And | Or | Xor => x.iter().zip(y).map(|(&x, &y)| self.b.binary(operation, x, y)).collect(),
             Shl | LShr | AShr => self.wide_shift(operation, bits, x, y[0]),
             Add | Sub | Mul => self.wide_arithmetic(operation, x, y),
-            _ => return unsupported("dividing integers of more than 64 bits"),
+            SDiv | UDiv | SRem | URem => self.wide_division(operation, bits, x, y)?,
+            _ => return unsupported("this operation on integers of more than 64 bits"),
         };
         Ok(self.wrap(result, bits))
     }

@@ -1,5 +1,6 @@
 //! A kernel's signature, from its parameters and the metadata that describes them.
 
+use clforge_abi::SUB_GROUP_SIZES;
 use clforge_abi::signature::{ImageAccess, KernelSignature, Parameter, ParameterKind};
 use clforge_ir::{Space, Type};
 
@@ -38,9 +39,22 @@ pub fn signature<'t>(context: &mut Context<'t>, header: &Header<'t>) -> Result<K
         attributes: written_attributes(context, header)?,
         required_work_group_size: (!required.is_empty())
             .then(|| [0, 1, 2].map(|n| required.get(n).copied().unwrap_or(1))),
+        required_sub_group_size: required_sub_group_size(context, header)?,
         uniform_work_groups: uniform.is_some_and(|(_, value)| !value.starts_with("=\"false\"")),
         ..KernelSignature::default()
     })
+}
+
+fn required_sub_group_size<'t>(context: &Context<'t>, header: &Header<'t>) -> Result<Option<u16>> {
+    let check = |&required: &u64| {
+        SUB_GROUP_SIZES.into_iter().find(|&size| u64::from(size) == required).ok_or_else(|| {
+            let name = &header.name;
+            format!(
+                "the kernel `{name}` has intel_reqd_sub_group_size({required}), but the sizes are {SUB_GROUP_SIZES:?}"
+            )
+        })
+    };
+    context.metadata.numbers(header.tail, "!intel_reqd_sub_group_size")?.first().map(check).transpose()
 }
 
 /// `llvm-spirv` gives images and samplers as plain pointers, which only their type names tell apart.
@@ -61,7 +75,7 @@ fn kind(parameter: &header::Parameter<'_>, base_type: &str, access: &str) -> Res
         (Kind::Pointer(Space::Constant), _) => ParameterKind::Constant,
         (Kind::Pointer(Space::Local), _) => ParameterKind::Local,
         _ => match (&ty.element().kind, u8::try_from(ty.count)) {
-            (Kind::Integer(8 | 16 | 32 | 64) | Kind::Float(_), Ok(lanes)) => {
+            (Kind::Integer(8 | 16 | 32 | 64 | 128) | Kind::Float(_), Ok(lanes)) => {
                 ParameterKind::Value { size: ty.size, lanes }
             }
             _ => return unsupported(format_args!("a kernel parameter of type `{base_type}`")),

@@ -1,50 +1,28 @@
-//! Allocations, addresses, loads, stores and atomics.
+//! Allocations, addresses, loads and stores.
 
-use clforge_abi::entry::ALIGNMENT;
-use clforge_ir::{Access, Atomic, Binary, Compare, Op, Piece, Set, Space, Type, Value};
+use clforge_abi::entry::{ALIGNMENT, MAX_ALIGNMENT};
+use clforge_ir::{Access, Builder, Op, Piece, Space, Type, Value};
 use smallvec::smallvec;
 
 use super::body::Body;
-use super::cursor::{Cursor, Keywords, unescape_text};
+use super::components::{self, Place};
 use super::operand::{Scalars, Typed};
 use super::types::{Kind, Leaf};
 use super::{Result, malformed, unsupported};
-
-/// The loads whose values memory is sure to hold still.
-///
-/// For `p->x = 1` clang loads a whole vector and stores it again, which would undo another work-item's write to `p->y`.
-/// We store only the lanes that change.
-#[derive(Default)]
-pub struct Unchanged {
-    /// Names the state of memory. Each write starts a new epoch, as does a block with several ways in.
-    epoch: u32,
-    epochs: u32,
-    loads: Set<(Value, u32)>,
-}
-
-impl Unchanged {
-    pub fn epoch(&self) -> u32 {
-        self.epoch
-    }
-
-    /// Goes on from an earlier state, or from an unknown one.
-    pub fn resume(&mut self, epoch: Option<u32>) {
-        self.epochs += 1;
-        self.epoch = epoch.unwrap_or(self.epochs);
-    }
-}
+use crate::llvm_text::{Cursor, Keywords, unescape_text};
 
 impl<'t> Body<'_, 't> {
     /// Appends an instruction that may write to memory.
     pub fn effect(&mut self, op: Op, ty: Type, args: &[Value]) -> Value {
-        self.unchanged.resume(None);
+        self.contents.resume(None);
         self.b.push(op, ty, args)
     }
 
-    pub fn alloca(&mut self, size: u64, align: u64) -> Value {
+    pub fn alloca(&mut self, size: u64, align: u64) -> Result<Value> {
+        check_alignment(align)?;
         let alloca = self.b.alloca(Space::Private, size, align);
         self.b.f[alloca].location = self.b.location;
-        alloca
+        Ok(alloca)
     }
 
     /// Gives an alloca the source's name, if clang kept one. `x.addr` holds the parameter `x`.
@@ -66,7 +44,7 @@ impl<'t> Body<'_, 't> {
         let Some(size) = count.and_then(|count| count.checked_mul(ty.size)).filter(|&size| size < 1 << 48) else {
             return unsupported("an array whose size is not a constant");
         };
-        Ok(smallvec![self.alloca(size, at.alignment()?.unwrap_or(ty.align))])
+        Ok(smallvec![self.alloca(size, at.alignment()?.unwrap_or(ty.align))?])
     }
 
     /// An index of any width as an `I32` or `I64`.
@@ -132,7 +110,8 @@ impl<'t> Body<'_, 't> {
             });
         }
         if matches!(ty.kind, Kind::Vector(..)) {
-            self.unchanged.loads.extend(scalars.iter().map(|&lane| (lane, self.unchanged.epoch)));
+            let places = self.places(pointer, &ty.leaves()?);
+            self.contents.hold(places.into_iter().zip(scalars.iter().copied()));
         }
         self.fence_if(flags.has("atomic"));
         Ok(scalars)
@@ -143,60 +122,73 @@ impl<'t> Body<'_, 't> {
         let (pointer, space) = self.next_pointer(at)?;
         let access = access(space, &flags, *at)?;
         self.fence_if(flags.has("atomic"));
-        let before = self.unchanged.epoch;
-        self.unchanged.resume(None);
-        for (leaf, value) in stored.ty.leaves()?.into_iter().zip(stored.scalars) {
-            let (f, (base, offset)) = (&*self.b.f, self.b.f.split_offset(pointer));
-            let place = (base, offset.wrapping_add(leaf.offset as i64));
-            let came_from_there = matches!(f[value].op, Op::Load(_)) && f.split_offset(f[value].args[0]) == place;
-            if came_from_there && !access(0).volatile && self.unchanged.loads.contains(&(value, before)) {
-                self.unchanged.loads.insert((value, self.unchanged.epoch));
-            } else if f[value].op != Op::Undefined {
-                for (offset, ty) in parts(leaf) {
-                    let piece = Piece { value, bits: leaf.bits };
-                    let part = if ty == leaf.ty {
-                        value
+        let leaves = stored.ty.leaves()?;
+        let places = self.places(pointer, &leaves);
+        // No other work-item sees private memory, and choices among its components can stay in registers.
+        let is_shared = space != Space::Private;
+        match self.contents.insertion_into_held(&stored.scalars, &places).filter(|_| is_shared) {
+            Some(insertion) => {
+                let (index, size) =
+                    (components::within(&mut self.b, insertion.index, leaves.len()), leaves[0].ty.bytes());
+                let address = self.b.index(pointer, index, size as i64);
+                self.b.store(access(size), address, insertion.new);
+            }
+            None => {
+                let is_held = |(&place, &value): (&Place, &Value)| self.contents.holds(place, value);
+                let is_forced = access(0).volatile && places.iter().zip(&stored.scalars).all(is_held);
+                for ((&leaf, &place), &value) in leaves.iter().zip(&places).zip(&stored.scalars) {
+                    let changes = if is_shared && !is_forced {
+                        self.contents.changes(&mut self.b, place, value)
                     } else {
-                        self.b.extract_bits(&[piece], offset as i64 * 8, ty.bits(), ty)
+                        self.b.boolean(is_forced || !self.contents.holds(place, value))
                     };
-                    let address = self.b.offset(pointer, (leaf.offset + offset) as i64);
-                    self.b.store(access(leaf.offset + offset), address, part);
+                    self.b.if_then(changes, |b| store_leaf(b, &access, pointer, leaf, value));
                 }
             }
+        }
+        self.contents.resume(None);
+        if matches!(stored.ty.kind, Kind::Vector(..)) {
+            self.contents.hold(places.into_iter().zip(stored.scalars));
         }
         self.fence_if(flags.has("atomic"));
         Ok(Scalars::new())
     }
 
-    pub fn atomic_update(&mut self, at: &mut Cursor<'t>) -> Result<Scalars> {
-        let (flags, address) = self.flagged(at)?;
-        let ((pointer, space), value) = (address.pointer()?, self.next_typed(at)?.single()?);
-        let operation = match flags.last() {
-            "xchg" => Atomic::Exchange,
-            "add" => Atomic::Update(Binary::Add),
-            "sub" => Atomic::Update(Binary::Sub),
-            "and" => Atomic::Update(Binary::And),
-            "or" => Atomic::Update(Binary::Or),
-            "xor" => Atomic::Update(Binary::Xor),
-            "min" => Atomic::Update(Binary::SMin),
-            "max" => Atomic::Update(Binary::SMax),
-            "umin" => Atomic::Update(Binary::UMin),
-            "umax" => Atomic::Update(Binary::UMax),
-            "fadd" => Atomic::Update(Binary::FAdd),
-            "fmin" => Atomic::Update(Binary::FMin),
-            "fmax" => Atomic::Update(Binary::FMax),
-            other => return unsupported(format_args!("the atomic operation `{other}`")),
-        };
-        Ok(smallvec![self.effect(Op::Atomic(operation, space), self.b.ty(value), &[pointer, value])])
+    /// Stores every part of a value, at an address that may have any alignment.
+    pub fn store_whole(&mut self, address: &Typed, value: &Typed) -> Result<()> {
+        let (pointer, space) = address.pointer()?;
+        self.contents.resume(None);
+        for (leaf, &value) in value.ty.leaves()?.into_iter().zip(&value.scalars) {
+            store_leaf(&mut self.b, |_| Access { align: 1, ..space.into() }, pointer, leaf, value);
+        }
+        Ok(())
     }
 
-    pub fn compare_exchange(&mut self, at: &mut Cursor<'t>) -> Result<Scalars> {
-        let ((pointer, space), expected) = (self.typed(at)?.pointer()?, self.next_typed(at)?);
-        expected.ty.integer_bits()?;
-        let (new, expected) = (self.next_like(at, &expected.ty)?[0], expected.single()?);
-        let old = self.effect(Op::Atomic(Atomic::CompareExchange, space), self.b.ty(new), &[pointer, expected, new]);
-        Ok(smallvec![old, self.b.compare(Compare::Eq, old, expected)])
+    fn places(&self, pointer: Value, leaves: &[Leaf]) -> Vec<Place> {
+        let (base, offset) = self.b.f.split_offset(pointer);
+        leaves.iter().map(|leaf| (base, offset.wrapping_add(leaf.offset as i64))).collect()
     }
+}
+
+fn store_leaf(b: &mut Builder, access: impl Fn(u64) -> Access, pointer: Value, leaf: Leaf, value: Value) {
+    if b.f[value].op == Op::Undefined {
+        return;
+    }
+    for (offset, ty) in parts(leaf) {
+        let piece = Piece { value, bits: leaf.bits };
+        let part = if ty == leaf.ty { value } else { b.extract_bits(&[piece], offset as i64 * 8, ty.bits(), ty) };
+        let address = b.offset(pointer, (leaf.offset + offset) as i64);
+        b.store(access(leaf.offset + offset), address, part);
+    }
+}
+
+/// Refuses a private or local variable's alignment if it is past the limit.
+pub fn check_alignment(align: u64) -> Result<()> {
+    let limit = MAX_ALIGNMENT;
+    if align > limit {
+        return Err(format!("an alignment of {align} bytes in private or local memory is past the limit of {limit}"));
+    }
+    Ok(())
 }
 
 impl Typed {

@@ -3,7 +3,7 @@
 use clforge_ir::{Location, Map};
 
 use super::Result;
-use super::cursor::{Cursor, unescape_text};
+use crate::llvm_text::{Cursor, unescape_text};
 use crate::translate::ROOT;
 
 #[derive(Default)]

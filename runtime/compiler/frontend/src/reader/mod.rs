@@ -2,32 +2,39 @@
 //!
 //! Vectors and aggregates become scalars, in parameters and results too. Calls to OpenCL's built-ins keep their mangled
 //! names. The text must be laid out as LLVM's own printer does it, one instruction to a line.
+//!
+//! What cannot be translated inside a function or a variable is no error yet, as no kernel may reach it. It becomes a
+//! fault, which the linker's check reports.
 
+mod assembly;
+mod atomic;
 mod body;
 mod call;
-mod cursor;
+mod components;
 mod globals;
 mod header;
 mod instruction;
 mod integer;
 mod intrinsic;
 mod kernel;
+mod library;
 mod memory;
 mod metadata;
 mod operand;
 #[cfg(test)]
 pub(crate) mod tests;
 mod types;
+mod wide;
 
 use std::fmt::Display;
 
-use clforge_ir::{GlobalId, KernelDefinition, Location, Map, Module};
+use clforge_ir::{GlobalId, KernelDefinition, Location, Map, Module, Set};
 
-use self::cursor::Cursor;
 use self::header::Header;
 use self::metadata::Metadata;
 use self::types::Types;
-use crate::link::diagnostic;
+use crate::fault::diagnostic;
+use crate::llvm_text::{Cursor, DECLARED_BY_SOURCE, symbols};
 
 type Result<T> = std::result::Result<T, String>;
 
@@ -49,6 +56,12 @@ struct Context<'t> {
     types: Types<'t>,
     metadata: Metadata<'t>,
     globals: Map<&'t str, GlobalId>,
+    /// A number for each function that has a body, which serves as its address.
+    functions: Map<&'t str, u64>,
+    /// The functions without a body that the compiler declared, and the source did not.
+    implicit: Vec<&'t str>,
+    /// What follows the name of `llvm.global_ctors`.
+    constructors: Option<Cursor<'t>>,
     attribute_groups: Map<&'t str, &'t str>,
     /// The place being read, for errors.
     location: Location,
@@ -62,26 +75,40 @@ type Definition<'t> = (Cursor<'t>, Vec<Cursor<'t>>);
 impl<'t> Context<'t> {
     fn read_module(&mut self, text: &'t str) -> Result<Module> {
         let (variables, definitions) = self.index(text)?;
-        let mut module = Module { globals: globals::read(self, &variables)?, ..Module::default() };
-        let mut headers = Vec::new();
-        for &(line, _) in &definitions {
+        let mut module = Module { globals: globals::read(self, &variables), ..Module::default() };
+        module.constructors = self.constructors.map_or(Ok(Vec::new()), |list| globals::constructors(self, list))?;
+        let constructors: Set<_> = module.constructors.iter().map(|(_, name)| name.clone()).collect();
+        let mut order = Vec::new();
+        for definition @ &(line, _) in &definitions {
             self.location = self.metadata.location(line).unwrap_or_default();
-            let header = Header::parse(&mut self.types, line)?;
+            let mut header = match Header::parse(&mut self.types, line) {
+                Ok(header) => header,
+                // No caller can pass or receive what the header could not be read for.
+                Err(_) if !line.rest().contains("spir_kernel ") => continue,
+                Err(message) => return Err(message),
+            };
+            // clang makes a kernel of a module's constructors, for a host to launch. We do that ourselves.
+            header.is_kernel &= !constructors.contains(&header.name);
             if header.is_kernel {
                 module.kernels.push(KernelDefinition { signature: kernel::signature(self, &header)? });
             }
-            headers.push(header);
+            order.push((header, definition));
         }
         // From release 21, clang gives a kernel's body a function of its own, which takes the kernel's name here.
-        let mut order: Vec<_> = headers.iter().zip(&definitions).collect();
         order.sort_by_key(|(header, _)| header.is_kernel);
         for (header, (line, lines)) in order {
             if !module.functions.contains_key(&header.name) {
                 self.location = self.metadata.location(*line).unwrap_or_default();
-                module.functions.insert(header.name.clone(), body::read(self, header, lines)?);
+                module.functions.insert(header.name.clone(), body::read(self, &header, lines));
                 module.weak.extend(header.is_weak.then(|| header.name.clone()));
-                module.internal.extend(header.is_internal.then(|| header.name.clone()));
+                module.internal.extend((header.is_internal && !header.is_kernel).then(|| header.name.clone()));
             }
+        }
+        self.implicit
+            .extend(self.functions.contains_key(library::ASSERTION_FAILURE).then_some(library::ASSERTION_FAILURE));
+        for function in self.implicit.iter().filter_map(|name| library::define(name)) {
+            module.weak.insert(function.name.clone());
+            module.functions.insert(function.name.clone(), function);
         }
         Ok(module)
     }
@@ -100,22 +127,31 @@ impl<'t> Context<'t> {
                 self.types.definitions.insert(name, line);
             } else if line.eat("@") {
                 let name = named(&mut line)?;
-                if !name.starts_with("llvm.") && !line.rest().ends_with("\"llvm.metadata\"") {
+                if name == "llvm.global_ctors" {
+                    self.constructors = Some(line);
+                } else if name == "llvm.global_dtors" && !line.rest().contains("[0 x") {
+                    return unsupported("a global destructor");
+                } else if !name.starts_with("llvm.") && !line.rest().ends_with("\"llvm.metadata\"") {
                     self.globals.insert(name, GlobalId(variables.len() as u32));
                     variables.push((name, line));
                 }
             } else if line.eat("attributes #") {
                 self.attribute_groups.insert(named(&mut line)?, line.rest());
             } else if line.eat_word("define") {
+                self.functions.extend(symbols(line.rest()).next().zip(Some(definitions.len() as u64 + 1)));
                 definitions.push((line, lines.by_ref().take_while(|line| line.peek() != Some(b'}')).collect()));
+            } else if line.peek_word() == "declare" {
+                let is_implicit = !line.rest().contains(DECLARED_BY_SOURCE);
+                self.implicit.extend(symbols(line.rest()).next().filter(|_| is_implicit));
             } else if line.eat("module asm") {
-                return unsupported("inline assembly");
+                if !assembly::is_empty(line.quoted()?) {
+                    return unsupported("inline assembly");
+                }
             } else if line.eat("target triple =") {
                 if !line.quoted()?.starts_with("spir64") {
                     return unsupported("a module whose addresses are not those of spir64");
                 }
-            } else if line.peek() != Some(b'$') && !matches!(line.peek_word(), "declare" | "target" | "source_filename")
-            {
+            } else if line.peek() != Some(b'$') && !matches!(line.peek_word(), "target" | "source_filename") {
                 return line.unexpected("a definition");
             }
         }

@@ -4,9 +4,9 @@ use clforge_ir::{Op, Type, Value};
 use smallvec::{SmallVec, smallvec};
 
 use super::body::Body;
-use super::cursor::{Cursor, Keywords, unescape, unescape_text};
 use super::types::{Kind, Layout, Ty};
 use super::{Result, malformed, nested, unsupported};
+use crate::llvm_text::{Cursor, Keywords, unescape, unescape_text};
 
 /// The scalars of one of LLVM's values, in the order of its type's leaves.
 pub type Scalars = SmallVec<[Value; 4]>;
@@ -73,9 +73,11 @@ impl<'t> Body<'_, 't> {
         }
         if at.eat("@") {
             let name = at.bare_name()?;
-            return match self.context.globals.get(name) {
-                Some(&id) => Ok(smallvec![self.b.push(Op::Global(id), Type::PTR, &[])]),
-                None => unsupported(format_args!("taking the address of the function `{}`", unescape_text(name))),
+            return match (self.context.globals.get(name), self.context.functions.get(name)) {
+                (Some(&id), _) => Ok(smallvec![self.b.push(Op::Global(id), Type::PTR, &[])]),
+                // A block holds its function's address, but calls to it are direct.
+                (_, Some(&number)) => Ok(smallvec![self.b.bits(Type::PTR, number)]),
+                _ => unsupported(format_args!("taking the address of the function `{}`", unescape_text(name))),
             };
         }
         let leaves = ty.leaves()?;

@@ -4,7 +4,7 @@ use clforge_opt::remove_dead;
 use insta::assert_snapshot;
 
 use super::read;
-use crate::{Options, Source, Stage, translate};
+use crate::{Options, Source, Stage, fault, translate};
 
 fn front_end_ir(source: &str, options: &str) -> String {
     let options = Options::parse(options, Stage::Compile).unwrap();
@@ -149,29 +149,6 @@ fn intrinsics_and_literals_keep_their_bits() {
 }
 
 #[test]
-fn a_kernel_has_its_signature() {
-    let signatures = crate::link::signatures(&compiled(include_str!("sample.cl")));
-    let [inner, outer] = &signatures[..] else { panic!("{signatures:?}") };
-    assert_eq!((&*inner.name, inner.local_memory, outer.local_memory), ("inner", 20, 36));
-    assert_eq!(outer.attributes, "vec_type_hint(uint4) reqd_work_group_size(4,2,1)");
-    assert_eq!((outer.required_work_group_size, outer.uniform_work_groups), (Some([4, 2, 1]), true));
-    let parameters: Vec<_> = outer
-        .parameters
-        .iter()
-        .map(|p| (&*p.name, &*p.type_name, &*p.base_type_name, p.kind, [p.is_const, p.is_restrict, p.is_volatile]))
-        .collect();
-    let expected = [
-        ("out", "float3*", "float3*", ParameterKind::Global, [false, true, false]),
-        ("record", "Record", "Record", ParameterKind::Struct { size: 32, align: 16 }, [false; 3]),
-        ("pairs", "Alias*", "uint2*", ParameterKind::Local, [true, false, false]),
-        ("small", "char3", "char3", ParameterKind::Value { size: 4, lanes: 3 }, [false; 3]),
-        ("flags", "int*", "int*", ParameterKind::Global, [false, false, true]),
-        ("table", "short*", "short*", ParameterKind::Constant, [true, false, false]),
-    ];
-    assert_eq!(parameters, expected);
-}
-
-#[test]
 fn images_and_samplers_from_spirv_are_told_by_their_type_names() {
     let module = verified(
         r#"define spir_kernel void @f(ptr addrspace(1) %i, ptr addrspace(2) %s) !kernel_arg_base_type !0 !kernel_arg_access_qual !1 {
@@ -223,12 +200,11 @@ fn only_contractions_that_the_source_allows_are_fused() {
 }
 
 #[test]
-fn what_we_cannot_run_is_named_with_its_line() {
-    let log = read(&front_end_ir("kernel void f() {\n\n  __asm__(\"nop\");\n}", "")).unwrap_err();
-    assert!(log == "<source>:3: error: inline assembly is not supported\n", "{log}");
+fn a_variable_that_nests_without_end_is_a_fault() {
     let deep = format!("@g = global {}i8{} zeroinitializer", "[1 x ".repeat(5000), "]".repeat(5000));
-    assert!(read(&deep).unwrap_err().contains("nests more than"));
-    assert!(read("%a = type { %a }\n@g = global %a undef").unwrap_err().contains("nests more than"));
+    for text in [&*deep, "%a = type { %a }\n@g = global %a undef"] {
+        assert!(fault::message(&read(text).unwrap().globals[0].name).unwrap().contains("nests more than"));
+    }
 }
 
 #[test]
@@ -245,7 +221,11 @@ fn damaged_text_is_refused_or_read_into_valid_functions() {
         }
         match read(&(damaged.concat() + &text[code..])) {
             Err(_) => refused += 1,
-            Ok(module) => module.functions.values().for_each(|function| function.verify().unwrap()),
+            Ok(module) => {
+                module.functions.values().for_each(|function| function.verify().unwrap());
+                let is_fault = |op: &Op| matches!(op, Op::Call(name) if fault::message(name).is_some());
+                refused += usize::from(module.functions.values().any(|function| function.contains(is_fault)));
+            }
         }
     }
     assert!(refused > 100, "{refused}");

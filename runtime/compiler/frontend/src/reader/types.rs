@@ -4,8 +4,8 @@ use std::rc::Rc;
 
 use clforge_ir::{Map, Space, Type};
 
-use super::cursor::{Cursor, Keywords};
 use super::{Result, nested, unsupported};
+use crate::llvm_text::{Cursor, Keywords};
 
 /// Twice the bits of the largest OpenCL vector.
 const MAX_INTEGER_BITS: u32 = 2048;

@@ -12,11 +12,12 @@ use std::time::SystemTime;
 use clforge_ir::{Error, ErrorKind, Result};
 use clforge_toolchain::{MemoryFile, Toolchain};
 
+use super::declarations::{Declarations, OUR_HEADER};
 use super::includes::{Includes, is_unrepeatable};
 use super::{Header, Source, trimmed};
 use crate::features::{self, Version};
 use crate::options::FrontEnd;
-use crate::tool::{Output, Running, Tool, memory_file};
+use crate::tool::{Running, Tool, memory_file};
 
 /// The folder that holds the source and the embedded headers, in the overlay only.
 pub(crate) const ROOT: &str = "/<program>/";
@@ -27,7 +28,6 @@ const PRELUDE: &str = "<options>";
 const FLAGS: &[&str] = &[
     "-cc1",
     "-triple=spir64",
-    "-xcl",
     "-o-",
     // Gives `inline` functions their bodies, and runs no pass.
     "-O2",
@@ -40,9 +40,10 @@ const FLAGS: &[&str] = &[
     "-cl-kernel-arg-info",
     "-debug-info-kind=line-tables-only",
     "-fdebug-compilation-dir=.",
-    // A table inside clang declares the built-in functions, in a fraction of the time that `opencl-c.h` takes.
     "-finclude-default-header",
-    "-fdeclare-opencl-builtins",
+    "-fshow-overloads=best",
+    // The target has no atomics of its own, but we do.
+    "-Wno-atomic-alignment",
     "-nostdsysteminc",
     "-fshow-skipped-includes",
     "-sys-header-deps",
@@ -77,6 +78,14 @@ const FEATURES_OF_2_0: &[&str] = &[
     "__opencl_c_work_group_collective_functions",
 ];
 
+/// What clang made.
+pub(super) struct Compiled {
+    pub ir: String,
+    pub messages: String,
+    /// What both depend on, if that can be known.
+    pub includes: Option<Includes>,
+}
+
 /// A running clang.
 pub(super) struct Clang {
     running: Running,
@@ -97,10 +106,12 @@ impl Clang {
         source: Source,
         options: &FrontEnd,
         headers: &[Header],
+        declarations: Declarations,
     ) -> Result<Self> {
         let mut folders: Vec<PathBuf> = options.include_folders.iter().map(|folder| not_a_flag(folder)).collect();
         folders.push(".".into());
         let mut arguments = arguments(toolchain, options, &folders);
+        arguments.extend((declarations == Declarations::Table).then(|| "-fdeclare-opencl-builtins".into()));
         arguments.extend((!options.checked).then(|| "-discard-value-names".into()));
 
         let main = match source {
@@ -112,7 +123,7 @@ impl Clang {
             }
             _ => format!("{ROOT}{SOURCE}"),
         };
-        let prelude = prelude(options);
+        let prelude = prelude(options, declarations);
         let mut texts = vec![(main.clone(), source.bytes()), (format!("{ROOT}{PRELUDE}"), &prelude[..])];
         for header in headers {
             texts.push((header_path(header)?, trimmed(header.text)));
@@ -135,15 +146,14 @@ impl Clang {
         Ok(Self { running, started, repeatable, listing, folders, resources: toolchain.resources.clone() })
     }
 
-    /// The IR and the log, and what they depend on if that can be known.
-    pub fn finish(self) -> Result<(Output, Option<Includes>)> {
+    pub fn finish(self) -> Result<Compiled> {
         let tidy = |log: &str| log.replace(ROOT, "");
         let finished = self.running.finish(&[], ErrorKind::Compile);
         let output = finished.map_err(|error| Error { log: tidy(&error.log), ..error })?;
         let includes = self.listing.contents().ok().filter(|_| self.repeatable).and_then(|listing| {
             Includes::observe(&listing, &self.folders, [Path::new(ROOT), &self.resources], self.started)
         });
-        Ok((Output { messages: tidy(&output.messages), ..output }, includes))
+        Ok(Compiled { messages: tidy(&output.messages), ir: output.text()?, includes })
     }
 }
 
@@ -154,7 +164,15 @@ fn arguments(toolchain: &Toolchain, options: &FrontEnd, folders: &[PathBuf]) -> 
     let macros = extensions.chain(optional.filter(|name| features::is_visible(name, options.language)));
 
     let mut words: Vec<String> = FLAGS.iter().map(|&flag| flag.into()).collect();
-    words.extend([format!("-cl-std=CL{}", options.language.min(NEWEST_LANGUAGE)), format!("-cl-ext=-all{enabled}")]);
+    if options.is_cxx {
+        let year = if options.language.major == 2 { "1.0" } else { "2021" };
+        // Without these, C++ would call a run-time library.
+        words.extend(["-xclcpp", "-fno-threadsafe-statics", "-fno-rtti"].map(String::from));
+        words.push(format!("-cl-std=CLC++{year}"));
+    } else {
+        words.extend(["-xcl".into(), format!("-cl-std=CL{}", options.language.min(NEWEST_LANGUAGE))]);
+    }
+    words.push(format!("-cl-ext=-all{enabled}"));
     words.extend(macros.map(|name| format!("-D{name}=1")));
     words.push(format!("-D__OPENCL_VERSION__={}", features::device_version().macro_value()));
     if !features::has("__opencl_c_images") {
@@ -173,7 +191,7 @@ fn arguments(toolchain: &Toolchain, options: &FrontEnd, folders: &[PathBuf]) -> 
 }
 
 /// The user's macros. As a file they follow clang's own header, which they cannot break, and have no length limit.
-fn prelude(options: &FrontEnd) -> Vec<u8> {
+fn prelude(options: &FrontEnd, declarations: Declarations) -> Vec<u8> {
     let lacking = FEATURES_OF_2_0.iter().filter(|name| !features::has(name));
     let mut text = lacking.map(|name| format!("#undef {name}\n")).collect::<String>();
     if options.language > NEWEST_LANGUAGE {
@@ -182,6 +200,11 @@ fn prelude(options: &FrontEnd) -> Vec<u8> {
             let _ = writeln!(text, "#undef {name}\n#define {name} {value}");
         }
     }
+    if declarations == Declarations::Header {
+        text += OUR_HEADER;
+    }
+    // This marks in the IR each function that the source declares.
+    text += "#pragma GCC visibility push(hidden)\n";
     let mut text = text.into_bytes();
     for item in &options.macros {
         text.extend([b"#undef ", &item.name[..], b"\n"].concat());

@@ -32,12 +32,9 @@ fn as_call(line: &str) -> Option<(String, String)> {
     let (dividend, rest) = split_outside_brackets(operands, ',')?;
     let (divisor, location) =
         split_outside_brackets(rest, ',').map_or((rest, ""), |(divisor, _)| rest.split_at(divisor.len()));
-    let bits = ty.trim_end_matches('>').rsplit('i').next()?;
     let name = format!("@\"{PREFIX}{opcode}.{ty}\"");
-    ["8", "16", "32", "64"].contains(&bits).then(|| {
-        let declaration = format!("declare {ty} {name}({ty}, {ty}) nounwind willreturn memory(none)\n");
-        (format!("  %{result} = call {ty} {name}({ty} {dividend}, {ty}{divisor}){location}"), declaration)
-    })
+    let declaration = format!("declare {ty} {name}({ty}, {ty}) nounwind willreturn memory(none)\n");
+    Some((format!("  %{result} = call {ty} {name}({ty} {dividend}, {ty}{divisor}){location}"), declaration))
 }
 
 fn split_outside_brackets(text: &str, separator: char) -> Option<(&str, &str)> {

@@ -1,18 +1,22 @@
 //! Source to LLVM IR text: clang or the SPIR-V translator, then a few passes of `opt`.
 
 mod clang;
+mod declarations;
 pub(crate) mod divisions;
 mod includes;
+mod outline;
+mod recursion;
 mod spirv;
 #[cfg(test)]
 mod tests;
 
 use std::path::Path;
 
-use clang::Clang;
 pub(crate) use clang::ROOT;
-use clforge_ir::{Error, ErrorKind, Result, limits};
+use clang::{Clang, Compiled};
+use clforge_ir::{ErrorKind, Result, limits};
 use clforge_toolchain::{Toolchain, Translator};
+use declarations::Declarations;
 use includes::Includes;
 use serde::{Deserialize, Serialize};
 
@@ -113,17 +117,48 @@ pub fn translate(
             (start_the_rest()?, spirv::finish(translator)?, Some(Includes::default()))
         }
         Source::Text(_) | Source::File { .. } => {
-            let clang = Clang::start(toolchain, "-emit-llvm", source, options, headers)?;
+            let start = |declarations| Clang::start(toolchain, "-emit-llvm", source, options, headers, declarations);
+            // C++ has more ways to hide a name than the IR shows.
+            let declarations = if options.is_cxx { Declarations::Header } else { Declarations::Table };
+            let clang = start(declarations)?;
             let optimiser = start_the_rest()?;
-            let (output, includes) = clang.finish()?;
-            let product =
-                divisions::hide_divisions(str::from_utf8(&output.product).map_err(Error::internal)?).into_bytes();
-            (optimiser, Output { product, ..output }, includes)
+            let mut compiled = clang.finish();
+            if declarations == Declarations::Table {
+                compiled = with_every_builtin(toolchain, compiled, || start(Declarations::Header)?.finish());
+            }
+            let Compiled { ir, messages, includes } = compiled?;
+            let ir = divisions::hide_divisions(&ir);
+            let ir = recursion::remove(toolchain, &ir, &outline::headings(&ir))?.unwrap_or(ir);
+            (optimiser, Output { product: ir.into_bytes(), messages }, includes)
         }
     };
-    let ir = optimiser.finish(&output.product, ErrorKind::Compile)?.product;
-    let ir = String::from_utf8(ir).map_err(Error::internal)?;
+    let ir = optimiser.finish(&output.product, ErrorKind::Compile)?.text()?;
     Ok(Unit { ir, log: output.messages, compiler: identity(toolchain), includes })
+}
+
+/// What clang made with its table of built-ins, unless the source needs the header, with which `again` compiles it.
+fn with_every_builtin(
+    toolchain: &Toolchain,
+    first: Result<Compiled>,
+    again: impl FnOnce() -> Result<Compiled>,
+) -> Result<Compiled> {
+    let first = match first {
+        Err(error) if error.kind == ErrorKind::Compile && declarations::may_mend(toolchain, &error.log) => {
+            return again();
+        }
+        other => other?,
+    };
+    let headings = outline::headings(&first.ir);
+    let hiding = declarations::hiding(toolchain, &headings);
+    if hiding.is_empty() {
+        return Ok(first);
+    }
+    let are_plain_c = hiding.iter().all(|function| !function.name.starts_with("_Z"));
+    match again() {
+        // A plain C function that clashes with a built-in's declaration replaces it, as it would in C.
+        Err(error) if are_plain_c && error.kind == ErrorKind::Compile => Ok(first),
+        second => second,
+    }
 }
 
 /// All that a translation depends on and a machine without the tools cannot know.

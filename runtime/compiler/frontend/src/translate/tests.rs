@@ -27,12 +27,14 @@ fn a_kernels_macros_are_exactly_the_feature_list() {
     for (version, has_features) in [("1.1", false), ("1.2", false), ("2.0", true), ("3.0", true), ("3.1", true)] {
         let mut options = Options::parse(format!("-cl-std=CL{version}"), Stage::Build).unwrap().front_end;
         options.flags.push("-dM".into());
-        let clang = Clang::start(Toolchain::installed().unwrap(), "-E", Source::Text(b""), &options, &[]).unwrap();
-        let listing = String::from_utf8(clang.finish().unwrap().0.product).unwrap();
+        let clang =
+            Clang::start(Toolchain::installed().unwrap(), "-E", Source::Text(b""), &options, &[], Declarations::Table)
+                .unwrap();
+        let listing = clang.finish().unwrap().ir;
         let defined: BTreeSet<_> = listing.lines().filter_map(|line| line.split(' ').nth(1)).collect();
 
-        let language =
-            features::language_features().filter(|feature| has_features || feature.name.contains("dot_product"));
+        let language = features::language_features()
+            .filter(|feature| has_features || feature.name.contains("dot_product") || feature.name.contains("clock"));
         let mut expected: BTreeSet<_> = features::extensions().chain(language).map(|feature| feature.name).collect();
         // clang's header uses the second to choose overloads.
         let ignored = ["__opencl_c_int64", "__opencl_c_named_address_space_builtins"];

@@ -87,10 +87,10 @@ pub fn root_and_step(f: &Function, mut address: Value) -> (Value, u64) {
     (address, 1 << bits.trailing_zeros())
 }
 
-pub fn check_accesses(f: &mut Function, objects: &Objects, sites: &mut Sites<'_>) {
+pub fn check_accesses(f: &mut Function, objects: &Objects, sites: &mut Sites<'_>, sub_group_size: u16) {
     let cfg = Cfg::new(f);
     let origins = origins(f, &cfg);
-    let (shadows, steering) = (Shadows::plan(f, &cfg, objects, &origins), steering_loads(f, &cfg));
+    let (shadows, steering) = (Shadows::plan(f, &cfg, objects, &origins, sub_group_size), steering_loads(f, &cfg));
     let mut checker =
         Checker { objects, sites, origins, shadows, steering, extents: Map::default(), results: Map::default() };
     let pointers: Map<Block, Vec<usize>> =

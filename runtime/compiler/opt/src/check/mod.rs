@@ -45,7 +45,7 @@ pub fn inline_checked(
         if f.contains(|op| *op == Op::Barrier) && !barriers_agree(f) {
             barriers::check_barriers(f, &mut sites);
         }
-        bounds::check_accesses(f, &objects, &mut sites);
+        bounds::check_accesses(f, &objects, &mut sites, target.sub_group_size);
         simplify(f);
         described = objects.described;
     };

@@ -4,8 +4,8 @@
 //! and after those one for each cell's readers. A stamp names a work-item and counts the barriers before the access.
 //! Lanes of one vector stamp a cell at the same moment, so each reads its stamp back to see whether another's won.
 
+use clforge_abi::MAX_WORK_GROUP_SIZE;
 use clforge_abi::check::{LOCAL_PADDING, STAMP_BYTES};
-use clforge_abi::{MAX_WORK_GROUP_SIZE, SUB_GROUP_SIZE};
 use clforge_ir::{
     Atomic, Binary, Builder, Cast, Cfg, Compare, Function, Map, Op, Set, Space, SubGroup, Type, Value, Variable,
 };
@@ -89,7 +89,7 @@ fn is_atomic(op: &Op) -> bool {
 }
 
 impl Shadows {
-    pub fn plan(f: &mut Function, cfg: &Cfg, objects: &Objects, origins: &[Origin]) -> Self {
+    pub fn plan(f: &mut Function, cfg: &Cfg, objects: &Objects, origins: &[Origin], sub_group_size: u16) -> Self {
         let is_watched = |root: &Value| {
             objects.known.get(root).is_some_and(|known| known.space == Space::Local && !known.is_trusted)
         };
@@ -126,7 +126,7 @@ impl Shadows {
             f.contains(|op| matches!(op, Op::Fence(_))) && accesses.iter().any(|access| is_atomic(&f[access.0].op));
         let ignored_bits = match (has_locks, f.contains(|op| *op == Op::SubGroup(SubGroup::Barrier))) {
             (true, _) => SEVERAL - 1,
-            (false, true) => i64::from(SUB_GROUP_SIZE) - 1,
+            (false, true) => i64::from(sub_group_size) - 1,
             (false, false) => 0,
         };
         let size_of = |root: Value| Some((root, *sizes.get(&Some(root).filter(|_| !is_chosen_late))?));

@@ -1,6 +1,9 @@
 //! The tokens of LLVM's text, read straight from a line.
 
-use super::Result;
+type Result<T> = std::result::Result<T, String>;
+
+/// Marks the functions that a source declares itself, as opposed to the built-ins. Our prelude sets this visibility.
+pub const DECLARED_BY_SOURCE: &str = " hidden ";
 
 /// What is left of a line. It never starts with white space.
 #[derive(Clone, Copy)]
@@ -188,6 +191,11 @@ impl<'t> Keywords<'t> {
     pub fn is_weak(&self) -> bool {
         ["linkonce", "linkonce_odr", "weak", "weak_odr"].iter().any(|word| self.has(word))
     }
+}
+
+/// The names of the functions and variables that some text mentions.
+pub fn symbols(text: &str) -> impl Iterator<Item = &str> {
+    text.split('@').skip(1).filter_map(|rest| Cursor::new(rest).bare_name().ok())
 }
 
 /// The bytes of a string or a quoted name.

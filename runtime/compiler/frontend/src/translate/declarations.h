@@ -1,0 +1,60 @@
+// The functions of cl_intel_subgroups_char, cl_intel_subgroups_long and cl_khr_work_group_uniform_arithmetic.
+
+#define __clforge_builtin __attribute__((overloadable, convergent))
+
+#define __clforge_shuffles(T) \
+    T __clforge_builtin intel_sub_group_shuffle(T, uint); \
+    T __clforge_builtin intel_sub_group_shuffle_xor(T, uint); \
+    T __clforge_builtin intel_sub_group_shuffle_up(T, T, uint); \
+    T __clforge_builtin intel_sub_group_shuffle_down(T, T, uint);
+#define __clforge_combinations(T, KIND) \
+    T __clforge_builtin intel_sub_group_##KIND##_add(T); \
+    T __clforge_builtin intel_sub_group_##KIND##_min(T); \
+    T __clforge_builtin intel_sub_group_##KIND##_max(T);
+#define __clforge_exchanges(T) \
+    T __clforge_builtin intel_sub_group_broadcast(T, uint); \
+    __clforge_combinations(T, reduce) __clforge_combinations(T, scan_inclusive) __clforge_combinations(T, scan_exclusive) \
+    __clforge_shuffles(T) __clforge_shuffles(T##2) __clforge_shuffles(T##3) __clforge_shuffles(T##4) \
+    __clforge_shuffles(T##8) __clforge_shuffles(T##16)
+
+__clforge_exchanges(char)
+__clforge_exchanges(uchar)
+__clforge_shuffles(long2) __clforge_shuffles(long3) __clforge_shuffles(long4) __clforge_shuffles(long8) __clforge_shuffles(long16)
+__clforge_shuffles(ulong2) __clforge_shuffles(ulong3) __clforge_shuffles(ulong4) __clforge_shuffles(ulong8) __clforge_shuffles(ulong16)
+
+#ifdef __opencl_c_read_write_images
+#define __clforge_read_write_blocks(T, SUFFIX) \
+    T __clforge_builtin intel_sub_group_block_read_##SUFFIX(__read_write image2d_t, int2); \
+    void __clforge_builtin intel_sub_group_block_write_##SUFFIX(__read_write image2d_t, int2, T);
+#else
+#define __clforge_read_write_blocks(T, SUFFIX)
+#endif
+#define __clforge_blocks_of(ELEMENT, T, SUFFIX) \
+    T __clforge_builtin intel_sub_group_block_read_##SUFFIX(const __global ELEMENT *); \
+    T __clforge_builtin intel_sub_group_block_read_##SUFFIX(__read_only image2d_t, int2); \
+    void __clforge_builtin intel_sub_group_block_write_##SUFFIX(__global ELEMENT *, T); \
+    void __clforge_builtin intel_sub_group_block_write_##SUFFIX(__write_only image2d_t, int2, T); \
+    __clforge_read_write_blocks(T, SUFFIX)
+#define __clforge_blocks(T, SUFFIX) \
+    __clforge_blocks_of(T, T, SUFFIX) __clforge_blocks_of(T, T##2, SUFFIX##2) \
+    __clforge_blocks_of(T, T##4, SUFFIX##4) __clforge_blocks_of(T, T##8, SUFFIX##8)
+
+__clforge_blocks(uchar, uc)
+__clforge_blocks_of(uchar, uchar16, uc16)
+__clforge_blocks(ulong, ul)
+
+#define __clforge_work_group(T, OPERATION) \
+    T __clforge_builtin work_group_reduce##OPERATION(T); \
+    T __clforge_builtin work_group_scan_inclusive##OPERATION(T); \
+    T __clforge_builtin work_group_scan_exclusive##OPERATION(T);
+#define __clforge_work_group_integers(OPERATION) \
+    __clforge_work_group(int, OPERATION) __clforge_work_group(uint, OPERATION) \
+    __clforge_work_group(long, OPERATION) __clforge_work_group(ulong, OPERATION)
+
+__clforge_work_group(int, _logical_and) __clforge_work_group(int, _logical_or) __clforge_work_group(int, _logical_xor)
+__clforge_work_group_integers(_and) __clforge_work_group_integers(_or) __clforge_work_group_integers(_xor)
+__clforge_work_group_integers(_mul) __clforge_work_group(float, _mul)
+#pragma OPENCL EXTENSION cl_khr_fp64 : enable
+#pragma OPENCL EXTENSION cl_khr_fp16 : enable
+__clforge_work_group(double, _mul) __clforge_work_group(half, _mul)
+#pragma OPENCL EXTENSION all : disable

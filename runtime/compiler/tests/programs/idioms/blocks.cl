@@ -1,0 +1,14 @@
+int (^const twice)(int) = ^(int x) { return 2 * x; };
+typedef struct { float4 v; char c; } Captured;
+
+TEST(called_directly) {
+    Captured captured = {one, 'a'};
+    int total = 0, *sum = &total;
+    void (^add)(int) = ^(int n) {
+        int (^inner)(void) = ^{ return twice(n) + (int)captured.v.w; };
+        *sum += inner();
+    };
+    for (int i = 0; i < 3; i++) add(i);
+    char (^letter)(void) = ^{ return captured.c; };
+    CHECK(total == 9 && letter() == 'a');
+}
