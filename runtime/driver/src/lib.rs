@@ -8,6 +8,7 @@ mod core;
 mod object;
 mod os;
 mod sync;
+mod team;
 
 use clforge_generated::sys::{cl_icd_dispatch, cl_platform_id};
 

@@ -5,8 +5,6 @@ use std::sync::atomic::{AtomicU32, Ordering};
 
 use clforge_generated::sys::cl_icd_dispatch;
 
-use crate::api::DISPATCH;
-
 /// The values are ones that other memory is unlikely to hold by chance.
 #[derive(Clone, Copy)]
 #[repr(u32)]
@@ -32,14 +30,19 @@ pub struct Header {
 }
 
 impl Header {
-    pub const fn new(kind: Kind) -> Self {
-        Self { dispatch: &DISPATCH, kind: AtomicU32::new(kind as u32), references: AtomicU32::new(0) }
+    pub const fn new(kind: Kind, dispatch: &'static cl_icd_dispatch) -> Self {
+        Self { dispatch, kind: AtomicU32::new(kind as u32), references: AtomicU32::new(0) }
     }
 
-    /// Whether this is a live object of ours, of that kind.
+    /// The header of an object that is made from `parent`, and so has the same functions.
+    pub fn under(parent: &impl Object, kind: Kind) -> Self {
+        Self::new(kind, parent.header().dispatch)
+    }
+
+    /// Whether this is a live object of that kind, of the driver that has these functions.
     #[inline]
-    pub fn is(&self, kind: Kind) -> bool {
-        std::ptr::eq(self.dispatch, &DISPATCH) && self.kind.load(Ordering::Relaxed) == kind as u32
+    pub fn is(&self, kind: Kind, dispatch: &cl_icd_dispatch) -> bool {
+        std::ptr::eq(self.dispatch, dispatch) && self.kind.load(Ordering::Relaxed) == kind as u32
     }
 
     pub fn references(&self) -> u32 {

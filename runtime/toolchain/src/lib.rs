@@ -1,14 +1,28 @@
-//! Finds clang and LLVM's tools and runs them as capped child processes.
+//! Finds clang and LLVM's tools and runs them as capped processes.
 //!
 //! The caller lives inside someone else's program, so nothing here installs a signal handler, needs a writable
-//! folder, or depends on what the host does with `SIGCHLD` and `SIGPIPE`.
+//! folder, or depends on what the host does with `SIGCHLD`, `SIGPIPE`, its standard streams or its environment.
+//!
+//! A tool's first run leaves a helper process behind, which has the tool loaded and forks for each later run. That
+//! changes nothing but speed. `helper/lib.rs`, beside this crate's `src`, says how it works.
 
+mod attempt;
 mod child;
+mod descriptor;
 mod discovery;
+mod environment;
+mod helper;
+mod invocation;
 mod memory_file;
+mod process;
+#[path = "../helper/protocol.rs"]
+mod protocol;
 mod standby;
+#[cfg(test)]
+mod tests;
 
-pub use child::{Caps, Child, Invocation, Output, RunError};
+pub use child::Child;
 pub use discovery::{NotFound, RELEASES, Toolchain, Translator};
+pub use invocation::{Caps, Invocation, Output, RunError};
 pub use memory_file::MemoryFile;
 pub use standby::Standby;

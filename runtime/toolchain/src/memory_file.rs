@@ -2,26 +2,24 @@
 
 use std::fs::File;
 use std::io::{self, Write};
-use std::os::fd::AsRawFd;
+use std::os::fd::{AsFd, AsRawFd, BorrowedFd};
 use std::os::unix::fs::FileExt;
+use std::sync::Arc;
 
 use rustix::fs::{MemfdFlags, memfd_create};
-use rustix::io::{FdFlags, fcntl_dupfd_cloexec, fcntl_setfd};
 
-/// The first descriptor that a child's standard streams do not replace. A host may have closed its own.
-const FIRST_FREE_DESCRIPTOR: i32 = 3;
+use crate::descriptor::off_standard_streams;
 
 /// An unnamed file that a child can open by [`path`](Self::path).
 #[derive(Debug)]
-pub struct MemoryFile(File);
+pub struct MemoryFile(Arc<File>);
 
 impl MemoryFile {
     /// Makes a file that holds `contents`.
     pub fn new(contents: &[u8]) -> io::Result<Self> {
-        let descriptor = memfd_create("clforge", MemfdFlags::CLOEXEC)?;
-        let mut file = File::from(fcntl_dupfd_cloexec(descriptor, FIRST_FREE_DESCRIPTOR)?);
+        let mut file = File::from(off_standard_streams(memfd_create("clforge", MemfdFlags::CLOEXEC)?)?);
         file.write_all(contents)?;
-        Ok(Self(file))
+        Ok(Self(Arc::new(file)))
     }
 
     /// The file's name inside a child that was started with it.
@@ -40,11 +38,17 @@ impl MemoryFile {
         Ok(self.0.metadata()?.len())
     }
 
-    pub(crate) fn stream(&self) -> io::Result<File> {
-        self.0.try_clone()
+    /// Takes back what a tool has added since the file had this size.
+    pub(crate) fn cut_to(&self, size: u64) -> io::Result<()> {
+        self.0.set_len(size)
     }
 
-    pub(crate) fn set_inherited(&self, inherited: bool) -> io::Result<()> {
-        Ok(fcntl_setfd(&self.0, if inherited { FdFlags::empty() } else { FdFlags::CLOEXEC })?)
+    /// The same file, under the same path.
+    pub(crate) fn share(&self) -> Self {
+        Self(Arc::clone(&self.0))
+    }
+
+    pub(crate) fn descriptor(&self) -> BorrowedFd<'_> {
+        self.0.as_fd()
     }
 }

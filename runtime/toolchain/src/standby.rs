@@ -1,9 +1,11 @@
 //! A tool started ahead of need, so that its start-up overlaps other work.
 
+use std::process;
 use std::sync::mpsc::{self, RecvTimeoutError, Sender};
 use std::sync::{Mutex, MutexGuard};
 use std::time::Duration;
-use std::{process, thread};
+
+use clforge_guest::Thread;
 
 use crate::{Child, Invocation, RunError};
 
@@ -30,9 +32,10 @@ impl Standby {
         Self { patience, slot: Mutex::new(None) }
     }
 
-    /// Starts the tool, unless one is waiting. A failure is left for [`take`](Self::take) to meet and report.
+    /// Starts the tool, unless one is waiting or a helper has it loaded. A failure is left for [`take`](Self::take) to
+    /// meet and report.
     pub fn prepare(&'static self, invocation: &Invocation) {
-        let Some(mut slot) = self.slot().filter(|slot| slot.is_none()) else { return };
+        let Some(mut slot) = self.slot().filter(|slot| slot.is_none() && !invocation.is_loaded()) else { return };
         let Ok(child) = invocation.start(&[]) else { return };
         let (timer, taken) = mpsc::channel();
         let dismiss = move || {
@@ -40,7 +43,7 @@ impl Standby {
                 drop(self.slot.lock().map(|mut slot| slot.take()));
             }
         };
-        if thread::Builder::new().name("clforge-standby".into()).spawn(dismiss).is_ok() {
+        if Thread::new("clforge-standby", 256 << 10).spawn(dismiss).is_ok() {
             *slot = Some(Waiting { invocation: invocation.clone(), child, parent: process::id(), _timer: timer });
         }
     }
@@ -66,26 +69,24 @@ impl Standby {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::child::tests::shell;
+    use crate::tests::{eventually, shell_for};
 
     #[test]
-    fn only_the_same_invocation_takes_the_waiting_child() {
+    fn only_the_same_invocation_takes_the_waiting_child_and_none_waits_once_the_tool_is_loaded() {
         static STANDBY: Standby = Standby::new(Duration::from_secs(600));
-        STANDBY.prepare(&shell("cat"));
-        assert_eq!(STANDBY.take(&shell("echo other")).unwrap().finish(b"").unwrap().product.unwrap(), b"other\n");
+        let (cat, other) = (shell_for(70, "cat"), shell_for(70, "echo other"));
+        STANDBY.prepare(&cat);
+        assert_eq!(STANDBY.take(&other).unwrap().finish(b"").unwrap().product.unwrap(), b"other\n");
         assert!(STANDBY.slot().unwrap().is_some());
-        assert_eq!(STANDBY.take(&shell("cat")).unwrap().finish(b"same").unwrap().product.unwrap(), b"same");
+        assert_eq!(STANDBY.take(&cat).unwrap().finish(b"same").unwrap().product.unwrap(), b"same");
+        STANDBY.prepare(&cat);
         assert!(STANDBY.slot().unwrap().is_none());
     }
 
     #[test]
     fn an_unused_child_is_dismissed() {
         static STANDBY: Standby = Standby::new(Duration::from_millis(20));
-        STANDBY.prepare(&shell("cat"));
-        let dismissed = (0..1000).any(|_| {
-            thread::sleep(Duration::from_millis(10));
-            STANDBY.slot().is_some_and(|slot| slot.is_none())
-        });
-        assert!(dismissed);
+        STANDBY.prepare(&shell_for(71, "cat"));
+        eventually(|| STANDBY.slot().is_some_and(|slot| slot.is_none()));
     }
 }

@@ -37,7 +37,7 @@ fn create_with(
     memory::check_flags(flags)?;
     require(storage::is_allowed(size), Error::INVALID_BUFFER_SIZE)?;
     memory::check_host_pointer(flags, host)?;
-    require(context.shared_bytes_from(host as usize).is_none_or(|shared| size <= shared), Error::INVALID_BUFFER_SIZE)?;
+    require(context.shared.bytes_from(host as usize).is_none_or(|shared| size <= shared), Error::INVALID_BUFFER_SIZE)?;
     let backing = memory::place(context, flags, Region::linear(host as usize, size))?;
     Ok(Memory::new(context, flags, properties, backing, size, None))
 }

@@ -15,7 +15,7 @@ use crate::core::context::Context;
 use crate::core::device::Device;
 use crate::core::program::{Binary, Origin, Pending, Program};
 use crate::object::Counted;
-use crate::os;
+use crate::os::{self, Role};
 use crate::sync::lock;
 
 type Notify = Option<Callback<unsafe extern "C" fn(cl_program, *mut c_void)>>;
@@ -155,7 +155,7 @@ fn run(
         notify.with_handle(pending.program.handle())();
     });
     let on_thread = Arc::clone(&job);
-    if os::spawn("clforge-build", move || on_thread()).is_err() {
+    if os::spawn(Role::Build, move || on_thread()).is_err() {
         job();
     }
     Ok(())

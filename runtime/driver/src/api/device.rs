@@ -7,9 +7,10 @@ use clforge_generated::{DevicePartitionProperty, DeviceType, Error};
 use clforge_macros::entry_point;
 
 use super::ffi::{Handled, Listing, Out, Released, release, retain};
+use super::platform::PLATFORM;
 use super::{Result, require};
 use crate::core::device::Device;
-use crate::core::platform::{PLATFORM, Platform};
+use crate::core::platform::Platform;
 use crate::object::Counted;
 use crate::os;
 

@@ -9,7 +9,7 @@ use clforge_macros::entry_point;
 use super::context::require_same;
 use super::ffi::{Out, Parameter};
 use super::{Result, require};
-use crate::core::command::{self, Work};
+use crate::core::command::{DONE, Work};
 use crate::core::device::Device;
 use crate::core::event::Event;
 use crate::core::queue::{Queue, Request, Weight};
@@ -72,9 +72,9 @@ impl Events {
 
     /// A command with no work, which keeps `alive` until it has finished.
     pub fn mark(self, queue: &Queue, command_type: CommandType, alive: impl Send + 'static) -> Result<()> {
-        self.submit(queue, command_type, Weight::Trivial, move |device: &Device| {
+        self.submit(queue, command_type, Weight::Trivial, move |_: &Device| {
             drop(alive);
-            command::nothing(device)
+            DONE
         })
     }
 
@@ -94,7 +94,7 @@ impl Events {
             // SAFETY: the caller's contract.
             unsafe { transfer::copy(device, from, to) };
             drop(alive);
-            Ok(())
+            DONE
         })
     }
 
@@ -112,7 +112,7 @@ impl Events {
             // SAFETY: the caller's contract.
             unsafe { transfer::fill(device, to, &pattern) };
             drop(alive);
-            Ok(())
+            DONE
         })
     }
 }

@@ -34,7 +34,10 @@ fn wait(events: Vec<&Event>) -> Result<()> {
     // Callbacks run during the wait, and may release their events.
     let events: Vec<Arc<Event>> = events.into_iter().map(Event::share).collect();
     events.iter().try_for_each(|event| event.wait())?;
-    require(!events.iter().any(|event| event.has_failed()), Error::EXEC_STATUS_ERROR_FOR_EVENTS_IN_WAIT_LIST)
+    // Every event is asked, since this one error stands for all that they would report.
+    let reported = events.iter().map(|event| event.report()).fold(Ok(()), Result::and);
+    require(events.iter().all(|event| event.has_succeeded()), Error::EXEC_STATUS_ERROR_FOR_EVENTS_IN_WAIT_LIST)?;
+    reported
 }
 
 #[entry_point(clSetEventCallback)]
@@ -77,8 +80,8 @@ fn profiling_info(event: &Event, query: Query<ProfilingInfo>) -> Result<Answer> 
     let times = event.times().ok_or(Error::PROFILING_INFO_NOT_AVAILABLE)?;
     answer!(query {
         CL_PROFILING_COMMAND_QUEUED => times.queued,
-        // The thread that submits a command is the one that starts it.
-        CL_PROFILING_COMMAND_SUBMIT | CL_PROFILING_COMMAND_START => times.started,
+        CL_PROFILING_COMMAND_SUBMIT => times.submitted,
+        CL_PROFILING_COMMAND_START => times.started,
         CL_PROFILING_COMMAND_END | CL_PROFILING_COMMAND_COMPLETE => times.ended,
     })
 }

@@ -81,7 +81,7 @@ fn set_argument(kernel: &Kernel, index: u32, size: usize, value: Array<c_void>) 
             Binding::Local(size)
         }
         ParameterKind::Global | ParameterKind::Constant => match memory()? {
-            None => Binding::Pointer { address: 0, size: 0 },
+            None => Binding::Pointer(0),
             Some(buffer) => require(buffer.image.is_none(), Error::INVALID_MEM_OBJECT).map(|()| weakly(buffer))?,
         },
         ParameterKind::Image(access) => {
@@ -120,10 +120,7 @@ fn check_image(memory: &Memory, parameter: &Parameter, access: ImageAccess) -> R
 fn set_pointer_argument(kernel: &Kernel, index: u32, pointer: *const c_void) -> Result<()> {
     let kind = parameter(kernel, index)?.kind;
     require(matches!(kind, ParameterKind::Global | ParameterKind::Constant), Error::INVALID_ARG_VALUE)?;
-    let address = pointer as usize;
-    let unknown = if pointer.is_null() { 0 } else { usize::MAX };
-    let size = kernel.program().context.shared_bytes_from(address).unwrap_or(unknown);
-    kernel.bind(index as usize, Binding::Pointer { address, size });
+    kernel.bind(index as usize, Binding::Pointer(pointer as usize));
     Ok(())
 }
 

@@ -15,6 +15,7 @@ use super::device_info::MAX_DIMENSIONS;
 use super::enqueue::Events;
 use super::ffi::{Array, Out};
 use super::{Result, require};
+use crate::core::command::DONE;
 use crate::core::device::Device;
 use crate::core::kernel::Kernel;
 use crate::core::memory::Memory;
@@ -133,6 +134,6 @@ fn launch_native(
         // SAFETY: the host has given us this function to call so.
         unsafe { function(arguments as *mut c_void) };
         drop(buffers);
-        Ok(())
+        DONE
     })
 }

@@ -152,7 +152,7 @@ fn info(memory: &Memory, query: Query<MemInfo>) -> Result<Answer> {
         CL_MEM_PROPERTIES => memory.properties,
         CL_MEM_SIZE => memory.size,
         CL_MEM_HOST_PTR => if is_lent { memory.address as *mut c_void } else { ptr::null_mut() },
-        CL_MEM_USES_SVM_POINTER => is_lent && memory.context.shared_bytes_from(memory.address).is_some(),
+        CL_MEM_USES_SVM_POINTER => is_lent && memory.context.shared.find(memory.address).is_some(),
         CL_MEM_MAP_COUNT => memory.map_count() as u32,
         CL_MEM_REFERENCE_COUNT => memory.header().references(),
         CL_MEM_CONTEXT => memory.context.handle(),

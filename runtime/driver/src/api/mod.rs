@@ -24,12 +24,5 @@ mod sampler;
 mod svm;
 
 pub use ffi::DISPATCH;
+use ffi::{Result, require};
 pub use platform::platform_handle;
-
-type Result<T, E = clforge_generated::Error> = std::result::Result<T, E>;
-
-/// Fails with `error` unless `holds`.
-#[inline]
-fn require(holds: bool, error: clforge_generated::Error) -> Result<()> {
-    if holds { Ok(()) } else { Err(error) }
-}

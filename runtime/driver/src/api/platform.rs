@@ -7,10 +7,13 @@ use clforge_generated::{Error, PlatformInfo};
 use clforge_macros::{answer, entry_point};
 
 use super::extensions::{self, NAME, PROFILE};
-use super::ffi::{Answer, Handled, Listing, Query};
+use super::ffi::{Answer, DISPATCH, Handled, Listing, Query};
 use super::{Result, require};
-use crate::core::platform::{PLATFORM, Platform};
+use crate::core::platform::Platform;
 use crate::os;
+
+/// Never dropped, so that the driver works in the host's exit handlers.
+pub static PLATFORM: Platform = Platform::new(&DISPATCH);
 
 pub fn platform_handle() -> cl_platform_id {
     PLATFORM.handle()

@@ -11,11 +11,12 @@ use super::device_info::svm_capabilities;
 use super::enqueue::Events;
 use super::ffi::{Array, Handled, HostPointer, UserData};
 use super::{Result, memory, require};
+use crate::core::command::DONE;
 use crate::core::context::Context;
 use crate::core::device::Device;
 use crate::core::queue::{Queue, Weight};
 use crate::core::region::Region;
-use crate::core::storage::{self, Storage};
+use crate::core::storage;
 use crate::object::Counted;
 use crate::os::PAGE;
 
@@ -28,13 +29,13 @@ fn allocate(context: &Context, flags: MemFlags, size: usize, alignment: u32) -> 
     require(may_have_atomics || !flags.contains(atomics), Error::INVALID_VALUE)?;
     let alignment = alignment.max(1) as usize;
     require(storage::is_allowed(size) && alignment.is_power_of_two() && alignment <= PAGE, Error::INVALID_VALUE)?;
-    let storage = Storage::new(size, alignment).ok_or(Error::OUT_OF_HOST_MEMORY)?;
-    Ok(context.add_shared(storage, !flags.contains(MemFlags::READ_ONLY)) as *mut c_void)
+    let storage = context.spares.allocate(size, alignment).ok_or(Error::OUT_OF_HOST_MEMORY)?;
+    Ok(context.shared.add(storage, !flags.contains(MemFlags::READ_ONLY)) as *mut c_void)
 }
 
 #[entry_point(clSVMFree)]
 fn free(context: &Context, pointer: *mut c_void) -> Result<()> {
-    context.free_shared(pointer as usize);
+    context.shared.free(pointer as usize);
     Ok(())
 }
 
@@ -54,15 +55,15 @@ fn free_later(
         match function {
             // SAFETY: the host has given us this function to call so.
             Some(function) => unsafe { function(owner.handle(), count, addresses.as_mut_ptr().cast(), data.pointer()) },
-            None => addresses.iter().for_each(|&address| owner.context.free_shared(address)),
+            None => addresses.iter().for_each(|&address| owner.context.shared.free(address)),
         }
-        Ok(())
+        DONE
     })
 }
 
 /// `size` bytes at `address`, unless they run past the end of an allocation of ours.
 fn range(queue: &Queue, address: usize, size: usize) -> Result<Region> {
-    let room = queue.context.shared_bytes_from(address).unwrap_or(usize::MAX - address);
+    let room = queue.context.shared.bytes_from(address).unwrap_or(usize::MAX - address);
     require(size <= room, Error::INVALID_VALUE).map(|()| Region::linear(address, size))
 }
 
@@ -128,7 +129,7 @@ fn migrate(
     // SAFETY: the host has given the count of both.
     let (pointers, sizes) = unsafe { (Array::new(pointers).exactly(count as usize)?, sizes.get(count as usize)) };
     for (&pointer, &size) in pointers.iter().zip(sizes.unwrap_or_default()) {
-        let room = queue.context.shared_bytes_from(pointer as usize).unwrap_or(0);
+        let room = queue.context.shared.bytes_from(pointer as usize).unwrap_or(0);
         require(size <= room, Error::INVALID_VALUE)?;
     }
     events.mark(queue, CommandType::SVM_MIGRATE_MEM, ())

@@ -1,33 +1,40 @@
 //! One piece of work on a queue, and the steps from its start to its event's end.
 
+use std::num::NonZero;
 use std::panic::{self, AssertUnwindSafe};
 use std::sync::Arc;
-
-use clforge_generated::Error;
+use std::time::Duration;
 
 use super::callbacks::Callbacks;
 use super::device::Device;
 use super::event::Event;
+use super::failures::Failure;
 use super::queue::Queue;
 
 /// What a command does. It owns the objects that it uses. An error is a message for the user.
-pub trait Work: FnOnce(&Device) -> Result<(), String> + Send + 'static {}
-impl<F: FnOnce(&Device) -> Result<(), String> + Send + 'static> Work for F {}
+pub trait Work: FnOnce(&Device) -> Result<Done, String> + Send + 'static {}
+impl<F: FnOnce(&Device) -> Result<Done, String> + Send + 'static> Work for F {}
 
-/// The work of commands that only order others.
-pub fn nothing(_: &Device) -> Result<(), String> {
-    Ok(())
+/// What work that succeeded has to tell.
+#[derive(Clone, Copy)]
+pub struct Done {
+    /// The part of its time that went on getting code, which profiling leaves out.
+    pub compiling: Duration,
 }
+
+/// The end of work that needed no compiler.
+pub const DONE: Result<Done, String> = Ok(Done { compiling: Duration::ZERO });
 
 /// A command that waits its turn in a stream.
 pub struct Command {
     queue: Arc<Queue>,
     work: Box<dyn Work>,
     event: Option<Arc<Event>>,
-    /// Whether the host program will learn how the command ended.
-    observed: bool,
+    /// Its number in an out-of-order queue.
+    number: Option<NonZero<u64>>,
     waits: Vec<Arc<Event>>,
-    wait_failed: bool,
+    /// Why it is not to run, going by the events that have been taken off `waits`.
+    stopped_by: Option<Failure>,
 }
 
 impl Command {
@@ -35,10 +42,10 @@ impl Command {
         queue: Arc<Queue>,
         work: Box<dyn Work>,
         event: Option<Arc<Event>>,
-        observed: bool,
+        number: Option<NonZero<u64>>,
         waits: Vec<Arc<Event>>,
     ) -> Self {
-        Self { queue, work, event, observed, waits, wait_failed: false }
+        Self { queue, work, event, number, waits, stopped_by: None }
     }
 
     pub fn event(&self) -> Option<&Event> {
@@ -48,41 +55,52 @@ impl Command {
     /// An unfinished event that the command waits for.
     pub fn awaited(&mut self) -> Option<Arc<Event>> {
         while let Some(finished) = self.waits.pop_if(|event| event.is_finished()) {
-            self.wait_failed |= finished.has_failed();
+            match finished.outcome() {
+                Ok(()) => {}
+                Err(failure) if failure.is_unexpected() => self.stopped_by = Some(Failure::Inherited),
+                Err(_) => _ = self.stopped_by.get_or_insert(Failure::Cancelled),
+            }
         }
         self.waits.last().cloned()
     }
 
     pub fn run(self) -> Callbacks {
-        let Self { queue, work, event, observed, wait_failed, .. } = self;
-        execute(&queue, event.as_deref(), observed, wait_failed, work).1
+        let Self { queue, work, event, number, stopped_by, .. } = self;
+        let callbacks = match stopped_by {
+            None => execute(&queue, event.as_deref(), work).1,
+            Some(failure) => {
+                drop(work);
+                end(&queue, event.as_deref(), Err(failure))
+            }
+        };
+        number.inspect(|&number| queue.forget(number));
+        callbacks
     }
 }
 
-/// Runs `work`, unless an event that it waited for has failed, and ends `event`. By then `work` has let go of its
-/// objects, so a host that has seen the event end holds the last reference to them.
-pub fn execute(
-    queue: &Queue,
-    event: Option<&Event>,
-    observed: bool,
-    wait_failed: bool,
-    work: impl Work,
-) -> (Result<(), Error>, Callbacks) {
-    let outcome = if wait_failed {
-        drop(work);
-        Err(Error::EXEC_STATUS_ERROR_FOR_EVENTS_IN_WAIT_LIST)
-    } else {
-        if let Some(event) = event {
-            event.start().call();
+/// Runs `work` and ends `event`. By then `work` has let go of its objects, so a host that has seen the event end holds
+/// the last reference to them.
+pub fn execute(queue: &Queue, event: Option<&Event>, work: impl Work) -> (Result<(), Failure>, Callbacks) {
+    if let Some(event) = event {
+        event.start().call();
+    }
+    let result = panic::catch_unwind(AssertUnwindSafe(|| work(&queue.device)));
+    let outcome = match result.unwrap_or_else(|_| Err("a command failed because of a fault in the driver".into())) {
+        Ok(Done { compiling }) => {
+            event.inspect(|event| event.postpone_start(compiling));
+            Ok(())
         }
-        let outcome = panic::catch_unwind(AssertUnwindSafe(|| work(&queue.device)));
-        outcome.unwrap_or_else(|_| Err("a command failed because of a fault in the driver".into())).map_err(|message| {
+        Err(message) => {
             queue.context.report(&message);
-            if !observed {
-                queue.remember_failure(Error::OUT_OF_RESOURCES);
-            }
-            Error::OUT_OF_RESOURCES
-        })
+            Err(Failure::Own)
+        }
     };
-    (outcome, event.map(|event| event.finish(outcome)).unwrap_or_default())
+    (outcome, end(queue, event, outcome))
+}
+
+fn end(queue: &Queue, event: Option<&Event>, outcome: Result<(), Failure>) -> Callbacks {
+    if outcome.is_err_and(Failure::is_unexpected) {
+        queue.failures.add();
+    }
+    event.map(|event| event.finish(outcome)).unwrap_or_default()
 }

@@ -5,10 +5,11 @@ use std::ops::Range;
 use std::sync::Arc;
 
 use clforge_compiler::launch::Workers;
+use clforge_guest::PerProcess;
 
-use super::team::Team;
-use crate::object::{Counted, Header, Kind, counted_object};
-use crate::os::{self, PerProcess};
+use crate::object::{Counted, Header, Kind, Object, counted_object};
+use crate::os;
+use crate::team::Team;
 
 /// The bytes of local memory that a work-group may use.
 pub const LOCAL_MEMORY: u64 = 512 << 10;
@@ -29,21 +30,25 @@ pub struct Partition {
 }
 
 impl Device {
-    pub fn root() -> Arc<Self> {
-        Self::new(None)
+    pub fn root(platform: &impl Object) -> Arc<Self> {
+        Self::new(platform, None)
     }
 
     pub fn sub_device(&self, compute_units: usize, properties: &[isize]) -> Arc<Self> {
-        Self::new(Some(Partition { parent: self.share(), properties: properties.to_vec(), compute_units }))
+        Self::new(self, Some(Partition { parent: self.share(), properties: properties.to_vec(), compute_units }))
     }
 
-    fn new(partition: Option<Partition>) -> Arc<Self> {
-        Arc::new(Self { header: Header::new(Kind::Device), partition, team: PerProcess::new() })
+    fn new(parent: &impl Object, partition: Option<Partition>) -> Arc<Self> {
+        Arc::new(Self { header: Header::under(parent, Kind::Device), partition, team: PerProcess::new() })
     }
 
     #[inline]
     pub fn compute_units(&self) -> usize {
         self.partition.as_ref().map_or_else(os::compute_units, |partition| partition.compute_units)
+    }
+
+    fn team(&self) -> &Team {
+        self.team.get(|| Team::new(self.compute_units()))
     }
 
     pub fn parent(&self) -> Option<&Device> {
@@ -62,14 +67,10 @@ impl Workers for Device {
     }
 
     fn for_each(&self, units: u64, grain: u64, job: &(dyn Fn(Range<u64>) + Sync)) {
-        self.team.get(|| Team::new(self.compute_units())).for_each(units, grain, job);
+        self.team().for_each(units, grain, job);
     }
 
     fn in_order(&self, units: u64, job: &(dyn Fn(Range<u64>) + Sync)) {
-        let next = std::sync::atomic::AtomicU64::new(0);
-        self.for_each(units.min(self.count() as u64), 1, &|_| {
-            let tickets = iter::repeat_with(|| next.fetch_add(1, std::sync::atomic::Ordering::Relaxed));
-            tickets.take_while(|&unit| unit < units).for_each(|unit| job(unit..unit + 1));
-        });
+        self.team().in_order(units, job);
     }
 }

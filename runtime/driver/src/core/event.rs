@@ -9,6 +9,7 @@ use clforge_generated::{CommandExecutionStatus as Status, CommandType, Error};
 
 use super::callbacks::Callbacks;
 use super::context::Context;
+use super::failures::Failure;
 use super::queue::Queue;
 use super::scheduler::scheduler;
 use super::stream::{Stop, Stream};
@@ -18,7 +19,7 @@ use crate::sync::{Signal, lock, spin_until};
 
 /// How long a waiter spins while another thread runs its command. All cores may be busy with that very command.
 const PATIENCE: Duration = Duration::from_micros(50);
-/// How often a sleeping waiter looks for work to do itself, in case the system has refused us a deputy.
+/// How often a sleeping waiter looks for work to do itself, in case the system has refused us an executor thread.
 const NAP: Duration = Duration::from_millis(250);
 
 #[repr(C)]
@@ -28,6 +29,10 @@ pub struct Event {
     pub command_type: CommandType,
     /// Only ever falls: queued, submitted, running, then complete (0) or an error.
     status: AtomicI32,
+    /// Set before the status shows that the event has finished.
+    is_unexpected_failure: AtomicBool,
+    /// How many of the queue's commands had failed by then, this one included.
+    failures_before: AtomicU64,
     profile: Option<Profile>,
     /// The command's stream, and its number there.
     place: OnceLock<(Arc<Stream>, u64)>,
@@ -41,8 +46,10 @@ enum Origin {
     User { context: Arc<Context>, is_set: AtomicBool },
 }
 
+#[derive(Default)]
 struct Profile {
     queued: u64,
+    submitted: AtomicU64,
     started: AtomicU64,
     ended: AtomicU64,
 }
@@ -50,6 +57,7 @@ struct Profile {
 /// In nanoseconds of [`os::clock`].
 pub struct Times {
     pub queued: u64,
+    pub submitted: u64,
     pub started: u64,
     pub ended: u64,
 }
@@ -64,19 +72,41 @@ struct Watchers {
 
 impl Event {
     pub fn for_command(queue: &Queue, command_type: CommandType) -> Arc<Self> {
-        let profile = queue.profiles().then(|| Profile { queued: os::clock(), started: 0.into(), ended: 0.into() });
-        Self::new(Origin::Command(queue.share()), command_type, Status::QUEUED, profile)
+        let profile = queue.profiles().then(|| Profile { queued: os::clock(), ..Profile::default() });
+        Self::new(
+            Header::under(queue, Kind::Event),
+            Origin::Command(queue.share()),
+            command_type,
+            Status::QUEUED,
+            profile,
+        )
     }
 
     pub fn user(context: &Context) -> Arc<Self> {
         let origin = Origin::User { context: context.share(), is_set: false.into() };
-        Self::new(origin, CommandType::USER, Status::SUBMITTED, None)
+        Self::new(Header::under(context, Kind::Event), origin, CommandType::USER, Status::SUBMITTED, None)
     }
 
-    fn new(origin: Origin, command_type: CommandType, status: Status, profile: Option<Profile>) -> Arc<Self> {
-        let (header, status) = (Header::new(Kind::Event), status.0.into());
-        let (place, watchers, finished) = Default::default();
-        Arc::new(Self { header, origin, command_type, status, profile, place, watchers, finished })
+    fn new(
+        header: Header,
+        origin: Origin,
+        command_type: CommandType,
+        status: Status,
+        profile: Option<Profile>,
+    ) -> Arc<Self> {
+        let (is_unexpected_failure, failures_before, place, watchers, finished) = Default::default();
+        Arc::new(Self {
+            header,
+            origin,
+            command_type,
+            status: status.0.into(),
+            is_unexpected_failure,
+            failures_before,
+            profile,
+            place,
+            watchers,
+            finished,
+        })
     }
 
     pub fn queue(&self) -> Option<&Queue> {
@@ -108,6 +138,7 @@ impl Event {
             // A child of `fork` has not inherited the list.
             self.place.get().filter(|(stream, _)| stream.is_runnable()).inspect(|(stream, _)| stream.list());
             scheduler().hurry();
+            scheduler().recover_or_stand_in();
         }
     }
 
@@ -115,26 +146,43 @@ impl Event {
         self.status().0 <= Status::COMPLETE.0
     }
 
-    pub fn has_failed(&self) -> bool {
-        self.status().0 < Status::COMPLETE.0
+    pub fn has_succeeded(&self) -> bool {
+        self.status() == Status::COMPLETE
     }
 
-    /// The error that the event has ended with, if any.
-    pub fn outcome(&self) -> Result<(), Error> {
-        if self.has_failed() { Err(Error(self.status().0)) } else { Ok(()) }
+    /// How a finished event has ended.
+    pub(super) fn outcome(&self) -> Result<(), Failure> {
+        debug_assert!(self.is_finished());
+        Error::check(self.status().0).map_err(|error| match self.is_unexpected_failure.load(Ordering::Relaxed) {
+            true if error == Failure::Own.code() => Failure::Own,
+            true => Failure::Inherited,
+            false if self.queue().is_some() => Failure::Cancelled,
+            false => Failure::Chosen(error),
+        })
+    }
+
+    /// What a call returns that has waited for this event: its own error, or else one for any command of its queue
+    /// that failed before it ended and has not been reported.
+    pub fn report(&self) -> Result<(), Error> {
+        match self.queue() {
+            Some(queue) => queue.failures.report_with(self.outcome(), self.failures_before.load(Ordering::Relaxed)),
+            None => self.outcome().map_err(Failure::code),
+        }
     }
 
     pub fn times(&self) -> Option<Times> {
         self.hurry();
-        let Profile { queued, started, ended } = self.profile.as_ref().filter(|_| self.status() == Status::COMPLETE)?;
-        Some(Times { queued: *queued, started: started.load(Ordering::Relaxed), ended: ended.load(Ordering::Relaxed) })
+        let Profile { queued, submitted, started, ended } = self.profile.as_ref().filter(|_| self.has_succeeded())?;
+        let [submitted, started, ended] = [submitted, started, ended].map(|time| time.load(Ordering::Relaxed));
+        Some(Times { queued: *queued, submitted, started, ended })
     }
 
     /// Has `callback` called once the status has reached `trigger`, which may be now.
     pub fn on_status(&self, trigger: Status, callback: impl FnOnce(&Event, Status) + Send + 'static) {
         let mut watchers = lock(&self.watchers);
         watchers.callbacks.push((trigger, Box::new(callback)));
-        let due = self.take_due(&mut watchers);
+        let newest = watchers.callbacks.len() - 1;
+        let due = self.take_due(&mut watchers, newest);
         drop(watchers);
         self.hurry();
         due.call();
@@ -146,9 +194,10 @@ impl Event {
         if is_set.swap(true, Ordering::Relaxed) {
             return Err(Error::INVALID_OPERATION);
         }
-        let callbacks = self.finish(outcome);
+        let callbacks = self.finish(outcome.map_err(Failure::Chosen));
         scheduler().hurry();
         callbacks.call();
+        scheduler().recover();
         Ok(())
     }
 
@@ -195,29 +244,42 @@ impl Event {
     pub(super) fn start(&self) -> Callbacks {
         let mut watchers = lock(&self.watchers);
         if let Some(profile) = &self.profile {
-            profile.started.store(os::clock(), Ordering::Relaxed);
+            let now = os::clock();
+            profile.submitted.store(now, Ordering::Relaxed);
+            profile.started.store(now, Ordering::Relaxed);
         }
         self.status.store(Status::RUNNING.0, Ordering::Release);
-        self.take_due(&mut watchers)
+        self.take_due(&mut watchers, 0)
     }
 
-    pub(super) fn finish(&self, outcome: Result<(), Error>) -> Callbacks {
+    /// Counts time that the running command has spent on something else as time before its start.
+    pub(super) fn postpone_start(&self, time: Duration) {
+        if let Some(profile) = self.profile.as_ref().filter(|_| !time.is_zero()) {
+            let later = profile.started.load(Ordering::Relaxed) + time.as_nanos() as u64;
+            profile.started.store(later.min(os::clock()), Ordering::Relaxed);
+        }
+    }
+
+    pub(super) fn finish(&self, outcome: Result<(), Failure>) -> Callbacks {
+        self.is_unexpected_failure.store(outcome.is_err_and(Failure::is_unexpected), Ordering::Relaxed);
+        self.failures_before.store(self.queue().map_or(0, |queue| queue.failures.count()), Ordering::Relaxed);
         if let Some(profile) = &self.profile {
             profile.ended.store(os::clock(), Ordering::Relaxed);
         }
         let mut watchers = lock(&self.watchers);
-        self.status.store(outcome.map_or_else(|error| error.0, |()| Status::COMPLETE.0), Ordering::Release);
-        let (due, parked) = (self.take_due(&mut watchers), mem::take(&mut watchers.parked));
+        self.status.store(outcome.map_or_else(|failure| failure.code().0, |()| Status::COMPLETE.0), Ordering::Release);
+        let (due, parked) = (self.take_due(&mut watchers, 0), mem::take(&mut watchers.parked));
         drop(watchers);
         self.finished.notify();
         parked.iter().for_each(Stream::unpark);
         due
     }
 
-    fn take_due(&self, watchers: &mut Watchers) -> Callbacks {
+    /// Those of the callbacks from the index `first` on whose status has been reached.
+    fn take_due(&self, watchers: &mut Watchers, first: usize) -> Callbacks {
         let (status, mut due) = (self.status(), Callbacks::default());
-        for (trigger, callback) in watchers.callbacks.extract_if(.., |(trigger, _)| status.0 <= trigger.0) {
-            let (event, told) = (self.share(), if self.has_failed() { status } else { trigger });
+        for (trigger, callback) in watchers.callbacks.extract_if(first.., |(trigger, _)| status.0 <= trigger.0) {
+            let (event, told) = (self.share(), if status.0 < Status::COMPLETE.0 { status } else { trigger });
             due.push(move || callback(&event, told));
         }
         due

@@ -1,11 +1,13 @@
 //! Learns when a kernel's launches are so brief that running one costs the host less than queueing it.
 //!
-//! An enqueue must not keep the host waiting, so the evidence has to be strong: a run of brief launches with the same
-//! global size and the same values as arguments.
+//! An enqueue must not keep the host waiting. So this is asked only of launches whose loops do not depend on memory, and
+//! the evidence is a run of brief ones with the same range and the same values as arguments.
 
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering};
 use std::time::{Duration, Instant};
+
+use clforge_compiler::launch::NdRange;
 
 const BRIEF: Duration = Duration::from_micros(10);
 /// A brief launch scores 1, up to twice this; any other loses this much. So one interruption changes nothing.
@@ -17,7 +19,7 @@ const ERA: u64 = 256;
 
 #[derive(Default)]
 pub struct History {
-    global: [u64; 3],
+    range: Option<NdRange>,
     /// Plain loads and stores will do, since a lost update only delays a decision.
     record: Arc<AtomicU64>,
     era: u64,
@@ -36,10 +38,10 @@ impl History {
         self.era += ERA;
     }
 
-    /// Whether a launch of this size is expected to be brief, and a timer if it is to be timed.
-    pub fn next(&mut self, global: [u64; 3]) -> (bool, Option<Timer>) {
-        if self.global != global {
-            self.global = global;
+    /// Whether a launch over this range is expected to be brief, and a timer if it is to be timed.
+    pub fn next(&mut self, range: &NdRange) -> (bool, Option<Timer>) {
+        if self.range.as_ref() != Some(range) {
+            self.range = Some(*range);
             self.forget();
         }
         let is_brief = self.record.load(Ordering::Relaxed) >= self.era + TRUSTED;
@@ -70,10 +72,12 @@ impl Timer {
 mod tests {
     use super::*;
 
+    const ONE: NdRange = NdRange { dimensions: 1, offset: [0; 3], global: [1; 3], local: None };
+
     fn launch(history: &mut History, count: u64, time: Duration) -> bool {
-        let timers = std::iter::repeat_with(|| history.next([1; 3]).1).flatten();
+        let timers = std::iter::repeat_with(|| history.next(&ONE).1).flatten();
         timers.take(count as usize).for_each(|timer| timer.note(time));
-        history.next([1; 3]).0
+        history.next(&ONE).0
     }
 
     #[test]
@@ -84,15 +88,15 @@ mod tests {
         assert!(launch(history, 1, 2 * BRIEF));
         assert!(!launch(history, 1, 2 * BRIEF));
         assert!(launch(history, TRUSTED, BRIEF));
-        assert!(!history.next([2, 1, 1]).0);
+        assert!(!history.next(&NdRange { offset: [2, 0, 0], ..ONE }).0);
     }
 
     #[test]
     fn launches_from_before_a_change_do_not_count() {
         let history = &mut History::default();
-        let queued: Vec<Timer> = (0..100).filter_map(|_| history.next([1; 3]).1).collect();
+        let queued: Vec<Timer> = (0..100).filter_map(|_| history.next(&ONE).1).collect();
         history.forget();
         queued.into_iter().for_each(|timer| timer.note(BRIEF));
-        assert!(!history.next([1; 3]).0);
+        assert!(!history.next(&ONE).0);
     }
 }

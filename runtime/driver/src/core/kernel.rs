@@ -8,12 +8,13 @@ use clforge_compiler::signature::KernelSignature;
 use clforge_generated::{Error, MemFlags};
 use smallvec::SmallVec;
 
-use super::command::Work;
+use super::command::{Done, Work};
 use super::device::{Device, LOCAL_MEMORY};
 use super::history::History;
 use super::memory::Memory;
 use super::program::{Attachment, Program};
 use super::queue::Weight;
+use super::shared::SharedMemory;
 use super::with_stack;
 use crate::object::{Header, Kind, Object, counted_object};
 use crate::sync::lock;
@@ -46,10 +47,7 @@ pub enum Binding {
     /// Weak, so that releasing a buffer frees it even while it is still some kernel's argument.
     Memory(Weak<Memory>),
     /// Shared virtual memory, or null.
-    Pointer {
-        address: usize,
-        size: usize,
-    },
+    Pointer(usize),
     Local(usize),
     Sampler(u32),
 }
@@ -70,13 +68,13 @@ impl Kernel {
             return Err(Error::INVALID_KERNEL_DEFINITION);
         }
         let state = State::new(vec![Binding::Unset; any.signature().parameters.len()]);
-        Ok(Arc::new(Self { header: Header::new(Kind::Kernel), attachment, compiled, any, state }))
+        Ok(Arc::new(Self { header: Header::under(program, Kind::Kernel), attachment, compiled, any, state }))
     }
 
     /// A new kernel object with the same arguments.
     pub fn duplicate(&self) -> Arc<Self> {
         Arc::new(Self {
-            header: Header::new(Kind::Kernel),
+            header: Header::under(self, Kind::Kernel),
             attachment: self.program().attach_kernel().0,
             compiled: self.compiled.clone(),
             any: self.any.clone(),
@@ -120,12 +118,10 @@ impl Kernel {
         let mut used = SmallVec::<[Arc<Memory>; 6]>::new();
         let mut state = lock(&self.state);
         let State { bindings, history } = &mut *state;
-        let mut may_wait_for_host = false;
         for binding in bindings.iter() {
             match binding {
                 Binding::Unset => return Err(Error::INVALID_KERNEL_ARGS),
                 Binding::Memory(memory) => used.push(memory.upgrade().ok_or(Error::INVALID_KERNEL_ARGS)?),
-                Binding::Pointer { address: 1.., .. } => may_wait_for_host = true,
                 _ => {}
             }
         }
@@ -137,26 +133,20 @@ impl Kernel {
             self.program().context.report(&message);
             return Err(Error::OUT_OF_RESOURCES);
         }
-        let mut memories = used.iter();
+        let (mut memories, shared) = (used.iter(), &self.program().context.shared);
         let arguments = bindings.iter().filter_map(|binding| match *binding {
             Binding::Unset => None,
             Binding::Value(ref bytes) => Some(Argument::Value(bytes)),
             Binding::Memory(_) => memories.next().map(|memory| argument(memory)),
-            Binding::Pointer { address, size } => {
-                let allocation = if address == 0 { Allocation { start: 0, size: 0 } } else { Allocation::UNKNOWN };
-                Some(Argument::Memory { address: address as _, size, writable: true, allocation })
-            }
+            Binding::Pointer(address) => Some(pointer_argument(shared, address)),
             Binding::Local(size) => Some(Argument::Local(size)),
             Binding::Sampler(bits) => Some(Argument::Sampler(bits)),
         });
-        let launch =
-            Launch::new(compiled, range, arguments).with_shared_memory(|| self.program().context.shared_allocations());
-        let (is_brief, timer) = history.next(range.global);
-        let weight = if is_brief && !may_wait_for_host {
-            Weight::Trivial
-        } else {
-            Weight::of_launch(range.global.iter().product())
-        };
+        let allocations = || shared.all().iter().map(|one| (one.start, one.size, one.writable)).collect();
+        let launch = Launch::new(compiled, range, arguments).with_shared_memory(allocations);
+        // Past launches say nothing of one that could wait for the host, or loop for as long as its data tells it to.
+        let (is_brief, timer) = if launch.is_bounded() { history.next(range) } else { (false, None) };
+        let weight = if is_brief { Weight::Trivial } else { Weight::of_launch(range.global.iter().product()) };
         // Boxed, because these hundreds of bytes would be copied at each step on their way.
         let parts = Box::new((launch, used));
         Ok((weight, move |device: &Device| {
@@ -164,7 +154,8 @@ impl Kernel {
             // SAFETY: the arguments match the signature and their memory is alive. The kernel's own accesses are the
             // host program's to answer for.
             let run = || with_stack(LAUNCH_STACK, || unsafe { launch.run(device) });
-            timer.map_or_else(run, |timer| timer.time(run)).map(drop).map_err(|error| error.to_string())
+            let compiling = timer.map_or_else(run, |timer| timer.time(run)).map_err(|error| error.to_string())?;
+            Ok(Done { compiling })
         }))
     }
 }
@@ -185,8 +176,22 @@ fn argument(memory: &Memory) -> Argument<'static> {
         Some(image) => Argument::Image(image.descriptor(memory.address)),
         None => {
             let writable = !memory.flags.contains(MemFlags::READ_ONLY);
-            let allocation = Allocation { start: memory.address, size: memory.size };
-            Argument::Memory { address: memory.address as _, size: memory.size, writable, allocation }
+            Argument::Memory {
+                address: memory.address as _,
+                size: memory.size,
+                writable,
+                allocation: memory.allocation,
+            }
         }
     }
+}
+
+/// Looked up at each launch, since another allocation may have taken the address since the argument was set.
+fn pointer_argument(shared: &SharedMemory, address: usize) -> Argument<'static> {
+    let (size, allocation) = match address {
+        0 => (0, Allocation { start: 0, size: 0 }),
+        _ if let Some(found) = shared.find(address) => (found.bytes_from(address), found.into()),
+        _ => (usize::MAX, Allocation::UNKNOWN),
+    };
+    Argument::Memory { address: address as _, size, writable: true, allocation }
 }

@@ -4,6 +4,7 @@ use std::mem;
 use std::ops::Range;
 use std::sync::{Arc, Mutex};
 
+use clforge_compiler::launch::Allocation;
 use clforge_generated::MemFlags;
 
 use super::callbacks::Destructors;
@@ -13,6 +14,9 @@ use super::region::Region;
 use super::storage::Storage;
 use crate::object::{Counted, Header, Kind, counted_object};
 use crate::sync::lock;
+
+/// Room for this many mappings is kept when the last one ends.
+const KEPT_MAPPINGS: usize = 16;
 
 #[repr(C)]
 pub struct Memory {
@@ -26,6 +30,8 @@ pub struct Memory {
     pub properties: Vec<u64>,
     pub address: usize,
     pub size: usize,
+    /// All the memory that the object is a part of. A kernel's pointers are disjoint only if these are.
+    pub allocation: Allocation,
     pub image: Option<Image>,
     mappings: Mutex<Vec<Mapping>>,
 }
@@ -55,14 +61,26 @@ impl Memory {
         size: usize,
         image: Option<Image>,
     ) -> Arc<Self> {
-        let address = match &backing {
-            Backing::Owned(storage) => storage.address(),
-            Backing::Host(address) => *address,
-            Backing::Parent { parent, offset } => parent.address + offset,
+        let (address, allocation) = match backing {
+            Backing::Owned(ref storage) => (storage.address(), Allocation { start: storage.address(), size }),
+            Backing::Host(start) => (start, context.shared.find(start).map_or(Allocation { start, size }, Into::into)),
+            Backing::Parent { ref parent, offset } => (parent.address + offset, parent.allocation),
         };
-        let (header, context) = (Header::new(Kind::Memory), context.share());
+        let (header, context) = (Header::under(context, Kind::Memory), context.share());
         let (destructors, mappings) = Default::default();
-        Arc::new(Self { header, destructors, backing, context, flags, properties, address, size, image, mappings })
+        Arc::new(Self {
+            header,
+            destructors,
+            backing,
+            context,
+            flags,
+            properties,
+            address,
+            size,
+            allocation,
+            image,
+            mappings,
+        })
     }
 
     pub fn parent(&self) -> Option<(&Memory, usize)> {
@@ -91,7 +109,11 @@ impl Memory {
     /// Forgets the newest mapping at `address`. Returns false if there is none.
     pub fn unmap(&self, address: usize) -> bool {
         let mut mappings = lock(&self.mappings);
-        mappings.iter().rposition(|mapping| mapping.region.start == address).map(|at| mappings.remove(at)).is_some()
+        let found = mappings.iter().rposition(|mapping| mapping.region.start == address).map(|at| mappings.remove(at));
+        if mappings.is_empty() {
+            mappings.shrink_to(KEPT_MAPPINGS);
+        }
+        found.is_some()
     }
 
     pub fn map_count(&self) -> usize {

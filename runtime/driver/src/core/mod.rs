@@ -5,19 +5,21 @@ pub mod command;
 pub mod context;
 pub mod device;
 pub mod event;
+pub mod failures;
 mod history;
 pub mod image;
 pub mod kernel;
 pub mod memory;
+mod outstanding;
 pub mod platform;
 pub mod program;
 pub mod queue;
 pub mod region;
 pub mod sampler;
 mod scheduler;
+pub mod shared;
 pub mod storage;
 mod stream;
-mod team;
 pub mod transfer;
 
 /// Calls `action` on a stack of our own if the caller's is nearly used up: the host's threads may have small ones.

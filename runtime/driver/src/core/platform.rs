@@ -1,6 +1,8 @@
 //! The one platform.
 
-use std::sync::{Arc, LazyLock};
+use std::sync::{Arc, OnceLock};
+
+use clforge_generated::sys::cl_icd_dispatch;
 
 use super::device::Device;
 use crate::object::{Header, Kind, Object};
@@ -8,19 +10,21 @@ use crate::object::{Header, Kind, Object};
 #[repr(C)]
 pub struct Platform {
     header: Header,
+    device: OnceLock<Arc<Device>>,
 }
 
-// SAFETY: the header is the only field.
+// SAFETY: the header is the first field.
 unsafe impl Object for Platform {
     const KIND: Kind = Kind::Platform;
 }
 
-pub static PLATFORM: Platform = Platform { header: Header::new(Kind::Platform) };
-
 impl Platform {
-    /// Never dropped, so that the driver works in the host's exit handlers.
-    pub fn device(&self) -> &'static Device {
-        static ROOT: LazyLock<Arc<Device>> = LazyLock::new(Device::root);
-        &ROOT
+    /// Every other object comes from the platform, and gets its `dispatch` table.
+    pub const fn new(dispatch: &'static cl_icd_dispatch) -> Self {
+        Self { header: Header::new(Kind::Platform, dispatch), device: OnceLock::new() }
+    }
+
+    pub fn device(&self) -> &Device {
+        self.device.get_or_init(|| Device::root(self))
     }
 }

@@ -66,7 +66,13 @@ impl Program {
         let unbuilt =
             |index| Build { status: BuildStatus::NONE, options: options(), log: log(), binary: origin.loaded(index) };
         let state = Mutex::new(State { builds: (0..devices.len()).map(unbuilt).collect(), kernels: 0 });
-        Arc::new(Self { header: Header::new(Kind::Program), context: context.share(), devices, origin, state })
+        Arc::new(Self {
+            header: Header::under(context, Kind::Program),
+            context: context.share(),
+            devices,
+            origin,
+            state,
+        })
     }
 
     pub fn index_of(&self, device: &Device) -> Option<usize> {

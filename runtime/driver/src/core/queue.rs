@@ -1,14 +1,17 @@
 //! Command-queues: the order among commands, and the choice between running one in place and leaving it for later.
 
-use std::sync::atomic::{AtomicBool, AtomicI32, AtomicU64, Ordering};
+use std::num::NonZero;
+use std::sync::atomic::{AtomicBool, AtomicU64, Ordering};
 use std::sync::{Arc, Mutex, Weak};
 
 use clforge_generated::{CommandQueueProperties as Properties, CommandType, Error};
 
-use super::command::{self, Command, Work};
+use super::command::{self, Command, DONE, Work};
 use super::context::Context;
 use super::device::Device;
 use super::event::Event;
+use super::failures::Failures;
+use super::outstanding::Outstanding;
 use super::scheduler::scheduler;
 use super::stream::{Stop, Stream};
 use crate::object::{Counted, Header, Kind, counted_object};
@@ -26,8 +29,7 @@ pub struct Queue {
     out_of_order: Mutex<Outstanding>,
     /// Whether a large command has been enqueued since the last flush.
     worth_flushing: AtomicBool,
-    /// The error of a command that had no event to carry it, or 0. The next blocking call returns it.
-    unreported: AtomicI32,
+    pub(super) failures: Failures,
 }
 counted_object!(Queue);
 
@@ -64,24 +66,10 @@ pub struct Request {
     pub blocking: bool,
 }
 
-impl Request {
-    /// Whether the host program will learn how the command ended.
-    fn is_observed(&self) -> bool {
-        self.wants_event || self.blocking
-    }
-}
-
-/// The commands of an out-of-order queue that may not have finished. A command keeps its own event alive.
-#[derive(Default)]
-struct Outstanding {
-    events: Vec<Weak<Event>>,
-    barrier: Weak<Event>,
-}
-
 impl Queue {
     pub fn new(context: &Context, device: &Device, properties: Properties, property_list: Vec<u64>) -> Arc<Self> {
         Arc::new(Self {
-            header: Header::new(Kind::Queue),
+            header: Header::under(context, Kind::Queue),
             context: context.share(),
             device: device.share(),
             properties: properties.0.into(),
@@ -89,7 +77,7 @@ impl Queue {
             in_order: Arc::default(),
             out_of_order: Mutex::default(),
             worth_flushing: false.into(),
-            unreported: 0.into(),
+            failures: Failures::default(),
         })
     }
 
@@ -117,7 +105,7 @@ impl Queue {
     /// Returns the command's event if the request wants one.
     pub fn submit(&self, request: Request, work: impl Work) -> Result<Option<Arc<Event>>, Error> {
         let may_run_in_place = (request.blocking || request.weight == Weight::Trivial)
-            && request.waits.iter().all(|event| event.is_finished() && !event.has_failed())
+            && request.waits.iter().all(|event| event.has_succeeded())
             && self.is_in_order();
         if may_run_in_place {
             let idle = || self.in_order.claim_if_idle();
@@ -126,10 +114,11 @@ impl Queue {
             {
                 let event = request.wants_event.then(|| Event::for_command(self, request.command_type));
                 // Nobody has seen the event yet, so it has no callbacks.
-                let (outcome, _) = command::execute(self, event.as_deref(), request.is_observed(), false, work);
+                let (outcome, _) = command::execute(self, event.as_deref(), work);
+                let failures = self.failures.count();
                 drop(claim);
                 if request.blocking {
-                    outcome.and_then(|()| self.report_failure())?;
+                    self.failures.report_with(outcome, failures)?;
                 }
                 return Ok(event);
             }
@@ -138,9 +127,9 @@ impl Queue {
     }
 
     fn defer(&self, request: Request, work: Box<dyn Work>) -> Result<Option<Arc<Event>>, Error> {
-        let (observed, in_order) = (request.is_observed(), self.is_in_order());
         let Request { command_type, weight, mut waits, wants_event, blocking } = request;
-        let event = (observed || !in_order).then(|| Event::for_command(self, command_type));
+        let in_order = self.is_in_order();
+        let event = (wants_event || blocking || !in_order).then(|| Event::for_command(self, command_type));
         if weight == Weight::Large {
             self.worth_flushing.store(true, Ordering::Relaxed);
         }
@@ -148,16 +137,15 @@ impl Queue {
             Some(event) if !in_order => {
                 // Under the lock, so that no other thread finds the event before it has its place.
                 let mut outstanding = lock(&self.out_of_order);
-                outstanding.add(event, &mut waits);
-                let command = Command::new(self.share(), work, Some(Arc::clone(event)), observed, waits);
+                let number = outstanding.add(event, &mut waits);
+                let command = Command::new(self.share(), work, Some(Arc::clone(event)), Some(number), waits);
                 Arc::<Stream>::default().push(command);
             }
-            _ => self.in_order.push(Command::new(self.share(), work, event.clone(), observed, waits)),
+            _ => self.in_order.push(Command::new(self.share(), work, event.clone(), None, waits)),
         }
         if let Some(event) = event.as_ref().filter(|_| blocking) {
             event.wait()?;
-            event.outcome()?;
-            self.report_failure()?;
+            event.report()?;
         }
         Ok(event.filter(|_| wants_event))
     }
@@ -167,49 +155,23 @@ impl Queue {
         if self.worth_flushing.swap(false, Ordering::Relaxed) {
             scheduler().hurry();
         }
+        scheduler().recover();
     }
 
     pub fn finish(&self) -> Result<(), Error> {
         if !self.is_in_order() {
-            let events = lock(&self.out_of_order).events.clone();
+            let events = lock(&self.out_of_order).events();
             events.iter().filter_map(Weak::upgrade).try_for_each(|event| event.wait())?;
         } else if !matches!(self.in_order.run(None), Stop::Reached) {
             let (command_type, weight) = (CommandType::MARKER, Weight::Trivial);
             let marker = Request { command_type, weight, waits: Vec::new(), wants_event: false, blocking: true };
-            self.defer(marker, Box::new(command::nothing))?;
+            return self.defer(marker, Box::new(|_: &Device| DONE)).map(drop);
         }
-        self.report_failure()
+        self.failures.report(self.failures.count())
     }
 
-    pub(super) fn remember_failure(&self, error: Error) {
-        self.unreported.store(error.0, Ordering::Relaxed);
-    }
-
-    fn report_failure(&self) -> Result<(), Error> {
-        match self.unreported.load(Ordering::Relaxed) {
-            0 => Ok(()),
-            _ => Error::check(self.unreported.swap(0, Ordering::Relaxed)),
-        }
-    }
-}
-
-impl Outstanding {
-    /// Notes a new command, and adds to `waits` what markers and barriers make it wait for.
-    fn add(&mut self, event: &Arc<Event>, waits: &mut Vec<Arc<Event>>) {
-        let unfinished = |event: &Weak<Event>| event.upgrade().filter(|event| !event.is_finished());
-        let is_barrier = event.command_type == CommandType::BARRIER;
-        if waits.is_empty() && (is_barrier || event.command_type == CommandType::MARKER) {
-            // From here on this one event stands for them all.
-            waits.extend(self.events.drain(..).filter_map(|event| unfinished(&event)));
-        }
-        waits.extend(unfinished(&self.barrier));
-        if is_barrier {
-            self.barrier = Arc::downgrade(event);
-        }
-        if self.events.len() == self.events.capacity() {
-            self.events.retain(|event| event.strong_count() > 0);
-            self.events.reserve(self.events.len());
-        }
-        self.events.push(Arc::downgrade(event));
+    /// Notes that a command of an out-of-order queue has ended.
+    pub(super) fn forget(&self, number: NonZero<u64>) {
+        lock(&self.out_of_order).remove(number);
     }
 }

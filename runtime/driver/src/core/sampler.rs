@@ -32,7 +32,7 @@ impl Sampler {
         properties: Vec<u64>,
     ) -> Option<Arc<Self>> {
         let bits = sampler_bits(normalized, addressing.0, filter.0)?;
-        let (header, context) = (Header::new(Kind::Sampler), context.share());
+        let (header, context) = (Header::under(context, Kind::Sampler), context.share());
         Some(Arc::new(Self { header, context, normalized, addressing, filter, bits, properties }))
     }
 }

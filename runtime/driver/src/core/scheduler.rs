@@ -1,44 +1,51 @@
 //! Runs the commands that no host thread is waiting for.
 //!
 //! A host thread that waits runs its commands itself, so enqueueing only lists the stream here. While the host is
-//! active one deputy thread looks at the list every [`TICK`], which costs the host no system call. When there is a
-//! sign that the host will not come, such as polling or a callback, a deputy is woken at once.
+//! active one executor thread looks at the list every [`TICK`], which costs the host no system call. When there is a
+//! sign that the host will not come, such as polling or a callback, an executor is woken at once.
 
 use std::collections::VecDeque;
-use std::sync::atomic::{AtomicUsize, Ordering};
+use std::iter;
+use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering};
 use std::sync::{Arc, Condvar, Mutex, MutexGuard, PoisonError};
 use std::time::{Duration, Instant};
 
+use clforge_guest::PerProcess;
+
 use super::stream::Stream;
-use crate::os::{self, PerProcess};
+use crate::os::{self, Role};
 use crate::sync::lock;
 
 /// The longest that a listed stream goes unnoticed.
 const TICK: Duration = Duration::from_millis(1);
 /// How long the ticks go on after the last listing.
 const LINGER: Duration = Duration::from_millis(20);
-/// With a deputy for each compute unit at work, another stream is started only after this long without a start.
-/// The time doubles with each further deputy, up to about a second.
+/// With an executor for each compute unit at work, another stream is started only after this long without a start.
+/// The time doubles with each further executor, up to about a second.
 const STARVATION: Duration = Duration::from_millis(5);
-/// Deputies beyond one for each compute unit, for when commands are long or callbacks block.
-const SPARE_DEPUTIES: usize = 32;
-/// How long a deputy that is not the last one stays without work.
+/// Executors beyond one for each compute unit, for when commands are long or callbacks block.
+const SPARE_EXECUTORS: usize = 32;
+/// How long an executor that is not the last one stays without work.
 const RETIREMENT: Duration = Duration::from_secs(2);
+/// Room for this many streams is kept when the list runs dry.
+const KEPT_CAPACITY: usize = 256;
 
 pub struct Scheduler {
     state: Mutex<State>,
     summons: Condvar,
     /// Threads asleep in a wait, which therefore run nothing themselves.
     sleeping_waiters: AtomicUsize,
+    /// Whether the system has refused the last executor that was asked for.
+    refused: AtomicBool,
 }
 
 struct State {
     listed: VecDeque<Arc<Stream>>,
-    deputies: usize,
+    executors: usize,
     busy: usize,
-    /// Whether a deputy will look at the list within a tick.
+    /// Whether an executor will look at the list within a tick.
     watched: bool,
-    /// Whether a deputy is on its way.
+    /// Whether an executor is on its way.
     summoned: bool,
     last_listing: Instant,
     last_start: Instant,
@@ -50,19 +57,20 @@ pub fn scheduler() -> &'static Scheduler {
         let now = Instant::now();
         let state = State {
             listed: VecDeque::new(),
-            deputies: 0,
+            executors: 0,
             busy: 0,
             watched: false,
             summoned: false,
             last_listing: now,
             last_start: now,
         };
-        Scheduler { state: Mutex::new(state), summons: Condvar::new(), sleeping_waiters: AtomicUsize::new(0) }
+        let (summons, sleeping_waiters, refused) = Default::default();
+        Scheduler { state: Mutex::new(state), summons, sleeping_waiters, refused }
     })
 }
 
 impl Scheduler {
-    /// Has a deputy run `stream` within a tick, unless a waiting thread gets there first.
+    /// Has an executor run `stream` within a tick, unless a waiting thread gets there first.
     pub fn list(&'static self, stream: Arc<Stream>) {
         let mut state = lock(&self.state);
         state.listed.push_back(stream);
@@ -72,11 +80,38 @@ impl Scheduler {
         }
     }
 
-    /// Has a deputy look at the listed streams now.
+    /// Has an executor look at the listed streams now.
     pub fn hurry(&'static self) {
-        let state = lock(&self.state);
-        if state.listed.iter().any(|stream| stream.is_runnable()) {
-            self.summon(state);
+        let mut state = lock(&self.state);
+        // Streams that waiters have run are dropped, so that the next call need not look at them again.
+        while let Some(stream) = state.listed.pop_front() {
+            // One that becomes runnable just as it is unlisted may get a second entry, which does no harm.
+            if stream.is_runnable() || stream.unlist() {
+                state.listed.push_front(stream);
+                return self.summon(state);
+            }
+        }
+    }
+
+    /// If the system has refused an executor, makes room and asks once more. Returns whether there is still none.
+    pub fn recover(&'static self) -> bool {
+        if !self.refused.load(Ordering::Relaxed) {
+            return false;
+        }
+        os::make_room_and_wait();
+        self.refused.store(false, Ordering::Relaxed);
+        self.hurry();
+        self.refused.load(Ordering::Relaxed) && lock(&self.state).executors == 0
+    }
+
+    /// For a host that polls or has set a callback, and so may never wait: runs the commands on its thread if no other
+    /// can be had.
+    pub fn recover_or_stand_in(&'static self) {
+        if self.recover() {
+            let next = || lock(&self.state).take_runnable();
+            while let Some(stream) = next() {
+                stream.run_all();
+            }
         }
     }
 
@@ -87,7 +122,7 @@ impl Scheduler {
         }
     }
 
-    /// Leaves the caller's work to the deputies while it is in `sleep`.
+    /// Leaves the caller's work to the executors while it is in `sleep`.
     pub fn while_asleep(&'static self, sleep: impl FnOnce()) {
         self.sleeping_waiters.fetch_add(1, Ordering::SeqCst);
         self.hurry();
@@ -99,16 +134,14 @@ impl Scheduler {
         if state.summoned {
             return;
         }
-        if state.deputies > state.busy {
+        if state.executors > state.busy {
             state.summoned = true;
             drop(state);
             self.summons.notify_one();
-        } else if state.deputies < os::compute_units() + SPARE_DEPUTIES
-            // Without a deputy, commands still run when they are waited for.
-            && os::spawn("clforge-deputy", || self.serve()).is_ok()
-        {
-            state.summoned = true;
-            state.deputies += 1;
+        } else if state.executors < os::compute_units() + SPARE_EXECUTORS {
+            state.summoned = os::spawn(Role::Executor, || self.serve()).is_ok();
+            state.executors += usize::from(state.summoned);
+            self.refused.store(!state.summoned, Ordering::Relaxed);
         }
     }
 
@@ -131,13 +164,13 @@ impl Scheduler {
                 state.watched = true;
                 state = self.summons.wait_timeout(state, TICK).unwrap_or_else(PoisonError::into_inner).0;
                 state.watched = false;
-            } else if state.deputies == 1 {
+            } else if state.executors == 1 {
                 state = self.summons.wait(state).unwrap_or_else(PoisonError::into_inner);
             } else {
                 let wait;
                 (state, wait) = self.summons.wait_timeout(state, RETIREMENT).unwrap_or_else(PoisonError::into_inner);
-                if wait.timed_out() && !state.summoned && state.deputies > 1 {
-                    state.deputies -= 1;
+                if wait.timed_out() && !state.summoned && state.executors > 1 {
+                    state.executors -= 1;
                     return;
                 }
             }
@@ -151,12 +184,15 @@ impl State {
         if excess.is_some_and(|excess| self.last_start.elapsed() < STARVATION * (1 << excess.min(8))) {
             return None;
         }
-        while let Some(stream) = self.listed.pop_front() {
-            if stream.unlist() {
-                self.last_start = Instant::now();
-                return Some(stream);
-            }
+        self.take_runnable().inspect(|_| self.last_start = Instant::now())
+    }
+
+    /// Takes streams off the list until one is runnable.
+    fn take_runnable(&mut self) -> Option<Arc<Stream>> {
+        let runnable = iter::from_fn(|| self.listed.pop_front()).find(|stream| stream.unlist());
+        if self.listed.is_empty() {
+            self.listed.shrink_to(KEPT_CAPACITY);
         }
-        None
+        runnable
     }
 }

@@ -93,7 +93,15 @@ impl Spares {
             let mut spares = lock(&self.0);
             spares.iter().rposition(|spare| spare.size == size).and_then(|newest| spares.remove(newest))
         });
-        spare.flatten().or_else(|| Storage::new(size, ALIGNMENT))
+        spare.flatten().or_else(|| self.allocate(size, ALIGNMENT))
+    }
+
+    /// New storage, for which the spares are given up if there is no other room.
+    pub fn allocate(&self, size: usize, alignment: usize) -> Option<Storage> {
+        Storage::new(size, alignment).or_else(|| {
+            lock(&self.0).clear();
+            Storage::new(size, alignment)
+        })
     }
 
     pub fn keep(&self, storage: Storage) {

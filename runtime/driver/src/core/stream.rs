@@ -9,14 +9,15 @@ use std::mem;
 use std::sync::atomic::{AtomicBool, AtomicU32, Ordering};
 use std::sync::{Arc, Mutex, MutexGuard};
 
+use clforge_guest::generation;
+
 use super::command::Command;
 use super::event::Event;
 use super::scheduler::scheduler;
-use crate::os;
 use crate::sync::lock;
 
 /// Room for this many commands is kept when a stream runs dry.
-const KEPT_CAPACITY: usize = 16 << 10;
+const KEPT_CAPACITY: usize = 1 << 10;
 
 #[derive(Default)]
 pub struct Stream {
@@ -76,7 +77,7 @@ impl Stream {
             match state.claimed_in {
                 0 if state.finished >= count => return Stop::Reached,
                 0 => {}
-                process if process == os::generation() => return Stop::Busy,
+                process if process == generation() => return Stop::Busy,
                 _ => return Stop::Lost,
             }
             if let Some(event) = state.parked_on.as_ref().filter(|event| !event.is_finished()) {
@@ -114,7 +115,7 @@ impl Stream {
 
     /// Has this process's scheduler list the stream, unless it does.
     pub fn list(self: &Arc<Self>) {
-        let process = os::generation();
+        let process = generation();
         if self.listed_in.load(Ordering::SeqCst) != process && self.listed_in.swap(process, Ordering::SeqCst) != process
         {
             scheduler().list(Arc::clone(self));
@@ -135,7 +136,7 @@ impl Stream {
     }
 
     fn claim<'a>(self: &'a Arc<Self>, mut state: MutexGuard<State>) -> Claim<'a> {
-        state.claimed_in = os::generation();
+        state.claimed_in = generation();
         state.parked_on = None;
         self.runnable.store(false, Ordering::Release);
         let state = &mut *state;
@@ -191,6 +192,9 @@ impl Drop for Claim<'_> {
             self.backlog.shrink_to(KEPT_CAPACITY);
         }
         let mut state = lock(&self.stream.state);
+        if state.incoming.is_empty() {
+            state.incoming.shrink_to(KEPT_CAPACITY);
+        }
         state.backlog = mem::take(&mut self.backlog);
         state.finished = self.finished;
         state.claimed_in = 0;

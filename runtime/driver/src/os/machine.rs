@@ -5,7 +5,9 @@ use std::io::{BufRead, BufReader};
 use std::num::NonZero;
 use std::path::Path;
 use std::sync::LazyLock;
-use std::{env, mem, thread};
+use std::{env, thread};
+
+use clforge_guest::Cpus;
 
 /// More threads than any machine that we know of has.
 const MAX_THREADS: usize = 4096;
@@ -14,31 +16,21 @@ const MAX_THREADS: usize = 4096;
 #[inline]
 pub fn compute_units() -> usize {
     static UNITS: LazyLock<usize> = LazyLock::new(|| {
-        cpus();
+        // Fixes the device's CPUs at the same moment.
+        Cpus::of_device();
         let chosen = env::var("CLFORGE_THREADS").ok().and_then(|text| text.trim().parse::<NonZero<usize>>().ok());
         chosen.or_else(|| thread::available_parallelism().ok()).map_or(1, |units| units.get().min(MAX_THREADS))
     });
     *UNITS
 }
 
-/// The CPUs allowed to the thread that first asked about the device's size.
-pub(super) fn cpus() -> Option<&'static libc::cpu_set_t> {
-    static CPUS: LazyLock<Option<libc::cpu_set_t>> = LazyLock::new(|| {
-        // SAFETY: a set of all zeros is valid, and its size is passed along.
-        unsafe {
-            let mut cpus = mem::zeroed();
-            (libc::sched_getaffinity(0, size_of_val(&cpus), &mut cpus) == 0).then_some(cpus)
-        }
-    });
-    CPUS.as_ref()
-}
-
-/// The bytes of memory that this process may use: the machine's, or its cgroup's limit.
+/// The bytes of memory that this process may use: the machine's, or the limit of its cgroup or of `ulimit`.
 pub fn memory_size() -> u64 {
     static SIZE: LazyLock<u64> = LazyLock::new(|| {
         let physical = configured(libc::_SC_PHYS_PAGES) * configured(libc::_SC_PAGESIZE);
         let groups = fs::read_to_string("/proc/self/cgroup").unwrap_or_default();
-        cgroup_memory_limit(Path::new("/sys/fs/cgroup"), &groups).map_or(physical, |limit| limit.min(physical))
+        let limits = [cgroup_memory_limit(Path::new("/sys/fs/cgroup"), &groups), clforge_guest::memory_limit()];
+        limits.into_iter().flatten().fold(physical, u64::min)
     });
     *SIZE
 }

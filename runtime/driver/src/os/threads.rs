@@ -1,30 +1,46 @@
 //! Starting the driver's threads, and putting threads to sleep.
 
-use std::mem::MaybeUninit;
 use std::sync::atomic::AtomicU32;
 use std::time::Duration;
 use std::{io, ptr, thread};
 
-use super::machine;
+use clforge_guest::{Cpus, Thread};
 
 /// As much as a main thread usually has: callbacks and native kernels run on these stacks.
 const STACK_BYTES: usize = 8 << 20;
+/// Under a tight limit on memory. Launches and builds move to a larger stack if they need one.
+const LEAST_STACK_BYTES: usize = 1 << 20;
 
-/// Starts a detached thread that takes none of the host's asynchronous signals, and may run on all the device's CPUs
-/// even if the caller is pinned to one.
-pub fn spawn(name: &str, body: impl FnOnce() + Send + 'static) -> io::Result<()> {
-    let cpus = machine::cpus();
-    let builder = thread::Builder::new().name(name.to_owned()).stack_size(STACK_BYTES);
-    with_signals_blocked(|| {
-        builder.spawn(move || {
-            if let Some(cpus) = cpus {
-                // SAFETY: the set is initialised and its size is passed along.
-                unsafe { libc::sched_setaffinity(0, size_of_val(cpus), cpus) };
-            }
-            body();
-        })
-    })
-    .map(drop)
+/// What a thread is for.
+#[derive(Clone, Copy)]
+pub enum Role {
+    /// Shares a command's work with the thread that runs the command.
+    Worker,
+    /// Runs the commands that no host thread waits for.
+    Executor,
+    /// Runs a build that has a callback.
+    Build,
+}
+
+/// Starts a detached thread.
+pub fn spawn(role: Role, body: impl FnOnce() + Send + 'static) -> io::Result<()> {
+    let name = match role {
+        Role::Worker => "clforge-worker",
+        Role::Executor => "clforge-exec",
+        Role::Build => "clforge-build",
+    };
+    Thread::new(name, STACK_BYTES).shrinking_to(LEAST_STACK_BYTES).spawn(body).map(drop)
+}
+
+/// After the system has refused a thread: dismisses idle workers, and gives them a moment to end.
+pub fn make_room_and_wait() {
+    clforge_guest::make_room();
+    thread::sleep(Duration::from_millis(2));
+}
+
+/// The number of CPUs that the device's threads may run on.
+pub fn cpu_count() -> usize {
+    Cpus::of_device().map_or(1, Cpus::count)
 }
 
 /// The CPU that this thread runs on, or a number past all CPUs if that is unknown.
@@ -35,30 +51,9 @@ pub fn current_cpu() -> usize {
 
 /// Keeps this thread off one of the device's CPUs from now on, if there is another.
 pub fn leave_cpu(cpu: usize) {
-    let Some(mut others) = machine::cpus().copied().filter(|_| cpu < libc::CPU_SETSIZE as usize) else { return };
-    // SAFETY: the CPU's number fits the set, whose size is passed along. An empty set is refused.
-    unsafe {
-        libc::CPU_CLR(cpu, &mut others);
-        libc::sched_setaffinity(0, size_of_val(&others), &others);
+    if let Some(cpus) = Cpus::of_device() {
+        cpus.without(cpu).confine_this_thread();
     }
-}
-
-/// A new thread inherits the mask, so there is no moment at which it could take a signal. Faults stay unblocked:
-/// blocked, they would end the process without calling the host's handler.
-fn with_signals_blocked<T>(action: impl FnOnce() -> T) -> T {
-    let (mut blocked, mut before) = (MaybeUninit::uninit(), MaybeUninit::uninit());
-    // SAFETY: `sigfillset` initialises `blocked`, and `pthread_sigmask` initialises `before`.
-    unsafe {
-        libc::sigfillset(blocked.as_mut_ptr());
-        for fault in [libc::SIGSEGV, libc::SIGBUS, libc::SIGFPE, libc::SIGILL, libc::SIGTRAP, libc::SIGSYS] {
-            libc::sigdelset(blocked.as_mut_ptr(), fault);
-        }
-        libc::pthread_sigmask(libc::SIG_SETMASK, blocked.as_ptr(), before.as_mut_ptr());
-    }
-    let result = action();
-    // SAFETY: `before` was initialised above.
-    unsafe { libc::pthread_sigmask(libc::SIG_SETMASK, before.as_ptr(), ptr::null_mut()) };
-    result
 }
 
 /// Sleeps if `word` holds `value`, until it is woken or `limit` has passed. May also return for no reason.

@@ -1,11 +1,13 @@
-//! The order of commands, their progress, their failure, and callbacks.
+//! The order of commands, their progress, their cancellation, and callbacks.
 
-use std::ffi::{CStr, c_char, c_void};
+use std::ffi::c_void;
 use std::sync::Mutex;
-use std::sync::atomic::{AtomicUsize, Ordering};
+use std::sync::atomic::{AtomicI32, AtomicUsize, Ordering};
 use std::thread;
+use std::time::Instant;
 
 use crate::host::*;
+use crate::process::alone;
 
 type Action = Box<dyn FnOnce(cl_event, cl_int)>;
 
@@ -56,29 +58,6 @@ fn a_failure_ends_all_that_wait_on_it_and_nothing_else() {
     assert_eq!(cl!(clSetUserEventStatus(gate, CL_COMPLETE)), Err(Error::INVALID_OPERATION));
     host.launch(kernel, 1, 1).unwrap();
     assert_eq!(host.read::<i32>(buffer), [1]);
-}
-
-#[test]
-fn a_failed_launch_is_reported_even_if_it_has_no_event() {
-    static REPORTS: Mutex<Vec<String>> = Mutex::new(Vec::new());
-    extern "C" fn note(message: *const c_char, _: *const c_void, _: usize, _: *mut c_void) {
-        // SAFETY: the driver passes a C string.
-        REPORTS.lock().unwrap().push(unsafe { CStr::from_ptr(message) }.to_string_lossy().into_owned());
-    }
-    let context = create!(clCreateContext(null(), 1, &device(), Some(note), null_mut())).unwrap();
-    let host = Host { context, ..Host::new() }.with_queue(0);
-    let kernel =
-        kernel_of(host.program("kernel void k(global int *out) { out[4] = 1; }", "-clforge-check"), "k").unwrap();
-    set(kernel, 0, host.buffer(&[0i32; 4]));
-    let event = host.task(kernel, &[]);
-    assert_eq!(cl!(clFinish(host.queue)), Ok(()));
-    assert_eq!(Error::check(status(event)), Err(Error::OUT_OF_RESOURCES));
-    for host in [host, host.with_queue(CL_QUEUE_OUT_OF_ORDER_EXEC_MODE_ENABLE)] {
-        host.launch(kernel, 1, 1).unwrap();
-        assert_eq!([(); 2].map(|()| cl!(clFinish(host.queue))), [Err(Error::OUT_OF_RESOURCES), Ok(())]);
-    }
-    let reports = REPORTS.lock().unwrap();
-    assert!(reports.len() == 3 && reports[0].contains("out"), "{reports:?}");
 }
 
 #[test]
@@ -204,19 +183,35 @@ fn profiles_are_in_order_on_the_hosts_clock() {
 }
 
 #[test]
-fn a_kernel_that_was_brief_with_other_arguments_does_not_hold_up_the_host() {
+fn a_kernel_that_has_always_been_brief_does_not_hold_up_the_host() {
     let host = Host::new();
-    let kernel = host.kernel("kernel void k(volatile global int *flag, int wait) { while (wait && !*flag); }");
-    let flag = AtomicUsize::new(0);
-    set(kernel, 0, create!(clCreateBuffer(host.context, CL_MEM_USE_HOST_PTR, 4, flag.as_ptr().cast())).unwrap());
-    set(kernel, 1, 0);
-    for _ in 0..200 {
-        host.launch(kernel, 1, 1).unwrap();
+    // The first waits for the host. The second has no atomic or volatile access, and only loops for long.
+    let waiting = "kernel void k(volatile global int *flag) { while (*flag); }";
+    let looping = "kernel void k(global int *n) { uint x = 1; for (int i = *n; i; i--) x = x * x + i; n[1] = x; }";
+    for source in [waiting, looping] {
+        let (kernel, words) = (host.kernel(source), [const { AtomicI32::new(0) }; 2]);
+        set(kernel, 0, create!(clCreateBuffer(host.context, CL_MEM_USE_HOST_PTR, 8, untyped(&words))).unwrap());
+        for _ in 0..200 {
+            host.launch(kernel, 1, 1).unwrap();
+            host.finish();
+        }
+        words[0].store(1 << 28, Ordering::SeqCst);
+        assert_ne!(status(host.task(kernel, &[])), CL_COMPLETE);
+        words[0].store(0, Ordering::SeqCst);
         host.finish();
     }
-    set(kernel, 1, 1);
-    let waiting = host.task(kernel, &[]);
-    eventually(|| status(waiting) == CL_RUNNING);
-    flag.store(usize::MAX, Ordering::SeqCst);
-    host.finish();
+}
+
+#[test]
+fn a_first_launch_gets_its_code_before_its_start() {
+    alone(&[("CLFORGE_CACHE_MIB", "0")], || {
+        let host = Host::new().with_queue(CL_QUEUE_PROFILING_ENABLE);
+        let began = Instant::now();
+        let event = host.task(host.counter(1).0, &[]);
+        host.finish();
+        let [submit, start, end] = [CL_PROFILING_COMMAND_SUBMIT, CL_PROFILING_COMMAND_START, CL_PROFILING_COMMAND_END]
+            .map(|name| value!(u64, clGetEventProfilingInfo(event, name)));
+        // One increment against three runs of LLVM's tools.
+        assert!(submit < start && u128::from(end - start) < began.elapsed().as_nanos() / 10);
+    });
 }

@@ -5,17 +5,7 @@ use std::time::{Duration, Instant};
 use std::{fs, thread};
 
 use crate::host::*;
-use crate::process::{self, alone};
-
-/// Makes the driver start every kind of thread that it has.
-fn work_on_all_threads(host: Host) {
-    let (kernel, buffer) = host.counter(1 << 20);
-    host.launch(kernel, 1 << 20, 0).unwrap();
-    let last = host.task(kernel, &[]);
-    eventually(|| status(last) == CL_COMPLETE);
-    let counts = host.read::<i32>(buffer);
-    assert!(counts[0] == 2 && counts[1..] == vec![1; counts.len() - 1]);
-}
+use crate::process::{self, alone, in_fork};
 
 /// A field of `/proc/self/task/*/status`, for each of the driver's threads.
 fn of_driver_threads(field: &str) -> Vec<String> {
@@ -23,7 +13,7 @@ fn of_driver_threads(field: &str) -> Vec<String> {
         .unwrap()
         .filter_map(|task| fs::read_to_string(task.ok()?.path().join("status")).ok());
     let ours = statuses
-        .filter(|status| status.starts_with("Name:\tclforge-worker") || status.starts_with("Name:\tclforge-deputy"));
+        .filter(|status| status.starts_with("Name:\tclforge-worker") || status.starts_with("Name:\tclforge-exec"));
     ours.map(|status| status.lines().find_map(|line| line.strip_prefix(field)).unwrap().trim().to_owned()).collect()
 }
 
@@ -79,20 +69,6 @@ fn the_device_is_as_large_as_the_affinity_mask() {
     });
 }
 
-/// Runs `child` in a fork, and expects it to end well.
-fn in_fork(child: impl FnOnce()) {
-    // SAFETY: the other threads of this process are the driver's, and the test harness's, which is waiting.
-    unsafe {
-        let (process, mut status) = (libc::fork(), -1);
-        if process == 0 {
-            libc::alarm(120);
-            libc::exit(std::panic::catch_unwind(std::panic::AssertUnwindSafe(child)).is_err().into());
-        }
-        libc::waitpid(process, &mut status, 0);
-        assert_eq!(status, 0);
-    }
-}
-
 #[test]
 fn a_forked_child_gets_new_threads_and_never_waits_for_the_old() {
     alone(&[("CLFORGE_THREADS", "3")], || {
@@ -122,7 +98,7 @@ fn a_forked_child_can_poll_a_command_that_had_not_started() {
     alone(&[], || {
         let (queue, mut event) = (Host::new().queue, null_mut());
         for _ in 0..4 {
-            // After the first round a deputy looks only at its next tick, so the fork mostly comes first.
+            // After the first round an executor thread looks only at its next tick, so the fork mostly comes first.
             cl!(clEnqueueNativeKernel(
                 queue,
                 Some(nothing),

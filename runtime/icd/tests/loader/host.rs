@@ -231,3 +231,13 @@ impl Host {
 pub fn writing(expression: impl std::fmt::Display) -> String {
     format!("kernel void k(global int *out) {{ *out = {expression}; }}")
 }
+
+/// Makes the driver start every kind of thread that it has.
+pub fn work_on_all_threads(host: Host) {
+    let (kernel, buffer) = host.counter(1 << 20);
+    host.launch(kernel, 1 << 20, 0).unwrap();
+    let last = host.task(kernel, &[]);
+    eventually(|| status(last) == CL_COMPLETE);
+    let counts = host.read::<i32>(buffer);
+    assert!(counts[0] == 2 && counts[1..] == vec![1; counts.len() - 1]);
+}

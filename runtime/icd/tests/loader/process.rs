@@ -63,3 +63,17 @@ pub fn threads_called(name: &str) -> usize {
         .filter_map(|task| fs::read_to_string(task.ok()?.path().join("comm")).ok());
     names.filter(|found| found.trim_end() == name).count()
 }
+
+/// Runs `child` in a fork, and expects it to end well.
+pub fn in_fork(child: impl FnOnce()) {
+    // SAFETY: the other threads of this process are the driver's, and the test harness's, which is waiting.
+    unsafe {
+        let (process, mut status) = (libc::fork(), -1);
+        if process == 0 {
+            libc::alarm(120);
+            libc::exit(std::panic::catch_unwind(std::panic::AssertUnwindSafe(child)).is_err().into());
+        }
+        libc::waitpid(process, &mut status, 0);
+        assert_eq!(status, 0);
+    }
+}

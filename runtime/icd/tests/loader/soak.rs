@@ -63,7 +63,7 @@ fn builds_launches_and_releases_from_many_threads_leave_nothing_behind() {
             };
             thread::scope(|scope| (0..THREADS).for_each(|_| _ = scope.spawn(work)));
             cl!(clReleaseCommandQueue(host.queue)).and(cl!(clReleaseContext(host.context))).unwrap();
-            eventually(|| process::threads_called("clforge-deputy") == 1);
+            eventually(|| process::threads_called("clforge-exec") == 1);
             let level = Level {
                 allocated_kib: process::allocated_kib(),
                 resident_kib: process::resident_kib(),

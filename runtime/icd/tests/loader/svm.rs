@@ -60,3 +60,68 @@ fn checked_mode_fails_a_write_to_a_read_only_allocation() {
         assert_eq!(cl!(clFinish(host.queue)), outcome);
     }
 }
+
+#[test]
+fn pointers_into_one_allocation_are_never_taken_to_be_disjoint() {
+    const HALF: usize = 1 << 17;
+    let host = Host::new();
+    let kernel = host.kernel(
+        "kernel void k(global int *low, global int *high) {
+            size_t i = get_global_id(0);
+            global int *same = high - get_global_size(0);
+            same[i] = 1, low[i] += 1, high[i] = 10 * same[i];
+        }",
+    );
+    let shared = raw!(clSVMAlloc(host.context, 0, 8 * HALF, 0));
+    let mut own = vec![0i32; 2 * HALF];
+    let over = |start| create!(clCreateBuffer(host.context, CL_MEM_USE_HOST_PTR, 4 * HALF, start)).unwrap();
+    let whole = host.buffer(&own);
+    let half = |origin| {
+        let region = cl_buffer_region { origin, size: 4 * HALF };
+        create!(clCreateSubBuffer(whole, 0, CL_BUFFER_CREATE_TYPE_REGION, untyped(&region))).unwrap()
+    };
+    let check = |high: cl_mem| {
+        enqueue!(clEnqueueFillBuffer(host.queue, high, untyped(&0), 4, 0, 4 * HALF)).unwrap();
+        host.launch(kernel, HALF, 0).unwrap();
+        assert!(host.read::<i32>(high) == vec![20; HALF]);
+    };
+    for start in [shared, own.as_mut_ptr().cast()] {
+        set(kernel, 0, over(start));
+        cl!(clSetKernelArgSVMPointer(kernel, 1, start.wrapping_byte_add(4 * HALF))).unwrap();
+        check(over(start.wrapping_byte_add(4 * HALF)));
+    }
+    for (low, high) in [(over(shared), over(shared.wrapping_byte_add(4 * HALF))), (half(0), half(4 * HALF))] {
+        set(kernel, 0, low);
+        set(kernel, 1, high);
+        check(high);
+    }
+}
+
+#[test]
+fn groups_that_wait_for_one_another_meet_while_another_queues_groups_wait_for_the_host() {
+    for threads in ["1", "2", "5"] {
+        crate::process::alone(&[("CLFORGE_THREADS", threads)], || {
+            let (host, other) = (Host::new(), [const { AtomicI32::new(0) }; 2]);
+            let units = value!(u32, clGetDeviceInfo(host.device, CL_DEVICE_MAX_COMPUTE_UNITS)) as usize;
+            let source =
+                "kernel void k(volatile global int *count, int goal) { atomic_inc(count); while (*count < goal); }";
+            let kernel = host.kernel(source);
+            let launch = |host: Host, count: &AtomicI32, goal: usize| {
+                set(kernel, 1, goal as i32);
+                cl!(clSetKernelArgSVMPointer(kernel, 0, untyped(count))).and(host.launch(kernel, units, 1)).unwrap();
+            };
+            let held = host.with_queue(0);
+            launch(held, &other[0], units + 1);
+            eventually(|| other[0].load(Ordering::SeqCst) == units as i32);
+            for round in 1..4 {
+                launch(host, &other[1], round * units);
+                eventually(|| other[1].load(Ordering::SeqCst) == (round * units) as i32);
+            }
+            other[0].fetch_add(1, Ordering::SeqCst);
+            [host, held].into_iter().for_each(Host::finish);
+        });
+        if crate::process::role().is_some() {
+            break;
+        }
+    }
+}

@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use clforge_generated::{Error, sys};
 
-use crate::api::Result;
+use super::{DISPATCH, Result};
 use crate::core::{
     context::Context, device::Device, event::Event, kernel::Kernel, memory::Memory, platform::Platform,
     program::Program, queue::Queue, sampler::Sampler,
@@ -53,7 +53,7 @@ pub unsafe fn from_handle<'a, T: Handled>(handle: *mut T::Opaque) -> Result<&'a 
     // A small number is what a host passes when it takes an integer argument for an object.
     let is_plausible = header.addr() >= crate::os::PAGE && header.is_aligned();
     // SAFETY: the caller's contract. The header shows that the object is a `T`.
-    unsafe { if is_plausible && (*header).is(T::KIND) { Ok(&*handle.cast()) } else { Err(T::INVALID) } }
+    unsafe { if is_plausible && (*header).is(T::KIND, &DISPATCH) { Ok(&*handle.cast()) } else { Err(T::INVALID) } }
 }
 
 pub fn handle_or_null<T: Handled>(object: Option<&T>) -> *mut T::Opaque {

@@ -14,3 +14,11 @@ pub use handle::{Handled, Released, from_handle, handle_or_null, handles, releas
 pub use parameter::{Array, Callback, HostPointer, Listing, Out, Parameter, Properties, Triple, UserData};
 pub use query::{Answer, Query};
 pub use reply::{Linked, Mapped, Refusal, Reply, guard};
+
+pub type Result<T, E = clforge_generated::Error> = std::result::Result<T, E>;
+
+/// Fails with `error` unless `holds`.
+#[inline]
+pub fn require(holds: bool, error: clforge_generated::Error) -> Result<()> {
+    if holds { Ok(()) } else { Err(error) }
+}

@@ -6,7 +6,7 @@ use std::slice;
 use clforge_generated::*;
 
 use super::{Handled, from_handle};
-use crate::api::{Result, require};
+use super::{Result, require};
 
 pub trait Parameter: Sized {
     /// The C arguments, as a tuple.

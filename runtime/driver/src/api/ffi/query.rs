@@ -8,7 +8,7 @@ use clforge_generated::query::Query as Declared;
 use clforge_generated::*;
 
 use super::{Out, Parameter};
-use crate::api::{Result, require};
+use super::{Result, require};
 
 /// Proof that a query has been answered.
 pub struct Answer(());

@@ -8,8 +8,7 @@ use std::sync::Arc;
 use clforge_generated::Error;
 use clforge_generated::sys::{CL_SUCCESS, cl_int, cl_program};
 
-use super::{Answer, Handled, Released};
-use crate::api::Result;
+use super::{Answer, Handled, Released, Result};
 use crate::core::program::Program;
 use crate::object::Counted;
 

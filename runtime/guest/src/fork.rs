@@ -7,7 +7,7 @@ use std::sync::atomic::{AtomicPtr, AtomicU32, Ordering};
 
 static GENERATION: AtomicU32 = AtomicU32::new(1);
 
-/// A number, never 0, that differs from that of every ancestor which has used the driver.
+/// A number, never 0, that differs from that of every ancestor which has asked for its own.
 #[inline]
 pub fn generation() -> u32 {
     extern "C" fn in_child() {
@@ -27,7 +27,14 @@ pub struct PerProcess<T> {
     owns: PhantomData<T>,
 }
 
+impl<T> Default for PerProcess<T> {
+    fn default() -> Self {
+        Self::new()
+    }
+}
+
 impl<T> PerProcess<T> {
+    /// One that has no value yet.
     pub const fn new() -> Self {
         Self { current: AtomicPtr::new(ptr::null_mut()), owns: PhantomData }
     }

@@ -1,0 +1,34 @@
+//! The environment variables that a tool gets.
+//!
+//! Those that change how programs are loaded were set for the host, and often break other programs: a bundled
+//! application points `LD_LIBRARY_PATH` at an old C++ library of its own. So tools run without them. But an LLVM that
+//! comes from an environment module may need that very variable, and gets it if it cannot be loaded without.
+
+use std::env;
+use std::ffi::OsString;
+
+const LIBRARY_PATH: &str = "LD_LIBRARY_PATH";
+/// The starts of the names that steer the dynamic loader, the C library or LLVM.
+const WITHHELD: [&str; 7] = ["LD_", "GLIBC_", "MALLOC_", "GCONV_", "LLVM_", "CLANG_", "CCC_"];
+/// The variables that can change what a tool writes: both bear on `__DATE__` and `__TIME__`.
+pub(crate) const AFFECTING_OUTPUT: [&str; 2] = ["TZ", "SOURCE_DATE_EPOCH"];
+
+/// The host's library path, if it has one.
+pub(crate) fn library_path() -> Option<OsString> {
+    env::var_os(LIBRARY_PATH).filter(|path| !path.is_empty())
+}
+
+pub(crate) fn for_tool(library_path: Option<&OsString>) -> Vec<(OsString, OsString)> {
+    let is_withheld =
+        |name: &OsString| WITHHELD.iter().any(|start| name.as_encoded_bytes().starts_with(start.as_bytes()));
+    let mut variables: Vec<_> = env::vars_os().filter(|(name, _)| !is_withheld(name)).collect();
+    variables.push(("LLVM_DISABLE_SYMBOLIZATION".into(), "1".into()));
+    variables.extend(library_path.map(|path| (LIBRARY_PATH.into(), path.clone())));
+    variables
+}
+
+/// Whether these are the dynamic loader's words for a library that is missing or too old.
+pub(crate) fn is_loader_error(messages: &str) -> bool {
+    let signs = ["error while loading shared libraries", "symbol lookup error", "not found (required by"];
+    signs.iter().any(|sign| messages.contains(sign))
+}

@@ -1,0 +1,156 @@
+//! The host's end of one helper's control socket. `protocol.rs` describes the messages.
+
+use std::ffi::OsString;
+use std::fs::File;
+use std::io::{self, IoSlice, Read};
+use std::mem::{ManuallyDrop, MaybeUninit};
+use std::os::fd::{AsFd, AsRawFd, BorrowedFd, OwnedFd};
+use std::os::unix::ffi::OsStringExt;
+use std::path::Path;
+use std::slice;
+use std::sync::atomic::{AtomicBool, Ordering};
+
+use rustix::fs::{Mode, OFlags, fstat, open};
+use rustix::io::Errno;
+use rustix::net::{RecvFlags, SendAncillaryBuffer, SendAncillaryMessage, SendFlags, Shutdown, SocketType};
+use rustix::net::{recv, send, sendmsg, shutdown};
+use rustix::process::{Pid, WaitOptions, getpgid, waitpid};
+
+use crate::descriptor::socket_pair;
+use crate::invocation::Invocation;
+use crate::memory_file::MemoryFile;
+use crate::process::{Files, Process};
+use crate::protocol::{CONTROL_VARIABLE, MAX_ARGUMENT_BYTES, MAX_FILES, Request};
+
+/// Empty if `build.rs` could not make it.
+const LIBRARY: &[u8] = include_bytes!(concat!(env!("OUT_DIR"), "/helper.so"));
+const AT_ONCE: SendFlags = SendFlags::NOSIGNAL.union(SendFlags::DONTWAIT);
+
+#[derive(Debug)]
+pub(crate) struct Helper {
+    /// Reached only through [`Helper::socket`].
+    socket: ManuallyDrop<OwnedFd>,
+    /// The socket's device and inode.
+    identity: (u64, u64),
+    /// The helper's process group, which is that of the job that forked it.
+    group: Pid,
+    /// Whether the tool has run to its end without leaving a helper, so that another try is pointless.
+    refused: AtomicBool,
+}
+
+/// What became of a job that was offered to a helper.
+pub(super) enum State {
+    Working,
+    /// The helper is still loading, or cannot take this job.
+    Unavailable,
+    /// The helper has died, and another may take its place.
+    Gone,
+}
+
+impl Helper {
+    /// A script cannot have a helper, since the `main` to be called would be its interpreter's.
+    pub(super) fn can_serve(tool: &Path) -> bool {
+        let mut magic = [0; 4];
+        !LIBRARY.is_empty()
+            && File::open(tool).and_then(|mut file| file.read_exact(&mut magic)).is_ok()
+            && magic == *b"\x7fELF"
+    }
+
+    /// Starts a job as a child that will leave a helper behind.
+    pub(super) fn start(
+        invocation: &Invocation,
+        mut variables: Vec<(OsString, OsString)>,
+        files: Files,
+    ) -> io::Result<(Process, Self)> {
+        let ((socket, theirs), library) = (socket_pair(SocketType::SEQPACKET)?, MemoryFile::new(LIBRARY)?);
+        let identity = identity(socket.as_fd())?;
+        variables.push(("LD_PRELOAD".into(), library.path().into()));
+        variables.push((OsString::from_vec(CONTROL_VARIABLE.to_bytes().into()), theirs.as_raw_fd().to_string().into()));
+        let others = [files.others, &[theirs.as_fd(), library.descriptor()]].concat();
+        let process = Process::spawn(invocation, &variables, Files { others: &others, ..files })?;
+        send(&socket, &[0], AT_ONCE)?;
+        let helper = Self { socket: ManuallyDrop::new(socket), identity, group: process.id(), refused: false.into() };
+        Ok((process, helper))
+    }
+
+    /// `None` if the host has closed our descriptor, as a daemon closes all. Its number may then be another file's.
+    fn socket(&self) -> Option<BorrowedFd<'_>> {
+        Some(self.socket.as_fd()).filter(|&socket| identity(socket).is_ok_and(|found| found == self.identity))
+    }
+
+    /// The helper's process, from the message that is left in the socket for good. The error is `AGAIN` until it comes.
+    fn process(&self) -> Result<Pid, Errno> {
+        let (socket, mut id) = (self.socket().ok_or(Errno::BADF)?, [0; 4]);
+        recv(socket, &mut id, RecvFlags::PEEK | RecvFlags::DONTWAIT)?;
+        Pid::from_raw(i32::from_ne_bytes(id)).ok_or(Errno::PIPE)
+    }
+
+    pub fn has_started(&self) -> bool {
+        self.process().is_ok()
+    }
+
+    pub fn note_refusal(&self) {
+        self.refused.store(true, Ordering::Relaxed);
+    }
+
+    pub(super) fn submit(&self, invocation: &Invocation, files: Files) -> State {
+        if self.refused.load(Ordering::Relaxed) {
+            return State::Unavailable;
+        }
+        match self.process().and_then(|_| self.send_request(invocation, files)) {
+            Ok(()) => State::Working,
+            Err(Errno::BADF | Errno::PIPE | Errno::CONNRESET) => State::Gone,
+            Err(_) => State::Unavailable,
+        }
+    }
+
+    fn send_request(&self, invocation: &Invocation, files: Files) -> Result<(), Errno> {
+        let words: Vec<&[u8]> = invocation.command_line().map(|word| word.as_encoded_bytes()).collect();
+        let arguments = [words.join(&0), vec![0]].concat();
+        let fits = arguments.len() <= MAX_ARGUMENT_BYTES && files.streams.len() + files.others.len() <= MAX_FILES;
+        if !fits || words.iter().any(|word| word.contains(&0)) {
+            return Err(Errno::INVAL);
+        }
+        let mut request = Request { cpus: [0; _], numbers: [0; _] };
+        let numbers = (0..3).chain(files.others.iter().map(AsRawFd::as_raw_fd));
+        request.numbers.iter_mut().zip(numbers).for_each(|(place, number)| *place = number);
+        // SAFETY: the set's size is passed along. If this fails the set stays empty, and the helper's own is used.
+        unsafe { libc::sched_getaffinity(0, size_of_val(&request.cpus), request.cpus.as_mut_ptr().cast()) };
+        // SAFETY: a request is made of integers, with no padding between them.
+        let request = unsafe { slice::from_raw_parts((&raw const request).cast(), size_of_val(&request)) };
+
+        let folder = open(".", OFlags::PATH | OFlags::CLOEXEC, Mode::empty())?;
+        let attached = [&[folder.as_fd()], &files.streams[..], files.others].concat();
+        let mut space = [MaybeUninit::uninit(); rustix::cmsg_space!(ScmRights(MAX_FILES + 1))];
+        let mut control = SendAncillaryBuffer::new(&mut space);
+        assert!(control.push(SendAncillaryMessage::ScmRights(&attached)), "the number of files was checked");
+        let socket = self.socket().ok_or(Errno::BADF)?;
+        sendmsg(socket, &[IoSlice::new(request), IoSlice::new(&arguments)], &mut control, AT_ONCE).map(drop)
+    }
+
+    /// Has the helper end after the jobs that it is running, even while a fork of the host holds the socket.
+    pub(super) fn dismiss(&self) {
+        self.socket().map(|socket| shutdown(socket, Shutdown::Write));
+    }
+
+    /// Returns false while the helper runs as a child of the host's. A host adopts it if it is a container's first
+    /// process, or has asked for its descendants' orphans.
+    pub(super) fn try_reap(&self) -> bool {
+        // The group shows that the number has not passed to another process.
+        let process = self.process().ok().filter(|&process| getpgid(Some(process)) == Ok(self.group));
+        process.is_none_or(|process| !matches!(waitpid(Some(process), WaitOptions::NOHANG), Ok(None)))
+    }
+}
+
+impl Drop for Helper {
+    fn drop(&mut self) {
+        if self.socket().is_some() {
+            // SAFETY: the socket is not used again.
+            unsafe { ManuallyDrop::drop(&mut self.socket) };
+        }
+    }
+}
+
+fn identity(socket: BorrowedFd) -> io::Result<(u64, u64)> {
+    Ok(fstat(socket).map(|file| (file.st_dev, file.st_ino))?)
+}

@@ -1,0 +1,61 @@
+//! What a tool is asked to do, and what can come of it.
+
+use std::ffi::OsString;
+use std::io;
+use std::path::PathBuf;
+
+/// The most that a child may use.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Caps {
+    /// Processor time.
+    pub seconds: u32,
+    /// Heap and other private memory.
+    pub memory_bytes: u64,
+    /// The size of any one file that it writes, standard output included.
+    pub output_bytes: u64,
+}
+
+/// Everything needed to start a tool.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Invocation {
+    /// The executable.
+    pub tool: PathBuf,
+    /// Passed as they are, with no shell between.
+    pub arguments: Vec<OsString>,
+    /// What the child may use.
+    pub caps: Caps,
+}
+
+/// What a child wrote before it ended of its own accord.
+#[derive(Debug)]
+pub struct Output {
+    /// Standard output, or `None` if the tool reported failure.
+    pub product: Option<Vec<u8>>,
+    /// Standard error.
+    pub messages: String,
+}
+
+/// Why a tool gave no answer.
+#[derive(Debug, thiserror::Error)]
+pub enum RunError {
+    /// It could not be started or spoken to.
+    #[error("could not be run: {0}")]
+    Io(#[from] io::Error),
+    /// It passed [`Caps::seconds`].
+    #[error("passed its time limit of {0} s")]
+    Time(u32),
+    /// It passed [`Caps::memory_bytes`].
+    #[error("passed its memory limit of {} MiB", .0 >> 20)]
+    Memory(u64),
+    /// It passed [`Caps::output_bytes`].
+    #[error("passed its output limit of {} MiB", .0 >> 20)]
+    Output(u64),
+    /// A signal ended it.
+    #[error("was ended by signal {signal}\n{messages}")]
+    Crash {
+        /// The signal's number.
+        signal: i32,
+        /// Standard error, less any backtrace.
+        messages: String,
+    },
+}
