@@ -3,8 +3,11 @@
 
 enumeration! {
     /// An OpenCL error code. Codes that the headers do not name are kept as they are.
-    Error(crate::sys::cl_int)
+    pub struct Error(pub crate::sys::cl_int);
 }
+
+/// A code, its meaning, and its usual causes.
+type Explanation = (crate::sys::cl_int, &'static str, Option<&'static str>);
 
 impl Error {
     /// Turns what a function returned into a `Result`.
@@ -12,580 +15,1267 @@ impl Error {
     pub const fn check(code: crate::sys::cl_int) -> Result<(), Self> {
         if code == raw::CL_SUCCESS { Ok(()) } else { Err(Self(code)) }
     }
+
+    /// What the code means, as a sentence.
+    pub fn meaning(self) -> Option<&'static str> {
+        Some(self.explanation()?.1)
+    }
+
+    /// What usually leads to it, as a sentence or two.
+    pub fn usual_causes(self) -> Option<&'static str> {
+        self.explanation()?.2
+    }
+
+    fn explanation(self) -> Option<&'static Explanation> {
+        EXPLANATIONS.iter().find(|(code, ..)| *code == self.0)
+    }
 }
 
 impl core::error::Error for Error {}
 
 impl Error {
-    /// `CL_SUCCESS`: [OpenCL 1.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_SUCCESS)
+    /// `CL_SUCCESS`: The call succeeded. [OpenCL 1.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_SUCCESS)
+    #[doc(alias = "CL_SUCCESS")]
     pub const SUCCESS: Self = Self(0);
-    /// `CL_DEVICE_NOT_FOUND`: [OpenCL 1.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_NOT_FOUND)
+    /// `CL_DEVICE_NOT_FOUND`: No device matches. The platform has no device of that type, or the user may not open it. [OpenCL 1.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_NOT_FOUND)
+    #[doc(alias = "CL_DEVICE_NOT_FOUND")]
     pub const DEVICE_NOT_FOUND: Self = Self(-1);
-    /// `CL_DEVICE_NOT_AVAILABLE`: [OpenCL 1.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_NOT_AVAILABLE)
+    /// `CL_DEVICE_NOT_AVAILABLE`: The device cannot be used now. Another process holds it exclusively, or it is switched off. [OpenCL 1.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_NOT_AVAILABLE)
+    #[doc(alias = "CL_DEVICE_NOT_AVAILABLE")]
     pub const DEVICE_NOT_AVAILABLE: Self = Self(-2);
-    /// `CL_COMPILER_NOT_AVAILABLE`: [OpenCL 1.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_COMPILER_NOT_AVAILABLE)
+    /// `CL_COMPILER_NOT_AVAILABLE`: The driver has no compiler. The device takes only binaries, or the driver's compiler is not installed. [OpenCL 1.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_COMPILER_NOT_AVAILABLE)
+    #[doc(alias = "CL_COMPILER_NOT_AVAILABLE")]
     pub const COMPILER_NOT_AVAILABLE: Self = Self(-3);
-    /// `CL_MEM_OBJECT_ALLOCATION_FAILURE`: [OpenCL 1.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_MEM_OBJECT_ALLOCATION_FAILURE)
+    /// `CL_MEM_OBJECT_ALLOCATION_FAILURE`: The device is out of memory. Too many objects are alive. Drivers allocate at first use, so a later command may report it. [OpenCL 1.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_MEM_OBJECT_ALLOCATION_FAILURE)
+    #[doc(alias = "CL_MEM_OBJECT_ALLOCATION_FAILURE")]
     pub const MEM_OBJECT_ALLOCATION_FAILURE: Self = Self(-4);
-    /// `CL_OUT_OF_RESOURCES`: [OpenCL 1.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_OUT_OF_RESOURCES)
+    /// `CL_OUT_OF_RESOURCES`: The device ran out of a resource. A kernel needs too many registers or too much local memory, or an earlier one went out of bounds. [OpenCL 1.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_OUT_OF_RESOURCES)
+    #[doc(alias = "CL_OUT_OF_RESOURCES")]
     pub const OUT_OF_RESOURCES: Self = Self(-5);
-    /// `CL_OUT_OF_HOST_MEMORY`: [OpenCL 1.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_OUT_OF_HOST_MEMORY)
+    /// `CL_OUT_OF_HOST_MEMORY`: The host is out of memory. Objects such as events are never released, or the process has reached a limit. [OpenCL 1.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_OUT_OF_HOST_MEMORY)
+    #[doc(alias = "CL_OUT_OF_HOST_MEMORY")]
     pub const OUT_OF_HOST_MEMORY: Self = Self(-6);
-    /// `CL_PROFILING_INFO_NOT_AVAILABLE`: [OpenCL 1.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_PROFILING_INFO_NOT_AVAILABLE)
+    /// `CL_PROFILING_INFO_NOT_AVAILABLE`: The event has no times. Its queue lacks `CL_QUEUE_PROFILING_ENABLE`, its command is not complete, or it is a user event. [OpenCL 1.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_PROFILING_INFO_NOT_AVAILABLE)
+    #[doc(alias = "CL_PROFILING_INFO_NOT_AVAILABLE")]
     pub const PROFILING_INFO_NOT_AVAILABLE: Self = Self(-7);
-    /// `CL_MEM_COPY_OVERLAP`: [OpenCL 1.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_MEM_COPY_OVERLAP)
+    /// `CL_MEM_COPY_OVERLAP`: The source and the destination overlap. They are the same object, or sub-buffers of the same buffer. [OpenCL 1.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_MEM_COPY_OVERLAP)
+    #[doc(alias = "CL_MEM_COPY_OVERLAP")]
     pub const MEM_COPY_OVERLAP: Self = Self(-8);
-    /// `CL_IMAGE_FORMAT_MISMATCH`: [OpenCL 1.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_IMAGE_FORMAT_MISMATCH)
+    /// `CL_IMAGE_FORMAT_MISMATCH`: The two images differ in format. A copy does not convert between channel orders or types. [OpenCL 1.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_IMAGE_FORMAT_MISMATCH)
+    #[doc(alias = "CL_IMAGE_FORMAT_MISMATCH")]
     pub const IMAGE_FORMAT_MISMATCH: Self = Self(-9);
-    /// `CL_IMAGE_FORMAT_NOT_SUPPORTED`: [OpenCL 1.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_IMAGE_FORMAT_NOT_SUPPORTED)
+    /// `CL_IMAGE_FORMAT_NOT_SUPPORTED`: The device does not support the image's format. `clGetSupportedImageFormats` does not list it for these flags. Few devices have three channels. [OpenCL 1.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_IMAGE_FORMAT_NOT_SUPPORTED)
+    #[doc(alias = "CL_IMAGE_FORMAT_NOT_SUPPORTED")]
     pub const IMAGE_FORMAT_NOT_SUPPORTED: Self = Self(-10);
-    /// `CL_BUILD_PROGRAM_FAILURE`: [OpenCL 1.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_BUILD_PROGRAM_FAILURE)
+    /// `CL_BUILD_PROGRAM_FAILURE`: The program does not compile. The source has an error, or calls a function that it does not define. `CL_PROGRAM_BUILD_LOG` says which. [OpenCL 1.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_BUILD_PROGRAM_FAILURE)
+    #[doc(alias = "CL_BUILD_PROGRAM_FAILURE")]
     pub const BUILD_PROGRAM_FAILURE: Self = Self(-11);
-    /// `CL_MAP_FAILURE`: [OpenCL 1.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_MAP_FAILURE)
+    /// `CL_MAP_FAILURE`: The region cannot be mapped. It does not fit the host's address space. [OpenCL 1.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_MAP_FAILURE)
+    #[doc(alias = "CL_MAP_FAILURE")]
     pub const MAP_FAILURE: Self = Self(-12);
-    /// `CL_MISALIGNED_SUB_BUFFER_OFFSET`: [OpenCL 1.1](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_MISALIGNED_SUB_BUFFER_OFFSET)
+    /// `CL_MISALIGNED_SUB_BUFFER_OFFSET`: The sub-buffer does not start at a multiple of the device's base alignment. `CL_DEVICE_MEM_BASE_ADDR_ALIGN` is in bits, and the offset is in bytes. [OpenCL 1.1](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_MISALIGNED_SUB_BUFFER_OFFSET)
+    #[doc(alias = "CL_MISALIGNED_SUB_BUFFER_OFFSET")]
     #[cfg(feature = "CL_VERSION_1_1")]
     pub const MISALIGNED_SUB_BUFFER_OFFSET: Self = Self(-13);
-    /// `CL_EXEC_STATUS_ERROR_FOR_EVENTS_IN_WAIT_LIST`: [OpenCL 1.1](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_EXEC_STATUS_ERROR_FOR_EVENTS_IN_WAIT_LIST)
+    /// `CL_EXEC_STATUS_ERROR_FOR_EVENTS_IN_WAIT_LIST`: A command that was waited for failed. A kernel faulted, or a user event was given a negative status. [OpenCL 1.1](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_EXEC_STATUS_ERROR_FOR_EVENTS_IN_WAIT_LIST)
+    #[doc(alias = "CL_EXEC_STATUS_ERROR_FOR_EVENTS_IN_WAIT_LIST")]
     #[cfg(feature = "CL_VERSION_1_1")]
     pub const EXEC_STATUS_ERROR_FOR_EVENTS_IN_WAIT_LIST: Self = Self(-14);
-    /// `CL_COMPILE_PROGRAM_FAILURE`: [OpenCL 1.2](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_COMPILE_PROGRAM_FAILURE)
+    /// `CL_COMPILE_PROGRAM_FAILURE`: The program does not compile. The source has an error, or a header is missing. `CL_PROGRAM_BUILD_LOG` says which. [OpenCL 1.2](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_COMPILE_PROGRAM_FAILURE)
+    #[doc(alias = "CL_COMPILE_PROGRAM_FAILURE")]
     #[cfg(feature = "CL_VERSION_1_2")]
     pub const COMPILE_PROGRAM_FAILURE: Self = Self(-15);
-    /// `CL_LINKER_NOT_AVAILABLE`: [OpenCL 1.2](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_LINKER_NOT_AVAILABLE)
+    /// `CL_LINKER_NOT_AVAILABLE`: The driver has no linker. The device takes only finished binaries. [OpenCL 1.2](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_LINKER_NOT_AVAILABLE)
+    #[doc(alias = "CL_LINKER_NOT_AVAILABLE")]
     #[cfg(feature = "CL_VERSION_1_2")]
     pub const LINKER_NOT_AVAILABLE: Self = Self(-16);
-    /// `CL_LINK_PROGRAM_FAILURE`: [OpenCL 1.2](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_LINK_PROGRAM_FAILURE)
+    /// `CL_LINK_PROGRAM_FAILURE`: The programs do not link. A function is defined twice or not at all. `CL_PROGRAM_BUILD_LOG` says which. [OpenCL 1.2](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_LINK_PROGRAM_FAILURE)
+    #[doc(alias = "CL_LINK_PROGRAM_FAILURE")]
     #[cfg(feature = "CL_VERSION_1_2")]
     pub const LINK_PROGRAM_FAILURE: Self = Self(-17);
-    /// `CL_DEVICE_PARTITION_FAILED`: [OpenCL 1.2](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_PARTITION_FAILED)
+    /// `CL_DEVICE_PARTITION_FAILED`: The device cannot be split that way. It has too few compute units, or cannot be divided further at that level. [OpenCL 1.2](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_PARTITION_FAILED)
+    #[doc(alias = "CL_DEVICE_PARTITION_FAILED")]
     #[cfg(feature = "CL_VERSION_1_2")]
     pub const DEVICE_PARTITION_FAILED: Self = Self(-18);
-    /// `CL_KERNEL_ARG_INFO_NOT_AVAILABLE`: [OpenCL 1.2](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_KERNEL_ARG_INFO_NOT_AVAILABLE)
+    /// `CL_KERNEL_ARG_INFO_NOT_AVAILABLE`: The program has no descriptions of its kernels' parameters. It was built from a binary, or without `-cl-kernel-arg-info`. [OpenCL 1.2](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_KERNEL_ARG_INFO_NOT_AVAILABLE)
+    #[doc(alias = "CL_KERNEL_ARG_INFO_NOT_AVAILABLE")]
     #[cfg(feature = "CL_VERSION_1_2")]
     pub const KERNEL_ARG_INFO_NOT_AVAILABLE: Self = Self(-19);
-    /// `CL_INVALID_VALUE`: [OpenCL 1.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_INVALID_VALUE)
+    /// `CL_INVALID_VALUE`: The driver does not know or does not accept a value. A range is out of bounds, flags contradict each other, or a query is newer than the driver. [OpenCL 1.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_INVALID_VALUE)
+    #[doc(alias = "CL_INVALID_VALUE")]
     pub const INVALID_VALUE: Self = Self(-30);
-    /// `CL_INVALID_DEVICE_TYPE`: [OpenCL 1.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_INVALID_DEVICE_TYPE)
+    /// `CL_INVALID_DEVICE_TYPE`: The device type is not valid. It is 0, or has bits that name no type. [OpenCL 1.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_INVALID_DEVICE_TYPE)
+    #[doc(alias = "CL_INVALID_DEVICE_TYPE")]
     pub const INVALID_DEVICE_TYPE: Self = Self(-31);
-    /// `CL_INVALID_PLATFORM`: [OpenCL 1.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_INVALID_PLATFORM)
+    /// `CL_INVALID_PLATFORM`: The platform is not valid. It is null where the loader has no default, or a context's properties lack `CL_CONTEXT_PLATFORM`. [OpenCL 1.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_INVALID_PLATFORM)
+    #[doc(alias = "CL_INVALID_PLATFORM")]
     pub const INVALID_PLATFORM: Self = Self(-32);
-    /// `CL_INVALID_DEVICE`: [OpenCL 1.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_INVALID_DEVICE)
+    /// `CL_INVALID_DEVICE`: The device is not valid here. It does not belong to this context or program. [OpenCL 1.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_INVALID_DEVICE)
+    #[doc(alias = "CL_INVALID_DEVICE")]
     pub const INVALID_DEVICE: Self = Self(-33);
-    /// `CL_INVALID_CONTEXT`: [OpenCL 1.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_INVALID_CONTEXT)
+    /// `CL_INVALID_CONTEXT`: The context is not valid here. The objects of the call belong to different contexts, or the context has been released. [OpenCL 1.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_INVALID_CONTEXT)
+    #[doc(alias = "CL_INVALID_CONTEXT")]
     pub const INVALID_CONTEXT: Self = Self(-34);
-    /// `CL_INVALID_QUEUE_PROPERTIES`: [OpenCL 1.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_INVALID_QUEUE_PROPERTIES)
+    /// `CL_INVALID_QUEUE_PROPERTIES`: The device has no queues of that kind. It cannot run commands out of order, or has no on-device queues. [OpenCL 1.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_INVALID_QUEUE_PROPERTIES)
+    #[doc(alias = "CL_INVALID_QUEUE_PROPERTIES")]
     pub const INVALID_QUEUE_PROPERTIES: Self = Self(-35);
-    /// `CL_INVALID_COMMAND_QUEUE`: [OpenCL 1.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_INVALID_COMMAND_QUEUE)
+    /// `CL_INVALID_COMMAND_QUEUE`: The queue is not valid. It has been released, or the driver gave it up after a kernel faulted. [OpenCL 1.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_INVALID_COMMAND_QUEUE)
+    #[doc(alias = "CL_INVALID_COMMAND_QUEUE")]
     pub const INVALID_COMMAND_QUEUE: Self = Self(-36);
-    /// `CL_INVALID_HOST_PTR`: [OpenCL 1.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_INVALID_HOST_PTR)
+    /// `CL_INVALID_HOST_PTR`: The host pointer and the flags disagree. A pointer needs `CL_MEM_USE_HOST_PTR` or `CL_MEM_COPY_HOST_PTR`, and each of those needs a pointer. [OpenCL 1.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_INVALID_HOST_PTR)
+    #[doc(alias = "CL_INVALID_HOST_PTR")]
     pub const INVALID_HOST_PTR: Self = Self(-37);
-    /// `CL_INVALID_MEM_OBJECT`: [OpenCL 1.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_INVALID_MEM_OBJECT)
+    /// `CL_INVALID_MEM_OBJECT`: The memory object is not valid here. It has been released, it is of the wrong kind, or an argument is something else where one is expected. [OpenCL 1.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_INVALID_MEM_OBJECT)
+    #[doc(alias = "CL_INVALID_MEM_OBJECT")]
     pub const INVALID_MEM_OBJECT: Self = Self(-38);
-    /// `CL_INVALID_IMAGE_FORMAT_DESCRIPTOR`: [OpenCL 1.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_INVALID_IMAGE_FORMAT_DESCRIPTOR)
+    /// `CL_INVALID_IMAGE_FORMAT_DESCRIPTOR`: The image format is not valid. That channel order and channel type do not go together. [OpenCL 1.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_INVALID_IMAGE_FORMAT_DESCRIPTOR)
+    #[doc(alias = "CL_INVALID_IMAGE_FORMAT_DESCRIPTOR")]
     pub const INVALID_IMAGE_FORMAT_DESCRIPTOR: Self = Self(-39);
-    /// `CL_INVALID_IMAGE_SIZE`: [OpenCL 1.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_INVALID_IMAGE_SIZE)
+    /// `CL_INVALID_IMAGE_SIZE`: The image's size is not valid. It is empty, or too large for the device. [OpenCL 1.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_INVALID_IMAGE_SIZE)
+    #[doc(alias = "CL_INVALID_IMAGE_SIZE")]
     pub const INVALID_IMAGE_SIZE: Self = Self(-40);
-    /// `CL_INVALID_SAMPLER`: [OpenCL 1.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_INVALID_SAMPLER)
+    /// `CL_INVALID_SAMPLER`: The sampler is not valid. It has been released, or an argument is something else where one is expected. [OpenCL 1.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_INVALID_SAMPLER)
+    #[doc(alias = "CL_INVALID_SAMPLER")]
     pub const INVALID_SAMPLER: Self = Self(-41);
-    /// `CL_INVALID_BINARY`: [OpenCL 1.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_INVALID_BINARY)
+    /// `CL_INVALID_BINARY`: The binary is not valid. It is damaged, or was made for another device or by another version of the driver. [OpenCL 1.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_INVALID_BINARY)
+    #[doc(alias = "CL_INVALID_BINARY")]
     pub const INVALID_BINARY: Self = Self(-42);
-    /// `CL_INVALID_BUILD_OPTIONS`: [OpenCL 1.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_INVALID_BUILD_OPTIONS)
+    /// `CL_INVALID_BUILD_OPTIONS`: The driver does not accept an option. It is misspelled or another vendor's, or a path has spaces and no quotes. [OpenCL 1.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_INVALID_BUILD_OPTIONS)
+    #[doc(alias = "CL_INVALID_BUILD_OPTIONS")]
     pub const INVALID_BUILD_OPTIONS: Self = Self(-43);
-    /// `CL_INVALID_PROGRAM`: [OpenCL 1.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_INVALID_PROGRAM)
+    /// `CL_INVALID_PROGRAM`: The program is not valid. It has been released, or the call that should have made it failed. [OpenCL 1.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_INVALID_PROGRAM)
+    #[doc(alias = "CL_INVALID_PROGRAM")]
     pub const INVALID_PROGRAM: Self = Self(-44);
-    /// `CL_INVALID_PROGRAM_EXECUTABLE`: [OpenCL 1.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_INVALID_PROGRAM_EXECUTABLE)
+    /// `CL_INVALID_PROGRAM_EXECUTABLE`: The program was not built and linked for this device. Its build failed or was left out. A program made from binaries must be built too. [OpenCL 1.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_INVALID_PROGRAM_EXECUTABLE)
+    #[doc(alias = "CL_INVALID_PROGRAM_EXECUTABLE")]
     pub const INVALID_PROGRAM_EXECUTABLE: Self = Self(-45);
-    /// `CL_INVALID_KERNEL_NAME`: [OpenCL 1.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_INVALID_KERNEL_NAME)
+    /// `CL_INVALID_KERNEL_NAME`: The program has no kernel of that name. The name is misspelled, the function lacks `kernel`, or an `#if` left it out. [OpenCL 1.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_INVALID_KERNEL_NAME)
+    #[doc(alias = "CL_INVALID_KERNEL_NAME")]
     pub const INVALID_KERNEL_NAME: Self = Self(-46);
-    /// `CL_INVALID_KERNEL_DEFINITION`: [OpenCL 1.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_INVALID_KERNEL_DEFINITION)
+    /// `CL_INVALID_KERNEL_DEFINITION`: The kernel's parameters differ between devices. The source or the options were not the same for each. [OpenCL 1.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_INVALID_KERNEL_DEFINITION)
+    #[doc(alias = "CL_INVALID_KERNEL_DEFINITION")]
     pub const INVALID_KERNEL_DEFINITION: Self = Self(-47);
-    /// `CL_INVALID_KERNEL`: [OpenCL 1.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_INVALID_KERNEL)
+    /// `CL_INVALID_KERNEL`: The kernel is not valid. It has been released, or the call that should have made it failed. [OpenCL 1.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_INVALID_KERNEL)
+    #[doc(alias = "CL_INVALID_KERNEL")]
     pub const INVALID_KERNEL: Self = Self(-48);
-    /// `CL_INVALID_ARG_INDEX`: [OpenCL 1.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_INVALID_ARG_INDEX)
+    /// `CL_INVALID_ARG_INDEX`: The kernel has no parameter of that index. Indices start at 0, and the host's list may be out of step with the source. [OpenCL 1.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_INVALID_ARG_INDEX)
+    #[doc(alias = "CL_INVALID_ARG_INDEX")]
     pub const INVALID_ARG_INDEX: Self = Self(-49);
-    /// `CL_INVALID_ARG_VALUE`: [OpenCL 1.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_INVALID_ARG_VALUE)
+    /// `CL_INVALID_ARG_VALUE`: An argument does not suit its parameter. A `local` pointer was given a value, a number was given null, or an image's flags forbid the kernel's access. [OpenCL 1.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_INVALID_ARG_VALUE)
+    #[doc(alias = "CL_INVALID_ARG_VALUE")]
     pub const INVALID_ARG_VALUE: Self = Self(-50);
-    /// `CL_INVALID_ARG_SIZE`: [OpenCL 1.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_INVALID_ARG_SIZE)
+    /// `CL_INVALID_ARG_SIZE`: An argument's size is not that of its parameter. The host's type is wider or narrower, or a buffer's size was passed in the place of its handle's. [OpenCL 1.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_INVALID_ARG_SIZE)
+    #[doc(alias = "CL_INVALID_ARG_SIZE")]
     pub const INVALID_ARG_SIZE: Self = Self(-51);
-    /// `CL_INVALID_KERNEL_ARGS`: [OpenCL 1.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_INVALID_KERNEL_ARGS)
+    /// `CL_INVALID_KERNEL_ARGS`: An argument of the kernel has not been set. A call of `clSetKernelArg` is missing, or failed unnoticed. [OpenCL 1.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_INVALID_KERNEL_ARGS)
+    #[doc(alias = "CL_INVALID_KERNEL_ARGS")]
     pub const INVALID_KERNEL_ARGS: Self = Self(-52);
-    /// `CL_INVALID_WORK_DIMENSION`: [OpenCL 1.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_INVALID_WORK_DIMENSION)
+    /// `CL_INVALID_WORK_DIMENSION`: The number of dimensions is not valid. It is 0, or above `CL_DEVICE_MAX_WORK_ITEM_DIMENSIONS`. [OpenCL 1.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_INVALID_WORK_DIMENSION)
+    #[doc(alias = "CL_INVALID_WORK_DIMENSION")]
     pub const INVALID_WORK_DIMENSION: Self = Self(-53);
-    /// `CL_INVALID_WORK_GROUP_SIZE`: [OpenCL 1.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_INVALID_WORK_GROUP_SIZE)
+    /// `CL_INVALID_WORK_GROUP_SIZE`: The local size is not valid. It must fit the kernel's limit, equal any size that it requires, and usually divide the global size. [OpenCL 1.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_INVALID_WORK_GROUP_SIZE)
+    #[doc(alias = "CL_INVALID_WORK_GROUP_SIZE")]
     pub const INVALID_WORK_GROUP_SIZE: Self = Self(-54);
-    /// `CL_INVALID_WORK_ITEM_SIZE`: [OpenCL 1.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_INVALID_WORK_ITEM_SIZE)
+    /// `CL_INVALID_WORK_ITEM_SIZE`: The local size exceeds the device's limit in one dimension. The limit of the last dimension is often lower than the others. [OpenCL 1.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_INVALID_WORK_ITEM_SIZE)
+    #[doc(alias = "CL_INVALID_WORK_ITEM_SIZE")]
     pub const INVALID_WORK_ITEM_SIZE: Self = Self(-55);
-    /// `CL_INVALID_GLOBAL_OFFSET`: [OpenCL 1.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_INVALID_GLOBAL_OFFSET)
+    /// `CL_INVALID_GLOBAL_OFFSET`: The global offset is not valid. The offset and the size together exceed the device's `size_t`. [OpenCL 1.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_INVALID_GLOBAL_OFFSET)
+    #[doc(alias = "CL_INVALID_GLOBAL_OFFSET")]
     pub const INVALID_GLOBAL_OFFSET: Self = Self(-56);
-    /// `CL_INVALID_EVENT_WAIT_LIST`: [OpenCL 1.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_INVALID_EVENT_WAIT_LIST)
+    /// `CL_INVALID_EVENT_WAIT_LIST`: The list of events to wait for is not valid. Its count is 0 with a pointer or above 0 without one, or an event has been released. [OpenCL 1.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_INVALID_EVENT_WAIT_LIST)
+    #[doc(alias = "CL_INVALID_EVENT_WAIT_LIST")]
     pub const INVALID_EVENT_WAIT_LIST: Self = Self(-57);
-    /// `CL_INVALID_EVENT`: [OpenCL 1.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_INVALID_EVENT)
+    /// `CL_INVALID_EVENT`: The event is not valid here. It has been released, its command was never queued, or a user event is expected. [OpenCL 1.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_INVALID_EVENT)
+    #[doc(alias = "CL_INVALID_EVENT")]
     pub const INVALID_EVENT: Self = Self(-58);
-    /// `CL_INVALID_OPERATION`: [OpenCL 1.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_INVALID_OPERATION)
+    /// `CL_INVALID_OPERATION`: The call is not allowed here. The device lacks this feature, or the object's flags or state forbid it. [OpenCL 1.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_INVALID_OPERATION)
+    #[doc(alias = "CL_INVALID_OPERATION")]
     pub const INVALID_OPERATION: Self = Self(-59);
-    /// `CL_INVALID_GL_OBJECT`: [OpenCL 1.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_INVALID_GL_OBJECT)
+    /// `CL_INVALID_GL_OBJECT`: The OpenGL object is not valid here. It has no storage yet, is of the wrong kind, or belongs to another OpenGL context. [OpenCL 1.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_INVALID_GL_OBJECT)
+    #[doc(alias = "CL_INVALID_GL_OBJECT")]
     pub const INVALID_GL_OBJECT: Self = Self(-60);
-    /// `CL_INVALID_BUFFER_SIZE`: [OpenCL 1.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_INVALID_BUFFER_SIZE)
+    /// `CL_INVALID_BUFFER_SIZE`: The buffer's size is not valid. It is 0, or exceeds the device's largest allocation. [OpenCL 1.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_INVALID_BUFFER_SIZE)
+    #[doc(alias = "CL_INVALID_BUFFER_SIZE")]
     pub const INVALID_BUFFER_SIZE: Self = Self(-61);
-    /// `CL_INVALID_MIP_LEVEL`: [OpenCL 1.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_INVALID_MIP_LEVEL)
+    /// `CL_INVALID_MIP_LEVEL`: The image has no such mipmap level. The level is out of range, or the driver shares only level 0. [OpenCL 1.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_INVALID_MIP_LEVEL)
+    #[doc(alias = "CL_INVALID_MIP_LEVEL")]
     pub const INVALID_MIP_LEVEL: Self = Self(-62);
-    /// `CL_INVALID_GLOBAL_WORK_SIZE`: [OpenCL 1.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_INVALID_GLOBAL_WORK_SIZE)
+    /// `CL_INVALID_GLOBAL_WORK_SIZE`: The global size is not valid. It exceeds the device's `size_t`, or is 0 on a driver older than OpenCL 2.1. [OpenCL 1.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_INVALID_GLOBAL_WORK_SIZE)
+    #[doc(alias = "CL_INVALID_GLOBAL_WORK_SIZE")]
     pub const INVALID_GLOBAL_WORK_SIZE: Self = Self(-63);
-    /// `CL_INVALID_PROPERTY`: [OpenCL 1.1](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_INVALID_PROPERTY)
+    /// `CL_INVALID_PROPERTY`: The property list is not valid. A key is unknown or repeated, a value does not suit its key, or the final 0 is missing. [OpenCL 1.1](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_INVALID_PROPERTY)
+    #[doc(alias = "CL_INVALID_PROPERTY")]
     #[cfg(feature = "CL_VERSION_1_1")]
     pub const INVALID_PROPERTY: Self = Self(-64);
-    /// `CL_INVALID_IMAGE_DESCRIPTOR`: [OpenCL 1.2](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_INVALID_IMAGE_DESCRIPTOR)
+    /// `CL_INVALID_IMAGE_DESCRIPTOR`: The image's description is not valid. A size or a pitch does not suit the kind of image, or unused fields are not 0. [OpenCL 1.2](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_INVALID_IMAGE_DESCRIPTOR)
+    #[doc(alias = "CL_INVALID_IMAGE_DESCRIPTOR")]
     #[cfg(feature = "CL_VERSION_1_2")]
     pub const INVALID_IMAGE_DESCRIPTOR: Self = Self(-65);
-    /// `CL_INVALID_COMPILER_OPTIONS`: [OpenCL 1.2](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_INVALID_COMPILER_OPTIONS)
+    /// `CL_INVALID_COMPILER_OPTIONS`: The compiler does not accept an option. It is misspelled, another vendor's, or meant for the linker. [OpenCL 1.2](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_INVALID_COMPILER_OPTIONS)
+    #[doc(alias = "CL_INVALID_COMPILER_OPTIONS")]
     #[cfg(feature = "CL_VERSION_1_2")]
     pub const INVALID_COMPILER_OPTIONS: Self = Self(-66);
-    /// `CL_INVALID_LINKER_OPTIONS`: [OpenCL 1.2](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_INVALID_LINKER_OPTIONS)
+    /// `CL_INVALID_LINKER_OPTIONS`: The linker does not accept an option. It is meant for the compiler, or `-enable-link-options` lacks `-create-library`. [OpenCL 1.2](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_INVALID_LINKER_OPTIONS)
+    #[doc(alias = "CL_INVALID_LINKER_OPTIONS")]
     #[cfg(feature = "CL_VERSION_1_2")]
     pub const INVALID_LINKER_OPTIONS: Self = Self(-67);
-    /// `CL_INVALID_DEVICE_PARTITION_COUNT`: [OpenCL 1.2](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_INVALID_DEVICE_PARTITION_COUNT)
+    /// `CL_INVALID_DEVICE_PARTITION_COUNT`: The counts of a partition are not valid. They ask for more sub-devices or compute units than the device has. [OpenCL 1.2](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_INVALID_DEVICE_PARTITION_COUNT)
+    #[doc(alias = "CL_INVALID_DEVICE_PARTITION_COUNT")]
     #[cfg(feature = "CL_VERSION_1_2")]
     pub const INVALID_DEVICE_PARTITION_COUNT: Self = Self(-68);
-    /// `CL_INVALID_PIPE_SIZE`: [OpenCL 2.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_INVALID_PIPE_SIZE)
+    /// `CL_INVALID_PIPE_SIZE`: The pipe's size is not valid. The packets' size or number is 0, or a packet exceeds `CL_DEVICE_PIPE_MAX_PACKET_SIZE`. [OpenCL 2.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_INVALID_PIPE_SIZE)
+    #[doc(alias = "CL_INVALID_PIPE_SIZE")]
     #[cfg(feature = "CL_VERSION_2_0")]
     pub const INVALID_PIPE_SIZE: Self = Self(-69);
-    /// `CL_INVALID_DEVICE_QUEUE`: [OpenCL 2.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_INVALID_DEVICE_QUEUE)
+    /// `CL_INVALID_DEVICE_QUEUE`: The argument is not an on-device queue. A host queue was passed for a `queue_t` parameter. [OpenCL 2.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_INVALID_DEVICE_QUEUE)
+    #[doc(alias = "CL_INVALID_DEVICE_QUEUE")]
     #[cfg(feature = "CL_VERSION_2_0")]
     pub const INVALID_DEVICE_QUEUE: Self = Self(-70);
-    /// `CL_INVALID_SPEC_ID`: [OpenCL 2.2](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_INVALID_SPEC_ID)
+    /// `CL_INVALID_SPEC_ID`: The module has no specialisation constant of that number. The number is not the one in its `SpecId` decoration. [OpenCL 2.2](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_INVALID_SPEC_ID)
+    #[doc(alias = "CL_INVALID_SPEC_ID")]
     #[cfg(feature = "CL_VERSION_2_2")]
     pub const INVALID_SPEC_ID: Self = Self(-71);
-    /// `CL_MAX_SIZE_RESTRICTION_EXCEEDED`: [OpenCL 2.2](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_MAX_SIZE_RESTRICTION_EXCEEDED)
+    /// `CL_MAX_SIZE_RESTRICTION_EXCEEDED`: An argument is larger than its parameter allows. The source gives the parameter a maximum size. [OpenCL 2.2](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_MAX_SIZE_RESTRICTION_EXCEEDED)
+    #[doc(alias = "CL_MAX_SIZE_RESTRICTION_EXCEEDED")]
     #[cfg(feature = "CL_VERSION_2_2")]
     pub const MAX_SIZE_RESTRICTION_EXCEEDED: Self = Self(-72);
-    /// `CL_INVALID_D3D10_DEVICE_KHR`: [cl_khr_d3d10_sharing](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_INVALID_D3D10_DEVICE_KHR)
+    /// `CL_INVALID_D3D10_DEVICE_KHR`: The Direct3D 10 device cannot be shared. It is on another adapter than the context's devices. [cl_khr_d3d10_sharing](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_INVALID_D3D10_DEVICE_KHR)
+    #[doc(alias = "CL_INVALID_D3D10_DEVICE_KHR")]
     pub const INVALID_D3D10_DEVICE_KHR: Self = Self(-1002);
-    /// `CL_INVALID_D3D10_RESOURCE_KHR`: [cl_khr_d3d10_sharing](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_INVALID_D3D10_RESOURCE_KHR)
+    /// `CL_INVALID_D3D10_RESOURCE_KHR`: The Direct3D 10 resource cannot be shared. It is immutable, is shared already, or belongs to another Direct3D device. [cl_khr_d3d10_sharing](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_INVALID_D3D10_RESOURCE_KHR)
+    #[doc(alias = "CL_INVALID_D3D10_RESOURCE_KHR")]
     pub const INVALID_D3D10_RESOURCE_KHR: Self = Self(-1003);
-    /// `CL_D3D10_RESOURCE_ALREADY_ACQUIRED_KHR`: [cl_khr_d3d10_sharing](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_D3D10_RESOURCE_ALREADY_ACQUIRED_KHR)
+    /// `CL_D3D10_RESOURCE_ALREADY_ACQUIRED_KHR`: The Direct3D 10 resource has been acquired already. An earlier acquisition was never released. [cl_khr_d3d10_sharing](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_D3D10_RESOURCE_ALREADY_ACQUIRED_KHR)
+    #[doc(alias = "CL_D3D10_RESOURCE_ALREADY_ACQUIRED_KHR")]
     pub const D3D10_RESOURCE_ALREADY_ACQUIRED_KHR: Self = Self(-1004);
-    /// `CL_D3D10_RESOURCE_NOT_ACQUIRED_KHR`: [cl_khr_d3d10_sharing](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_D3D10_RESOURCE_NOT_ACQUIRED_KHR)
+    /// `CL_D3D10_RESOURCE_NOT_ACQUIRED_KHR`: The Direct3D 10 resource has not been acquired. A command uses it before its acquisition or after its release. [cl_khr_d3d10_sharing](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_D3D10_RESOURCE_NOT_ACQUIRED_KHR)
+    #[doc(alias = "CL_D3D10_RESOURCE_NOT_ACQUIRED_KHR")]
     pub const D3D10_RESOURCE_NOT_ACQUIRED_KHR: Self = Self(-1005);
-    /// `CL_INVALID_D3D11_DEVICE_KHR`: [cl_khr_d3d11_sharing](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_INVALID_D3D11_DEVICE_KHR)
+    /// `CL_INVALID_D3D11_DEVICE_KHR`: The Direct3D 11 device cannot be shared. It is on another adapter than the context's devices. [cl_khr_d3d11_sharing](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_INVALID_D3D11_DEVICE_KHR)
+    #[doc(alias = "CL_INVALID_D3D11_DEVICE_KHR")]
     pub const INVALID_D3D11_DEVICE_KHR: Self = Self(-1006);
-    /// `CL_INVALID_D3D11_RESOURCE_KHR`: [cl_khr_d3d11_sharing](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_INVALID_D3D11_RESOURCE_KHR)
+    /// `CL_INVALID_D3D11_RESOURCE_KHR`: The Direct3D 11 resource cannot be shared. It is immutable, is shared already, or belongs to another Direct3D device. [cl_khr_d3d11_sharing](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_INVALID_D3D11_RESOURCE_KHR)
+    #[doc(alias = "CL_INVALID_D3D11_RESOURCE_KHR")]
     pub const INVALID_D3D11_RESOURCE_KHR: Self = Self(-1007);
-    /// `CL_D3D11_RESOURCE_ALREADY_ACQUIRED_KHR`: [cl_khr_d3d11_sharing](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_D3D11_RESOURCE_ALREADY_ACQUIRED_KHR)
+    /// `CL_D3D11_RESOURCE_ALREADY_ACQUIRED_KHR`: The Direct3D 11 resource has been acquired already. An earlier acquisition was never released. [cl_khr_d3d11_sharing](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_D3D11_RESOURCE_ALREADY_ACQUIRED_KHR)
+    #[doc(alias = "CL_D3D11_RESOURCE_ALREADY_ACQUIRED_KHR")]
     pub const D3D11_RESOURCE_ALREADY_ACQUIRED_KHR: Self = Self(-1008);
-    /// `CL_D3D11_RESOURCE_NOT_ACQUIRED_KHR`: [cl_khr_d3d11_sharing](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_D3D11_RESOURCE_NOT_ACQUIRED_KHR)
+    /// `CL_D3D11_RESOURCE_NOT_ACQUIRED_KHR`: The Direct3D 11 resource has not been acquired. A command uses it before its acquisition or after its release. [cl_khr_d3d11_sharing](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_D3D11_RESOURCE_NOT_ACQUIRED_KHR)
+    #[doc(alias = "CL_D3D11_RESOURCE_NOT_ACQUIRED_KHR")]
     pub const D3D11_RESOURCE_NOT_ACQUIRED_KHR: Self = Self(-1009);
-    /// `CL_INVALID_DX9_MEDIA_ADAPTER_KHR`: [cl_khr_dx9_media_sharing](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_INVALID_DX9_MEDIA_ADAPTER_KHR)
+    /// `CL_INVALID_DX9_MEDIA_ADAPTER_KHR`: The DirectX 9 adapter cannot be shared. It does not match the context's devices. [cl_khr_dx9_media_sharing](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_INVALID_DX9_MEDIA_ADAPTER_KHR)
+    #[doc(alias = "CL_INVALID_DX9_MEDIA_ADAPTER_KHR")]
     pub const INVALID_DX9_MEDIA_ADAPTER_KHR: Self = Self(-1010);
-    /// `CL_INVALID_DX9_MEDIA_SURFACE_KHR`: [cl_khr_dx9_media_sharing](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_INVALID_DX9_MEDIA_SURFACE_KHR)
+    /// `CL_INVALID_DX9_MEDIA_SURFACE_KHR`: The DirectX 9 surface cannot be shared. It is not in the default pool, or belongs to another adapter. [cl_khr_dx9_media_sharing](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_INVALID_DX9_MEDIA_SURFACE_KHR)
+    #[doc(alias = "CL_INVALID_DX9_MEDIA_SURFACE_KHR")]
     pub const INVALID_DX9_MEDIA_SURFACE_KHR: Self = Self(-1011);
-    /// `CL_DX9_MEDIA_SURFACE_ALREADY_ACQUIRED_KHR`: [cl_khr_dx9_media_sharing](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DX9_MEDIA_SURFACE_ALREADY_ACQUIRED_KHR)
+    /// `CL_DX9_MEDIA_SURFACE_ALREADY_ACQUIRED_KHR`: The DirectX 9 surface has been acquired already. An earlier acquisition was never released. [cl_khr_dx9_media_sharing](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DX9_MEDIA_SURFACE_ALREADY_ACQUIRED_KHR)
+    #[doc(alias = "CL_DX9_MEDIA_SURFACE_ALREADY_ACQUIRED_KHR")]
     pub const DX9_MEDIA_SURFACE_ALREADY_ACQUIRED_KHR: Self = Self(-1012);
-    /// `CL_DX9_MEDIA_SURFACE_NOT_ACQUIRED_KHR`: [cl_khr_dx9_media_sharing](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DX9_MEDIA_SURFACE_NOT_ACQUIRED_KHR)
+    /// `CL_DX9_MEDIA_SURFACE_NOT_ACQUIRED_KHR`: The DirectX 9 surface has not been acquired. A command uses it before its acquisition or after its release. [cl_khr_dx9_media_sharing](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DX9_MEDIA_SURFACE_NOT_ACQUIRED_KHR)
+    #[doc(alias = "CL_DX9_MEDIA_SURFACE_NOT_ACQUIRED_KHR")]
     pub const DX9_MEDIA_SURFACE_NOT_ACQUIRED_KHR: Self = Self(-1013);
-    /// `CL_INVALID_EGL_OBJECT_KHR`: [cl_khr_egl_image](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_INVALID_EGL_OBJECT_KHR)
+    /// `CL_INVALID_EGL_OBJECT_KHR`: The EGL object is not valid here. It has been destroyed, or the memory object was not made from one. [cl_khr_egl_image](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_INVALID_EGL_OBJECT_KHR)
+    #[doc(alias = "CL_INVALID_EGL_OBJECT_KHR")]
     pub const INVALID_EGL_OBJECT_KHR: Self = Self(-1093);
-    /// `CL_EGL_RESOURCE_NOT_ACQUIRED_KHR`: [cl_khr_egl_image](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_EGL_RESOURCE_NOT_ACQUIRED_KHR)
+    /// `CL_EGL_RESOURCE_NOT_ACQUIRED_KHR`: The EGL image has not been acquired. A command uses it before its acquisition or after its release. [cl_khr_egl_image](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_EGL_RESOURCE_NOT_ACQUIRED_KHR)
+    #[doc(alias = "CL_EGL_RESOURCE_NOT_ACQUIRED_KHR")]
     pub const EGL_RESOURCE_NOT_ACQUIRED_KHR: Self = Self(-1092);
-    /// `CL_INVALID_COMMAND_BUFFER_KHR`: [cl_khr_command_buffer (beta)](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_INVALID_COMMAND_BUFFER_KHR)
+    /// `CL_INVALID_COMMAND_BUFFER_KHR`: The command buffer is not valid. It has been released, or the call that should have made it failed. [cl_khr_command_buffer (beta)](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_INVALID_COMMAND_BUFFER_KHR)
+    #[doc(alias = "CL_INVALID_COMMAND_BUFFER_KHR")]
     #[cfg(feature = "beta")]
     pub const INVALID_COMMAND_BUFFER_KHR: Self = Self(-1138);
-    /// `CL_INVALID_SYNC_POINT_WAIT_LIST_KHR`: [cl_khr_command_buffer (beta)](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_INVALID_SYNC_POINT_WAIT_LIST_KHR)
+    /// `CL_INVALID_SYNC_POINT_WAIT_LIST_KHR`: The list of sync points to wait for is not valid. Its count and pointer disagree, or a sync point is another command buffer's. [cl_khr_command_buffer (beta)](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_INVALID_SYNC_POINT_WAIT_LIST_KHR)
+    #[doc(alias = "CL_INVALID_SYNC_POINT_WAIT_LIST_KHR")]
     #[cfg(feature = "beta")]
     pub const INVALID_SYNC_POINT_WAIT_LIST_KHR: Self = Self(-1139);
-    /// `CL_INCOMPATIBLE_COMMAND_QUEUE_KHR`: [cl_khr_command_buffer (beta)](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_INCOMPATIBLE_COMMAND_QUEUE_KHR)
+    /// `CL_INCOMPATIBLE_COMMAND_QUEUE_KHR`: The queue does not suit the command buffer. Its properties are not among those that the device supports and requires for one. [cl_khr_command_buffer (beta)](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_INCOMPATIBLE_COMMAND_QUEUE_KHR)
+    #[doc(alias = "CL_INCOMPATIBLE_COMMAND_QUEUE_KHR")]
     #[cfg(feature = "beta")]
     pub const INCOMPATIBLE_COMMAND_QUEUE_KHR: Self = Self(-1140);
-    /// `CL_INVALID_MUTABLE_COMMAND_KHR`: [cl_khr_command_buffer_mutable_dispatch (beta)](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_INVALID_MUTABLE_COMMAND_KHR)
+    /// `CL_INVALID_MUTABLE_COMMAND_KHR`: The recorded command is not valid here. It belongs to another command buffer. [cl_khr_command_buffer_mutable_dispatch (beta)](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_INVALID_MUTABLE_COMMAND_KHR)
+    #[doc(alias = "CL_INVALID_MUTABLE_COMMAND_KHR")]
     #[cfg(feature = "beta")]
     pub const INVALID_MUTABLE_COMMAND_KHR: Self = Self(-1141);
-    /// `CL_PLATFORM_NOT_FOUND_KHR`: [cl_khr_icd](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_PLATFORM_NOT_FOUND_KHR)
+    /// `CL_PLATFORM_NOT_FOUND_KHR`: The ICD loader found no driver. None is installed, its `.icd` file is missing from `/etc/OpenCL/vendors`, or its library does not load. [cl_khr_icd](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_PLATFORM_NOT_FOUND_KHR)
+    #[doc(alias = "CL_PLATFORM_NOT_FOUND_KHR")]
     pub const PLATFORM_NOT_FOUND_KHR: Self = Self(-1001);
-    /// `CL_CONTEXT_TERMINATED_KHR`: [cl_khr_terminate_context](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_CONTEXT_TERMINATED_KHR)
+    /// `CL_CONTEXT_TERMINATED_KHR`: The context has been terminated. `clTerminateContextKHR` was called on it. [cl_khr_terminate_context](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_CONTEXT_TERMINATED_KHR)
+    #[doc(alias = "CL_CONTEXT_TERMINATED_KHR")]
     pub const CONTEXT_TERMINATED_KHR: Self = Self(-1121);
-    /// `CL_DEVICE_PARTITION_FAILED_EXT`: [cl_ext_device_fission](https://registry.khronos.org/OpenCL/#extspecs)
+    /// `CL_DEVICE_PARTITION_FAILED_EXT`: The device cannot be split that way. It has too few compute units, or cannot be divided further at that level. [cl_ext_device_fission](https://registry.khronos.org/OpenCL/#extspecs)
+    #[doc(alias = "CL_DEVICE_PARTITION_FAILED_EXT")]
     pub const DEVICE_PARTITION_FAILED_EXT: Self = Self(-1057);
-    /// `CL_INVALID_PARTITION_COUNT_EXT`: [cl_ext_device_fission](https://registry.khronos.org/OpenCL/#extspecs)
+    /// `CL_INVALID_PARTITION_COUNT_EXT`: The counts of a partition are not valid. They ask for more compute units than the device has. [cl_ext_device_fission](https://registry.khronos.org/OpenCL/#extspecs)
+    #[doc(alias = "CL_INVALID_PARTITION_COUNT_EXT")]
     pub const INVALID_PARTITION_COUNT_EXT: Self = Self(-1058);
-    /// `CL_INVALID_PARTITION_NAME_EXT`: [cl_ext_device_fission](https://registry.khronos.org/OpenCL/#extspecs)
+    /// `CL_INVALID_PARTITION_NAME_EXT`: A compute unit named in a partition is not valid. The device has no unit of that number. [cl_ext_device_fission](https://registry.khronos.org/OpenCL/#extspecs)
+    #[doc(alias = "CL_INVALID_PARTITION_NAME_EXT")]
     pub const INVALID_PARTITION_NAME_EXT: Self = Self(-1059);
-    /// `CL_GRALLOC_RESOURCE_NOT_ACQUIRED_IMG`: [cl_img_use_gralloc_ptr](https://registry.khronos.org/OpenCL/#extspecs)
+    /// `CL_GRALLOC_RESOURCE_NOT_ACQUIRED_IMG`: The gralloc object has not been acquired. A command uses it before its acquisition or after its release. [cl_img_use_gralloc_ptr](https://registry.khronos.org/OpenCL/#extspecs)
+    #[doc(alias = "CL_GRALLOC_RESOURCE_NOT_ACQUIRED_IMG")]
     pub const GRALLOC_RESOURCE_NOT_ACQUIRED_IMG: Self = Self(0x40D4);
-    /// `CL_INVALID_GRALLOC_OBJECT_IMG`: [cl_img_use_gralloc_ptr](https://registry.khronos.org/OpenCL/#extspecs)
+    /// `CL_INVALID_GRALLOC_OBJECT_IMG`: The memory object is not shared with gralloc. It was made without `CL_MEM_USE_GRALLOC_PTR_IMG`. [cl_img_use_gralloc_ptr](https://registry.khronos.org/OpenCL/#extspecs)
+    #[doc(alias = "CL_INVALID_GRALLOC_OBJECT_IMG")]
     pub const INVALID_GRALLOC_OBJECT_IMG: Self = Self(0x40D5);
-    /// `CL_INVALID_SEMAPHORE_KHR`: [cl_khr_semaphore](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_INVALID_SEMAPHORE_KHR)
+    /// `CL_INVALID_SEMAPHORE_KHR`: The semaphore is not valid. It has been released, or the call that should have made it failed. [cl_khr_semaphore](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_INVALID_SEMAPHORE_KHR)
+    #[doc(alias = "CL_INVALID_SEMAPHORE_KHR")]
     pub const INVALID_SEMAPHORE_KHR: Self = Self(-1142);
-    /// `CL_COMMAND_TERMINATED_ITSELF_WITH_FAILURE_ARM`: [cl_arm_controlled_kernel_termination](https://registry.khronos.org/OpenCL/#extspecs)
+    /// `CL_COMMAND_TERMINATED_ITSELF_WITH_FAILURE_ARM`: A kernel ended its own launch with a failure. A work-item called `arm_terminate_kernel`. [cl_arm_controlled_kernel_termination](https://registry.khronos.org/OpenCL/#extspecs)
+    #[doc(alias = "CL_COMMAND_TERMINATED_ITSELF_WITH_FAILURE_ARM")]
     pub const COMMAND_TERMINATED_ITSELF_WITH_FAILURE_ARM: Self = Self(-1108);
-    /// `CL_INVALID_ACCELERATOR_INTEL`: [cl_intel_accelerator](https://registry.khronos.org/OpenCL/#extspecs)
+    /// `CL_INVALID_ACCELERATOR_INTEL`: The accelerator is not valid. It has been released, or an argument is something else where one is expected. [cl_intel_accelerator](https://registry.khronos.org/OpenCL/#extspecs)
+    #[doc(alias = "CL_INVALID_ACCELERATOR_INTEL")]
     pub const INVALID_ACCELERATOR_INTEL: Self = Self(-1094);
-    /// `CL_INVALID_ACCELERATOR_TYPE_INTEL`: [cl_intel_accelerator](https://registry.khronos.org/OpenCL/#extspecs)
+    /// `CL_INVALID_ACCELERATOR_TYPE_INTEL`: The accelerator's type is not valid here. It is unknown, or not the one that the kernel takes. [cl_intel_accelerator](https://registry.khronos.org/OpenCL/#extspecs)
+    #[doc(alias = "CL_INVALID_ACCELERATOR_TYPE_INTEL")]
     pub const INVALID_ACCELERATOR_TYPE_INTEL: Self = Self(-1095);
-    /// `CL_INVALID_ACCELERATOR_DESCRIPTOR_INTEL`: [cl_intel_accelerator](https://registry.khronos.org/OpenCL/#extspecs)
+    /// `CL_INVALID_ACCELERATOR_DESCRIPTOR_INTEL`: The accelerator's settings are not valid. A field is out of range, or the size is not that of the type's struct. [cl_intel_accelerator](https://registry.khronos.org/OpenCL/#extspecs)
+    #[doc(alias = "CL_INVALID_ACCELERATOR_DESCRIPTOR_INTEL")]
     pub const INVALID_ACCELERATOR_DESCRIPTOR_INTEL: Self = Self(-1096);
-    /// `CL_ACCELERATOR_TYPE_NOT_SUPPORTED_INTEL`: [cl_intel_accelerator](https://registry.khronos.org/OpenCL/#extspecs)
+    /// `CL_ACCELERATOR_TYPE_NOT_SUPPORTED_INTEL`: No device of the context has that accelerator. The hardware lacks the unit. [cl_intel_accelerator](https://registry.khronos.org/OpenCL/#extspecs)
+    #[doc(alias = "CL_ACCELERATOR_TYPE_NOT_SUPPORTED_INTEL")]
     pub const ACCELERATOR_TYPE_NOT_SUPPORTED_INTEL: Self = Self(-1097);
-    /// `CL_CANCELLED_IMG`: [cl_img_cancel_command](https://registry.khronos.org/OpenCL/#extspecs)
+    /// `CL_CANCELLED_IMG`: The command was cancelled. Its event was passed to `clCancelCommandsIMG`. [cl_img_cancel_command](https://registry.khronos.org/OpenCL/#extspecs)
+    #[doc(alias = "CL_CANCELLED_IMG")]
     pub const CANCELLED_IMG: Self = Self(-1126);
-    /// `CL_INVALID_GL_SHAREGROUP_REFERENCE_KHR`: [cl_khr_gl_sharing](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_INVALID_GL_SHAREGROUP_REFERENCE_KHR)
+    /// `CL_INVALID_GL_SHAREGROUP_REFERENCE_KHR`: The OpenGL context cannot be shared. It is not current, or belongs to another device or driver. [cl_khr_gl_sharing](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_INVALID_GL_SHAREGROUP_REFERENCE_KHR)
+    #[doc(alias = "CL_INVALID_GL_SHAREGROUP_REFERENCE_KHR")]
     pub const INVALID_GL_SHAREGROUP_REFERENCE_KHR: Self = Self(-1000);
-    /// `CL_INVALID_VA_API_MEDIA_ADAPTER_INTEL`: [cl_intel_va_api_media_sharing](https://registry.khronos.org/OpenCL/#extspecs)
+    /// `CL_INVALID_VA_API_MEDIA_ADAPTER_INTEL`: The VA-API display cannot be shared. It does not match the context's devices. [cl_intel_va_api_media_sharing](https://registry.khronos.org/OpenCL/#extspecs)
+    #[doc(alias = "CL_INVALID_VA_API_MEDIA_ADAPTER_INTEL")]
     pub const INVALID_VA_API_MEDIA_ADAPTER_INTEL: Self = Self(-1098);
-    /// `CL_INVALID_VA_API_MEDIA_SURFACE_INTEL`: [cl_intel_va_api_media_sharing](https://registry.khronos.org/OpenCL/#extspecs)
+    /// `CL_INVALID_VA_API_MEDIA_SURFACE_INTEL`: The VA-API surface cannot be shared. It is shared already, or belongs to another display. [cl_intel_va_api_media_sharing](https://registry.khronos.org/OpenCL/#extspecs)
+    #[doc(alias = "CL_INVALID_VA_API_MEDIA_SURFACE_INTEL")]
     pub const INVALID_VA_API_MEDIA_SURFACE_INTEL: Self = Self(-1099);
-    /// `CL_VA_API_MEDIA_SURFACE_ALREADY_ACQUIRED_INTEL`: [cl_intel_va_api_media_sharing](https://registry.khronos.org/OpenCL/#extspecs)
+    /// `CL_VA_API_MEDIA_SURFACE_ALREADY_ACQUIRED_INTEL`: The VA-API surface has been acquired already. An earlier acquisition was never released. [cl_intel_va_api_media_sharing](https://registry.khronos.org/OpenCL/#extspecs)
+    #[doc(alias = "CL_VA_API_MEDIA_SURFACE_ALREADY_ACQUIRED_INTEL")]
     pub const VA_API_MEDIA_SURFACE_ALREADY_ACQUIRED_INTEL: Self = Self(-1100);
-    /// `CL_VA_API_MEDIA_SURFACE_NOT_ACQUIRED_INTEL`: [cl_intel_va_api_media_sharing](https://registry.khronos.org/OpenCL/#extspecs)
+    /// `CL_VA_API_MEDIA_SURFACE_NOT_ACQUIRED_INTEL`: The VA-API surface has not been acquired. A command uses it before its acquisition or after its release. [cl_intel_va_api_media_sharing](https://registry.khronos.org/OpenCL/#extspecs)
+    #[doc(alias = "CL_VA_API_MEDIA_SURFACE_NOT_ACQUIRED_INTEL")]
     pub const VA_API_MEDIA_SURFACE_NOT_ACQUIRED_INTEL: Self = Self(-1101);
-    /// `CL_INVALID_DX9_DEVICE_INTEL`: [cl_intel_dx9_media_sharing](https://registry.khronos.org/OpenCL/#extspecs)
+    /// `CL_INVALID_DX9_DEVICE_INTEL`: The DirectX 9 adapter cannot be shared. It does not match the context's devices. [cl_intel_dx9_media_sharing](https://registry.khronos.org/OpenCL/#extspecs)
+    #[doc(alias = "CL_INVALID_DX9_DEVICE_INTEL")]
     pub const INVALID_DX9_DEVICE_INTEL: Self = Self(-1010);
-    /// `CL_INVALID_DX9_RESOURCE_INTEL`: [cl_intel_dx9_media_sharing](https://registry.khronos.org/OpenCL/#extspecs)
+    /// `CL_INVALID_DX9_RESOURCE_INTEL`: The DirectX 9 surface cannot be shared. It is not in the default pool, or belongs to another adapter. [cl_intel_dx9_media_sharing](https://registry.khronos.org/OpenCL/#extspecs)
+    #[doc(alias = "CL_INVALID_DX9_RESOURCE_INTEL")]
     pub const INVALID_DX9_RESOURCE_INTEL: Self = Self(-1011);
-    /// `CL_DX9_RESOURCE_ALREADY_ACQUIRED_INTEL`: [cl_intel_dx9_media_sharing](https://registry.khronos.org/OpenCL/#extspecs)
+    /// `CL_DX9_RESOURCE_ALREADY_ACQUIRED_INTEL`: The DirectX 9 surface has been acquired already. An earlier acquisition was never released. [cl_intel_dx9_media_sharing](https://registry.khronos.org/OpenCL/#extspecs)
+    #[doc(alias = "CL_DX9_RESOURCE_ALREADY_ACQUIRED_INTEL")]
     pub const DX9_RESOURCE_ALREADY_ACQUIRED_INTEL: Self = Self(-1012);
-    /// `CL_DX9_RESOURCE_NOT_ACQUIRED_INTEL`: [cl_intel_dx9_media_sharing](https://registry.khronos.org/OpenCL/#extspecs)
+    /// `CL_DX9_RESOURCE_NOT_ACQUIRED_INTEL`: The DirectX 9 surface has not been acquired. A command uses it before its acquisition or after its release. [cl_intel_dx9_media_sharing](https://registry.khronos.org/OpenCL/#extspecs)
+    #[doc(alias = "CL_DX9_RESOURCE_NOT_ACQUIRED_INTEL")]
     pub const DX9_RESOURCE_NOT_ACQUIRED_INTEL: Self = Self(-1013);
-
     /// Every name, with its value.
     pub const NAMES: &'static crate::Names = &NAMES;
 }
 
-static NAMES: crate::Names = crate::Names { c_type: "cl_int", is_flags: false, entries: &[
-    ("CL_SUCCESS", 0),
-    ("CL_DEVICE_NOT_FOUND", -1),
-    ("CL_DEVICE_NOT_AVAILABLE", -2),
-    ("CL_COMPILER_NOT_AVAILABLE", -3),
-    ("CL_MEM_OBJECT_ALLOCATION_FAILURE", -4),
-    ("CL_OUT_OF_RESOURCES", -5),
-    ("CL_OUT_OF_HOST_MEMORY", -6),
-    ("CL_PROFILING_INFO_NOT_AVAILABLE", -7),
-    ("CL_MEM_COPY_OVERLAP", -8),
-    ("CL_IMAGE_FORMAT_MISMATCH", -9),
-    ("CL_IMAGE_FORMAT_NOT_SUPPORTED", -10),
-    ("CL_BUILD_PROGRAM_FAILURE", -11),
-    ("CL_MAP_FAILURE", -12),
-    ("CL_MISALIGNED_SUB_BUFFER_OFFSET", -13),
-    ("CL_EXEC_STATUS_ERROR_FOR_EVENTS_IN_WAIT_LIST", -14),
-    ("CL_COMPILE_PROGRAM_FAILURE", -15),
-    ("CL_LINKER_NOT_AVAILABLE", -16),
-    ("CL_LINK_PROGRAM_FAILURE", -17),
-    ("CL_DEVICE_PARTITION_FAILED", -18),
-    ("CL_KERNEL_ARG_INFO_NOT_AVAILABLE", -19),
-    ("CL_INVALID_VALUE", -30),
-    ("CL_INVALID_DEVICE_TYPE", -31),
-    ("CL_INVALID_PLATFORM", -32),
-    ("CL_INVALID_DEVICE", -33),
-    ("CL_INVALID_CONTEXT", -34),
-    ("CL_INVALID_QUEUE_PROPERTIES", -35),
-    ("CL_INVALID_COMMAND_QUEUE", -36),
-    ("CL_INVALID_HOST_PTR", -37),
-    ("CL_INVALID_MEM_OBJECT", -38),
-    ("CL_INVALID_IMAGE_FORMAT_DESCRIPTOR", -39),
-    ("CL_INVALID_IMAGE_SIZE", -40),
-    ("CL_INVALID_SAMPLER", -41),
-    ("CL_INVALID_BINARY", -42),
-    ("CL_INVALID_BUILD_OPTIONS", -43),
-    ("CL_INVALID_PROGRAM", -44),
-    ("CL_INVALID_PROGRAM_EXECUTABLE", -45),
-    ("CL_INVALID_KERNEL_NAME", -46),
-    ("CL_INVALID_KERNEL_DEFINITION", -47),
-    ("CL_INVALID_KERNEL", -48),
-    ("CL_INVALID_ARG_INDEX", -49),
-    ("CL_INVALID_ARG_VALUE", -50),
-    ("CL_INVALID_ARG_SIZE", -51),
-    ("CL_INVALID_KERNEL_ARGS", -52),
-    ("CL_INVALID_WORK_DIMENSION", -53),
-    ("CL_INVALID_WORK_GROUP_SIZE", -54),
-    ("CL_INVALID_WORK_ITEM_SIZE", -55),
-    ("CL_INVALID_GLOBAL_OFFSET", -56),
-    ("CL_INVALID_EVENT_WAIT_LIST", -57),
-    ("CL_INVALID_EVENT", -58),
-    ("CL_INVALID_OPERATION", -59),
-    ("CL_INVALID_GL_OBJECT", -60),
-    ("CL_INVALID_BUFFER_SIZE", -61),
-    ("CL_INVALID_MIP_LEVEL", -62),
-    ("CL_INVALID_GLOBAL_WORK_SIZE", -63),
-    ("CL_INVALID_PROPERTY", -64),
-    ("CL_INVALID_IMAGE_DESCRIPTOR", -65),
-    ("CL_INVALID_COMPILER_OPTIONS", -66),
-    ("CL_INVALID_LINKER_OPTIONS", -67),
-    ("CL_INVALID_DEVICE_PARTITION_COUNT", -68),
-    ("CL_INVALID_PIPE_SIZE", -69),
-    ("CL_INVALID_DEVICE_QUEUE", -70),
-    ("CL_INVALID_SPEC_ID", -71),
-    ("CL_MAX_SIZE_RESTRICTION_EXCEEDED", -72),
-    ("CL_INVALID_D3D10_DEVICE_KHR", -1002),
-    ("CL_INVALID_D3D10_RESOURCE_KHR", -1003),
-    ("CL_D3D10_RESOURCE_ALREADY_ACQUIRED_KHR", -1004),
-    ("CL_D3D10_RESOURCE_NOT_ACQUIRED_KHR", -1005),
-    ("CL_INVALID_D3D11_DEVICE_KHR", -1006),
-    ("CL_INVALID_D3D11_RESOURCE_KHR", -1007),
-    ("CL_D3D11_RESOURCE_ALREADY_ACQUIRED_KHR", -1008),
-    ("CL_D3D11_RESOURCE_NOT_ACQUIRED_KHR", -1009),
-    ("CL_INVALID_DX9_MEDIA_ADAPTER_KHR", -1010),
-    ("CL_INVALID_DX9_MEDIA_SURFACE_KHR", -1011),
-    ("CL_DX9_MEDIA_SURFACE_ALREADY_ACQUIRED_KHR", -1012),
-    ("CL_DX9_MEDIA_SURFACE_NOT_ACQUIRED_KHR", -1013),
-    ("CL_INVALID_EGL_OBJECT_KHR", -1093),
-    ("CL_EGL_RESOURCE_NOT_ACQUIRED_KHR", -1092),
-    ("CL_INVALID_COMMAND_BUFFER_KHR", -1138),
-    ("CL_INVALID_SYNC_POINT_WAIT_LIST_KHR", -1139),
-    ("CL_INCOMPATIBLE_COMMAND_QUEUE_KHR", -1140),
-    ("CL_INVALID_MUTABLE_COMMAND_KHR", -1141),
-    ("CL_PLATFORM_NOT_FOUND_KHR", -1001),
-    ("CL_CONTEXT_TERMINATED_KHR", -1121),
-    ("CL_DEVICE_PARTITION_FAILED_EXT", -1057),
-    ("CL_INVALID_PARTITION_COUNT_EXT", -1058),
-    ("CL_INVALID_PARTITION_NAME_EXT", -1059),
-    ("CL_GRALLOC_RESOURCE_NOT_ACQUIRED_IMG", 0x40D4),
-    ("CL_INVALID_GRALLOC_OBJECT_IMG", 0x40D5),
-    ("CL_INVALID_SEMAPHORE_KHR", -1142),
-    ("CL_COMMAND_TERMINATED_ITSELF_WITH_FAILURE_ARM", -1108),
-    ("CL_INVALID_ACCELERATOR_INTEL", -1094),
-    ("CL_INVALID_ACCELERATOR_TYPE_INTEL", -1095),
-    ("CL_INVALID_ACCELERATOR_DESCRIPTOR_INTEL", -1096),
-    ("CL_ACCELERATOR_TYPE_NOT_SUPPORTED_INTEL", -1097),
-    ("CL_CANCELLED_IMG", -1126),
-    ("CL_INVALID_GL_SHAREGROUP_REFERENCE_KHR", -1000),
-    ("CL_INVALID_VA_API_MEDIA_ADAPTER_INTEL", -1098),
-    ("CL_INVALID_VA_API_MEDIA_SURFACE_INTEL", -1099),
-    ("CL_VA_API_MEDIA_SURFACE_ALREADY_ACQUIRED_INTEL", -1100),
-    ("CL_VA_API_MEDIA_SURFACE_NOT_ACQUIRED_INTEL", -1101),
-    ("CL_INVALID_DX9_DEVICE_INTEL", -1010),
-    ("CL_INVALID_DX9_RESOURCE_INTEL", -1011),
-    ("CL_DX9_RESOURCE_ALREADY_ACQUIRED_INTEL", -1012),
-    ("CL_DX9_RESOURCE_NOT_ACQUIRED_INTEL", -1013),
-] };
+static NAMES: crate::Names = crate::Names {
+    c_type: "cl_int",
+    is_flags: false,
+    entries: &[
+        ("CL_SUCCESS", 0),
+        ("CL_DEVICE_NOT_FOUND", -1),
+        ("CL_DEVICE_NOT_AVAILABLE", -2),
+        ("CL_COMPILER_NOT_AVAILABLE", -3),
+        ("CL_MEM_OBJECT_ALLOCATION_FAILURE", -4),
+        ("CL_OUT_OF_RESOURCES", -5),
+        ("CL_OUT_OF_HOST_MEMORY", -6),
+        ("CL_PROFILING_INFO_NOT_AVAILABLE", -7),
+        ("CL_MEM_COPY_OVERLAP", -8),
+        ("CL_IMAGE_FORMAT_MISMATCH", -9),
+        ("CL_IMAGE_FORMAT_NOT_SUPPORTED", -10),
+        ("CL_BUILD_PROGRAM_FAILURE", -11),
+        ("CL_MAP_FAILURE", -12),
+        ("CL_MISALIGNED_SUB_BUFFER_OFFSET", -13),
+        ("CL_EXEC_STATUS_ERROR_FOR_EVENTS_IN_WAIT_LIST", -14),
+        ("CL_COMPILE_PROGRAM_FAILURE", -15),
+        ("CL_LINKER_NOT_AVAILABLE", -16),
+        ("CL_LINK_PROGRAM_FAILURE", -17),
+        ("CL_DEVICE_PARTITION_FAILED", -18),
+        ("CL_KERNEL_ARG_INFO_NOT_AVAILABLE", -19),
+        ("CL_INVALID_VALUE", -30),
+        ("CL_INVALID_DEVICE_TYPE", -31),
+        ("CL_INVALID_PLATFORM", -32),
+        ("CL_INVALID_DEVICE", -33),
+        ("CL_INVALID_CONTEXT", -34),
+        ("CL_INVALID_QUEUE_PROPERTIES", -35),
+        ("CL_INVALID_COMMAND_QUEUE", -36),
+        ("CL_INVALID_HOST_PTR", -37),
+        ("CL_INVALID_MEM_OBJECT", -38),
+        ("CL_INVALID_IMAGE_FORMAT_DESCRIPTOR", -39),
+        ("CL_INVALID_IMAGE_SIZE", -40),
+        ("CL_INVALID_SAMPLER", -41),
+        ("CL_INVALID_BINARY", -42),
+        ("CL_INVALID_BUILD_OPTIONS", -43),
+        ("CL_INVALID_PROGRAM", -44),
+        ("CL_INVALID_PROGRAM_EXECUTABLE", -45),
+        ("CL_INVALID_KERNEL_NAME", -46),
+        ("CL_INVALID_KERNEL_DEFINITION", -47),
+        ("CL_INVALID_KERNEL", -48),
+        ("CL_INVALID_ARG_INDEX", -49),
+        ("CL_INVALID_ARG_VALUE", -50),
+        ("CL_INVALID_ARG_SIZE", -51),
+        ("CL_INVALID_KERNEL_ARGS", -52),
+        ("CL_INVALID_WORK_DIMENSION", -53),
+        ("CL_INVALID_WORK_GROUP_SIZE", -54),
+        ("CL_INVALID_WORK_ITEM_SIZE", -55),
+        ("CL_INVALID_GLOBAL_OFFSET", -56),
+        ("CL_INVALID_EVENT_WAIT_LIST", -57),
+        ("CL_INVALID_EVENT", -58),
+        ("CL_INVALID_OPERATION", -59),
+        ("CL_INVALID_GL_OBJECT", -60),
+        ("CL_INVALID_BUFFER_SIZE", -61),
+        ("CL_INVALID_MIP_LEVEL", -62),
+        ("CL_INVALID_GLOBAL_WORK_SIZE", -63),
+        ("CL_INVALID_PROPERTY", -64),
+        ("CL_INVALID_IMAGE_DESCRIPTOR", -65),
+        ("CL_INVALID_COMPILER_OPTIONS", -66),
+        ("CL_INVALID_LINKER_OPTIONS", -67),
+        ("CL_INVALID_DEVICE_PARTITION_COUNT", -68),
+        ("CL_INVALID_PIPE_SIZE", -69),
+        ("CL_INVALID_DEVICE_QUEUE", -70),
+        ("CL_INVALID_SPEC_ID", -71),
+        ("CL_MAX_SIZE_RESTRICTION_EXCEEDED", -72),
+        ("CL_INVALID_D3D10_DEVICE_KHR", -1002),
+        ("CL_INVALID_D3D10_RESOURCE_KHR", -1003),
+        ("CL_D3D10_RESOURCE_ALREADY_ACQUIRED_KHR", -1004),
+        ("CL_D3D10_RESOURCE_NOT_ACQUIRED_KHR", -1005),
+        ("CL_INVALID_D3D11_DEVICE_KHR", -1006),
+        ("CL_INVALID_D3D11_RESOURCE_KHR", -1007),
+        ("CL_D3D11_RESOURCE_ALREADY_ACQUIRED_KHR", -1008),
+        ("CL_D3D11_RESOURCE_NOT_ACQUIRED_KHR", -1009),
+        ("CL_INVALID_DX9_MEDIA_ADAPTER_KHR", -1010),
+        ("CL_INVALID_DX9_MEDIA_SURFACE_KHR", -1011),
+        ("CL_DX9_MEDIA_SURFACE_ALREADY_ACQUIRED_KHR", -1012),
+        ("CL_DX9_MEDIA_SURFACE_NOT_ACQUIRED_KHR", -1013),
+        ("CL_INVALID_EGL_OBJECT_KHR", -1093),
+        ("CL_EGL_RESOURCE_NOT_ACQUIRED_KHR", -1092),
+        ("CL_INVALID_COMMAND_BUFFER_KHR", -1138),
+        ("CL_INVALID_SYNC_POINT_WAIT_LIST_KHR", -1139),
+        ("CL_INCOMPATIBLE_COMMAND_QUEUE_KHR", -1140),
+        ("CL_INVALID_MUTABLE_COMMAND_KHR", -1141),
+        ("CL_PLATFORM_NOT_FOUND_KHR", -1001),
+        ("CL_CONTEXT_TERMINATED_KHR", -1121),
+        ("CL_DEVICE_PARTITION_FAILED_EXT", -1057),
+        ("CL_INVALID_PARTITION_COUNT_EXT", -1058),
+        ("CL_INVALID_PARTITION_NAME_EXT", -1059),
+        ("CL_GRALLOC_RESOURCE_NOT_ACQUIRED_IMG", 0x40D4),
+        ("CL_INVALID_GRALLOC_OBJECT_IMG", 0x40D5),
+        ("CL_INVALID_SEMAPHORE_KHR", -1142),
+        ("CL_COMMAND_TERMINATED_ITSELF_WITH_FAILURE_ARM", -1108),
+        ("CL_INVALID_ACCELERATOR_INTEL", -1094),
+        ("CL_INVALID_ACCELERATOR_TYPE_INTEL", -1095),
+        ("CL_INVALID_ACCELERATOR_DESCRIPTOR_INTEL", -1096),
+        ("CL_ACCELERATOR_TYPE_NOT_SUPPORTED_INTEL", -1097),
+        ("CL_CANCELLED_IMG", -1126),
+        ("CL_INVALID_GL_SHAREGROUP_REFERENCE_KHR", -1000),
+        ("CL_INVALID_VA_API_MEDIA_ADAPTER_INTEL", -1098),
+        ("CL_INVALID_VA_API_MEDIA_SURFACE_INTEL", -1099),
+        ("CL_VA_API_MEDIA_SURFACE_ALREADY_ACQUIRED_INTEL", -1100),
+        ("CL_VA_API_MEDIA_SURFACE_NOT_ACQUIRED_INTEL", -1101),
+        ("CL_INVALID_DX9_DEVICE_INTEL", -1010),
+        ("CL_INVALID_DX9_RESOURCE_INTEL", -1011),
+        ("CL_DX9_RESOURCE_ALREADY_ACQUIRED_INTEL", -1012),
+        ("CL_DX9_RESOURCE_NOT_ACQUIRED_INTEL", -1013),
+    ],
+};
+
+static EXPLANATIONS: &[Explanation] = &[
+    (0, "The call succeeded.", None),
+    (
+        -1,
+        "No device matches.",
+        Some("The platform has no device of that type, or the user may not open it."),
+    ),
+    (
+        -2,
+        "The device cannot be used now.",
+        Some("Another process holds it exclusively, or it is switched off."),
+    ),
+    (
+        -3,
+        "The driver has no compiler.",
+        Some(
+            "The device takes only binaries, or the driver's compiler is not installed.",
+        ),
+    ),
+    (
+        -4,
+        "The device is out of memory.",
+        Some(
+            "Too many objects are alive. Drivers allocate at first use, so a later command may report it.",
+        ),
+    ),
+    (
+        -5,
+        "The device ran out of a resource.",
+        Some(
+            "A kernel needs too many registers or too much local memory, or an earlier one went out of bounds.",
+        ),
+    ),
+    (
+        -6,
+        "The host is out of memory.",
+        Some(
+            "Objects such as events are never released, or the process has reached a limit.",
+        ),
+    ),
+    (
+        -7,
+        "The event has no times.",
+        Some(
+            "Its queue lacks `CL_QUEUE_PROFILING_ENABLE`, its command is not complete, or it is a user event.",
+        ),
+    ),
+    (
+        -8,
+        "The source and the destination overlap.",
+        Some("They are the same object, or sub-buffers of the same buffer."),
+    ),
+    (
+        -9,
+        "The two images differ in format.",
+        Some("A copy does not convert between channel orders or types."),
+    ),
+    (
+        -10,
+        "The device does not support the image's format.",
+        Some(
+            "`clGetSupportedImageFormats` does not list it for these flags. Few devices have three channels.",
+        ),
+    ),
+    (
+        -11,
+        "The program does not compile.",
+        Some(
+            "The source has an error, or calls a function that it does not define. `CL_PROGRAM_BUILD_LOG` says which.",
+        ),
+    ),
+    (
+        -12,
+        "The region cannot be mapped.",
+        Some("It does not fit the host's address space."),
+    ),
+    (
+        -13,
+        "The sub-buffer does not start at a multiple of the device's base alignment.",
+        Some("`CL_DEVICE_MEM_BASE_ADDR_ALIGN` is in bits, and the offset is in bytes."),
+    ),
+    (
+        -14,
+        "A command that was waited for failed.",
+        Some("A kernel faulted, or a user event was given a negative status."),
+    ),
+    (
+        -15,
+        "The program does not compile.",
+        Some(
+            "The source has an error, or a header is missing. `CL_PROGRAM_BUILD_LOG` says which.",
+        ),
+    ),
+    (-16, "The driver has no linker.", Some("The device takes only finished binaries.")),
+    (
+        -17,
+        "The programs do not link.",
+        Some(
+            "A function is defined twice or not at all. `CL_PROGRAM_BUILD_LOG` says which.",
+        ),
+    ),
+    (
+        -18,
+        "The device cannot be split that way.",
+        Some("It has too few compute units, or cannot be divided further at that level."),
+    ),
+    (
+        -19,
+        "The program has no descriptions of its kernels' parameters.",
+        Some("It was built from a binary, or without `-cl-kernel-arg-info`."),
+    ),
+    (
+        -30,
+        "The driver does not know or does not accept a value.",
+        Some(
+            "A range is out of bounds, flags contradict each other, or a query is newer than the driver.",
+        ),
+    ),
+    (
+        -31,
+        "The device type is not valid.",
+        Some("It is 0, or has bits that name no type."),
+    ),
+    (
+        -32,
+        "The platform is not valid.",
+        Some(
+            "It is null where the loader has no default, or a context's properties lack `CL_CONTEXT_PLATFORM`.",
+        ),
+    ),
+    (
+        -33,
+        "The device is not valid here.",
+        Some("It does not belong to this context or program."),
+    ),
+    (
+        -34,
+        "The context is not valid here.",
+        Some(
+            "The objects of the call belong to different contexts, or the context has been released.",
+        ),
+    ),
+    (
+        -35,
+        "The device has no queues of that kind.",
+        Some("It cannot run commands out of order, or has no on-device queues."),
+    ),
+    (
+        -36,
+        "The queue is not valid.",
+        Some("It has been released, or the driver gave it up after a kernel faulted."),
+    ),
+    (
+        -37,
+        "The host pointer and the flags disagree.",
+        Some(
+            "A pointer needs `CL_MEM_USE_HOST_PTR` or `CL_MEM_COPY_HOST_PTR`, and each of those needs a pointer.",
+        ),
+    ),
+    (
+        -38,
+        "The memory object is not valid here.",
+        Some(
+            "It has been released, it is of the wrong kind, or an argument is something else where one is expected.",
+        ),
+    ),
+    (
+        -39,
+        "The image format is not valid.",
+        Some("That channel order and channel type do not go together."),
+    ),
+    (
+        -40,
+        "The image's size is not valid.",
+        Some("It is empty, or too large for the device."),
+    ),
+    (
+        -41,
+        "The sampler is not valid.",
+        Some(
+            "It has been released, or an argument is something else where one is expected.",
+        ),
+    ),
+    (
+        -42,
+        "The binary is not valid.",
+        Some(
+            "It is damaged, or was made for another device or by another version of the driver.",
+        ),
+    ),
+    (
+        -43,
+        "The driver does not accept an option.",
+        Some("It is misspelled or another vendor's, or a path has spaces and no quotes."),
+    ),
+    (
+        -44,
+        "The program is not valid.",
+        Some("It has been released, or the call that should have made it failed."),
+    ),
+    (
+        -45,
+        "The program was not built and linked for this device.",
+        Some(
+            "Its build failed or was left out. A program made from binaries must be built too.",
+        ),
+    ),
+    (
+        -46,
+        "The program has no kernel of that name.",
+        Some(
+            "The name is misspelled, the function lacks `kernel`, or an `#if` left it out.",
+        ),
+    ),
+    (
+        -47,
+        "The kernel's parameters differ between devices.",
+        Some("The source or the options were not the same for each."),
+    ),
+    (
+        -48,
+        "The kernel is not valid.",
+        Some("It has been released, or the call that should have made it failed."),
+    ),
+    (
+        -49,
+        "The kernel has no parameter of that index.",
+        Some(
+            "Indices start at 0, and the host's list may be out of step with the source.",
+        ),
+    ),
+    (
+        -50,
+        "An argument does not suit its parameter.",
+        Some(
+            "A `local` pointer was given a value, a number was given null, or an image's flags forbid the kernel's access.",
+        ),
+    ),
+    (
+        -51,
+        "An argument's size is not that of its parameter.",
+        Some(
+            "The host's type is wider or narrower, or a buffer's size was passed in the place of its handle's.",
+        ),
+    ),
+    (
+        -52,
+        "An argument of the kernel has not been set.",
+        Some("A call of `clSetKernelArg` is missing, or failed unnoticed."),
+    ),
+    (
+        -53,
+        "The number of dimensions is not valid.",
+        Some("It is 0, or above `CL_DEVICE_MAX_WORK_ITEM_DIMENSIONS`."),
+    ),
+    (
+        -54,
+        "The local size is not valid.",
+        Some(
+            "It must fit the kernel's limit, equal any size that it requires, and usually divide the global size.",
+        ),
+    ),
+    (
+        -55,
+        "The local size exceeds the device's limit in one dimension.",
+        Some("The limit of the last dimension is often lower than the others."),
+    ),
+    (
+        -56,
+        "The global offset is not valid.",
+        Some("The offset and the size together exceed the device's `size_t`."),
+    ),
+    (
+        -57,
+        "The list of events to wait for is not valid.",
+        Some(
+            "Its count is 0 with a pointer or above 0 without one, or an event has been released.",
+        ),
+    ),
+    (
+        -58,
+        "The event is not valid here.",
+        Some(
+            "It has been released, its command was never queued, or a user event is expected.",
+        ),
+    ),
+    (
+        -59,
+        "The call is not allowed here.",
+        Some("The device lacks this feature, or the object's flags or state forbid it."),
+    ),
+    (
+        -60,
+        "The OpenGL object is not valid here.",
+        Some(
+            "It has no storage yet, is of the wrong kind, or belongs to another OpenGL context.",
+        ),
+    ),
+    (
+        -61,
+        "The buffer's size is not valid.",
+        Some("It is 0, or exceeds the device's largest allocation."),
+    ),
+    (
+        -62,
+        "The image has no such mipmap level.",
+        Some("The level is out of range, or the driver shares only level 0."),
+    ),
+    (
+        -63,
+        "The global size is not valid.",
+        Some(
+            "It exceeds the device's `size_t`, or is 0 on a driver older than OpenCL 2.1.",
+        ),
+    ),
+    (
+        -64,
+        "The property list is not valid.",
+        Some(
+            "A key is unknown or repeated, a value does not suit its key, or the final 0 is missing.",
+        ),
+    ),
+    (
+        -65,
+        "The image's description is not valid.",
+        Some(
+            "A size or a pitch does not suit the kind of image, or unused fields are not 0.",
+        ),
+    ),
+    (
+        -66,
+        "The compiler does not accept an option.",
+        Some("It is misspelled, another vendor's, or meant for the linker."),
+    ),
+    (
+        -67,
+        "The linker does not accept an option.",
+        Some(
+            "It is meant for the compiler, or `-enable-link-options` lacks `-create-library`.",
+        ),
+    ),
+    (
+        -68,
+        "The counts of a partition are not valid.",
+        Some("They ask for more sub-devices or compute units than the device has."),
+    ),
+    (
+        -69,
+        "The pipe's size is not valid.",
+        Some(
+            "The packets' size or number is 0, or a packet exceeds `CL_DEVICE_PIPE_MAX_PACKET_SIZE`.",
+        ),
+    ),
+    (
+        -70,
+        "The argument is not an on-device queue.",
+        Some("A host queue was passed for a `queue_t` parameter."),
+    ),
+    (
+        -71,
+        "The module has no specialisation constant of that number.",
+        Some("The number is not the one in its `SpecId` decoration."),
+    ),
+    (
+        -72,
+        "An argument is larger than its parameter allows.",
+        Some("The source gives the parameter a maximum size."),
+    ),
+    (
+        -1002,
+        "The Direct3D 10 device cannot be shared.",
+        Some("It is on another adapter than the context's devices."),
+    ),
+    (
+        -1003,
+        "The Direct3D 10 resource cannot be shared.",
+        Some(
+            "It is immutable, is shared already, or belongs to another Direct3D device.",
+        ),
+    ),
+    (
+        -1004,
+        "The Direct3D 10 resource has been acquired already.",
+        Some("An earlier acquisition was never released."),
+    ),
+    (
+        -1005,
+        "The Direct3D 10 resource has not been acquired.",
+        Some("A command uses it before its acquisition or after its release."),
+    ),
+    (
+        -1006,
+        "The Direct3D 11 device cannot be shared.",
+        Some("It is on another adapter than the context's devices."),
+    ),
+    (
+        -1007,
+        "The Direct3D 11 resource cannot be shared.",
+        Some(
+            "It is immutable, is shared already, or belongs to another Direct3D device.",
+        ),
+    ),
+    (
+        -1008,
+        "The Direct3D 11 resource has been acquired already.",
+        Some("An earlier acquisition was never released."),
+    ),
+    (
+        -1009,
+        "The Direct3D 11 resource has not been acquired.",
+        Some("A command uses it before its acquisition or after its release."),
+    ),
+    (
+        -1010,
+        "The DirectX 9 adapter cannot be shared.",
+        Some("It does not match the context's devices."),
+    ),
+    (
+        -1011,
+        "The DirectX 9 surface cannot be shared.",
+        Some("It is not in the default pool, or belongs to another adapter."),
+    ),
+    (
+        -1012,
+        "The DirectX 9 surface has been acquired already.",
+        Some("An earlier acquisition was never released."),
+    ),
+    (
+        -1013,
+        "The DirectX 9 surface has not been acquired.",
+        Some("A command uses it before its acquisition or after its release."),
+    ),
+    (
+        -1093,
+        "The EGL object is not valid here.",
+        Some("It has been destroyed, or the memory object was not made from one."),
+    ),
+    (
+        -1092,
+        "The EGL image has not been acquired.",
+        Some("A command uses it before its acquisition or after its release."),
+    ),
+    (
+        -1138,
+        "The command buffer is not valid.",
+        Some("It has been released, or the call that should have made it failed."),
+    ),
+    (
+        -1139,
+        "The list of sync points to wait for is not valid.",
+        Some(
+            "Its count and pointer disagree, or a sync point is another command buffer's.",
+        ),
+    ),
+    (
+        -1140,
+        "The queue does not suit the command buffer.",
+        Some(
+            "Its properties are not among those that the device supports and requires for one.",
+        ),
+    ),
+    (
+        -1141,
+        "The recorded command is not valid here.",
+        Some("It belongs to another command buffer."),
+    ),
+    (
+        -1001,
+        "The ICD loader found no driver.",
+        Some(
+            "None is installed, its `.icd` file is missing from `/etc/OpenCL/vendors`, or its library does not load.",
+        ),
+    ),
+    (
+        -1121,
+        "The context has been terminated.",
+        Some("`clTerminateContextKHR` was called on it."),
+    ),
+    (
+        -1057,
+        "The device cannot be split that way.",
+        Some("It has too few compute units, or cannot be divided further at that level."),
+    ),
+    (
+        -1058,
+        "The counts of a partition are not valid.",
+        Some("They ask for more compute units than the device has."),
+    ),
+    (
+        -1059,
+        "A compute unit named in a partition is not valid.",
+        Some("The device has no unit of that number."),
+    ),
+    (
+        0x40D4,
+        "The gralloc object has not been acquired.",
+        Some("A command uses it before its acquisition or after its release."),
+    ),
+    (
+        0x40D5,
+        "The memory object is not shared with gralloc.",
+        Some("It was made without `CL_MEM_USE_GRALLOC_PTR_IMG`."),
+    ),
+    (
+        -1142,
+        "The semaphore is not valid.",
+        Some("It has been released, or the call that should have made it failed."),
+    ),
+    (
+        -1108,
+        "A kernel ended its own launch with a failure.",
+        Some("A work-item called `arm_terminate_kernel`."),
+    ),
+    (
+        -1094,
+        "The accelerator is not valid.",
+        Some(
+            "It has been released, or an argument is something else where one is expected.",
+        ),
+    ),
+    (
+        -1095,
+        "The accelerator's type is not valid here.",
+        Some("It is unknown, or not the one that the kernel takes."),
+    ),
+    (
+        -1096,
+        "The accelerator's settings are not valid.",
+        Some("A field is out of range, or the size is not that of the type's struct."),
+    ),
+    (
+        -1097,
+        "No device of the context has that accelerator.",
+        Some("The hardware lacks the unit."),
+    ),
+    (
+        -1126,
+        "The command was cancelled.",
+        Some("Its event was passed to `clCancelCommandsIMG`."),
+    ),
+    (
+        -1000,
+        "The OpenGL context cannot be shared.",
+        Some("It is not current, or belongs to another device or driver."),
+    ),
+    (
+        -1098,
+        "The VA-API display cannot be shared.",
+        Some("It does not match the context's devices."),
+    ),
+    (
+        -1099,
+        "The VA-API surface cannot be shared.",
+        Some("It is shared already, or belongs to another display."),
+    ),
+    (
+        -1100,
+        "The VA-API surface has been acquired already.",
+        Some("An earlier acquisition was never released."),
+    ),
+    (
+        -1101,
+        "The VA-API surface has not been acquired.",
+        Some("A command uses it before its acquisition or after its release."),
+    ),
+];
 
 pub(crate) mod raw {
     use crate::sys::types::*;
-
-    /// [OpenCL 1.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_SUCCESS)
+    /// The call succeeded. [OpenCL 1.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_SUCCESS)
     pub const CL_SUCCESS: cl_int = 0;
-    /// [OpenCL 1.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_NOT_FOUND)
+    /// No device matches. [OpenCL 1.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_NOT_FOUND)
     pub const CL_DEVICE_NOT_FOUND: cl_int = -1;
-    /// [OpenCL 1.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_NOT_AVAILABLE)
+    /// The device cannot be used now. [OpenCL 1.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_NOT_AVAILABLE)
     pub const CL_DEVICE_NOT_AVAILABLE: cl_int = -2;
-    /// [OpenCL 1.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_COMPILER_NOT_AVAILABLE)
+    /// The driver has no compiler. [OpenCL 1.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_COMPILER_NOT_AVAILABLE)
     pub const CL_COMPILER_NOT_AVAILABLE: cl_int = -3;
-    /// [OpenCL 1.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_MEM_OBJECT_ALLOCATION_FAILURE)
+    /// The device is out of memory. [OpenCL 1.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_MEM_OBJECT_ALLOCATION_FAILURE)
     pub const CL_MEM_OBJECT_ALLOCATION_FAILURE: cl_int = -4;
-    /// [OpenCL 1.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_OUT_OF_RESOURCES)
+    /// The device ran out of a resource. [OpenCL 1.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_OUT_OF_RESOURCES)
     pub const CL_OUT_OF_RESOURCES: cl_int = -5;
-    /// [OpenCL 1.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_OUT_OF_HOST_MEMORY)
+    /// The host is out of memory. [OpenCL 1.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_OUT_OF_HOST_MEMORY)
     pub const CL_OUT_OF_HOST_MEMORY: cl_int = -6;
-    /// [OpenCL 1.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_PROFILING_INFO_NOT_AVAILABLE)
+    /// The event has no times. [OpenCL 1.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_PROFILING_INFO_NOT_AVAILABLE)
     pub const CL_PROFILING_INFO_NOT_AVAILABLE: cl_int = -7;
-    /// [OpenCL 1.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_MEM_COPY_OVERLAP)
+    /// The source and the destination overlap. [OpenCL 1.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_MEM_COPY_OVERLAP)
     pub const CL_MEM_COPY_OVERLAP: cl_int = -8;
-    /// [OpenCL 1.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_IMAGE_FORMAT_MISMATCH)
+    /// The two images differ in format. [OpenCL 1.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_IMAGE_FORMAT_MISMATCH)
     pub const CL_IMAGE_FORMAT_MISMATCH: cl_int = -9;
-    /// [OpenCL 1.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_IMAGE_FORMAT_NOT_SUPPORTED)
+    /// The device does not support the image's format. [OpenCL 1.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_IMAGE_FORMAT_NOT_SUPPORTED)
     pub const CL_IMAGE_FORMAT_NOT_SUPPORTED: cl_int = -10;
-    /// [OpenCL 1.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_BUILD_PROGRAM_FAILURE)
+    /// The program does not compile. [OpenCL 1.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_BUILD_PROGRAM_FAILURE)
     pub const CL_BUILD_PROGRAM_FAILURE: cl_int = -11;
-    /// [OpenCL 1.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_MAP_FAILURE)
+    /// The region cannot be mapped. [OpenCL 1.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_MAP_FAILURE)
     pub const CL_MAP_FAILURE: cl_int = -12;
-    /// [OpenCL 1.1](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_MISALIGNED_SUB_BUFFER_OFFSET)
+    /// The sub-buffer does not start at a multiple of the device's base alignment. [OpenCL 1.1](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_MISALIGNED_SUB_BUFFER_OFFSET)
     #[cfg(feature = "CL_VERSION_1_1")]
     pub const CL_MISALIGNED_SUB_BUFFER_OFFSET: cl_int = -13;
-    /// [OpenCL 1.1](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_EXEC_STATUS_ERROR_FOR_EVENTS_IN_WAIT_LIST)
+    /// A command that was waited for failed. [OpenCL 1.1](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_EXEC_STATUS_ERROR_FOR_EVENTS_IN_WAIT_LIST)
     #[cfg(feature = "CL_VERSION_1_1")]
     pub const CL_EXEC_STATUS_ERROR_FOR_EVENTS_IN_WAIT_LIST: cl_int = -14;
-    /// [OpenCL 1.2](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_COMPILE_PROGRAM_FAILURE)
+    /// The program does not compile. [OpenCL 1.2](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_COMPILE_PROGRAM_FAILURE)
     #[cfg(feature = "CL_VERSION_1_2")]
     pub const CL_COMPILE_PROGRAM_FAILURE: cl_int = -15;
-    /// [OpenCL 1.2](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_LINKER_NOT_AVAILABLE)
+    /// The driver has no linker. [OpenCL 1.2](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_LINKER_NOT_AVAILABLE)
     #[cfg(feature = "CL_VERSION_1_2")]
     pub const CL_LINKER_NOT_AVAILABLE: cl_int = -16;
-    /// [OpenCL 1.2](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_LINK_PROGRAM_FAILURE)
+    /// The programs do not link. [OpenCL 1.2](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_LINK_PROGRAM_FAILURE)
     #[cfg(feature = "CL_VERSION_1_2")]
     pub const CL_LINK_PROGRAM_FAILURE: cl_int = -17;
-    /// [OpenCL 1.2](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_PARTITION_FAILED)
+    /// The device cannot be split that way. [OpenCL 1.2](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_PARTITION_FAILED)
     #[cfg(feature = "CL_VERSION_1_2")]
     pub const CL_DEVICE_PARTITION_FAILED: cl_int = -18;
-    /// [OpenCL 1.2](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_KERNEL_ARG_INFO_NOT_AVAILABLE)
+    /// The program has no descriptions of its kernels' parameters. [OpenCL 1.2](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_KERNEL_ARG_INFO_NOT_AVAILABLE)
     #[cfg(feature = "CL_VERSION_1_2")]
     pub const CL_KERNEL_ARG_INFO_NOT_AVAILABLE: cl_int = -19;
-    /// [OpenCL 1.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_INVALID_VALUE)
+    /// The driver does not know or does not accept a value. [OpenCL 1.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_INVALID_VALUE)
     pub const CL_INVALID_VALUE: cl_int = -30;
-    /// [OpenCL 1.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_INVALID_DEVICE_TYPE)
+    /// The device type is not valid. [OpenCL 1.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_INVALID_DEVICE_TYPE)
     pub const CL_INVALID_DEVICE_TYPE: cl_int = -31;
-    /// [OpenCL 1.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_INVALID_PLATFORM)
+    /// The platform is not valid. [OpenCL 1.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_INVALID_PLATFORM)
     pub const CL_INVALID_PLATFORM: cl_int = -32;
-    /// [OpenCL 1.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_INVALID_DEVICE)
+    /// The device is not valid here. [OpenCL 1.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_INVALID_DEVICE)
     pub const CL_INVALID_DEVICE: cl_int = -33;
-    /// [OpenCL 1.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_INVALID_CONTEXT)
+    /// The context is not valid here. [OpenCL 1.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_INVALID_CONTEXT)
     pub const CL_INVALID_CONTEXT: cl_int = -34;
-    /// [OpenCL 1.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_INVALID_QUEUE_PROPERTIES)
+    /// The device has no queues of that kind. [OpenCL 1.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_INVALID_QUEUE_PROPERTIES)
     pub const CL_INVALID_QUEUE_PROPERTIES: cl_int = -35;
-    /// [OpenCL 1.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_INVALID_COMMAND_QUEUE)
+    /// The queue is not valid. [OpenCL 1.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_INVALID_COMMAND_QUEUE)
     pub const CL_INVALID_COMMAND_QUEUE: cl_int = -36;
-    /// [OpenCL 1.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_INVALID_HOST_PTR)
+    /// The host pointer and the flags disagree. [OpenCL 1.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_INVALID_HOST_PTR)
     pub const CL_INVALID_HOST_PTR: cl_int = -37;
-    /// [OpenCL 1.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_INVALID_MEM_OBJECT)
+    /// The memory object is not valid here. [OpenCL 1.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_INVALID_MEM_OBJECT)
     pub const CL_INVALID_MEM_OBJECT: cl_int = -38;
-    /// [OpenCL 1.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_INVALID_IMAGE_FORMAT_DESCRIPTOR)
+    /// The image format is not valid. [OpenCL 1.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_INVALID_IMAGE_FORMAT_DESCRIPTOR)
     pub const CL_INVALID_IMAGE_FORMAT_DESCRIPTOR: cl_int = -39;
-    /// [OpenCL 1.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_INVALID_IMAGE_SIZE)
+    /// The image's size is not valid. [OpenCL 1.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_INVALID_IMAGE_SIZE)
     pub const CL_INVALID_IMAGE_SIZE: cl_int = -40;
-    /// [OpenCL 1.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_INVALID_SAMPLER)
+    /// The sampler is not valid. [OpenCL 1.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_INVALID_SAMPLER)
     pub const CL_INVALID_SAMPLER: cl_int = -41;
-    /// [OpenCL 1.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_INVALID_BINARY)
+    /// The binary is not valid. [OpenCL 1.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_INVALID_BINARY)
     pub const CL_INVALID_BINARY: cl_int = -42;
-    /// [OpenCL 1.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_INVALID_BUILD_OPTIONS)
+    /// The driver does not accept an option. [OpenCL 1.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_INVALID_BUILD_OPTIONS)
     pub const CL_INVALID_BUILD_OPTIONS: cl_int = -43;
-    /// [OpenCL 1.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_INVALID_PROGRAM)
+    /// The program is not valid. [OpenCL 1.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_INVALID_PROGRAM)
     pub const CL_INVALID_PROGRAM: cl_int = -44;
-    /// [OpenCL 1.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_INVALID_PROGRAM_EXECUTABLE)
+    /// The program was not built and linked for this device. [OpenCL 1.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_INVALID_PROGRAM_EXECUTABLE)
     pub const CL_INVALID_PROGRAM_EXECUTABLE: cl_int = -45;
-    /// [OpenCL 1.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_INVALID_KERNEL_NAME)
+    /// The program has no kernel of that name. [OpenCL 1.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_INVALID_KERNEL_NAME)
     pub const CL_INVALID_KERNEL_NAME: cl_int = -46;
-    /// [OpenCL 1.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_INVALID_KERNEL_DEFINITION)
+    /// The kernel's parameters differ between devices. [OpenCL 1.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_INVALID_KERNEL_DEFINITION)
     pub const CL_INVALID_KERNEL_DEFINITION: cl_int = -47;
-    /// [OpenCL 1.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_INVALID_KERNEL)
+    /// The kernel is not valid. [OpenCL 1.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_INVALID_KERNEL)
     pub const CL_INVALID_KERNEL: cl_int = -48;
-    /// [OpenCL 1.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_INVALID_ARG_INDEX)
+    /// The kernel has no parameter of that index. [OpenCL 1.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_INVALID_ARG_INDEX)
     pub const CL_INVALID_ARG_INDEX: cl_int = -49;
-    /// [OpenCL 1.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_INVALID_ARG_VALUE)
+    /// An argument does not suit its parameter. [OpenCL 1.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_INVALID_ARG_VALUE)
     pub const CL_INVALID_ARG_VALUE: cl_int = -50;
-    /// [OpenCL 1.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_INVALID_ARG_SIZE)
+    /// An argument's size is not that of its parameter. [OpenCL 1.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_INVALID_ARG_SIZE)
     pub const CL_INVALID_ARG_SIZE: cl_int = -51;
-    /// [OpenCL 1.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_INVALID_KERNEL_ARGS)
+    /// An argument of the kernel has not been set. [OpenCL 1.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_INVALID_KERNEL_ARGS)
     pub const CL_INVALID_KERNEL_ARGS: cl_int = -52;
-    /// [OpenCL 1.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_INVALID_WORK_DIMENSION)
+    /// The number of dimensions is not valid. [OpenCL 1.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_INVALID_WORK_DIMENSION)
     pub const CL_INVALID_WORK_DIMENSION: cl_int = -53;
-    /// [OpenCL 1.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_INVALID_WORK_GROUP_SIZE)
+    /// The local size is not valid. [OpenCL 1.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_INVALID_WORK_GROUP_SIZE)
     pub const CL_INVALID_WORK_GROUP_SIZE: cl_int = -54;
-    /// [OpenCL 1.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_INVALID_WORK_ITEM_SIZE)
+    /// The local size exceeds the device's limit in one dimension. [OpenCL 1.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_INVALID_WORK_ITEM_SIZE)
     pub const CL_INVALID_WORK_ITEM_SIZE: cl_int = -55;
-    /// [OpenCL 1.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_INVALID_GLOBAL_OFFSET)
+    /// The global offset is not valid. [OpenCL 1.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_INVALID_GLOBAL_OFFSET)
     pub const CL_INVALID_GLOBAL_OFFSET: cl_int = -56;
-    /// [OpenCL 1.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_INVALID_EVENT_WAIT_LIST)
+    /// The list of events to wait for is not valid. [OpenCL 1.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_INVALID_EVENT_WAIT_LIST)
     pub const CL_INVALID_EVENT_WAIT_LIST: cl_int = -57;
-    /// [OpenCL 1.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_INVALID_EVENT)
+    /// The event is not valid here. [OpenCL 1.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_INVALID_EVENT)
     pub const CL_INVALID_EVENT: cl_int = -58;
-    /// [OpenCL 1.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_INVALID_OPERATION)
+    /// The call is not allowed here. [OpenCL 1.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_INVALID_OPERATION)
     pub const CL_INVALID_OPERATION: cl_int = -59;
-    /// [OpenCL 1.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_INVALID_GL_OBJECT)
+    /// The OpenGL object is not valid here. [OpenCL 1.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_INVALID_GL_OBJECT)
     pub const CL_INVALID_GL_OBJECT: cl_int = -60;
-    /// [OpenCL 1.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_INVALID_BUFFER_SIZE)
+    /// The buffer's size is not valid. [OpenCL 1.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_INVALID_BUFFER_SIZE)
     pub const CL_INVALID_BUFFER_SIZE: cl_int = -61;
-    /// [OpenCL 1.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_INVALID_MIP_LEVEL)
+    /// The image has no such mipmap level. [OpenCL 1.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_INVALID_MIP_LEVEL)
     pub const CL_INVALID_MIP_LEVEL: cl_int = -62;
-    /// [OpenCL 1.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_INVALID_GLOBAL_WORK_SIZE)
+    /// The global size is not valid. [OpenCL 1.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_INVALID_GLOBAL_WORK_SIZE)
     pub const CL_INVALID_GLOBAL_WORK_SIZE: cl_int = -63;
-    /// [OpenCL 1.1](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_INVALID_PROPERTY)
+    /// The property list is not valid. [OpenCL 1.1](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_INVALID_PROPERTY)
     #[cfg(feature = "CL_VERSION_1_1")]
     pub const CL_INVALID_PROPERTY: cl_int = -64;
-    /// [OpenCL 1.2](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_INVALID_IMAGE_DESCRIPTOR)
+    /// The image's description is not valid. [OpenCL 1.2](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_INVALID_IMAGE_DESCRIPTOR)
     #[cfg(feature = "CL_VERSION_1_2")]
     pub const CL_INVALID_IMAGE_DESCRIPTOR: cl_int = -65;
-    /// [OpenCL 1.2](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_INVALID_COMPILER_OPTIONS)
+    /// The compiler does not accept an option. [OpenCL 1.2](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_INVALID_COMPILER_OPTIONS)
     #[cfg(feature = "CL_VERSION_1_2")]
     pub const CL_INVALID_COMPILER_OPTIONS: cl_int = -66;
-    /// [OpenCL 1.2](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_INVALID_LINKER_OPTIONS)
+    /// The linker does not accept an option. [OpenCL 1.2](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_INVALID_LINKER_OPTIONS)
     #[cfg(feature = "CL_VERSION_1_2")]
     pub const CL_INVALID_LINKER_OPTIONS: cl_int = -67;
-    /// [OpenCL 1.2](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_INVALID_DEVICE_PARTITION_COUNT)
+    /// The counts of a partition are not valid. [OpenCL 1.2](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_INVALID_DEVICE_PARTITION_COUNT)
     #[cfg(feature = "CL_VERSION_1_2")]
     pub const CL_INVALID_DEVICE_PARTITION_COUNT: cl_int = -68;
-    /// [OpenCL 2.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_INVALID_PIPE_SIZE)
+    /// The pipe's size is not valid. [OpenCL 2.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_INVALID_PIPE_SIZE)
     #[cfg(feature = "CL_VERSION_2_0")]
     pub const CL_INVALID_PIPE_SIZE: cl_int = -69;
-    /// [OpenCL 2.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_INVALID_DEVICE_QUEUE)
+    /// The argument is not an on-device queue. [OpenCL 2.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_INVALID_DEVICE_QUEUE)
     #[cfg(feature = "CL_VERSION_2_0")]
     pub const CL_INVALID_DEVICE_QUEUE: cl_int = -70;
-    /// [OpenCL 2.2](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_INVALID_SPEC_ID)
+    /// The module has no specialisation constant of that number. [OpenCL 2.2](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_INVALID_SPEC_ID)
     #[cfg(feature = "CL_VERSION_2_2")]
     pub const CL_INVALID_SPEC_ID: cl_int = -71;
-    /// [OpenCL 2.2](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_MAX_SIZE_RESTRICTION_EXCEEDED)
+    /// An argument is larger than its parameter allows. [OpenCL 2.2](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_MAX_SIZE_RESTRICTION_EXCEEDED)
     #[cfg(feature = "CL_VERSION_2_2")]
     pub const CL_MAX_SIZE_RESTRICTION_EXCEEDED: cl_int = -72;
-    /// [cl_khr_d3d10_sharing](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_INVALID_D3D10_DEVICE_KHR)
+    /// The Direct3D 10 device cannot be shared. [cl_khr_d3d10_sharing](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_INVALID_D3D10_DEVICE_KHR)
     pub const CL_INVALID_D3D10_DEVICE_KHR: cl_int = -1002;
-    /// [cl_khr_d3d10_sharing](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_INVALID_D3D10_RESOURCE_KHR)
+    /// The Direct3D 10 resource cannot be shared. [cl_khr_d3d10_sharing](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_INVALID_D3D10_RESOURCE_KHR)
     pub const CL_INVALID_D3D10_RESOURCE_KHR: cl_int = -1003;
-    /// [cl_khr_d3d10_sharing](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_D3D10_RESOURCE_ALREADY_ACQUIRED_KHR)
+    /// The Direct3D 10 resource has been acquired already. [cl_khr_d3d10_sharing](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_D3D10_RESOURCE_ALREADY_ACQUIRED_KHR)
     pub const CL_D3D10_RESOURCE_ALREADY_ACQUIRED_KHR: cl_int = -1004;
-    /// [cl_khr_d3d10_sharing](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_D3D10_RESOURCE_NOT_ACQUIRED_KHR)
+    /// The Direct3D 10 resource has not been acquired. [cl_khr_d3d10_sharing](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_D3D10_RESOURCE_NOT_ACQUIRED_KHR)
     pub const CL_D3D10_RESOURCE_NOT_ACQUIRED_KHR: cl_int = -1005;
-    /// [cl_khr_d3d11_sharing](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_INVALID_D3D11_DEVICE_KHR)
+    /// The Direct3D 11 device cannot be shared. [cl_khr_d3d11_sharing](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_INVALID_D3D11_DEVICE_KHR)
     pub const CL_INVALID_D3D11_DEVICE_KHR: cl_int = -1006;
-    /// [cl_khr_d3d11_sharing](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_INVALID_D3D11_RESOURCE_KHR)
+    /// The Direct3D 11 resource cannot be shared. [cl_khr_d3d11_sharing](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_INVALID_D3D11_RESOURCE_KHR)
     pub const CL_INVALID_D3D11_RESOURCE_KHR: cl_int = -1007;
-    /// [cl_khr_d3d11_sharing](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_D3D11_RESOURCE_ALREADY_ACQUIRED_KHR)
+    /// The Direct3D 11 resource has been acquired already. [cl_khr_d3d11_sharing](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_D3D11_RESOURCE_ALREADY_ACQUIRED_KHR)
     pub const CL_D3D11_RESOURCE_ALREADY_ACQUIRED_KHR: cl_int = -1008;
-    /// [cl_khr_d3d11_sharing](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_D3D11_RESOURCE_NOT_ACQUIRED_KHR)
+    /// The Direct3D 11 resource has not been acquired. [cl_khr_d3d11_sharing](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_D3D11_RESOURCE_NOT_ACQUIRED_KHR)
     pub const CL_D3D11_RESOURCE_NOT_ACQUIRED_KHR: cl_int = -1009;
-    /// [cl_khr_dx9_media_sharing](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_INVALID_DX9_MEDIA_ADAPTER_KHR)
+    /// The DirectX 9 adapter cannot be shared. [cl_khr_dx9_media_sharing](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_INVALID_DX9_MEDIA_ADAPTER_KHR)
     pub const CL_INVALID_DX9_MEDIA_ADAPTER_KHR: cl_int = -1010;
-    /// [cl_khr_dx9_media_sharing](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_INVALID_DX9_MEDIA_SURFACE_KHR)
+    /// The DirectX 9 surface cannot be shared. [cl_khr_dx9_media_sharing](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_INVALID_DX9_MEDIA_SURFACE_KHR)
     pub const CL_INVALID_DX9_MEDIA_SURFACE_KHR: cl_int = -1011;
-    /// [cl_khr_dx9_media_sharing](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DX9_MEDIA_SURFACE_ALREADY_ACQUIRED_KHR)
+    /// The DirectX 9 surface has been acquired already. [cl_khr_dx9_media_sharing](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DX9_MEDIA_SURFACE_ALREADY_ACQUIRED_KHR)
     pub const CL_DX9_MEDIA_SURFACE_ALREADY_ACQUIRED_KHR: cl_int = -1012;
-    /// [cl_khr_dx9_media_sharing](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DX9_MEDIA_SURFACE_NOT_ACQUIRED_KHR)
+    /// The DirectX 9 surface has not been acquired. [cl_khr_dx9_media_sharing](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DX9_MEDIA_SURFACE_NOT_ACQUIRED_KHR)
     pub const CL_DX9_MEDIA_SURFACE_NOT_ACQUIRED_KHR: cl_int = -1013;
-    /// [cl_khr_egl_image](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_INVALID_EGL_OBJECT_KHR)
+    /// The EGL object is not valid here. [cl_khr_egl_image](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_INVALID_EGL_OBJECT_KHR)
     pub const CL_INVALID_EGL_OBJECT_KHR: cl_int = -1093;
-    /// [cl_khr_egl_image](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_EGL_RESOURCE_NOT_ACQUIRED_KHR)
+    /// The EGL image has not been acquired. [cl_khr_egl_image](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_EGL_RESOURCE_NOT_ACQUIRED_KHR)
     pub const CL_EGL_RESOURCE_NOT_ACQUIRED_KHR: cl_int = -1092;
-    /// [cl_khr_command_buffer (beta)](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_INVALID_COMMAND_BUFFER_KHR)
+    /// The command buffer is not valid. [cl_khr_command_buffer (beta)](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_INVALID_COMMAND_BUFFER_KHR)
     #[cfg(feature = "beta")]
     pub const CL_INVALID_COMMAND_BUFFER_KHR: cl_int = -1138;
-    /// [cl_khr_command_buffer (beta)](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_INVALID_SYNC_POINT_WAIT_LIST_KHR)
+    /// The list of sync points to wait for is not valid. [cl_khr_command_buffer (beta)](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_INVALID_SYNC_POINT_WAIT_LIST_KHR)
     #[cfg(feature = "beta")]
     pub const CL_INVALID_SYNC_POINT_WAIT_LIST_KHR: cl_int = -1139;
-    /// [cl_khr_command_buffer (beta)](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_INCOMPATIBLE_COMMAND_QUEUE_KHR)
+    /// The queue does not suit the command buffer. [cl_khr_command_buffer (beta)](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_INCOMPATIBLE_COMMAND_QUEUE_KHR)
     #[cfg(feature = "beta")]
     pub const CL_INCOMPATIBLE_COMMAND_QUEUE_KHR: cl_int = -1140;
-    /// [cl_khr_command_buffer_mutable_dispatch (beta)](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_INVALID_MUTABLE_COMMAND_KHR)
+    /// The recorded command is not valid here. [cl_khr_command_buffer_mutable_dispatch (beta)](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_INVALID_MUTABLE_COMMAND_KHR)
     #[cfg(feature = "beta")]
     pub const CL_INVALID_MUTABLE_COMMAND_KHR: cl_int = -1141;
-    /// [cl_khr_icd](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_PLATFORM_NOT_FOUND_KHR)
+    /// The ICD loader found no driver. [cl_khr_icd](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_PLATFORM_NOT_FOUND_KHR)
     pub const CL_PLATFORM_NOT_FOUND_KHR: cl_int = -1001;
-    /// [cl_khr_terminate_context](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_CONTEXT_TERMINATED_KHR)
+    /// The context has been terminated. [cl_khr_terminate_context](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_CONTEXT_TERMINATED_KHR)
     pub const CL_CONTEXT_TERMINATED_KHR: cl_int = -1121;
-    /// [cl_ext_device_fission](https://registry.khronos.org/OpenCL/#extspecs)
+    /// The device cannot be split that way. [cl_ext_device_fission](https://registry.khronos.org/OpenCL/#extspecs)
     pub const CL_DEVICE_PARTITION_FAILED_EXT: cl_int = -1057;
-    /// [cl_ext_device_fission](https://registry.khronos.org/OpenCL/#extspecs)
+    /// The counts of a partition are not valid. [cl_ext_device_fission](https://registry.khronos.org/OpenCL/#extspecs)
     pub const CL_INVALID_PARTITION_COUNT_EXT: cl_int = -1058;
-    /// [cl_ext_device_fission](https://registry.khronos.org/OpenCL/#extspecs)
+    /// A compute unit named in a partition is not valid. [cl_ext_device_fission](https://registry.khronos.org/OpenCL/#extspecs)
     pub const CL_INVALID_PARTITION_NAME_EXT: cl_int = -1059;
-    /// [cl_img_use_gralloc_ptr](https://registry.khronos.org/OpenCL/#extspecs)
+    /// The gralloc object has not been acquired. [cl_img_use_gralloc_ptr](https://registry.khronos.org/OpenCL/#extspecs)
     pub const CL_GRALLOC_RESOURCE_NOT_ACQUIRED_IMG: cl_int = 0x40D4;
-    /// [cl_img_use_gralloc_ptr](https://registry.khronos.org/OpenCL/#extspecs)
+    /// The memory object is not shared with gralloc. [cl_img_use_gralloc_ptr](https://registry.khronos.org/OpenCL/#extspecs)
     pub const CL_INVALID_GRALLOC_OBJECT_IMG: cl_int = 0x40D5;
-    /// [cl_khr_semaphore](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_INVALID_SEMAPHORE_KHR)
+    /// The semaphore is not valid. [cl_khr_semaphore](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_INVALID_SEMAPHORE_KHR)
     pub const CL_INVALID_SEMAPHORE_KHR: cl_int = -1142;
-    /// [cl_arm_controlled_kernel_termination](https://registry.khronos.org/OpenCL/#extspecs)
+    /// A kernel ended its own launch with a failure. [cl_arm_controlled_kernel_termination](https://registry.khronos.org/OpenCL/#extspecs)
     pub const CL_COMMAND_TERMINATED_ITSELF_WITH_FAILURE_ARM: cl_int = -1108;
-    /// [cl_intel_accelerator](https://registry.khronos.org/OpenCL/#extspecs)
+    /// The accelerator is not valid. [cl_intel_accelerator](https://registry.khronos.org/OpenCL/#extspecs)
     pub const CL_INVALID_ACCELERATOR_INTEL: cl_int = -1094;
-    /// [cl_intel_accelerator](https://registry.khronos.org/OpenCL/#extspecs)
+    /// The accelerator's type is not valid here. [cl_intel_accelerator](https://registry.khronos.org/OpenCL/#extspecs)
     pub const CL_INVALID_ACCELERATOR_TYPE_INTEL: cl_int = -1095;
-    /// [cl_intel_accelerator](https://registry.khronos.org/OpenCL/#extspecs)
+    /// The accelerator's settings are not valid. [cl_intel_accelerator](https://registry.khronos.org/OpenCL/#extspecs)
     pub const CL_INVALID_ACCELERATOR_DESCRIPTOR_INTEL: cl_int = -1096;
-    /// [cl_intel_accelerator](https://registry.khronos.org/OpenCL/#extspecs)
+    /// No device of the context has that accelerator. [cl_intel_accelerator](https://registry.khronos.org/OpenCL/#extspecs)
     pub const CL_ACCELERATOR_TYPE_NOT_SUPPORTED_INTEL: cl_int = -1097;
-    /// [cl_img_cancel_command](https://registry.khronos.org/OpenCL/#extspecs)
+    /// The command was cancelled. [cl_img_cancel_command](https://registry.khronos.org/OpenCL/#extspecs)
     pub const CL_CANCELLED_IMG: cl_int = -1126;
-    /// [cl_khr_gl_sharing](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_INVALID_GL_SHAREGROUP_REFERENCE_KHR)
+    /// The OpenGL context cannot be shared. [cl_khr_gl_sharing](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_INVALID_GL_SHAREGROUP_REFERENCE_KHR)
     pub const CL_INVALID_GL_SHAREGROUP_REFERENCE_KHR: cl_int = -1000;
-    /// [cl_intel_va_api_media_sharing](https://registry.khronos.org/OpenCL/#extspecs)
+    /// The VA-API display cannot be shared. [cl_intel_va_api_media_sharing](https://registry.khronos.org/OpenCL/#extspecs)
     pub const CL_INVALID_VA_API_MEDIA_ADAPTER_INTEL: cl_int = -1098;
-    /// [cl_intel_va_api_media_sharing](https://registry.khronos.org/OpenCL/#extspecs)
+    /// The VA-API surface cannot be shared. [cl_intel_va_api_media_sharing](https://registry.khronos.org/OpenCL/#extspecs)
     pub const CL_INVALID_VA_API_MEDIA_SURFACE_INTEL: cl_int = -1099;
-    /// [cl_intel_va_api_media_sharing](https://registry.khronos.org/OpenCL/#extspecs)
+    /// The VA-API surface has been acquired already. [cl_intel_va_api_media_sharing](https://registry.khronos.org/OpenCL/#extspecs)
     pub const CL_VA_API_MEDIA_SURFACE_ALREADY_ACQUIRED_INTEL: cl_int = -1100;
-    /// [cl_intel_va_api_media_sharing](https://registry.khronos.org/OpenCL/#extspecs)
+    /// The VA-API surface has not been acquired. [cl_intel_va_api_media_sharing](https://registry.khronos.org/OpenCL/#extspecs)
     pub const CL_VA_API_MEDIA_SURFACE_NOT_ACQUIRED_INTEL: cl_int = -1101;
-    /// [cl_intel_dx9_media_sharing](https://registry.khronos.org/OpenCL/#extspecs)
+    /// The DirectX 9 adapter cannot be shared. [cl_intel_dx9_media_sharing](https://registry.khronos.org/OpenCL/#extspecs)
     pub const CL_INVALID_DX9_DEVICE_INTEL: cl_int = -1010;
-    /// [cl_intel_dx9_media_sharing](https://registry.khronos.org/OpenCL/#extspecs)
+    /// The DirectX 9 surface cannot be shared. [cl_intel_dx9_media_sharing](https://registry.khronos.org/OpenCL/#extspecs)
     pub const CL_INVALID_DX9_RESOURCE_INTEL: cl_int = -1011;
-    /// [cl_intel_dx9_media_sharing](https://registry.khronos.org/OpenCL/#extspecs)
+    /// The DirectX 9 surface has been acquired already. [cl_intel_dx9_media_sharing](https://registry.khronos.org/OpenCL/#extspecs)
     pub const CL_DX9_RESOURCE_ALREADY_ACQUIRED_INTEL: cl_int = -1012;
-    /// [cl_intel_dx9_media_sharing](https://registry.khronos.org/OpenCL/#extspecs)
+    /// The DirectX 9 surface has not been acquired. [cl_intel_dx9_media_sharing](https://registry.khronos.org/OpenCL/#extspecs)
     pub const CL_DX9_RESOURCE_NOT_ACQUIRED_INTEL: cl_int = -1013;
 }

@@ -35,12 +35,15 @@ pub struct Parameter {
 }
 
 /// The layout of a struct or union on a 64-bit target, as the compiler gives it. An opaque one has no fields.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Record {
     pub is_union: bool,
     pub size: usize,
     pub align: usize,
     pub fields: Vec<Field>,
+    /// Other names for the bytes of `fields`, which C gives with a union: `mem_object` for `buffer`, `x` for `s[0]`.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub overlays: Vec<Field>,
 }
 
 /// One field of a [`Record`].
@@ -60,7 +63,8 @@ pub enum Definition {
 }
 
 /// How the bits of a primitive are read.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
 pub enum Class {
     Void,
     Signed,
@@ -138,6 +142,16 @@ impl CType {
     pub fn name(&self) -> Option<&str> {
         if let Self::Named(name) = self { Some(name) } else { None }
     }
+
+    /// Whether this is `const char *`.
+    pub fn is_string(&self) -> bool {
+        matches!(self, Self::ConstPointer(target) if target.name() == Some("char"))
+    }
+
+    /// What a pointer to data points to.
+    pub fn pointee(&self) -> Option<&Self> {
+        if let Self::Pointer(target) | Self::ConstPointer(target) = self { Some(target) } else { None }
+    }
 }
 
 impl fmt::Display for CType {
@@ -188,6 +202,17 @@ impl Types {
     /// The primitive at the end of the chain of typedefs.
     pub fn primitive(&self, name: &str) -> Option<&'static Primitive> {
         Primitive::named(self.chain(name).last()?)
+    }
+
+    /// Whether `name` is an integer type.
+    pub fn is_integer(&self, name: &str) -> bool {
+        self.primitive(name).is_some_and(|primitive| matches!(primitive.class, Class::Signed | Class::Unsigned))
+    }
+
+    /// Whether `name` is the handle of an OpenCL object: `typedef struct _cl_mem *cl_mem`.
+    pub fn is_handle(&self, name: &str) -> bool {
+        let Some(Definition::Alias(CType::Pointer(target))) = self.0.get(name) else { return false };
+        target.name().and_then(|tag| tag.strip_prefix('_')) == Some(name)
     }
 
     /// The size of `ty` on a 64-bit target.

@@ -13,6 +13,8 @@ pub struct Diff {
     pub changed: Vec<Change>,
     /// Queries that the new headers add, and whose type neither they nor the data file give.
     pub untyped_queries: Vec<String>,
+    /// New errors that count as such for no better reason than the comment above them. One may be a status.
+    pub unconfirmed_errors: Vec<String>,
 }
 
 /// A name that only one side has.
@@ -57,6 +59,8 @@ impl Diff {
             before.into_iter().map(|((kind, name), state)| Item { kind, name: name.into(), state }).collect();
         let known: HashSet<_> = old.untyped_queries.iter().collect();
         diff.untyped_queries = new.untyped_queries.iter().filter(|name| !known.contains(name)).cloned().collect();
+        let known: HashSet<_> = old.errors.iter().map(|error| &error.name).collect();
+        diff.unconfirmed_errors = new.unconfirmed_errors.iter().filter(|name| !known.contains(name)).cloned().collect();
         diff
     }
 
@@ -75,7 +79,8 @@ fn states(document: &Document) -> BTreeMap<(&'static str, &str), State> {
     }
     states.extend(document.queries.iter().map(|query| (("query", &*query.name), typed(query.c_type.clone()))));
     states.extend(document.functions.iter().map(|function| (("function", &*function.name), typed(function.c_type()))));
-    states.extend(document.types.iter().map(|ty| (("type", &*ty.name), typed(ty.c_type()))));
+    let types = document.types.iter().filter(|ty| !ty.is_function_pointer());
+    states.extend(types.map(|ty| (("type", &*ty.name), typed(ty.c_type()))));
     states.extend(document.extensions.iter().map(|extension| (("extension", &*extension.name), State::default())));
     states
 }
@@ -99,6 +104,9 @@ impl fmt::Display for Diff {
             writeln!(f, "~ {kind} {name}:{old} ->{new}")?;
         }
         self.untyped_queries.iter().try_for_each(|name| writeln!(f, "? query {name} has no type yet"))?;
+        for name in &self.unconfirmed_errors {
+            writeln!(f, "? constant {name} is an error by its heading alone")?;
+        }
         writeln!(f, "{} added, {} removed, {} changed", self.added.len(), self.removed.len(), self.changed.len())
     }
 }

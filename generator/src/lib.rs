@@ -15,6 +15,7 @@
 //! ```
 
 pub mod audit;
+pub mod call;
 mod classify;
 pub mod ctype;
 pub mod diff;

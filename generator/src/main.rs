@@ -161,6 +161,7 @@ fn generate(arguments: &Generate, json: bool) -> Result<Outcome> {
         "extensions": model.extensions.len(),
         "skipped": model.skipped.len(),
         "untyped_queries": model.untyped,
+        "unconfirmed_errors": model.unconfirmed_errors,
         "written": written,
         "removed": removed,
     });

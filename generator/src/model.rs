@@ -1,5 +1,6 @@
 //! Everything that is known about one set of headers. Each emitter is a function of the [`Model`] alone.
 
+use crate::call::Call;
 use crate::ctype::{CType, Definition, Record, Signature, Types};
 use serde::{Deserialize, Serialize};
 use std::collections::{BTreeMap, HashMap};
@@ -26,8 +27,14 @@ pub struct Model {
     /// Where each type is declared. Stand-ins for what the headers leave undeclared have no entry.
     pub type_origins: BTreeMap<String, Origin>,
     pub functions: Vec<Function>,
+    /// What each of `functions` means, in the same order.
+    pub calls: Vec<Call>,
+    /// Sorted by name.
+    pub property_lists: Vec<PropertyList>,
     pub extensions: Vec<Extension>,
     pub skipped: Vec<Skipped>,
+    /// Constants that count as errors for no better reason than the comment above them.
+    pub unconfirmed_errors: Vec<String>,
 }
 
 /// A version of OpenCL.
@@ -139,6 +146,10 @@ pub struct Constant {
     pub aliases: Vec<String>,
     /// The name to prefer, if that is one of the aliases.
     pub alias_of: Option<String>,
+    /// What a query or an error means, as a sentence. Prose here is plain text with `code` in backticks.
+    pub meaning: Option<String>,
+    /// What usually leads to an error.
+    pub causes: Option<String>,
     pub origin: Origin,
 }
 
@@ -173,6 +184,11 @@ impl DataType {
     pub fn is_string(&self) -> bool {
         self.count == Count::Any && self.element.name() == Some("char")
     }
+
+    /// Whether this is a property list, in which every other element is a value rather than a name.
+    pub fn is_property_list(&self) -> bool {
+        self.count == Count::Any && self.element.name().is_some_and(|name| name.contains("_propert"))
+    }
 }
 
 impl fmt::Display for DataType {
@@ -195,6 +211,18 @@ pub struct Query {
     pub function: String,
     pub result: DataType,
     pub input: Option<DataType>,
+    /// The group that names the values of the result's elements.
+    pub values: Option<String>,
+    /// For a result that is pointers to the caller's own memory, the query that gives the size of each.
+    pub sizes: Option<String>,
+}
+
+impl Query {
+    /// The result, with the group of its values in the place of a plain integer.
+    pub fn named_result(&self) -> DataType {
+        let element = self.values.as_deref().map_or_else(|| self.result.element.clone(), CType::named);
+        DataType { element, count: self.result.count }
+    }
 }
 
 /// An entry point.
@@ -203,6 +231,9 @@ pub struct Function {
     pub name: String,
     pub signature: Signature,
     pub origin: Origin,
+    /// If the headers mark it as deprecated, the last version in which it was not.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub last_version: Option<Version>,
 }
 
 impl Function {
@@ -217,6 +248,40 @@ impl Function {
 pub struct Extension {
     pub name: String,
     pub origin: Origin,
+    /// Its own major, minor and patch number.
+    pub revision: Option<[u32; 3]>,
+    /// It needs all the names of any one of these lists. A name is an extension's, or such as `CL_VERSION_1_2`.
+    pub depends: Vec<Vec<String>>,
+    /// The version of OpenCL that took it in, such as `CL_VERSION_2_1`.
+    pub promoted_to: Option<String>,
+    /// The extension or version that made it obsolete.
+    pub obsoleted_by: Option<String>,
+}
+
+impl Extension {
+    /// An extension of which no more is known than where it stands.
+    pub fn new(name: &str, origin: Origin) -> Self {
+        Self { name: name.into(), origin, revision: None, depends: Vec::new(), promoted_to: None, obsoleted_by: None }
+    }
+}
+
+/// An array in which each key is followed by its value, and which a key of 0 ends.
+#[derive(Clone, Debug)]
+pub struct PropertyList {
+    /// The typedef of its elements.
+    pub name: String,
+    pub keys: Vec<Key>,
+}
+
+/// A key of a [`PropertyList`].
+#[derive(Clone, Debug)]
+pub struct Key {
+    /// An index into [`Model::constants`].
+    pub constant: usize,
+    /// The type of its value. That is the list's own type where no better one is known.
+    pub value: CType,
+    /// For a key that takes any number of values, the constant that follows the last, as an index.
+    pub end: Option<usize>,
 }
 
 /// A `#define` that is not a constant.
@@ -251,6 +316,15 @@ impl Model {
         self.functions.iter().find(|function| function.name == name)
     }
 
+    /// Each function with what it means.
+    pub fn functions_with_calls(&self) -> impl Iterator<Item = (&Function, &Call)> {
+        self.functions.iter().zip(&self.calls)
+    }
+
+    pub fn property_list(&self, name: &str) -> Option<&PropertyList> {
+        self.property_lists.iter().find(|list| list.name == name)
+    }
+
     pub fn queries_of<'a>(&'a self, family: &'a Group) -> impl Iterator<Item = &'a Query> {
         self.queries.iter().filter(|query| query.family == family.name)
     }
@@ -269,6 +343,18 @@ impl Model {
     /// The ICD dispatch table, which the headers have had since 2020.
     pub fn dispatch(&self) -> Option<&Record> {
         if let Definition::Record(table) = self.types.resolve(DISPATCH_TYPE)? { Some(table) } else { None }
+    }
+
+    /// The index of a function in the ICD dispatch table.
+    pub fn slot(&self, function: &str) -> Option<usize> {
+        self.dispatch()?.fields.iter().position(|slot| slot.name == function)
+    }
+
+    /// The widths of the minor and patch numbers in a `cl_version`, if the headers have that type.
+    pub fn version_bits(&self) -> Option<[u32; 2]> {
+        let bits =
+            |name| u32::try_from(self.constant(name)?.value.integer()?).ok().filter(|&bits| bits < u32::BITS / 2);
+        Some([bits("CL_VERSION_MINOR_BITS")?, bits("CL_VERSION_PATCH_BITS")?])
     }
 
     pub fn families(&self) -> impl Iterator<Item = &Group> {

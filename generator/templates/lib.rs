@@ -3,6 +3,7 @@
 //! - [`sys`] is the C API under its C names.
 //! - [`Error`] and a newtype for each enum and set of flags give values their names.
 //! - [`query`] has a marker type for each info query, which knows the type of its result.
+//! - [`loader`] finds the functions at run time, [`properties`] builds property lists, and [`extension`] names extensions.
 //!
 //! ```
 //! use clforge_generated::query::{CL_DEVICE_NAME, Query};
@@ -16,9 +17,9 @@
 //!
 //! | Feature | Adds |
 //! |---|---|
-//! | `CL_VERSION_1_1` and so on | The constants, queries and linked functions up to that version. The newest is the default |
+//! | `CL_VERSION_1_1` and so on | The constants, queries and functions up to that version. The newest is the default |
 //! | `beta` | Those of extensions that may still change |
-//! | `link` | `extern` declarations in [`sys`], linked to the system's OpenCL library |
+//! | `link` | `extern` declarations in [`sys`] of the functions that the system's OpenCL library exports |
 
 #![no_std]
 #![allow(non_camel_case_types, non_snake_case, non_upper_case_globals, unused_imports, unused_macros)]
@@ -27,8 +28,11 @@
 #[macro_use]
 mod macros;
 mod error;
+pub mod extension;
 mod groups;
+pub mod loader;
 mod names;
+pub mod properties;
 pub mod query;
 pub mod sys;
 

@@ -2,7 +2,7 @@
 
 /// A newtype that shows and parses by the names in its `NAMES`.
 macro_rules! enumeration {
-    ($(#[$attribute:meta])* $name:ident($raw:ty)) => {
+    ($(#[$attribute:meta])* pub struct $name:ident(pub $raw:ty $(,)?);) => {
         $(#[$attribute])*
         #[derive(Clone, Copy, PartialEq, Eq, Hash)]
         #[repr(transparent)]
@@ -46,8 +46,8 @@ macro_rules! enumeration {
 
 /// An [`enumeration`] whose values combine.
 macro_rules! flags {
-    ($(#[$attribute:meta])* $name:ident($raw:ty)) => {
-        enumeration! { $(#[$attribute])* #[derive(Default)] $name($raw) }
+    ($(#[$attribute:meta])* pub struct $name:ident(pub $raw:ty $(,)?);) => {
+        enumeration! { $(#[$attribute])* #[derive(Default)] pub struct $name(pub $raw); }
 
         impl $name {
             /// No flags.
@@ -112,25 +112,6 @@ macro_rules! flags {
     };
 }
 
-/// The marker type of the query at `$index` in its family's table.
-macro_rules! query {
-    ($(#[$attribute:meta])* $name:ident: $family:ident[$index:literal] = $value:literal, $input:ty => $output:ty) => {
-        $(#[$attribute])*
-        pub struct $name;
-
-        impl Sealed for $name {}
-
-        impl Query for $name {
-            type Family = crate::$family;
-            type Output = $output;
-            type Input = $input;
-            const VALUE: u32 = $value;
-            const NAME: &'static str = stringify!($name);
-            const INFO: &'static QueryInfo = &TABLE[$index];
-        }
-    };
-}
-
 /// A pointer to a function with OpenCL's calling convention, which is C's except on 32-bit Windows.
 #[cfg(not(all(windows, target_arch = "x86")))]
 macro_rules! function {
@@ -142,10 +123,20 @@ macro_rules! function {
     ($($signature:tt)*) => { unsafe extern "stdcall" fn $($signature)* };
 }
 
+/// Defines a pointer type as it is written, but with OpenCL's calling convention.
+macro_rules! pointer_type {
+    ($(#[$attribute:meta])* pub type $name:ident = unsafe extern "C" fn $parameters:tt $(-> $result:ty)?;) => {
+        $(#[$attribute])* pub type $name = function!($parameters $(-> $result)?);
+    };
+    ($(#[$attribute:meta])* pub type $name:ident = Option<unsafe extern "C" fn $parameters:tt $(-> $result:ty)? $(,)?>;) => {
+        $(#[$attribute])* pub type $name = Option<function!($parameters $(-> $result)?)>;
+    };
+}
+
 /// Declares functions of the system's OpenCL library.
 #[cfg(feature = "link")]
 macro_rules! linked {
-    ($($declarations:tt)*) => {
+    (unsafe extern "C" { $($declarations:tt)* }) => {
         #[cfg(not(all(windows, target_arch = "x86")))]
         #[cfg_attr(target_vendor = "apple", link(name = "OpenCL", kind = "framework"))]
         #[cfg_attr(not(target_vendor = "apple"), link(name = "OpenCL"))]
@@ -154,17 +145,5 @@ macro_rules! linked {
         #[cfg(all(windows, target_arch = "x86"))]
         #[link(name = "OpenCL")]
         unsafe extern "stdcall" { $($declarations)* }
-    };
-}
-
-/// Holds a struct to the layout that the C compiler gives it on 64-bit targets.
-macro_rules! layout {
-    ($name:ident: size $size:literal, align $align:literal $(, $field:ident $offset:literal)*) => {
-        #[cfg(target_pointer_width = "64")]
-        const _: () = assert!(
-            size_of::<$name>() == $size
-                && align_of::<$name>() == $align
-                $(&& core::mem::offset_of!($name, $field) == $offset)*
-        );
     };
 }

@@ -3,33 +3,40 @@
 
 enumeration! {
     /// A value of `cl_accelerator_info_intel`. Values that the headers do not name are kept as they are.
-    AcceleratorInfoIntel(crate::sys::cl_accelerator_info_intel)
+    #[doc(alias = "cl_accelerator_info_intel")]
+    pub struct AcceleratorInfoIntel(pub crate::sys::cl_accelerator_info_intel);
 }
 
 impl AcceleratorInfoIntel {
     /// `CL_ACCELERATOR_DESCRIPTOR_INTEL`: [cl_intel_accelerator](https://registry.khronos.org/OpenCL/#extspecs)
+    #[doc(alias = "CL_ACCELERATOR_DESCRIPTOR_INTEL")]
     pub const DESCRIPTOR_INTEL: Self = Self(0x4090);
     /// `CL_ACCELERATOR_REFERENCE_COUNT_INTEL`: [cl_intel_accelerator](https://registry.khronos.org/OpenCL/#extspecs)
+    #[doc(alias = "CL_ACCELERATOR_REFERENCE_COUNT_INTEL")]
     pub const REFERENCE_COUNT_INTEL: Self = Self(0x4091);
     /// `CL_ACCELERATOR_CONTEXT_INTEL`: [cl_intel_accelerator](https://registry.khronos.org/OpenCL/#extspecs)
+    #[doc(alias = "CL_ACCELERATOR_CONTEXT_INTEL")]
     pub const CONTEXT_INTEL: Self = Self(0x4092);
     /// `CL_ACCELERATOR_TYPE_INTEL`: [cl_intel_accelerator](https://registry.khronos.org/OpenCL/#extspecs)
+    #[doc(alias = "CL_ACCELERATOR_TYPE_INTEL")]
     pub const TYPE_INTEL: Self = Self(0x4093);
-
     /// Every name, with its value.
     pub const NAMES: &'static crate::Names = &NAMES;
 }
 
-static NAMES: crate::Names = crate::Names { c_type: "cl_accelerator_info_intel", is_flags: false, entries: &[
-    ("CL_ACCELERATOR_DESCRIPTOR_INTEL", 0x4090),
-    ("CL_ACCELERATOR_REFERENCE_COUNT_INTEL", 0x4091),
-    ("CL_ACCELERATOR_CONTEXT_INTEL", 0x4092),
-    ("CL_ACCELERATOR_TYPE_INTEL", 0x4093),
-] };
+static NAMES: crate::Names = crate::Names {
+    c_type: "cl_accelerator_info_intel",
+    is_flags: false,
+    entries: &[
+        ("CL_ACCELERATOR_DESCRIPTOR_INTEL", 0x4090),
+        ("CL_ACCELERATOR_REFERENCE_COUNT_INTEL", 0x4091),
+        ("CL_ACCELERATOR_CONTEXT_INTEL", 0x4092),
+        ("CL_ACCELERATOR_TYPE_INTEL", 0x4093),
+    ],
+};
 
 pub(crate) mod raw {
     use crate::sys::types::*;
-
     /// [cl_intel_accelerator](https://registry.khronos.org/OpenCL/#extspecs)
     pub const CL_ACCELERATOR_DESCRIPTOR_INTEL: cl_accelerator_info_intel = 0x4090;
     /// [cl_intel_accelerator](https://registry.khronos.org/OpenCL/#extspecs)

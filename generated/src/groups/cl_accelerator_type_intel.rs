@@ -3,24 +3,26 @@
 
 enumeration! {
     /// A value of `cl_accelerator_type_intel`. Values that the headers do not name are kept as they are.
-    AcceleratorTypeIntel(crate::sys::cl_accelerator_type_intel)
+    #[doc(alias = "cl_accelerator_type_intel")]
+    pub struct AcceleratorTypeIntel(pub crate::sys::cl_accelerator_type_intel);
 }
 
 impl AcceleratorTypeIntel {
     /// `CL_ACCELERATOR_TYPE_MOTION_ESTIMATION_INTEL`: [cl_intel_motion_estimation](https://registry.khronos.org/OpenCL/#extspecs)
+    #[doc(alias = "CL_ACCELERATOR_TYPE_MOTION_ESTIMATION_INTEL")]
     pub const MOTION_ESTIMATION_INTEL: Self = Self(0);
-
     /// Every name, with its value.
     pub const NAMES: &'static crate::Names = &NAMES;
 }
 
-static NAMES: crate::Names = crate::Names { c_type: "cl_accelerator_type_intel", is_flags: false, entries: &[
-    ("CL_ACCELERATOR_TYPE_MOTION_ESTIMATION_INTEL", 0),
-] };
+static NAMES: crate::Names = crate::Names {
+    c_type: "cl_accelerator_type_intel",
+    is_flags: false,
+    entries: &[("CL_ACCELERATOR_TYPE_MOTION_ESTIMATION_INTEL", 0)],
+};
 
 pub(crate) mod raw {
     use crate::sys::types::*;
-
     /// [cl_intel_motion_estimation](https://registry.khronos.org/OpenCL/#extspecs)
     pub const CL_ACCELERATOR_TYPE_MOTION_ESTIMATION_INTEL: cl_accelerator_type_intel = 0;
 }

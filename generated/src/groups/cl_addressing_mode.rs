@@ -3,37 +3,45 @@
 
 enumeration! {
     /// A value of `cl_addressing_mode`. Values that the headers do not name are kept as they are.
-    AddressingMode(crate::sys::cl_addressing_mode)
+    #[doc(alias = "cl_addressing_mode")]
+    pub struct AddressingMode(pub crate::sys::cl_addressing_mode);
 }
 
 impl AddressingMode {
     /// `CL_ADDRESS_NONE`: [OpenCL 1.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_ADDRESS_NONE)
+    #[doc(alias = "CL_ADDRESS_NONE")]
     pub const ADDRESS_NONE: Self = Self(0x1130);
     /// `CL_ADDRESS_CLAMP_TO_EDGE`: [OpenCL 1.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_ADDRESS_CLAMP_TO_EDGE)
+    #[doc(alias = "CL_ADDRESS_CLAMP_TO_EDGE")]
     pub const ADDRESS_CLAMP_TO_EDGE: Self = Self(0x1131);
     /// `CL_ADDRESS_CLAMP`: [OpenCL 1.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_ADDRESS_CLAMP)
+    #[doc(alias = "CL_ADDRESS_CLAMP")]
     pub const ADDRESS_CLAMP: Self = Self(0x1132);
     /// `CL_ADDRESS_REPEAT`: [OpenCL 1.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_ADDRESS_REPEAT)
+    #[doc(alias = "CL_ADDRESS_REPEAT")]
     pub const ADDRESS_REPEAT: Self = Self(0x1133);
     /// `CL_ADDRESS_MIRRORED_REPEAT`: [OpenCL 1.1](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_ADDRESS_MIRRORED_REPEAT)
+    #[doc(alias = "CL_ADDRESS_MIRRORED_REPEAT")]
     #[cfg(feature = "CL_VERSION_1_1")]
     pub const ADDRESS_MIRRORED_REPEAT: Self = Self(0x1134);
-
     /// Every name, with its value.
     pub const NAMES: &'static crate::Names = &NAMES;
 }
 
-static NAMES: crate::Names = crate::Names { c_type: "cl_addressing_mode", is_flags: false, entries: &[
-    ("CL_ADDRESS_NONE", 0x1130),
-    ("CL_ADDRESS_CLAMP_TO_EDGE", 0x1131),
-    ("CL_ADDRESS_CLAMP", 0x1132),
-    ("CL_ADDRESS_REPEAT", 0x1133),
-    ("CL_ADDRESS_MIRRORED_REPEAT", 0x1134),
-] };
+static NAMES: crate::Names = crate::Names {
+    c_type: "cl_addressing_mode",
+    is_flags: false,
+    entries: &[
+        ("CL_ADDRESS_NONE", 0x1130),
+        ("CL_ADDRESS_CLAMP_TO_EDGE", 0x1131),
+        ("CL_ADDRESS_CLAMP", 0x1132),
+        ("CL_ADDRESS_REPEAT", 0x1133),
+        ("CL_ADDRESS_MIRRORED_REPEAT", 0x1134),
+    ],
+};
 
 pub(crate) mod raw {
     use crate::sys::types::*;
-
     /// [OpenCL 1.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_ADDRESS_NONE)
     pub const CL_ADDRESS_NONE: cl_addressing_mode = 0x1130;
     /// [OpenCL 1.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_ADDRESS_CLAMP_TO_EDGE)

@@ -3,35 +3,42 @@
 
 enumeration! {
     /// A value of `cl_bool`. Values that the headers do not name are kept as they are.
-    Bool(crate::sys::cl_bool)
+    #[doc(alias = "cl_bool")]
+    pub struct Bool(pub crate::sys::cl_bool);
 }
 
 impl Bool {
     /// `CL_FALSE`: [OpenCL 1.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_FALSE)
+    #[doc(alias = "CL_FALSE")]
     pub const FALSE: Self = Self(0);
     /// `CL_TRUE`: [OpenCL 1.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_TRUE)
+    #[doc(alias = "CL_TRUE")]
     pub const TRUE: Self = Self(1);
     /// `CL_BLOCKING`: [OpenCL 1.2](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_BLOCKING)
+    #[doc(alias = "CL_BLOCKING")]
     #[cfg(feature = "CL_VERSION_1_2")]
     pub const BLOCKING: Self = Self(1);
     /// `CL_NON_BLOCKING`: [OpenCL 1.2](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_NON_BLOCKING)
+    #[doc(alias = "CL_NON_BLOCKING")]
     #[cfg(feature = "CL_VERSION_1_2")]
     pub const NON_BLOCKING: Self = Self(0);
-
     /// Every name, with its value.
     pub const NAMES: &'static crate::Names = &NAMES;
 }
 
-static NAMES: crate::Names = crate::Names { c_type: "cl_bool", is_flags: false, entries: &[
-    ("CL_FALSE", 0),
-    ("CL_TRUE", 1),
-    ("CL_BLOCKING", 1),
-    ("CL_NON_BLOCKING", 0),
-] };
+static NAMES: crate::Names = crate::Names {
+    c_type: "cl_bool",
+    is_flags: false,
+    entries: &[
+        ("CL_FALSE", 0),
+        ("CL_TRUE", 1),
+        ("CL_BLOCKING", 1),
+        ("CL_NON_BLOCKING", 0),
+    ],
+};
 
 pub(crate) mod raw {
     use crate::sys::types::*;
-
     /// [OpenCL 1.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_FALSE)
     pub const CL_FALSE: cl_bool = 0;
     /// [OpenCL 1.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_TRUE)

@@ -3,25 +3,27 @@
 
 enumeration! {
     /// A value of `cl_buffer_create_type`. Values that the headers do not name are kept as they are.
-    BufferCreateType(crate::sys::cl_buffer_create_type)
+    #[doc(alias = "cl_buffer_create_type")]
+    pub struct BufferCreateType(pub crate::sys::cl_buffer_create_type);
 }
 
 impl BufferCreateType {
     /// `CL_BUFFER_CREATE_TYPE_REGION`: [OpenCL 1.1](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_BUFFER_CREATE_TYPE_REGION)
+    #[doc(alias = "CL_BUFFER_CREATE_TYPE_REGION")]
     #[cfg(feature = "CL_VERSION_1_1")]
     pub const REGION: Self = Self(0x1220);
-
     /// Every name, with its value.
     pub const NAMES: &'static crate::Names = &NAMES;
 }
 
-static NAMES: crate::Names = crate::Names { c_type: "cl_buffer_create_type", is_flags: false, entries: &[
-    ("CL_BUFFER_CREATE_TYPE_REGION", 0x1220),
-] };
+static NAMES: crate::Names = crate::Names {
+    c_type: "cl_buffer_create_type",
+    is_flags: false,
+    entries: &[("CL_BUFFER_CREATE_TYPE_REGION", 0x1220)],
+};
 
 pub(crate) mod raw {
     use crate::sys::types::*;
-
     /// [OpenCL 1.1](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_BUFFER_CREATE_TYPE_REGION)
     #[cfg(feature = "CL_VERSION_1_1")]
     pub const CL_BUFFER_CREATE_TYPE_REGION: cl_buffer_create_type = 0x1220;

@@ -3,33 +3,40 @@
 
 enumeration! {
     /// A value of `cl_build_status`. Values that the headers do not name are kept as they are.
-    BuildStatus(crate::sys::cl_build_status)
+    #[doc(alias = "cl_build_status")]
+    pub struct BuildStatus(pub crate::sys::cl_build_status);
 }
 
 impl BuildStatus {
     /// `CL_BUILD_SUCCESS`: [OpenCL 1.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_BUILD_SUCCESS)
+    #[doc(alias = "CL_BUILD_SUCCESS")]
     pub const SUCCESS: Self = Self(0);
     /// `CL_BUILD_NONE`: [OpenCL 1.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_BUILD_NONE)
+    #[doc(alias = "CL_BUILD_NONE")]
     pub const NONE: Self = Self(-1);
     /// `CL_BUILD_ERROR`: [OpenCL 1.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_BUILD_ERROR)
+    #[doc(alias = "CL_BUILD_ERROR")]
     pub const ERROR: Self = Self(-2);
     /// `CL_BUILD_IN_PROGRESS`: [OpenCL 1.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_BUILD_IN_PROGRESS)
+    #[doc(alias = "CL_BUILD_IN_PROGRESS")]
     pub const IN_PROGRESS: Self = Self(-3);
-
     /// Every name, with its value.
     pub const NAMES: &'static crate::Names = &NAMES;
 }
 
-static NAMES: crate::Names = crate::Names { c_type: "cl_build_status", is_flags: false, entries: &[
-    ("CL_BUILD_SUCCESS", 0),
-    ("CL_BUILD_NONE", -1),
-    ("CL_BUILD_ERROR", -2),
-    ("CL_BUILD_IN_PROGRESS", -3),
-] };
+static NAMES: crate::Names = crate::Names {
+    c_type: "cl_build_status",
+    is_flags: false,
+    entries: &[
+        ("CL_BUILD_SUCCESS", 0),
+        ("CL_BUILD_NONE", -1),
+        ("CL_BUILD_ERROR", -2),
+        ("CL_BUILD_IN_PROGRESS", -3),
+    ],
+};
 
 pub(crate) mod raw {
     use crate::sys::types::*;
-
     /// [OpenCL 1.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_BUILD_SUCCESS)
     pub const CL_BUILD_SUCCESS: cl_build_status = 0;
     /// [OpenCL 1.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_BUILD_NONE)

@@ -3,110 +3,140 @@
 
 enumeration! {
     /// A value of `cl_channel_order`. Values that the headers do not name are kept as they are.
-    ChannelOrder(crate::sys::cl_channel_order)
+    #[doc(alias = "cl_channel_order")]
+    pub struct ChannelOrder(pub crate::sys::cl_channel_order);
 }
 
 impl ChannelOrder {
     /// `CL_R`: [OpenCL 1.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_R)
+    #[doc(alias = "CL_R")]
     pub const R: Self = Self(0x10B0);
     /// `CL_A`: [OpenCL 1.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_A)
+    #[doc(alias = "CL_A")]
     pub const A: Self = Self(0x10B1);
     /// `CL_RG`: [OpenCL 1.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_RG)
+    #[doc(alias = "CL_RG")]
     pub const RG: Self = Self(0x10B2);
     /// `CL_RA`: [OpenCL 1.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_RA)
+    #[doc(alias = "CL_RA")]
     pub const RA: Self = Self(0x10B3);
     /// `CL_RGB`: [OpenCL 1.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_RGB)
+    #[doc(alias = "CL_RGB")]
     pub const RGB: Self = Self(0x10B4);
     /// `CL_RGBA`: [OpenCL 1.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_RGBA)
+    #[doc(alias = "CL_RGBA")]
     pub const RGBA: Self = Self(0x10B5);
     /// `CL_BGRA`: [OpenCL 1.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_BGRA)
+    #[doc(alias = "CL_BGRA")]
     pub const BGRA: Self = Self(0x10B6);
     /// `CL_ARGB`: [OpenCL 1.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_ARGB)
+    #[doc(alias = "CL_ARGB")]
     pub const ARGB: Self = Self(0x10B7);
     /// `CL_INTENSITY`: [OpenCL 1.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_INTENSITY)
+    #[doc(alias = "CL_INTENSITY")]
     pub const INTENSITY: Self = Self(0x10B8);
     /// `CL_LUMINANCE`: [OpenCL 1.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_LUMINANCE)
+    #[doc(alias = "CL_LUMINANCE")]
     pub const LUMINANCE: Self = Self(0x10B9);
     /// `CL_Rx`: [OpenCL 1.1](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_Rx)
+    #[doc(alias = "CL_Rx")]
     #[cfg(feature = "CL_VERSION_1_1")]
     pub const Rx: Self = Self(0x10BA);
     /// `CL_RGx`: [OpenCL 1.1](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_RGx)
+    #[doc(alias = "CL_RGx")]
     #[cfg(feature = "CL_VERSION_1_1")]
     pub const RGx: Self = Self(0x10BB);
     /// `CL_RGBx`: [OpenCL 1.1](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_RGBx)
+    #[doc(alias = "CL_RGBx")]
     #[cfg(feature = "CL_VERSION_1_1")]
     pub const RGBx: Self = Self(0x10BC);
     /// `CL_DEPTH`: [OpenCL 2.0, cl_khr_depth_images](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEPTH)
+    #[doc(alias = "CL_DEPTH")]
     pub const DEPTH: Self = Self(0x10BD);
     /// `CL_sRGB`: [OpenCL 2.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_sRGB)
+    #[doc(alias = "CL_sRGB")]
     #[cfg(feature = "CL_VERSION_2_0")]
     pub const sRGB: Self = Self(0x10BF);
     /// `CL_sRGBx`: [OpenCL 2.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_sRGBx)
+    #[doc(alias = "CL_sRGBx")]
     #[cfg(feature = "CL_VERSION_2_0")]
     pub const sRGBx: Self = Self(0x10C0);
     /// `CL_sRGBA`: [OpenCL 2.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_sRGBA)
+    #[doc(alias = "CL_sRGBA")]
     #[cfg(feature = "CL_VERSION_2_0")]
     pub const sRGBA: Self = Self(0x10C1);
     /// `CL_sBGRA`: [OpenCL 2.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_sBGRA)
+    #[doc(alias = "CL_sBGRA")]
     #[cfg(feature = "CL_VERSION_2_0")]
     pub const sBGRA: Self = Self(0x10C2);
     /// `CL_ABGR`: [OpenCL 2.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_ABGR)
+    #[doc(alias = "CL_ABGR")]
     #[cfg(feature = "CL_VERSION_2_0")]
     pub const ABGR: Self = Self(0x10C3);
     /// `CL_NV21_IMG`: [cl_img_yuv_image](https://registry.khronos.org/OpenCL/#extspecs)
+    #[doc(alias = "CL_NV21_IMG")]
     pub const NV21_IMG: Self = Self(0x40D0);
     /// `CL_YV12_IMG`: [cl_img_yuv_image](https://registry.khronos.org/OpenCL/#extspecs)
+    #[doc(alias = "CL_YV12_IMG")]
     pub const YV12_IMG: Self = Self(0x40D1);
     /// `CL_YUYV_INTEL`: [cl_intel_packed_yuv](https://registry.khronos.org/OpenCL/#extspecs)
+    #[doc(alias = "CL_YUYV_INTEL")]
     pub const YUYV_INTEL: Self = Self(0x4076);
     /// `CL_UYVY_INTEL`: [cl_intel_packed_yuv](https://registry.khronos.org/OpenCL/#extspecs)
+    #[doc(alias = "CL_UYVY_INTEL")]
     pub const UYVY_INTEL: Self = Self(0x4077);
     /// `CL_YVYU_INTEL`: [cl_intel_packed_yuv](https://registry.khronos.org/OpenCL/#extspecs)
+    #[doc(alias = "CL_YVYU_INTEL")]
     pub const YVYU_INTEL: Self = Self(0x4078);
     /// `CL_VYUY_INTEL`: [cl_intel_packed_yuv](https://registry.khronos.org/OpenCL/#extspecs)
+    #[doc(alias = "CL_VYUY_INTEL")]
     pub const VYUY_INTEL: Self = Self(0x4079);
     /// `CL_NV12_INTEL`: [cl_intel_planar_yuv](https://registry.khronos.org/OpenCL/#extspecs)
+    #[doc(alias = "CL_NV12_INTEL")]
     pub const NV12_INTEL: Self = Self(0x410E);
     /// `CL_DEPTH_STENCIL`: [cl_khr_gl_depth_images](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEPTH_STENCIL)
+    #[doc(alias = "CL_DEPTH_STENCIL")]
     pub const DEPTH_STENCIL: Self = Self(0x10BE);
-
     /// Every name, with its value.
     pub const NAMES: &'static crate::Names = &NAMES;
 }
 
-static NAMES: crate::Names = crate::Names { c_type: "cl_channel_order", is_flags: false, entries: &[
-    ("CL_R", 0x10B0),
-    ("CL_A", 0x10B1),
-    ("CL_RG", 0x10B2),
-    ("CL_RA", 0x10B3),
-    ("CL_RGB", 0x10B4),
-    ("CL_RGBA", 0x10B5),
-    ("CL_BGRA", 0x10B6),
-    ("CL_ARGB", 0x10B7),
-    ("CL_INTENSITY", 0x10B8),
-    ("CL_LUMINANCE", 0x10B9),
-    ("CL_Rx", 0x10BA),
-    ("CL_RGx", 0x10BB),
-    ("CL_RGBx", 0x10BC),
-    ("CL_DEPTH", 0x10BD),
-    ("CL_sRGB", 0x10BF),
-    ("CL_sRGBx", 0x10C0),
-    ("CL_sRGBA", 0x10C1),
-    ("CL_sBGRA", 0x10C2),
-    ("CL_ABGR", 0x10C3),
-    ("CL_NV21_IMG", 0x40D0),
-    ("CL_YV12_IMG", 0x40D1),
-    ("CL_YUYV_INTEL", 0x4076),
-    ("CL_UYVY_INTEL", 0x4077),
-    ("CL_YVYU_INTEL", 0x4078),
-    ("CL_VYUY_INTEL", 0x4079),
-    ("CL_NV12_INTEL", 0x410E),
-    ("CL_DEPTH_STENCIL", 0x10BE),
-] };
+static NAMES: crate::Names = crate::Names {
+    c_type: "cl_channel_order",
+    is_flags: false,
+    entries: &[
+        ("CL_R", 0x10B0),
+        ("CL_A", 0x10B1),
+        ("CL_RG", 0x10B2),
+        ("CL_RA", 0x10B3),
+        ("CL_RGB", 0x10B4),
+        ("CL_RGBA", 0x10B5),
+        ("CL_BGRA", 0x10B6),
+        ("CL_ARGB", 0x10B7),
+        ("CL_INTENSITY", 0x10B8),
+        ("CL_LUMINANCE", 0x10B9),
+        ("CL_Rx", 0x10BA),
+        ("CL_RGx", 0x10BB),
+        ("CL_RGBx", 0x10BC),
+        ("CL_DEPTH", 0x10BD),
+        ("CL_sRGB", 0x10BF),
+        ("CL_sRGBx", 0x10C0),
+        ("CL_sRGBA", 0x10C1),
+        ("CL_sBGRA", 0x10C2),
+        ("CL_ABGR", 0x10C3),
+        ("CL_NV21_IMG", 0x40D0),
+        ("CL_YV12_IMG", 0x40D1),
+        ("CL_YUYV_INTEL", 0x4076),
+        ("CL_UYVY_INTEL", 0x4077),
+        ("CL_YVYU_INTEL", 0x4078),
+        ("CL_VYUY_INTEL", 0x4079),
+        ("CL_NV12_INTEL", 0x410E),
+        ("CL_DEPTH_STENCIL", 0x10BE),
+    ],
+};
 
 pub(crate) mod raw {
     use crate::sys::types::*;
-
     /// [OpenCL 1.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_R)
     pub const CL_R: cl_channel_order = 0x10B0;
     /// [OpenCL 1.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_A)

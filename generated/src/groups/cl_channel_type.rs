@@ -3,100 +3,129 @@
 
 enumeration! {
     /// A value of `cl_channel_type`. Values that the headers do not name are kept as they are.
-    ChannelType(crate::sys::cl_channel_type)
+    #[doc(alias = "cl_channel_type")]
+    pub struct ChannelType(pub crate::sys::cl_channel_type);
 }
 
 impl ChannelType {
     /// `CL_SNORM_INT8`: [OpenCL 1.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_SNORM_INT8)
+    #[doc(alias = "CL_SNORM_INT8")]
     pub const SNORM_INT8: Self = Self(0x10D0);
     /// `CL_SNORM_INT16`: [OpenCL 1.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_SNORM_INT16)
+    #[doc(alias = "CL_SNORM_INT16")]
     pub const SNORM_INT16: Self = Self(0x10D1);
     /// `CL_UNORM_INT8`: [OpenCL 1.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_UNORM_INT8)
+    #[doc(alias = "CL_UNORM_INT8")]
     pub const UNORM_INT8: Self = Self(0x10D2);
     /// `CL_UNORM_INT16`: [OpenCL 1.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_UNORM_INT16)
+    #[doc(alias = "CL_UNORM_INT16")]
     pub const UNORM_INT16: Self = Self(0x10D3);
     /// `CL_UNORM_SHORT_565`: [OpenCL 1.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_UNORM_SHORT_565)
+    #[doc(alias = "CL_UNORM_SHORT_565")]
     pub const UNORM_SHORT_565: Self = Self(0x10D4);
     /// `CL_UNORM_SHORT_555`: [OpenCL 1.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_UNORM_SHORT_555)
+    #[doc(alias = "CL_UNORM_SHORT_555")]
     pub const UNORM_SHORT_555: Self = Self(0x10D5);
     /// `CL_UNORM_INT_101010`: [OpenCL 1.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_UNORM_INT_101010)
+    #[doc(alias = "CL_UNORM_INT_101010")]
     pub const UNORM_INT_101010: Self = Self(0x10D6);
     /// `CL_SIGNED_INT8`: [OpenCL 1.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_SIGNED_INT8)
+    #[doc(alias = "CL_SIGNED_INT8")]
     pub const SIGNED_INT8: Self = Self(0x10D7);
     /// `CL_SIGNED_INT16`: [OpenCL 1.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_SIGNED_INT16)
+    #[doc(alias = "CL_SIGNED_INT16")]
     pub const SIGNED_INT16: Self = Self(0x10D8);
     /// `CL_SIGNED_INT32`: [OpenCL 1.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_SIGNED_INT32)
+    #[doc(alias = "CL_SIGNED_INT32")]
     pub const SIGNED_INT32: Self = Self(0x10D9);
     /// `CL_UNSIGNED_INT8`: [OpenCL 1.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_UNSIGNED_INT8)
+    #[doc(alias = "CL_UNSIGNED_INT8")]
     pub const UNSIGNED_INT8: Self = Self(0x10DA);
     /// `CL_UNSIGNED_INT16`: [OpenCL 1.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_UNSIGNED_INT16)
+    #[doc(alias = "CL_UNSIGNED_INT16")]
     pub const UNSIGNED_INT16: Self = Self(0x10DB);
     /// `CL_UNSIGNED_INT32`: [OpenCL 1.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_UNSIGNED_INT32)
+    #[doc(alias = "CL_UNSIGNED_INT32")]
     pub const UNSIGNED_INT32: Self = Self(0x10DC);
     /// `CL_HALF_FLOAT`: [OpenCL 1.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_HALF_FLOAT)
+    #[doc(alias = "CL_HALF_FLOAT")]
     pub const HALF_FLOAT: Self = Self(0x10DD);
     /// `CL_FLOAT`: [OpenCL 1.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_FLOAT)
+    #[doc(alias = "CL_FLOAT")]
     pub const FLOAT: Self = Self(0x10DE);
     /// `CL_UNORM_INT_101010_2`: [OpenCL 2.1](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_UNORM_INT_101010_2)
+    #[doc(alias = "CL_UNORM_INT_101010_2")]
     #[cfg(feature = "CL_VERSION_2_1")]
     pub const UNORM_INT_101010_2: Self = Self(0x10E0);
     /// `CL_UNSIGNED_INT_RAW10_EXT`: [cl_ext_image_raw10_raw12](https://registry.khronos.org/OpenCL/#extspecs)
+    #[doc(alias = "CL_UNSIGNED_INT_RAW10_EXT")]
     pub const UNSIGNED_INT_RAW10_EXT: Self = Self(0x10E3);
     /// `CL_UNSIGNED_INT_RAW12_EXT`: [cl_ext_image_raw10_raw12](https://registry.khronos.org/OpenCL/#extspecs)
+    #[doc(alias = "CL_UNSIGNED_INT_RAW12_EXT")]
     pub const UNSIGNED_INT_RAW12_EXT: Self = Self(0x10E4);
     /// `CL_UNORM_INT_2_101010_EXT`: [cl_ext_image_unorm_int_2_101010](https://registry.khronos.org/OpenCL/#extspecs)
+    #[doc(alias = "CL_UNORM_INT_2_101010_EXT")]
     pub const UNORM_INT_2_101010_EXT: Self = Self(0x10E5);
     /// `CL_UNSIGNED_INT10X6_EXT`: [cl_ext_image_unsigned_10x6_12x4_14x2](https://registry.khronos.org/OpenCL/#extspecs)
+    #[doc(alias = "CL_UNSIGNED_INT10X6_EXT")]
     pub const UNSIGNED_INT10X6_EXT: Self = Self(0x10E6);
     /// `CL_UNSIGNED_INT12X4_EXT`: [cl_ext_image_unsigned_10x6_12x4_14x2](https://registry.khronos.org/OpenCL/#extspecs)
+    #[doc(alias = "CL_UNSIGNED_INT12X4_EXT")]
     pub const UNSIGNED_INT12X4_EXT: Self = Self(0x10E7);
     /// `CL_UNSIGNED_INT14X2_EXT`: [cl_ext_image_unsigned_10x6_12x4_14x2](https://registry.khronos.org/OpenCL/#extspecs)
+    #[doc(alias = "CL_UNSIGNED_INT14X2_EXT")]
     pub const UNSIGNED_INT14X2_EXT: Self = Self(0x10E8);
     /// `CL_UNORM_INT10X6_EXT`: [cl_ext_image_unsigned_10x6_12x4_14x2](https://registry.khronos.org/OpenCL/#extspecs)
+    #[doc(alias = "CL_UNORM_INT10X6_EXT")]
     pub const UNORM_INT10X6_EXT: Self = Self(0x10E1);
     /// `CL_UNORM_INT12X4_EXT`: [cl_ext_image_unsigned_10x6_12x4_14x2](https://registry.khronos.org/OpenCL/#extspecs)
+    #[doc(alias = "CL_UNORM_INT12X4_EXT")]
     pub const UNORM_INT12X4_EXT: Self = Self(0x10E9);
     /// `CL_UNORM_INT14X2_EXT`: [cl_ext_image_unsigned_10x6_12x4_14x2](https://registry.khronos.org/OpenCL/#extspecs)
+    #[doc(alias = "CL_UNORM_INT14X2_EXT")]
     pub const UNORM_INT14X2_EXT: Self = Self(0x10EA);
     /// `CL_UNORM_INT24`: [cl_khr_gl_depth_images](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_UNORM_INT24)
+    #[doc(alias = "CL_UNORM_INT24")]
     pub const UNORM_INT24: Self = Self(0x10DF);
-
     /// Every name, with its value.
     pub const NAMES: &'static crate::Names = &NAMES;
 }
 
-static NAMES: crate::Names = crate::Names { c_type: "cl_channel_type", is_flags: false, entries: &[
-    ("CL_SNORM_INT8", 0x10D0),
-    ("CL_SNORM_INT16", 0x10D1),
-    ("CL_UNORM_INT8", 0x10D2),
-    ("CL_UNORM_INT16", 0x10D3),
-    ("CL_UNORM_SHORT_565", 0x10D4),
-    ("CL_UNORM_SHORT_555", 0x10D5),
-    ("CL_UNORM_INT_101010", 0x10D6),
-    ("CL_SIGNED_INT8", 0x10D7),
-    ("CL_SIGNED_INT16", 0x10D8),
-    ("CL_SIGNED_INT32", 0x10D9),
-    ("CL_UNSIGNED_INT8", 0x10DA),
-    ("CL_UNSIGNED_INT16", 0x10DB),
-    ("CL_UNSIGNED_INT32", 0x10DC),
-    ("CL_HALF_FLOAT", 0x10DD),
-    ("CL_FLOAT", 0x10DE),
-    ("CL_UNORM_INT_101010_2", 0x10E0),
-    ("CL_UNSIGNED_INT_RAW10_EXT", 0x10E3),
-    ("CL_UNSIGNED_INT_RAW12_EXT", 0x10E4),
-    ("CL_UNORM_INT_2_101010_EXT", 0x10E5),
-    ("CL_UNSIGNED_INT10X6_EXT", 0x10E6),
-    ("CL_UNSIGNED_INT12X4_EXT", 0x10E7),
-    ("CL_UNSIGNED_INT14X2_EXT", 0x10E8),
-    ("CL_UNORM_INT10X6_EXT", 0x10E1),
-    ("CL_UNORM_INT12X4_EXT", 0x10E9),
-    ("CL_UNORM_INT14X2_EXT", 0x10EA),
-    ("CL_UNORM_INT24", 0x10DF),
-] };
+static NAMES: crate::Names = crate::Names {
+    c_type: "cl_channel_type",
+    is_flags: false,
+    entries: &[
+        ("CL_SNORM_INT8", 0x10D0),
+        ("CL_SNORM_INT16", 0x10D1),
+        ("CL_UNORM_INT8", 0x10D2),
+        ("CL_UNORM_INT16", 0x10D3),
+        ("CL_UNORM_SHORT_565", 0x10D4),
+        ("CL_UNORM_SHORT_555", 0x10D5),
+        ("CL_UNORM_INT_101010", 0x10D6),
+        ("CL_SIGNED_INT8", 0x10D7),
+        ("CL_SIGNED_INT16", 0x10D8),
+        ("CL_SIGNED_INT32", 0x10D9),
+        ("CL_UNSIGNED_INT8", 0x10DA),
+        ("CL_UNSIGNED_INT16", 0x10DB),
+        ("CL_UNSIGNED_INT32", 0x10DC),
+        ("CL_HALF_FLOAT", 0x10DD),
+        ("CL_FLOAT", 0x10DE),
+        ("CL_UNORM_INT_101010_2", 0x10E0),
+        ("CL_UNSIGNED_INT_RAW10_EXT", 0x10E3),
+        ("CL_UNSIGNED_INT_RAW12_EXT", 0x10E4),
+        ("CL_UNORM_INT_2_101010_EXT", 0x10E5),
+        ("CL_UNSIGNED_INT10X6_EXT", 0x10E6),
+        ("CL_UNSIGNED_INT12X4_EXT", 0x10E7),
+        ("CL_UNSIGNED_INT14X2_EXT", 0x10E8),
+        ("CL_UNORM_INT10X6_EXT", 0x10E1),
+        ("CL_UNORM_INT12X4_EXT", 0x10E9),
+        ("CL_UNORM_INT14X2_EXT", 0x10EA),
+        ("CL_UNORM_INT24", 0x10DF),
+    ],
+};
 
 pub(crate) mod raw {
     use crate::sys::types::*;
-
     /// [OpenCL 1.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_SNORM_INT8)
     pub const CL_SNORM_INT8: cl_channel_type = 0x10D0;
     /// [OpenCL 1.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_SNORM_INT16)

@@ -3,33 +3,39 @@
 
 flags! {
     /// A set of flags of `cl_command_buffer_flags_khr`. Values that the headers do not name are kept as they are.
-    CommandBufferFlagsKhr(crate::sys::cl_command_buffer_flags_khr)
+    #[doc(alias = "cl_command_buffer_flags_khr")]
+    pub struct CommandBufferFlagsKhr(pub crate::sys::cl_command_buffer_flags_khr);
 }
 
 impl CommandBufferFlagsKhr {
     /// `CL_COMMAND_BUFFER_SIMULTANEOUS_USE_KHR`: [cl_khr_command_buffer (beta)](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_COMMAND_BUFFER_SIMULTANEOUS_USE_KHR)
+    #[doc(alias = "CL_COMMAND_BUFFER_SIMULTANEOUS_USE_KHR")]
     #[cfg(feature = "beta")]
     pub const SIMULTANEOUS_USE_KHR: Self = Self(1);
     /// `CL_COMMAND_BUFFER_DEVICE_SIDE_SYNC_KHR`: [cl_khr_command_buffer_multi_device (beta)](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_COMMAND_BUFFER_DEVICE_SIDE_SYNC_KHR)
+    #[doc(alias = "CL_COMMAND_BUFFER_DEVICE_SIDE_SYNC_KHR")]
     #[cfg(feature = "beta")]
     pub const DEVICE_SIDE_SYNC_KHR: Self = Self(4);
     /// `CL_COMMAND_BUFFER_MUTABLE_KHR`: [cl_khr_command_buffer_mutable_dispatch (beta)](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_COMMAND_BUFFER_MUTABLE_KHR)
+    #[doc(alias = "CL_COMMAND_BUFFER_MUTABLE_KHR")]
     #[cfg(feature = "beta")]
     pub const MUTABLE_KHR: Self = Self(2);
-
     /// Every name, with its value.
     pub const NAMES: &'static crate::Names = &NAMES;
 }
 
-static NAMES: crate::Names = crate::Names { c_type: "cl_command_buffer_flags_khr", is_flags: true, entries: &[
-    ("CL_COMMAND_BUFFER_SIMULTANEOUS_USE_KHR", 1),
-    ("CL_COMMAND_BUFFER_DEVICE_SIDE_SYNC_KHR", 4),
-    ("CL_COMMAND_BUFFER_MUTABLE_KHR", 2),
-] };
+static NAMES: crate::Names = crate::Names {
+    c_type: "cl_command_buffer_flags_khr",
+    is_flags: true,
+    entries: &[
+        ("CL_COMMAND_BUFFER_SIMULTANEOUS_USE_KHR", 1),
+        ("CL_COMMAND_BUFFER_DEVICE_SIDE_SYNC_KHR", 4),
+        ("CL_COMMAND_BUFFER_MUTABLE_KHR", 2),
+    ],
+};
 
 pub(crate) mod raw {
     use crate::sys::types::*;
-
     /// [cl_khr_command_buffer (beta)](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_COMMAND_BUFFER_SIMULTANEOUS_USE_KHR)
     #[cfg(feature = "beta")]
     pub const CL_COMMAND_BUFFER_SIMULTANEOUS_USE_KHR: cl_command_buffer_flags_khr = 1;

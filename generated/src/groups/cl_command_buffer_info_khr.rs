@@ -3,45 +3,54 @@
 
 enumeration! {
     /// A value of `cl_command_buffer_info_khr`. Values that the headers do not name are kept as they are.
-    CommandBufferInfoKhr(crate::sys::cl_command_buffer_info_khr)
+    #[doc(alias = "cl_command_buffer_info_khr")]
+    pub struct CommandBufferInfoKhr(pub crate::sys::cl_command_buffer_info_khr);
 }
 
 impl CommandBufferInfoKhr {
     /// `CL_COMMAND_BUFFER_QUEUES_KHR`: [cl_khr_command_buffer (beta)](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_COMMAND_BUFFER_QUEUES_KHR)
+    #[doc(alias = "CL_COMMAND_BUFFER_QUEUES_KHR")]
     #[cfg(feature = "beta")]
     pub const QUEUES_KHR: Self = Self(0x1294);
     /// `CL_COMMAND_BUFFER_NUM_QUEUES_KHR`: [cl_khr_command_buffer (beta)](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_COMMAND_BUFFER_NUM_QUEUES_KHR)
+    #[doc(alias = "CL_COMMAND_BUFFER_NUM_QUEUES_KHR")]
     #[cfg(feature = "beta")]
     pub const NUM_QUEUES_KHR: Self = Self(0x1295);
     /// `CL_COMMAND_BUFFER_REFERENCE_COUNT_KHR`: [cl_khr_command_buffer (beta)](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_COMMAND_BUFFER_REFERENCE_COUNT_KHR)
+    #[doc(alias = "CL_COMMAND_BUFFER_REFERENCE_COUNT_KHR")]
     #[cfg(feature = "beta")]
     pub const REFERENCE_COUNT_KHR: Self = Self(0x1296);
     /// `CL_COMMAND_BUFFER_STATE_KHR`: [cl_khr_command_buffer (beta)](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_COMMAND_BUFFER_STATE_KHR)
+    #[doc(alias = "CL_COMMAND_BUFFER_STATE_KHR")]
     #[cfg(feature = "beta")]
     pub const STATE_KHR: Self = Self(0x1297);
     /// `CL_COMMAND_BUFFER_PROPERTIES_ARRAY_KHR`: [cl_khr_command_buffer (beta)](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_COMMAND_BUFFER_PROPERTIES_ARRAY_KHR)
+    #[doc(alias = "CL_COMMAND_BUFFER_PROPERTIES_ARRAY_KHR")]
     #[cfg(feature = "beta")]
     pub const PROPERTIES_ARRAY_KHR: Self = Self(0x1298);
     /// `CL_COMMAND_BUFFER_CONTEXT_KHR`: [cl_khr_command_buffer (beta)](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_COMMAND_BUFFER_CONTEXT_KHR)
+    #[doc(alias = "CL_COMMAND_BUFFER_CONTEXT_KHR")]
     #[cfg(feature = "beta")]
     pub const CONTEXT_KHR: Self = Self(0x1299);
-
     /// Every name, with its value.
     pub const NAMES: &'static crate::Names = &NAMES;
 }
 
-static NAMES: crate::Names = crate::Names { c_type: "cl_command_buffer_info_khr", is_flags: false, entries: &[
-    ("CL_COMMAND_BUFFER_QUEUES_KHR", 0x1294),
-    ("CL_COMMAND_BUFFER_NUM_QUEUES_KHR", 0x1295),
-    ("CL_COMMAND_BUFFER_REFERENCE_COUNT_KHR", 0x1296),
-    ("CL_COMMAND_BUFFER_STATE_KHR", 0x1297),
-    ("CL_COMMAND_BUFFER_PROPERTIES_ARRAY_KHR", 0x1298),
-    ("CL_COMMAND_BUFFER_CONTEXT_KHR", 0x1299),
-] };
+static NAMES: crate::Names = crate::Names {
+    c_type: "cl_command_buffer_info_khr",
+    is_flags: false,
+    entries: &[
+        ("CL_COMMAND_BUFFER_QUEUES_KHR", 0x1294),
+        ("CL_COMMAND_BUFFER_NUM_QUEUES_KHR", 0x1295),
+        ("CL_COMMAND_BUFFER_REFERENCE_COUNT_KHR", 0x1296),
+        ("CL_COMMAND_BUFFER_STATE_KHR", 0x1297),
+        ("CL_COMMAND_BUFFER_PROPERTIES_ARRAY_KHR", 0x1298),
+        ("CL_COMMAND_BUFFER_CONTEXT_KHR", 0x1299),
+    ],
+};
 
 pub(crate) mod raw {
     use crate::sys::types::*;
-
     /// [cl_khr_command_buffer (beta)](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_COMMAND_BUFFER_QUEUES_KHR)
     #[cfg(feature = "beta")]
     pub const CL_COMMAND_BUFFER_QUEUES_KHR: cl_command_buffer_info_khr = 0x1294;

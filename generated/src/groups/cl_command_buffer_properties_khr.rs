@@ -3,29 +3,34 @@
 
 enumeration! {
     /// A value of `cl_command_buffer_properties_khr`. Values that the headers do not name are kept as they are.
-    CommandBufferPropertiesKhr(crate::sys::cl_command_buffer_properties_khr)
+    #[doc(alias = "cl_command_buffer_properties_khr")]
+    pub struct CommandBufferPropertiesKhr(pub crate::sys::cl_command_buffer_properties_khr);
 }
 
 impl CommandBufferPropertiesKhr {
     /// `CL_COMMAND_BUFFER_FLAGS_KHR`: [cl_khr_command_buffer (beta)](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_COMMAND_BUFFER_FLAGS_KHR)
+    #[doc(alias = "CL_COMMAND_BUFFER_FLAGS_KHR")]
     #[cfg(feature = "beta")]
     pub const FLAGS_KHR: Self = Self(0x1293);
     /// `CL_COMMAND_BUFFER_MUTABLE_DISPATCH_ASSERTS_KHR`: [cl_khr_command_buffer_mutable_dispatch (beta)](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_COMMAND_BUFFER_MUTABLE_DISPATCH_ASSERTS_KHR)
+    #[doc(alias = "CL_COMMAND_BUFFER_MUTABLE_DISPATCH_ASSERTS_KHR")]
     #[cfg(feature = "beta")]
     pub const MUTABLE_DISPATCH_ASSERTS_KHR: Self = Self(0x12B7);
-
     /// Every name, with its value.
     pub const NAMES: &'static crate::Names = &NAMES;
 }
 
-static NAMES: crate::Names = crate::Names { c_type: "cl_command_buffer_properties_khr", is_flags: false, entries: &[
-    ("CL_COMMAND_BUFFER_FLAGS_KHR", 0x1293),
-    ("CL_COMMAND_BUFFER_MUTABLE_DISPATCH_ASSERTS_KHR", 0x12B7),
-] };
+static NAMES: crate::Names = crate::Names {
+    c_type: "cl_command_buffer_properties_khr",
+    is_flags: false,
+    entries: &[
+        ("CL_COMMAND_BUFFER_FLAGS_KHR", 0x1293),
+        ("CL_COMMAND_BUFFER_MUTABLE_DISPATCH_ASSERTS_KHR", 0x12B7),
+    ],
+};
 
 pub(crate) mod raw {
     use crate::sys::types::*;
-
     /// [cl_khr_command_buffer (beta)](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_COMMAND_BUFFER_FLAGS_KHR)
     #[cfg(feature = "beta")]
     pub const CL_COMMAND_BUFFER_FLAGS_KHR: cl_command_buffer_properties_khr = 0x1293;

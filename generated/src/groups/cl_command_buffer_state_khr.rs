@@ -3,33 +3,39 @@
 
 enumeration! {
     /// A value of `cl_command_buffer_state_khr`. Values that the headers do not name are kept as they are.
-    CommandBufferStateKhr(crate::sys::cl_command_buffer_state_khr)
+    #[doc(alias = "cl_command_buffer_state_khr")]
+    pub struct CommandBufferStateKhr(pub crate::sys::cl_command_buffer_state_khr);
 }
 
 impl CommandBufferStateKhr {
     /// `CL_COMMAND_BUFFER_STATE_RECORDING_KHR`: [cl_khr_command_buffer (beta)](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_COMMAND_BUFFER_STATE_RECORDING_KHR)
+    #[doc(alias = "CL_COMMAND_BUFFER_STATE_RECORDING_KHR")]
     #[cfg(feature = "beta")]
     pub const RECORDING_KHR: Self = Self(0);
     /// `CL_COMMAND_BUFFER_STATE_EXECUTABLE_KHR`: [cl_khr_command_buffer (beta)](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_COMMAND_BUFFER_STATE_EXECUTABLE_KHR)
+    #[doc(alias = "CL_COMMAND_BUFFER_STATE_EXECUTABLE_KHR")]
     #[cfg(feature = "beta")]
     pub const EXECUTABLE_KHR: Self = Self(1);
     /// `CL_COMMAND_BUFFER_STATE_PENDING_KHR`: [cl_khr_command_buffer (beta)](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_COMMAND_BUFFER_STATE_PENDING_KHR)
+    #[doc(alias = "CL_COMMAND_BUFFER_STATE_PENDING_KHR")]
     #[cfg(feature = "beta")]
     pub const PENDING_KHR: Self = Self(2);
-
     /// Every name, with its value.
     pub const NAMES: &'static crate::Names = &NAMES;
 }
 
-static NAMES: crate::Names = crate::Names { c_type: "cl_command_buffer_state_khr", is_flags: false, entries: &[
-    ("CL_COMMAND_BUFFER_STATE_RECORDING_KHR", 0),
-    ("CL_COMMAND_BUFFER_STATE_EXECUTABLE_KHR", 1),
-    ("CL_COMMAND_BUFFER_STATE_PENDING_KHR", 2),
-] };
+static NAMES: crate::Names = crate::Names {
+    c_type: "cl_command_buffer_state_khr",
+    is_flags: false,
+    entries: &[
+        ("CL_COMMAND_BUFFER_STATE_RECORDING_KHR", 0),
+        ("CL_COMMAND_BUFFER_STATE_EXECUTABLE_KHR", 1),
+        ("CL_COMMAND_BUFFER_STATE_PENDING_KHR", 2),
+    ],
+};
 
 pub(crate) mod raw {
     use crate::sys::types::*;
-
     /// [cl_khr_command_buffer (beta)](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_COMMAND_BUFFER_STATE_RECORDING_KHR)
     #[cfg(feature = "beta")]
     pub const CL_COMMAND_BUFFER_STATE_RECORDING_KHR: cl_command_buffer_state_khr = 0;

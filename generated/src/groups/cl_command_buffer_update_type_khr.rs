@@ -3,25 +3,27 @@
 
 enumeration! {
     /// A value of `cl_command_buffer_update_type_khr`. Values that the headers do not name are kept as they are.
-    CommandBufferUpdateTypeKhr(crate::sys::cl_command_buffer_update_type_khr)
+    #[doc(alias = "cl_command_buffer_update_type_khr")]
+    pub struct CommandBufferUpdateTypeKhr(pub crate::sys::cl_command_buffer_update_type_khr);
 }
 
 impl CommandBufferUpdateTypeKhr {
     /// `CL_STRUCTURE_TYPE_MUTABLE_DISPATCH_CONFIG_KHR`: [cl_khr_command_buffer_mutable_dispatch (beta)](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_STRUCTURE_TYPE_MUTABLE_DISPATCH_CONFIG_KHR)
+    #[doc(alias = "CL_STRUCTURE_TYPE_MUTABLE_DISPATCH_CONFIG_KHR")]
     #[cfg(feature = "beta")]
     pub const STRUCTURE_TYPE_MUTABLE_DISPATCH_CONFIG_KHR: Self = Self(0);
-
     /// Every name, with its value.
     pub const NAMES: &'static crate::Names = &NAMES;
 }
 
-static NAMES: crate::Names = crate::Names { c_type: "cl_command_buffer_update_type_khr", is_flags: false, entries: &[
-    ("CL_STRUCTURE_TYPE_MUTABLE_DISPATCH_CONFIG_KHR", 0),
-] };
+static NAMES: crate::Names = crate::Names {
+    c_type: "cl_command_buffer_update_type_khr",
+    is_flags: false,
+    entries: &[("CL_STRUCTURE_TYPE_MUTABLE_DISPATCH_CONFIG_KHR", 0)],
+};
 
 pub(crate) mod raw {
     use crate::sys::types::*;
-
     /// [cl_khr_command_buffer_mutable_dispatch (beta)](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_STRUCTURE_TYPE_MUTABLE_DISPATCH_CONFIG_KHR)
     #[cfg(feature = "beta")]
     pub const CL_STRUCTURE_TYPE_MUTABLE_DISPATCH_CONFIG_KHR: cl_command_buffer_update_type_khr = 0;

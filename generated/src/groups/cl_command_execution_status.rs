@@ -3,33 +3,40 @@
 
 enumeration! {
     /// A value of `cl_command_execution_status`. Values that the headers do not name are kept as they are.
-    CommandExecutionStatus(crate::sys::cl_command_execution_status)
+    #[doc(alias = "cl_command_execution_status")]
+    pub struct CommandExecutionStatus(pub crate::sys::cl_command_execution_status);
 }
 
 impl CommandExecutionStatus {
     /// `CL_COMPLETE`: [OpenCL 1.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_COMPLETE)
+    #[doc(alias = "CL_COMPLETE")]
     pub const COMPLETE: Self = Self(0);
     /// `CL_RUNNING`: [OpenCL 1.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_RUNNING)
+    #[doc(alias = "CL_RUNNING")]
     pub const RUNNING: Self = Self(1);
     /// `CL_SUBMITTED`: [OpenCL 1.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_SUBMITTED)
+    #[doc(alias = "CL_SUBMITTED")]
     pub const SUBMITTED: Self = Self(2);
     /// `CL_QUEUED`: [OpenCL 1.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_QUEUED)
+    #[doc(alias = "CL_QUEUED")]
     pub const QUEUED: Self = Self(3);
-
     /// Every name, with its value.
     pub const NAMES: &'static crate::Names = &NAMES;
 }
 
-static NAMES: crate::Names = crate::Names { c_type: "cl_command_execution_status", is_flags: false, entries: &[
-    ("CL_COMPLETE", 0),
-    ("CL_RUNNING", 1),
-    ("CL_SUBMITTED", 2),
-    ("CL_QUEUED", 3),
-] };
+static NAMES: crate::Names = crate::Names {
+    c_type: "cl_command_execution_status",
+    is_flags: false,
+    entries: &[
+        ("CL_COMPLETE", 0),
+        ("CL_RUNNING", 1),
+        ("CL_SUBMITTED", 2),
+        ("CL_QUEUED", 3),
+    ],
+};
 
 pub(crate) mod raw {
     use crate::sys::types::*;
-
     /// [OpenCL 1.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_COMPLETE)
     pub const CL_COMPLETE: cl_command_execution_status = 0;
     /// [OpenCL 1.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_RUNNING)

@@ -3,29 +3,34 @@
 
 enumeration! {
     /// A value of `cl_command_properties_khr`. Values that the headers do not name are kept as they are.
-    CommandPropertiesKhr(crate::sys::cl_command_properties_khr)
+    #[doc(alias = "cl_command_properties_khr")]
+    pub struct CommandPropertiesKhr(pub crate::sys::cl_command_properties_khr);
 }
 
 impl CommandPropertiesKhr {
     /// `CL_MUTABLE_DISPATCH_UPDATABLE_FIELDS_KHR`: [cl_khr_command_buffer_mutable_dispatch (beta)](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_MUTABLE_DISPATCH_UPDATABLE_FIELDS_KHR)
+    #[doc(alias = "CL_MUTABLE_DISPATCH_UPDATABLE_FIELDS_KHR")]
     #[cfg(feature = "beta")]
     pub const MUTABLE_DISPATCH_UPDATABLE_FIELDS_KHR: Self = Self(0x12B1);
     /// `CL_MUTABLE_DISPATCH_ASSERTS_KHR`: [cl_khr_command_buffer_mutable_dispatch (beta)](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_MUTABLE_DISPATCH_ASSERTS_KHR)
+    #[doc(alias = "CL_MUTABLE_DISPATCH_ASSERTS_KHR")]
     #[cfg(feature = "beta")]
     pub const MUTABLE_DISPATCH_ASSERTS_KHR: Self = Self(0x12B8);
-
     /// Every name, with its value.
     pub const NAMES: &'static crate::Names = &NAMES;
 }
 
-static NAMES: crate::Names = crate::Names { c_type: "cl_command_properties_khr", is_flags: false, entries: &[
-    ("CL_MUTABLE_DISPATCH_UPDATABLE_FIELDS_KHR", 0x12B1),
-    ("CL_MUTABLE_DISPATCH_ASSERTS_KHR", 0x12B8),
-] };
+static NAMES: crate::Names = crate::Names {
+    c_type: "cl_command_properties_khr",
+    is_flags: false,
+    entries: &[
+        ("CL_MUTABLE_DISPATCH_UPDATABLE_FIELDS_KHR", 0x12B1),
+        ("CL_MUTABLE_DISPATCH_ASSERTS_KHR", 0x12B8),
+    ],
+};
 
 pub(crate) mod raw {
     use crate::sys::types::*;
-
     /// [cl_khr_command_buffer_mutable_dispatch (beta)](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_MUTABLE_DISPATCH_UPDATABLE_FIELDS_KHR)
     #[cfg(feature = "beta")]
     pub const CL_MUTABLE_DISPATCH_UPDATABLE_FIELDS_KHR: cl_command_properties_khr = 0x12B1;

@@ -3,72 +3,94 @@
 
 flags! {
     /// A set of flags of `cl_command_queue_capabilities_intel`. Values that the headers do not name are kept as they are.
-    CommandQueueCapabilitiesIntel(crate::sys::cl_command_queue_capabilities_intel)
+    #[doc(alias = "cl_command_queue_capabilities_intel")]
+    pub struct CommandQueueCapabilitiesIntel(
+        pub crate::sys::cl_command_queue_capabilities_intel,
+    );
 }
 
 impl CommandQueueCapabilitiesIntel {
     /// `CL_QUEUE_DEFAULT_CAPABILITIES_INTEL`: [cl_intel_command_queue_families](https://registry.khronos.org/OpenCL/#extspecs)
+    #[doc(alias = "CL_QUEUE_DEFAULT_CAPABILITIES_INTEL")]
     pub const DEFAULT_CAPABILITIES_INTEL: Self = Self(0);
     /// `CL_QUEUE_CAPABILITY_CREATE_SINGLE_QUEUE_EVENTS_INTEL`: [cl_intel_command_queue_families](https://registry.khronos.org/OpenCL/#extspecs)
+    #[doc(alias = "CL_QUEUE_CAPABILITY_CREATE_SINGLE_QUEUE_EVENTS_INTEL")]
     pub const CAPABILITY_CREATE_SINGLE_QUEUE_EVENTS_INTEL: Self = Self(1);
     /// `CL_QUEUE_CAPABILITY_CREATE_CROSS_QUEUE_EVENTS_INTEL`: [cl_intel_command_queue_families](https://registry.khronos.org/OpenCL/#extspecs)
+    #[doc(alias = "CL_QUEUE_CAPABILITY_CREATE_CROSS_QUEUE_EVENTS_INTEL")]
     pub const CAPABILITY_CREATE_CROSS_QUEUE_EVENTS_INTEL: Self = Self(2);
     /// `CL_QUEUE_CAPABILITY_SINGLE_QUEUE_EVENT_WAIT_LIST_INTEL`: [cl_intel_command_queue_families](https://registry.khronos.org/OpenCL/#extspecs)
+    #[doc(alias = "CL_QUEUE_CAPABILITY_SINGLE_QUEUE_EVENT_WAIT_LIST_INTEL")]
     pub const CAPABILITY_SINGLE_QUEUE_EVENT_WAIT_LIST_INTEL: Self = Self(4);
     /// `CL_QUEUE_CAPABILITY_CROSS_QUEUE_EVENT_WAIT_LIST_INTEL`: [cl_intel_command_queue_families](https://registry.khronos.org/OpenCL/#extspecs)
+    #[doc(alias = "CL_QUEUE_CAPABILITY_CROSS_QUEUE_EVENT_WAIT_LIST_INTEL")]
     pub const CAPABILITY_CROSS_QUEUE_EVENT_WAIT_LIST_INTEL: Self = Self(8);
     /// `CL_QUEUE_CAPABILITY_TRANSFER_BUFFER_INTEL`: [cl_intel_command_queue_families](https://registry.khronos.org/OpenCL/#extspecs)
+    #[doc(alias = "CL_QUEUE_CAPABILITY_TRANSFER_BUFFER_INTEL")]
     pub const CAPABILITY_TRANSFER_BUFFER_INTEL: Self = Self(0x0100);
     /// `CL_QUEUE_CAPABILITY_TRANSFER_BUFFER_RECT_INTEL`: [cl_intel_command_queue_families](https://registry.khronos.org/OpenCL/#extspecs)
+    #[doc(alias = "CL_QUEUE_CAPABILITY_TRANSFER_BUFFER_RECT_INTEL")]
     pub const CAPABILITY_TRANSFER_BUFFER_RECT_INTEL: Self = Self(0x0200);
     /// `CL_QUEUE_CAPABILITY_MAP_BUFFER_INTEL`: [cl_intel_command_queue_families](https://registry.khronos.org/OpenCL/#extspecs)
+    #[doc(alias = "CL_QUEUE_CAPABILITY_MAP_BUFFER_INTEL")]
     pub const CAPABILITY_MAP_BUFFER_INTEL: Self = Self(0x0400);
     /// `CL_QUEUE_CAPABILITY_FILL_BUFFER_INTEL`: [cl_intel_command_queue_families](https://registry.khronos.org/OpenCL/#extspecs)
+    #[doc(alias = "CL_QUEUE_CAPABILITY_FILL_BUFFER_INTEL")]
     pub const CAPABILITY_FILL_BUFFER_INTEL: Self = Self(0x0800);
     /// `CL_QUEUE_CAPABILITY_TRANSFER_IMAGE_INTEL`: [cl_intel_command_queue_families](https://registry.khronos.org/OpenCL/#extspecs)
+    #[doc(alias = "CL_QUEUE_CAPABILITY_TRANSFER_IMAGE_INTEL")]
     pub const CAPABILITY_TRANSFER_IMAGE_INTEL: Self = Self(0x1000);
     /// `CL_QUEUE_CAPABILITY_MAP_IMAGE_INTEL`: [cl_intel_command_queue_families](https://registry.khronos.org/OpenCL/#extspecs)
+    #[doc(alias = "CL_QUEUE_CAPABILITY_MAP_IMAGE_INTEL")]
     pub const CAPABILITY_MAP_IMAGE_INTEL: Self = Self(0x2000);
     /// `CL_QUEUE_CAPABILITY_FILL_IMAGE_INTEL`: [cl_intel_command_queue_families](https://registry.khronos.org/OpenCL/#extspecs)
+    #[doc(alias = "CL_QUEUE_CAPABILITY_FILL_IMAGE_INTEL")]
     pub const CAPABILITY_FILL_IMAGE_INTEL: Self = Self(0x4000);
     /// `CL_QUEUE_CAPABILITY_TRANSFER_BUFFER_IMAGE_INTEL`: [cl_intel_command_queue_families](https://registry.khronos.org/OpenCL/#extspecs)
+    #[doc(alias = "CL_QUEUE_CAPABILITY_TRANSFER_BUFFER_IMAGE_INTEL")]
     pub const CAPABILITY_TRANSFER_BUFFER_IMAGE_INTEL: Self = Self(0x8000);
     /// `CL_QUEUE_CAPABILITY_TRANSFER_IMAGE_BUFFER_INTEL`: [cl_intel_command_queue_families](https://registry.khronos.org/OpenCL/#extspecs)
+    #[doc(alias = "CL_QUEUE_CAPABILITY_TRANSFER_IMAGE_BUFFER_INTEL")]
     pub const CAPABILITY_TRANSFER_IMAGE_BUFFER_INTEL: Self = Self(0x10000);
     /// `CL_QUEUE_CAPABILITY_MARKER_INTEL`: [cl_intel_command_queue_families](https://registry.khronos.org/OpenCL/#extspecs)
+    #[doc(alias = "CL_QUEUE_CAPABILITY_MARKER_INTEL")]
     pub const CAPABILITY_MARKER_INTEL: Self = Self(0x1000000);
     /// `CL_QUEUE_CAPABILITY_BARRIER_INTEL`: [cl_intel_command_queue_families](https://registry.khronos.org/OpenCL/#extspecs)
+    #[doc(alias = "CL_QUEUE_CAPABILITY_BARRIER_INTEL")]
     pub const CAPABILITY_BARRIER_INTEL: Self = Self(0x2000000);
     /// `CL_QUEUE_CAPABILITY_KERNEL_INTEL`: [cl_intel_command_queue_families](https://registry.khronos.org/OpenCL/#extspecs)
+    #[doc(alias = "CL_QUEUE_CAPABILITY_KERNEL_INTEL")]
     pub const CAPABILITY_KERNEL_INTEL: Self = Self(0x4000000);
-
     /// Every name, with its value.
     pub const NAMES: &'static crate::Names = &NAMES;
 }
 
-static NAMES: crate::Names = crate::Names { c_type: "cl_command_queue_capabilities_intel", is_flags: true, entries: &[
-    ("CL_QUEUE_DEFAULT_CAPABILITIES_INTEL", 0),
-    ("CL_QUEUE_CAPABILITY_CREATE_SINGLE_QUEUE_EVENTS_INTEL", 1),
-    ("CL_QUEUE_CAPABILITY_CREATE_CROSS_QUEUE_EVENTS_INTEL", 2),
-    ("CL_QUEUE_CAPABILITY_SINGLE_QUEUE_EVENT_WAIT_LIST_INTEL", 4),
-    ("CL_QUEUE_CAPABILITY_CROSS_QUEUE_EVENT_WAIT_LIST_INTEL", 8),
-    ("CL_QUEUE_CAPABILITY_TRANSFER_BUFFER_INTEL", 0x0100),
-    ("CL_QUEUE_CAPABILITY_TRANSFER_BUFFER_RECT_INTEL", 0x0200),
-    ("CL_QUEUE_CAPABILITY_MAP_BUFFER_INTEL", 0x0400),
-    ("CL_QUEUE_CAPABILITY_FILL_BUFFER_INTEL", 0x0800),
-    ("CL_QUEUE_CAPABILITY_TRANSFER_IMAGE_INTEL", 0x1000),
-    ("CL_QUEUE_CAPABILITY_MAP_IMAGE_INTEL", 0x2000),
-    ("CL_QUEUE_CAPABILITY_FILL_IMAGE_INTEL", 0x4000),
-    ("CL_QUEUE_CAPABILITY_TRANSFER_BUFFER_IMAGE_INTEL", 0x8000),
-    ("CL_QUEUE_CAPABILITY_TRANSFER_IMAGE_BUFFER_INTEL", 0x10000),
-    ("CL_QUEUE_CAPABILITY_MARKER_INTEL", 0x1000000),
-    ("CL_QUEUE_CAPABILITY_BARRIER_INTEL", 0x2000000),
-    ("CL_QUEUE_CAPABILITY_KERNEL_INTEL", 0x4000000),
-] };
+static NAMES: crate::Names = crate::Names {
+    c_type: "cl_command_queue_capabilities_intel",
+    is_flags: true,
+    entries: &[
+        ("CL_QUEUE_DEFAULT_CAPABILITIES_INTEL", 0),
+        ("CL_QUEUE_CAPABILITY_CREATE_SINGLE_QUEUE_EVENTS_INTEL", 1),
+        ("CL_QUEUE_CAPABILITY_CREATE_CROSS_QUEUE_EVENTS_INTEL", 2),
+        ("CL_QUEUE_CAPABILITY_SINGLE_QUEUE_EVENT_WAIT_LIST_INTEL", 4),
+        ("CL_QUEUE_CAPABILITY_CROSS_QUEUE_EVENT_WAIT_LIST_INTEL", 8),
+        ("CL_QUEUE_CAPABILITY_TRANSFER_BUFFER_INTEL", 0x0100),
+        ("CL_QUEUE_CAPABILITY_TRANSFER_BUFFER_RECT_INTEL", 0x0200),
+        ("CL_QUEUE_CAPABILITY_MAP_BUFFER_INTEL", 0x0400),
+        ("CL_QUEUE_CAPABILITY_FILL_BUFFER_INTEL", 0x0800),
+        ("CL_QUEUE_CAPABILITY_TRANSFER_IMAGE_INTEL", 0x1000),
+        ("CL_QUEUE_CAPABILITY_MAP_IMAGE_INTEL", 0x2000),
+        ("CL_QUEUE_CAPABILITY_FILL_IMAGE_INTEL", 0x4000),
+        ("CL_QUEUE_CAPABILITY_TRANSFER_BUFFER_IMAGE_INTEL", 0x8000),
+        ("CL_QUEUE_CAPABILITY_TRANSFER_IMAGE_BUFFER_INTEL", 0x10000),
+        ("CL_QUEUE_CAPABILITY_MARKER_INTEL", 0x1000000),
+        ("CL_QUEUE_CAPABILITY_BARRIER_INTEL", 0x2000000),
+        ("CL_QUEUE_CAPABILITY_KERNEL_INTEL", 0x4000000),
+    ],
+};
 
 pub(crate) mod raw {
     use crate::sys::types::*;
-
     /// [cl_intel_command_queue_families](https://registry.khronos.org/OpenCL/#extspecs)
     pub const CL_QUEUE_DEFAULT_CAPABILITIES_INTEL: cl_command_queue_capabilities_intel = 0;
     /// [cl_intel_command_queue_families](https://registry.khronos.org/OpenCL/#extspecs)

@@ -3,66 +3,78 @@
 
 enumeration! {
     /// A value of `cl_command_queue_info`. Values that the headers do not name are kept as they are.
-    CommandQueueInfo(crate::sys::cl_command_queue_info)
+    #[doc(alias = "cl_command_queue_info")]
+    pub struct CommandQueueInfo(pub crate::sys::cl_command_queue_info);
 }
 
 impl CommandQueueInfo {
-    /// `CL_QUEUE_CONTEXT`: [OpenCL 1.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_QUEUE_CONTEXT)
+    /// `CL_QUEUE_CONTEXT`: The context that it belongs to. [OpenCL 1.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_QUEUE_CONTEXT)
+    #[doc(alias = "CL_QUEUE_CONTEXT")]
     pub const CONTEXT: Self = Self(0x1090);
-    /// `CL_QUEUE_DEVICE`: [OpenCL 1.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_QUEUE_DEVICE)
+    /// `CL_QUEUE_DEVICE`: The device that runs its commands. [OpenCL 1.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_QUEUE_DEVICE)
+    #[doc(alias = "CL_QUEUE_DEVICE")]
     pub const DEVICE: Self = Self(0x1091);
-    /// `CL_QUEUE_REFERENCE_COUNT`: [OpenCL 1.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_QUEUE_REFERENCE_COUNT)
+    /// `CL_QUEUE_REFERENCE_COUNT`: How many references it has. This is for finding leaks: another thread may change it at once. [OpenCL 1.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_QUEUE_REFERENCE_COUNT)
+    #[doc(alias = "CL_QUEUE_REFERENCE_COUNT")]
     pub const REFERENCE_COUNT: Self = Self(0x1092);
-    /// `CL_QUEUE_PROPERTIES`: [OpenCL 1.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_QUEUE_PROPERTIES)
+    /// `CL_QUEUE_PROPERTIES`: The queue's flags, such as whether it times commands or runs them out of order. [OpenCL 1.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_QUEUE_PROPERTIES)
+    #[doc(alias = "CL_QUEUE_PROPERTIES")]
     pub const PROPERTIES: Self = Self(0x1093);
-    /// `CL_QUEUE_SIZE`: [OpenCL 2.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_QUEUE_SIZE)
+    /// `CL_QUEUE_SIZE`: The size of an on-device queue, in bytes. [OpenCL 2.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_QUEUE_SIZE)
+    #[doc(alias = "CL_QUEUE_SIZE")]
     #[cfg(feature = "CL_VERSION_2_0")]
     pub const SIZE: Self = Self(0x1094);
-    /// `CL_QUEUE_DEVICE_DEFAULT`: [OpenCL 2.1](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_QUEUE_DEVICE_DEFAULT)
+    /// `CL_QUEUE_DEVICE_DEFAULT`: The default on-device queue of its device, or null. [OpenCL 2.1](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_QUEUE_DEVICE_DEFAULT)
+    #[doc(alias = "CL_QUEUE_DEVICE_DEFAULT")]
     #[cfg(feature = "CL_VERSION_2_1")]
     pub const DEVICE_DEFAULT: Self = Self(0x1095);
-    /// `CL_QUEUE_PROPERTIES_ARRAY`: [OpenCL 3.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_QUEUE_PROPERTIES_ARRAY)
+    /// `CL_QUEUE_PROPERTIES_ARRAY`: The property list that it was made with, which is empty if there was none. [OpenCL 3.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_QUEUE_PROPERTIES_ARRAY)
+    #[doc(alias = "CL_QUEUE_PROPERTIES_ARRAY")]
     #[cfg(feature = "CL_VERSION_3_0")]
     pub const PROPERTIES_ARRAY: Self = Self(0x1098);
     /// `CL_QUEUE_FAMILY_INTEL`: [cl_intel_command_queue_families](https://registry.khronos.org/OpenCL/#extspecs)
+    #[doc(alias = "CL_QUEUE_FAMILY_INTEL")]
     pub const FAMILY_INTEL: Self = Self(0x418C);
     /// `CL_QUEUE_INDEX_INTEL`: [cl_intel_command_queue_families](https://registry.khronos.org/OpenCL/#extspecs)
+    #[doc(alias = "CL_QUEUE_INDEX_INTEL")]
     pub const INDEX_INTEL: Self = Self(0x418D);
-
     /// Every name, with its value.
     pub const NAMES: &'static crate::Names = &NAMES;
 }
 
-static NAMES: crate::Names = crate::Names { c_type: "cl_command_queue_info", is_flags: false, entries: &[
-    ("CL_QUEUE_CONTEXT", 0x1090),
-    ("CL_QUEUE_DEVICE", 0x1091),
-    ("CL_QUEUE_REFERENCE_COUNT", 0x1092),
-    ("CL_QUEUE_PROPERTIES", 0x1093),
-    ("CL_QUEUE_SIZE", 0x1094),
-    ("CL_QUEUE_DEVICE_DEFAULT", 0x1095),
-    ("CL_QUEUE_PROPERTIES_ARRAY", 0x1098),
-    ("CL_QUEUE_FAMILY_INTEL", 0x418C),
-    ("CL_QUEUE_INDEX_INTEL", 0x418D),
-] };
+static NAMES: crate::Names = crate::Names {
+    c_type: "cl_command_queue_info",
+    is_flags: false,
+    entries: &[
+        ("CL_QUEUE_CONTEXT", 0x1090),
+        ("CL_QUEUE_DEVICE", 0x1091),
+        ("CL_QUEUE_REFERENCE_COUNT", 0x1092),
+        ("CL_QUEUE_PROPERTIES", 0x1093),
+        ("CL_QUEUE_SIZE", 0x1094),
+        ("CL_QUEUE_DEVICE_DEFAULT", 0x1095),
+        ("CL_QUEUE_PROPERTIES_ARRAY", 0x1098),
+        ("CL_QUEUE_FAMILY_INTEL", 0x418C),
+        ("CL_QUEUE_INDEX_INTEL", 0x418D),
+    ],
+};
 
 pub(crate) mod raw {
     use crate::sys::types::*;
-
-    /// [OpenCL 1.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_QUEUE_CONTEXT)
+    /// The context that it belongs to. [OpenCL 1.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_QUEUE_CONTEXT)
     pub const CL_QUEUE_CONTEXT: cl_command_queue_info = 0x1090;
-    /// [OpenCL 1.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_QUEUE_DEVICE)
+    /// The device that runs its commands. [OpenCL 1.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_QUEUE_DEVICE)
     pub const CL_QUEUE_DEVICE: cl_command_queue_info = 0x1091;
-    /// [OpenCL 1.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_QUEUE_REFERENCE_COUNT)
+    /// How many references it has. This is for finding leaks: another thread may change it at once. [OpenCL 1.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_QUEUE_REFERENCE_COUNT)
     pub const CL_QUEUE_REFERENCE_COUNT: cl_command_queue_info = 0x1092;
-    /// [OpenCL 1.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_QUEUE_PROPERTIES)
+    /// The queue's flags, such as whether it times commands or runs them out of order. [OpenCL 1.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_QUEUE_PROPERTIES)
     pub const CL_QUEUE_PROPERTIES: cl_command_queue_info = 0x1093;
-    /// [OpenCL 2.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_QUEUE_SIZE)
+    /// The size of an on-device queue, in bytes. [OpenCL 2.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_QUEUE_SIZE)
     #[cfg(feature = "CL_VERSION_2_0")]
     pub const CL_QUEUE_SIZE: cl_command_queue_info = 0x1094;
-    /// [OpenCL 2.1](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_QUEUE_DEVICE_DEFAULT)
+    /// The default on-device queue of its device, or null. [OpenCL 2.1](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_QUEUE_DEVICE_DEFAULT)
     #[cfg(feature = "CL_VERSION_2_1")]
     pub const CL_QUEUE_DEVICE_DEFAULT: cl_command_queue_info = 0x1095;
-    /// [OpenCL 3.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_QUEUE_PROPERTIES_ARRAY)
+    /// The property list that it was made with, which is empty if there was none. [OpenCL 3.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_QUEUE_PROPERTIES_ARRAY)
     #[cfg(feature = "CL_VERSION_3_0")]
     pub const CL_QUEUE_PROPERTIES_ARRAY: cl_command_queue_info = 0x1098;
 }

@@ -3,41 +3,50 @@
 
 flags! {
     /// A set of flags of `cl_command_queue_properties`. Values that the headers do not name are kept as they are.
-    CommandQueueProperties(crate::sys::cl_command_queue_properties)
+    #[doc(alias = "cl_command_queue_properties")]
+    pub struct CommandQueueProperties(pub crate::sys::cl_command_queue_properties);
 }
 
 impl CommandQueueProperties {
     /// `CL_QUEUE_OUT_OF_ORDER_EXEC_MODE_ENABLE`: [OpenCL 1.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_QUEUE_OUT_OF_ORDER_EXEC_MODE_ENABLE)
+    #[doc(alias = "CL_QUEUE_OUT_OF_ORDER_EXEC_MODE_ENABLE")]
     pub const OUT_OF_ORDER_EXEC_MODE_ENABLE: Self = Self(1);
     /// `CL_QUEUE_PROFILING_ENABLE`: [OpenCL 1.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_QUEUE_PROFILING_ENABLE)
+    #[doc(alias = "CL_QUEUE_PROFILING_ENABLE")]
     pub const PROFILING_ENABLE: Self = Self(2);
     /// `CL_QUEUE_ON_DEVICE`: [OpenCL 2.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_QUEUE_ON_DEVICE)
+    #[doc(alias = "CL_QUEUE_ON_DEVICE")]
     #[cfg(feature = "CL_VERSION_2_0")]
     pub const ON_DEVICE: Self = Self(4);
     /// `CL_QUEUE_ON_DEVICE_DEFAULT`: [OpenCL 2.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_QUEUE_ON_DEVICE_DEFAULT)
+    #[doc(alias = "CL_QUEUE_ON_DEVICE_DEFAULT")]
     #[cfg(feature = "CL_VERSION_2_0")]
     pub const ON_DEVICE_DEFAULT: Self = Self(8);
     /// `CL_QUEUE_THREAD_LOCAL_EXEC_ENABLE_INTEL`: [cl_intel_exec_by_local_thread](https://registry.khronos.org/OpenCL/#extspecs)
+    #[doc(alias = "CL_QUEUE_THREAD_LOCAL_EXEC_ENABLE_INTEL")]
     pub const THREAD_LOCAL_EXEC_ENABLE_INTEL: Self = Self(0x80000000);
     /// `CL_QUEUE_NO_SYNC_OPERATIONS_INTEL`: [cl_intel_queue_no_sync_operations](https://registry.khronos.org/OpenCL/#extspecs)
+    #[doc(alias = "CL_QUEUE_NO_SYNC_OPERATIONS_INTEL")]
     pub const NO_SYNC_OPERATIONS_INTEL: Self = Self(0x20000000);
-
     /// Every name, with its value.
     pub const NAMES: &'static crate::Names = &NAMES;
 }
 
-static NAMES: crate::Names = crate::Names { c_type: "cl_command_queue_properties", is_flags: true, entries: &[
-    ("CL_QUEUE_OUT_OF_ORDER_EXEC_MODE_ENABLE", 1),
-    ("CL_QUEUE_PROFILING_ENABLE", 2),
-    ("CL_QUEUE_ON_DEVICE", 4),
-    ("CL_QUEUE_ON_DEVICE_DEFAULT", 8),
-    ("CL_QUEUE_THREAD_LOCAL_EXEC_ENABLE_INTEL", 0x80000000),
-    ("CL_QUEUE_NO_SYNC_OPERATIONS_INTEL", 0x20000000),
-] };
+static NAMES: crate::Names = crate::Names {
+    c_type: "cl_command_queue_properties",
+    is_flags: true,
+    entries: &[
+        ("CL_QUEUE_OUT_OF_ORDER_EXEC_MODE_ENABLE", 1),
+        ("CL_QUEUE_PROFILING_ENABLE", 2),
+        ("CL_QUEUE_ON_DEVICE", 4),
+        ("CL_QUEUE_ON_DEVICE_DEFAULT", 8),
+        ("CL_QUEUE_THREAD_LOCAL_EXEC_ENABLE_INTEL", 0x80000000),
+        ("CL_QUEUE_NO_SYNC_OPERATIONS_INTEL", 0x20000000),
+    ],
+};
 
 pub(crate) mod raw {
     use crate::sys::types::*;
-
     /// [OpenCL 1.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_QUEUE_OUT_OF_ORDER_EXEC_MODE_ENABLE)
     pub const CL_QUEUE_OUT_OF_ORDER_EXEC_MODE_ENABLE: cl_command_queue_properties = 1;
     /// [OpenCL 1.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_QUEUE_PROFILING_ENABLE)

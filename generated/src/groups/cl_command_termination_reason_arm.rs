@@ -3,33 +3,42 @@
 
 enumeration! {
     /// A value of `cl_command_termination_reason_arm`. Values that the headers do not name are kept as they are.
-    CommandTerminationReasonArm(crate::sys::cl_command_termination_reason_arm)
+    #[doc(alias = "cl_command_termination_reason_arm")]
+    pub struct CommandTerminationReasonArm(
+        pub crate::sys::cl_command_termination_reason_arm,
+    );
 }
 
 impl CommandTerminationReasonArm {
     /// `CL_COMMAND_TERMINATION_COMPLETION_ARM`: [cl_arm_controlled_kernel_termination](https://registry.khronos.org/OpenCL/#extspecs)
+    #[doc(alias = "CL_COMMAND_TERMINATION_COMPLETION_ARM")]
     pub const COMPLETION_ARM: Self = Self(0);
     /// `CL_COMMAND_TERMINATION_CONTROLLED_SUCCESS_ARM`: [cl_arm_controlled_kernel_termination](https://registry.khronos.org/OpenCL/#extspecs)
+    #[doc(alias = "CL_COMMAND_TERMINATION_CONTROLLED_SUCCESS_ARM")]
     pub const CONTROLLED_SUCCESS_ARM: Self = Self(1);
     /// `CL_COMMAND_TERMINATION_CONTROLLED_FAILURE_ARM`: [cl_arm_controlled_kernel_termination](https://registry.khronos.org/OpenCL/#extspecs)
+    #[doc(alias = "CL_COMMAND_TERMINATION_CONTROLLED_FAILURE_ARM")]
     pub const CONTROLLED_FAILURE_ARM: Self = Self(2);
     /// `CL_COMMAND_TERMINATION_ERROR_ARM`: [cl_arm_controlled_kernel_termination](https://registry.khronos.org/OpenCL/#extspecs)
+    #[doc(alias = "CL_COMMAND_TERMINATION_ERROR_ARM")]
     pub const ERROR_ARM: Self = Self(3);
-
     /// Every name, with its value.
     pub const NAMES: &'static crate::Names = &NAMES;
 }
 
-static NAMES: crate::Names = crate::Names { c_type: "cl_command_termination_reason_arm", is_flags: false, entries: &[
-    ("CL_COMMAND_TERMINATION_COMPLETION_ARM", 0),
-    ("CL_COMMAND_TERMINATION_CONTROLLED_SUCCESS_ARM", 1),
-    ("CL_COMMAND_TERMINATION_CONTROLLED_FAILURE_ARM", 2),
-    ("CL_COMMAND_TERMINATION_ERROR_ARM", 3),
-] };
+static NAMES: crate::Names = crate::Names {
+    c_type: "cl_command_termination_reason_arm",
+    is_flags: false,
+    entries: &[
+        ("CL_COMMAND_TERMINATION_COMPLETION_ARM", 0),
+        ("CL_COMMAND_TERMINATION_CONTROLLED_SUCCESS_ARM", 1),
+        ("CL_COMMAND_TERMINATION_CONTROLLED_FAILURE_ARM", 2),
+        ("CL_COMMAND_TERMINATION_ERROR_ARM", 3),
+    ],
+};
 
 pub(crate) mod raw {
     use crate::sys::types::*;
-
     /// [cl_arm_controlled_kernel_termination](https://registry.khronos.org/OpenCL/#extspecs)
     pub const CL_COMMAND_TERMINATION_COMPLETION_ARM: cl_command_termination_reason_arm = 0;
     /// [cl_arm_controlled_kernel_termination](https://registry.khronos.org/OpenCL/#extspecs)

@@ -3,231 +3,299 @@
 
 enumeration! {
     /// A value of `cl_command_type`. Values that the headers do not name are kept as they are.
-    CommandType(crate::sys::cl_command_type)
+    #[doc(alias = "cl_command_type")]
+    pub struct CommandType(pub crate::sys::cl_command_type);
 }
 
 impl CommandType {
     /// `CL_COMMAND_NDRANGE_KERNEL`: [OpenCL 1.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_COMMAND_NDRANGE_KERNEL)
+    #[doc(alias = "CL_COMMAND_NDRANGE_KERNEL")]
     pub const NDRANGE_KERNEL: Self = Self(0x11F0);
     /// `CL_COMMAND_TASK`: [OpenCL 1.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_COMMAND_TASK)
+    #[doc(alias = "CL_COMMAND_TASK")]
     pub const TASK: Self = Self(0x11F1);
     /// `CL_COMMAND_NATIVE_KERNEL`: [OpenCL 1.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_COMMAND_NATIVE_KERNEL)
+    #[doc(alias = "CL_COMMAND_NATIVE_KERNEL")]
     pub const NATIVE_KERNEL: Self = Self(0x11F2);
     /// `CL_COMMAND_READ_BUFFER`: [OpenCL 1.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_COMMAND_READ_BUFFER)
+    #[doc(alias = "CL_COMMAND_READ_BUFFER")]
     pub const READ_BUFFER: Self = Self(0x11F3);
     /// `CL_COMMAND_WRITE_BUFFER`: [OpenCL 1.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_COMMAND_WRITE_BUFFER)
+    #[doc(alias = "CL_COMMAND_WRITE_BUFFER")]
     pub const WRITE_BUFFER: Self = Self(0x11F4);
     /// `CL_COMMAND_COPY_BUFFER`: [OpenCL 1.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_COMMAND_COPY_BUFFER)
+    #[doc(alias = "CL_COMMAND_COPY_BUFFER")]
     pub const COPY_BUFFER: Self = Self(0x11F5);
     /// `CL_COMMAND_READ_IMAGE`: [OpenCL 1.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_COMMAND_READ_IMAGE)
+    #[doc(alias = "CL_COMMAND_READ_IMAGE")]
     pub const READ_IMAGE: Self = Self(0x11F6);
     /// `CL_COMMAND_WRITE_IMAGE`: [OpenCL 1.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_COMMAND_WRITE_IMAGE)
+    #[doc(alias = "CL_COMMAND_WRITE_IMAGE")]
     pub const WRITE_IMAGE: Self = Self(0x11F7);
     /// `CL_COMMAND_COPY_IMAGE`: [OpenCL 1.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_COMMAND_COPY_IMAGE)
+    #[doc(alias = "CL_COMMAND_COPY_IMAGE")]
     pub const COPY_IMAGE: Self = Self(0x11F8);
     /// `CL_COMMAND_COPY_IMAGE_TO_BUFFER`: [OpenCL 1.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_COMMAND_COPY_IMAGE_TO_BUFFER)
+    #[doc(alias = "CL_COMMAND_COPY_IMAGE_TO_BUFFER")]
     pub const COPY_IMAGE_TO_BUFFER: Self = Self(0x11F9);
     /// `CL_COMMAND_COPY_BUFFER_TO_IMAGE`: [OpenCL 1.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_COMMAND_COPY_BUFFER_TO_IMAGE)
+    #[doc(alias = "CL_COMMAND_COPY_BUFFER_TO_IMAGE")]
     pub const COPY_BUFFER_TO_IMAGE: Self = Self(0x11FA);
     /// `CL_COMMAND_MAP_BUFFER`: [OpenCL 1.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_COMMAND_MAP_BUFFER)
+    #[doc(alias = "CL_COMMAND_MAP_BUFFER")]
     pub const MAP_BUFFER: Self = Self(0x11FB);
     /// `CL_COMMAND_MAP_IMAGE`: [OpenCL 1.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_COMMAND_MAP_IMAGE)
+    #[doc(alias = "CL_COMMAND_MAP_IMAGE")]
     pub const MAP_IMAGE: Self = Self(0x11FC);
     /// `CL_COMMAND_UNMAP_MEM_OBJECT`: [OpenCL 1.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_COMMAND_UNMAP_MEM_OBJECT)
+    #[doc(alias = "CL_COMMAND_UNMAP_MEM_OBJECT")]
     pub const UNMAP_MEM_OBJECT: Self = Self(0x11FD);
     /// `CL_COMMAND_MARKER`: [OpenCL 1.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_COMMAND_MARKER)
+    #[doc(alias = "CL_COMMAND_MARKER")]
     pub const MARKER: Self = Self(0x11FE);
     /// `CL_COMMAND_ACQUIRE_GL_OBJECTS`: [OpenCL 1.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_COMMAND_ACQUIRE_GL_OBJECTS)
+    #[doc(alias = "CL_COMMAND_ACQUIRE_GL_OBJECTS")]
     pub const ACQUIRE_GL_OBJECTS: Self = Self(0x11FF);
     /// `CL_COMMAND_RELEASE_GL_OBJECTS`: [OpenCL 1.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_COMMAND_RELEASE_GL_OBJECTS)
+    #[doc(alias = "CL_COMMAND_RELEASE_GL_OBJECTS")]
     pub const RELEASE_GL_OBJECTS: Self = Self(0x1200);
     /// `CL_COMMAND_READ_BUFFER_RECT`: [OpenCL 1.1](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_COMMAND_READ_BUFFER_RECT)
+    #[doc(alias = "CL_COMMAND_READ_BUFFER_RECT")]
     #[cfg(feature = "CL_VERSION_1_1")]
     pub const READ_BUFFER_RECT: Self = Self(0x1201);
     /// `CL_COMMAND_WRITE_BUFFER_RECT`: [OpenCL 1.1](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_COMMAND_WRITE_BUFFER_RECT)
+    #[doc(alias = "CL_COMMAND_WRITE_BUFFER_RECT")]
     #[cfg(feature = "CL_VERSION_1_1")]
     pub const WRITE_BUFFER_RECT: Self = Self(0x1202);
     /// `CL_COMMAND_COPY_BUFFER_RECT`: [OpenCL 1.1](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_COMMAND_COPY_BUFFER_RECT)
+    #[doc(alias = "CL_COMMAND_COPY_BUFFER_RECT")]
     #[cfg(feature = "CL_VERSION_1_1")]
     pub const COPY_BUFFER_RECT: Self = Self(0x1203);
     /// `CL_COMMAND_USER`: [OpenCL 1.1](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_COMMAND_USER)
+    #[doc(alias = "CL_COMMAND_USER")]
     #[cfg(feature = "CL_VERSION_1_1")]
     pub const USER: Self = Self(0x1204);
     /// `CL_COMMAND_BARRIER`: [OpenCL 1.2](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_COMMAND_BARRIER)
+    #[doc(alias = "CL_COMMAND_BARRIER")]
     #[cfg(feature = "CL_VERSION_1_2")]
     pub const BARRIER: Self = Self(0x1205);
     /// `CL_COMMAND_MIGRATE_MEM_OBJECTS`: [OpenCL 1.2](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_COMMAND_MIGRATE_MEM_OBJECTS)
+    #[doc(alias = "CL_COMMAND_MIGRATE_MEM_OBJECTS")]
     #[cfg(feature = "CL_VERSION_1_2")]
     pub const MIGRATE_MEM_OBJECTS: Self = Self(0x1206);
     /// `CL_COMMAND_FILL_BUFFER`: [OpenCL 1.2](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_COMMAND_FILL_BUFFER)
+    #[doc(alias = "CL_COMMAND_FILL_BUFFER")]
     #[cfg(feature = "CL_VERSION_1_2")]
     pub const FILL_BUFFER: Self = Self(0x1207);
     /// `CL_COMMAND_FILL_IMAGE`: [OpenCL 1.2](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_COMMAND_FILL_IMAGE)
+    #[doc(alias = "CL_COMMAND_FILL_IMAGE")]
     #[cfg(feature = "CL_VERSION_1_2")]
     pub const FILL_IMAGE: Self = Self(0x1208);
     /// `CL_COMMAND_SVM_FREE`: [OpenCL 2.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_COMMAND_SVM_FREE)
+    #[doc(alias = "CL_COMMAND_SVM_FREE")]
     #[cfg(feature = "CL_VERSION_2_0")]
     pub const SVM_FREE: Self = Self(0x1209);
     /// `CL_COMMAND_SVM_MEMCPY`: [OpenCL 2.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_COMMAND_SVM_MEMCPY)
+    #[doc(alias = "CL_COMMAND_SVM_MEMCPY")]
     #[cfg(feature = "CL_VERSION_2_0")]
     pub const SVM_MEMCPY: Self = Self(0x120A);
     /// `CL_COMMAND_SVM_MEMFILL`: [OpenCL 2.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_COMMAND_SVM_MEMFILL)
+    #[doc(alias = "CL_COMMAND_SVM_MEMFILL")]
     #[cfg(feature = "CL_VERSION_2_0")]
     pub const SVM_MEMFILL: Self = Self(0x120B);
     /// `CL_COMMAND_SVM_MAP`: [OpenCL 2.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_COMMAND_SVM_MAP)
+    #[doc(alias = "CL_COMMAND_SVM_MAP")]
     #[cfg(feature = "CL_VERSION_2_0")]
     pub const SVM_MAP: Self = Self(0x120C);
     /// `CL_COMMAND_SVM_UNMAP`: [OpenCL 2.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_COMMAND_SVM_UNMAP)
+    #[doc(alias = "CL_COMMAND_SVM_UNMAP")]
     #[cfg(feature = "CL_VERSION_2_0")]
     pub const SVM_UNMAP: Self = Self(0x120D);
     /// `CL_COMMAND_SVM_MIGRATE_MEM`: [OpenCL 3.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_COMMAND_SVM_MIGRATE_MEM)
+    #[doc(alias = "CL_COMMAND_SVM_MIGRATE_MEM")]
     #[cfg(feature = "CL_VERSION_3_0")]
     pub const SVM_MIGRATE_MEM: Self = Self(0x120E);
     /// `CL_COMMAND_ACQUIRE_D3D10_OBJECTS_KHR`: [cl_khr_d3d10_sharing](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_COMMAND_ACQUIRE_D3D10_OBJECTS_KHR)
+    #[doc(alias = "CL_COMMAND_ACQUIRE_D3D10_OBJECTS_KHR")]
     pub const ACQUIRE_D3D10_OBJECTS_KHR: Self = Self(0x4017);
     /// `CL_COMMAND_RELEASE_D3D10_OBJECTS_KHR`: [cl_khr_d3d10_sharing](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_COMMAND_RELEASE_D3D10_OBJECTS_KHR)
+    #[doc(alias = "CL_COMMAND_RELEASE_D3D10_OBJECTS_KHR")]
     pub const RELEASE_D3D10_OBJECTS_KHR: Self = Self(0x4018);
     /// `CL_COMMAND_ACQUIRE_D3D11_OBJECTS_KHR`: [cl_khr_d3d11_sharing](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_COMMAND_ACQUIRE_D3D11_OBJECTS_KHR)
+    #[doc(alias = "CL_COMMAND_ACQUIRE_D3D11_OBJECTS_KHR")]
     pub const ACQUIRE_D3D11_OBJECTS_KHR: Self = Self(0x4020);
     /// `CL_COMMAND_RELEASE_D3D11_OBJECTS_KHR`: [cl_khr_d3d11_sharing](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_COMMAND_RELEASE_D3D11_OBJECTS_KHR)
+    #[doc(alias = "CL_COMMAND_RELEASE_D3D11_OBJECTS_KHR")]
     pub const RELEASE_D3D11_OBJECTS_KHR: Self = Self(0x4021);
     /// `CL_COMMAND_ACQUIRE_DX9_MEDIA_SURFACES_KHR`: [cl_khr_dx9_media_sharing](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_COMMAND_ACQUIRE_DX9_MEDIA_SURFACES_KHR)
+    #[doc(alias = "CL_COMMAND_ACQUIRE_DX9_MEDIA_SURFACES_KHR")]
     pub const ACQUIRE_DX9_MEDIA_SURFACES_KHR: Self = Self(0x202B);
     /// `CL_COMMAND_RELEASE_DX9_MEDIA_SURFACES_KHR`: [cl_khr_dx9_media_sharing](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_COMMAND_RELEASE_DX9_MEDIA_SURFACES_KHR)
+    #[doc(alias = "CL_COMMAND_RELEASE_DX9_MEDIA_SURFACES_KHR")]
     pub const RELEASE_DX9_MEDIA_SURFACES_KHR: Self = Self(0x202C);
     /// `CL_COMMAND_EGL_FENCE_SYNC_OBJECT_KHR`: [cl_khr_egl_image](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_COMMAND_EGL_FENCE_SYNC_OBJECT_KHR)
+    #[doc(alias = "CL_COMMAND_EGL_FENCE_SYNC_OBJECT_KHR")]
     pub const EGL_FENCE_SYNC_OBJECT_KHR: Self = Self(0x202F);
     /// `CL_COMMAND_ACQUIRE_EGL_OBJECTS_KHR`: [cl_khr_egl_image](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_COMMAND_ACQUIRE_EGL_OBJECTS_KHR)
+    #[doc(alias = "CL_COMMAND_ACQUIRE_EGL_OBJECTS_KHR")]
     pub const ACQUIRE_EGL_OBJECTS_KHR: Self = Self(0x202D);
     /// `CL_COMMAND_RELEASE_EGL_OBJECTS_KHR`: [cl_khr_egl_image](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_COMMAND_RELEASE_EGL_OBJECTS_KHR)
+    #[doc(alias = "CL_COMMAND_RELEASE_EGL_OBJECTS_KHR")]
     pub const RELEASE_EGL_OBJECTS_KHR: Self = Self(0x202E);
     /// `CL_COMMAND_COMMAND_BUFFER_KHR`: [cl_khr_command_buffer (beta)](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_COMMAND_COMMAND_BUFFER_KHR)
+    #[doc(alias = "CL_COMMAND_COMMAND_BUFFER_KHR")]
     #[cfg(feature = "beta")]
     pub const COMMAND_BUFFER_KHR: Self = Self(0x12A8);
     /// `CL_COMMAND_ACQUIRE_EXTERNAL_MEM_OBJECTS_KHR`: [cl_khr_external_memory](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_COMMAND_ACQUIRE_EXTERNAL_MEM_OBJECTS_KHR)
+    #[doc(alias = "CL_COMMAND_ACQUIRE_EXTERNAL_MEM_OBJECTS_KHR")]
     pub const ACQUIRE_EXTERNAL_MEM_OBJECTS_KHR: Self = Self(0x2047);
     /// `CL_COMMAND_RELEASE_EXTERNAL_MEM_OBJECTS_KHR`: [cl_khr_external_memory](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_COMMAND_RELEASE_EXTERNAL_MEM_OBJECTS_KHR)
+    #[doc(alias = "CL_COMMAND_RELEASE_EXTERNAL_MEM_OBJECTS_KHR")]
     pub const RELEASE_EXTERNAL_MEM_OBJECTS_KHR: Self = Self(0x2048);
     /// `CL_COMMAND_SEMAPHORE_WAIT_KHR`: [cl_khr_semaphore](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_COMMAND_SEMAPHORE_WAIT_KHR)
+    #[doc(alias = "CL_COMMAND_SEMAPHORE_WAIT_KHR")]
     pub const SEMAPHORE_WAIT_KHR: Self = Self(0x2042);
     /// `CL_COMMAND_SEMAPHORE_SIGNAL_KHR`: [cl_khr_semaphore](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_COMMAND_SEMAPHORE_SIGNAL_KHR)
+    #[doc(alias = "CL_COMMAND_SEMAPHORE_SIGNAL_KHR")]
     pub const SEMAPHORE_SIGNAL_KHR: Self = Self(0x2043);
     /// `CL_COMMAND_GL_FENCE_SYNC_OBJECT_KHR`: [cl_khr_gl_event](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_COMMAND_GL_FENCE_SYNC_OBJECT_KHR)
+    #[doc(alias = "CL_COMMAND_GL_FENCE_SYNC_OBJECT_KHR")]
     pub const GL_FENCE_SYNC_OBJECT_KHR: Self = Self(0x200D);
     /// `CL_COMMAND_ACQUIRE_DX9_OBJECTS_INTEL`: [cl_intel_dx9_media_sharing](https://registry.khronos.org/OpenCL/#extspecs)
+    #[doc(alias = "CL_COMMAND_ACQUIRE_DX9_OBJECTS_INTEL")]
     pub const ACQUIRE_DX9_OBJECTS_INTEL: Self = Self(0x402A);
     /// `CL_COMMAND_RELEASE_DX9_OBJECTS_INTEL`: [cl_intel_dx9_media_sharing](https://registry.khronos.org/OpenCL/#extspecs)
+    #[doc(alias = "CL_COMMAND_RELEASE_DX9_OBJECTS_INTEL")]
     pub const RELEASE_DX9_OBJECTS_INTEL: Self = Self(0x402B);
     /// `CL_COMMAND_MIGRATE_MEM_OBJECT_EXT`: [cl_ext_migrate_memobject](https://registry.khronos.org/OpenCL/#extspecs)
+    #[doc(alias = "CL_COMMAND_MIGRATE_MEM_OBJECT_EXT")]
     pub const MIGRATE_MEM_OBJECT_EXT: Self = Self(0x4040);
     /// `CL_COMMAND_ACQUIRE_GRALLOC_OBJECTS_IMG`: [cl_img_use_gralloc_ptr](https://registry.khronos.org/OpenCL/#extspecs)
+    #[doc(alias = "CL_COMMAND_ACQUIRE_GRALLOC_OBJECTS_IMG")]
     pub const ACQUIRE_GRALLOC_OBJECTS_IMG: Self = Self(0x40D2);
     /// `CL_COMMAND_RELEASE_GRALLOC_OBJECTS_IMG`: [cl_img_use_gralloc_ptr](https://registry.khronos.org/OpenCL/#extspecs)
+    #[doc(alias = "CL_COMMAND_RELEASE_GRALLOC_OBJECTS_IMG")]
     pub const RELEASE_GRALLOC_OBJECTS_IMG: Self = Self(0x40D3);
     /// `CL_COMMAND_GENERATE_MIPMAP_IMG`: [cl_img_generate_mipmap](https://registry.khronos.org/OpenCL/#extspecs)
+    #[doc(alias = "CL_COMMAND_GENERATE_MIPMAP_IMG")]
     pub const GENERATE_MIPMAP_IMG: Self = Self(0x40D6);
     /// `CL_COMMAND_SVM_FREE_ARM`: [cl_arm_shared_virtual_memory](https://registry.khronos.org/OpenCL/#extspecs)
+    #[doc(alias = "CL_COMMAND_SVM_FREE_ARM")]
     pub const SVM_FREE_ARM: Self = Self(0x40BA);
     /// `CL_COMMAND_SVM_MEMCPY_ARM`: [cl_arm_shared_virtual_memory](https://registry.khronos.org/OpenCL/#extspecs)
+    #[doc(alias = "CL_COMMAND_SVM_MEMCPY_ARM")]
     pub const SVM_MEMCPY_ARM: Self = Self(0x40BB);
     /// `CL_COMMAND_SVM_MEMFILL_ARM`: [cl_arm_shared_virtual_memory](https://registry.khronos.org/OpenCL/#extspecs)
+    #[doc(alias = "CL_COMMAND_SVM_MEMFILL_ARM")]
     pub const SVM_MEMFILL_ARM: Self = Self(0x40BC);
     /// `CL_COMMAND_SVM_MAP_ARM`: [cl_arm_shared_virtual_memory](https://registry.khronos.org/OpenCL/#extspecs)
+    #[doc(alias = "CL_COMMAND_SVM_MAP_ARM")]
     pub const SVM_MAP_ARM: Self = Self(0x40BD);
     /// `CL_COMMAND_SVM_UNMAP_ARM`: [cl_arm_shared_virtual_memory](https://registry.khronos.org/OpenCL/#extspecs)
+    #[doc(alias = "CL_COMMAND_SVM_UNMAP_ARM")]
     pub const SVM_UNMAP_ARM: Self = Self(0x40BE);
     /// `CL_COMMAND_MEMFILL_INTEL`: [cl_intel_unified_shared_memory](https://registry.khronos.org/OpenCL/#extspecs)
+    #[doc(alias = "CL_COMMAND_MEMFILL_INTEL")]
     pub const MEMFILL_INTEL: Self = Self(0x4204);
     /// `CL_COMMAND_MEMCPY_INTEL`: [cl_intel_unified_shared_memory](https://registry.khronos.org/OpenCL/#extspecs)
+    #[doc(alias = "CL_COMMAND_MEMCPY_INTEL")]
     pub const MEMCPY_INTEL: Self = Self(0x4205);
     /// `CL_COMMAND_MIGRATEMEM_INTEL`: [cl_intel_unified_shared_memory](https://registry.khronos.org/OpenCL/#extspecs)
+    #[doc(alias = "CL_COMMAND_MIGRATEMEM_INTEL")]
     pub const MIGRATEMEM_INTEL: Self = Self(0x4206);
     /// `CL_COMMAND_MEMADVISE_INTEL`: [cl_intel_unified_shared_memory](https://registry.khronos.org/OpenCL/#extspecs)
+    #[doc(alias = "CL_COMMAND_MEMADVISE_INTEL")]
     pub const MEMADVISE_INTEL: Self = Self(0x4207);
     /// `CL_COMMAND_READ_HOST_PIPE_INTEL`: [cl_intel_program_scope_host_pipe](https://registry.khronos.org/OpenCL/#extspecs)
+    #[doc(alias = "CL_COMMAND_READ_HOST_PIPE_INTEL")]
     pub const READ_HOST_PIPE_INTEL: Self = Self(0x4214);
     /// `CL_COMMAND_WRITE_HOST_PIPE_INTEL`: [cl_intel_program_scope_host_pipe](https://registry.khronos.org/OpenCL/#extspecs)
+    #[doc(alias = "CL_COMMAND_WRITE_HOST_PIPE_INTEL")]
     pub const WRITE_HOST_PIPE_INTEL: Self = Self(0x4215);
     /// `CL_COMMAND_ACQUIRE_VA_API_MEDIA_SURFACES_INTEL`: [cl_intel_va_api_media_sharing](https://registry.khronos.org/OpenCL/#extspecs)
+    #[doc(alias = "CL_COMMAND_ACQUIRE_VA_API_MEDIA_SURFACES_INTEL")]
     pub const ACQUIRE_VA_API_MEDIA_SURFACES_INTEL: Self = Self(0x409A);
     /// `CL_COMMAND_RELEASE_VA_API_MEDIA_SURFACES_INTEL`: [cl_intel_va_api_media_sharing](https://registry.khronos.org/OpenCL/#extspecs)
+    #[doc(alias = "CL_COMMAND_RELEASE_VA_API_MEDIA_SURFACES_INTEL")]
     pub const RELEASE_VA_API_MEDIA_SURFACES_INTEL: Self = Self(0x409B);
-
     /// Every name, with its value.
     pub const NAMES: &'static crate::Names = &NAMES;
 }
 
-static NAMES: crate::Names = crate::Names { c_type: "cl_command_type", is_flags: false, entries: &[
-    ("CL_COMMAND_NDRANGE_KERNEL", 0x11F0),
-    ("CL_COMMAND_TASK", 0x11F1),
-    ("CL_COMMAND_NATIVE_KERNEL", 0x11F2),
-    ("CL_COMMAND_READ_BUFFER", 0x11F3),
-    ("CL_COMMAND_WRITE_BUFFER", 0x11F4),
-    ("CL_COMMAND_COPY_BUFFER", 0x11F5),
-    ("CL_COMMAND_READ_IMAGE", 0x11F6),
-    ("CL_COMMAND_WRITE_IMAGE", 0x11F7),
-    ("CL_COMMAND_COPY_IMAGE", 0x11F8),
-    ("CL_COMMAND_COPY_IMAGE_TO_BUFFER", 0x11F9),
-    ("CL_COMMAND_COPY_BUFFER_TO_IMAGE", 0x11FA),
-    ("CL_COMMAND_MAP_BUFFER", 0x11FB),
-    ("CL_COMMAND_MAP_IMAGE", 0x11FC),
-    ("CL_COMMAND_UNMAP_MEM_OBJECT", 0x11FD),
-    ("CL_COMMAND_MARKER", 0x11FE),
-    ("CL_COMMAND_ACQUIRE_GL_OBJECTS", 0x11FF),
-    ("CL_COMMAND_RELEASE_GL_OBJECTS", 0x1200),
-    ("CL_COMMAND_READ_BUFFER_RECT", 0x1201),
-    ("CL_COMMAND_WRITE_BUFFER_RECT", 0x1202),
-    ("CL_COMMAND_COPY_BUFFER_RECT", 0x1203),
-    ("CL_COMMAND_USER", 0x1204),
-    ("CL_COMMAND_BARRIER", 0x1205),
-    ("CL_COMMAND_MIGRATE_MEM_OBJECTS", 0x1206),
-    ("CL_COMMAND_FILL_BUFFER", 0x1207),
-    ("CL_COMMAND_FILL_IMAGE", 0x1208),
-    ("CL_COMMAND_SVM_FREE", 0x1209),
-    ("CL_COMMAND_SVM_MEMCPY", 0x120A),
-    ("CL_COMMAND_SVM_MEMFILL", 0x120B),
-    ("CL_COMMAND_SVM_MAP", 0x120C),
-    ("CL_COMMAND_SVM_UNMAP", 0x120D),
-    ("CL_COMMAND_SVM_MIGRATE_MEM", 0x120E),
-    ("CL_COMMAND_ACQUIRE_D3D10_OBJECTS_KHR", 0x4017),
-    ("CL_COMMAND_RELEASE_D3D10_OBJECTS_KHR", 0x4018),
-    ("CL_COMMAND_ACQUIRE_D3D11_OBJECTS_KHR", 0x4020),
-    ("CL_COMMAND_RELEASE_D3D11_OBJECTS_KHR", 0x4021),
-    ("CL_COMMAND_ACQUIRE_DX9_MEDIA_SURFACES_KHR", 0x202B),
-    ("CL_COMMAND_RELEASE_DX9_MEDIA_SURFACES_KHR", 0x202C),
-    ("CL_COMMAND_EGL_FENCE_SYNC_OBJECT_KHR", 0x202F),
-    ("CL_COMMAND_ACQUIRE_EGL_OBJECTS_KHR", 0x202D),
-    ("CL_COMMAND_RELEASE_EGL_OBJECTS_KHR", 0x202E),
-    ("CL_COMMAND_COMMAND_BUFFER_KHR", 0x12A8),
-    ("CL_COMMAND_ACQUIRE_EXTERNAL_MEM_OBJECTS_KHR", 0x2047),
-    ("CL_COMMAND_RELEASE_EXTERNAL_MEM_OBJECTS_KHR", 0x2048),
-    ("CL_COMMAND_SEMAPHORE_WAIT_KHR", 0x2042),
-    ("CL_COMMAND_SEMAPHORE_SIGNAL_KHR", 0x2043),
-    ("CL_COMMAND_GL_FENCE_SYNC_OBJECT_KHR", 0x200D),
-    ("CL_COMMAND_ACQUIRE_DX9_OBJECTS_INTEL", 0x402A),
-    ("CL_COMMAND_RELEASE_DX9_OBJECTS_INTEL", 0x402B),
-    ("CL_COMMAND_MIGRATE_MEM_OBJECT_EXT", 0x4040),
-    ("CL_COMMAND_ACQUIRE_GRALLOC_OBJECTS_IMG", 0x40D2),
-    ("CL_COMMAND_RELEASE_GRALLOC_OBJECTS_IMG", 0x40D3),
-    ("CL_COMMAND_GENERATE_MIPMAP_IMG", 0x40D6),
-    ("CL_COMMAND_SVM_FREE_ARM", 0x40BA),
-    ("CL_COMMAND_SVM_MEMCPY_ARM", 0x40BB),
-    ("CL_COMMAND_SVM_MEMFILL_ARM", 0x40BC),
-    ("CL_COMMAND_SVM_MAP_ARM", 0x40BD),
-    ("CL_COMMAND_SVM_UNMAP_ARM", 0x40BE),
-    ("CL_COMMAND_MEMFILL_INTEL", 0x4204),
-    ("CL_COMMAND_MEMCPY_INTEL", 0x4205),
-    ("CL_COMMAND_MIGRATEMEM_INTEL", 0x4206),
-    ("CL_COMMAND_MEMADVISE_INTEL", 0x4207),
-    ("CL_COMMAND_READ_HOST_PIPE_INTEL", 0x4214),
-    ("CL_COMMAND_WRITE_HOST_PIPE_INTEL", 0x4215),
-    ("CL_COMMAND_ACQUIRE_VA_API_MEDIA_SURFACES_INTEL", 0x409A),
-    ("CL_COMMAND_RELEASE_VA_API_MEDIA_SURFACES_INTEL", 0x409B),
-] };
+static NAMES: crate::Names = crate::Names {
+    c_type: "cl_command_type",
+    is_flags: false,
+    entries: &[
+        ("CL_COMMAND_NDRANGE_KERNEL", 0x11F0),
+        ("CL_COMMAND_TASK", 0x11F1),
+        ("CL_COMMAND_NATIVE_KERNEL", 0x11F2),
+        ("CL_COMMAND_READ_BUFFER", 0x11F3),
+        ("CL_COMMAND_WRITE_BUFFER", 0x11F4),
+        ("CL_COMMAND_COPY_BUFFER", 0x11F5),
+        ("CL_COMMAND_READ_IMAGE", 0x11F6),
+        ("CL_COMMAND_WRITE_IMAGE", 0x11F7),
+        ("CL_COMMAND_COPY_IMAGE", 0x11F8),
+        ("CL_COMMAND_COPY_IMAGE_TO_BUFFER", 0x11F9),
+        ("CL_COMMAND_COPY_BUFFER_TO_IMAGE", 0x11FA),
+        ("CL_COMMAND_MAP_BUFFER", 0x11FB),
+        ("CL_COMMAND_MAP_IMAGE", 0x11FC),
+        ("CL_COMMAND_UNMAP_MEM_OBJECT", 0x11FD),
+        ("CL_COMMAND_MARKER", 0x11FE),
+        ("CL_COMMAND_ACQUIRE_GL_OBJECTS", 0x11FF),
+        ("CL_COMMAND_RELEASE_GL_OBJECTS", 0x1200),
+        ("CL_COMMAND_READ_BUFFER_RECT", 0x1201),
+        ("CL_COMMAND_WRITE_BUFFER_RECT", 0x1202),
+        ("CL_COMMAND_COPY_BUFFER_RECT", 0x1203),
+        ("CL_COMMAND_USER", 0x1204),
+        ("CL_COMMAND_BARRIER", 0x1205),
+        ("CL_COMMAND_MIGRATE_MEM_OBJECTS", 0x1206),
+        ("CL_COMMAND_FILL_BUFFER", 0x1207),
+        ("CL_COMMAND_FILL_IMAGE", 0x1208),
+        ("CL_COMMAND_SVM_FREE", 0x1209),
+        ("CL_COMMAND_SVM_MEMCPY", 0x120A),
+        ("CL_COMMAND_SVM_MEMFILL", 0x120B),
+        ("CL_COMMAND_SVM_MAP", 0x120C),
+        ("CL_COMMAND_SVM_UNMAP", 0x120D),
+        ("CL_COMMAND_SVM_MIGRATE_MEM", 0x120E),
+        ("CL_COMMAND_ACQUIRE_D3D10_OBJECTS_KHR", 0x4017),
+        ("CL_COMMAND_RELEASE_D3D10_OBJECTS_KHR", 0x4018),
+        ("CL_COMMAND_ACQUIRE_D3D11_OBJECTS_KHR", 0x4020),
+        ("CL_COMMAND_RELEASE_D3D11_OBJECTS_KHR", 0x4021),
+        ("CL_COMMAND_ACQUIRE_DX9_MEDIA_SURFACES_KHR", 0x202B),
+        ("CL_COMMAND_RELEASE_DX9_MEDIA_SURFACES_KHR", 0x202C),
+        ("CL_COMMAND_EGL_FENCE_SYNC_OBJECT_KHR", 0x202F),
+        ("CL_COMMAND_ACQUIRE_EGL_OBJECTS_KHR", 0x202D),
+        ("CL_COMMAND_RELEASE_EGL_OBJECTS_KHR", 0x202E),
+        ("CL_COMMAND_COMMAND_BUFFER_KHR", 0x12A8),
+        ("CL_COMMAND_ACQUIRE_EXTERNAL_MEM_OBJECTS_KHR", 0x2047),
+        ("CL_COMMAND_RELEASE_EXTERNAL_MEM_OBJECTS_KHR", 0x2048),
+        ("CL_COMMAND_SEMAPHORE_WAIT_KHR", 0x2042),
+        ("CL_COMMAND_SEMAPHORE_SIGNAL_KHR", 0x2043),
+        ("CL_COMMAND_GL_FENCE_SYNC_OBJECT_KHR", 0x200D),
+        ("CL_COMMAND_ACQUIRE_DX9_OBJECTS_INTEL", 0x402A),
+        ("CL_COMMAND_RELEASE_DX9_OBJECTS_INTEL", 0x402B),
+        ("CL_COMMAND_MIGRATE_MEM_OBJECT_EXT", 0x4040),
+        ("CL_COMMAND_ACQUIRE_GRALLOC_OBJECTS_IMG", 0x40D2),
+        ("CL_COMMAND_RELEASE_GRALLOC_OBJECTS_IMG", 0x40D3),
+        ("CL_COMMAND_GENERATE_MIPMAP_IMG", 0x40D6),
+        ("CL_COMMAND_SVM_FREE_ARM", 0x40BA),
+        ("CL_COMMAND_SVM_MEMCPY_ARM", 0x40BB),
+        ("CL_COMMAND_SVM_MEMFILL_ARM", 0x40BC),
+        ("CL_COMMAND_SVM_MAP_ARM", 0x40BD),
+        ("CL_COMMAND_SVM_UNMAP_ARM", 0x40BE),
+        ("CL_COMMAND_MEMFILL_INTEL", 0x4204),
+        ("CL_COMMAND_MEMCPY_INTEL", 0x4205),
+        ("CL_COMMAND_MIGRATEMEM_INTEL", 0x4206),
+        ("CL_COMMAND_MEMADVISE_INTEL", 0x4207),
+        ("CL_COMMAND_READ_HOST_PIPE_INTEL", 0x4214),
+        ("CL_COMMAND_WRITE_HOST_PIPE_INTEL", 0x4215),
+        ("CL_COMMAND_ACQUIRE_VA_API_MEDIA_SURFACES_INTEL", 0x409A),
+        ("CL_COMMAND_RELEASE_VA_API_MEDIA_SURFACES_INTEL", 0x409B),
+    ],
+};
 
 pub(crate) mod raw {
     use crate::sys::types::*;
-
     /// [OpenCL 1.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_COMMAND_NDRANGE_KERNEL)
     pub const CL_COMMAND_NDRANGE_KERNEL: cl_command_type = 0x11F0;
     /// [OpenCL 1.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_COMMAND_TASK)

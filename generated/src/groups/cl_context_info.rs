@@ -3,47 +3,56 @@
 
 enumeration! {
     /// A value of `cl_context_info`. Values that the headers do not name are kept as they are.
-    ContextInfo(crate::sys::cl_context_info)
+    #[doc(alias = "cl_context_info")]
+    pub struct ContextInfo(pub crate::sys::cl_context_info);
 }
 
 impl ContextInfo {
-    /// `CL_CONTEXT_REFERENCE_COUNT`: [OpenCL 1.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_CONTEXT_REFERENCE_COUNT)
+    /// `CL_CONTEXT_REFERENCE_COUNT`: How many references it has. This is for finding leaks: another thread may change it at once. [OpenCL 1.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_CONTEXT_REFERENCE_COUNT)
+    #[doc(alias = "CL_CONTEXT_REFERENCE_COUNT")]
     pub const REFERENCE_COUNT: Self = Self(0x1080);
-    /// `CL_CONTEXT_DEVICES`: [OpenCL 1.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_CONTEXT_DEVICES)
+    /// `CL_CONTEXT_DEVICES`: Its devices. [OpenCL 1.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_CONTEXT_DEVICES)
+    #[doc(alias = "CL_CONTEXT_DEVICES")]
     pub const DEVICES: Self = Self(0x1081);
-    /// `CL_CONTEXT_PROPERTIES`: [OpenCL 1.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_CONTEXT_PROPERTIES)
+    /// `CL_CONTEXT_PROPERTIES`: The property list that it was made with, which is empty if there was none. [OpenCL 1.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_CONTEXT_PROPERTIES)
+    #[doc(alias = "CL_CONTEXT_PROPERTIES")]
     pub const PROPERTIES: Self = Self(0x1082);
-    /// `CL_CONTEXT_NUM_DEVICES`: [OpenCL 1.1](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_CONTEXT_NUM_DEVICES)
+    /// `CL_CONTEXT_NUM_DEVICES`: How many devices it has. [OpenCL 1.1](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_CONTEXT_NUM_DEVICES)
+    #[doc(alias = "CL_CONTEXT_NUM_DEVICES")]
     #[cfg(feature = "CL_VERSION_1_1")]
     pub const NUM_DEVICES: Self = Self(0x1083);
     /// `CL_CONTEXT_D3D10_PREFER_SHARED_RESOURCES_KHR`: [cl_khr_d3d10_sharing](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_CONTEXT_D3D10_PREFER_SHARED_RESOURCES_KHR)
+    #[doc(alias = "CL_CONTEXT_D3D10_PREFER_SHARED_RESOURCES_KHR")]
     pub const D3D10_PREFER_SHARED_RESOURCES_KHR: Self = Self(0x402C);
     /// `CL_CONTEXT_D3D11_PREFER_SHARED_RESOURCES_KHR`: [cl_khr_d3d11_sharing](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_CONTEXT_D3D11_PREFER_SHARED_RESOURCES_KHR)
+    #[doc(alias = "CL_CONTEXT_D3D11_PREFER_SHARED_RESOURCES_KHR")]
     pub const D3D11_PREFER_SHARED_RESOURCES_KHR: Self = Self(0x402D);
-
     /// Every name, with its value.
     pub const NAMES: &'static crate::Names = &NAMES;
 }
 
-static NAMES: crate::Names = crate::Names { c_type: "cl_context_info", is_flags: false, entries: &[
-    ("CL_CONTEXT_REFERENCE_COUNT", 0x1080),
-    ("CL_CONTEXT_DEVICES", 0x1081),
-    ("CL_CONTEXT_PROPERTIES", 0x1082),
-    ("CL_CONTEXT_NUM_DEVICES", 0x1083),
-    ("CL_CONTEXT_D3D10_PREFER_SHARED_RESOURCES_KHR", 0x402C),
-    ("CL_CONTEXT_D3D11_PREFER_SHARED_RESOURCES_KHR", 0x402D),
-] };
+static NAMES: crate::Names = crate::Names {
+    c_type: "cl_context_info",
+    is_flags: false,
+    entries: &[
+        ("CL_CONTEXT_REFERENCE_COUNT", 0x1080),
+        ("CL_CONTEXT_DEVICES", 0x1081),
+        ("CL_CONTEXT_PROPERTIES", 0x1082),
+        ("CL_CONTEXT_NUM_DEVICES", 0x1083),
+        ("CL_CONTEXT_D3D10_PREFER_SHARED_RESOURCES_KHR", 0x402C),
+        ("CL_CONTEXT_D3D11_PREFER_SHARED_RESOURCES_KHR", 0x402D),
+    ],
+};
 
 pub(crate) mod raw {
     use crate::sys::types::*;
-
-    /// [OpenCL 1.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_CONTEXT_REFERENCE_COUNT)
+    /// How many references it has. This is for finding leaks: another thread may change it at once. [OpenCL 1.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_CONTEXT_REFERENCE_COUNT)
     pub const CL_CONTEXT_REFERENCE_COUNT: cl_context_info = 0x1080;
-    /// [OpenCL 1.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_CONTEXT_DEVICES)
+    /// Its devices. [OpenCL 1.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_CONTEXT_DEVICES)
     pub const CL_CONTEXT_DEVICES: cl_context_info = 0x1081;
-    /// [OpenCL 1.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_CONTEXT_PROPERTIES)
+    /// The property list that it was made with, which is empty if there was none. [OpenCL 1.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_CONTEXT_PROPERTIES)
     pub const CL_CONTEXT_PROPERTIES: cl_context_info = 0x1082;
-    /// [OpenCL 1.1](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_CONTEXT_NUM_DEVICES)
+    /// How many devices it has. [OpenCL 1.1](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_CONTEXT_NUM_DEVICES)
     #[cfg(feature = "CL_VERSION_1_1")]
     pub const CL_CONTEXT_NUM_DEVICES: cl_context_info = 0x1083;
     /// [cl_khr_d3d10_sharing](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_CONTEXT_D3D10_PREFER_SHARED_RESOURCES_KHR)

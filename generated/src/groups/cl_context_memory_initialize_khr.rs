@@ -3,27 +3,32 @@
 
 flags! {
     /// A set of flags of `cl_context_memory_initialize_khr`. Values that the headers do not name are kept as they are.
-    ContextMemoryInitializeKhr(crate::sys::cl_context_memory_initialize_khr)
+    #[doc(alias = "cl_context_memory_initialize_khr")]
+    pub struct ContextMemoryInitializeKhr(pub crate::sys::cl_context_memory_initialize_khr);
 }
 
 impl ContextMemoryInitializeKhr {
     /// `CL_CONTEXT_MEMORY_INITIALIZE_LOCAL_KHR`: [cl_khr_initialize_memory](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_CONTEXT_MEMORY_INITIALIZE_LOCAL_KHR)
+    #[doc(alias = "CL_CONTEXT_MEMORY_INITIALIZE_LOCAL_KHR")]
     pub const LOCAL_KHR: Self = Self(1);
     /// `CL_CONTEXT_MEMORY_INITIALIZE_PRIVATE_KHR`: [cl_khr_initialize_memory](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_CONTEXT_MEMORY_INITIALIZE_PRIVATE_KHR)
+    #[doc(alias = "CL_CONTEXT_MEMORY_INITIALIZE_PRIVATE_KHR")]
     pub const PRIVATE_KHR: Self = Self(2);
-
     /// Every name, with its value.
     pub const NAMES: &'static crate::Names = &NAMES;
 }
 
-static NAMES: crate::Names = crate::Names { c_type: "cl_context_memory_initialize_khr", is_flags: true, entries: &[
-    ("CL_CONTEXT_MEMORY_INITIALIZE_LOCAL_KHR", 1),
-    ("CL_CONTEXT_MEMORY_INITIALIZE_PRIVATE_KHR", 2),
-] };
+static NAMES: crate::Names = crate::Names {
+    c_type: "cl_context_memory_initialize_khr",
+    is_flags: true,
+    entries: &[
+        ("CL_CONTEXT_MEMORY_INITIALIZE_LOCAL_KHR", 1),
+        ("CL_CONTEXT_MEMORY_INITIALIZE_PRIVATE_KHR", 2),
+    ],
+};
 
 pub(crate) mod raw {
     use crate::sys::types::*;
-
     /// [cl_khr_initialize_memory](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_CONTEXT_MEMORY_INITIALIZE_LOCAL_KHR)
     pub const CL_CONTEXT_MEMORY_INITIALIZE_LOCAL_KHR: cl_context_memory_initialize_khr = 1;
     /// [cl_khr_initialize_memory](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_CONTEXT_MEMORY_INITIALIZE_PRIVATE_KHR)

@@ -3,88 +3,113 @@
 
 enumeration! {
     /// A value of `cl_context_properties`. Values that the headers do not name are kept as they are.
-    ContextProperties(crate::sys::cl_context_properties)
+    #[doc(alias = "cl_context_properties")]
+    pub struct ContextProperties(pub crate::sys::cl_context_properties);
 }
 
 impl ContextProperties {
     /// `CL_CONTEXT_PLATFORM`: [OpenCL 1.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_CONTEXT_PLATFORM)
+    #[doc(alias = "CL_CONTEXT_PLATFORM")]
     pub const PLATFORM: Self = Self(0x1084);
     /// `CL_CONTEXT_INTEROP_USER_SYNC`: [OpenCL 1.2](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_CONTEXT_INTEROP_USER_SYNC)
+    #[doc(alias = "CL_CONTEXT_INTEROP_USER_SYNC")]
     #[cfg(feature = "CL_VERSION_1_2")]
     pub const INTEROP_USER_SYNC: Self = Self(0x1085);
     /// `CL_CONTEXT_D3D10_DEVICE_KHR`: [cl_khr_d3d10_sharing](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_CONTEXT_D3D10_DEVICE_KHR)
+    #[doc(alias = "CL_CONTEXT_D3D10_DEVICE_KHR")]
     pub const D3D10_DEVICE_KHR: Self = Self(0x4014);
     /// `CL_CONTEXT_D3D11_DEVICE_KHR`: [cl_khr_d3d11_sharing](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_CONTEXT_D3D11_DEVICE_KHR)
+    #[doc(alias = "CL_CONTEXT_D3D11_DEVICE_KHR")]
     pub const D3D11_DEVICE_KHR: Self = Self(0x401D);
     /// `CL_CONTEXT_ADAPTER_D3D9_KHR`: [cl_khr_dx9_media_sharing](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_CONTEXT_ADAPTER_D3D9_KHR)
+    #[doc(alias = "CL_CONTEXT_ADAPTER_D3D9_KHR")]
     pub const ADAPTER_D3D9_KHR: Self = Self(0x2025);
     /// `CL_CONTEXT_ADAPTER_D3D9EX_KHR`: [cl_khr_dx9_media_sharing](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_CONTEXT_ADAPTER_D3D9EX_KHR)
+    #[doc(alias = "CL_CONTEXT_ADAPTER_D3D9EX_KHR")]
     pub const ADAPTER_D3D9EX_KHR: Self = Self(0x2026);
     /// `CL_CONTEXT_ADAPTER_DXVA_KHR`: [cl_khr_dx9_media_sharing](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_CONTEXT_ADAPTER_DXVA_KHR)
+    #[doc(alias = "CL_CONTEXT_ADAPTER_DXVA_KHR")]
     pub const ADAPTER_DXVA_KHR: Self = Self(0x2027);
     /// `CL_CONTEXT_MEMORY_INITIALIZE_KHR`: [cl_khr_initialize_memory](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_CONTEXT_MEMORY_INITIALIZE_KHR)
+    #[doc(alias = "CL_CONTEXT_MEMORY_INITIALIZE_KHR")]
     pub const MEMORY_INITIALIZE_KHR: Self = Self(0x2030);
     /// `CL_CONTEXT_TERMINATE_KHR`: [cl_khr_terminate_context](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_CONTEXT_TERMINATE_KHR)
+    #[doc(alias = "CL_CONTEXT_TERMINATE_KHR")]
     pub const TERMINATE_KHR: Self = Self(0x2032);
     /// `CL_GL_CONTEXT_KHR`: [cl_khr_gl_sharing](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_GL_CONTEXT_KHR)
+    #[doc(alias = "CL_GL_CONTEXT_KHR")]
     pub const GL_CONTEXT_KHR: Self = Self(0x2008);
     /// `CL_EGL_DISPLAY_KHR`: [cl_khr_gl_sharing](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_EGL_DISPLAY_KHR)
+    #[doc(alias = "CL_EGL_DISPLAY_KHR")]
     pub const EGL_DISPLAY_KHR: Self = Self(0x2009);
     /// `CL_GLX_DISPLAY_KHR`: [cl_khr_gl_sharing](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_GLX_DISPLAY_KHR)
+    #[doc(alias = "CL_GLX_DISPLAY_KHR")]
     pub const GLX_DISPLAY_KHR: Self = Self(0x200A);
     /// `CL_WGL_HDC_KHR`: [cl_khr_gl_sharing](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_WGL_HDC_KHR)
+    #[doc(alias = "CL_WGL_HDC_KHR")]
     pub const WGL_HDC_KHR: Self = Self(0x200B);
     /// `CL_CGL_SHAREGROUP_KHR`: [cl_khr_gl_sharing](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_CGL_SHAREGROUP_KHR)
+    #[doc(alias = "CL_CGL_SHAREGROUP_KHR")]
     pub const CGL_SHAREGROUP_KHR: Self = Self(0x200C);
     /// `CL_CONTEXT_D3D9_DEVICE_INTEL`: [cl_intel_dx9_media_sharing](https://registry.khronos.org/OpenCL/#extspecs)
+    #[doc(alias = "CL_CONTEXT_D3D9_DEVICE_INTEL")]
     pub const D3D9_DEVICE_INTEL: Self = Self(0x4026);
     /// `CL_CONTEXT_D3D9EX_DEVICE_INTEL`: [cl_intel_dx9_media_sharing](https://registry.khronos.org/OpenCL/#extspecs)
+    #[doc(alias = "CL_CONTEXT_D3D9EX_DEVICE_INTEL")]
     pub const D3D9EX_DEVICE_INTEL: Self = Self(0x4072);
     /// `CL_CONTEXT_DXVA_DEVICE_INTEL`: [cl_intel_dx9_media_sharing](https://registry.khronos.org/OpenCL/#extspecs)
+    #[doc(alias = "CL_CONTEXT_DXVA_DEVICE_INTEL")]
     pub const DXVA_DEVICE_INTEL: Self = Self(0x4073);
     /// `CL_PRINTF_CALLBACK_ARM`: [cl_arm_printf](https://registry.khronos.org/OpenCL/#extspecs)
+    #[doc(alias = "CL_PRINTF_CALLBACK_ARM")]
     pub const PRINTF_CALLBACK_ARM: Self = Self(0x40B0);
     /// `CL_PRINTF_BUFFERSIZE_ARM`: [cl_arm_printf](https://registry.khronos.org/OpenCL/#extspecs)
+    #[doc(alias = "CL_PRINTF_BUFFERSIZE_ARM")]
     pub const PRINTF_BUFFERSIZE_ARM: Self = Self(0x40B1);
     /// `CL_CONTEXT_SHOW_DIAGNOSTICS_INTEL`: [cl_intel_driver_diagnostics](https://registry.khronos.org/OpenCL/#extspecs)
+    #[doc(alias = "CL_CONTEXT_SHOW_DIAGNOSTICS_INTEL")]
     pub const SHOW_DIAGNOSTICS_INTEL: Self = Self(0x4106);
     /// `CL_CONTEXT_PERF_HINT_QCOM`: [cl_qcom_perf_hint](https://registry.khronos.org/OpenCL/#extspecs)
+    #[doc(alias = "CL_CONTEXT_PERF_HINT_QCOM")]
     pub const PERF_HINT_QCOM: Self = Self(0x40C2);
     /// `CL_CONTEXT_VA_API_DISPLAY_INTEL`: [cl_intel_va_api_media_sharing](https://registry.khronos.org/OpenCL/#extspecs)
+    #[doc(alias = "CL_CONTEXT_VA_API_DISPLAY_INTEL")]
     pub const VA_API_DISPLAY_INTEL: Self = Self(0x4097);
-
     /// Every name, with its value.
     pub const NAMES: &'static crate::Names = &NAMES;
 }
 
-static NAMES: crate::Names = crate::Names { c_type: "cl_context_properties", is_flags: false, entries: &[
-    ("CL_CONTEXT_PLATFORM", 0x1084),
-    ("CL_CONTEXT_INTEROP_USER_SYNC", 0x1085),
-    ("CL_CONTEXT_D3D10_DEVICE_KHR", 0x4014),
-    ("CL_CONTEXT_D3D11_DEVICE_KHR", 0x401D),
-    ("CL_CONTEXT_ADAPTER_D3D9_KHR", 0x2025),
-    ("CL_CONTEXT_ADAPTER_D3D9EX_KHR", 0x2026),
-    ("CL_CONTEXT_ADAPTER_DXVA_KHR", 0x2027),
-    ("CL_CONTEXT_MEMORY_INITIALIZE_KHR", 0x2030),
-    ("CL_CONTEXT_TERMINATE_KHR", 0x2032),
-    ("CL_GL_CONTEXT_KHR", 0x2008),
-    ("CL_EGL_DISPLAY_KHR", 0x2009),
-    ("CL_GLX_DISPLAY_KHR", 0x200A),
-    ("CL_WGL_HDC_KHR", 0x200B),
-    ("CL_CGL_SHAREGROUP_KHR", 0x200C),
-    ("CL_CONTEXT_D3D9_DEVICE_INTEL", 0x4026),
-    ("CL_CONTEXT_D3D9EX_DEVICE_INTEL", 0x4072),
-    ("CL_CONTEXT_DXVA_DEVICE_INTEL", 0x4073),
-    ("CL_PRINTF_CALLBACK_ARM", 0x40B0),
-    ("CL_PRINTF_BUFFERSIZE_ARM", 0x40B1),
-    ("CL_CONTEXT_SHOW_DIAGNOSTICS_INTEL", 0x4106),
-    ("CL_CONTEXT_PERF_HINT_QCOM", 0x40C2),
-    ("CL_CONTEXT_VA_API_DISPLAY_INTEL", 0x4097),
-] };
+static NAMES: crate::Names = crate::Names {
+    c_type: "cl_context_properties",
+    is_flags: false,
+    entries: &[
+        ("CL_CONTEXT_PLATFORM", 0x1084),
+        ("CL_CONTEXT_INTEROP_USER_SYNC", 0x1085),
+        ("CL_CONTEXT_D3D10_DEVICE_KHR", 0x4014),
+        ("CL_CONTEXT_D3D11_DEVICE_KHR", 0x401D),
+        ("CL_CONTEXT_ADAPTER_D3D9_KHR", 0x2025),
+        ("CL_CONTEXT_ADAPTER_D3D9EX_KHR", 0x2026),
+        ("CL_CONTEXT_ADAPTER_DXVA_KHR", 0x2027),
+        ("CL_CONTEXT_MEMORY_INITIALIZE_KHR", 0x2030),
+        ("CL_CONTEXT_TERMINATE_KHR", 0x2032),
+        ("CL_GL_CONTEXT_KHR", 0x2008),
+        ("CL_EGL_DISPLAY_KHR", 0x2009),
+        ("CL_GLX_DISPLAY_KHR", 0x200A),
+        ("CL_WGL_HDC_KHR", 0x200B),
+        ("CL_CGL_SHAREGROUP_KHR", 0x200C),
+        ("CL_CONTEXT_D3D9_DEVICE_INTEL", 0x4026),
+        ("CL_CONTEXT_D3D9EX_DEVICE_INTEL", 0x4072),
+        ("CL_CONTEXT_DXVA_DEVICE_INTEL", 0x4073),
+        ("CL_PRINTF_CALLBACK_ARM", 0x40B0),
+        ("CL_PRINTF_BUFFERSIZE_ARM", 0x40B1),
+        ("CL_CONTEXT_SHOW_DIAGNOSTICS_INTEL", 0x4106),
+        ("CL_CONTEXT_PERF_HINT_QCOM", 0x40C2),
+        ("CL_CONTEXT_VA_API_DISPLAY_INTEL", 0x4097),
+    ],
+};
 
 pub(crate) mod raw {
     use crate::sys::types::*;
-
     /// [OpenCL 1.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_CONTEXT_PLATFORM)
     pub const CL_CONTEXT_PLATFORM: cl_context_properties = 0x1084;
     /// [OpenCL 1.2](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_CONTEXT_INTEROP_USER_SYNC)

@@ -3,27 +3,32 @@
 
 enumeration! {
     /// A value of `cl_d3d10_device_set_khr`. Values that the headers do not name are kept as they are.
-    D3d10DeviceSetKhr(crate::sys::cl_d3d10_device_set_khr)
+    #[doc(alias = "cl_d3d10_device_set_khr")]
+    pub struct D3d10DeviceSetKhr(pub crate::sys::cl_d3d10_device_set_khr);
 }
 
 impl D3d10DeviceSetKhr {
     /// `CL_PREFERRED_DEVICES_FOR_D3D10_KHR`: [cl_khr_d3d10_sharing](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_PREFERRED_DEVICES_FOR_D3D10_KHR)
+    #[doc(alias = "CL_PREFERRED_DEVICES_FOR_D3D10_KHR")]
     pub const PREFERRED_DEVICES_FOR_D3D10_KHR: Self = Self(0x4012);
     /// `CL_ALL_DEVICES_FOR_D3D10_KHR`: [cl_khr_d3d10_sharing](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_ALL_DEVICES_FOR_D3D10_KHR)
+    #[doc(alias = "CL_ALL_DEVICES_FOR_D3D10_KHR")]
     pub const ALL_DEVICES_FOR_D3D10_KHR: Self = Self(0x4013);
-
     /// Every name, with its value.
     pub const NAMES: &'static crate::Names = &NAMES;
 }
 
-static NAMES: crate::Names = crate::Names { c_type: "cl_d3d10_device_set_khr", is_flags: false, entries: &[
-    ("CL_PREFERRED_DEVICES_FOR_D3D10_KHR", 0x4012),
-    ("CL_ALL_DEVICES_FOR_D3D10_KHR", 0x4013),
-] };
+static NAMES: crate::Names = crate::Names {
+    c_type: "cl_d3d10_device_set_khr",
+    is_flags: false,
+    entries: &[
+        ("CL_PREFERRED_DEVICES_FOR_D3D10_KHR", 0x4012),
+        ("CL_ALL_DEVICES_FOR_D3D10_KHR", 0x4013),
+    ],
+};
 
 pub(crate) mod raw {
     use crate::sys::types::*;
-
     /// [cl_khr_d3d10_sharing](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_PREFERRED_DEVICES_FOR_D3D10_KHR)
     pub const CL_PREFERRED_DEVICES_FOR_D3D10_KHR: cl_d3d10_device_set_khr = 0x4012;
     /// [cl_khr_d3d10_sharing](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_ALL_DEVICES_FOR_D3D10_KHR)

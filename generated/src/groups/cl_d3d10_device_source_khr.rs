@@ -3,27 +3,29 @@
 
 enumeration! {
     /// A value of `cl_d3d10_device_source_khr`. Values that the headers do not name are kept as they are.
-    D3d10DeviceSourceKhr(crate::sys::cl_d3d10_device_source_khr)
+    #[doc(alias = "cl_d3d10_device_source_khr")]
+    pub struct D3d10DeviceSourceKhr(pub crate::sys::cl_d3d10_device_source_khr);
 }
 
 impl D3d10DeviceSourceKhr {
     /// `CL_D3D10_DEVICE_KHR`: [cl_khr_d3d10_sharing](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_D3D10_DEVICE_KHR)
+    #[doc(alias = "CL_D3D10_DEVICE_KHR")]
     pub const DEVICE_KHR: Self = Self(0x4010);
     /// `CL_D3D10_DXGI_ADAPTER_KHR`: [cl_khr_d3d10_sharing](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_D3D10_DXGI_ADAPTER_KHR)
+    #[doc(alias = "CL_D3D10_DXGI_ADAPTER_KHR")]
     pub const DXGI_ADAPTER_KHR: Self = Self(0x4011);
-
     /// Every name, with its value.
     pub const NAMES: &'static crate::Names = &NAMES;
 }
 
-static NAMES: crate::Names = crate::Names { c_type: "cl_d3d10_device_source_khr", is_flags: false, entries: &[
-    ("CL_D3D10_DEVICE_KHR", 0x4010),
-    ("CL_D3D10_DXGI_ADAPTER_KHR", 0x4011),
-] };
+static NAMES: crate::Names = crate::Names {
+    c_type: "cl_d3d10_device_source_khr",
+    is_flags: false,
+    entries: &[("CL_D3D10_DEVICE_KHR", 0x4010), ("CL_D3D10_DXGI_ADAPTER_KHR", 0x4011)],
+};
 
 pub(crate) mod raw {
     use crate::sys::types::*;
-
     /// [cl_khr_d3d10_sharing](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_D3D10_DEVICE_KHR)
     pub const CL_D3D10_DEVICE_KHR: cl_d3d10_device_source_khr = 0x4010;
     /// [cl_khr_d3d10_sharing](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_D3D10_DXGI_ADAPTER_KHR)

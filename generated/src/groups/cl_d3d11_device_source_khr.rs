@@ -3,27 +3,29 @@
 
 enumeration! {
     /// A value of `cl_d3d11_device_source_khr`. Values that the headers do not name are kept as they are.
-    D3d11DeviceSourceKhr(crate::sys::cl_d3d11_device_source_khr)
+    #[doc(alias = "cl_d3d11_device_source_khr")]
+    pub struct D3d11DeviceSourceKhr(pub crate::sys::cl_d3d11_device_source_khr);
 }
 
 impl D3d11DeviceSourceKhr {
     /// `CL_D3D11_DEVICE_KHR`: [cl_khr_d3d11_sharing](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_D3D11_DEVICE_KHR)
+    #[doc(alias = "CL_D3D11_DEVICE_KHR")]
     pub const DEVICE_KHR: Self = Self(0x4019);
     /// `CL_D3D11_DXGI_ADAPTER_KHR`: [cl_khr_d3d11_sharing](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_D3D11_DXGI_ADAPTER_KHR)
+    #[doc(alias = "CL_D3D11_DXGI_ADAPTER_KHR")]
     pub const DXGI_ADAPTER_KHR: Self = Self(0x401A);
-
     /// Every name, with its value.
     pub const NAMES: &'static crate::Names = &NAMES;
 }
 
-static NAMES: crate::Names = crate::Names { c_type: "cl_d3d11_device_source_khr", is_flags: false, entries: &[
-    ("CL_D3D11_DEVICE_KHR", 0x4019),
-    ("CL_D3D11_DXGI_ADAPTER_KHR", 0x401A),
-] };
+static NAMES: crate::Names = crate::Names {
+    c_type: "cl_d3d11_device_source_khr",
+    is_flags: false,
+    entries: &[("CL_D3D11_DEVICE_KHR", 0x4019), ("CL_D3D11_DXGI_ADAPTER_KHR", 0x401A)],
+};
 
 pub(crate) mod raw {
     use crate::sys::types::*;
-
     /// [cl_khr_d3d11_sharing](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_D3D11_DEVICE_KHR)
     pub const CL_D3D11_DEVICE_KHR: cl_d3d11_device_source_khr = 0x4019;
     /// [cl_khr_d3d11_sharing](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_D3D11_DXGI_ADAPTER_KHR)

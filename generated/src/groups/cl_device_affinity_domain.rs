@@ -3,45 +3,54 @@
 
 flags! {
     /// A set of flags of `cl_device_affinity_domain`. Values that the headers do not name are kept as they are.
-    DeviceAffinityDomain(crate::sys::cl_device_affinity_domain)
+    #[doc(alias = "cl_device_affinity_domain")]
+    pub struct DeviceAffinityDomain(pub crate::sys::cl_device_affinity_domain);
 }
 
 impl DeviceAffinityDomain {
     /// `CL_DEVICE_AFFINITY_DOMAIN_NUMA`: [OpenCL 1.2](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_AFFINITY_DOMAIN_NUMA)
+    #[doc(alias = "CL_DEVICE_AFFINITY_DOMAIN_NUMA")]
     #[cfg(feature = "CL_VERSION_1_2")]
     pub const NUMA: Self = Self(1);
     /// `CL_DEVICE_AFFINITY_DOMAIN_L4_CACHE`: [OpenCL 1.2](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_AFFINITY_DOMAIN_L4_CACHE)
+    #[doc(alias = "CL_DEVICE_AFFINITY_DOMAIN_L4_CACHE")]
     #[cfg(feature = "CL_VERSION_1_2")]
     pub const L4_CACHE: Self = Self(2);
     /// `CL_DEVICE_AFFINITY_DOMAIN_L3_CACHE`: [OpenCL 1.2](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_AFFINITY_DOMAIN_L3_CACHE)
+    #[doc(alias = "CL_DEVICE_AFFINITY_DOMAIN_L3_CACHE")]
     #[cfg(feature = "CL_VERSION_1_2")]
     pub const L3_CACHE: Self = Self(4);
     /// `CL_DEVICE_AFFINITY_DOMAIN_L2_CACHE`: [OpenCL 1.2](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_AFFINITY_DOMAIN_L2_CACHE)
+    #[doc(alias = "CL_DEVICE_AFFINITY_DOMAIN_L2_CACHE")]
     #[cfg(feature = "CL_VERSION_1_2")]
     pub const L2_CACHE: Self = Self(8);
     /// `CL_DEVICE_AFFINITY_DOMAIN_L1_CACHE`: [OpenCL 1.2](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_AFFINITY_DOMAIN_L1_CACHE)
+    #[doc(alias = "CL_DEVICE_AFFINITY_DOMAIN_L1_CACHE")]
     #[cfg(feature = "CL_VERSION_1_2")]
     pub const L1_CACHE: Self = Self(16);
     /// `CL_DEVICE_AFFINITY_DOMAIN_NEXT_PARTITIONABLE`: [OpenCL 1.2](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_AFFINITY_DOMAIN_NEXT_PARTITIONABLE)
+    #[doc(alias = "CL_DEVICE_AFFINITY_DOMAIN_NEXT_PARTITIONABLE")]
     #[cfg(feature = "CL_VERSION_1_2")]
     pub const NEXT_PARTITIONABLE: Self = Self(32);
-
     /// Every name, with its value.
     pub const NAMES: &'static crate::Names = &NAMES;
 }
 
-static NAMES: crate::Names = crate::Names { c_type: "cl_device_affinity_domain", is_flags: true, entries: &[
-    ("CL_DEVICE_AFFINITY_DOMAIN_NUMA", 1),
-    ("CL_DEVICE_AFFINITY_DOMAIN_L4_CACHE", 2),
-    ("CL_DEVICE_AFFINITY_DOMAIN_L3_CACHE", 4),
-    ("CL_DEVICE_AFFINITY_DOMAIN_L2_CACHE", 8),
-    ("CL_DEVICE_AFFINITY_DOMAIN_L1_CACHE", 16),
-    ("CL_DEVICE_AFFINITY_DOMAIN_NEXT_PARTITIONABLE", 32),
-] };
+static NAMES: crate::Names = crate::Names {
+    c_type: "cl_device_affinity_domain",
+    is_flags: true,
+    entries: &[
+        ("CL_DEVICE_AFFINITY_DOMAIN_NUMA", 1),
+        ("CL_DEVICE_AFFINITY_DOMAIN_L4_CACHE", 2),
+        ("CL_DEVICE_AFFINITY_DOMAIN_L3_CACHE", 4),
+        ("CL_DEVICE_AFFINITY_DOMAIN_L2_CACHE", 8),
+        ("CL_DEVICE_AFFINITY_DOMAIN_L1_CACHE", 16),
+        ("CL_DEVICE_AFFINITY_DOMAIN_NEXT_PARTITIONABLE", 32),
+    ],
+};
 
 pub(crate) mod raw {
     use crate::sys::types::*;
-
     /// [OpenCL 1.2](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_AFFINITY_DOMAIN_NUMA)
     #[cfg(feature = "CL_VERSION_1_2")]
     pub const CL_DEVICE_AFFINITY_DOMAIN_NUMA: cl_device_affinity_domain = 1;

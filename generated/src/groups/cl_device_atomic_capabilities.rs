@@ -3,49 +3,59 @@
 
 flags! {
     /// A set of flags of `cl_device_atomic_capabilities`. Values that the headers do not name are kept as they are.
-    DeviceAtomicCapabilities(crate::sys::cl_device_atomic_capabilities)
+    #[doc(alias = "cl_device_atomic_capabilities")]
+    pub struct DeviceAtomicCapabilities(pub crate::sys::cl_device_atomic_capabilities);
 }
 
 impl DeviceAtomicCapabilities {
     /// `CL_DEVICE_ATOMIC_ORDER_RELAXED`: [OpenCL 3.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_ATOMIC_ORDER_RELAXED)
+    #[doc(alias = "CL_DEVICE_ATOMIC_ORDER_RELAXED")]
     #[cfg(feature = "CL_VERSION_3_0")]
     pub const ORDER_RELAXED: Self = Self(1);
     /// `CL_DEVICE_ATOMIC_ORDER_ACQ_REL`: [OpenCL 3.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_ATOMIC_ORDER_ACQ_REL)
+    #[doc(alias = "CL_DEVICE_ATOMIC_ORDER_ACQ_REL")]
     #[cfg(feature = "CL_VERSION_3_0")]
     pub const ORDER_ACQ_REL: Self = Self(2);
     /// `CL_DEVICE_ATOMIC_ORDER_SEQ_CST`: [OpenCL 3.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_ATOMIC_ORDER_SEQ_CST)
+    #[doc(alias = "CL_DEVICE_ATOMIC_ORDER_SEQ_CST")]
     #[cfg(feature = "CL_VERSION_3_0")]
     pub const ORDER_SEQ_CST: Self = Self(4);
     /// `CL_DEVICE_ATOMIC_SCOPE_WORK_ITEM`: [OpenCL 3.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_ATOMIC_SCOPE_WORK_ITEM)
+    #[doc(alias = "CL_DEVICE_ATOMIC_SCOPE_WORK_ITEM")]
     #[cfg(feature = "CL_VERSION_3_0")]
     pub const SCOPE_WORK_ITEM: Self = Self(8);
     /// `CL_DEVICE_ATOMIC_SCOPE_WORK_GROUP`: [OpenCL 3.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_ATOMIC_SCOPE_WORK_GROUP)
+    #[doc(alias = "CL_DEVICE_ATOMIC_SCOPE_WORK_GROUP")]
     #[cfg(feature = "CL_VERSION_3_0")]
     pub const SCOPE_WORK_GROUP: Self = Self(16);
     /// `CL_DEVICE_ATOMIC_SCOPE_DEVICE`: [OpenCL 3.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_ATOMIC_SCOPE_DEVICE)
+    #[doc(alias = "CL_DEVICE_ATOMIC_SCOPE_DEVICE")]
     #[cfg(feature = "CL_VERSION_3_0")]
     pub const SCOPE_DEVICE: Self = Self(32);
     /// `CL_DEVICE_ATOMIC_SCOPE_ALL_DEVICES`: [OpenCL 3.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_ATOMIC_SCOPE_ALL_DEVICES)
+    #[doc(alias = "CL_DEVICE_ATOMIC_SCOPE_ALL_DEVICES")]
     #[cfg(feature = "CL_VERSION_3_0")]
     pub const SCOPE_ALL_DEVICES: Self = Self(64);
-
     /// Every name, with its value.
     pub const NAMES: &'static crate::Names = &NAMES;
 }
 
-static NAMES: crate::Names = crate::Names { c_type: "cl_device_atomic_capabilities", is_flags: true, entries: &[
-    ("CL_DEVICE_ATOMIC_ORDER_RELAXED", 1),
-    ("CL_DEVICE_ATOMIC_ORDER_ACQ_REL", 2),
-    ("CL_DEVICE_ATOMIC_ORDER_SEQ_CST", 4),
-    ("CL_DEVICE_ATOMIC_SCOPE_WORK_ITEM", 8),
-    ("CL_DEVICE_ATOMIC_SCOPE_WORK_GROUP", 16),
-    ("CL_DEVICE_ATOMIC_SCOPE_DEVICE", 32),
-    ("CL_DEVICE_ATOMIC_SCOPE_ALL_DEVICES", 64),
-] };
+static NAMES: crate::Names = crate::Names {
+    c_type: "cl_device_atomic_capabilities",
+    is_flags: true,
+    entries: &[
+        ("CL_DEVICE_ATOMIC_ORDER_RELAXED", 1),
+        ("CL_DEVICE_ATOMIC_ORDER_ACQ_REL", 2),
+        ("CL_DEVICE_ATOMIC_ORDER_SEQ_CST", 4),
+        ("CL_DEVICE_ATOMIC_SCOPE_WORK_ITEM", 8),
+        ("CL_DEVICE_ATOMIC_SCOPE_WORK_GROUP", 16),
+        ("CL_DEVICE_ATOMIC_SCOPE_DEVICE", 32),
+        ("CL_DEVICE_ATOMIC_SCOPE_ALL_DEVICES", 64),
+    ],
+};
 
 pub(crate) mod raw {
     use crate::sys::types::*;
-
     /// [OpenCL 3.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_ATOMIC_ORDER_RELAXED)
     #[cfg(feature = "CL_VERSION_3_0")]
     pub const CL_DEVICE_ATOMIC_ORDER_RELAXED: cl_device_atomic_capabilities = 1;

@@ -3,37 +3,46 @@
 
 flags! {
     /// A set of flags of `cl_device_command_buffer_capabilities_khr`. Values that the headers do not name are kept as they are.
-    DeviceCommandBufferCapabilitiesKhr(crate::sys::cl_device_command_buffer_capabilities_khr)
+    #[doc(alias = "cl_device_command_buffer_capabilities_khr")]
+    pub struct DeviceCommandBufferCapabilitiesKhr(
+        pub crate::sys::cl_device_command_buffer_capabilities_khr,
+    );
 }
 
 impl DeviceCommandBufferCapabilitiesKhr {
     /// `CL_COMMAND_BUFFER_CAPABILITY_KERNEL_PRINTF_KHR`: [cl_khr_command_buffer (beta)](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_COMMAND_BUFFER_CAPABILITY_KERNEL_PRINTF_KHR)
+    #[doc(alias = "CL_COMMAND_BUFFER_CAPABILITY_KERNEL_PRINTF_KHR")]
     #[cfg(feature = "beta")]
     pub const CAPABILITY_KERNEL_PRINTF_KHR: Self = Self(1);
     /// `CL_COMMAND_BUFFER_CAPABILITY_DEVICE_SIDE_ENQUEUE_KHR`: [cl_khr_command_buffer (beta)](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_COMMAND_BUFFER_CAPABILITY_DEVICE_SIDE_ENQUEUE_KHR)
+    #[doc(alias = "CL_COMMAND_BUFFER_CAPABILITY_DEVICE_SIDE_ENQUEUE_KHR")]
     #[cfg(feature = "beta")]
     pub const CAPABILITY_DEVICE_SIDE_ENQUEUE_KHR: Self = Self(2);
     /// `CL_COMMAND_BUFFER_CAPABILITY_SIMULTANEOUS_USE_KHR`: [cl_khr_command_buffer (beta)](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_COMMAND_BUFFER_CAPABILITY_SIMULTANEOUS_USE_KHR)
+    #[doc(alias = "CL_COMMAND_BUFFER_CAPABILITY_SIMULTANEOUS_USE_KHR")]
     #[cfg(feature = "beta")]
     pub const CAPABILITY_SIMULTANEOUS_USE_KHR: Self = Self(4);
     /// `CL_COMMAND_BUFFER_CAPABILITY_MULTIPLE_QUEUE_KHR`: [cl_khr_command_buffer_multi_device (beta)](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_COMMAND_BUFFER_CAPABILITY_MULTIPLE_QUEUE_KHR)
+    #[doc(alias = "CL_COMMAND_BUFFER_CAPABILITY_MULTIPLE_QUEUE_KHR")]
     #[cfg(feature = "beta")]
     pub const CAPABILITY_MULTIPLE_QUEUE_KHR: Self = Self(16);
-
     /// Every name, with its value.
     pub const NAMES: &'static crate::Names = &NAMES;
 }
 
-static NAMES: crate::Names = crate::Names { c_type: "cl_device_command_buffer_capabilities_khr", is_flags: true, entries: &[
-    ("CL_COMMAND_BUFFER_CAPABILITY_KERNEL_PRINTF_KHR", 1),
-    ("CL_COMMAND_BUFFER_CAPABILITY_DEVICE_SIDE_ENQUEUE_KHR", 2),
-    ("CL_COMMAND_BUFFER_CAPABILITY_SIMULTANEOUS_USE_KHR", 4),
-    ("CL_COMMAND_BUFFER_CAPABILITY_MULTIPLE_QUEUE_KHR", 16),
-] };
+static NAMES: crate::Names = crate::Names {
+    c_type: "cl_device_command_buffer_capabilities_khr",
+    is_flags: true,
+    entries: &[
+        ("CL_COMMAND_BUFFER_CAPABILITY_KERNEL_PRINTF_KHR", 1),
+        ("CL_COMMAND_BUFFER_CAPABILITY_DEVICE_SIDE_ENQUEUE_KHR", 2),
+        ("CL_COMMAND_BUFFER_CAPABILITY_SIMULTANEOUS_USE_KHR", 4),
+        ("CL_COMMAND_BUFFER_CAPABILITY_MULTIPLE_QUEUE_KHR", 16),
+    ],
+};
 
 pub(crate) mod raw {
     use crate::sys::types::*;
-
     /// [cl_khr_command_buffer (beta)](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_COMMAND_BUFFER_CAPABILITY_KERNEL_PRINTF_KHR)
     #[cfg(feature = "beta")]
     pub const CL_COMMAND_BUFFER_CAPABILITY_KERNEL_PRINTF_KHR: cl_device_command_buffer_capabilities_khr = 1;

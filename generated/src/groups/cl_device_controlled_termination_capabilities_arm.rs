@@ -3,30 +3,38 @@
 
 flags! {
     /// A set of flags of `cl_device_controlled_termination_capabilities_arm`. Values that the headers do not name are kept as they are.
-    DeviceControlledTerminationCapabilitiesArm(crate::sys::cl_device_controlled_termination_capabilities_arm)
+    #[doc(alias = "cl_device_controlled_termination_capabilities_arm")]
+    pub struct DeviceControlledTerminationCapabilitiesArm(
+        pub crate::sys::cl_device_controlled_termination_capabilities_arm,
+    );
 }
 
 impl DeviceControlledTerminationCapabilitiesArm {
     /// `CL_DEVICE_CONTROLLED_TERMINATION_SUCCESS_ARM`: [cl_arm_controlled_kernel_termination](https://registry.khronos.org/OpenCL/#extspecs)
+    #[doc(alias = "CL_DEVICE_CONTROLLED_TERMINATION_SUCCESS_ARM")]
     pub const SUCCESS_ARM: Self = Self(1);
     /// `CL_DEVICE_CONTROLLED_TERMINATION_FAILURE_ARM`: [cl_arm_controlled_kernel_termination](https://registry.khronos.org/OpenCL/#extspecs)
+    #[doc(alias = "CL_DEVICE_CONTROLLED_TERMINATION_FAILURE_ARM")]
     pub const FAILURE_ARM: Self = Self(2);
     /// `CL_DEVICE_CONTROLLED_TERMINATION_QUERY_ARM`: [cl_arm_controlled_kernel_termination](https://registry.khronos.org/OpenCL/#extspecs)
+    #[doc(alias = "CL_DEVICE_CONTROLLED_TERMINATION_QUERY_ARM")]
     pub const QUERY_ARM: Self = Self(4);
-
     /// Every name, with its value.
     pub const NAMES: &'static crate::Names = &NAMES;
 }
 
-static NAMES: crate::Names = crate::Names { c_type: "cl_device_controlled_termination_capabilities_arm", is_flags: true, entries: &[
-    ("CL_DEVICE_CONTROLLED_TERMINATION_SUCCESS_ARM", 1),
-    ("CL_DEVICE_CONTROLLED_TERMINATION_FAILURE_ARM", 2),
-    ("CL_DEVICE_CONTROLLED_TERMINATION_QUERY_ARM", 4),
-] };
+static NAMES: crate::Names = crate::Names {
+    c_type: "cl_device_controlled_termination_capabilities_arm",
+    is_flags: true,
+    entries: &[
+        ("CL_DEVICE_CONTROLLED_TERMINATION_SUCCESS_ARM", 1),
+        ("CL_DEVICE_CONTROLLED_TERMINATION_FAILURE_ARM", 2),
+        ("CL_DEVICE_CONTROLLED_TERMINATION_QUERY_ARM", 4),
+    ],
+};
 
 pub(crate) mod raw {
     use crate::sys::types::*;
-
     /// [cl_arm_controlled_kernel_termination](https://registry.khronos.org/OpenCL/#extspecs)
     pub const CL_DEVICE_CONTROLLED_TERMINATION_SUCCESS_ARM: cl_device_controlled_termination_capabilities_arm = 1;
     /// [cl_arm_controlled_kernel_termination](https://registry.khronos.org/OpenCL/#extspecs)

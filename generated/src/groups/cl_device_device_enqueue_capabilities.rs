@@ -3,29 +3,36 @@
 
 flags! {
     /// A set of flags of `cl_device_device_enqueue_capabilities`. Values that the headers do not name are kept as they are.
-    DeviceDeviceEnqueueCapabilities(crate::sys::cl_device_device_enqueue_capabilities)
+    #[doc(alias = "cl_device_device_enqueue_capabilities")]
+    pub struct DeviceDeviceEnqueueCapabilities(
+        pub crate::sys::cl_device_device_enqueue_capabilities,
+    );
 }
 
 impl DeviceDeviceEnqueueCapabilities {
     /// `CL_DEVICE_QUEUE_SUPPORTED`: [OpenCL 3.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_QUEUE_SUPPORTED)
+    #[doc(alias = "CL_DEVICE_QUEUE_SUPPORTED")]
     #[cfg(feature = "CL_VERSION_3_0")]
     pub const QUEUE_SUPPORTED: Self = Self(1);
     /// `CL_DEVICE_QUEUE_REPLACEABLE_DEFAULT`: [OpenCL 3.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_QUEUE_REPLACEABLE_DEFAULT)
+    #[doc(alias = "CL_DEVICE_QUEUE_REPLACEABLE_DEFAULT")]
     #[cfg(feature = "CL_VERSION_3_0")]
     pub const QUEUE_REPLACEABLE_DEFAULT: Self = Self(2);
-
     /// Every name, with its value.
     pub const NAMES: &'static crate::Names = &NAMES;
 }
 
-static NAMES: crate::Names = crate::Names { c_type: "cl_device_device_enqueue_capabilities", is_flags: true, entries: &[
-    ("CL_DEVICE_QUEUE_SUPPORTED", 1),
-    ("CL_DEVICE_QUEUE_REPLACEABLE_DEFAULT", 2),
-] };
+static NAMES: crate::Names = crate::Names {
+    c_type: "cl_device_device_enqueue_capabilities",
+    is_flags: true,
+    entries: &[
+        ("CL_DEVICE_QUEUE_SUPPORTED", 1),
+        ("CL_DEVICE_QUEUE_REPLACEABLE_DEFAULT", 2),
+    ],
+};
 
 pub(crate) mod raw {
     use crate::sys::types::*;
-
     /// [OpenCL 3.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_QUEUE_SUPPORTED)
     #[cfg(feature = "CL_VERSION_3_0")]
     pub const CL_DEVICE_QUEUE_SUPPORTED: cl_device_device_enqueue_capabilities = 1;

@@ -3,27 +3,29 @@
 
 flags! {
     /// A set of flags of `cl_device_exec_capabilities`. Values that the headers do not name are kept as they are.
-    DeviceExecCapabilities(crate::sys::cl_device_exec_capabilities)
+    #[doc(alias = "cl_device_exec_capabilities")]
+    pub struct DeviceExecCapabilities(pub crate::sys::cl_device_exec_capabilities);
 }
 
 impl DeviceExecCapabilities {
     /// `CL_EXEC_KERNEL`: [OpenCL 1.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_EXEC_KERNEL)
+    #[doc(alias = "CL_EXEC_KERNEL")]
     pub const KERNEL: Self = Self(1);
     /// `CL_EXEC_NATIVE_KERNEL`: [OpenCL 1.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_EXEC_NATIVE_KERNEL)
+    #[doc(alias = "CL_EXEC_NATIVE_KERNEL")]
     pub const NATIVE_KERNEL: Self = Self(2);
-
     /// Every name, with its value.
     pub const NAMES: &'static crate::Names = &NAMES;
 }
 
-static NAMES: crate::Names = crate::Names { c_type: "cl_device_exec_capabilities", is_flags: true, entries: &[
-    ("CL_EXEC_KERNEL", 1),
-    ("CL_EXEC_NATIVE_KERNEL", 2),
-] };
+static NAMES: crate::Names = crate::Names {
+    c_type: "cl_device_exec_capabilities",
+    is_flags: true,
+    entries: &[("CL_EXEC_KERNEL", 1), ("CL_EXEC_NATIVE_KERNEL", 2)],
+};
 
 pub(crate) mod raw {
     use crate::sys::types::*;
-
     /// [OpenCL 1.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_EXEC_KERNEL)
     pub const CL_EXEC_KERNEL: cl_device_exec_capabilities = 1;
     /// [OpenCL 1.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_EXEC_NATIVE_KERNEL)

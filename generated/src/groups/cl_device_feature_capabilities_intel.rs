@@ -3,27 +3,34 @@
 
 flags! {
     /// A set of flags of `cl_device_feature_capabilities_intel`. Values that the headers do not name are kept as they are.
-    DeviceFeatureCapabilitiesIntel(crate::sys::cl_device_feature_capabilities_intel)
+    #[doc(alias = "cl_device_feature_capabilities_intel")]
+    pub struct DeviceFeatureCapabilitiesIntel(
+        pub crate::sys::cl_device_feature_capabilities_intel,
+    );
 }
 
 impl DeviceFeatureCapabilitiesIntel {
     /// `CL_DEVICE_FEATURE_FLAG_DP4A_INTEL`: [cl_intel_device_attribute_query](https://registry.khronos.org/OpenCL/#extspecs)
+    #[doc(alias = "CL_DEVICE_FEATURE_FLAG_DP4A_INTEL")]
     pub const FLAG_DP4A_INTEL: Self = Self(1);
     /// `CL_DEVICE_FEATURE_FLAG_DPAS_INTEL`: [cl_intel_device_attribute_query](https://registry.khronos.org/OpenCL/#extspecs)
+    #[doc(alias = "CL_DEVICE_FEATURE_FLAG_DPAS_INTEL")]
     pub const FLAG_DPAS_INTEL: Self = Self(2);
-
     /// Every name, with its value.
     pub const NAMES: &'static crate::Names = &NAMES;
 }
 
-static NAMES: crate::Names = crate::Names { c_type: "cl_device_feature_capabilities_intel", is_flags: true, entries: &[
-    ("CL_DEVICE_FEATURE_FLAG_DP4A_INTEL", 1),
-    ("CL_DEVICE_FEATURE_FLAG_DPAS_INTEL", 2),
-] };
+static NAMES: crate::Names = crate::Names {
+    c_type: "cl_device_feature_capabilities_intel",
+    is_flags: true,
+    entries: &[
+        ("CL_DEVICE_FEATURE_FLAG_DP4A_INTEL", 1),
+        ("CL_DEVICE_FEATURE_FLAG_DPAS_INTEL", 2),
+    ],
+};
 
 pub(crate) mod raw {
     use crate::sys::types::*;
-
     /// [cl_intel_device_attribute_query](https://registry.khronos.org/OpenCL/#extspecs)
     pub const CL_DEVICE_FEATURE_FLAG_DP4A_INTEL: cl_device_feature_capabilities_intel = 1;
     /// [cl_intel_device_attribute_query](https://registry.khronos.org/OpenCL/#extspecs)

@@ -3,39 +3,50 @@
 
 flags! {
     /// A set of flags of `cl_device_fp_atomic_capabilities_ext`. Values that the headers do not name are kept as they are.
-    DeviceFpAtomicCapabilitiesExt(crate::sys::cl_device_fp_atomic_capabilities_ext)
+    #[doc(alias = "cl_device_fp_atomic_capabilities_ext")]
+    pub struct DeviceFpAtomicCapabilitiesExt(
+        pub crate::sys::cl_device_fp_atomic_capabilities_ext,
+    );
 }
 
 impl DeviceFpAtomicCapabilitiesExt {
     /// `CL_DEVICE_GLOBAL_FP_ATOMIC_LOAD_STORE_EXT`: [cl_ext_float_atomics](https://registry.khronos.org/OpenCL/#extspecs)
+    #[doc(alias = "CL_DEVICE_GLOBAL_FP_ATOMIC_LOAD_STORE_EXT")]
     pub const GLOBAL_FP_ATOMIC_LOAD_STORE_EXT: Self = Self(1);
     /// `CL_DEVICE_GLOBAL_FP_ATOMIC_ADD_EXT`: [cl_ext_float_atomics](https://registry.khronos.org/OpenCL/#extspecs)
+    #[doc(alias = "CL_DEVICE_GLOBAL_FP_ATOMIC_ADD_EXT")]
     pub const GLOBAL_FP_ATOMIC_ADD_EXT: Self = Self(2);
     /// `CL_DEVICE_GLOBAL_FP_ATOMIC_MIN_MAX_EXT`: [cl_ext_float_atomics](https://registry.khronos.org/OpenCL/#extspecs)
+    #[doc(alias = "CL_DEVICE_GLOBAL_FP_ATOMIC_MIN_MAX_EXT")]
     pub const GLOBAL_FP_ATOMIC_MIN_MAX_EXT: Self = Self(4);
     /// `CL_DEVICE_LOCAL_FP_ATOMIC_LOAD_STORE_EXT`: [cl_ext_float_atomics](https://registry.khronos.org/OpenCL/#extspecs)
+    #[doc(alias = "CL_DEVICE_LOCAL_FP_ATOMIC_LOAD_STORE_EXT")]
     pub const LOCAL_FP_ATOMIC_LOAD_STORE_EXT: Self = Self(0x10000);
     /// `CL_DEVICE_LOCAL_FP_ATOMIC_ADD_EXT`: [cl_ext_float_atomics](https://registry.khronos.org/OpenCL/#extspecs)
+    #[doc(alias = "CL_DEVICE_LOCAL_FP_ATOMIC_ADD_EXT")]
     pub const LOCAL_FP_ATOMIC_ADD_EXT: Self = Self(0x20000);
     /// `CL_DEVICE_LOCAL_FP_ATOMIC_MIN_MAX_EXT`: [cl_ext_float_atomics](https://registry.khronos.org/OpenCL/#extspecs)
+    #[doc(alias = "CL_DEVICE_LOCAL_FP_ATOMIC_MIN_MAX_EXT")]
     pub const LOCAL_FP_ATOMIC_MIN_MAX_EXT: Self = Self(0x40000);
-
     /// Every name, with its value.
     pub const NAMES: &'static crate::Names = &NAMES;
 }
 
-static NAMES: crate::Names = crate::Names { c_type: "cl_device_fp_atomic_capabilities_ext", is_flags: true, entries: &[
-    ("CL_DEVICE_GLOBAL_FP_ATOMIC_LOAD_STORE_EXT", 1),
-    ("CL_DEVICE_GLOBAL_FP_ATOMIC_ADD_EXT", 2),
-    ("CL_DEVICE_GLOBAL_FP_ATOMIC_MIN_MAX_EXT", 4),
-    ("CL_DEVICE_LOCAL_FP_ATOMIC_LOAD_STORE_EXT", 0x10000),
-    ("CL_DEVICE_LOCAL_FP_ATOMIC_ADD_EXT", 0x20000),
-    ("CL_DEVICE_LOCAL_FP_ATOMIC_MIN_MAX_EXT", 0x40000),
-] };
+static NAMES: crate::Names = crate::Names {
+    c_type: "cl_device_fp_atomic_capabilities_ext",
+    is_flags: true,
+    entries: &[
+        ("CL_DEVICE_GLOBAL_FP_ATOMIC_LOAD_STORE_EXT", 1),
+        ("CL_DEVICE_GLOBAL_FP_ATOMIC_ADD_EXT", 2),
+        ("CL_DEVICE_GLOBAL_FP_ATOMIC_MIN_MAX_EXT", 4),
+        ("CL_DEVICE_LOCAL_FP_ATOMIC_LOAD_STORE_EXT", 0x10000),
+        ("CL_DEVICE_LOCAL_FP_ATOMIC_ADD_EXT", 0x20000),
+        ("CL_DEVICE_LOCAL_FP_ATOMIC_MIN_MAX_EXT", 0x40000),
+    ],
+};
 
 pub(crate) mod raw {
     use crate::sys::types::*;
-
     /// [cl_ext_float_atomics](https://registry.khronos.org/OpenCL/#extspecs)
     pub const CL_DEVICE_GLOBAL_FP_ATOMIC_LOAD_STORE_EXT: cl_device_fp_atomic_capabilities_ext = 1;
     /// [cl_ext_float_atomics](https://registry.khronos.org/OpenCL/#extspecs)

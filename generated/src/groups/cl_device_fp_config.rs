@@ -3,47 +3,58 @@
 
 flags! {
     /// A set of flags of `cl_device_fp_config`. Values that the headers do not name are kept as they are.
-    DeviceFpConfig(crate::sys::cl_device_fp_config)
+    #[doc(alias = "cl_device_fp_config")]
+    pub struct DeviceFpConfig(pub crate::sys::cl_device_fp_config);
 }
 
 impl DeviceFpConfig {
     /// `CL_FP_DENORM`: [OpenCL 1.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_FP_DENORM)
+    #[doc(alias = "CL_FP_DENORM")]
     pub const DENORM: Self = Self(1);
     /// `CL_FP_INF_NAN`: [OpenCL 1.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_FP_INF_NAN)
+    #[doc(alias = "CL_FP_INF_NAN")]
     pub const INF_NAN: Self = Self(2);
     /// `CL_FP_ROUND_TO_NEAREST`: [OpenCL 1.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_FP_ROUND_TO_NEAREST)
+    #[doc(alias = "CL_FP_ROUND_TO_NEAREST")]
     pub const ROUND_TO_NEAREST: Self = Self(4);
     /// `CL_FP_ROUND_TO_ZERO`: [OpenCL 1.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_FP_ROUND_TO_ZERO)
+    #[doc(alias = "CL_FP_ROUND_TO_ZERO")]
     pub const ROUND_TO_ZERO: Self = Self(8);
     /// `CL_FP_ROUND_TO_INF`: [OpenCL 1.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_FP_ROUND_TO_INF)
+    #[doc(alias = "CL_FP_ROUND_TO_INF")]
     pub const ROUND_TO_INF: Self = Self(16);
     /// `CL_FP_FMA`: [OpenCL 1.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_FP_FMA)
+    #[doc(alias = "CL_FP_FMA")]
     pub const FMA: Self = Self(32);
     /// `CL_FP_SOFT_FLOAT`: [OpenCL 1.1](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_FP_SOFT_FLOAT)
+    #[doc(alias = "CL_FP_SOFT_FLOAT")]
     #[cfg(feature = "CL_VERSION_1_1")]
     pub const SOFT_FLOAT: Self = Self(64);
     /// `CL_FP_CORRECTLY_ROUNDED_DIVIDE_SQRT`: [OpenCL 1.2](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_FP_CORRECTLY_ROUNDED_DIVIDE_SQRT)
+    #[doc(alias = "CL_FP_CORRECTLY_ROUNDED_DIVIDE_SQRT")]
     #[cfg(feature = "CL_VERSION_1_2")]
     pub const CORRECTLY_ROUNDED_DIVIDE_SQRT: Self = Self(128);
-
     /// Every name, with its value.
     pub const NAMES: &'static crate::Names = &NAMES;
 }
 
-static NAMES: crate::Names = crate::Names { c_type: "cl_device_fp_config", is_flags: true, entries: &[
-    ("CL_FP_DENORM", 1),
-    ("CL_FP_INF_NAN", 2),
-    ("CL_FP_ROUND_TO_NEAREST", 4),
-    ("CL_FP_ROUND_TO_ZERO", 8),
-    ("CL_FP_ROUND_TO_INF", 16),
-    ("CL_FP_FMA", 32),
-    ("CL_FP_SOFT_FLOAT", 64),
-    ("CL_FP_CORRECTLY_ROUNDED_DIVIDE_SQRT", 128),
-] };
+static NAMES: crate::Names = crate::Names {
+    c_type: "cl_device_fp_config",
+    is_flags: true,
+    entries: &[
+        ("CL_FP_DENORM", 1),
+        ("CL_FP_INF_NAN", 2),
+        ("CL_FP_ROUND_TO_NEAREST", 4),
+        ("CL_FP_ROUND_TO_ZERO", 8),
+        ("CL_FP_ROUND_TO_INF", 16),
+        ("CL_FP_FMA", 32),
+        ("CL_FP_SOFT_FLOAT", 64),
+        ("CL_FP_CORRECTLY_ROUNDED_DIVIDE_SQRT", 128),
+    ],
+};
 
 pub(crate) mod raw {
     use crate::sys::types::*;
-
     /// [OpenCL 1.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_FP_DENORM)
     pub const CL_FP_DENORM: cl_device_fp_config = 1;
     /// [OpenCL 1.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_FP_INF_NAN)

@@ -3,1050 +3,1295 @@
 
 enumeration! {
     /// A value of `cl_device_info`. Values that the headers do not name are kept as they are.
-    DeviceInfo(crate::sys::cl_device_info)
+    #[doc(alias = "cl_device_info")]
+    pub struct DeviceInfo(pub crate::sys::cl_device_info);
 }
 
 impl DeviceInfo {
-    /// `CL_DEVICE_TYPE`: [OpenCL 1.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_TYPE)
+    /// `CL_DEVICE_TYPE`: Whether it is a CPU, a GPU, an accelerator or a custom device. [OpenCL 1.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_TYPE)
+    #[doc(alias = "CL_DEVICE_TYPE")]
     pub const TYPE: Self = Self(0x1000);
-    /// `CL_DEVICE_VENDOR_ID`: [OpenCL 1.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_VENDOR_ID)
+    /// `CL_DEVICE_VENDOR_ID`: The vendor's PCI id, or a number that Khronos gave it. [OpenCL 1.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_VENDOR_ID)
+    #[doc(alias = "CL_DEVICE_VENDOR_ID")]
     pub const VENDOR_ID: Self = Self(0x1001);
-    /// `CL_DEVICE_MAX_COMPUTE_UNITS`: [OpenCL 1.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_MAX_COMPUTE_UNITS)
+    /// `CL_DEVICE_MAX_COMPUTE_UNITS`: How many compute units it has. A work-group runs on one. [OpenCL 1.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_MAX_COMPUTE_UNITS)
+    #[doc(alias = "CL_DEVICE_MAX_COMPUTE_UNITS")]
     pub const MAX_COMPUTE_UNITS: Self = Self(0x1002);
-    /// `CL_DEVICE_MAX_WORK_ITEM_DIMENSIONS`: [OpenCL 1.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_MAX_WORK_ITEM_DIMENSIONS)
+    /// `CL_DEVICE_MAX_WORK_ITEM_DIMENSIONS`: The most dimensions that a range can have. [OpenCL 1.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_MAX_WORK_ITEM_DIMENSIONS)
+    #[doc(alias = "CL_DEVICE_MAX_WORK_ITEM_DIMENSIONS")]
     pub const MAX_WORK_ITEM_DIMENSIONS: Self = Self(0x1003);
-    /// `CL_DEVICE_MAX_WORK_GROUP_SIZE`: [OpenCL 1.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_MAX_WORK_GROUP_SIZE)
+    /// `CL_DEVICE_MAX_WORK_GROUP_SIZE`: The most work-items in a work-group. A kernel's own limit may be lower. [OpenCL 1.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_MAX_WORK_GROUP_SIZE)
+    #[doc(alias = "CL_DEVICE_MAX_WORK_GROUP_SIZE")]
     pub const MAX_WORK_GROUP_SIZE: Self = Self(0x1004);
-    /// `CL_DEVICE_MAX_WORK_ITEM_SIZES`: [OpenCL 1.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_MAX_WORK_ITEM_SIZES)
+    /// `CL_DEVICE_MAX_WORK_ITEM_SIZES`: The largest size of a work-group in each dimension. [OpenCL 1.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_MAX_WORK_ITEM_SIZES)
+    #[doc(alias = "CL_DEVICE_MAX_WORK_ITEM_SIZES")]
     pub const MAX_WORK_ITEM_SIZES: Self = Self(0x1005);
-    /// `CL_DEVICE_PREFERRED_VECTOR_WIDTH_CHAR`: [OpenCL 1.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_PREFERRED_VECTOR_WIDTH_CHAR)
+    /// `CL_DEVICE_PREFERRED_VECTOR_WIDTH_CHAR`: The width of `char` vectors that kernels should use. [OpenCL 1.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_PREFERRED_VECTOR_WIDTH_CHAR)
+    #[doc(alias = "CL_DEVICE_PREFERRED_VECTOR_WIDTH_CHAR")]
     pub const PREFERRED_VECTOR_WIDTH_CHAR: Self = Self(0x1006);
-    /// `CL_DEVICE_PREFERRED_VECTOR_WIDTH_SHORT`: [OpenCL 1.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_PREFERRED_VECTOR_WIDTH_SHORT)
+    /// `CL_DEVICE_PREFERRED_VECTOR_WIDTH_SHORT`: The width of `short` vectors that kernels should use. [OpenCL 1.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_PREFERRED_VECTOR_WIDTH_SHORT)
+    #[doc(alias = "CL_DEVICE_PREFERRED_VECTOR_WIDTH_SHORT")]
     pub const PREFERRED_VECTOR_WIDTH_SHORT: Self = Self(0x1007);
-    /// `CL_DEVICE_PREFERRED_VECTOR_WIDTH_INT`: [OpenCL 1.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_PREFERRED_VECTOR_WIDTH_INT)
+    /// `CL_DEVICE_PREFERRED_VECTOR_WIDTH_INT`: The width of `int` vectors that kernels should use. [OpenCL 1.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_PREFERRED_VECTOR_WIDTH_INT)
+    #[doc(alias = "CL_DEVICE_PREFERRED_VECTOR_WIDTH_INT")]
     pub const PREFERRED_VECTOR_WIDTH_INT: Self = Self(0x1008);
-    /// `CL_DEVICE_PREFERRED_VECTOR_WIDTH_LONG`: [OpenCL 1.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_PREFERRED_VECTOR_WIDTH_LONG)
+    /// `CL_DEVICE_PREFERRED_VECTOR_WIDTH_LONG`: The width of `long` vectors that kernels should use, or 0 if the type is missing. [OpenCL 1.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_PREFERRED_VECTOR_WIDTH_LONG)
+    #[doc(alias = "CL_DEVICE_PREFERRED_VECTOR_WIDTH_LONG")]
     pub const PREFERRED_VECTOR_WIDTH_LONG: Self = Self(0x1009);
-    /// `CL_DEVICE_PREFERRED_VECTOR_WIDTH_FLOAT`: [OpenCL 1.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_PREFERRED_VECTOR_WIDTH_FLOAT)
+    /// `CL_DEVICE_PREFERRED_VECTOR_WIDTH_FLOAT`: The width of `float` vectors that kernels should use. [OpenCL 1.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_PREFERRED_VECTOR_WIDTH_FLOAT)
+    #[doc(alias = "CL_DEVICE_PREFERRED_VECTOR_WIDTH_FLOAT")]
     pub const PREFERRED_VECTOR_WIDTH_FLOAT: Self = Self(0x100A);
-    /// `CL_DEVICE_PREFERRED_VECTOR_WIDTH_DOUBLE`: [OpenCL 1.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_PREFERRED_VECTOR_WIDTH_DOUBLE)
+    /// `CL_DEVICE_PREFERRED_VECTOR_WIDTH_DOUBLE`: The width of `double` vectors that kernels should use, or 0 if the type is missing. [OpenCL 1.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_PREFERRED_VECTOR_WIDTH_DOUBLE)
+    #[doc(alias = "CL_DEVICE_PREFERRED_VECTOR_WIDTH_DOUBLE")]
     pub const PREFERRED_VECTOR_WIDTH_DOUBLE: Self = Self(0x100B);
-    /// `CL_DEVICE_MAX_CLOCK_FREQUENCY`: [OpenCL 1.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_MAX_CLOCK_FREQUENCY)
+    /// `CL_DEVICE_MAX_CLOCK_FREQUENCY`: Its highest clock rate, in MHz. [OpenCL 1.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_MAX_CLOCK_FREQUENCY)
+    #[doc(alias = "CL_DEVICE_MAX_CLOCK_FREQUENCY")]
     pub const MAX_CLOCK_FREQUENCY: Self = Self(0x100C);
-    /// `CL_DEVICE_ADDRESS_BITS`: [OpenCL 1.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_ADDRESS_BITS)
+    /// `CL_DEVICE_ADDRESS_BITS`: The width of a global pointer in kernels: 32 or 64. [OpenCL 1.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_ADDRESS_BITS)
+    #[doc(alias = "CL_DEVICE_ADDRESS_BITS")]
     pub const ADDRESS_BITS: Self = Self(0x100D);
-    /// `CL_DEVICE_MAX_READ_IMAGE_ARGS`: [OpenCL 1.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_MAX_READ_IMAGE_ARGS)
+    /// `CL_DEVICE_MAX_READ_IMAGE_ARGS`: The most `read_only` images that a kernel can take. [OpenCL 1.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_MAX_READ_IMAGE_ARGS)
+    #[doc(alias = "CL_DEVICE_MAX_READ_IMAGE_ARGS")]
     pub const MAX_READ_IMAGE_ARGS: Self = Self(0x100E);
-    /// `CL_DEVICE_MAX_WRITE_IMAGE_ARGS`: [OpenCL 1.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_MAX_WRITE_IMAGE_ARGS)
+    /// `CL_DEVICE_MAX_WRITE_IMAGE_ARGS`: The most `write_only` images that a kernel can take. [OpenCL 1.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_MAX_WRITE_IMAGE_ARGS)
+    #[doc(alias = "CL_DEVICE_MAX_WRITE_IMAGE_ARGS")]
     pub const MAX_WRITE_IMAGE_ARGS: Self = Self(0x100F);
-    /// `CL_DEVICE_MAX_MEM_ALLOC_SIZE`: [OpenCL 1.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_MAX_MEM_ALLOC_SIZE)
+    /// `CL_DEVICE_MAX_MEM_ALLOC_SIZE`: The size of the largest memory object, in bytes. [OpenCL 1.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_MAX_MEM_ALLOC_SIZE)
+    #[doc(alias = "CL_DEVICE_MAX_MEM_ALLOC_SIZE")]
     pub const MAX_MEM_ALLOC_SIZE: Self = Self(0x1010);
-    /// `CL_DEVICE_IMAGE2D_MAX_WIDTH`: [OpenCL 1.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_IMAGE2D_MAX_WIDTH)
+    /// `CL_DEVICE_IMAGE2D_MAX_WIDTH`: The greatest width of a 1D or 2D image, in pixels. [OpenCL 1.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_IMAGE2D_MAX_WIDTH)
+    #[doc(alias = "CL_DEVICE_IMAGE2D_MAX_WIDTH")]
     pub const IMAGE2D_MAX_WIDTH: Self = Self(0x1011);
-    /// `CL_DEVICE_IMAGE2D_MAX_HEIGHT`: [OpenCL 1.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_IMAGE2D_MAX_HEIGHT)
+    /// `CL_DEVICE_IMAGE2D_MAX_HEIGHT`: The greatest height of a 2D image, in pixels. [OpenCL 1.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_IMAGE2D_MAX_HEIGHT)
+    #[doc(alias = "CL_DEVICE_IMAGE2D_MAX_HEIGHT")]
     pub const IMAGE2D_MAX_HEIGHT: Self = Self(0x1012);
-    /// `CL_DEVICE_IMAGE3D_MAX_WIDTH`: [OpenCL 1.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_IMAGE3D_MAX_WIDTH)
+    /// `CL_DEVICE_IMAGE3D_MAX_WIDTH`: The greatest width of a 3D image, in pixels. [OpenCL 1.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_IMAGE3D_MAX_WIDTH)
+    #[doc(alias = "CL_DEVICE_IMAGE3D_MAX_WIDTH")]
     pub const IMAGE3D_MAX_WIDTH: Self = Self(0x1013);
-    /// `CL_DEVICE_IMAGE3D_MAX_HEIGHT`: [OpenCL 1.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_IMAGE3D_MAX_HEIGHT)
+    /// `CL_DEVICE_IMAGE3D_MAX_HEIGHT`: The greatest height of a 3D image, in pixels. [OpenCL 1.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_IMAGE3D_MAX_HEIGHT)
+    #[doc(alias = "CL_DEVICE_IMAGE3D_MAX_HEIGHT")]
     pub const IMAGE3D_MAX_HEIGHT: Self = Self(0x1014);
-    /// `CL_DEVICE_IMAGE3D_MAX_DEPTH`: [OpenCL 1.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_IMAGE3D_MAX_DEPTH)
+    /// `CL_DEVICE_IMAGE3D_MAX_DEPTH`: The greatest depth of a 3D image, in pixels. [OpenCL 1.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_IMAGE3D_MAX_DEPTH)
+    #[doc(alias = "CL_DEVICE_IMAGE3D_MAX_DEPTH")]
     pub const IMAGE3D_MAX_DEPTH: Self = Self(0x1015);
-    /// `CL_DEVICE_IMAGE_SUPPORT`: [OpenCL 1.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_IMAGE_SUPPORT)
+    /// `CL_DEVICE_IMAGE_SUPPORT`: Whether it has images and samplers at all. [OpenCL 1.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_IMAGE_SUPPORT)
+    #[doc(alias = "CL_DEVICE_IMAGE_SUPPORT")]
     pub const IMAGE_SUPPORT: Self = Self(0x1016);
-    /// `CL_DEVICE_MAX_PARAMETER_SIZE`: [OpenCL 1.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_MAX_PARAMETER_SIZE)
+    /// `CL_DEVICE_MAX_PARAMETER_SIZE`: The most bytes that a kernel's arguments can take together. [OpenCL 1.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_MAX_PARAMETER_SIZE)
+    #[doc(alias = "CL_DEVICE_MAX_PARAMETER_SIZE")]
     pub const MAX_PARAMETER_SIZE: Self = Self(0x1017);
-    /// `CL_DEVICE_MAX_SAMPLERS`: [OpenCL 1.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_MAX_SAMPLERS)
+    /// `CL_DEVICE_MAX_SAMPLERS`: The most samplers that a kernel can use. [OpenCL 1.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_MAX_SAMPLERS)
+    #[doc(alias = "CL_DEVICE_MAX_SAMPLERS")]
     pub const MAX_SAMPLERS: Self = Self(0x1018);
-    /// `CL_DEVICE_MEM_BASE_ADDR_ALIGN`: [OpenCL 1.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_MEM_BASE_ADDR_ALIGN)
+    /// `CL_DEVICE_MEM_BASE_ADDR_ALIGN`: The alignment of a sub-buffer's offset, in bits. [OpenCL 1.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_MEM_BASE_ADDR_ALIGN)
+    #[doc(alias = "CL_DEVICE_MEM_BASE_ADDR_ALIGN")]
     pub const MEM_BASE_ADDR_ALIGN: Self = Self(0x1019);
-    /// `CL_DEVICE_MIN_DATA_TYPE_ALIGN_SIZE`: [OpenCL 1.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_MIN_DATA_TYPE_ALIGN_SIZE)
+    /// `CL_DEVICE_MIN_DATA_TYPE_ALIGN_SIZE`: An alignment in bytes that suits every type. OpenCL 1.2 deprecated it. [OpenCL 1.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_MIN_DATA_TYPE_ALIGN_SIZE)
+    #[doc(alias = "CL_DEVICE_MIN_DATA_TYPE_ALIGN_SIZE")]
     pub const MIN_DATA_TYPE_ALIGN_SIZE: Self = Self(0x101A);
-    /// `CL_DEVICE_SINGLE_FP_CONFIG`: [OpenCL 1.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_SINGLE_FP_CONFIG)
+    /// `CL_DEVICE_SINGLE_FP_CONFIG`: What `float` arithmetic has: denormals, infinities, rounding modes and fused multiply-add. [OpenCL 1.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_SINGLE_FP_CONFIG)
+    #[doc(alias = "CL_DEVICE_SINGLE_FP_CONFIG")]
     pub const SINGLE_FP_CONFIG: Self = Self(0x101B);
-    /// `CL_DEVICE_GLOBAL_MEM_CACHE_TYPE`: [OpenCL 1.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_GLOBAL_MEM_CACHE_TYPE)
+    /// `CL_DEVICE_GLOBAL_MEM_CACHE_TYPE`: Whether global memory is cached for reading, for writing too, or not at all. [OpenCL 1.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_GLOBAL_MEM_CACHE_TYPE)
+    #[doc(alias = "CL_DEVICE_GLOBAL_MEM_CACHE_TYPE")]
     pub const GLOBAL_MEM_CACHE_TYPE: Self = Self(0x101C);
-    /// `CL_DEVICE_GLOBAL_MEM_CACHELINE_SIZE`: [OpenCL 1.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_GLOBAL_MEM_CACHELINE_SIZE)
+    /// `CL_DEVICE_GLOBAL_MEM_CACHELINE_SIZE`: The size of a line of that cache, in bytes. [OpenCL 1.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_GLOBAL_MEM_CACHELINE_SIZE)
+    #[doc(alias = "CL_DEVICE_GLOBAL_MEM_CACHELINE_SIZE")]
     pub const GLOBAL_MEM_CACHELINE_SIZE: Self = Self(0x101D);
-    /// `CL_DEVICE_GLOBAL_MEM_CACHE_SIZE`: [OpenCL 1.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_GLOBAL_MEM_CACHE_SIZE)
+    /// `CL_DEVICE_GLOBAL_MEM_CACHE_SIZE`: The size of global memory's cache, in bytes. [OpenCL 1.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_GLOBAL_MEM_CACHE_SIZE)
+    #[doc(alias = "CL_DEVICE_GLOBAL_MEM_CACHE_SIZE")]
     pub const GLOBAL_MEM_CACHE_SIZE: Self = Self(0x101E);
-    /// `CL_DEVICE_GLOBAL_MEM_SIZE`: [OpenCL 1.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_GLOBAL_MEM_SIZE)
+    /// `CL_DEVICE_GLOBAL_MEM_SIZE`: The size of global memory, in bytes. [OpenCL 1.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_GLOBAL_MEM_SIZE)
+    #[doc(alias = "CL_DEVICE_GLOBAL_MEM_SIZE")]
     pub const GLOBAL_MEM_SIZE: Self = Self(0x101F);
-    /// `CL_DEVICE_MAX_CONSTANT_BUFFER_SIZE`: [OpenCL 1.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_MAX_CONSTANT_BUFFER_SIZE)
+    /// `CL_DEVICE_MAX_CONSTANT_BUFFER_SIZE`: The size of the largest buffer that can be passed as `constant`, in bytes. [OpenCL 1.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_MAX_CONSTANT_BUFFER_SIZE)
+    #[doc(alias = "CL_DEVICE_MAX_CONSTANT_BUFFER_SIZE")]
     pub const MAX_CONSTANT_BUFFER_SIZE: Self = Self(0x1020);
-    /// `CL_DEVICE_MAX_CONSTANT_ARGS`: [OpenCL 1.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_MAX_CONSTANT_ARGS)
+    /// `CL_DEVICE_MAX_CONSTANT_ARGS`: The most `constant` pointers that a kernel can take. [OpenCL 1.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_MAX_CONSTANT_ARGS)
+    #[doc(alias = "CL_DEVICE_MAX_CONSTANT_ARGS")]
     pub const MAX_CONSTANT_ARGS: Self = Self(0x1021);
-    /// `CL_DEVICE_LOCAL_MEM_TYPE`: [OpenCL 1.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_LOCAL_MEM_TYPE)
+    /// `CL_DEVICE_LOCAL_MEM_TYPE`: Whether local memory is hardware of its own, or a part of global memory. [OpenCL 1.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_LOCAL_MEM_TYPE)
+    #[doc(alias = "CL_DEVICE_LOCAL_MEM_TYPE")]
     pub const LOCAL_MEM_TYPE: Self = Self(0x1022);
-    /// `CL_DEVICE_LOCAL_MEM_SIZE`: [OpenCL 1.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_LOCAL_MEM_SIZE)
+    /// `CL_DEVICE_LOCAL_MEM_SIZE`: The local memory that a work-group can use, in bytes. [OpenCL 1.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_LOCAL_MEM_SIZE)
+    #[doc(alias = "CL_DEVICE_LOCAL_MEM_SIZE")]
     pub const LOCAL_MEM_SIZE: Self = Self(0x1023);
-    /// `CL_DEVICE_ERROR_CORRECTION_SUPPORT`: [OpenCL 1.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_ERROR_CORRECTION_SUPPORT)
+    /// `CL_DEVICE_ERROR_CORRECTION_SUPPORT`: Whether its global and constant memory correct their errors. [OpenCL 1.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_ERROR_CORRECTION_SUPPORT)
+    #[doc(alias = "CL_DEVICE_ERROR_CORRECTION_SUPPORT")]
     pub const ERROR_CORRECTION_SUPPORT: Self = Self(0x1024);
-    /// `CL_DEVICE_PROFILING_TIMER_RESOLUTION`: [OpenCL 1.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_PROFILING_TIMER_RESOLUTION)
+    /// `CL_DEVICE_PROFILING_TIMER_RESOLUTION`: The tick of the clock that times commands, in nanoseconds. [OpenCL 1.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_PROFILING_TIMER_RESOLUTION)
+    #[doc(alias = "CL_DEVICE_PROFILING_TIMER_RESOLUTION")]
     pub const PROFILING_TIMER_RESOLUTION: Self = Self(0x1025);
-    /// `CL_DEVICE_ENDIAN_LITTLE`: [OpenCL 1.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_ENDIAN_LITTLE)
+    /// `CL_DEVICE_ENDIAN_LITTLE`: Whether it stores the low byte first. [OpenCL 1.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_ENDIAN_LITTLE)
+    #[doc(alias = "CL_DEVICE_ENDIAN_LITTLE")]
     pub const ENDIAN_LITTLE: Self = Self(0x1026);
-    /// `CL_DEVICE_AVAILABLE`: [OpenCL 1.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_AVAILABLE)
+    /// `CL_DEVICE_AVAILABLE`: Whether it can run commands now. [OpenCL 1.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_AVAILABLE)
+    #[doc(alias = "CL_DEVICE_AVAILABLE")]
     pub const AVAILABLE: Self = Self(0x1027);
-    /// `CL_DEVICE_COMPILER_AVAILABLE`: [OpenCL 1.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_COMPILER_AVAILABLE)
+    /// `CL_DEVICE_COMPILER_AVAILABLE`: Whether programs can be compiled for it. [OpenCL 1.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_COMPILER_AVAILABLE)
+    #[doc(alias = "CL_DEVICE_COMPILER_AVAILABLE")]
     pub const COMPILER_AVAILABLE: Self = Self(0x1028);
-    /// `CL_DEVICE_EXECUTION_CAPABILITIES`: [OpenCL 1.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_EXECUTION_CAPABILITIES)
+    /// `CL_DEVICE_EXECUTION_CAPABILITIES`: Whether it runs host functions as well as kernels. [OpenCL 1.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_EXECUTION_CAPABILITIES)
+    #[doc(alias = "CL_DEVICE_EXECUTION_CAPABILITIES")]
     pub const EXECUTION_CAPABILITIES: Self = Self(0x1029);
-    /// `CL_DEVICE_QUEUE_PROPERTIES`: [OpenCL 1.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_QUEUE_PROPERTIES)
+    /// `CL_DEVICE_QUEUE_PROPERTIES`: The flags that its host queues can have. OpenCL 2.0 renamed it `CL_DEVICE_QUEUE_ON_HOST_PROPERTIES`. [OpenCL 1.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_QUEUE_PROPERTIES)
+    #[doc(alias = "CL_DEVICE_QUEUE_PROPERTIES")]
     pub const QUEUE_PROPERTIES: Self = Self(0x102A);
-    /// `CL_DEVICE_NAME`: [OpenCL 1.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_NAME)
+    /// `CL_DEVICE_NAME`: The device's name. [OpenCL 1.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_NAME)
+    #[doc(alias = "CL_DEVICE_NAME")]
     pub const NAME: Self = Self(0x102B);
-    /// `CL_DEVICE_VENDOR`: [OpenCL 1.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_VENDOR)
+    /// `CL_DEVICE_VENDOR`: Who made the device. [OpenCL 1.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_VENDOR)
+    #[doc(alias = "CL_DEVICE_VENDOR")]
     pub const VENDOR: Self = Self(0x102C);
-    /// `CL_DRIVER_VERSION`: [OpenCL 1.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DRIVER_VERSION)
+    /// `CL_DRIVER_VERSION`: The driver's own version, in a form of the vendor's choice. [OpenCL 1.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DRIVER_VERSION)
+    #[doc(alias = "CL_DRIVER_VERSION")]
     pub const DRIVER_VERSION: Self = Self(0x102D);
-    /// `CL_DEVICE_PROFILE`: [OpenCL 1.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_PROFILE)
+    /// `CL_DEVICE_PROFILE`: `FULL_PROFILE`, or `EMBEDDED_PROFILE` for a device with fewer guarantees. [OpenCL 1.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_PROFILE)
+    #[doc(alias = "CL_DEVICE_PROFILE")]
     pub const PROFILE: Self = Self(0x102E);
-    /// `CL_DEVICE_VERSION`: [OpenCL 1.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_VERSION)
+    /// `CL_DEVICE_VERSION`: `OpenCL`, the major and minor version, and then the vendor's own text. [OpenCL 1.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_VERSION)
+    #[doc(alias = "CL_DEVICE_VERSION")]
     pub const VERSION: Self = Self(0x102F);
-    /// `CL_DEVICE_EXTENSIONS`: [OpenCL 1.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_EXTENSIONS)
+    /// `CL_DEVICE_EXTENSIONS`: Its extensions, with spaces between. [OpenCL 1.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_EXTENSIONS)
+    #[doc(alias = "CL_DEVICE_EXTENSIONS")]
     pub const EXTENSIONS: Self = Self(0x1030);
-    /// `CL_DEVICE_PLATFORM`: [OpenCL 1.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_PLATFORM)
+    /// `CL_DEVICE_PLATFORM`: The platform that it belongs to. [OpenCL 1.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_PLATFORM)
+    #[doc(alias = "CL_DEVICE_PLATFORM")]
     pub const PLATFORM: Self = Self(0x1031);
-    /// `CL_DEVICE_PREFERRED_VECTOR_WIDTH_HALF`: [OpenCL 1.1](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_PREFERRED_VECTOR_WIDTH_HALF)
+    /// `CL_DEVICE_PREFERRED_VECTOR_WIDTH_HALF`: The width of `half` vectors that kernels should use, or 0 if the type is missing. [OpenCL 1.1](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_PREFERRED_VECTOR_WIDTH_HALF)
+    #[doc(alias = "CL_DEVICE_PREFERRED_VECTOR_WIDTH_HALF")]
     #[cfg(feature = "CL_VERSION_1_1")]
     pub const PREFERRED_VECTOR_WIDTH_HALF: Self = Self(0x1034);
-    /// `CL_DEVICE_HOST_UNIFIED_MEMORY`: [OpenCL 1.1](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_HOST_UNIFIED_MEMORY)
+    /// `CL_DEVICE_HOST_UNIFIED_MEMORY`: Whether it shares its memory with the host. [OpenCL 1.1](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_HOST_UNIFIED_MEMORY)
+    #[doc(alias = "CL_DEVICE_HOST_UNIFIED_MEMORY")]
     #[cfg(feature = "CL_VERSION_1_1")]
     pub const HOST_UNIFIED_MEMORY: Self = Self(0x1035);
-    /// `CL_DEVICE_NATIVE_VECTOR_WIDTH_CHAR`: [OpenCL 1.1](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_NATIVE_VECTOR_WIDTH_CHAR)
+    /// `CL_DEVICE_NATIVE_VECTOR_WIDTH_CHAR`: How many `char` values fit the hardware's vectors. [OpenCL 1.1](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_NATIVE_VECTOR_WIDTH_CHAR)
+    #[doc(alias = "CL_DEVICE_NATIVE_VECTOR_WIDTH_CHAR")]
     #[cfg(feature = "CL_VERSION_1_1")]
     pub const NATIVE_VECTOR_WIDTH_CHAR: Self = Self(0x1036);
-    /// `CL_DEVICE_NATIVE_VECTOR_WIDTH_SHORT`: [OpenCL 1.1](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_NATIVE_VECTOR_WIDTH_SHORT)
+    /// `CL_DEVICE_NATIVE_VECTOR_WIDTH_SHORT`: How many `short` values fit the hardware's vectors. [OpenCL 1.1](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_NATIVE_VECTOR_WIDTH_SHORT)
+    #[doc(alias = "CL_DEVICE_NATIVE_VECTOR_WIDTH_SHORT")]
     #[cfg(feature = "CL_VERSION_1_1")]
     pub const NATIVE_VECTOR_WIDTH_SHORT: Self = Self(0x1037);
-    /// `CL_DEVICE_NATIVE_VECTOR_WIDTH_INT`: [OpenCL 1.1](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_NATIVE_VECTOR_WIDTH_INT)
+    /// `CL_DEVICE_NATIVE_VECTOR_WIDTH_INT`: How many `int` values fit the hardware's vectors. [OpenCL 1.1](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_NATIVE_VECTOR_WIDTH_INT)
+    #[doc(alias = "CL_DEVICE_NATIVE_VECTOR_WIDTH_INT")]
     #[cfg(feature = "CL_VERSION_1_1")]
     pub const NATIVE_VECTOR_WIDTH_INT: Self = Self(0x1038);
-    /// `CL_DEVICE_NATIVE_VECTOR_WIDTH_LONG`: [OpenCL 1.1](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_NATIVE_VECTOR_WIDTH_LONG)
+    /// `CL_DEVICE_NATIVE_VECTOR_WIDTH_LONG`: How many `long` values fit the hardware's vectors, or 0 if the type is missing. [OpenCL 1.1](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_NATIVE_VECTOR_WIDTH_LONG)
+    #[doc(alias = "CL_DEVICE_NATIVE_VECTOR_WIDTH_LONG")]
     #[cfg(feature = "CL_VERSION_1_1")]
     pub const NATIVE_VECTOR_WIDTH_LONG: Self = Self(0x1039);
-    /// `CL_DEVICE_NATIVE_VECTOR_WIDTH_FLOAT`: [OpenCL 1.1](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_NATIVE_VECTOR_WIDTH_FLOAT)
+    /// `CL_DEVICE_NATIVE_VECTOR_WIDTH_FLOAT`: How many `float` values fit the hardware's vectors. [OpenCL 1.1](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_NATIVE_VECTOR_WIDTH_FLOAT)
+    #[doc(alias = "CL_DEVICE_NATIVE_VECTOR_WIDTH_FLOAT")]
     #[cfg(feature = "CL_VERSION_1_1")]
     pub const NATIVE_VECTOR_WIDTH_FLOAT: Self = Self(0x103A);
-    /// `CL_DEVICE_NATIVE_VECTOR_WIDTH_DOUBLE`: [OpenCL 1.1](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_NATIVE_VECTOR_WIDTH_DOUBLE)
+    /// `CL_DEVICE_NATIVE_VECTOR_WIDTH_DOUBLE`: How many `double` values fit the hardware's vectors, or 0 if the type is missing. [OpenCL 1.1](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_NATIVE_VECTOR_WIDTH_DOUBLE)
+    #[doc(alias = "CL_DEVICE_NATIVE_VECTOR_WIDTH_DOUBLE")]
     #[cfg(feature = "CL_VERSION_1_1")]
     pub const NATIVE_VECTOR_WIDTH_DOUBLE: Self = Self(0x103B);
-    /// `CL_DEVICE_NATIVE_VECTOR_WIDTH_HALF`: [OpenCL 1.1](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_NATIVE_VECTOR_WIDTH_HALF)
+    /// `CL_DEVICE_NATIVE_VECTOR_WIDTH_HALF`: How many `half` values fit the hardware's vectors, or 0 if the type is missing. [OpenCL 1.1](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_NATIVE_VECTOR_WIDTH_HALF)
+    #[doc(alias = "CL_DEVICE_NATIVE_VECTOR_WIDTH_HALF")]
     #[cfg(feature = "CL_VERSION_1_1")]
     pub const NATIVE_VECTOR_WIDTH_HALF: Self = Self(0x103C);
-    /// `CL_DEVICE_OPENCL_C_VERSION`: [OpenCL 1.1](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_OPENCL_C_VERSION)
+    /// `CL_DEVICE_OPENCL_C_VERSION`: The newest OpenCL C that it has with all that came before. OpenCL 3.0 deprecated it. [OpenCL 1.1](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_OPENCL_C_VERSION)
+    #[doc(alias = "CL_DEVICE_OPENCL_C_VERSION")]
     #[cfg(feature = "CL_VERSION_1_1")]
     pub const OPENCL_C_VERSION: Self = Self(0x103D);
-    /// `CL_DEVICE_DOUBLE_FP_CONFIG`: [OpenCL 1.2, cl_khr_fp64](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_DOUBLE_FP_CONFIG)
+    /// `CL_DEVICE_DOUBLE_FP_CONFIG`: What `double` arithmetic has, or 0 if the type is missing. [OpenCL 1.2, cl_khr_fp64](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_DOUBLE_FP_CONFIG)
+    #[doc(alias = "CL_DEVICE_DOUBLE_FP_CONFIG")]
     pub const DOUBLE_FP_CONFIG: Self = Self(0x1032);
-    /// `CL_DEVICE_LINKER_AVAILABLE`: [OpenCL 1.2](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_LINKER_AVAILABLE)
+    /// `CL_DEVICE_LINKER_AVAILABLE`: Whether programs can be linked for it. [OpenCL 1.2](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_LINKER_AVAILABLE)
+    #[doc(alias = "CL_DEVICE_LINKER_AVAILABLE")]
     #[cfg(feature = "CL_VERSION_1_2")]
     pub const LINKER_AVAILABLE: Self = Self(0x103E);
-    /// `CL_DEVICE_BUILT_IN_KERNELS`: [OpenCL 1.2](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_BUILT_IN_KERNELS)
+    /// `CL_DEVICE_BUILT_IN_KERNELS`: The names of its built-in kernels, with semicolons between. [OpenCL 1.2](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_BUILT_IN_KERNELS)
+    #[doc(alias = "CL_DEVICE_BUILT_IN_KERNELS")]
     #[cfg(feature = "CL_VERSION_1_2")]
     pub const BUILT_IN_KERNELS: Self = Self(0x103F);
-    /// `CL_DEVICE_IMAGE_MAX_BUFFER_SIZE`: [OpenCL 1.2](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_IMAGE_MAX_BUFFER_SIZE)
+    /// `CL_DEVICE_IMAGE_MAX_BUFFER_SIZE`: The most pixels in a 1D image made from a buffer. [OpenCL 1.2](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_IMAGE_MAX_BUFFER_SIZE)
+    #[doc(alias = "CL_DEVICE_IMAGE_MAX_BUFFER_SIZE")]
     #[cfg(feature = "CL_VERSION_1_2")]
     pub const IMAGE_MAX_BUFFER_SIZE: Self = Self(0x1040);
-    /// `CL_DEVICE_IMAGE_MAX_ARRAY_SIZE`: [OpenCL 1.2](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_IMAGE_MAX_ARRAY_SIZE)
+    /// `CL_DEVICE_IMAGE_MAX_ARRAY_SIZE`: The most images in an image array. [OpenCL 1.2](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_IMAGE_MAX_ARRAY_SIZE)
+    #[doc(alias = "CL_DEVICE_IMAGE_MAX_ARRAY_SIZE")]
     #[cfg(feature = "CL_VERSION_1_2")]
     pub const IMAGE_MAX_ARRAY_SIZE: Self = Self(0x1041);
-    /// `CL_DEVICE_PARENT_DEVICE`: [OpenCL 1.2](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_PARENT_DEVICE)
+    /// `CL_DEVICE_PARENT_DEVICE`: The device that it was split from, or null for a root device. [OpenCL 1.2](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_PARENT_DEVICE)
+    #[doc(alias = "CL_DEVICE_PARENT_DEVICE")]
     #[cfg(feature = "CL_VERSION_1_2")]
     pub const PARENT_DEVICE: Self = Self(0x1042);
-    /// `CL_DEVICE_PARTITION_MAX_SUB_DEVICES`: [OpenCL 1.2](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_PARTITION_MAX_SUB_DEVICES)
+    /// `CL_DEVICE_PARTITION_MAX_SUB_DEVICES`: The most sub-devices that it can be split into. [OpenCL 1.2](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_PARTITION_MAX_SUB_DEVICES)
+    #[doc(alias = "CL_DEVICE_PARTITION_MAX_SUB_DEVICES")]
     #[cfg(feature = "CL_VERSION_1_2")]
     pub const PARTITION_MAX_SUB_DEVICES: Self = Self(0x1043);
-    /// `CL_DEVICE_PARTITION_PROPERTIES`: [OpenCL 1.2](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_PARTITION_PROPERTIES)
+    /// `CL_DEVICE_PARTITION_PROPERTIES`: The ways in which it can be split. A lone 0 means none. [OpenCL 1.2](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_PARTITION_PROPERTIES)
+    #[doc(alias = "CL_DEVICE_PARTITION_PROPERTIES")]
     #[cfg(feature = "CL_VERSION_1_2")]
     pub const PARTITION_PROPERTIES: Self = Self(0x1044);
-    /// `CL_DEVICE_PARTITION_AFFINITY_DOMAIN`: [OpenCL 1.2](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_PARTITION_AFFINITY_DOMAIN)
+    /// `CL_DEVICE_PARTITION_AFFINITY_DOMAIN`: The caches and NUMA nodes along which it can be split. [OpenCL 1.2](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_PARTITION_AFFINITY_DOMAIN)
+    #[doc(alias = "CL_DEVICE_PARTITION_AFFINITY_DOMAIN")]
     #[cfg(feature = "CL_VERSION_1_2")]
     pub const PARTITION_AFFINITY_DOMAIN: Self = Self(0x1045);
-    /// `CL_DEVICE_PARTITION_TYPE`: [OpenCL 1.2](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_PARTITION_TYPE)
+    /// `CL_DEVICE_PARTITION_TYPE`: The property list that made this sub-device. [OpenCL 1.2](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_PARTITION_TYPE)
+    #[doc(alias = "CL_DEVICE_PARTITION_TYPE")]
     #[cfg(feature = "CL_VERSION_1_2")]
     pub const PARTITION_TYPE: Self = Self(0x1046);
-    /// `CL_DEVICE_REFERENCE_COUNT`: [OpenCL 1.2](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_REFERENCE_COUNT)
+    /// `CL_DEVICE_REFERENCE_COUNT`: How many references it has. This is for finding leaks: another thread may change it at once. [OpenCL 1.2](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_REFERENCE_COUNT)
+    #[doc(alias = "CL_DEVICE_REFERENCE_COUNT")]
     #[cfg(feature = "CL_VERSION_1_2")]
     pub const REFERENCE_COUNT: Self = Self(0x1047);
-    /// `CL_DEVICE_PREFERRED_INTEROP_USER_SYNC`: [OpenCL 1.2](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_PREFERRED_INTEROP_USER_SYNC)
+    /// `CL_DEVICE_PREFERRED_INTEROP_USER_SYNC`: Whether it is faster when the program itself synchronises with a graphics API. [OpenCL 1.2](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_PREFERRED_INTEROP_USER_SYNC)
+    #[doc(alias = "CL_DEVICE_PREFERRED_INTEROP_USER_SYNC")]
     #[cfg(feature = "CL_VERSION_1_2")]
     pub const PREFERRED_INTEROP_USER_SYNC: Self = Self(0x1048);
-    /// `CL_DEVICE_PRINTF_BUFFER_SIZE`: [OpenCL 1.2](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_PRINTF_BUFFER_SIZE)
+    /// `CL_DEVICE_PRINTF_BUFFER_SIZE`: The most bytes that one launch can print. [OpenCL 1.2](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_PRINTF_BUFFER_SIZE)
+    #[doc(alias = "CL_DEVICE_PRINTF_BUFFER_SIZE")]
     #[cfg(feature = "CL_VERSION_1_2")]
     pub const PRINTF_BUFFER_SIZE: Self = Self(0x1049);
-    /// `CL_DEVICE_IMAGE_PITCH_ALIGNMENT`: [OpenCL 2.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_IMAGE_PITCH_ALIGNMENT)
+    /// `CL_DEVICE_IMAGE_PITCH_ALIGNMENT`: The alignment of the rows of a 2D image made from a buffer, in pixels. [OpenCL 2.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_IMAGE_PITCH_ALIGNMENT)
+    #[doc(alias = "CL_DEVICE_IMAGE_PITCH_ALIGNMENT")]
     #[cfg(feature = "CL_VERSION_2_0")]
     pub const IMAGE_PITCH_ALIGNMENT: Self = Self(0x104A);
-    /// `CL_DEVICE_IMAGE_BASE_ADDRESS_ALIGNMENT`: [OpenCL 2.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_IMAGE_BASE_ADDRESS_ALIGNMENT)
+    /// `CL_DEVICE_IMAGE_BASE_ADDRESS_ALIGNMENT`: The alignment of the host memory behind a 2D image made from a buffer, in pixels. [OpenCL 2.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_IMAGE_BASE_ADDRESS_ALIGNMENT)
+    #[doc(alias = "CL_DEVICE_IMAGE_BASE_ADDRESS_ALIGNMENT")]
     #[cfg(feature = "CL_VERSION_2_0")]
     pub const IMAGE_BASE_ADDRESS_ALIGNMENT: Self = Self(0x104B);
-    /// `CL_DEVICE_MAX_READ_WRITE_IMAGE_ARGS`: [OpenCL 2.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_MAX_READ_WRITE_IMAGE_ARGS)
+    /// `CL_DEVICE_MAX_READ_WRITE_IMAGE_ARGS`: The most `write_only` and `read_write` images that a kernel can take, or 0 without `read_write`. [OpenCL 2.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_MAX_READ_WRITE_IMAGE_ARGS)
+    #[doc(alias = "CL_DEVICE_MAX_READ_WRITE_IMAGE_ARGS")]
     #[cfg(feature = "CL_VERSION_2_0")]
     pub const MAX_READ_WRITE_IMAGE_ARGS: Self = Self(0x104C);
-    /// `CL_DEVICE_MAX_GLOBAL_VARIABLE_SIZE`: [OpenCL 2.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_MAX_GLOBAL_VARIABLE_SIZE)
+    /// `CL_DEVICE_MAX_GLOBAL_VARIABLE_SIZE`: The size of the largest global variable of a program in bytes, or 0 if there can be none. [OpenCL 2.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_MAX_GLOBAL_VARIABLE_SIZE)
+    #[doc(alias = "CL_DEVICE_MAX_GLOBAL_VARIABLE_SIZE")]
     #[cfg(feature = "CL_VERSION_2_0")]
     pub const MAX_GLOBAL_VARIABLE_SIZE: Self = Self(0x104D);
-    /// `CL_DEVICE_QUEUE_ON_DEVICE_PROPERTIES`: [OpenCL 2.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_QUEUE_ON_DEVICE_PROPERTIES)
+    /// `CL_DEVICE_QUEUE_ON_DEVICE_PROPERTIES`: The flags that its on-device queues can have. [OpenCL 2.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_QUEUE_ON_DEVICE_PROPERTIES)
+    #[doc(alias = "CL_DEVICE_QUEUE_ON_DEVICE_PROPERTIES")]
     #[cfg(feature = "CL_VERSION_2_0")]
     pub const QUEUE_ON_DEVICE_PROPERTIES: Self = Self(0x104E);
-    /// `CL_DEVICE_QUEUE_ON_DEVICE_PREFERRED_SIZE`: [OpenCL 2.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_QUEUE_ON_DEVICE_PREFERRED_SIZE)
+    /// `CL_DEVICE_QUEUE_ON_DEVICE_PREFERRED_SIZE`: The best size for an on-device queue, in bytes. [OpenCL 2.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_QUEUE_ON_DEVICE_PREFERRED_SIZE)
+    #[doc(alias = "CL_DEVICE_QUEUE_ON_DEVICE_PREFERRED_SIZE")]
     #[cfg(feature = "CL_VERSION_2_0")]
     pub const QUEUE_ON_DEVICE_PREFERRED_SIZE: Self = Self(0x104F);
-    /// `CL_DEVICE_QUEUE_ON_DEVICE_MAX_SIZE`: [OpenCL 2.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_QUEUE_ON_DEVICE_MAX_SIZE)
+    /// `CL_DEVICE_QUEUE_ON_DEVICE_MAX_SIZE`: The size of the largest on-device queue, in bytes. [OpenCL 2.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_QUEUE_ON_DEVICE_MAX_SIZE)
+    #[doc(alias = "CL_DEVICE_QUEUE_ON_DEVICE_MAX_SIZE")]
     #[cfg(feature = "CL_VERSION_2_0")]
     pub const QUEUE_ON_DEVICE_MAX_SIZE: Self = Self(0x1050);
-    /// `CL_DEVICE_MAX_ON_DEVICE_QUEUES`: [OpenCL 2.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_MAX_ON_DEVICE_QUEUES)
+    /// `CL_DEVICE_MAX_ON_DEVICE_QUEUES`: The most on-device queues that it can have in one context. [OpenCL 2.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_MAX_ON_DEVICE_QUEUES)
+    #[doc(alias = "CL_DEVICE_MAX_ON_DEVICE_QUEUES")]
     #[cfg(feature = "CL_VERSION_2_0")]
     pub const MAX_ON_DEVICE_QUEUES: Self = Self(0x1051);
-    /// `CL_DEVICE_MAX_ON_DEVICE_EVENTS`: [OpenCL 2.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_MAX_ON_DEVICE_EVENTS)
+    /// `CL_DEVICE_MAX_ON_DEVICE_EVENTS`: The most events that an on-device queue can have in use. [OpenCL 2.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_MAX_ON_DEVICE_EVENTS)
+    #[doc(alias = "CL_DEVICE_MAX_ON_DEVICE_EVENTS")]
     #[cfg(feature = "CL_VERSION_2_0")]
     pub const MAX_ON_DEVICE_EVENTS: Self = Self(0x1052);
-    /// `CL_DEVICE_SVM_CAPABILITIES`: [OpenCL 2.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_SVM_CAPABILITIES)
+    /// `CL_DEVICE_SVM_CAPABILITIES`: The kinds of shared virtual memory that it has, if any. [OpenCL 2.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_SVM_CAPABILITIES)
+    #[doc(alias = "CL_DEVICE_SVM_CAPABILITIES")]
     #[cfg(feature = "CL_VERSION_2_0")]
     pub const SVM_CAPABILITIES: Self = Self(0x1053);
-    /// `CL_DEVICE_GLOBAL_VARIABLE_PREFERRED_TOTAL_SIZE`: [OpenCL 2.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_GLOBAL_VARIABLE_PREFERRED_TOTAL_SIZE)
+    /// `CL_DEVICE_GLOBAL_VARIABLE_PREFERRED_TOTAL_SIZE`: How many bytes of global variables a program can have before they get slower. [OpenCL 2.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_GLOBAL_VARIABLE_PREFERRED_TOTAL_SIZE)
+    #[doc(alias = "CL_DEVICE_GLOBAL_VARIABLE_PREFERRED_TOTAL_SIZE")]
     #[cfg(feature = "CL_VERSION_2_0")]
     pub const GLOBAL_VARIABLE_PREFERRED_TOTAL_SIZE: Self = Self(0x1054);
-    /// `CL_DEVICE_MAX_PIPE_ARGS`: [OpenCL 2.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_MAX_PIPE_ARGS)
+    /// `CL_DEVICE_MAX_PIPE_ARGS`: The most pipes that a kernel can take. [OpenCL 2.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_MAX_PIPE_ARGS)
+    #[doc(alias = "CL_DEVICE_MAX_PIPE_ARGS")]
     #[cfg(feature = "CL_VERSION_2_0")]
     pub const MAX_PIPE_ARGS: Self = Self(0x1055);
-    /// `CL_DEVICE_PIPE_MAX_ACTIVE_RESERVATIONS`: [OpenCL 2.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_PIPE_MAX_ACTIVE_RESERVATIONS)
+    /// `CL_DEVICE_PIPE_MAX_ACTIVE_RESERVATIONS`: The most reservations that a work-item can hold on one pipe. [OpenCL 2.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_PIPE_MAX_ACTIVE_RESERVATIONS)
+    #[doc(alias = "CL_DEVICE_PIPE_MAX_ACTIVE_RESERVATIONS")]
     #[cfg(feature = "CL_VERSION_2_0")]
     pub const PIPE_MAX_ACTIVE_RESERVATIONS: Self = Self(0x1056);
-    /// `CL_DEVICE_PIPE_MAX_PACKET_SIZE`: [OpenCL 2.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_PIPE_MAX_PACKET_SIZE)
+    /// `CL_DEVICE_PIPE_MAX_PACKET_SIZE`: The size of the largest packet of a pipe, in bytes. [OpenCL 2.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_PIPE_MAX_PACKET_SIZE)
+    #[doc(alias = "CL_DEVICE_PIPE_MAX_PACKET_SIZE")]
     #[cfg(feature = "CL_VERSION_2_0")]
     pub const PIPE_MAX_PACKET_SIZE: Self = Self(0x1057);
-    /// `CL_DEVICE_PREFERRED_PLATFORM_ATOMIC_ALIGNMENT`: [OpenCL 2.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_PREFERRED_PLATFORM_ATOMIC_ALIGNMENT)
+    /// `CL_DEVICE_PREFERRED_PLATFORM_ATOMIC_ALIGNMENT`: The best alignment in bytes for atomics in fine-grained shared memory. 0 means their own size. [OpenCL 2.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_PREFERRED_PLATFORM_ATOMIC_ALIGNMENT)
+    #[doc(alias = "CL_DEVICE_PREFERRED_PLATFORM_ATOMIC_ALIGNMENT")]
     #[cfg(feature = "CL_VERSION_2_0")]
     pub const PREFERRED_PLATFORM_ATOMIC_ALIGNMENT: Self = Self(0x1058);
-    /// `CL_DEVICE_PREFERRED_GLOBAL_ATOMIC_ALIGNMENT`: [OpenCL 2.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_PREFERRED_GLOBAL_ATOMIC_ALIGNMENT)
+    /// `CL_DEVICE_PREFERRED_GLOBAL_ATOMIC_ALIGNMENT`: The best alignment in bytes for atomics in global memory. 0 means their own size. [OpenCL 2.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_PREFERRED_GLOBAL_ATOMIC_ALIGNMENT)
+    #[doc(alias = "CL_DEVICE_PREFERRED_GLOBAL_ATOMIC_ALIGNMENT")]
     #[cfg(feature = "CL_VERSION_2_0")]
     pub const PREFERRED_GLOBAL_ATOMIC_ALIGNMENT: Self = Self(0x1059);
-    /// `CL_DEVICE_PREFERRED_LOCAL_ATOMIC_ALIGNMENT`: [OpenCL 2.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_PREFERRED_LOCAL_ATOMIC_ALIGNMENT)
+    /// `CL_DEVICE_PREFERRED_LOCAL_ATOMIC_ALIGNMENT`: The best alignment in bytes for atomics in local memory. 0 means their own size. [OpenCL 2.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_PREFERRED_LOCAL_ATOMIC_ALIGNMENT)
+    #[doc(alias = "CL_DEVICE_PREFERRED_LOCAL_ATOMIC_ALIGNMENT")]
     #[cfg(feature = "CL_VERSION_2_0")]
     pub const PREFERRED_LOCAL_ATOMIC_ALIGNMENT: Self = Self(0x105A);
-    /// `CL_DEVICE_IL_VERSION`: [OpenCL 2.1](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_IL_VERSION)
+    /// `CL_DEVICE_IL_VERSION`: The intermediate languages that it takes, such as `SPIR-V_1.2`, with spaces between. [OpenCL 2.1](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_IL_VERSION)
+    #[doc(alias = "CL_DEVICE_IL_VERSION")]
     #[cfg(feature = "CL_VERSION_2_1")]
     pub const IL_VERSION: Self = Self(0x105B);
-    /// `CL_DEVICE_MAX_NUM_SUB_GROUPS`: [OpenCL 2.1](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_MAX_NUM_SUB_GROUPS)
+    /// `CL_DEVICE_MAX_NUM_SUB_GROUPS`: The most sub-groups in a work-group, or 0 if it has none. [OpenCL 2.1](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_MAX_NUM_SUB_GROUPS)
+    #[doc(alias = "CL_DEVICE_MAX_NUM_SUB_GROUPS")]
     #[cfg(feature = "CL_VERSION_2_1")]
     pub const MAX_NUM_SUB_GROUPS: Self = Self(0x105C);
-    /// `CL_DEVICE_SUB_GROUP_INDEPENDENT_FORWARD_PROGRESS`: [OpenCL 2.1](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_SUB_GROUP_INDEPENDENT_FORWARD_PROGRESS)
+    /// `CL_DEVICE_SUB_GROUP_INDEPENDENT_FORWARD_PROGRESS`: Whether one sub-group goes on while another waits for it. [OpenCL 2.1](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_SUB_GROUP_INDEPENDENT_FORWARD_PROGRESS)
+    #[doc(alias = "CL_DEVICE_SUB_GROUP_INDEPENDENT_FORWARD_PROGRESS")]
     #[cfg(feature = "CL_VERSION_2_1")]
     pub const SUB_GROUP_INDEPENDENT_FORWARD_PROGRESS: Self = Self(0x105D);
-    /// `CL_DEVICE_NUMERIC_VERSION`: [OpenCL 3.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_NUMERIC_VERSION)
+    /// `CL_DEVICE_NUMERIC_VERSION`: The device's OpenCL version, as a packed number. [OpenCL 3.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_NUMERIC_VERSION)
+    #[doc(alias = "CL_DEVICE_NUMERIC_VERSION")]
     #[cfg(feature = "CL_VERSION_3_0")]
     pub const NUMERIC_VERSION: Self = Self(0x105E);
-    /// `CL_DEVICE_EXTENSIONS_WITH_VERSION`: [OpenCL 3.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_EXTENSIONS_WITH_VERSION)
+    /// `CL_DEVICE_EXTENSIONS_WITH_VERSION`: Its extensions, each with its revision. [OpenCL 3.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_EXTENSIONS_WITH_VERSION)
+    #[doc(alias = "CL_DEVICE_EXTENSIONS_WITH_VERSION")]
     #[cfg(feature = "CL_VERSION_3_0")]
     pub const EXTENSIONS_WITH_VERSION: Self = Self(0x1060);
-    /// `CL_DEVICE_ILS_WITH_VERSION`: [OpenCL 3.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_ILS_WITH_VERSION)
+    /// `CL_DEVICE_ILS_WITH_VERSION`: The intermediate languages that it takes, once for each version. [OpenCL 3.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_ILS_WITH_VERSION)
+    #[doc(alias = "CL_DEVICE_ILS_WITH_VERSION")]
     #[cfg(feature = "CL_VERSION_3_0")]
     pub const ILS_WITH_VERSION: Self = Self(0x1061);
-    /// `CL_DEVICE_BUILT_IN_KERNELS_WITH_VERSION`: [OpenCL 3.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_BUILT_IN_KERNELS_WITH_VERSION)
+    /// `CL_DEVICE_BUILT_IN_KERNELS_WITH_VERSION`: Its built-in kernels, each with its version. [OpenCL 3.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_BUILT_IN_KERNELS_WITH_VERSION)
+    #[doc(alias = "CL_DEVICE_BUILT_IN_KERNELS_WITH_VERSION")]
     #[cfg(feature = "CL_VERSION_3_0")]
     pub const BUILT_IN_KERNELS_WITH_VERSION: Self = Self(0x1062);
-    /// `CL_DEVICE_ATOMIC_MEMORY_CAPABILITIES`: [OpenCL 3.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_ATOMIC_MEMORY_CAPABILITIES)
+    /// `CL_DEVICE_ATOMIC_MEMORY_CAPABILITIES`: The memory orders and scopes that atomic operations can use. [OpenCL 3.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_ATOMIC_MEMORY_CAPABILITIES)
+    #[doc(alias = "CL_DEVICE_ATOMIC_MEMORY_CAPABILITIES")]
     #[cfg(feature = "CL_VERSION_3_0")]
     pub const ATOMIC_MEMORY_CAPABILITIES: Self = Self(0x1063);
-    /// `CL_DEVICE_ATOMIC_FENCE_CAPABILITIES`: [OpenCL 3.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_ATOMIC_FENCE_CAPABILITIES)
+    /// `CL_DEVICE_ATOMIC_FENCE_CAPABILITIES`: The memory orders and scopes that fences can use. [OpenCL 3.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_ATOMIC_FENCE_CAPABILITIES)
+    #[doc(alias = "CL_DEVICE_ATOMIC_FENCE_CAPABILITIES")]
     #[cfg(feature = "CL_VERSION_3_0")]
     pub const ATOMIC_FENCE_CAPABILITIES: Self = Self(0x1064);
-    /// `CL_DEVICE_NON_UNIFORM_WORK_GROUP_SUPPORT`: [OpenCL 3.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_NON_UNIFORM_WORK_GROUP_SUPPORT)
+    /// `CL_DEVICE_NON_UNIFORM_WORK_GROUP_SUPPORT`: Whether the local size need not divide the global size. [OpenCL 3.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_NON_UNIFORM_WORK_GROUP_SUPPORT)
+    #[doc(alias = "CL_DEVICE_NON_UNIFORM_WORK_GROUP_SUPPORT")]
     #[cfg(feature = "CL_VERSION_3_0")]
     pub const NON_UNIFORM_WORK_GROUP_SUPPORT: Self = Self(0x1065);
-    /// `CL_DEVICE_OPENCL_C_ALL_VERSIONS`: [OpenCL 3.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_OPENCL_C_ALL_VERSIONS)
+    /// `CL_DEVICE_OPENCL_C_ALL_VERSIONS`: Every version of OpenCL C that `-cl-std` can choose. [OpenCL 3.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_OPENCL_C_ALL_VERSIONS)
+    #[doc(alias = "CL_DEVICE_OPENCL_C_ALL_VERSIONS")]
     #[cfg(feature = "CL_VERSION_3_0")]
     pub const OPENCL_C_ALL_VERSIONS: Self = Self(0x1066);
-    /// `CL_DEVICE_PREFERRED_WORK_GROUP_SIZE_MULTIPLE`: [OpenCL 3.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_PREFERRED_WORK_GROUP_SIZE_MULTIPLE)
+    /// `CL_DEVICE_PREFERRED_WORK_GROUP_SIZE_MULTIPLE`: What a work-group's size should be a multiple of, for speed. [OpenCL 3.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_PREFERRED_WORK_GROUP_SIZE_MULTIPLE)
+    #[doc(alias = "CL_DEVICE_PREFERRED_WORK_GROUP_SIZE_MULTIPLE")]
     #[cfg(feature = "CL_VERSION_3_0")]
     pub const PREFERRED_WORK_GROUP_SIZE_MULTIPLE: Self = Self(0x1067);
-    /// `CL_DEVICE_WORK_GROUP_COLLECTIVE_FUNCTIONS_SUPPORT`: [OpenCL 3.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_WORK_GROUP_COLLECTIVE_FUNCTIONS_SUPPORT)
+    /// `CL_DEVICE_WORK_GROUP_COLLECTIVE_FUNCTIONS_SUPPORT`: Whether kernels have `work_group_reduce_add` and its like. [OpenCL 3.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_WORK_GROUP_COLLECTIVE_FUNCTIONS_SUPPORT)
+    #[doc(alias = "CL_DEVICE_WORK_GROUP_COLLECTIVE_FUNCTIONS_SUPPORT")]
     #[cfg(feature = "CL_VERSION_3_0")]
     pub const WORK_GROUP_COLLECTIVE_FUNCTIONS_SUPPORT: Self = Self(0x1068);
-    /// `CL_DEVICE_GENERIC_ADDRESS_SPACE_SUPPORT`: [OpenCL 3.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_GENERIC_ADDRESS_SPACE_SUPPORT)
+    /// `CL_DEVICE_GENERIC_ADDRESS_SPACE_SUPPORT`: Whether kernels have pointers that can point into global, local or private memory alike. [OpenCL 3.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_GENERIC_ADDRESS_SPACE_SUPPORT)
+    #[doc(alias = "CL_DEVICE_GENERIC_ADDRESS_SPACE_SUPPORT")]
     #[cfg(feature = "CL_VERSION_3_0")]
     pub const GENERIC_ADDRESS_SPACE_SUPPORT: Self = Self(0x1069);
-    /// `CL_DEVICE_OPENCL_C_FEATURES`: [OpenCL 3.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_OPENCL_C_FEATURES)
+    /// `CL_DEVICE_OPENCL_C_FEATURES`: The optional features of OpenCL C that it has, by their macros' names. [OpenCL 3.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_OPENCL_C_FEATURES)
+    #[doc(alias = "CL_DEVICE_OPENCL_C_FEATURES")]
     #[cfg(feature = "CL_VERSION_3_0")]
     pub const OPENCL_C_FEATURES: Self = Self(0x106F);
-    /// `CL_DEVICE_DEVICE_ENQUEUE_CAPABILITIES`: [OpenCL 3.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_DEVICE_ENQUEUE_CAPABILITIES)
+    /// `CL_DEVICE_DEVICE_ENQUEUE_CAPABILITIES`: Whether kernels can launch kernels, and whether their default queue can be replaced. [OpenCL 3.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_DEVICE_ENQUEUE_CAPABILITIES)
+    #[doc(alias = "CL_DEVICE_DEVICE_ENQUEUE_CAPABILITIES")]
     #[cfg(feature = "CL_VERSION_3_0")]
     pub const DEVICE_ENQUEUE_CAPABILITIES: Self = Self(0x1070);
-    /// `CL_DEVICE_PIPE_SUPPORT`: [OpenCL 3.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_PIPE_SUPPORT)
+    /// `CL_DEVICE_PIPE_SUPPORT`: Whether it has pipes. [OpenCL 3.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_PIPE_SUPPORT)
+    #[doc(alias = "CL_DEVICE_PIPE_SUPPORT")]
     #[cfg(feature = "CL_VERSION_3_0")]
     pub const PIPE_SUPPORT: Self = Self(0x1071);
-    /// `CL_DEVICE_LATEST_CONFORMANCE_VERSION_PASSED`: [OpenCL 3.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_LATEST_CONFORMANCE_VERSION_PASSED)
+    /// `CL_DEVICE_LATEST_CONFORMANCE_VERSION_PASSED`: The newest release of Khronos' conformance suite that it has passed. [OpenCL 3.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_LATEST_CONFORMANCE_VERSION_PASSED)
+    #[doc(alias = "CL_DEVICE_LATEST_CONFORMANCE_VERSION_PASSED")]
     #[cfg(feature = "CL_VERSION_3_0")]
     pub const LATEST_CONFORMANCE_VERSION_PASSED: Self = Self(0x1072);
-    /// `CL_DEVICE_UUID`: [OpenCL 3.1](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_UUID)
+    /// `CL_DEVICE_UUID`: An id of the device that is the same in every process and API. [OpenCL 3.1](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_UUID)
+    #[doc(alias = "CL_DEVICE_UUID")]
     #[cfg(feature = "CL_VERSION_3_1")]
     pub const UUID: Self = Self(0x106A);
-    /// `CL_DRIVER_UUID`: [OpenCL 3.1](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DRIVER_UUID)
+    /// `CL_DRIVER_UUID`: An id of the driver's build, to compare with another API's. [OpenCL 3.1](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DRIVER_UUID)
+    #[doc(alias = "CL_DRIVER_UUID")]
     #[cfg(feature = "CL_VERSION_3_1")]
     pub const DRIVER_UUID: Self = Self(0x106B);
-    /// `CL_DEVICE_LUID_VALID`: [OpenCL 3.1](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_LUID_VALID)
+    /// `CL_DEVICE_LUID_VALID`: Whether `CL_DEVICE_LUID` means anything. [OpenCL 3.1](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_LUID_VALID)
+    #[doc(alias = "CL_DEVICE_LUID_VALID")]
     #[cfg(feature = "CL_VERSION_3_1")]
     pub const LUID_VALID: Self = Self(0x106C);
-    /// `CL_DEVICE_LUID`: [OpenCL 3.1](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_LUID)
+    /// `CL_DEVICE_LUID`: The id by which Windows knows the adapter. [OpenCL 3.1](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_LUID)
+    #[doc(alias = "CL_DEVICE_LUID")]
     #[cfg(feature = "CL_VERSION_3_1")]
     pub const LUID: Self = Self(0x106D);
-    /// `CL_DEVICE_NODE_MASK`: [OpenCL 3.1](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_NODE_MASK)
+    /// `CL_DEVICE_NODE_MASK`: The device's bit among the nodes of a linked adapter. [OpenCL 3.1](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_NODE_MASK)
+    #[doc(alias = "CL_DEVICE_NODE_MASK")]
     #[cfg(feature = "CL_VERSION_3_1")]
     pub const NODE_MASK: Self = Self(0x106E);
-    /// `CL_DEVICE_INTEGER_DOT_PRODUCT_CAPABILITIES`: [OpenCL 3.1](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_INTEGER_DOT_PRODUCT_CAPABILITIES)
+    /// `CL_DEVICE_INTEGER_DOT_PRODUCT_CAPABILITIES`: The inputs for which kernels have integer dot products. [OpenCL 3.1](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_INTEGER_DOT_PRODUCT_CAPABILITIES)
+    #[doc(alias = "CL_DEVICE_INTEGER_DOT_PRODUCT_CAPABILITIES")]
     #[cfg(feature = "CL_VERSION_3_1")]
     pub const INTEGER_DOT_PRODUCT_CAPABILITIES: Self = Self(0x1073);
-    /// `CL_DEVICE_INTEGER_DOT_PRODUCT_ACCELERATION_PROPERTIES_8BIT`: [OpenCL 3.1](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_INTEGER_DOT_PRODUCT_ACCELERATION_PROPERTIES_8BIT)
+    /// `CL_DEVICE_INTEGER_DOT_PRODUCT_ACCELERATION_PROPERTIES_8BIT`: Which dot products of 8-bit vectors are faster than plain code. [OpenCL 3.1](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_INTEGER_DOT_PRODUCT_ACCELERATION_PROPERTIES_8BIT)
+    #[doc(alias = "CL_DEVICE_INTEGER_DOT_PRODUCT_ACCELERATION_PROPERTIES_8BIT")]
     #[cfg(feature = "CL_VERSION_3_1")]
     pub const INTEGER_DOT_PRODUCT_ACCELERATION_PROPERTIES_8BIT: Self = Self(0x1074);
-    /// `CL_DEVICE_INTEGER_DOT_PRODUCT_ACCELERATION_PROPERTIES_4x8BIT_PACKED`: [OpenCL 3.1](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_INTEGER_DOT_PRODUCT_ACCELERATION_PROPERTIES_4x8BIT_PACKED)
+    /// `CL_DEVICE_INTEGER_DOT_PRODUCT_ACCELERATION_PROPERTIES_4x8BIT_PACKED`: Which dot products of four bytes in a word are faster than plain code. [OpenCL 3.1](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_INTEGER_DOT_PRODUCT_ACCELERATION_PROPERTIES_4x8BIT_PACKED)
+    #[doc(alias = "CL_DEVICE_INTEGER_DOT_PRODUCT_ACCELERATION_PROPERTIES_4x8BIT_PACKED")]
     #[cfg(feature = "CL_VERSION_3_1")]
-    pub const INTEGER_DOT_PRODUCT_ACCELERATION_PROPERTIES_4x8BIT_PACKED: Self = Self(0x1075);
-    /// `CL_DEVICE_SPIRV_EXTENDED_INSTRUCTION_SETS`: [OpenCL 3.1](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_SPIRV_EXTENDED_INSTRUCTION_SETS)
+    pub const INTEGER_DOT_PRODUCT_ACCELERATION_PROPERTIES_4x8BIT_PACKED: Self = Self(
+        0x1075,
+    );
+    /// `CL_DEVICE_SPIRV_EXTENDED_INSTRUCTION_SETS`: The extended instruction sets that a SPIR-V module can import. The driver owns the strings. [OpenCL 3.1](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_SPIRV_EXTENDED_INSTRUCTION_SETS)
+    #[doc(alias = "CL_DEVICE_SPIRV_EXTENDED_INSTRUCTION_SETS")]
     #[cfg(feature = "CL_VERSION_3_1")]
     pub const SPIRV_EXTENDED_INSTRUCTION_SETS: Self = Self(0x12B9);
-    /// `CL_DEVICE_SPIRV_EXTENSIONS`: [OpenCL 3.1](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_SPIRV_EXTENSIONS)
+    /// `CL_DEVICE_SPIRV_EXTENSIONS`: The extensions that a SPIR-V module can use. The driver owns the strings. [OpenCL 3.1](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_SPIRV_EXTENSIONS)
+    #[doc(alias = "CL_DEVICE_SPIRV_EXTENSIONS")]
     #[cfg(feature = "CL_VERSION_3_1")]
     pub const SPIRV_EXTENSIONS: Self = Self(0x12BA);
-    /// `CL_DEVICE_SPIRV_CAPABILITIES`: [OpenCL 3.1](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_SPIRV_CAPABILITIES)
+    /// `CL_DEVICE_SPIRV_CAPABILITIES`: The capabilities that a SPIR-V module can declare, by their numbers. [OpenCL 3.1](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_SPIRV_CAPABILITIES)
+    #[doc(alias = "CL_DEVICE_SPIRV_CAPABILITIES")]
     #[cfg(feature = "CL_VERSION_3_1")]
     pub const SPIRV_CAPABILITIES: Self = Self(0x12BB);
     /// `CL_DEVICE_COMMAND_BUFFER_CAPABILITIES_KHR`: [cl_khr_command_buffer (beta)](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_COMMAND_BUFFER_CAPABILITIES_KHR)
+    #[doc(alias = "CL_DEVICE_COMMAND_BUFFER_CAPABILITIES_KHR")]
     #[cfg(feature = "beta")]
     pub const COMMAND_BUFFER_CAPABILITIES_KHR: Self = Self(0x12A9);
     /// `CL_DEVICE_COMMAND_BUFFER_SUPPORTED_QUEUE_PROPERTIES_KHR`: [cl_khr_command_buffer (beta)](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_COMMAND_BUFFER_SUPPORTED_QUEUE_PROPERTIES_KHR)
+    #[doc(alias = "CL_DEVICE_COMMAND_BUFFER_SUPPORTED_QUEUE_PROPERTIES_KHR")]
     #[cfg(feature = "beta")]
     pub const COMMAND_BUFFER_SUPPORTED_QUEUE_PROPERTIES_KHR: Self = Self(0x129A);
     /// `CL_DEVICE_COMMAND_BUFFER_REQUIRED_QUEUE_PROPERTIES_KHR`: [cl_khr_command_buffer (beta)](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_COMMAND_BUFFER_REQUIRED_QUEUE_PROPERTIES_KHR)
+    #[doc(alias = "CL_DEVICE_COMMAND_BUFFER_REQUIRED_QUEUE_PROPERTIES_KHR")]
     #[cfg(feature = "beta")]
     pub const COMMAND_BUFFER_REQUIRED_QUEUE_PROPERTIES_KHR: Self = Self(0x12AA);
     /// `CL_DEVICE_COMMAND_BUFFER_NUM_SYNC_DEVICES_KHR`: [cl_khr_command_buffer_multi_device (beta)](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_COMMAND_BUFFER_NUM_SYNC_DEVICES_KHR)
+    #[doc(alias = "CL_DEVICE_COMMAND_BUFFER_NUM_SYNC_DEVICES_KHR")]
     #[cfg(feature = "beta")]
     pub const COMMAND_BUFFER_NUM_SYNC_DEVICES_KHR: Self = Self(0x12AB);
     /// `CL_DEVICE_COMMAND_BUFFER_SYNC_DEVICES_KHR`: [cl_khr_command_buffer_multi_device (beta)](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_COMMAND_BUFFER_SYNC_DEVICES_KHR)
+    #[doc(alias = "CL_DEVICE_COMMAND_BUFFER_SYNC_DEVICES_KHR")]
     #[cfg(feature = "beta")]
     pub const COMMAND_BUFFER_SYNC_DEVICES_KHR: Self = Self(0x12AC);
     /// `CL_DEVICE_MUTABLE_DISPATCH_CAPABILITIES_KHR`: [cl_khr_command_buffer_mutable_dispatch (beta)](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_MUTABLE_DISPATCH_CAPABILITIES_KHR)
+    #[doc(alias = "CL_DEVICE_MUTABLE_DISPATCH_CAPABILITIES_KHR")]
     #[cfg(feature = "beta")]
     pub const MUTABLE_DISPATCH_CAPABILITIES_KHR: Self = Self(0x12B0);
     /// `CL_DEVICE_TERMINATE_CAPABILITY_KHR`: [cl_khr_terminate_context](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_TERMINATE_CAPABILITY_KHR)
+    #[doc(alias = "CL_DEVICE_TERMINATE_CAPABILITY_KHR")]
     pub const TERMINATE_CAPABILITY_KHR: Self = Self(0x2031);
     /// `CL_DEVICE_MAX_NAMED_BARRIER_COUNT_KHR`: [cl_khr_subgroup_named_barrier](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_MAX_NAMED_BARRIER_COUNT_KHR)
+    #[doc(alias = "CL_DEVICE_MAX_NAMED_BARRIER_COUNT_KHR")]
     pub const MAX_NAMED_BARRIER_COUNT_KHR: Self = Self(0x2035);
     /// `CL_DEVICE_OPENCL_C_NUMERIC_VERSION_KHR`: [cl_khr_extended_versioning](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_OPENCL_C_NUMERIC_VERSION_KHR)
+    #[doc(alias = "CL_DEVICE_OPENCL_C_NUMERIC_VERSION_KHR")]
     pub const OPENCL_C_NUMERIC_VERSION_KHR: Self = Self(0x105F);
     /// `CL_DEVICE_PCI_BUS_INFO_KHR`: [cl_khr_pci_bus_info](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_PCI_BUS_INFO_KHR)
+    #[doc(alias = "CL_DEVICE_PCI_BUS_INFO_KHR")]
     pub const PCI_BUS_INFO_KHR: Self = Self(0x410F);
     /// `CL_DEVICE_EXTERNAL_MEMORY_IMPORT_HANDLE_TYPES_KHR`: [cl_khr_external_memory](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_EXTERNAL_MEMORY_IMPORT_HANDLE_TYPES_KHR)
+    #[doc(alias = "CL_DEVICE_EXTERNAL_MEMORY_IMPORT_HANDLE_TYPES_KHR")]
     pub const EXTERNAL_MEMORY_IMPORT_HANDLE_TYPES_KHR: Self = Self(0x204F);
     /// `CL_DEVICE_EXTERNAL_MEMORY_IMPORT_ASSUME_LINEAR_IMAGES_HANDLE_TYPES_KHR`: [cl_khr_external_memory](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_EXTERNAL_MEMORY_IMPORT_ASSUME_LINEAR_IMAGES_HANDLE_TYPES_KHR)
-    pub const EXTERNAL_MEMORY_IMPORT_ASSUME_LINEAR_IMAGES_HANDLE_TYPES_KHR: Self = Self(0x2052);
+    #[doc(
+        alias = "CL_DEVICE_EXTERNAL_MEMORY_IMPORT_ASSUME_LINEAR_IMAGES_HANDLE_TYPES_KHR"
+    )]
+    pub const EXTERNAL_MEMORY_IMPORT_ASSUME_LINEAR_IMAGES_HANDLE_TYPES_KHR: Self = Self(
+        0x2052,
+    );
     /// `CL_DEVICE_SEMAPHORE_IMPORT_HANDLE_TYPES_KHR`: [cl_khr_external_semaphore](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_SEMAPHORE_IMPORT_HANDLE_TYPES_KHR)
+    #[doc(alias = "CL_DEVICE_SEMAPHORE_IMPORT_HANDLE_TYPES_KHR")]
     pub const SEMAPHORE_IMPORT_HANDLE_TYPES_KHR: Self = Self(0x204D);
     /// `CL_DEVICE_SEMAPHORE_EXPORT_HANDLE_TYPES_KHR`: [cl_khr_external_semaphore](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_SEMAPHORE_EXPORT_HANDLE_TYPES_KHR)
+    #[doc(alias = "CL_DEVICE_SEMAPHORE_EXPORT_HANDLE_TYPES_KHR")]
     pub const SEMAPHORE_EXPORT_HANDLE_TYPES_KHR: Self = Self(0x204E);
     /// `CL_DEVICE_SEMAPHORE_TYPES_KHR`: [cl_khr_semaphore](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_SEMAPHORE_TYPES_KHR)
+    #[doc(alias = "CL_DEVICE_SEMAPHORE_TYPES_KHR")]
     pub const SEMAPHORE_TYPES_KHR: Self = Self(0x204C);
     /// `CL_DEVICE_KERNEL_CLOCK_CAPABILITIES_KHR`: [cl_khr_kernel_clock](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_KERNEL_CLOCK_CAPABILITIES_KHR)
+    #[doc(alias = "CL_DEVICE_KERNEL_CLOCK_CAPABILITIES_KHR")]
     pub const KERNEL_CLOCK_CAPABILITIES_KHR: Self = Self(0x1076);
-    /// `CL_DEVICE_HALF_FP_CONFIG`: [cl_khr_fp16](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_HALF_FP_CONFIG)
+    /// `CL_DEVICE_HALF_FP_CONFIG`: What `half` arithmetic has. [cl_khr_fp16](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_HALF_FP_CONFIG)
+    #[doc(alias = "CL_DEVICE_HALF_FP_CONFIG")]
     pub const HALF_FP_CONFIG: Self = Self(0x1033);
     /// `CL_DEVICE_SPIR_VERSIONS`: [cl_khr_spir](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_SPIR_VERSIONS)
+    #[doc(alias = "CL_DEVICE_SPIR_VERSIONS")]
     pub const SPIR_VERSIONS: Self = Self(0x40E0);
     /// `CL_DEVICE_COMPUTE_CAPABILITY_MAJOR_NV`: [cl_nv_device_attribute_query](https://registry.khronos.org/OpenCL/#extspecs)
+    #[doc(alias = "CL_DEVICE_COMPUTE_CAPABILITY_MAJOR_NV")]
     pub const COMPUTE_CAPABILITY_MAJOR_NV: Self = Self(0x4000);
     /// `CL_DEVICE_COMPUTE_CAPABILITY_MINOR_NV`: [cl_nv_device_attribute_query](https://registry.khronos.org/OpenCL/#extspecs)
+    #[doc(alias = "CL_DEVICE_COMPUTE_CAPABILITY_MINOR_NV")]
     pub const COMPUTE_CAPABILITY_MINOR_NV: Self = Self(0x4001);
     /// `CL_DEVICE_REGISTERS_PER_BLOCK_NV`: [cl_nv_device_attribute_query](https://registry.khronos.org/OpenCL/#extspecs)
+    #[doc(alias = "CL_DEVICE_REGISTERS_PER_BLOCK_NV")]
     pub const REGISTERS_PER_BLOCK_NV: Self = Self(0x4002);
     /// `CL_DEVICE_WARP_SIZE_NV`: [cl_nv_device_attribute_query](https://registry.khronos.org/OpenCL/#extspecs)
+    #[doc(alias = "CL_DEVICE_WARP_SIZE_NV")]
     pub const WARP_SIZE_NV: Self = Self(0x4003);
     /// `CL_DEVICE_GPU_OVERLAP_NV`: [cl_nv_device_attribute_query](https://registry.khronos.org/OpenCL/#extspecs)
+    #[doc(alias = "CL_DEVICE_GPU_OVERLAP_NV")]
     pub const GPU_OVERLAP_NV: Self = Self(0x4004);
     /// `CL_DEVICE_KERNEL_EXEC_TIMEOUT_NV`: [cl_nv_device_attribute_query](https://registry.khronos.org/OpenCL/#extspecs)
+    #[doc(alias = "CL_DEVICE_KERNEL_EXEC_TIMEOUT_NV")]
     pub const KERNEL_EXEC_TIMEOUT_NV: Self = Self(0x4005);
     /// `CL_DEVICE_INTEGRATED_MEMORY_NV`: [cl_nv_device_attribute_query](https://registry.khronos.org/OpenCL/#extspecs)
+    #[doc(alias = "CL_DEVICE_INTEGRATED_MEMORY_NV")]
     pub const INTEGRATED_MEMORY_NV: Self = Self(0x4006);
     /// `CL_DEVICE_PROFILING_TIMER_OFFSET_AMD`: [cl_amd_device_attribute_query](https://registry.khronos.org/OpenCL/#extspecs)
+    #[doc(alias = "CL_DEVICE_PROFILING_TIMER_OFFSET_AMD")]
     pub const PROFILING_TIMER_OFFSET_AMD: Self = Self(0x4036);
     /// `CL_DEVICE_TOPOLOGY_AMD`: [cl_amd_device_attribute_query](https://registry.khronos.org/OpenCL/#extspecs)
+    #[doc(alias = "CL_DEVICE_TOPOLOGY_AMD")]
     pub const TOPOLOGY_AMD: Self = Self(0x4037);
     /// `CL_DEVICE_BOARD_NAME_AMD`: [cl_amd_device_attribute_query](https://registry.khronos.org/OpenCL/#extspecs)
+    #[doc(alias = "CL_DEVICE_BOARD_NAME_AMD")]
     pub const BOARD_NAME_AMD: Self = Self(0x4038);
     /// `CL_DEVICE_GLOBAL_FREE_MEMORY_AMD`: [cl_amd_device_attribute_query](https://registry.khronos.org/OpenCL/#extspecs)
+    #[doc(alias = "CL_DEVICE_GLOBAL_FREE_MEMORY_AMD")]
     pub const GLOBAL_FREE_MEMORY_AMD: Self = Self(0x4039);
     /// `CL_DEVICE_SIMD_PER_COMPUTE_UNIT_AMD`: [cl_amd_device_attribute_query](https://registry.khronos.org/OpenCL/#extspecs)
+    #[doc(alias = "CL_DEVICE_SIMD_PER_COMPUTE_UNIT_AMD")]
     pub const SIMD_PER_COMPUTE_UNIT_AMD: Self = Self(0x4040);
     /// `CL_DEVICE_SIMD_WIDTH_AMD`: [cl_amd_device_attribute_query](https://registry.khronos.org/OpenCL/#extspecs)
+    #[doc(alias = "CL_DEVICE_SIMD_WIDTH_AMD")]
     pub const SIMD_WIDTH_AMD: Self = Self(0x4041);
     /// `CL_DEVICE_SIMD_INSTRUCTION_WIDTH_AMD`: [cl_amd_device_attribute_query](https://registry.khronos.org/OpenCL/#extspecs)
+    #[doc(alias = "CL_DEVICE_SIMD_INSTRUCTION_WIDTH_AMD")]
     pub const SIMD_INSTRUCTION_WIDTH_AMD: Self = Self(0x4042);
     /// `CL_DEVICE_WAVEFRONT_WIDTH_AMD`: [cl_amd_device_attribute_query](https://registry.khronos.org/OpenCL/#extspecs)
+    #[doc(alias = "CL_DEVICE_WAVEFRONT_WIDTH_AMD")]
     pub const WAVEFRONT_WIDTH_AMD: Self = Self(0x4043);
     /// `CL_DEVICE_GLOBAL_MEM_CHANNELS_AMD`: [cl_amd_device_attribute_query](https://registry.khronos.org/OpenCL/#extspecs)
+    #[doc(alias = "CL_DEVICE_GLOBAL_MEM_CHANNELS_AMD")]
     pub const GLOBAL_MEM_CHANNELS_AMD: Self = Self(0x4044);
     /// `CL_DEVICE_GLOBAL_MEM_CHANNEL_BANKS_AMD`: [cl_amd_device_attribute_query](https://registry.khronos.org/OpenCL/#extspecs)
+    #[doc(alias = "CL_DEVICE_GLOBAL_MEM_CHANNEL_BANKS_AMD")]
     pub const GLOBAL_MEM_CHANNEL_BANKS_AMD: Self = Self(0x4045);
     /// `CL_DEVICE_GLOBAL_MEM_CHANNEL_BANK_WIDTH_AMD`: [cl_amd_device_attribute_query](https://registry.khronos.org/OpenCL/#extspecs)
+    #[doc(alias = "CL_DEVICE_GLOBAL_MEM_CHANNEL_BANK_WIDTH_AMD")]
     pub const GLOBAL_MEM_CHANNEL_BANK_WIDTH_AMD: Self = Self(0x4046);
     /// `CL_DEVICE_LOCAL_MEM_SIZE_PER_COMPUTE_UNIT_AMD`: [cl_amd_device_attribute_query](https://registry.khronos.org/OpenCL/#extspecs)
+    #[doc(alias = "CL_DEVICE_LOCAL_MEM_SIZE_PER_COMPUTE_UNIT_AMD")]
     pub const LOCAL_MEM_SIZE_PER_COMPUTE_UNIT_AMD: Self = Self(0x4047);
     /// `CL_DEVICE_LOCAL_MEM_BANKS_AMD`: [cl_amd_device_attribute_query](https://registry.khronos.org/OpenCL/#extspecs)
+    #[doc(alias = "CL_DEVICE_LOCAL_MEM_BANKS_AMD")]
     pub const LOCAL_MEM_BANKS_AMD: Self = Self(0x4048);
     /// `CL_DEVICE_THREAD_TRACE_SUPPORTED_AMD`: [cl_amd_device_attribute_query](https://registry.khronos.org/OpenCL/#extspecs)
+    #[doc(alias = "CL_DEVICE_THREAD_TRACE_SUPPORTED_AMD")]
     pub const THREAD_TRACE_SUPPORTED_AMD: Self = Self(0x4049);
     /// `CL_DEVICE_GFXIP_MAJOR_AMD`: [cl_amd_device_attribute_query](https://registry.khronos.org/OpenCL/#extspecs)
+    #[doc(alias = "CL_DEVICE_GFXIP_MAJOR_AMD")]
     pub const GFXIP_MAJOR_AMD: Self = Self(0x404A);
     /// `CL_DEVICE_GFXIP_MINOR_AMD`: [cl_amd_device_attribute_query](https://registry.khronos.org/OpenCL/#extspecs)
+    #[doc(alias = "CL_DEVICE_GFXIP_MINOR_AMD")]
     pub const GFXIP_MINOR_AMD: Self = Self(0x404B);
     /// `CL_DEVICE_AVAILABLE_ASYNC_QUEUES_AMD`: [cl_amd_device_attribute_query](https://registry.khronos.org/OpenCL/#extspecs)
+    #[doc(alias = "CL_DEVICE_AVAILABLE_ASYNC_QUEUES_AMD")]
     pub const AVAILABLE_ASYNC_QUEUES_AMD: Self = Self(0x404C);
     /// `CL_DEVICE_PREFERRED_WORK_GROUP_SIZE_AMD`: [cl_amd_device_attribute_query](https://registry.khronos.org/OpenCL/#extspecs)
+    #[doc(alias = "CL_DEVICE_PREFERRED_WORK_GROUP_SIZE_AMD")]
     pub const PREFERRED_WORK_GROUP_SIZE_AMD: Self = Self(0x4030);
     /// `CL_DEVICE_MAX_WORK_GROUP_SIZE_AMD`: [cl_amd_device_attribute_query](https://registry.khronos.org/OpenCL/#extspecs)
+    #[doc(alias = "CL_DEVICE_MAX_WORK_GROUP_SIZE_AMD")]
     pub const MAX_WORK_GROUP_SIZE_AMD: Self = Self(0x4031);
     /// `CL_DEVICE_PREFERRED_CONSTANT_BUFFER_SIZE_AMD`: [cl_amd_device_attribute_query](https://registry.khronos.org/OpenCL/#extspecs)
+    #[doc(alias = "CL_DEVICE_PREFERRED_CONSTANT_BUFFER_SIZE_AMD")]
     pub const PREFERRED_CONSTANT_BUFFER_SIZE_AMD: Self = Self(0x4033);
     /// `CL_DEVICE_PCIE_ID_AMD`: [cl_amd_device_attribute_query](https://registry.khronos.org/OpenCL/#extspecs)
+    #[doc(alias = "CL_DEVICE_PCIE_ID_AMD")]
     pub const PCIE_ID_AMD: Self = Self(0x4034);
     /// `CL_DEVICE_PARENT_DEVICE_EXT`: [cl_ext_device_fission](https://registry.khronos.org/OpenCL/#extspecs)
+    #[doc(alias = "CL_DEVICE_PARENT_DEVICE_EXT")]
     pub const PARENT_DEVICE_EXT: Self = Self(0x4054);
     /// `CL_DEVICE_PARTITION_TYPES_EXT`: [cl_ext_device_fission](https://registry.khronos.org/OpenCL/#extspecs)
+    #[doc(alias = "CL_DEVICE_PARTITION_TYPES_EXT")]
     pub const PARTITION_TYPES_EXT: Self = Self(0x4055);
     /// `CL_DEVICE_AFFINITY_DOMAINS_EXT`: [cl_ext_device_fission](https://registry.khronos.org/OpenCL/#extspecs)
+    #[doc(alias = "CL_DEVICE_AFFINITY_DOMAINS_EXT")]
     pub const AFFINITY_DOMAINS_EXT: Self = Self(0x4056);
     /// `CL_DEVICE_REFERENCE_COUNT_EXT`: [cl_ext_device_fission](https://registry.khronos.org/OpenCL/#extspecs)
+    #[doc(alias = "CL_DEVICE_REFERENCE_COUNT_EXT")]
     pub const REFERENCE_COUNT_EXT: Self = Self(0x4057);
     /// `CL_DEVICE_PARTITION_STYLE_EXT`: [cl_ext_device_fission](https://registry.khronos.org/OpenCL/#extspecs)
+    #[doc(alias = "CL_DEVICE_PARTITION_STYLE_EXT")]
     pub const PARTITION_STYLE_EXT: Self = Self(0x4058);
     /// `CL_DEVICE_CXX_FOR_OPENCL_NUMERIC_VERSION_EXT`: [cl_ext_cxx_for_opencl](https://registry.khronos.org/OpenCL/#extspecs)
+    #[doc(alias = "CL_DEVICE_CXX_FOR_OPENCL_NUMERIC_VERSION_EXT")]
     pub const CXX_FOR_OPENCL_NUMERIC_VERSION_EXT: Self = Self(0x4230);
     /// `CL_DEVICE_EXT_MEM_PADDING_IN_BYTES_QCOM`: [cl_qcom_ext_host_ptr](https://registry.khronos.org/OpenCL/#extspecs)
+    #[doc(alias = "CL_DEVICE_EXT_MEM_PADDING_IN_BYTES_QCOM")]
     pub const EXT_MEM_PADDING_IN_BYTES_QCOM: Self = Self(0x40A0);
     /// `CL_DEVICE_PAGE_SIZE_QCOM`: [cl_qcom_ext_host_ptr](https://registry.khronos.org/OpenCL/#extspecs)
+    #[doc(alias = "CL_DEVICE_PAGE_SIZE_QCOM")]
     pub const PAGE_SIZE_QCOM: Self = Self(0x40A1);
     /// `CL_DEVICE_MEMORY_CAPABILITIES_IMG`: [cl_img_mem_properties](https://registry.khronos.org/OpenCL/#extspecs)
+    #[doc(alias = "CL_DEVICE_MEMORY_CAPABILITIES_IMG")]
     pub const MEMORY_CAPABILITIES_IMG: Self = Self(0x40D8);
     /// `CL_DEVICE_SVM_CAPABILITIES_ARM`: [cl_arm_shared_virtual_memory](https://registry.khronos.org/OpenCL/#extspecs)
+    #[doc(alias = "CL_DEVICE_SVM_CAPABILITIES_ARM")]
     pub const SVM_CAPABILITIES_ARM: Self = Self(0x40B6);
     /// `CL_DEVICE_COMPUTE_UNITS_BITFIELD_ARM`: [cl_arm_get_core_id](https://registry.khronos.org/OpenCL/#extspecs)
+    #[doc(alias = "CL_DEVICE_COMPUTE_UNITS_BITFIELD_ARM")]
     #[cfg(feature = "CL_VERSION_1_2")]
     pub const COMPUTE_UNITS_BITFIELD_ARM: Self = Self(0x40BF);
     /// `CL_DEVICE_JOB_SLOTS_ARM`: [cl_arm_job_slot_selection](https://registry.khronos.org/OpenCL/#extspecs)
+    #[doc(alias = "CL_DEVICE_JOB_SLOTS_ARM")]
     pub const JOB_SLOTS_ARM: Self = Self(0x41E0);
     /// `CL_DEVICE_SCHEDULING_CONTROLS_CAPABILITIES_ARM`: [cl_arm_scheduling_controls](https://registry.khronos.org/OpenCL/#extspecs)
+    #[doc(alias = "CL_DEVICE_SCHEDULING_CONTROLS_CAPABILITIES_ARM")]
     pub const SCHEDULING_CONTROLS_CAPABILITIES_ARM: Self = Self(0x41E4);
     /// `CL_DEVICE_SUPPORTED_REGISTER_ALLOCATIONS_ARM`: [cl_arm_scheduling_controls](https://registry.khronos.org/OpenCL/#extspecs)
+    #[doc(alias = "CL_DEVICE_SUPPORTED_REGISTER_ALLOCATIONS_ARM")]
     pub const SUPPORTED_REGISTER_ALLOCATIONS_ARM: Self = Self(0x41EB);
     /// `CL_DEVICE_MAX_WARP_COUNT_ARM`: [cl_arm_scheduling_controls](https://registry.khronos.org/OpenCL/#extspecs)
+    #[doc(alias = "CL_DEVICE_MAX_WARP_COUNT_ARM")]
     pub const MAX_WARP_COUNT_ARM: Self = Self(0x41EA);
     /// `CL_DEVICE_CONTROLLED_TERMINATION_CAPABILITIES_ARM`: [cl_arm_controlled_kernel_termination](https://registry.khronos.org/OpenCL/#extspecs)
+    #[doc(alias = "CL_DEVICE_CONTROLLED_TERMINATION_CAPABILITIES_ARM")]
     pub const CONTROLLED_TERMINATION_CAPABILITIES_ARM: Self = Self(0x41EE);
     /// `CL_DEVICE_IP_VERSION_INTEL`: [cl_intel_device_attribute_query](https://registry.khronos.org/OpenCL/#extspecs)
+    #[doc(alias = "CL_DEVICE_IP_VERSION_INTEL")]
     pub const IP_VERSION_INTEL: Self = Self(0x4250);
     /// `CL_DEVICE_ID_INTEL`: [cl_intel_device_attribute_query](https://registry.khronos.org/OpenCL/#extspecs)
+    #[doc(alias = "CL_DEVICE_ID_INTEL")]
     pub const ID_INTEL: Self = Self(0x4251);
     /// `CL_DEVICE_NUM_SLICES_INTEL`: [cl_intel_device_attribute_query](https://registry.khronos.org/OpenCL/#extspecs)
+    #[doc(alias = "CL_DEVICE_NUM_SLICES_INTEL")]
     pub const NUM_SLICES_INTEL: Self = Self(0x4252);
     /// `CL_DEVICE_NUM_SUB_SLICES_PER_SLICE_INTEL`: [cl_intel_device_attribute_query](https://registry.khronos.org/OpenCL/#extspecs)
+    #[doc(alias = "CL_DEVICE_NUM_SUB_SLICES_PER_SLICE_INTEL")]
     pub const NUM_SUB_SLICES_PER_SLICE_INTEL: Self = Self(0x4253);
     /// `CL_DEVICE_NUM_EUS_PER_SUB_SLICE_INTEL`: [cl_intel_device_attribute_query](https://registry.khronos.org/OpenCL/#extspecs)
+    #[doc(alias = "CL_DEVICE_NUM_EUS_PER_SUB_SLICE_INTEL")]
     pub const NUM_EUS_PER_SUB_SLICE_INTEL: Self = Self(0x4254);
     /// `CL_DEVICE_NUM_THREADS_PER_EU_INTEL`: [cl_intel_device_attribute_query](https://registry.khronos.org/OpenCL/#extspecs)
+    #[doc(alias = "CL_DEVICE_NUM_THREADS_PER_EU_INTEL")]
     pub const NUM_THREADS_PER_EU_INTEL: Self = Self(0x4255);
     /// `CL_DEVICE_FEATURE_CAPABILITIES_INTEL`: [cl_intel_device_attribute_query](https://registry.khronos.org/OpenCL/#extspecs)
+    #[doc(alias = "CL_DEVICE_FEATURE_CAPABILITIES_INTEL")]
     pub const FEATURE_CAPABILITIES_INTEL: Self = Self(0x4256);
     /// `CL_DEVICE_ME_VERSION_INTEL`: [cl_intel_advanced_motion_estimation](https://registry.khronos.org/OpenCL/#extspecs)
+    #[doc(alias = "CL_DEVICE_ME_VERSION_INTEL")]
     pub const ME_VERSION_INTEL: Self = Self(0x407E);
     /// `CL_DEVICE_SIMULTANEOUS_INTEROPS_INTEL`: [cl_intel_simultaneous_sharing](https://registry.khronos.org/OpenCL/#extspecs)
+    #[doc(alias = "CL_DEVICE_SIMULTANEOUS_INTEROPS_INTEL")]
     pub const SIMULTANEOUS_INTEROPS_INTEL: Self = Self(0x4104);
     /// `CL_DEVICE_NUM_SIMULTANEOUS_INTEROPS_INTEL`: [cl_intel_simultaneous_sharing](https://registry.khronos.org/OpenCL/#extspecs)
+    #[doc(alias = "CL_DEVICE_NUM_SIMULTANEOUS_INTEROPS_INTEL")]
     pub const NUM_SIMULTANEOUS_INTEROPS_INTEL: Self = Self(0x4105);
     /// `CL_DEVICE_SUB_GROUP_SIZES_INTEL`: [cl_intel_required_subgroup_size](https://registry.khronos.org/OpenCL/#extspecs)
+    #[doc(alias = "CL_DEVICE_SUB_GROUP_SIZES_INTEL")]
     pub const SUB_GROUP_SIZES_INTEL: Self = Self(0x4108);
     /// `CL_DEVICE_PLANAR_YUV_MAX_WIDTH_INTEL`: [cl_intel_planar_yuv](https://registry.khronos.org/OpenCL/#extspecs)
+    #[doc(alias = "CL_DEVICE_PLANAR_YUV_MAX_WIDTH_INTEL")]
     pub const PLANAR_YUV_MAX_WIDTH_INTEL: Self = Self(0x417E);
     /// `CL_DEVICE_PLANAR_YUV_MAX_HEIGHT_INTEL`: [cl_intel_planar_yuv](https://registry.khronos.org/OpenCL/#extspecs)
+    #[doc(alias = "CL_DEVICE_PLANAR_YUV_MAX_HEIGHT_INTEL")]
     pub const PLANAR_YUV_MAX_HEIGHT_INTEL: Self = Self(0x417F);
     /// `CL_DEVICE_AVC_ME_VERSION_INTEL`: [cl_intel_device_side_avc_motion_estimation](https://registry.khronos.org/OpenCL/#extspecs)
+    #[doc(alias = "CL_DEVICE_AVC_ME_VERSION_INTEL")]
     pub const AVC_ME_VERSION_INTEL: Self = Self(0x410B);
     /// `CL_DEVICE_AVC_ME_SUPPORTS_TEXTURE_SAMPLER_USE_INTEL`: [cl_intel_device_side_avc_motion_estimation](https://registry.khronos.org/OpenCL/#extspecs)
+    #[doc(alias = "CL_DEVICE_AVC_ME_SUPPORTS_TEXTURE_SAMPLER_USE_INTEL")]
     pub const AVC_ME_SUPPORTS_TEXTURE_SAMPLER_USE_INTEL: Self = Self(0x410C);
     /// `CL_DEVICE_AVC_ME_SUPPORTS_PREEMPTION_INTEL`: [cl_intel_device_side_avc_motion_estimation](https://registry.khronos.org/OpenCL/#extspecs)
+    #[doc(alias = "CL_DEVICE_AVC_ME_SUPPORTS_PREEMPTION_INTEL")]
     pub const AVC_ME_SUPPORTS_PREEMPTION_INTEL: Self = Self(0x410D);
     /// `CL_DEVICE_HOST_MEM_CAPABILITIES_INTEL`: [cl_intel_unified_shared_memory](https://registry.khronos.org/OpenCL/#extspecs)
+    #[doc(alias = "CL_DEVICE_HOST_MEM_CAPABILITIES_INTEL")]
     pub const HOST_MEM_CAPABILITIES_INTEL: Self = Self(0x4190);
     /// `CL_DEVICE_DEVICE_MEM_CAPABILITIES_INTEL`: [cl_intel_unified_shared_memory](https://registry.khronos.org/OpenCL/#extspecs)
+    #[doc(alias = "CL_DEVICE_DEVICE_MEM_CAPABILITIES_INTEL")]
     pub const DEVICE_MEM_CAPABILITIES_INTEL: Self = Self(0x4191);
     /// `CL_DEVICE_SINGLE_DEVICE_SHARED_MEM_CAPABILITIES_INTEL`: [cl_intel_unified_shared_memory](https://registry.khronos.org/OpenCL/#extspecs)
+    #[doc(alias = "CL_DEVICE_SINGLE_DEVICE_SHARED_MEM_CAPABILITIES_INTEL")]
     pub const SINGLE_DEVICE_SHARED_MEM_CAPABILITIES_INTEL: Self = Self(0x4192);
     /// `CL_DEVICE_CROSS_DEVICE_SHARED_MEM_CAPABILITIES_INTEL`: [cl_intel_unified_shared_memory](https://registry.khronos.org/OpenCL/#extspecs)
+    #[doc(alias = "CL_DEVICE_CROSS_DEVICE_SHARED_MEM_CAPABILITIES_INTEL")]
     pub const CROSS_DEVICE_SHARED_MEM_CAPABILITIES_INTEL: Self = Self(0x4193);
     /// `CL_DEVICE_SHARED_SYSTEM_MEM_CAPABILITIES_INTEL`: [cl_intel_unified_shared_memory](https://registry.khronos.org/OpenCL/#extspecs)
+    #[doc(alias = "CL_DEVICE_SHARED_SYSTEM_MEM_CAPABILITIES_INTEL")]
     pub const SHARED_SYSTEM_MEM_CAPABILITIES_INTEL: Self = Self(0x4194);
     /// `CL_DEVICE_QUEUE_FAMILY_PROPERTIES_INTEL`: [cl_intel_command_queue_families](https://registry.khronos.org/OpenCL/#extspecs)
+    #[doc(alias = "CL_DEVICE_QUEUE_FAMILY_PROPERTIES_INTEL")]
     pub const QUEUE_FAMILY_PROPERTIES_INTEL: Self = Self(0x418B);
     /// `CL_DEVICE_SINGLE_FP_ATOMIC_CAPABILITIES_EXT`: [cl_ext_float_atomics](https://registry.khronos.org/OpenCL/#extspecs)
+    #[doc(alias = "CL_DEVICE_SINGLE_FP_ATOMIC_CAPABILITIES_EXT")]
     pub const SINGLE_FP_ATOMIC_CAPABILITIES_EXT: Self = Self(0x4231);
     /// `CL_DEVICE_DOUBLE_FP_ATOMIC_CAPABILITIES_EXT`: [cl_ext_float_atomics](https://registry.khronos.org/OpenCL/#extspecs)
+    #[doc(alias = "CL_DEVICE_DOUBLE_FP_ATOMIC_CAPABILITIES_EXT")]
     pub const DOUBLE_FP_ATOMIC_CAPABILITIES_EXT: Self = Self(0x4232);
     /// `CL_DEVICE_HALF_FP_ATOMIC_CAPABILITIES_EXT`: [cl_ext_float_atomics](https://registry.khronos.org/OpenCL/#extspecs)
+    #[doc(alias = "CL_DEVICE_HALF_FP_ATOMIC_CAPABILITIES_EXT")]
     pub const HALF_FP_ATOMIC_CAPABILITIES_EXT: Self = Self(0x4233);
-    /// `CL_DEVICE_QUEUE_ON_HOST_PROPERTIES`: [OpenCL 2.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_QUEUE_ON_HOST_PROPERTIES)
+    /// `CL_DEVICE_QUEUE_ON_HOST_PROPERTIES`: The flags that its host queues can have. [OpenCL 2.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_QUEUE_ON_HOST_PROPERTIES)
+    #[doc(alias = "CL_DEVICE_QUEUE_ON_HOST_PROPERTIES")]
     #[cfg(feature = "CL_VERSION_2_0")]
     pub const QUEUE_ON_HOST_PROPERTIES: Self = Self(0x102A);
-    /// `CL_DEVICE_MAX_WORK_GROUP_SIZES`: [OpenCL 3.1](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_MAX_WORK_GROUP_SIZES)
+    /// `CL_DEVICE_MAX_WORK_GROUP_SIZES`: The largest size of a work-group in each dimension. [OpenCL 3.1](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_MAX_WORK_GROUP_SIZES)
+    #[doc(alias = "CL_DEVICE_MAX_WORK_GROUP_SIZES")]
     #[cfg(feature = "CL_VERSION_3_1")]
     pub const MAX_WORK_GROUP_SIZES: Self = Self(0x1005);
-    /// `CL_DEVICE_IL_VERSION_KHR`: [cl_khr_il_program](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_IL_VERSION_KHR)
+    /// `CL_DEVICE_IL_VERSION_KHR`: The intermediate languages that it takes, such as `SPIR-V_1.2`, with spaces between. [cl_khr_il_program](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_IL_VERSION_KHR)
+    #[doc(alias = "CL_DEVICE_IL_VERSION_KHR")]
     pub const IL_VERSION_KHR: Self = Self(0x105B);
-    /// `CL_DEVICE_IMAGE_PITCH_ALIGNMENT_KHR`: [cl_khr_image2d_from_buffer](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_IMAGE_PITCH_ALIGNMENT_KHR)
+    /// `CL_DEVICE_IMAGE_PITCH_ALIGNMENT_KHR`: The alignment of the rows of a 2D image made from a buffer, in pixels. [cl_khr_image2d_from_buffer](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_IMAGE_PITCH_ALIGNMENT_KHR)
+    #[doc(alias = "CL_DEVICE_IMAGE_PITCH_ALIGNMENT_KHR")]
     pub const IMAGE_PITCH_ALIGNMENT_KHR: Self = Self(0x104A);
-    /// `CL_DEVICE_IMAGE_BASE_ADDRESS_ALIGNMENT_KHR`: [cl_khr_image2d_from_buffer](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_IMAGE_BASE_ADDRESS_ALIGNMENT_KHR)
+    /// `CL_DEVICE_IMAGE_BASE_ADDRESS_ALIGNMENT_KHR`: The alignment of the host memory behind a 2D image made from a buffer, in pixels. [cl_khr_image2d_from_buffer](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_IMAGE_BASE_ADDRESS_ALIGNMENT_KHR)
+    #[doc(alias = "CL_DEVICE_IMAGE_BASE_ADDRESS_ALIGNMENT_KHR")]
     pub const IMAGE_BASE_ADDRESS_ALIGNMENT_KHR: Self = Self(0x104B);
-    /// `CL_DEVICE_NUMERIC_VERSION_KHR`: [cl_khr_extended_versioning](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_NUMERIC_VERSION_KHR)
+    /// `CL_DEVICE_NUMERIC_VERSION_KHR`: The device's OpenCL version, as a packed number. [cl_khr_extended_versioning](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_NUMERIC_VERSION_KHR)
+    #[doc(alias = "CL_DEVICE_NUMERIC_VERSION_KHR")]
     pub const NUMERIC_VERSION_KHR: Self = Self(0x105E);
-    /// `CL_DEVICE_EXTENSIONS_WITH_VERSION_KHR`: [cl_khr_extended_versioning](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_EXTENSIONS_WITH_VERSION_KHR)
+    /// `CL_DEVICE_EXTENSIONS_WITH_VERSION_KHR`: Its extensions, each with its revision. [cl_khr_extended_versioning](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_EXTENSIONS_WITH_VERSION_KHR)
+    #[doc(alias = "CL_DEVICE_EXTENSIONS_WITH_VERSION_KHR")]
     pub const EXTENSIONS_WITH_VERSION_KHR: Self = Self(0x1060);
-    /// `CL_DEVICE_ILS_WITH_VERSION_KHR`: [cl_khr_extended_versioning](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_ILS_WITH_VERSION_KHR)
+    /// `CL_DEVICE_ILS_WITH_VERSION_KHR`: The intermediate languages that it takes, once for each version. [cl_khr_extended_versioning](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_ILS_WITH_VERSION_KHR)
+    #[doc(alias = "CL_DEVICE_ILS_WITH_VERSION_KHR")]
     pub const ILS_WITH_VERSION_KHR: Self = Self(0x1061);
-    /// `CL_DEVICE_BUILT_IN_KERNELS_WITH_VERSION_KHR`: [cl_khr_extended_versioning](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_BUILT_IN_KERNELS_WITH_VERSION_KHR)
+    /// `CL_DEVICE_BUILT_IN_KERNELS_WITH_VERSION_KHR`: Its built-in kernels, each with its version. [cl_khr_extended_versioning](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_BUILT_IN_KERNELS_WITH_VERSION_KHR)
+    #[doc(alias = "CL_DEVICE_BUILT_IN_KERNELS_WITH_VERSION_KHR")]
     pub const BUILT_IN_KERNELS_WITH_VERSION_KHR: Self = Self(0x1062);
-    /// `CL_DEVICE_UUID_KHR`: [cl_khr_device_uuid](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_UUID_KHR)
+    /// `CL_DEVICE_UUID_KHR`: An id of the device that is the same in every process and API. [cl_khr_device_uuid](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_UUID_KHR)
+    #[doc(alias = "CL_DEVICE_UUID_KHR")]
     pub const UUID_KHR: Self = Self(0x106A);
-    /// `CL_DRIVER_UUID_KHR`: [cl_khr_device_uuid](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DRIVER_UUID_KHR)
+    /// `CL_DRIVER_UUID_KHR`: An id of the driver's build, to compare with another API's. [cl_khr_device_uuid](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DRIVER_UUID_KHR)
+    #[doc(alias = "CL_DRIVER_UUID_KHR")]
     pub const DRIVER_UUID_KHR: Self = Self(0x106B);
-    /// `CL_DEVICE_LUID_VALID_KHR`: [cl_khr_device_uuid](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_LUID_VALID_KHR)
+    /// `CL_DEVICE_LUID_VALID_KHR`: Whether `CL_DEVICE_LUID` means anything. [cl_khr_device_uuid](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_LUID_VALID_KHR)
+    #[doc(alias = "CL_DEVICE_LUID_VALID_KHR")]
     pub const LUID_VALID_KHR: Self = Self(0x106C);
-    /// `CL_DEVICE_LUID_KHR`: [cl_khr_device_uuid](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_LUID_KHR)
+    /// `CL_DEVICE_LUID_KHR`: The id by which Windows knows the adapter. [cl_khr_device_uuid](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_LUID_KHR)
+    #[doc(alias = "CL_DEVICE_LUID_KHR")]
     pub const LUID_KHR: Self = Self(0x106D);
-    /// `CL_DEVICE_NODE_MASK_KHR`: [cl_khr_device_uuid](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_NODE_MASK_KHR)
+    /// `CL_DEVICE_NODE_MASK_KHR`: The device's bit among the nodes of a linked adapter. [cl_khr_device_uuid](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_NODE_MASK_KHR)
+    #[doc(alias = "CL_DEVICE_NODE_MASK_KHR")]
     pub const NODE_MASK_KHR: Self = Self(0x106E);
-    /// `CL_DEVICE_INTEGER_DOT_PRODUCT_CAPABILITIES_KHR`: [cl_khr_integer_dot_product](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_INTEGER_DOT_PRODUCT_CAPABILITIES_KHR)
+    /// `CL_DEVICE_INTEGER_DOT_PRODUCT_CAPABILITIES_KHR`: The inputs for which kernels have integer dot products. [cl_khr_integer_dot_product](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_INTEGER_DOT_PRODUCT_CAPABILITIES_KHR)
+    #[doc(alias = "CL_DEVICE_INTEGER_DOT_PRODUCT_CAPABILITIES_KHR")]
     pub const INTEGER_DOT_PRODUCT_CAPABILITIES_KHR: Self = Self(0x1073);
-    /// `CL_DEVICE_INTEGER_DOT_PRODUCT_ACCELERATION_PROPERTIES_8BIT_KHR`: [cl_khr_integer_dot_product](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_INTEGER_DOT_PRODUCT_ACCELERATION_PROPERTIES_8BIT_KHR)
+    /// `CL_DEVICE_INTEGER_DOT_PRODUCT_ACCELERATION_PROPERTIES_8BIT_KHR`: Which dot products of 8-bit vectors are faster than plain code. [cl_khr_integer_dot_product](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_INTEGER_DOT_PRODUCT_ACCELERATION_PROPERTIES_8BIT_KHR)
+    #[doc(alias = "CL_DEVICE_INTEGER_DOT_PRODUCT_ACCELERATION_PROPERTIES_8BIT_KHR")]
     pub const INTEGER_DOT_PRODUCT_ACCELERATION_PROPERTIES_8BIT_KHR: Self = Self(0x1074);
-    /// `CL_DEVICE_INTEGER_DOT_PRODUCT_ACCELERATION_PROPERTIES_4x8BIT_PACKED_KHR`: [cl_khr_integer_dot_product](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_INTEGER_DOT_PRODUCT_ACCELERATION_PROPERTIES_4x8BIT_PACKED_KHR)
-    pub const INTEGER_DOT_PRODUCT_ACCELERATION_PROPERTIES_4x8BIT_PACKED_KHR: Self = Self(0x1075);
-    /// `CL_DEVICE_SPIRV_EXTENDED_INSTRUCTION_SETS_KHR`: [cl_khr_spirv_queries](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_SPIRV_EXTENDED_INSTRUCTION_SETS_KHR)
+    /// `CL_DEVICE_INTEGER_DOT_PRODUCT_ACCELERATION_PROPERTIES_4x8BIT_PACKED_KHR`: Which dot products of four bytes in a word are faster than plain code. [cl_khr_integer_dot_product](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_INTEGER_DOT_PRODUCT_ACCELERATION_PROPERTIES_4x8BIT_PACKED_KHR)
+    #[doc(
+        alias = "CL_DEVICE_INTEGER_DOT_PRODUCT_ACCELERATION_PROPERTIES_4x8BIT_PACKED_KHR"
+    )]
+    pub const INTEGER_DOT_PRODUCT_ACCELERATION_PROPERTIES_4x8BIT_PACKED_KHR: Self = Self(
+        0x1075,
+    );
+    /// `CL_DEVICE_SPIRV_EXTENDED_INSTRUCTION_SETS_KHR`: The extended instruction sets that a SPIR-V module can import. The driver owns the strings. [cl_khr_spirv_queries](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_SPIRV_EXTENDED_INSTRUCTION_SETS_KHR)
+    #[doc(alias = "CL_DEVICE_SPIRV_EXTENDED_INSTRUCTION_SETS_KHR")]
     pub const SPIRV_EXTENDED_INSTRUCTION_SETS_KHR: Self = Self(0x12B9);
-    /// `CL_DEVICE_SPIRV_EXTENSIONS_KHR`: [cl_khr_spirv_queries](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_SPIRV_EXTENSIONS_KHR)
+    /// `CL_DEVICE_SPIRV_EXTENSIONS_KHR`: The extensions that a SPIR-V module can use. The driver owns the strings. [cl_khr_spirv_queries](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_SPIRV_EXTENSIONS_KHR)
+    #[doc(alias = "CL_DEVICE_SPIRV_EXTENSIONS_KHR")]
     pub const SPIRV_EXTENSIONS_KHR: Self = Self(0x12BA);
-    /// `CL_DEVICE_SPIRV_CAPABILITIES_KHR`: [cl_khr_spirv_queries](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_SPIRV_CAPABILITIES_KHR)
+    /// `CL_DEVICE_SPIRV_CAPABILITIES_KHR`: The capabilities that a SPIR-V module can declare, by their numbers. [cl_khr_spirv_queries](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_SPIRV_CAPABILITIES_KHR)
+    #[doc(alias = "CL_DEVICE_SPIRV_CAPABILITIES_KHR")]
     pub const SPIRV_CAPABILITIES_KHR: Self = Self(0x12BB);
-
     /// Every name, with its value.
     pub const NAMES: &'static crate::Names = &NAMES;
 }
 
-static NAMES: crate::Names = crate::Names { c_type: "cl_device_info", is_flags: false, entries: &[
-    ("CL_DEVICE_TYPE", 0x1000),
-    ("CL_DEVICE_VENDOR_ID", 0x1001),
-    ("CL_DEVICE_MAX_COMPUTE_UNITS", 0x1002),
-    ("CL_DEVICE_MAX_WORK_ITEM_DIMENSIONS", 0x1003),
-    ("CL_DEVICE_MAX_WORK_GROUP_SIZE", 0x1004),
-    ("CL_DEVICE_MAX_WORK_ITEM_SIZES", 0x1005),
-    ("CL_DEVICE_PREFERRED_VECTOR_WIDTH_CHAR", 0x1006),
-    ("CL_DEVICE_PREFERRED_VECTOR_WIDTH_SHORT", 0x1007),
-    ("CL_DEVICE_PREFERRED_VECTOR_WIDTH_INT", 0x1008),
-    ("CL_DEVICE_PREFERRED_VECTOR_WIDTH_LONG", 0x1009),
-    ("CL_DEVICE_PREFERRED_VECTOR_WIDTH_FLOAT", 0x100A),
-    ("CL_DEVICE_PREFERRED_VECTOR_WIDTH_DOUBLE", 0x100B),
-    ("CL_DEVICE_MAX_CLOCK_FREQUENCY", 0x100C),
-    ("CL_DEVICE_ADDRESS_BITS", 0x100D),
-    ("CL_DEVICE_MAX_READ_IMAGE_ARGS", 0x100E),
-    ("CL_DEVICE_MAX_WRITE_IMAGE_ARGS", 0x100F),
-    ("CL_DEVICE_MAX_MEM_ALLOC_SIZE", 0x1010),
-    ("CL_DEVICE_IMAGE2D_MAX_WIDTH", 0x1011),
-    ("CL_DEVICE_IMAGE2D_MAX_HEIGHT", 0x1012),
-    ("CL_DEVICE_IMAGE3D_MAX_WIDTH", 0x1013),
-    ("CL_DEVICE_IMAGE3D_MAX_HEIGHT", 0x1014),
-    ("CL_DEVICE_IMAGE3D_MAX_DEPTH", 0x1015),
-    ("CL_DEVICE_IMAGE_SUPPORT", 0x1016),
-    ("CL_DEVICE_MAX_PARAMETER_SIZE", 0x1017),
-    ("CL_DEVICE_MAX_SAMPLERS", 0x1018),
-    ("CL_DEVICE_MEM_BASE_ADDR_ALIGN", 0x1019),
-    ("CL_DEVICE_MIN_DATA_TYPE_ALIGN_SIZE", 0x101A),
-    ("CL_DEVICE_SINGLE_FP_CONFIG", 0x101B),
-    ("CL_DEVICE_GLOBAL_MEM_CACHE_TYPE", 0x101C),
-    ("CL_DEVICE_GLOBAL_MEM_CACHELINE_SIZE", 0x101D),
-    ("CL_DEVICE_GLOBAL_MEM_CACHE_SIZE", 0x101E),
-    ("CL_DEVICE_GLOBAL_MEM_SIZE", 0x101F),
-    ("CL_DEVICE_MAX_CONSTANT_BUFFER_SIZE", 0x1020),
-    ("CL_DEVICE_MAX_CONSTANT_ARGS", 0x1021),
-    ("CL_DEVICE_LOCAL_MEM_TYPE", 0x1022),
-    ("CL_DEVICE_LOCAL_MEM_SIZE", 0x1023),
-    ("CL_DEVICE_ERROR_CORRECTION_SUPPORT", 0x1024),
-    ("CL_DEVICE_PROFILING_TIMER_RESOLUTION", 0x1025),
-    ("CL_DEVICE_ENDIAN_LITTLE", 0x1026),
-    ("CL_DEVICE_AVAILABLE", 0x1027),
-    ("CL_DEVICE_COMPILER_AVAILABLE", 0x1028),
-    ("CL_DEVICE_EXECUTION_CAPABILITIES", 0x1029),
-    ("CL_DEVICE_QUEUE_PROPERTIES", 0x102A),
-    ("CL_DEVICE_NAME", 0x102B),
-    ("CL_DEVICE_VENDOR", 0x102C),
-    ("CL_DRIVER_VERSION", 0x102D),
-    ("CL_DEVICE_PROFILE", 0x102E),
-    ("CL_DEVICE_VERSION", 0x102F),
-    ("CL_DEVICE_EXTENSIONS", 0x1030),
-    ("CL_DEVICE_PLATFORM", 0x1031),
-    ("CL_DEVICE_PREFERRED_VECTOR_WIDTH_HALF", 0x1034),
-    ("CL_DEVICE_HOST_UNIFIED_MEMORY", 0x1035),
-    ("CL_DEVICE_NATIVE_VECTOR_WIDTH_CHAR", 0x1036),
-    ("CL_DEVICE_NATIVE_VECTOR_WIDTH_SHORT", 0x1037),
-    ("CL_DEVICE_NATIVE_VECTOR_WIDTH_INT", 0x1038),
-    ("CL_DEVICE_NATIVE_VECTOR_WIDTH_LONG", 0x1039),
-    ("CL_DEVICE_NATIVE_VECTOR_WIDTH_FLOAT", 0x103A),
-    ("CL_DEVICE_NATIVE_VECTOR_WIDTH_DOUBLE", 0x103B),
-    ("CL_DEVICE_NATIVE_VECTOR_WIDTH_HALF", 0x103C),
-    ("CL_DEVICE_OPENCL_C_VERSION", 0x103D),
-    ("CL_DEVICE_DOUBLE_FP_CONFIG", 0x1032),
-    ("CL_DEVICE_LINKER_AVAILABLE", 0x103E),
-    ("CL_DEVICE_BUILT_IN_KERNELS", 0x103F),
-    ("CL_DEVICE_IMAGE_MAX_BUFFER_SIZE", 0x1040),
-    ("CL_DEVICE_IMAGE_MAX_ARRAY_SIZE", 0x1041),
-    ("CL_DEVICE_PARENT_DEVICE", 0x1042),
-    ("CL_DEVICE_PARTITION_MAX_SUB_DEVICES", 0x1043),
-    ("CL_DEVICE_PARTITION_PROPERTIES", 0x1044),
-    ("CL_DEVICE_PARTITION_AFFINITY_DOMAIN", 0x1045),
-    ("CL_DEVICE_PARTITION_TYPE", 0x1046),
-    ("CL_DEVICE_REFERENCE_COUNT", 0x1047),
-    ("CL_DEVICE_PREFERRED_INTEROP_USER_SYNC", 0x1048),
-    ("CL_DEVICE_PRINTF_BUFFER_SIZE", 0x1049),
-    ("CL_DEVICE_IMAGE_PITCH_ALIGNMENT", 0x104A),
-    ("CL_DEVICE_IMAGE_BASE_ADDRESS_ALIGNMENT", 0x104B),
-    ("CL_DEVICE_MAX_READ_WRITE_IMAGE_ARGS", 0x104C),
-    ("CL_DEVICE_MAX_GLOBAL_VARIABLE_SIZE", 0x104D),
-    ("CL_DEVICE_QUEUE_ON_DEVICE_PROPERTIES", 0x104E),
-    ("CL_DEVICE_QUEUE_ON_DEVICE_PREFERRED_SIZE", 0x104F),
-    ("CL_DEVICE_QUEUE_ON_DEVICE_MAX_SIZE", 0x1050),
-    ("CL_DEVICE_MAX_ON_DEVICE_QUEUES", 0x1051),
-    ("CL_DEVICE_MAX_ON_DEVICE_EVENTS", 0x1052),
-    ("CL_DEVICE_SVM_CAPABILITIES", 0x1053),
-    ("CL_DEVICE_GLOBAL_VARIABLE_PREFERRED_TOTAL_SIZE", 0x1054),
-    ("CL_DEVICE_MAX_PIPE_ARGS", 0x1055),
-    ("CL_DEVICE_PIPE_MAX_ACTIVE_RESERVATIONS", 0x1056),
-    ("CL_DEVICE_PIPE_MAX_PACKET_SIZE", 0x1057),
-    ("CL_DEVICE_PREFERRED_PLATFORM_ATOMIC_ALIGNMENT", 0x1058),
-    ("CL_DEVICE_PREFERRED_GLOBAL_ATOMIC_ALIGNMENT", 0x1059),
-    ("CL_DEVICE_PREFERRED_LOCAL_ATOMIC_ALIGNMENT", 0x105A),
-    ("CL_DEVICE_IL_VERSION", 0x105B),
-    ("CL_DEVICE_MAX_NUM_SUB_GROUPS", 0x105C),
-    ("CL_DEVICE_SUB_GROUP_INDEPENDENT_FORWARD_PROGRESS", 0x105D),
-    ("CL_DEVICE_NUMERIC_VERSION", 0x105E),
-    ("CL_DEVICE_EXTENSIONS_WITH_VERSION", 0x1060),
-    ("CL_DEVICE_ILS_WITH_VERSION", 0x1061),
-    ("CL_DEVICE_BUILT_IN_KERNELS_WITH_VERSION", 0x1062),
-    ("CL_DEVICE_ATOMIC_MEMORY_CAPABILITIES", 0x1063),
-    ("CL_DEVICE_ATOMIC_FENCE_CAPABILITIES", 0x1064),
-    ("CL_DEVICE_NON_UNIFORM_WORK_GROUP_SUPPORT", 0x1065),
-    ("CL_DEVICE_OPENCL_C_ALL_VERSIONS", 0x1066),
-    ("CL_DEVICE_PREFERRED_WORK_GROUP_SIZE_MULTIPLE", 0x1067),
-    ("CL_DEVICE_WORK_GROUP_COLLECTIVE_FUNCTIONS_SUPPORT", 0x1068),
-    ("CL_DEVICE_GENERIC_ADDRESS_SPACE_SUPPORT", 0x1069),
-    ("CL_DEVICE_OPENCL_C_FEATURES", 0x106F),
-    ("CL_DEVICE_DEVICE_ENQUEUE_CAPABILITIES", 0x1070),
-    ("CL_DEVICE_PIPE_SUPPORT", 0x1071),
-    ("CL_DEVICE_LATEST_CONFORMANCE_VERSION_PASSED", 0x1072),
-    ("CL_DEVICE_UUID", 0x106A),
-    ("CL_DRIVER_UUID", 0x106B),
-    ("CL_DEVICE_LUID_VALID", 0x106C),
-    ("CL_DEVICE_LUID", 0x106D),
-    ("CL_DEVICE_NODE_MASK", 0x106E),
-    ("CL_DEVICE_INTEGER_DOT_PRODUCT_CAPABILITIES", 0x1073),
-    ("CL_DEVICE_INTEGER_DOT_PRODUCT_ACCELERATION_PROPERTIES_8BIT", 0x1074),
-    ("CL_DEVICE_INTEGER_DOT_PRODUCT_ACCELERATION_PROPERTIES_4x8BIT_PACKED", 0x1075),
-    ("CL_DEVICE_SPIRV_EXTENDED_INSTRUCTION_SETS", 0x12B9),
-    ("CL_DEVICE_SPIRV_EXTENSIONS", 0x12BA),
-    ("CL_DEVICE_SPIRV_CAPABILITIES", 0x12BB),
-    ("CL_DEVICE_COMMAND_BUFFER_CAPABILITIES_KHR", 0x12A9),
-    ("CL_DEVICE_COMMAND_BUFFER_SUPPORTED_QUEUE_PROPERTIES_KHR", 0x129A),
-    ("CL_DEVICE_COMMAND_BUFFER_REQUIRED_QUEUE_PROPERTIES_KHR", 0x12AA),
-    ("CL_DEVICE_COMMAND_BUFFER_NUM_SYNC_DEVICES_KHR", 0x12AB),
-    ("CL_DEVICE_COMMAND_BUFFER_SYNC_DEVICES_KHR", 0x12AC),
-    ("CL_DEVICE_MUTABLE_DISPATCH_CAPABILITIES_KHR", 0x12B0),
-    ("CL_DEVICE_TERMINATE_CAPABILITY_KHR", 0x2031),
-    ("CL_DEVICE_MAX_NAMED_BARRIER_COUNT_KHR", 0x2035),
-    ("CL_DEVICE_OPENCL_C_NUMERIC_VERSION_KHR", 0x105F),
-    ("CL_DEVICE_PCI_BUS_INFO_KHR", 0x410F),
-    ("CL_DEVICE_EXTERNAL_MEMORY_IMPORT_HANDLE_TYPES_KHR", 0x204F),
-    ("CL_DEVICE_EXTERNAL_MEMORY_IMPORT_ASSUME_LINEAR_IMAGES_HANDLE_TYPES_KHR", 0x2052),
-    ("CL_DEVICE_SEMAPHORE_IMPORT_HANDLE_TYPES_KHR", 0x204D),
-    ("CL_DEVICE_SEMAPHORE_EXPORT_HANDLE_TYPES_KHR", 0x204E),
-    ("CL_DEVICE_SEMAPHORE_TYPES_KHR", 0x204C),
-    ("CL_DEVICE_KERNEL_CLOCK_CAPABILITIES_KHR", 0x1076),
-    ("CL_DEVICE_HALF_FP_CONFIG", 0x1033),
-    ("CL_DEVICE_SPIR_VERSIONS", 0x40E0),
-    ("CL_DEVICE_COMPUTE_CAPABILITY_MAJOR_NV", 0x4000),
-    ("CL_DEVICE_COMPUTE_CAPABILITY_MINOR_NV", 0x4001),
-    ("CL_DEVICE_REGISTERS_PER_BLOCK_NV", 0x4002),
-    ("CL_DEVICE_WARP_SIZE_NV", 0x4003),
-    ("CL_DEVICE_GPU_OVERLAP_NV", 0x4004),
-    ("CL_DEVICE_KERNEL_EXEC_TIMEOUT_NV", 0x4005),
-    ("CL_DEVICE_INTEGRATED_MEMORY_NV", 0x4006),
-    ("CL_DEVICE_PROFILING_TIMER_OFFSET_AMD", 0x4036),
-    ("CL_DEVICE_TOPOLOGY_AMD", 0x4037),
-    ("CL_DEVICE_BOARD_NAME_AMD", 0x4038),
-    ("CL_DEVICE_GLOBAL_FREE_MEMORY_AMD", 0x4039),
-    ("CL_DEVICE_SIMD_PER_COMPUTE_UNIT_AMD", 0x4040),
-    ("CL_DEVICE_SIMD_WIDTH_AMD", 0x4041),
-    ("CL_DEVICE_SIMD_INSTRUCTION_WIDTH_AMD", 0x4042),
-    ("CL_DEVICE_WAVEFRONT_WIDTH_AMD", 0x4043),
-    ("CL_DEVICE_GLOBAL_MEM_CHANNELS_AMD", 0x4044),
-    ("CL_DEVICE_GLOBAL_MEM_CHANNEL_BANKS_AMD", 0x4045),
-    ("CL_DEVICE_GLOBAL_MEM_CHANNEL_BANK_WIDTH_AMD", 0x4046),
-    ("CL_DEVICE_LOCAL_MEM_SIZE_PER_COMPUTE_UNIT_AMD", 0x4047),
-    ("CL_DEVICE_LOCAL_MEM_BANKS_AMD", 0x4048),
-    ("CL_DEVICE_THREAD_TRACE_SUPPORTED_AMD", 0x4049),
-    ("CL_DEVICE_GFXIP_MAJOR_AMD", 0x404A),
-    ("CL_DEVICE_GFXIP_MINOR_AMD", 0x404B),
-    ("CL_DEVICE_AVAILABLE_ASYNC_QUEUES_AMD", 0x404C),
-    ("CL_DEVICE_PREFERRED_WORK_GROUP_SIZE_AMD", 0x4030),
-    ("CL_DEVICE_MAX_WORK_GROUP_SIZE_AMD", 0x4031),
-    ("CL_DEVICE_PREFERRED_CONSTANT_BUFFER_SIZE_AMD", 0x4033),
-    ("CL_DEVICE_PCIE_ID_AMD", 0x4034),
-    ("CL_DEVICE_PARENT_DEVICE_EXT", 0x4054),
-    ("CL_DEVICE_PARTITION_TYPES_EXT", 0x4055),
-    ("CL_DEVICE_AFFINITY_DOMAINS_EXT", 0x4056),
-    ("CL_DEVICE_REFERENCE_COUNT_EXT", 0x4057),
-    ("CL_DEVICE_PARTITION_STYLE_EXT", 0x4058),
-    ("CL_DEVICE_CXX_FOR_OPENCL_NUMERIC_VERSION_EXT", 0x4230),
-    ("CL_DEVICE_EXT_MEM_PADDING_IN_BYTES_QCOM", 0x40A0),
-    ("CL_DEVICE_PAGE_SIZE_QCOM", 0x40A1),
-    ("CL_DEVICE_MEMORY_CAPABILITIES_IMG", 0x40D8),
-    ("CL_DEVICE_SVM_CAPABILITIES_ARM", 0x40B6),
-    ("CL_DEVICE_COMPUTE_UNITS_BITFIELD_ARM", 0x40BF),
-    ("CL_DEVICE_JOB_SLOTS_ARM", 0x41E0),
-    ("CL_DEVICE_SCHEDULING_CONTROLS_CAPABILITIES_ARM", 0x41E4),
-    ("CL_DEVICE_SUPPORTED_REGISTER_ALLOCATIONS_ARM", 0x41EB),
-    ("CL_DEVICE_MAX_WARP_COUNT_ARM", 0x41EA),
-    ("CL_DEVICE_CONTROLLED_TERMINATION_CAPABILITIES_ARM", 0x41EE),
-    ("CL_DEVICE_IP_VERSION_INTEL", 0x4250),
-    ("CL_DEVICE_ID_INTEL", 0x4251),
-    ("CL_DEVICE_NUM_SLICES_INTEL", 0x4252),
-    ("CL_DEVICE_NUM_SUB_SLICES_PER_SLICE_INTEL", 0x4253),
-    ("CL_DEVICE_NUM_EUS_PER_SUB_SLICE_INTEL", 0x4254),
-    ("CL_DEVICE_NUM_THREADS_PER_EU_INTEL", 0x4255),
-    ("CL_DEVICE_FEATURE_CAPABILITIES_INTEL", 0x4256),
-    ("CL_DEVICE_ME_VERSION_INTEL", 0x407E),
-    ("CL_DEVICE_SIMULTANEOUS_INTEROPS_INTEL", 0x4104),
-    ("CL_DEVICE_NUM_SIMULTANEOUS_INTEROPS_INTEL", 0x4105),
-    ("CL_DEVICE_SUB_GROUP_SIZES_INTEL", 0x4108),
-    ("CL_DEVICE_PLANAR_YUV_MAX_WIDTH_INTEL", 0x417E),
-    ("CL_DEVICE_PLANAR_YUV_MAX_HEIGHT_INTEL", 0x417F),
-    ("CL_DEVICE_AVC_ME_VERSION_INTEL", 0x410B),
-    ("CL_DEVICE_AVC_ME_SUPPORTS_TEXTURE_SAMPLER_USE_INTEL", 0x410C),
-    ("CL_DEVICE_AVC_ME_SUPPORTS_PREEMPTION_INTEL", 0x410D),
-    ("CL_DEVICE_HOST_MEM_CAPABILITIES_INTEL", 0x4190),
-    ("CL_DEVICE_DEVICE_MEM_CAPABILITIES_INTEL", 0x4191),
-    ("CL_DEVICE_SINGLE_DEVICE_SHARED_MEM_CAPABILITIES_INTEL", 0x4192),
-    ("CL_DEVICE_CROSS_DEVICE_SHARED_MEM_CAPABILITIES_INTEL", 0x4193),
-    ("CL_DEVICE_SHARED_SYSTEM_MEM_CAPABILITIES_INTEL", 0x4194),
-    ("CL_DEVICE_QUEUE_FAMILY_PROPERTIES_INTEL", 0x418B),
-    ("CL_DEVICE_SINGLE_FP_ATOMIC_CAPABILITIES_EXT", 0x4231),
-    ("CL_DEVICE_DOUBLE_FP_ATOMIC_CAPABILITIES_EXT", 0x4232),
-    ("CL_DEVICE_HALF_FP_ATOMIC_CAPABILITIES_EXT", 0x4233),
-    ("CL_DEVICE_QUEUE_ON_HOST_PROPERTIES", 0x102A),
-    ("CL_DEVICE_MAX_WORK_GROUP_SIZES", 0x1005),
-    ("CL_DEVICE_IL_VERSION_KHR", 0x105B),
-    ("CL_DEVICE_IMAGE_PITCH_ALIGNMENT_KHR", 0x104A),
-    ("CL_DEVICE_IMAGE_BASE_ADDRESS_ALIGNMENT_KHR", 0x104B),
-    ("CL_DEVICE_NUMERIC_VERSION_KHR", 0x105E),
-    ("CL_DEVICE_EXTENSIONS_WITH_VERSION_KHR", 0x1060),
-    ("CL_DEVICE_ILS_WITH_VERSION_KHR", 0x1061),
-    ("CL_DEVICE_BUILT_IN_KERNELS_WITH_VERSION_KHR", 0x1062),
-    ("CL_DEVICE_UUID_KHR", 0x106A),
-    ("CL_DRIVER_UUID_KHR", 0x106B),
-    ("CL_DEVICE_LUID_VALID_KHR", 0x106C),
-    ("CL_DEVICE_LUID_KHR", 0x106D),
-    ("CL_DEVICE_NODE_MASK_KHR", 0x106E),
-    ("CL_DEVICE_INTEGER_DOT_PRODUCT_CAPABILITIES_KHR", 0x1073),
-    ("CL_DEVICE_INTEGER_DOT_PRODUCT_ACCELERATION_PROPERTIES_8BIT_KHR", 0x1074),
-    ("CL_DEVICE_INTEGER_DOT_PRODUCT_ACCELERATION_PROPERTIES_4x8BIT_PACKED_KHR", 0x1075),
-    ("CL_DEVICE_SPIRV_EXTENDED_INSTRUCTION_SETS_KHR", 0x12B9),
-    ("CL_DEVICE_SPIRV_EXTENSIONS_KHR", 0x12BA),
-    ("CL_DEVICE_SPIRV_CAPABILITIES_KHR", 0x12BB),
-] };
+static NAMES: crate::Names = crate::Names {
+    c_type: "cl_device_info",
+    is_flags: false,
+    entries: &[
+        ("CL_DEVICE_TYPE", 0x1000),
+        ("CL_DEVICE_VENDOR_ID", 0x1001),
+        ("CL_DEVICE_MAX_COMPUTE_UNITS", 0x1002),
+        ("CL_DEVICE_MAX_WORK_ITEM_DIMENSIONS", 0x1003),
+        ("CL_DEVICE_MAX_WORK_GROUP_SIZE", 0x1004),
+        ("CL_DEVICE_MAX_WORK_ITEM_SIZES", 0x1005),
+        ("CL_DEVICE_PREFERRED_VECTOR_WIDTH_CHAR", 0x1006),
+        ("CL_DEVICE_PREFERRED_VECTOR_WIDTH_SHORT", 0x1007),
+        ("CL_DEVICE_PREFERRED_VECTOR_WIDTH_INT", 0x1008),
+        ("CL_DEVICE_PREFERRED_VECTOR_WIDTH_LONG", 0x1009),
+        ("CL_DEVICE_PREFERRED_VECTOR_WIDTH_FLOAT", 0x100A),
+        ("CL_DEVICE_PREFERRED_VECTOR_WIDTH_DOUBLE", 0x100B),
+        ("CL_DEVICE_MAX_CLOCK_FREQUENCY", 0x100C),
+        ("CL_DEVICE_ADDRESS_BITS", 0x100D),
+        ("CL_DEVICE_MAX_READ_IMAGE_ARGS", 0x100E),
+        ("CL_DEVICE_MAX_WRITE_IMAGE_ARGS", 0x100F),
+        ("CL_DEVICE_MAX_MEM_ALLOC_SIZE", 0x1010),
+        ("CL_DEVICE_IMAGE2D_MAX_WIDTH", 0x1011),
+        ("CL_DEVICE_IMAGE2D_MAX_HEIGHT", 0x1012),
+        ("CL_DEVICE_IMAGE3D_MAX_WIDTH", 0x1013),
+        ("CL_DEVICE_IMAGE3D_MAX_HEIGHT", 0x1014),
+        ("CL_DEVICE_IMAGE3D_MAX_DEPTH", 0x1015),
+        ("CL_DEVICE_IMAGE_SUPPORT", 0x1016),
+        ("CL_DEVICE_MAX_PARAMETER_SIZE", 0x1017),
+        ("CL_DEVICE_MAX_SAMPLERS", 0x1018),
+        ("CL_DEVICE_MEM_BASE_ADDR_ALIGN", 0x1019),
+        ("CL_DEVICE_MIN_DATA_TYPE_ALIGN_SIZE", 0x101A),
+        ("CL_DEVICE_SINGLE_FP_CONFIG", 0x101B),
+        ("CL_DEVICE_GLOBAL_MEM_CACHE_TYPE", 0x101C),
+        ("CL_DEVICE_GLOBAL_MEM_CACHELINE_SIZE", 0x101D),
+        ("CL_DEVICE_GLOBAL_MEM_CACHE_SIZE", 0x101E),
+        ("CL_DEVICE_GLOBAL_MEM_SIZE", 0x101F),
+        ("CL_DEVICE_MAX_CONSTANT_BUFFER_SIZE", 0x1020),
+        ("CL_DEVICE_MAX_CONSTANT_ARGS", 0x1021),
+        ("CL_DEVICE_LOCAL_MEM_TYPE", 0x1022),
+        ("CL_DEVICE_LOCAL_MEM_SIZE", 0x1023),
+        ("CL_DEVICE_ERROR_CORRECTION_SUPPORT", 0x1024),
+        ("CL_DEVICE_PROFILING_TIMER_RESOLUTION", 0x1025),
+        ("CL_DEVICE_ENDIAN_LITTLE", 0x1026),
+        ("CL_DEVICE_AVAILABLE", 0x1027),
+        ("CL_DEVICE_COMPILER_AVAILABLE", 0x1028),
+        ("CL_DEVICE_EXECUTION_CAPABILITIES", 0x1029),
+        ("CL_DEVICE_QUEUE_PROPERTIES", 0x102A),
+        ("CL_DEVICE_NAME", 0x102B),
+        ("CL_DEVICE_VENDOR", 0x102C),
+        ("CL_DRIVER_VERSION", 0x102D),
+        ("CL_DEVICE_PROFILE", 0x102E),
+        ("CL_DEVICE_VERSION", 0x102F),
+        ("CL_DEVICE_EXTENSIONS", 0x1030),
+        ("CL_DEVICE_PLATFORM", 0x1031),
+        ("CL_DEVICE_PREFERRED_VECTOR_WIDTH_HALF", 0x1034),
+        ("CL_DEVICE_HOST_UNIFIED_MEMORY", 0x1035),
+        ("CL_DEVICE_NATIVE_VECTOR_WIDTH_CHAR", 0x1036),
+        ("CL_DEVICE_NATIVE_VECTOR_WIDTH_SHORT", 0x1037),
+        ("CL_DEVICE_NATIVE_VECTOR_WIDTH_INT", 0x1038),
+        ("CL_DEVICE_NATIVE_VECTOR_WIDTH_LONG", 0x1039),
+        ("CL_DEVICE_NATIVE_VECTOR_WIDTH_FLOAT", 0x103A),
+        ("CL_DEVICE_NATIVE_VECTOR_WIDTH_DOUBLE", 0x103B),
+        ("CL_DEVICE_NATIVE_VECTOR_WIDTH_HALF", 0x103C),
+        ("CL_DEVICE_OPENCL_C_VERSION", 0x103D),
+        ("CL_DEVICE_DOUBLE_FP_CONFIG", 0x1032),
+        ("CL_DEVICE_LINKER_AVAILABLE", 0x103E),
+        ("CL_DEVICE_BUILT_IN_KERNELS", 0x103F),
+        ("CL_DEVICE_IMAGE_MAX_BUFFER_SIZE", 0x1040),
+        ("CL_DEVICE_IMAGE_MAX_ARRAY_SIZE", 0x1041),
+        ("CL_DEVICE_PARENT_DEVICE", 0x1042),
+        ("CL_DEVICE_PARTITION_MAX_SUB_DEVICES", 0x1043),
+        ("CL_DEVICE_PARTITION_PROPERTIES", 0x1044),
+        ("CL_DEVICE_PARTITION_AFFINITY_DOMAIN", 0x1045),
+        ("CL_DEVICE_PARTITION_TYPE", 0x1046),
+        ("CL_DEVICE_REFERENCE_COUNT", 0x1047),
+        ("CL_DEVICE_PREFERRED_INTEROP_USER_SYNC", 0x1048),
+        ("CL_DEVICE_PRINTF_BUFFER_SIZE", 0x1049),
+        ("CL_DEVICE_IMAGE_PITCH_ALIGNMENT", 0x104A),
+        ("CL_DEVICE_IMAGE_BASE_ADDRESS_ALIGNMENT", 0x104B),
+        ("CL_DEVICE_MAX_READ_WRITE_IMAGE_ARGS", 0x104C),
+        ("CL_DEVICE_MAX_GLOBAL_VARIABLE_SIZE", 0x104D),
+        ("CL_DEVICE_QUEUE_ON_DEVICE_PROPERTIES", 0x104E),
+        ("CL_DEVICE_QUEUE_ON_DEVICE_PREFERRED_SIZE", 0x104F),
+        ("CL_DEVICE_QUEUE_ON_DEVICE_MAX_SIZE", 0x1050),
+        ("CL_DEVICE_MAX_ON_DEVICE_QUEUES", 0x1051),
+        ("CL_DEVICE_MAX_ON_DEVICE_EVENTS", 0x1052),
+        ("CL_DEVICE_SVM_CAPABILITIES", 0x1053),
+        ("CL_DEVICE_GLOBAL_VARIABLE_PREFERRED_TOTAL_SIZE", 0x1054),
+        ("CL_DEVICE_MAX_PIPE_ARGS", 0x1055),
+        ("CL_DEVICE_PIPE_MAX_ACTIVE_RESERVATIONS", 0x1056),
+        ("CL_DEVICE_PIPE_MAX_PACKET_SIZE", 0x1057),
+        ("CL_DEVICE_PREFERRED_PLATFORM_ATOMIC_ALIGNMENT", 0x1058),
+        ("CL_DEVICE_PREFERRED_GLOBAL_ATOMIC_ALIGNMENT", 0x1059),
+        ("CL_DEVICE_PREFERRED_LOCAL_ATOMIC_ALIGNMENT", 0x105A),
+        ("CL_DEVICE_IL_VERSION", 0x105B),
+        ("CL_DEVICE_MAX_NUM_SUB_GROUPS", 0x105C),
+        ("CL_DEVICE_SUB_GROUP_INDEPENDENT_FORWARD_PROGRESS", 0x105D),
+        ("CL_DEVICE_NUMERIC_VERSION", 0x105E),
+        ("CL_DEVICE_EXTENSIONS_WITH_VERSION", 0x1060),
+        ("CL_DEVICE_ILS_WITH_VERSION", 0x1061),
+        ("CL_DEVICE_BUILT_IN_KERNELS_WITH_VERSION", 0x1062),
+        ("CL_DEVICE_ATOMIC_MEMORY_CAPABILITIES", 0x1063),
+        ("CL_DEVICE_ATOMIC_FENCE_CAPABILITIES", 0x1064),
+        ("CL_DEVICE_NON_UNIFORM_WORK_GROUP_SUPPORT", 0x1065),
+        ("CL_DEVICE_OPENCL_C_ALL_VERSIONS", 0x1066),
+        ("CL_DEVICE_PREFERRED_WORK_GROUP_SIZE_MULTIPLE", 0x1067),
+        ("CL_DEVICE_WORK_GROUP_COLLECTIVE_FUNCTIONS_SUPPORT", 0x1068),
+        ("CL_DEVICE_GENERIC_ADDRESS_SPACE_SUPPORT", 0x1069),
+        ("CL_DEVICE_OPENCL_C_FEATURES", 0x106F),
+        ("CL_DEVICE_DEVICE_ENQUEUE_CAPABILITIES", 0x1070),
+        ("CL_DEVICE_PIPE_SUPPORT", 0x1071),
+        ("CL_DEVICE_LATEST_CONFORMANCE_VERSION_PASSED", 0x1072),
+        ("CL_DEVICE_UUID", 0x106A),
+        ("CL_DRIVER_UUID", 0x106B),
+        ("CL_DEVICE_LUID_VALID", 0x106C),
+        ("CL_DEVICE_LUID", 0x106D),
+        ("CL_DEVICE_NODE_MASK", 0x106E),
+        ("CL_DEVICE_INTEGER_DOT_PRODUCT_CAPABILITIES", 0x1073),
+        ("CL_DEVICE_INTEGER_DOT_PRODUCT_ACCELERATION_PROPERTIES_8BIT", 0x1074),
+        ("CL_DEVICE_INTEGER_DOT_PRODUCT_ACCELERATION_PROPERTIES_4x8BIT_PACKED", 0x1075),
+        ("CL_DEVICE_SPIRV_EXTENDED_INSTRUCTION_SETS", 0x12B9),
+        ("CL_DEVICE_SPIRV_EXTENSIONS", 0x12BA),
+        ("CL_DEVICE_SPIRV_CAPABILITIES", 0x12BB),
+        ("CL_DEVICE_COMMAND_BUFFER_CAPABILITIES_KHR", 0x12A9),
+        ("CL_DEVICE_COMMAND_BUFFER_SUPPORTED_QUEUE_PROPERTIES_KHR", 0x129A),
+        ("CL_DEVICE_COMMAND_BUFFER_REQUIRED_QUEUE_PROPERTIES_KHR", 0x12AA),
+        ("CL_DEVICE_COMMAND_BUFFER_NUM_SYNC_DEVICES_KHR", 0x12AB),
+        ("CL_DEVICE_COMMAND_BUFFER_SYNC_DEVICES_KHR", 0x12AC),
+        ("CL_DEVICE_MUTABLE_DISPATCH_CAPABILITIES_KHR", 0x12B0),
+        ("CL_DEVICE_TERMINATE_CAPABILITY_KHR", 0x2031),
+        ("CL_DEVICE_MAX_NAMED_BARRIER_COUNT_KHR", 0x2035),
+        ("CL_DEVICE_OPENCL_C_NUMERIC_VERSION_KHR", 0x105F),
+        ("CL_DEVICE_PCI_BUS_INFO_KHR", 0x410F),
+        ("CL_DEVICE_EXTERNAL_MEMORY_IMPORT_HANDLE_TYPES_KHR", 0x204F),
+        (
+            "CL_DEVICE_EXTERNAL_MEMORY_IMPORT_ASSUME_LINEAR_IMAGES_HANDLE_TYPES_KHR",
+            0x2052,
+        ),
+        ("CL_DEVICE_SEMAPHORE_IMPORT_HANDLE_TYPES_KHR", 0x204D),
+        ("CL_DEVICE_SEMAPHORE_EXPORT_HANDLE_TYPES_KHR", 0x204E),
+        ("CL_DEVICE_SEMAPHORE_TYPES_KHR", 0x204C),
+        ("CL_DEVICE_KERNEL_CLOCK_CAPABILITIES_KHR", 0x1076),
+        ("CL_DEVICE_HALF_FP_CONFIG", 0x1033),
+        ("CL_DEVICE_SPIR_VERSIONS", 0x40E0),
+        ("CL_DEVICE_COMPUTE_CAPABILITY_MAJOR_NV", 0x4000),
+        ("CL_DEVICE_COMPUTE_CAPABILITY_MINOR_NV", 0x4001),
+        ("CL_DEVICE_REGISTERS_PER_BLOCK_NV", 0x4002),
+        ("CL_DEVICE_WARP_SIZE_NV", 0x4003),
+        ("CL_DEVICE_GPU_OVERLAP_NV", 0x4004),
+        ("CL_DEVICE_KERNEL_EXEC_TIMEOUT_NV", 0x4005),
+        ("CL_DEVICE_INTEGRATED_MEMORY_NV", 0x4006),
+        ("CL_DEVICE_PROFILING_TIMER_OFFSET_AMD", 0x4036),
+        ("CL_DEVICE_TOPOLOGY_AMD", 0x4037),
+        ("CL_DEVICE_BOARD_NAME_AMD", 0x4038),
+        ("CL_DEVICE_GLOBAL_FREE_MEMORY_AMD", 0x4039),
+        ("CL_DEVICE_SIMD_PER_COMPUTE_UNIT_AMD", 0x4040),
+        ("CL_DEVICE_SIMD_WIDTH_AMD", 0x4041),
+        ("CL_DEVICE_SIMD_INSTRUCTION_WIDTH_AMD", 0x4042),
+        ("CL_DEVICE_WAVEFRONT_WIDTH_AMD", 0x4043),
+        ("CL_DEVICE_GLOBAL_MEM_CHANNELS_AMD", 0x4044),
+        ("CL_DEVICE_GLOBAL_MEM_CHANNEL_BANKS_AMD", 0x4045),
+        ("CL_DEVICE_GLOBAL_MEM_CHANNEL_BANK_WIDTH_AMD", 0x4046),
+        ("CL_DEVICE_LOCAL_MEM_SIZE_PER_COMPUTE_UNIT_AMD", 0x4047),
+        ("CL_DEVICE_LOCAL_MEM_BANKS_AMD", 0x4048),
+        ("CL_DEVICE_THREAD_TRACE_SUPPORTED_AMD", 0x4049),
+        ("CL_DEVICE_GFXIP_MAJOR_AMD", 0x404A),
+        ("CL_DEVICE_GFXIP_MINOR_AMD", 0x404B),
+        ("CL_DEVICE_AVAILABLE_ASYNC_QUEUES_AMD", 0x404C),
+        ("CL_DEVICE_PREFERRED_WORK_GROUP_SIZE_AMD", 0x4030),
+        ("CL_DEVICE_MAX_WORK_GROUP_SIZE_AMD", 0x4031),
+        ("CL_DEVICE_PREFERRED_CONSTANT_BUFFER_SIZE_AMD", 0x4033),
+        ("CL_DEVICE_PCIE_ID_AMD", 0x4034),
+        ("CL_DEVICE_PARENT_DEVICE_EXT", 0x4054),
+        ("CL_DEVICE_PARTITION_TYPES_EXT", 0x4055),
+        ("CL_DEVICE_AFFINITY_DOMAINS_EXT", 0x4056),
+        ("CL_DEVICE_REFERENCE_COUNT_EXT", 0x4057),
+        ("CL_DEVICE_PARTITION_STYLE_EXT", 0x4058),
+        ("CL_DEVICE_CXX_FOR_OPENCL_NUMERIC_VERSION_EXT", 0x4230),
+        ("CL_DEVICE_EXT_MEM_PADDING_IN_BYTES_QCOM", 0x40A0),
+        ("CL_DEVICE_PAGE_SIZE_QCOM", 0x40A1),
+        ("CL_DEVICE_MEMORY_CAPABILITIES_IMG", 0x40D8),
+        ("CL_DEVICE_SVM_CAPABILITIES_ARM", 0x40B6),
+        ("CL_DEVICE_COMPUTE_UNITS_BITFIELD_ARM", 0x40BF),
+        ("CL_DEVICE_JOB_SLOTS_ARM", 0x41E0),
+        ("CL_DEVICE_SCHEDULING_CONTROLS_CAPABILITIES_ARM", 0x41E4),
+        ("CL_DEVICE_SUPPORTED_REGISTER_ALLOCATIONS_ARM", 0x41EB),
+        ("CL_DEVICE_MAX_WARP_COUNT_ARM", 0x41EA),
+        ("CL_DEVICE_CONTROLLED_TERMINATION_CAPABILITIES_ARM", 0x41EE),
+        ("CL_DEVICE_IP_VERSION_INTEL", 0x4250),
+        ("CL_DEVICE_ID_INTEL", 0x4251),
+        ("CL_DEVICE_NUM_SLICES_INTEL", 0x4252),
+        ("CL_DEVICE_NUM_SUB_SLICES_PER_SLICE_INTEL", 0x4253),
+        ("CL_DEVICE_NUM_EUS_PER_SUB_SLICE_INTEL", 0x4254),
+        ("CL_DEVICE_NUM_THREADS_PER_EU_INTEL", 0x4255),
+        ("CL_DEVICE_FEATURE_CAPABILITIES_INTEL", 0x4256),
+        ("CL_DEVICE_ME_VERSION_INTEL", 0x407E),
+        ("CL_DEVICE_SIMULTANEOUS_INTEROPS_INTEL", 0x4104),
+        ("CL_DEVICE_NUM_SIMULTANEOUS_INTEROPS_INTEL", 0x4105),
+        ("CL_DEVICE_SUB_GROUP_SIZES_INTEL", 0x4108),
+        ("CL_DEVICE_PLANAR_YUV_MAX_WIDTH_INTEL", 0x417E),
+        ("CL_DEVICE_PLANAR_YUV_MAX_HEIGHT_INTEL", 0x417F),
+        ("CL_DEVICE_AVC_ME_VERSION_INTEL", 0x410B),
+        ("CL_DEVICE_AVC_ME_SUPPORTS_TEXTURE_SAMPLER_USE_INTEL", 0x410C),
+        ("CL_DEVICE_AVC_ME_SUPPORTS_PREEMPTION_INTEL", 0x410D),
+        ("CL_DEVICE_HOST_MEM_CAPABILITIES_INTEL", 0x4190),
+        ("CL_DEVICE_DEVICE_MEM_CAPABILITIES_INTEL", 0x4191),
+        ("CL_DEVICE_SINGLE_DEVICE_SHARED_MEM_CAPABILITIES_INTEL", 0x4192),
+        ("CL_DEVICE_CROSS_DEVICE_SHARED_MEM_CAPABILITIES_INTEL", 0x4193),
+        ("CL_DEVICE_SHARED_SYSTEM_MEM_CAPABILITIES_INTEL", 0x4194),
+        ("CL_DEVICE_QUEUE_FAMILY_PROPERTIES_INTEL", 0x418B),
+        ("CL_DEVICE_SINGLE_FP_ATOMIC_CAPABILITIES_EXT", 0x4231),
+        ("CL_DEVICE_DOUBLE_FP_ATOMIC_CAPABILITIES_EXT", 0x4232),
+        ("CL_DEVICE_HALF_FP_ATOMIC_CAPABILITIES_EXT", 0x4233),
+        ("CL_DEVICE_QUEUE_ON_HOST_PROPERTIES", 0x102A),
+        ("CL_DEVICE_MAX_WORK_GROUP_SIZES", 0x1005),
+        ("CL_DEVICE_IL_VERSION_KHR", 0x105B),
+        ("CL_DEVICE_IMAGE_PITCH_ALIGNMENT_KHR", 0x104A),
+        ("CL_DEVICE_IMAGE_BASE_ADDRESS_ALIGNMENT_KHR", 0x104B),
+        ("CL_DEVICE_NUMERIC_VERSION_KHR", 0x105E),
+        ("CL_DEVICE_EXTENSIONS_WITH_VERSION_KHR", 0x1060),
+        ("CL_DEVICE_ILS_WITH_VERSION_KHR", 0x1061),
+        ("CL_DEVICE_BUILT_IN_KERNELS_WITH_VERSION_KHR", 0x1062),
+        ("CL_DEVICE_UUID_KHR", 0x106A),
+        ("CL_DRIVER_UUID_KHR", 0x106B),
+        ("CL_DEVICE_LUID_VALID_KHR", 0x106C),
+        ("CL_DEVICE_LUID_KHR", 0x106D),
+        ("CL_DEVICE_NODE_MASK_KHR", 0x106E),
+        ("CL_DEVICE_INTEGER_DOT_PRODUCT_CAPABILITIES_KHR", 0x1073),
+        ("CL_DEVICE_INTEGER_DOT_PRODUCT_ACCELERATION_PROPERTIES_8BIT_KHR", 0x1074),
+        (
+            "CL_DEVICE_INTEGER_DOT_PRODUCT_ACCELERATION_PROPERTIES_4x8BIT_PACKED_KHR",
+            0x1075,
+        ),
+        ("CL_DEVICE_SPIRV_EXTENDED_INSTRUCTION_SETS_KHR", 0x12B9),
+        ("CL_DEVICE_SPIRV_EXTENSIONS_KHR", 0x12BA),
+        ("CL_DEVICE_SPIRV_CAPABILITIES_KHR", 0x12BB),
+    ],
+};
 
 pub(crate) mod raw {
     use crate::sys::types::*;
-
-    /// [OpenCL 1.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_TYPE)
+    /// Whether it is a CPU, a GPU, an accelerator or a custom device. [OpenCL 1.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_TYPE)
     pub const CL_DEVICE_TYPE: cl_device_info = 0x1000;
-    /// [OpenCL 1.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_VENDOR_ID)
+    /// The vendor's PCI id, or a number that Khronos gave it. [OpenCL 1.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_VENDOR_ID)
     pub const CL_DEVICE_VENDOR_ID: cl_device_info = 0x1001;
-    /// [OpenCL 1.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_MAX_COMPUTE_UNITS)
+    /// How many compute units it has. A work-group runs on one. [OpenCL 1.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_MAX_COMPUTE_UNITS)
     pub const CL_DEVICE_MAX_COMPUTE_UNITS: cl_device_info = 0x1002;
-    /// [OpenCL 1.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_MAX_WORK_ITEM_DIMENSIONS)
+    /// The most dimensions that a range can have. [OpenCL 1.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_MAX_WORK_ITEM_DIMENSIONS)
     pub const CL_DEVICE_MAX_WORK_ITEM_DIMENSIONS: cl_device_info = 0x1003;
-    /// [OpenCL 1.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_MAX_WORK_GROUP_SIZE)
+    /// The most work-items in a work-group. A kernel's own limit may be lower. [OpenCL 1.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_MAX_WORK_GROUP_SIZE)
     pub const CL_DEVICE_MAX_WORK_GROUP_SIZE: cl_device_info = 0x1004;
-    /// [OpenCL 1.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_MAX_WORK_ITEM_SIZES)
+    /// The largest size of a work-group in each dimension. [OpenCL 1.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_MAX_WORK_ITEM_SIZES)
     pub const CL_DEVICE_MAX_WORK_ITEM_SIZES: cl_device_info = 0x1005;
-    /// [OpenCL 1.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_PREFERRED_VECTOR_WIDTH_CHAR)
+    /// The width of `char` vectors that kernels should use. [OpenCL 1.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_PREFERRED_VECTOR_WIDTH_CHAR)
     pub const CL_DEVICE_PREFERRED_VECTOR_WIDTH_CHAR: cl_device_info = 0x1006;
-    /// [OpenCL 1.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_PREFERRED_VECTOR_WIDTH_SHORT)
+    /// The width of `short` vectors that kernels should use. [OpenCL 1.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_PREFERRED_VECTOR_WIDTH_SHORT)
     pub const CL_DEVICE_PREFERRED_VECTOR_WIDTH_SHORT: cl_device_info = 0x1007;
-    /// [OpenCL 1.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_PREFERRED_VECTOR_WIDTH_INT)
+    /// The width of `int` vectors that kernels should use. [OpenCL 1.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_PREFERRED_VECTOR_WIDTH_INT)
     pub const CL_DEVICE_PREFERRED_VECTOR_WIDTH_INT: cl_device_info = 0x1008;
-    /// [OpenCL 1.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_PREFERRED_VECTOR_WIDTH_LONG)
+    /// The width of `long` vectors that kernels should use, or 0 if the type is missing. [OpenCL 1.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_PREFERRED_VECTOR_WIDTH_LONG)
     pub const CL_DEVICE_PREFERRED_VECTOR_WIDTH_LONG: cl_device_info = 0x1009;
-    /// [OpenCL 1.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_PREFERRED_VECTOR_WIDTH_FLOAT)
+    /// The width of `float` vectors that kernels should use. [OpenCL 1.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_PREFERRED_VECTOR_WIDTH_FLOAT)
     pub const CL_DEVICE_PREFERRED_VECTOR_WIDTH_FLOAT: cl_device_info = 0x100A;
-    /// [OpenCL 1.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_PREFERRED_VECTOR_WIDTH_DOUBLE)
+    /// The width of `double` vectors that kernels should use, or 0 if the type is missing. [OpenCL 1.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_PREFERRED_VECTOR_WIDTH_DOUBLE)
     pub const CL_DEVICE_PREFERRED_VECTOR_WIDTH_DOUBLE: cl_device_info = 0x100B;
-    /// [OpenCL 1.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_MAX_CLOCK_FREQUENCY)
+    /// Its highest clock rate, in MHz. [OpenCL 1.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_MAX_CLOCK_FREQUENCY)
     pub const CL_DEVICE_MAX_CLOCK_FREQUENCY: cl_device_info = 0x100C;
-    /// [OpenCL 1.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_ADDRESS_BITS)
+    /// The width of a global pointer in kernels: 32 or 64. [OpenCL 1.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_ADDRESS_BITS)
     pub const CL_DEVICE_ADDRESS_BITS: cl_device_info = 0x100D;
-    /// [OpenCL 1.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_MAX_READ_IMAGE_ARGS)
+    /// The most `read_only` images that a kernel can take. [OpenCL 1.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_MAX_READ_IMAGE_ARGS)
     pub const CL_DEVICE_MAX_READ_IMAGE_ARGS: cl_device_info = 0x100E;
-    /// [OpenCL 1.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_MAX_WRITE_IMAGE_ARGS)
+    /// The most `write_only` images that a kernel can take. [OpenCL 1.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_MAX_WRITE_IMAGE_ARGS)
     pub const CL_DEVICE_MAX_WRITE_IMAGE_ARGS: cl_device_info = 0x100F;
-    /// [OpenCL 1.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_MAX_MEM_ALLOC_SIZE)
+    /// The size of the largest memory object, in bytes. [OpenCL 1.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_MAX_MEM_ALLOC_SIZE)
     pub const CL_DEVICE_MAX_MEM_ALLOC_SIZE: cl_device_info = 0x1010;
-    /// [OpenCL 1.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_IMAGE2D_MAX_WIDTH)
+    /// The greatest width of a 1D or 2D image, in pixels. [OpenCL 1.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_IMAGE2D_MAX_WIDTH)
     pub const CL_DEVICE_IMAGE2D_MAX_WIDTH: cl_device_info = 0x1011;
-    /// [OpenCL 1.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_IMAGE2D_MAX_HEIGHT)
+    /// The greatest height of a 2D image, in pixels. [OpenCL 1.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_IMAGE2D_MAX_HEIGHT)
     pub const CL_DEVICE_IMAGE2D_MAX_HEIGHT: cl_device_info = 0x1012;
-    /// [OpenCL 1.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_IMAGE3D_MAX_WIDTH)
+    /// The greatest width of a 3D image, in pixels. [OpenCL 1.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_IMAGE3D_MAX_WIDTH)
     pub const CL_DEVICE_IMAGE3D_MAX_WIDTH: cl_device_info = 0x1013;
-    /// [OpenCL 1.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_IMAGE3D_MAX_HEIGHT)
+    /// The greatest height of a 3D image, in pixels. [OpenCL 1.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_IMAGE3D_MAX_HEIGHT)
     pub const CL_DEVICE_IMAGE3D_MAX_HEIGHT: cl_device_info = 0x1014;
-    /// [OpenCL 1.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_IMAGE3D_MAX_DEPTH)
+    /// The greatest depth of a 3D image, in pixels. [OpenCL 1.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_IMAGE3D_MAX_DEPTH)
     pub const CL_DEVICE_IMAGE3D_MAX_DEPTH: cl_device_info = 0x1015;
-    /// [OpenCL 1.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_IMAGE_SUPPORT)
+    /// Whether it has images and samplers at all. [OpenCL 1.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_IMAGE_SUPPORT)
     pub const CL_DEVICE_IMAGE_SUPPORT: cl_device_info = 0x1016;
-    /// [OpenCL 1.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_MAX_PARAMETER_SIZE)
+    /// The most bytes that a kernel's arguments can take together. [OpenCL 1.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_MAX_PARAMETER_SIZE)
     pub const CL_DEVICE_MAX_PARAMETER_SIZE: cl_device_info = 0x1017;
-    /// [OpenCL 1.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_MAX_SAMPLERS)
+    /// The most samplers that a kernel can use. [OpenCL 1.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_MAX_SAMPLERS)
     pub const CL_DEVICE_MAX_SAMPLERS: cl_device_info = 0x1018;
-    /// [OpenCL 1.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_MEM_BASE_ADDR_ALIGN)
+    /// The alignment of a sub-buffer's offset, in bits. [OpenCL 1.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_MEM_BASE_ADDR_ALIGN)
     pub const CL_DEVICE_MEM_BASE_ADDR_ALIGN: cl_device_info = 0x1019;
-    /// [OpenCL 1.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_MIN_DATA_TYPE_ALIGN_SIZE)
+    /// An alignment in bytes that suits every type. OpenCL 1.2 deprecated it. [OpenCL 1.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_MIN_DATA_TYPE_ALIGN_SIZE)
     pub const CL_DEVICE_MIN_DATA_TYPE_ALIGN_SIZE: cl_device_info = 0x101A;
-    /// [OpenCL 1.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_SINGLE_FP_CONFIG)
+    /// What `float` arithmetic has: denormals, infinities, rounding modes and fused multiply-add. [OpenCL 1.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_SINGLE_FP_CONFIG)
     pub const CL_DEVICE_SINGLE_FP_CONFIG: cl_device_info = 0x101B;
-    /// [OpenCL 1.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_GLOBAL_MEM_CACHE_TYPE)
+    /// Whether global memory is cached for reading, for writing too, or not at all. [OpenCL 1.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_GLOBAL_MEM_CACHE_TYPE)
     pub const CL_DEVICE_GLOBAL_MEM_CACHE_TYPE: cl_device_info = 0x101C;
-    /// [OpenCL 1.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_GLOBAL_MEM_CACHELINE_SIZE)
+    /// The size of a line of that cache, in bytes. [OpenCL 1.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_GLOBAL_MEM_CACHELINE_SIZE)
     pub const CL_DEVICE_GLOBAL_MEM_CACHELINE_SIZE: cl_device_info = 0x101D;
-    /// [OpenCL 1.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_GLOBAL_MEM_CACHE_SIZE)
+    /// The size of global memory's cache, in bytes. [OpenCL 1.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_GLOBAL_MEM_CACHE_SIZE)
     pub const CL_DEVICE_GLOBAL_MEM_CACHE_SIZE: cl_device_info = 0x101E;
-    /// [OpenCL 1.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_GLOBAL_MEM_SIZE)
+    /// The size of global memory, in bytes. [OpenCL 1.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_GLOBAL_MEM_SIZE)
     pub const CL_DEVICE_GLOBAL_MEM_SIZE: cl_device_info = 0x101F;
-    /// [OpenCL 1.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_MAX_CONSTANT_BUFFER_SIZE)
+    /// The size of the largest buffer that can be passed as `constant`, in bytes. [OpenCL 1.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_MAX_CONSTANT_BUFFER_SIZE)
     pub const CL_DEVICE_MAX_CONSTANT_BUFFER_SIZE: cl_device_info = 0x1020;
-    /// [OpenCL 1.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_MAX_CONSTANT_ARGS)
+    /// The most `constant` pointers that a kernel can take. [OpenCL 1.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_MAX_CONSTANT_ARGS)
     pub const CL_DEVICE_MAX_CONSTANT_ARGS: cl_device_info = 0x1021;
-    /// [OpenCL 1.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_LOCAL_MEM_TYPE)
+    /// Whether local memory is hardware of its own, or a part of global memory. [OpenCL 1.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_LOCAL_MEM_TYPE)
     pub const CL_DEVICE_LOCAL_MEM_TYPE: cl_device_info = 0x1022;
-    /// [OpenCL 1.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_LOCAL_MEM_SIZE)
+    /// The local memory that a work-group can use, in bytes. [OpenCL 1.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_LOCAL_MEM_SIZE)
     pub const CL_DEVICE_LOCAL_MEM_SIZE: cl_device_info = 0x1023;
-    /// [OpenCL 1.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_ERROR_CORRECTION_SUPPORT)
+    /// Whether its global and constant memory correct their errors. [OpenCL 1.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_ERROR_CORRECTION_SUPPORT)
     pub const CL_DEVICE_ERROR_CORRECTION_SUPPORT: cl_device_info = 0x1024;
-    /// [OpenCL 1.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_PROFILING_TIMER_RESOLUTION)
+    /// The tick of the clock that times commands, in nanoseconds. [OpenCL 1.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_PROFILING_TIMER_RESOLUTION)
     pub const CL_DEVICE_PROFILING_TIMER_RESOLUTION: cl_device_info = 0x1025;
-    /// [OpenCL 1.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_ENDIAN_LITTLE)
+    /// Whether it stores the low byte first. [OpenCL 1.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_ENDIAN_LITTLE)
     pub const CL_DEVICE_ENDIAN_LITTLE: cl_device_info = 0x1026;
-    /// [OpenCL 1.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_AVAILABLE)
+    /// Whether it can run commands now. [OpenCL 1.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_AVAILABLE)
     pub const CL_DEVICE_AVAILABLE: cl_device_info = 0x1027;
-    /// [OpenCL 1.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_COMPILER_AVAILABLE)
+    /// Whether programs can be compiled for it. [OpenCL 1.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_COMPILER_AVAILABLE)
     pub const CL_DEVICE_COMPILER_AVAILABLE: cl_device_info = 0x1028;
-    /// [OpenCL 1.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_EXECUTION_CAPABILITIES)
+    /// Whether it runs host functions as well as kernels. [OpenCL 1.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_EXECUTION_CAPABILITIES)
     pub const CL_DEVICE_EXECUTION_CAPABILITIES: cl_device_info = 0x1029;
-    /// [OpenCL 1.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_QUEUE_PROPERTIES)
+    /// The flags that its host queues can have. OpenCL 2.0 renamed it `CL_DEVICE_QUEUE_ON_HOST_PROPERTIES`. [OpenCL 1.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_QUEUE_PROPERTIES)
     pub const CL_DEVICE_QUEUE_PROPERTIES: cl_device_info = 0x102A;
-    /// [OpenCL 2.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_QUEUE_ON_HOST_PROPERTIES)
+    /// The flags that its host queues can have. [OpenCL 2.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_QUEUE_ON_HOST_PROPERTIES)
     #[cfg(feature = "CL_VERSION_2_0")]
     pub const CL_DEVICE_QUEUE_ON_HOST_PROPERTIES: cl_device_info = 0x102A;
-    /// [OpenCL 1.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_NAME)
+    /// The device's name. [OpenCL 1.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_NAME)
     pub const CL_DEVICE_NAME: cl_device_info = 0x102B;
-    /// [OpenCL 1.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_VENDOR)
+    /// Who made the device. [OpenCL 1.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_VENDOR)
     pub const CL_DEVICE_VENDOR: cl_device_info = 0x102C;
-    /// [OpenCL 1.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DRIVER_VERSION)
+    /// The driver's own version, in a form of the vendor's choice. [OpenCL 1.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DRIVER_VERSION)
     pub const CL_DRIVER_VERSION: cl_device_info = 0x102D;
-    /// [OpenCL 1.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_PROFILE)
+    /// `FULL_PROFILE`, or `EMBEDDED_PROFILE` for a device with fewer guarantees. [OpenCL 1.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_PROFILE)
     pub const CL_DEVICE_PROFILE: cl_device_info = 0x102E;
-    /// [OpenCL 1.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_VERSION)
+    /// `OpenCL`, the major and minor version, and then the vendor's own text. [OpenCL 1.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_VERSION)
     pub const CL_DEVICE_VERSION: cl_device_info = 0x102F;
-    /// [OpenCL 1.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_EXTENSIONS)
+    /// Its extensions, with spaces between. [OpenCL 1.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_EXTENSIONS)
     pub const CL_DEVICE_EXTENSIONS: cl_device_info = 0x1030;
-    /// [OpenCL 1.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_PLATFORM)
+    /// The platform that it belongs to. [OpenCL 1.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_PLATFORM)
     pub const CL_DEVICE_PLATFORM: cl_device_info = 0x1031;
-    /// [OpenCL 1.2, cl_khr_fp64](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_DOUBLE_FP_CONFIG)
+    /// What `double` arithmetic has, or 0 if the type is missing. [OpenCL 1.2, cl_khr_fp64](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_DOUBLE_FP_CONFIG)
     pub const CL_DEVICE_DOUBLE_FP_CONFIG: cl_device_info = 0x1032;
-    /// [OpenCL 1.1](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_PREFERRED_VECTOR_WIDTH_HALF)
+    /// The width of `half` vectors that kernels should use, or 0 if the type is missing. [OpenCL 1.1](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_PREFERRED_VECTOR_WIDTH_HALF)
     #[cfg(feature = "CL_VERSION_1_1")]
     pub const CL_DEVICE_PREFERRED_VECTOR_WIDTH_HALF: cl_device_info = 0x1034;
-    /// [OpenCL 1.1](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_HOST_UNIFIED_MEMORY)
+    /// Whether it shares its memory with the host. [OpenCL 1.1](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_HOST_UNIFIED_MEMORY)
     #[cfg(feature = "CL_VERSION_1_1")]
     pub const CL_DEVICE_HOST_UNIFIED_MEMORY: cl_device_info = 0x1035;
-    /// [OpenCL 1.1](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_NATIVE_VECTOR_WIDTH_CHAR)
+    /// How many `char` values fit the hardware's vectors. [OpenCL 1.1](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_NATIVE_VECTOR_WIDTH_CHAR)
     #[cfg(feature = "CL_VERSION_1_1")]
     pub const CL_DEVICE_NATIVE_VECTOR_WIDTH_CHAR: cl_device_info = 0x1036;
-    /// [OpenCL 1.1](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_NATIVE_VECTOR_WIDTH_SHORT)
+    /// How many `short` values fit the hardware's vectors. [OpenCL 1.1](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_NATIVE_VECTOR_WIDTH_SHORT)
     #[cfg(feature = "CL_VERSION_1_1")]
     pub const CL_DEVICE_NATIVE_VECTOR_WIDTH_SHORT: cl_device_info = 0x1037;
-    /// [OpenCL 1.1](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_NATIVE_VECTOR_WIDTH_INT)
+    /// How many `int` values fit the hardware's vectors. [OpenCL 1.1](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_NATIVE_VECTOR_WIDTH_INT)
     #[cfg(feature = "CL_VERSION_1_1")]
     pub const CL_DEVICE_NATIVE_VECTOR_WIDTH_INT: cl_device_info = 0x1038;
-    /// [OpenCL 1.1](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_NATIVE_VECTOR_WIDTH_LONG)
+    /// How many `long` values fit the hardware's vectors, or 0 if the type is missing. [OpenCL 1.1](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_NATIVE_VECTOR_WIDTH_LONG)
     #[cfg(feature = "CL_VERSION_1_1")]
     pub const CL_DEVICE_NATIVE_VECTOR_WIDTH_LONG: cl_device_info = 0x1039;
-    /// [OpenCL 1.1](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_NATIVE_VECTOR_WIDTH_FLOAT)
+    /// How many `float` values fit the hardware's vectors. [OpenCL 1.1](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_NATIVE_VECTOR_WIDTH_FLOAT)
     #[cfg(feature = "CL_VERSION_1_1")]
     pub const CL_DEVICE_NATIVE_VECTOR_WIDTH_FLOAT: cl_device_info = 0x103A;
-    /// [OpenCL 1.1](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_NATIVE_VECTOR_WIDTH_DOUBLE)
+    /// How many `double` values fit the hardware's vectors, or 0 if the type is missing. [OpenCL 1.1](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_NATIVE_VECTOR_WIDTH_DOUBLE)
     #[cfg(feature = "CL_VERSION_1_1")]
     pub const CL_DEVICE_NATIVE_VECTOR_WIDTH_DOUBLE: cl_device_info = 0x103B;
-    /// [OpenCL 1.1](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_NATIVE_VECTOR_WIDTH_HALF)
+    /// How many `half` values fit the hardware's vectors, or 0 if the type is missing. [OpenCL 1.1](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_NATIVE_VECTOR_WIDTH_HALF)
     #[cfg(feature = "CL_VERSION_1_1")]
     pub const CL_DEVICE_NATIVE_VECTOR_WIDTH_HALF: cl_device_info = 0x103C;
-    /// [OpenCL 1.1](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_OPENCL_C_VERSION)
+    /// The newest OpenCL C that it has with all that came before. OpenCL 3.0 deprecated it. [OpenCL 1.1](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_OPENCL_C_VERSION)
     #[cfg(feature = "CL_VERSION_1_1")]
     pub const CL_DEVICE_OPENCL_C_VERSION: cl_device_info = 0x103D;
-    /// [OpenCL 1.2](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_LINKER_AVAILABLE)
+    /// Whether programs can be linked for it. [OpenCL 1.2](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_LINKER_AVAILABLE)
     #[cfg(feature = "CL_VERSION_1_2")]
     pub const CL_DEVICE_LINKER_AVAILABLE: cl_device_info = 0x103E;
-    /// [OpenCL 1.2](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_BUILT_IN_KERNELS)
+    /// The names of its built-in kernels, with semicolons between. [OpenCL 1.2](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_BUILT_IN_KERNELS)
     #[cfg(feature = "CL_VERSION_1_2")]
     pub const CL_DEVICE_BUILT_IN_KERNELS: cl_device_info = 0x103F;
-    /// [OpenCL 1.2](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_IMAGE_MAX_BUFFER_SIZE)
+    /// The most pixels in a 1D image made from a buffer. [OpenCL 1.2](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_IMAGE_MAX_BUFFER_SIZE)
     #[cfg(feature = "CL_VERSION_1_2")]
     pub const CL_DEVICE_IMAGE_MAX_BUFFER_SIZE: cl_device_info = 0x1040;
-    /// [OpenCL 1.2](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_IMAGE_MAX_ARRAY_SIZE)
+    /// The most images in an image array. [OpenCL 1.2](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_IMAGE_MAX_ARRAY_SIZE)
     #[cfg(feature = "CL_VERSION_1_2")]
     pub const CL_DEVICE_IMAGE_MAX_ARRAY_SIZE: cl_device_info = 0x1041;
-    /// [OpenCL 1.2](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_PARENT_DEVICE)
+    /// The device that it was split from, or null for a root device. [OpenCL 1.2](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_PARENT_DEVICE)
     #[cfg(feature = "CL_VERSION_1_2")]
     pub const CL_DEVICE_PARENT_DEVICE: cl_device_info = 0x1042;
-    /// [OpenCL 1.2](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_PARTITION_MAX_SUB_DEVICES)
+    /// The most sub-devices that it can be split into. [OpenCL 1.2](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_PARTITION_MAX_SUB_DEVICES)
     #[cfg(feature = "CL_VERSION_1_2")]
     pub const CL_DEVICE_PARTITION_MAX_SUB_DEVICES: cl_device_info = 0x1043;
-    /// [OpenCL 1.2](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_PARTITION_PROPERTIES)
+    /// The ways in which it can be split. A lone 0 means none. [OpenCL 1.2](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_PARTITION_PROPERTIES)
     #[cfg(feature = "CL_VERSION_1_2")]
     pub const CL_DEVICE_PARTITION_PROPERTIES: cl_device_info = 0x1044;
-    /// [OpenCL 1.2](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_PARTITION_AFFINITY_DOMAIN)
+    /// The caches and NUMA nodes along which it can be split. [OpenCL 1.2](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_PARTITION_AFFINITY_DOMAIN)
     #[cfg(feature = "CL_VERSION_1_2")]
     pub const CL_DEVICE_PARTITION_AFFINITY_DOMAIN: cl_device_info = 0x1045;
-    /// [OpenCL 1.2](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_PARTITION_TYPE)
+    /// The property list that made this sub-device. [OpenCL 1.2](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_PARTITION_TYPE)
     #[cfg(feature = "CL_VERSION_1_2")]
     pub const CL_DEVICE_PARTITION_TYPE: cl_device_info = 0x1046;
-    /// [OpenCL 1.2](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_REFERENCE_COUNT)
+    /// How many references it has. This is for finding leaks: another thread may change it at once. [OpenCL 1.2](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_REFERENCE_COUNT)
     #[cfg(feature = "CL_VERSION_1_2")]
     pub const CL_DEVICE_REFERENCE_COUNT: cl_device_info = 0x1047;
-    /// [OpenCL 1.2](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_PREFERRED_INTEROP_USER_SYNC)
+    /// Whether it is faster when the program itself synchronises with a graphics API. [OpenCL 1.2](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_PREFERRED_INTEROP_USER_SYNC)
     #[cfg(feature = "CL_VERSION_1_2")]
     pub const CL_DEVICE_PREFERRED_INTEROP_USER_SYNC: cl_device_info = 0x1048;
-    /// [OpenCL 1.2](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_PRINTF_BUFFER_SIZE)
+    /// The most bytes that one launch can print. [OpenCL 1.2](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_PRINTF_BUFFER_SIZE)
     #[cfg(feature = "CL_VERSION_1_2")]
     pub const CL_DEVICE_PRINTF_BUFFER_SIZE: cl_device_info = 0x1049;
-    /// [OpenCL 2.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_IMAGE_PITCH_ALIGNMENT)
+    /// The alignment of the rows of a 2D image made from a buffer, in pixels. [OpenCL 2.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_IMAGE_PITCH_ALIGNMENT)
     #[cfg(feature = "CL_VERSION_2_0")]
     pub const CL_DEVICE_IMAGE_PITCH_ALIGNMENT: cl_device_info = 0x104A;
-    /// [OpenCL 2.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_IMAGE_BASE_ADDRESS_ALIGNMENT)
+    /// The alignment of the host memory behind a 2D image made from a buffer, in pixels. [OpenCL 2.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_IMAGE_BASE_ADDRESS_ALIGNMENT)
     #[cfg(feature = "CL_VERSION_2_0")]
     pub const CL_DEVICE_IMAGE_BASE_ADDRESS_ALIGNMENT: cl_device_info = 0x104B;
-    /// [OpenCL 2.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_MAX_READ_WRITE_IMAGE_ARGS)
+    /// The most `write_only` and `read_write` images that a kernel can take, or 0 without `read_write`. [OpenCL 2.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_MAX_READ_WRITE_IMAGE_ARGS)
     #[cfg(feature = "CL_VERSION_2_0")]
     pub const CL_DEVICE_MAX_READ_WRITE_IMAGE_ARGS: cl_device_info = 0x104C;
-    /// [OpenCL 2.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_MAX_GLOBAL_VARIABLE_SIZE)
+    /// The size of the largest global variable of a program in bytes, or 0 if there can be none. [OpenCL 2.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_MAX_GLOBAL_VARIABLE_SIZE)
     #[cfg(feature = "CL_VERSION_2_0")]
     pub const CL_DEVICE_MAX_GLOBAL_VARIABLE_SIZE: cl_device_info = 0x104D;
-    /// [OpenCL 2.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_QUEUE_ON_DEVICE_PROPERTIES)
+    /// The flags that its on-device queues can have. [OpenCL 2.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_QUEUE_ON_DEVICE_PROPERTIES)
     #[cfg(feature = "CL_VERSION_2_0")]
     pub const CL_DEVICE_QUEUE_ON_DEVICE_PROPERTIES: cl_device_info = 0x104E;
-    /// [OpenCL 2.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_QUEUE_ON_DEVICE_PREFERRED_SIZE)
+    /// The best size for an on-device queue, in bytes. [OpenCL 2.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_QUEUE_ON_DEVICE_PREFERRED_SIZE)
     #[cfg(feature = "CL_VERSION_2_0")]
     pub const CL_DEVICE_QUEUE_ON_DEVICE_PREFERRED_SIZE: cl_device_info = 0x104F;
-    /// [OpenCL 2.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_QUEUE_ON_DEVICE_MAX_SIZE)
+    /// The size of the largest on-device queue, in bytes. [OpenCL 2.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_QUEUE_ON_DEVICE_MAX_SIZE)
     #[cfg(feature = "CL_VERSION_2_0")]
     pub const CL_DEVICE_QUEUE_ON_DEVICE_MAX_SIZE: cl_device_info = 0x1050;
-    /// [OpenCL 2.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_MAX_ON_DEVICE_QUEUES)
+    /// The most on-device queues that it can have in one context. [OpenCL 2.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_MAX_ON_DEVICE_QUEUES)
     #[cfg(feature = "CL_VERSION_2_0")]
     pub const CL_DEVICE_MAX_ON_DEVICE_QUEUES: cl_device_info = 0x1051;
-    /// [OpenCL 2.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_MAX_ON_DEVICE_EVENTS)
+    /// The most events that an on-device queue can have in use. [OpenCL 2.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_MAX_ON_DEVICE_EVENTS)
     #[cfg(feature = "CL_VERSION_2_0")]
     pub const CL_DEVICE_MAX_ON_DEVICE_EVENTS: cl_device_info = 0x1052;
-    /// [OpenCL 2.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_SVM_CAPABILITIES)
+    /// The kinds of shared virtual memory that it has, if any. [OpenCL 2.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_SVM_CAPABILITIES)
     #[cfg(feature = "CL_VERSION_2_0")]
     pub const CL_DEVICE_SVM_CAPABILITIES: cl_device_info = 0x1053;
-    /// [OpenCL 2.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_GLOBAL_VARIABLE_PREFERRED_TOTAL_SIZE)
+    /// How many bytes of global variables a program can have before they get slower. [OpenCL 2.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_GLOBAL_VARIABLE_PREFERRED_TOTAL_SIZE)
     #[cfg(feature = "CL_VERSION_2_0")]
     pub const CL_DEVICE_GLOBAL_VARIABLE_PREFERRED_TOTAL_SIZE: cl_device_info = 0x1054;
-    /// [OpenCL 2.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_MAX_PIPE_ARGS)
+    /// The most pipes that a kernel can take. [OpenCL 2.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_MAX_PIPE_ARGS)
     #[cfg(feature = "CL_VERSION_2_0")]
     pub const CL_DEVICE_MAX_PIPE_ARGS: cl_device_info = 0x1055;
-    /// [OpenCL 2.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_PIPE_MAX_ACTIVE_RESERVATIONS)
+    /// The most reservations that a work-item can hold on one pipe. [OpenCL 2.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_PIPE_MAX_ACTIVE_RESERVATIONS)
     #[cfg(feature = "CL_VERSION_2_0")]
     pub const CL_DEVICE_PIPE_MAX_ACTIVE_RESERVATIONS: cl_device_info = 0x1056;
-    /// [OpenCL 2.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_PIPE_MAX_PACKET_SIZE)
+    /// The size of the largest packet of a pipe, in bytes. [OpenCL 2.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_PIPE_MAX_PACKET_SIZE)
     #[cfg(feature = "CL_VERSION_2_0")]
     pub const CL_DEVICE_PIPE_MAX_PACKET_SIZE: cl_device_info = 0x1057;
-    /// [OpenCL 2.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_PREFERRED_PLATFORM_ATOMIC_ALIGNMENT)
+    /// The best alignment in bytes for atomics in fine-grained shared memory. 0 means their own size. [OpenCL 2.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_PREFERRED_PLATFORM_ATOMIC_ALIGNMENT)
     #[cfg(feature = "CL_VERSION_2_0")]
     pub const CL_DEVICE_PREFERRED_PLATFORM_ATOMIC_ALIGNMENT: cl_device_info = 0x1058;
-    /// [OpenCL 2.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_PREFERRED_GLOBAL_ATOMIC_ALIGNMENT)
+    /// The best alignment in bytes for atomics in global memory. 0 means their own size. [OpenCL 2.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_PREFERRED_GLOBAL_ATOMIC_ALIGNMENT)
     #[cfg(feature = "CL_VERSION_2_0")]
     pub const CL_DEVICE_PREFERRED_GLOBAL_ATOMIC_ALIGNMENT: cl_device_info = 0x1059;
-    /// [OpenCL 2.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_PREFERRED_LOCAL_ATOMIC_ALIGNMENT)
+    /// The best alignment in bytes for atomics in local memory. 0 means their own size. [OpenCL 2.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_PREFERRED_LOCAL_ATOMIC_ALIGNMENT)
     #[cfg(feature = "CL_VERSION_2_0")]
     pub const CL_DEVICE_PREFERRED_LOCAL_ATOMIC_ALIGNMENT: cl_device_info = 0x105A;
-    /// [OpenCL 2.1](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_IL_VERSION)
+    /// The intermediate languages that it takes, such as `SPIR-V_1.2`, with spaces between. [OpenCL 2.1](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_IL_VERSION)
     #[cfg(feature = "CL_VERSION_2_1")]
     pub const CL_DEVICE_IL_VERSION: cl_device_info = 0x105B;
-    /// [OpenCL 2.1](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_MAX_NUM_SUB_GROUPS)
+    /// The most sub-groups in a work-group, or 0 if it has none. [OpenCL 2.1](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_MAX_NUM_SUB_GROUPS)
     #[cfg(feature = "CL_VERSION_2_1")]
     pub const CL_DEVICE_MAX_NUM_SUB_GROUPS: cl_device_info = 0x105C;
-    /// [OpenCL 2.1](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_SUB_GROUP_INDEPENDENT_FORWARD_PROGRESS)
+    /// Whether one sub-group goes on while another waits for it. [OpenCL 2.1](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_SUB_GROUP_INDEPENDENT_FORWARD_PROGRESS)
     #[cfg(feature = "CL_VERSION_2_1")]
     pub const CL_DEVICE_SUB_GROUP_INDEPENDENT_FORWARD_PROGRESS: cl_device_info = 0x105D;
-    /// [OpenCL 3.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_NUMERIC_VERSION)
+    /// The device's OpenCL version, as a packed number. [OpenCL 3.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_NUMERIC_VERSION)
     #[cfg(feature = "CL_VERSION_3_0")]
     pub const CL_DEVICE_NUMERIC_VERSION: cl_device_info = 0x105E;
-    /// [OpenCL 3.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_EXTENSIONS_WITH_VERSION)
+    /// Its extensions, each with its revision. [OpenCL 3.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_EXTENSIONS_WITH_VERSION)
     #[cfg(feature = "CL_VERSION_3_0")]
     pub const CL_DEVICE_EXTENSIONS_WITH_VERSION: cl_device_info = 0x1060;
-    /// [OpenCL 3.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_ILS_WITH_VERSION)
+    /// The intermediate languages that it takes, once for each version. [OpenCL 3.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_ILS_WITH_VERSION)
     #[cfg(feature = "CL_VERSION_3_0")]
     pub const CL_DEVICE_ILS_WITH_VERSION: cl_device_info = 0x1061;
-    /// [OpenCL 3.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_BUILT_IN_KERNELS_WITH_VERSION)
+    /// Its built-in kernels, each with its version. [OpenCL 3.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_BUILT_IN_KERNELS_WITH_VERSION)
     #[cfg(feature = "CL_VERSION_3_0")]
     pub const CL_DEVICE_BUILT_IN_KERNELS_WITH_VERSION: cl_device_info = 0x1062;
-    /// [OpenCL 3.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_ATOMIC_MEMORY_CAPABILITIES)
+    /// The memory orders and scopes that atomic operations can use. [OpenCL 3.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_ATOMIC_MEMORY_CAPABILITIES)
     #[cfg(feature = "CL_VERSION_3_0")]
     pub const CL_DEVICE_ATOMIC_MEMORY_CAPABILITIES: cl_device_info = 0x1063;
-    /// [OpenCL 3.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_ATOMIC_FENCE_CAPABILITIES)
+    /// The memory orders and scopes that fences can use. [OpenCL 3.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_ATOMIC_FENCE_CAPABILITIES)
     #[cfg(feature = "CL_VERSION_3_0")]
     pub const CL_DEVICE_ATOMIC_FENCE_CAPABILITIES: cl_device_info = 0x1064;
-    /// [OpenCL 3.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_NON_UNIFORM_WORK_GROUP_SUPPORT)
+    /// Whether the local size need not divide the global size. [OpenCL 3.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_NON_UNIFORM_WORK_GROUP_SUPPORT)
     #[cfg(feature = "CL_VERSION_3_0")]
     pub const CL_DEVICE_NON_UNIFORM_WORK_GROUP_SUPPORT: cl_device_info = 0x1065;
-    /// [OpenCL 3.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_OPENCL_C_ALL_VERSIONS)
+    /// Every version of OpenCL C that `-cl-std` can choose. [OpenCL 3.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_OPENCL_C_ALL_VERSIONS)
     #[cfg(feature = "CL_VERSION_3_0")]
     pub const CL_DEVICE_OPENCL_C_ALL_VERSIONS: cl_device_info = 0x1066;
-    /// [OpenCL 3.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_PREFERRED_WORK_GROUP_SIZE_MULTIPLE)
+    /// What a work-group's size should be a multiple of, for speed. [OpenCL 3.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_PREFERRED_WORK_GROUP_SIZE_MULTIPLE)
     #[cfg(feature = "CL_VERSION_3_0")]
     pub const CL_DEVICE_PREFERRED_WORK_GROUP_SIZE_MULTIPLE: cl_device_info = 0x1067;
-    /// [OpenCL 3.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_WORK_GROUP_COLLECTIVE_FUNCTIONS_SUPPORT)
+    /// Whether kernels have `work_group_reduce_add` and its like. [OpenCL 3.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_WORK_GROUP_COLLECTIVE_FUNCTIONS_SUPPORT)
     #[cfg(feature = "CL_VERSION_3_0")]
     pub const CL_DEVICE_WORK_GROUP_COLLECTIVE_FUNCTIONS_SUPPORT: cl_device_info = 0x1068;
-    /// [OpenCL 3.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_GENERIC_ADDRESS_SPACE_SUPPORT)
+    /// Whether kernels have pointers that can point into global, local or private memory alike. [OpenCL 3.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_GENERIC_ADDRESS_SPACE_SUPPORT)
     #[cfg(feature = "CL_VERSION_3_0")]
     pub const CL_DEVICE_GENERIC_ADDRESS_SPACE_SUPPORT: cl_device_info = 0x1069;
-    /// [OpenCL 3.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_OPENCL_C_FEATURES)
+    /// The optional features of OpenCL C that it has, by their macros' names. [OpenCL 3.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_OPENCL_C_FEATURES)
     #[cfg(feature = "CL_VERSION_3_0")]
     pub const CL_DEVICE_OPENCL_C_FEATURES: cl_device_info = 0x106F;
-    /// [OpenCL 3.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_DEVICE_ENQUEUE_CAPABILITIES)
+    /// Whether kernels can launch kernels, and whether their default queue can be replaced. [OpenCL 3.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_DEVICE_ENQUEUE_CAPABILITIES)
     #[cfg(feature = "CL_VERSION_3_0")]
     pub const CL_DEVICE_DEVICE_ENQUEUE_CAPABILITIES: cl_device_info = 0x1070;
-    /// [OpenCL 3.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_PIPE_SUPPORT)
+    /// Whether it has pipes. [OpenCL 3.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_PIPE_SUPPORT)
     #[cfg(feature = "CL_VERSION_3_0")]
     pub const CL_DEVICE_PIPE_SUPPORT: cl_device_info = 0x1071;
-    /// [OpenCL 3.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_LATEST_CONFORMANCE_VERSION_PASSED)
+    /// The newest release of Khronos' conformance suite that it has passed. [OpenCL 3.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_LATEST_CONFORMANCE_VERSION_PASSED)
     #[cfg(feature = "CL_VERSION_3_0")]
     pub const CL_DEVICE_LATEST_CONFORMANCE_VERSION_PASSED: cl_device_info = 0x1072;
     /// [cl_khr_command_buffer (beta)](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_COMMAND_BUFFER_CAPABILITIES_KHR)
@@ -1067,13 +1312,13 @@ pub(crate) mod raw {
     /// [cl_khr_command_buffer_mutable_dispatch (beta)](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_MUTABLE_DISPATCH_CAPABILITIES_KHR)
     #[cfg(feature = "beta")]
     pub const CL_DEVICE_MUTABLE_DISPATCH_CAPABILITIES_KHR: cl_device_info = 0x12B0;
-    /// [cl_khr_fp16](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_HALF_FP_CONFIG)
+    /// What `half` arithmetic has. [cl_khr_fp16](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_HALF_FP_CONFIG)
     pub const CL_DEVICE_HALF_FP_CONFIG: cl_device_info = 0x1033;
-    /// [cl_khr_il_program](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_IL_VERSION_KHR)
+    /// The intermediate languages that it takes, such as `SPIR-V_1.2`, with spaces between. [cl_khr_il_program](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_IL_VERSION_KHR)
     pub const CL_DEVICE_IL_VERSION_KHR: cl_device_info = 0x105B;
-    /// [cl_khr_image2d_from_buffer](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_IMAGE_PITCH_ALIGNMENT_KHR)
+    /// The alignment of the rows of a 2D image made from a buffer, in pixels. [cl_khr_image2d_from_buffer](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_IMAGE_PITCH_ALIGNMENT_KHR)
     pub const CL_DEVICE_IMAGE_PITCH_ALIGNMENT_KHR: cl_device_info = 0x104A;
-    /// [cl_khr_image2d_from_buffer](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_IMAGE_BASE_ADDRESS_ALIGNMENT_KHR)
+    /// The alignment of the host memory behind a 2D image made from a buffer, in pixels. [cl_khr_image2d_from_buffer](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_IMAGE_BASE_ADDRESS_ALIGNMENT_KHR)
     pub const CL_DEVICE_IMAGE_BASE_ADDRESS_ALIGNMENT_KHR: cl_device_info = 0x104B;
     /// [cl_khr_terminate_context](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_TERMINATE_CAPABILITY_KHR)
     pub const CL_DEVICE_TERMINATE_CAPABILITY_KHR: cl_device_info = 0x2031;
@@ -1155,33 +1400,33 @@ pub(crate) mod raw {
     pub const CL_DEVICE_MEMORY_CAPABILITIES_IMG: cl_device_info = 0x40D8;
     /// [cl_khr_subgroup_named_barrier](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_MAX_NAMED_BARRIER_COUNT_KHR)
     pub const CL_DEVICE_MAX_NAMED_BARRIER_COUNT_KHR: cl_device_info = 0x2035;
-    /// [cl_khr_extended_versioning](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_NUMERIC_VERSION_KHR)
+    /// The device's OpenCL version, as a packed number. [cl_khr_extended_versioning](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_NUMERIC_VERSION_KHR)
     pub const CL_DEVICE_NUMERIC_VERSION_KHR: cl_device_info = 0x105E;
     /// [cl_khr_extended_versioning](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_OPENCL_C_NUMERIC_VERSION_KHR)
     pub const CL_DEVICE_OPENCL_C_NUMERIC_VERSION_KHR: cl_device_info = 0x105F;
-    /// [cl_khr_extended_versioning](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_EXTENSIONS_WITH_VERSION_KHR)
+    /// Its extensions, each with its revision. [cl_khr_extended_versioning](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_EXTENSIONS_WITH_VERSION_KHR)
     pub const CL_DEVICE_EXTENSIONS_WITH_VERSION_KHR: cl_device_info = 0x1060;
-    /// [cl_khr_extended_versioning](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_ILS_WITH_VERSION_KHR)
+    /// The intermediate languages that it takes, once for each version. [cl_khr_extended_versioning](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_ILS_WITH_VERSION_KHR)
     pub const CL_DEVICE_ILS_WITH_VERSION_KHR: cl_device_info = 0x1061;
-    /// [cl_khr_extended_versioning](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_BUILT_IN_KERNELS_WITH_VERSION_KHR)
+    /// Its built-in kernels, each with its version. [cl_khr_extended_versioning](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_BUILT_IN_KERNELS_WITH_VERSION_KHR)
     pub const CL_DEVICE_BUILT_IN_KERNELS_WITH_VERSION_KHR: cl_device_info = 0x1062;
-    /// [cl_khr_device_uuid](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_UUID_KHR)
+    /// An id of the device that is the same in every process and API. [cl_khr_device_uuid](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_UUID_KHR)
     pub const CL_DEVICE_UUID_KHR: cl_device_info = 0x106A;
-    /// [cl_khr_device_uuid](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DRIVER_UUID_KHR)
+    /// An id of the driver's build, to compare with another API's. [cl_khr_device_uuid](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DRIVER_UUID_KHR)
     pub const CL_DRIVER_UUID_KHR: cl_device_info = 0x106B;
-    /// [cl_khr_device_uuid](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_LUID_VALID_KHR)
+    /// Whether `CL_DEVICE_LUID` means anything. [cl_khr_device_uuid](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_LUID_VALID_KHR)
     pub const CL_DEVICE_LUID_VALID_KHR: cl_device_info = 0x106C;
-    /// [cl_khr_device_uuid](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_LUID_KHR)
+    /// The id by which Windows knows the adapter. [cl_khr_device_uuid](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_LUID_KHR)
     pub const CL_DEVICE_LUID_KHR: cl_device_info = 0x106D;
-    /// [cl_khr_device_uuid](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_NODE_MASK_KHR)
+    /// The device's bit among the nodes of a linked adapter. [cl_khr_device_uuid](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_NODE_MASK_KHR)
     pub const CL_DEVICE_NODE_MASK_KHR: cl_device_info = 0x106E;
     /// [cl_khr_pci_bus_info](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_PCI_BUS_INFO_KHR)
     pub const CL_DEVICE_PCI_BUS_INFO_KHR: cl_device_info = 0x410F;
-    /// [cl_khr_integer_dot_product](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_INTEGER_DOT_PRODUCT_CAPABILITIES_KHR)
+    /// The inputs for which kernels have integer dot products. [cl_khr_integer_dot_product](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_INTEGER_DOT_PRODUCT_CAPABILITIES_KHR)
     pub const CL_DEVICE_INTEGER_DOT_PRODUCT_CAPABILITIES_KHR: cl_device_info = 0x1073;
-    /// [cl_khr_integer_dot_product](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_INTEGER_DOT_PRODUCT_ACCELERATION_PROPERTIES_8BIT_KHR)
+    /// Which dot products of 8-bit vectors are faster than plain code. [cl_khr_integer_dot_product](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_INTEGER_DOT_PRODUCT_ACCELERATION_PROPERTIES_8BIT_KHR)
     pub const CL_DEVICE_INTEGER_DOT_PRODUCT_ACCELERATION_PROPERTIES_8BIT_KHR: cl_device_info = 0x1074;
-    /// [cl_khr_integer_dot_product](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_INTEGER_DOT_PRODUCT_ACCELERATION_PROPERTIES_4x8BIT_PACKED_KHR)
+    /// Which dot products of four bytes in a word are faster than plain code. [cl_khr_integer_dot_product](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_INTEGER_DOT_PRODUCT_ACCELERATION_PROPERTIES_4x8BIT_PACKED_KHR)
     pub const CL_DEVICE_INTEGER_DOT_PRODUCT_ACCELERATION_PROPERTIES_4x8BIT_PACKED_KHR: cl_device_info = 0x1075;
     /// [cl_khr_external_memory](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_EXTERNAL_MEMORY_IMPORT_HANDLE_TYPES_KHR)
     pub const CL_DEVICE_EXTERNAL_MEMORY_IMPORT_HANDLE_TYPES_KHR: cl_device_info = 0x204F;
@@ -1260,46 +1505,46 @@ pub(crate) mod raw {
     pub const CL_DEVICE_HALF_FP_ATOMIC_CAPABILITIES_EXT: cl_device_info = 0x4233;
     /// [cl_khr_kernel_clock](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_KERNEL_CLOCK_CAPABILITIES_KHR)
     pub const CL_DEVICE_KERNEL_CLOCK_CAPABILITIES_KHR: cl_device_info = 0x1076;
-    /// [cl_khr_spirv_queries](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_SPIRV_EXTENDED_INSTRUCTION_SETS_KHR)
+    /// The extended instruction sets that a SPIR-V module can import. The driver owns the strings. [cl_khr_spirv_queries](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_SPIRV_EXTENDED_INSTRUCTION_SETS_KHR)
     pub const CL_DEVICE_SPIRV_EXTENDED_INSTRUCTION_SETS_KHR: cl_device_info = 0x12B9;
-    /// [cl_khr_spirv_queries](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_SPIRV_EXTENSIONS_KHR)
+    /// The extensions that a SPIR-V module can use. The driver owns the strings. [cl_khr_spirv_queries](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_SPIRV_EXTENSIONS_KHR)
     pub const CL_DEVICE_SPIRV_EXTENSIONS_KHR: cl_device_info = 0x12BA;
-    /// [cl_khr_spirv_queries](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_SPIRV_CAPABILITIES_KHR)
+    /// The capabilities that a SPIR-V module can declare, by their numbers. [cl_khr_spirv_queries](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_SPIRV_CAPABILITIES_KHR)
     pub const CL_DEVICE_SPIRV_CAPABILITIES_KHR: cl_device_info = 0x12BB;
-    /// [OpenCL 3.1](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_MAX_WORK_GROUP_SIZES)
+    /// The largest size of a work-group in each dimension. [OpenCL 3.1](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_MAX_WORK_GROUP_SIZES)
     #[cfg(feature = "CL_VERSION_3_1")]
     pub const CL_DEVICE_MAX_WORK_GROUP_SIZES: cl_device_info = 0x1005;
-    /// [OpenCL 3.1](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_UUID)
+    /// An id of the device that is the same in every process and API. [OpenCL 3.1](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_UUID)
     #[cfg(feature = "CL_VERSION_3_1")]
     pub const CL_DEVICE_UUID: cl_device_info = 0x106A;
-    /// [OpenCL 3.1](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DRIVER_UUID)
+    /// An id of the driver's build, to compare with another API's. [OpenCL 3.1](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DRIVER_UUID)
     #[cfg(feature = "CL_VERSION_3_1")]
     pub const CL_DRIVER_UUID: cl_device_info = 0x106B;
-    /// [OpenCL 3.1](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_LUID_VALID)
+    /// Whether `CL_DEVICE_LUID` means anything. [OpenCL 3.1](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_LUID_VALID)
     #[cfg(feature = "CL_VERSION_3_1")]
     pub const CL_DEVICE_LUID_VALID: cl_device_info = 0x106C;
-    /// [OpenCL 3.1](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_LUID)
+    /// The id by which Windows knows the adapter. [OpenCL 3.1](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_LUID)
     #[cfg(feature = "CL_VERSION_3_1")]
     pub const CL_DEVICE_LUID: cl_device_info = 0x106D;
-    /// [OpenCL 3.1](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_NODE_MASK)
+    /// The device's bit among the nodes of a linked adapter. [OpenCL 3.1](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_NODE_MASK)
     #[cfg(feature = "CL_VERSION_3_1")]
     pub const CL_DEVICE_NODE_MASK: cl_device_info = 0x106E;
-    /// [OpenCL 3.1](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_INTEGER_DOT_PRODUCT_CAPABILITIES)
+    /// The inputs for which kernels have integer dot products. [OpenCL 3.1](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_INTEGER_DOT_PRODUCT_CAPABILITIES)
     #[cfg(feature = "CL_VERSION_3_1")]
     pub const CL_DEVICE_INTEGER_DOT_PRODUCT_CAPABILITIES: cl_device_info = 0x1073;
-    /// [OpenCL 3.1](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_INTEGER_DOT_PRODUCT_ACCELERATION_PROPERTIES_8BIT)
+    /// Which dot products of 8-bit vectors are faster than plain code. [OpenCL 3.1](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_INTEGER_DOT_PRODUCT_ACCELERATION_PROPERTIES_8BIT)
     #[cfg(feature = "CL_VERSION_3_1")]
     pub const CL_DEVICE_INTEGER_DOT_PRODUCT_ACCELERATION_PROPERTIES_8BIT: cl_device_info = 0x1074;
-    /// [OpenCL 3.1](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_INTEGER_DOT_PRODUCT_ACCELERATION_PROPERTIES_4x8BIT_PACKED)
+    /// Which dot products of four bytes in a word are faster than plain code. [OpenCL 3.1](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_INTEGER_DOT_PRODUCT_ACCELERATION_PROPERTIES_4x8BIT_PACKED)
     #[cfg(feature = "CL_VERSION_3_1")]
     pub const CL_DEVICE_INTEGER_DOT_PRODUCT_ACCELERATION_PROPERTIES_4x8BIT_PACKED: cl_device_info = 0x1075;
-    /// [OpenCL 3.1](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_SPIRV_EXTENDED_INSTRUCTION_SETS)
+    /// The extended instruction sets that a SPIR-V module can import. The driver owns the strings. [OpenCL 3.1](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_SPIRV_EXTENDED_INSTRUCTION_SETS)
     #[cfg(feature = "CL_VERSION_3_1")]
     pub const CL_DEVICE_SPIRV_EXTENDED_INSTRUCTION_SETS: cl_device_info = 0x12B9;
-    /// [OpenCL 3.1](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_SPIRV_EXTENSIONS)
+    /// The extensions that a SPIR-V module can use. The driver owns the strings. [OpenCL 3.1](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_SPIRV_EXTENSIONS)
     #[cfg(feature = "CL_VERSION_3_1")]
     pub const CL_DEVICE_SPIRV_EXTENSIONS: cl_device_info = 0x12BA;
-    /// [OpenCL 3.1](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_SPIRV_CAPABILITIES)
+    /// The capabilities that a SPIR-V module can declare, by their numbers. [OpenCL 3.1](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_SPIRV_CAPABILITIES)
     #[cfg(feature = "CL_VERSION_3_1")]
     pub const CL_DEVICE_SPIRV_CAPABILITIES: cl_device_info = 0x12BB;
 }

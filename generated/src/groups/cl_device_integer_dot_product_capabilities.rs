@@ -3,29 +3,36 @@
 
 flags! {
     /// A set of flags of `cl_device_integer_dot_product_capabilities`. Values that the headers do not name are kept as they are.
-    DeviceIntegerDotProductCapabilities(crate::sys::cl_device_integer_dot_product_capabilities)
+    #[doc(alias = "cl_device_integer_dot_product_capabilities")]
+    pub struct DeviceIntegerDotProductCapabilities(
+        pub crate::sys::cl_device_integer_dot_product_capabilities,
+    );
 }
 
 impl DeviceIntegerDotProductCapabilities {
     /// `CL_DEVICE_INTEGER_DOT_PRODUCT_INPUT_4x8BIT_PACKED`: [OpenCL 3.1](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_INTEGER_DOT_PRODUCT_INPUT_4x8BIT_PACKED)
+    #[doc(alias = "CL_DEVICE_INTEGER_DOT_PRODUCT_INPUT_4x8BIT_PACKED")]
     #[cfg(feature = "CL_VERSION_3_1")]
     pub const INPUT_4x8BIT_PACKED: Self = Self(1);
     /// `CL_DEVICE_INTEGER_DOT_PRODUCT_INPUT_4x8BIT`: [OpenCL 3.1](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_INTEGER_DOT_PRODUCT_INPUT_4x8BIT)
+    #[doc(alias = "CL_DEVICE_INTEGER_DOT_PRODUCT_INPUT_4x8BIT")]
     #[cfg(feature = "CL_VERSION_3_1")]
     pub const INPUT_4x8BIT: Self = Self(2);
-
     /// Every name, with its value.
     pub const NAMES: &'static crate::Names = &NAMES;
 }
 
-static NAMES: crate::Names = crate::Names { c_type: "cl_device_integer_dot_product_capabilities", is_flags: true, entries: &[
-    ("CL_DEVICE_INTEGER_DOT_PRODUCT_INPUT_4x8BIT_PACKED", 1),
-    ("CL_DEVICE_INTEGER_DOT_PRODUCT_INPUT_4x8BIT", 2),
-] };
+static NAMES: crate::Names = crate::Names {
+    c_type: "cl_device_integer_dot_product_capabilities",
+    is_flags: true,
+    entries: &[
+        ("CL_DEVICE_INTEGER_DOT_PRODUCT_INPUT_4x8BIT_PACKED", 1),
+        ("CL_DEVICE_INTEGER_DOT_PRODUCT_INPUT_4x8BIT", 2),
+    ],
+};
 
 pub(crate) mod raw {
     use crate::sys::types::*;
-
     /// [OpenCL 3.1](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_INTEGER_DOT_PRODUCT_INPUT_4x8BIT_PACKED)
     #[cfg(feature = "CL_VERSION_3_1")]
     pub const CL_DEVICE_INTEGER_DOT_PRODUCT_INPUT_4x8BIT_PACKED: cl_device_integer_dot_product_capabilities = 1;

@@ -3,27 +3,34 @@
 
 flags! {
     /// A set of flags of `cl_device_integer_dot_product_capabilities_khr`. Values that the headers do not name are kept as they are.
-    DeviceIntegerDotProductCapabilitiesKhr(crate::sys::cl_device_integer_dot_product_capabilities_khr)
+    #[doc(alias = "cl_device_integer_dot_product_capabilities_khr")]
+    pub struct DeviceIntegerDotProductCapabilitiesKhr(
+        pub crate::sys::cl_device_integer_dot_product_capabilities_khr,
+    );
 }
 
 impl DeviceIntegerDotProductCapabilitiesKhr {
     /// `CL_DEVICE_INTEGER_DOT_PRODUCT_INPUT_4x8BIT_PACKED_KHR`: [cl_khr_integer_dot_product](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_INTEGER_DOT_PRODUCT_INPUT_4x8BIT_PACKED_KHR)
+    #[doc(alias = "CL_DEVICE_INTEGER_DOT_PRODUCT_INPUT_4x8BIT_PACKED_KHR")]
     pub const INPUT_4x8BIT_PACKED_KHR: Self = Self(1);
     /// `CL_DEVICE_INTEGER_DOT_PRODUCT_INPUT_4x8BIT_KHR`: [cl_khr_integer_dot_product](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_INTEGER_DOT_PRODUCT_INPUT_4x8BIT_KHR)
+    #[doc(alias = "CL_DEVICE_INTEGER_DOT_PRODUCT_INPUT_4x8BIT_KHR")]
     pub const INPUT_4x8BIT_KHR: Self = Self(2);
-
     /// Every name, with its value.
     pub const NAMES: &'static crate::Names = &NAMES;
 }
 
-static NAMES: crate::Names = crate::Names { c_type: "cl_device_integer_dot_product_capabilities_khr", is_flags: true, entries: &[
-    ("CL_DEVICE_INTEGER_DOT_PRODUCT_INPUT_4x8BIT_PACKED_KHR", 1),
-    ("CL_DEVICE_INTEGER_DOT_PRODUCT_INPUT_4x8BIT_KHR", 2),
-] };
+static NAMES: crate::Names = crate::Names {
+    c_type: "cl_device_integer_dot_product_capabilities_khr",
+    is_flags: true,
+    entries: &[
+        ("CL_DEVICE_INTEGER_DOT_PRODUCT_INPUT_4x8BIT_PACKED_KHR", 1),
+        ("CL_DEVICE_INTEGER_DOT_PRODUCT_INPUT_4x8BIT_KHR", 2),
+    ],
+};
 
 pub(crate) mod raw {
     use crate::sys::types::*;
-
     /// [cl_khr_integer_dot_product](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_INTEGER_DOT_PRODUCT_INPUT_4x8BIT_PACKED_KHR)
     pub const CL_DEVICE_INTEGER_DOT_PRODUCT_INPUT_4x8BIT_PACKED_KHR: cl_device_integer_dot_product_capabilities_khr = 1;
     /// [cl_khr_integer_dot_product](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_INTEGER_DOT_PRODUCT_INPUT_4x8BIT_KHR)

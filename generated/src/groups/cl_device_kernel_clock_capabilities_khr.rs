@@ -3,30 +3,38 @@
 
 flags! {
     /// A set of flags of `cl_device_kernel_clock_capabilities_khr`. Values that the headers do not name are kept as they are.
-    DeviceKernelClockCapabilitiesKhr(crate::sys::cl_device_kernel_clock_capabilities_khr)
+    #[doc(alias = "cl_device_kernel_clock_capabilities_khr")]
+    pub struct DeviceKernelClockCapabilitiesKhr(
+        pub crate::sys::cl_device_kernel_clock_capabilities_khr,
+    );
 }
 
 impl DeviceKernelClockCapabilitiesKhr {
     /// `CL_DEVICE_KERNEL_CLOCK_SCOPE_DEVICE_KHR`: [cl_khr_kernel_clock](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_KERNEL_CLOCK_SCOPE_DEVICE_KHR)
+    #[doc(alias = "CL_DEVICE_KERNEL_CLOCK_SCOPE_DEVICE_KHR")]
     pub const SCOPE_DEVICE_KHR: Self = Self(1);
     /// `CL_DEVICE_KERNEL_CLOCK_SCOPE_WORK_GROUP_KHR`: [cl_khr_kernel_clock](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_KERNEL_CLOCK_SCOPE_WORK_GROUP_KHR)
+    #[doc(alias = "CL_DEVICE_KERNEL_CLOCK_SCOPE_WORK_GROUP_KHR")]
     pub const SCOPE_WORK_GROUP_KHR: Self = Self(2);
     /// `CL_DEVICE_KERNEL_CLOCK_SCOPE_SUB_GROUP_KHR`: [cl_khr_kernel_clock](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_KERNEL_CLOCK_SCOPE_SUB_GROUP_KHR)
+    #[doc(alias = "CL_DEVICE_KERNEL_CLOCK_SCOPE_SUB_GROUP_KHR")]
     pub const SCOPE_SUB_GROUP_KHR: Self = Self(4);
-
     /// Every name, with its value.
     pub const NAMES: &'static crate::Names = &NAMES;
 }
 
-static NAMES: crate::Names = crate::Names { c_type: "cl_device_kernel_clock_capabilities_khr", is_flags: true, entries: &[
-    ("CL_DEVICE_KERNEL_CLOCK_SCOPE_DEVICE_KHR", 1),
-    ("CL_DEVICE_KERNEL_CLOCK_SCOPE_WORK_GROUP_KHR", 2),
-    ("CL_DEVICE_KERNEL_CLOCK_SCOPE_SUB_GROUP_KHR", 4),
-] };
+static NAMES: crate::Names = crate::Names {
+    c_type: "cl_device_kernel_clock_capabilities_khr",
+    is_flags: true,
+    entries: &[
+        ("CL_DEVICE_KERNEL_CLOCK_SCOPE_DEVICE_KHR", 1),
+        ("CL_DEVICE_KERNEL_CLOCK_SCOPE_WORK_GROUP_KHR", 2),
+        ("CL_DEVICE_KERNEL_CLOCK_SCOPE_SUB_GROUP_KHR", 4),
+    ],
+};
 
 pub(crate) mod raw {
     use crate::sys::types::*;
-
     /// [cl_khr_kernel_clock](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_KERNEL_CLOCK_SCOPE_DEVICE_KHR)
     pub const CL_DEVICE_KERNEL_CLOCK_SCOPE_DEVICE_KHR: cl_device_kernel_clock_capabilities_khr = 1;
     /// [cl_khr_kernel_clock](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_KERNEL_CLOCK_SCOPE_WORK_GROUP_KHR)

@@ -3,27 +3,29 @@
 
 enumeration! {
     /// A value of `cl_device_local_mem_type`. Values that the headers do not name are kept as they are.
-    DeviceLocalMemType(crate::sys::cl_device_local_mem_type)
+    #[doc(alias = "cl_device_local_mem_type")]
+    pub struct DeviceLocalMemType(pub crate::sys::cl_device_local_mem_type);
 }
 
 impl DeviceLocalMemType {
     /// `CL_LOCAL`: [OpenCL 1.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_LOCAL)
+    #[doc(alias = "CL_LOCAL")]
     pub const LOCAL: Self = Self(1);
     /// `CL_GLOBAL`: [OpenCL 1.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_GLOBAL)
+    #[doc(alias = "CL_GLOBAL")]
     pub const GLOBAL: Self = Self(2);
-
     /// Every name, with its value.
     pub const NAMES: &'static crate::Names = &NAMES;
 }
 
-static NAMES: crate::Names = crate::Names { c_type: "cl_device_local_mem_type", is_flags: false, entries: &[
-    ("CL_LOCAL", 1),
-    ("CL_GLOBAL", 2),
-] };
+static NAMES: crate::Names = crate::Names {
+    c_type: "cl_device_local_mem_type",
+    is_flags: false,
+    entries: &[("CL_LOCAL", 1), ("CL_GLOBAL", 2)],
+};
 
 pub(crate) mod raw {
     use crate::sys::types::*;
-
     /// [OpenCL 1.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_LOCAL)
     pub const CL_LOCAL: cl_device_local_mem_type = 1;
     /// [OpenCL 1.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_GLOBAL)

@@ -3,30 +3,32 @@
 
 enumeration! {
     /// A value of `cl_device_mem_cache_type`. Values that the headers do not name are kept as they are.
-    DeviceMemCacheType(crate::sys::cl_device_mem_cache_type)
+    #[doc(alias = "cl_device_mem_cache_type")]
+    pub struct DeviceMemCacheType(pub crate::sys::cl_device_mem_cache_type);
 }
 
 impl DeviceMemCacheType {
     /// `CL_NONE`: [OpenCL 1.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_NONE)
+    #[doc(alias = "CL_NONE")]
     pub const NONE: Self = Self(0);
     /// `CL_READ_ONLY_CACHE`: [OpenCL 1.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_READ_ONLY_CACHE)
+    #[doc(alias = "CL_READ_ONLY_CACHE")]
     pub const READ_ONLY_CACHE: Self = Self(1);
     /// `CL_READ_WRITE_CACHE`: [OpenCL 1.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_READ_WRITE_CACHE)
+    #[doc(alias = "CL_READ_WRITE_CACHE")]
     pub const READ_WRITE_CACHE: Self = Self(2);
-
     /// Every name, with its value.
     pub const NAMES: &'static crate::Names = &NAMES;
 }
 
-static NAMES: crate::Names = crate::Names { c_type: "cl_device_mem_cache_type", is_flags: false, entries: &[
-    ("CL_NONE", 0),
-    ("CL_READ_ONLY_CACHE", 1),
-    ("CL_READ_WRITE_CACHE", 2),
-] };
+static NAMES: crate::Names = crate::Names {
+    c_type: "cl_device_mem_cache_type",
+    is_flags: false,
+    entries: &[("CL_NONE", 0), ("CL_READ_ONLY_CACHE", 1), ("CL_READ_WRITE_CACHE", 2)],
+};
 
 pub(crate) mod raw {
     use crate::sys::types::*;
-
     /// [OpenCL 1.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_NONE)
     pub const CL_NONE: cl_device_mem_cache_type = 0;
     /// [OpenCL 1.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_READ_ONLY_CACHE)

@@ -3,36 +3,43 @@
 
 enumeration! {
     /// A value of `cl_device_partition_property`. Values that the headers do not name are kept as they are.
-    DevicePartitionProperty(crate::sys::cl_device_partition_property)
+    #[doc(alias = "cl_device_partition_property")]
+    pub struct DevicePartitionProperty(pub crate::sys::cl_device_partition_property);
 }
 
 impl DevicePartitionProperty {
     /// `CL_DEVICE_PARTITION_EQUALLY`: [OpenCL 1.2](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_PARTITION_EQUALLY)
+    #[doc(alias = "CL_DEVICE_PARTITION_EQUALLY")]
     #[cfg(feature = "CL_VERSION_1_2")]
     pub const EQUALLY: Self = Self(0x1086);
     /// `CL_DEVICE_PARTITION_BY_COUNTS`: [OpenCL 1.2](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_PARTITION_BY_COUNTS)
+    #[doc(alias = "CL_DEVICE_PARTITION_BY_COUNTS")]
     #[cfg(feature = "CL_VERSION_1_2")]
     pub const BY_COUNTS: Self = Self(0x1087);
     /// `CL_DEVICE_PARTITION_BY_AFFINITY_DOMAIN`: [OpenCL 1.2](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_PARTITION_BY_AFFINITY_DOMAIN)
+    #[doc(alias = "CL_DEVICE_PARTITION_BY_AFFINITY_DOMAIN")]
     #[cfg(feature = "CL_VERSION_1_2")]
     pub const BY_AFFINITY_DOMAIN: Self = Self(0x1088);
     /// `CL_DEVICE_PARTITION_BY_NAMES_INTEL`: [cl_intel_device_partition_by_names](https://registry.khronos.org/OpenCL/#extspecs)
+    #[doc(alias = "CL_DEVICE_PARTITION_BY_NAMES_INTEL")]
     pub const BY_NAMES_INTEL: Self = Self(0x4052);
-
     /// Every name, with its value.
     pub const NAMES: &'static crate::Names = &NAMES;
 }
 
-static NAMES: crate::Names = crate::Names { c_type: "cl_device_partition_property", is_flags: false, entries: &[
-    ("CL_DEVICE_PARTITION_EQUALLY", 0x1086),
-    ("CL_DEVICE_PARTITION_BY_COUNTS", 0x1087),
-    ("CL_DEVICE_PARTITION_BY_AFFINITY_DOMAIN", 0x1088),
-    ("CL_DEVICE_PARTITION_BY_NAMES_INTEL", 0x4052),
-] };
+static NAMES: crate::Names = crate::Names {
+    c_type: "cl_device_partition_property",
+    is_flags: false,
+    entries: &[
+        ("CL_DEVICE_PARTITION_EQUALLY", 0x1086),
+        ("CL_DEVICE_PARTITION_BY_COUNTS", 0x1087),
+        ("CL_DEVICE_PARTITION_BY_AFFINITY_DOMAIN", 0x1088),
+        ("CL_DEVICE_PARTITION_BY_NAMES_INTEL", 0x4052),
+    ],
+};
 
 pub(crate) mod raw {
     use crate::sys::types::*;
-
     /// [OpenCL 1.2](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_PARTITION_EQUALLY)
     #[cfg(feature = "CL_VERSION_1_2")]
     pub const CL_DEVICE_PARTITION_EQUALLY: cl_device_partition_property = 0x1086;

@@ -3,51 +3,64 @@
 
 enumeration! {
     /// A value of `cl_device_partition_property_ext`. Values that the headers do not name are kept as they are.
-    DevicePartitionPropertyExt(crate::sys::cl_device_partition_property_ext)
+    #[doc(alias = "cl_device_partition_property_ext")]
+    pub struct DevicePartitionPropertyExt(pub crate::sys::cl_device_partition_property_ext);
 }
 
 impl DevicePartitionPropertyExt {
     /// `CL_DEVICE_PARTITION_EQUALLY_EXT`: [cl_ext_device_fission](https://registry.khronos.org/OpenCL/#extspecs)
+    #[doc(alias = "CL_DEVICE_PARTITION_EQUALLY_EXT")]
     pub const EQUALLY_EXT: Self = Self(0x4050);
     /// `CL_DEVICE_PARTITION_BY_COUNTS_EXT`: [cl_ext_device_fission](https://registry.khronos.org/OpenCL/#extspecs)
+    #[doc(alias = "CL_DEVICE_PARTITION_BY_COUNTS_EXT")]
     pub const BY_COUNTS_EXT: Self = Self(0x4051);
     /// `CL_DEVICE_PARTITION_BY_NAMES_EXT`: [cl_ext_device_fission](https://registry.khronos.org/OpenCL/#extspecs)
+    #[doc(alias = "CL_DEVICE_PARTITION_BY_NAMES_EXT")]
     pub const BY_NAMES_EXT: Self = Self(0x4052);
     /// `CL_DEVICE_PARTITION_BY_AFFINITY_DOMAIN_EXT`: [cl_ext_device_fission](https://registry.khronos.org/OpenCL/#extspecs)
+    #[doc(alias = "CL_DEVICE_PARTITION_BY_AFFINITY_DOMAIN_EXT")]
     pub const BY_AFFINITY_DOMAIN_EXT: Self = Self(0x4053);
     /// `CL_AFFINITY_DOMAIN_L1_CACHE_EXT`: [cl_ext_device_fission](https://registry.khronos.org/OpenCL/#extspecs)
+    #[doc(alias = "CL_AFFINITY_DOMAIN_L1_CACHE_EXT")]
     pub const AFFINITY_DOMAIN_L1_CACHE_EXT: Self = Self(1);
     /// `CL_AFFINITY_DOMAIN_L2_CACHE_EXT`: [cl_ext_device_fission](https://registry.khronos.org/OpenCL/#extspecs)
+    #[doc(alias = "CL_AFFINITY_DOMAIN_L2_CACHE_EXT")]
     pub const AFFINITY_DOMAIN_L2_CACHE_EXT: Self = Self(2);
     /// `CL_AFFINITY_DOMAIN_L3_CACHE_EXT`: [cl_ext_device_fission](https://registry.khronos.org/OpenCL/#extspecs)
+    #[doc(alias = "CL_AFFINITY_DOMAIN_L3_CACHE_EXT")]
     pub const AFFINITY_DOMAIN_L3_CACHE_EXT: Self = Self(3);
     /// `CL_AFFINITY_DOMAIN_L4_CACHE_EXT`: [cl_ext_device_fission](https://registry.khronos.org/OpenCL/#extspecs)
+    #[doc(alias = "CL_AFFINITY_DOMAIN_L4_CACHE_EXT")]
     pub const AFFINITY_DOMAIN_L4_CACHE_EXT: Self = Self(4);
     /// `CL_AFFINITY_DOMAIN_NUMA_EXT`: [cl_ext_device_fission](https://registry.khronos.org/OpenCL/#extspecs)
+    #[doc(alias = "CL_AFFINITY_DOMAIN_NUMA_EXT")]
     pub const AFFINITY_DOMAIN_NUMA_EXT: Self = Self(16);
     /// `CL_AFFINITY_DOMAIN_NEXT_FISSIONABLE_EXT`: [cl_ext_device_fission](https://registry.khronos.org/OpenCL/#extspecs)
+    #[doc(alias = "CL_AFFINITY_DOMAIN_NEXT_FISSIONABLE_EXT")]
     pub const AFFINITY_DOMAIN_NEXT_FISSIONABLE_EXT: Self = Self(0x0100);
-
     /// Every name, with its value.
     pub const NAMES: &'static crate::Names = &NAMES;
 }
 
-static NAMES: crate::Names = crate::Names { c_type: "cl_device_partition_property_ext", is_flags: false, entries: &[
-    ("CL_DEVICE_PARTITION_EQUALLY_EXT", 0x4050),
-    ("CL_DEVICE_PARTITION_BY_COUNTS_EXT", 0x4051),
-    ("CL_DEVICE_PARTITION_BY_NAMES_EXT", 0x4052),
-    ("CL_DEVICE_PARTITION_BY_AFFINITY_DOMAIN_EXT", 0x4053),
-    ("CL_AFFINITY_DOMAIN_L1_CACHE_EXT", 1),
-    ("CL_AFFINITY_DOMAIN_L2_CACHE_EXT", 2),
-    ("CL_AFFINITY_DOMAIN_L3_CACHE_EXT", 3),
-    ("CL_AFFINITY_DOMAIN_L4_CACHE_EXT", 4),
-    ("CL_AFFINITY_DOMAIN_NUMA_EXT", 16),
-    ("CL_AFFINITY_DOMAIN_NEXT_FISSIONABLE_EXT", 0x0100),
-] };
+static NAMES: crate::Names = crate::Names {
+    c_type: "cl_device_partition_property_ext",
+    is_flags: false,
+    entries: &[
+        ("CL_DEVICE_PARTITION_EQUALLY_EXT", 0x4050),
+        ("CL_DEVICE_PARTITION_BY_COUNTS_EXT", 0x4051),
+        ("CL_DEVICE_PARTITION_BY_NAMES_EXT", 0x4052),
+        ("CL_DEVICE_PARTITION_BY_AFFINITY_DOMAIN_EXT", 0x4053),
+        ("CL_AFFINITY_DOMAIN_L1_CACHE_EXT", 1),
+        ("CL_AFFINITY_DOMAIN_L2_CACHE_EXT", 2),
+        ("CL_AFFINITY_DOMAIN_L3_CACHE_EXT", 3),
+        ("CL_AFFINITY_DOMAIN_L4_CACHE_EXT", 4),
+        ("CL_AFFINITY_DOMAIN_NUMA_EXT", 16),
+        ("CL_AFFINITY_DOMAIN_NEXT_FISSIONABLE_EXT", 0x0100),
+    ],
+};
 
 pub(crate) mod raw {
     use crate::sys::types::*;
-
     /// [cl_ext_device_fission](https://registry.khronos.org/OpenCL/#extspecs)
     pub const CL_DEVICE_PARTITION_EQUALLY_EXT: cl_device_partition_property_ext = 0x4050;
     /// [cl_ext_device_fission](https://registry.khronos.org/OpenCL/#extspecs)

@@ -3,45 +3,58 @@
 
 flags! {
     /// A set of flags of `cl_device_scheduling_controls_capabilities_arm`. Values that the headers do not name are kept as they are.
-    DeviceSchedulingControlsCapabilitiesArm(crate::sys::cl_device_scheduling_controls_capabilities_arm)
+    #[doc(alias = "cl_device_scheduling_controls_capabilities_arm")]
+    pub struct DeviceSchedulingControlsCapabilitiesArm(
+        pub crate::sys::cl_device_scheduling_controls_capabilities_arm,
+    );
 }
 
 impl DeviceSchedulingControlsCapabilitiesArm {
     /// `CL_DEVICE_SCHEDULING_KERNEL_BATCHING_ARM`: [cl_arm_scheduling_controls](https://registry.khronos.org/OpenCL/#extspecs)
+    #[doc(alias = "CL_DEVICE_SCHEDULING_KERNEL_BATCHING_ARM")]
     pub const KERNEL_BATCHING_ARM: Self = Self(1);
     /// `CL_DEVICE_SCHEDULING_WORKGROUP_BATCH_SIZE_ARM`: [cl_arm_scheduling_controls](https://registry.khronos.org/OpenCL/#extspecs)
+    #[doc(alias = "CL_DEVICE_SCHEDULING_WORKGROUP_BATCH_SIZE_ARM")]
     pub const WORKGROUP_BATCH_SIZE_ARM: Self = Self(2);
     /// `CL_DEVICE_SCHEDULING_WORKGROUP_BATCH_SIZE_MODIFIER_ARM`: [cl_arm_scheduling_controls](https://registry.khronos.org/OpenCL/#extspecs)
+    #[doc(alias = "CL_DEVICE_SCHEDULING_WORKGROUP_BATCH_SIZE_MODIFIER_ARM")]
     pub const WORKGROUP_BATCH_SIZE_MODIFIER_ARM: Self = Self(4);
     /// `CL_DEVICE_SCHEDULING_DEFERRED_FLUSH_ARM`: [cl_arm_scheduling_controls](https://registry.khronos.org/OpenCL/#extspecs)
+    #[doc(alias = "CL_DEVICE_SCHEDULING_DEFERRED_FLUSH_ARM")]
     pub const DEFERRED_FLUSH_ARM: Self = Self(8);
     /// `CL_DEVICE_SCHEDULING_REGISTER_ALLOCATION_ARM`: [cl_arm_scheduling_controls](https://registry.khronos.org/OpenCL/#extspecs)
+    #[doc(alias = "CL_DEVICE_SCHEDULING_REGISTER_ALLOCATION_ARM")]
     pub const REGISTER_ALLOCATION_ARM: Self = Self(16);
     /// `CL_DEVICE_SCHEDULING_WARP_THROTTLING_ARM`: [cl_arm_scheduling_controls](https://registry.khronos.org/OpenCL/#extspecs)
+    #[doc(alias = "CL_DEVICE_SCHEDULING_WARP_THROTTLING_ARM")]
     pub const WARP_THROTTLING_ARM: Self = Self(32);
     /// `CL_DEVICE_SCHEDULING_COMPUTE_UNIT_BATCH_QUEUE_SIZE_ARM`: [cl_arm_scheduling_controls](https://registry.khronos.org/OpenCL/#extspecs)
+    #[doc(alias = "CL_DEVICE_SCHEDULING_COMPUTE_UNIT_BATCH_QUEUE_SIZE_ARM")]
     pub const COMPUTE_UNIT_BATCH_QUEUE_SIZE_ARM: Self = Self(64);
     /// `CL_DEVICE_SCHEDULING_COMPUTE_UNIT_LIMIT_ARM`: [cl_arm_scheduling_controls](https://registry.khronos.org/OpenCL/#extspecs)
+    #[doc(alias = "CL_DEVICE_SCHEDULING_COMPUTE_UNIT_LIMIT_ARM")]
     pub const COMPUTE_UNIT_LIMIT_ARM: Self = Self(128);
-
     /// Every name, with its value.
     pub const NAMES: &'static crate::Names = &NAMES;
 }
 
-static NAMES: crate::Names = crate::Names { c_type: "cl_device_scheduling_controls_capabilities_arm", is_flags: true, entries: &[
-    ("CL_DEVICE_SCHEDULING_KERNEL_BATCHING_ARM", 1),
-    ("CL_DEVICE_SCHEDULING_WORKGROUP_BATCH_SIZE_ARM", 2),
-    ("CL_DEVICE_SCHEDULING_WORKGROUP_BATCH_SIZE_MODIFIER_ARM", 4),
-    ("CL_DEVICE_SCHEDULING_DEFERRED_FLUSH_ARM", 8),
-    ("CL_DEVICE_SCHEDULING_REGISTER_ALLOCATION_ARM", 16),
-    ("CL_DEVICE_SCHEDULING_WARP_THROTTLING_ARM", 32),
-    ("CL_DEVICE_SCHEDULING_COMPUTE_UNIT_BATCH_QUEUE_SIZE_ARM", 64),
-    ("CL_DEVICE_SCHEDULING_COMPUTE_UNIT_LIMIT_ARM", 128),
-] };
+static NAMES: crate::Names = crate::Names {
+    c_type: "cl_device_scheduling_controls_capabilities_arm",
+    is_flags: true,
+    entries: &[
+        ("CL_DEVICE_SCHEDULING_KERNEL_BATCHING_ARM", 1),
+        ("CL_DEVICE_SCHEDULING_WORKGROUP_BATCH_SIZE_ARM", 2),
+        ("CL_DEVICE_SCHEDULING_WORKGROUP_BATCH_SIZE_MODIFIER_ARM", 4),
+        ("CL_DEVICE_SCHEDULING_DEFERRED_FLUSH_ARM", 8),
+        ("CL_DEVICE_SCHEDULING_REGISTER_ALLOCATION_ARM", 16),
+        ("CL_DEVICE_SCHEDULING_WARP_THROTTLING_ARM", 32),
+        ("CL_DEVICE_SCHEDULING_COMPUTE_UNIT_BATCH_QUEUE_SIZE_ARM", 64),
+        ("CL_DEVICE_SCHEDULING_COMPUTE_UNIT_LIMIT_ARM", 128),
+    ],
+};
 
 pub(crate) mod raw {
     use crate::sys::types::*;
-
     /// [cl_arm_scheduling_controls](https://registry.khronos.org/OpenCL/#extspecs)
     pub const CL_DEVICE_SCHEDULING_KERNEL_BATCHING_ARM: cl_device_scheduling_controls_capabilities_arm = 1;
     /// [cl_arm_scheduling_controls](https://registry.khronos.org/OpenCL/#extspecs)

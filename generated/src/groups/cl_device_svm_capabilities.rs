@@ -3,37 +3,44 @@
 
 flags! {
     /// A set of flags of `cl_device_svm_capabilities`. Values that the headers do not name are kept as they are.
-    DeviceSvmCapabilities(crate::sys::cl_device_svm_capabilities)
+    #[doc(alias = "cl_device_svm_capabilities")]
+    pub struct DeviceSvmCapabilities(pub crate::sys::cl_device_svm_capabilities);
 }
 
 impl DeviceSvmCapabilities {
     /// `CL_DEVICE_SVM_COARSE_GRAIN_BUFFER`: [OpenCL 2.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_SVM_COARSE_GRAIN_BUFFER)
+    #[doc(alias = "CL_DEVICE_SVM_COARSE_GRAIN_BUFFER")]
     #[cfg(feature = "CL_VERSION_2_0")]
     pub const COARSE_GRAIN_BUFFER: Self = Self(1);
     /// `CL_DEVICE_SVM_FINE_GRAIN_BUFFER`: [OpenCL 2.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_SVM_FINE_GRAIN_BUFFER)
+    #[doc(alias = "CL_DEVICE_SVM_FINE_GRAIN_BUFFER")]
     #[cfg(feature = "CL_VERSION_2_0")]
     pub const FINE_GRAIN_BUFFER: Self = Self(2);
     /// `CL_DEVICE_SVM_FINE_GRAIN_SYSTEM`: [OpenCL 2.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_SVM_FINE_GRAIN_SYSTEM)
+    #[doc(alias = "CL_DEVICE_SVM_FINE_GRAIN_SYSTEM")]
     #[cfg(feature = "CL_VERSION_2_0")]
     pub const FINE_GRAIN_SYSTEM: Self = Self(4);
     /// `CL_DEVICE_SVM_ATOMICS`: [OpenCL 2.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_SVM_ATOMICS)
+    #[doc(alias = "CL_DEVICE_SVM_ATOMICS")]
     #[cfg(feature = "CL_VERSION_2_0")]
     pub const ATOMICS: Self = Self(8);
-
     /// Every name, with its value.
     pub const NAMES: &'static crate::Names = &NAMES;
 }
 
-static NAMES: crate::Names = crate::Names { c_type: "cl_device_svm_capabilities", is_flags: true, entries: &[
-    ("CL_DEVICE_SVM_COARSE_GRAIN_BUFFER", 1),
-    ("CL_DEVICE_SVM_FINE_GRAIN_BUFFER", 2),
-    ("CL_DEVICE_SVM_FINE_GRAIN_SYSTEM", 4),
-    ("CL_DEVICE_SVM_ATOMICS", 8),
-] };
+static NAMES: crate::Names = crate::Names {
+    c_type: "cl_device_svm_capabilities",
+    is_flags: true,
+    entries: &[
+        ("CL_DEVICE_SVM_COARSE_GRAIN_BUFFER", 1),
+        ("CL_DEVICE_SVM_FINE_GRAIN_BUFFER", 2),
+        ("CL_DEVICE_SVM_FINE_GRAIN_SYSTEM", 4),
+        ("CL_DEVICE_SVM_ATOMICS", 8),
+    ],
+};
 
 pub(crate) mod raw {
     use crate::sys::types::*;
-
     /// [OpenCL 2.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_SVM_COARSE_GRAIN_BUFFER)
     #[cfg(feature = "CL_VERSION_2_0")]
     pub const CL_DEVICE_SVM_COARSE_GRAIN_BUFFER: cl_device_svm_capabilities = 1;

@@ -3,33 +3,40 @@
 
 flags! {
     /// A set of flags of `cl_device_svm_capabilities_arm`. Values that the headers do not name are kept as they are.
-    DeviceSvmCapabilitiesArm(crate::sys::cl_device_svm_capabilities_arm)
+    #[doc(alias = "cl_device_svm_capabilities_arm")]
+    pub struct DeviceSvmCapabilitiesArm(pub crate::sys::cl_device_svm_capabilities_arm);
 }
 
 impl DeviceSvmCapabilitiesArm {
     /// `CL_DEVICE_SVM_COARSE_GRAIN_BUFFER_ARM`: [cl_arm_shared_virtual_memory](https://registry.khronos.org/OpenCL/#extspecs)
+    #[doc(alias = "CL_DEVICE_SVM_COARSE_GRAIN_BUFFER_ARM")]
     pub const COARSE_GRAIN_BUFFER_ARM: Self = Self(1);
     /// `CL_DEVICE_SVM_FINE_GRAIN_BUFFER_ARM`: [cl_arm_shared_virtual_memory](https://registry.khronos.org/OpenCL/#extspecs)
+    #[doc(alias = "CL_DEVICE_SVM_FINE_GRAIN_BUFFER_ARM")]
     pub const FINE_GRAIN_BUFFER_ARM: Self = Self(2);
     /// `CL_DEVICE_SVM_FINE_GRAIN_SYSTEM_ARM`: [cl_arm_shared_virtual_memory](https://registry.khronos.org/OpenCL/#extspecs)
+    #[doc(alias = "CL_DEVICE_SVM_FINE_GRAIN_SYSTEM_ARM")]
     pub const FINE_GRAIN_SYSTEM_ARM: Self = Self(4);
     /// `CL_DEVICE_SVM_ATOMICS_ARM`: [cl_arm_shared_virtual_memory](https://registry.khronos.org/OpenCL/#extspecs)
+    #[doc(alias = "CL_DEVICE_SVM_ATOMICS_ARM")]
     pub const ATOMICS_ARM: Self = Self(8);
-
     /// Every name, with its value.
     pub const NAMES: &'static crate::Names = &NAMES;
 }
 
-static NAMES: crate::Names = crate::Names { c_type: "cl_device_svm_capabilities_arm", is_flags: true, entries: &[
-    ("CL_DEVICE_SVM_COARSE_GRAIN_BUFFER_ARM", 1),
-    ("CL_DEVICE_SVM_FINE_GRAIN_BUFFER_ARM", 2),
-    ("CL_DEVICE_SVM_FINE_GRAIN_SYSTEM_ARM", 4),
-    ("CL_DEVICE_SVM_ATOMICS_ARM", 8),
-] };
+static NAMES: crate::Names = crate::Names {
+    c_type: "cl_device_svm_capabilities_arm",
+    is_flags: true,
+    entries: &[
+        ("CL_DEVICE_SVM_COARSE_GRAIN_BUFFER_ARM", 1),
+        ("CL_DEVICE_SVM_FINE_GRAIN_BUFFER_ARM", 2),
+        ("CL_DEVICE_SVM_FINE_GRAIN_SYSTEM_ARM", 4),
+        ("CL_DEVICE_SVM_ATOMICS_ARM", 8),
+    ],
+};
 
 pub(crate) mod raw {
     use crate::sys::types::*;
-
     /// [cl_arm_shared_virtual_memory](https://registry.khronos.org/OpenCL/#extspecs)
     pub const CL_DEVICE_SVM_COARSE_GRAIN_BUFFER_ARM: cl_device_svm_capabilities_arm = 1;
     /// [cl_arm_shared_virtual_memory](https://registry.khronos.org/OpenCL/#extspecs)

@@ -3,24 +3,28 @@
 
 flags! {
     /// A set of flags of `cl_device_terminate_capability_khr`. Values that the headers do not name are kept as they are.
-    DeviceTerminateCapabilityKhr(crate::sys::cl_device_terminate_capability_khr)
+    #[doc(alias = "cl_device_terminate_capability_khr")]
+    pub struct DeviceTerminateCapabilityKhr(
+        pub crate::sys::cl_device_terminate_capability_khr,
+    );
 }
 
 impl DeviceTerminateCapabilityKhr {
     /// `CL_DEVICE_TERMINATE_CAPABILITY_CONTEXT_KHR`: [cl_khr_terminate_context](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_TERMINATE_CAPABILITY_CONTEXT_KHR)
+    #[doc(alias = "CL_DEVICE_TERMINATE_CAPABILITY_CONTEXT_KHR")]
     pub const CONTEXT_KHR: Self = Self(1);
-
     /// Every name, with its value.
     pub const NAMES: &'static crate::Names = &NAMES;
 }
 
-static NAMES: crate::Names = crate::Names { c_type: "cl_device_terminate_capability_khr", is_flags: true, entries: &[
-    ("CL_DEVICE_TERMINATE_CAPABILITY_CONTEXT_KHR", 1),
-] };
+static NAMES: crate::Names = crate::Names {
+    c_type: "cl_device_terminate_capability_khr",
+    is_flags: true,
+    entries: &[("CL_DEVICE_TERMINATE_CAPABILITY_CONTEXT_KHR", 1)],
+};
 
 pub(crate) mod raw {
     use crate::sys::types::*;
-
     /// [cl_khr_terminate_context](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_TERMINATE_CAPABILITY_CONTEXT_KHR)
     pub const CL_DEVICE_TERMINATE_CAPABILITY_CONTEXT_KHR: cl_device_terminate_capability_khr = 1;
 }

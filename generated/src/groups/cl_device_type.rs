@@ -3,40 +3,49 @@
 
 flags! {
     /// A set of flags of `cl_device_type`. Values that the headers do not name are kept as they are.
-    DeviceType(crate::sys::cl_device_type)
+    #[doc(alias = "cl_device_type")]
+    pub struct DeviceType(pub crate::sys::cl_device_type);
 }
 
 impl DeviceType {
     /// `CL_DEVICE_TYPE_DEFAULT`: [OpenCL 1.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_TYPE_DEFAULT)
+    #[doc(alias = "CL_DEVICE_TYPE_DEFAULT")]
     pub const DEFAULT: Self = Self(1);
     /// `CL_DEVICE_TYPE_CPU`: [OpenCL 1.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_TYPE_CPU)
+    #[doc(alias = "CL_DEVICE_TYPE_CPU")]
     pub const CPU: Self = Self(2);
     /// `CL_DEVICE_TYPE_GPU`: [OpenCL 1.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_TYPE_GPU)
+    #[doc(alias = "CL_DEVICE_TYPE_GPU")]
     pub const GPU: Self = Self(4);
     /// `CL_DEVICE_TYPE_ACCELERATOR`: [OpenCL 1.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_TYPE_ACCELERATOR)
+    #[doc(alias = "CL_DEVICE_TYPE_ACCELERATOR")]
     pub const ACCELERATOR: Self = Self(8);
     /// `CL_DEVICE_TYPE_ALL`: [OpenCL 1.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_TYPE_ALL)
+    #[doc(alias = "CL_DEVICE_TYPE_ALL")]
     pub const ALL: Self = Self(0xFFFFFFFF);
     /// `CL_DEVICE_TYPE_CUSTOM`: [OpenCL 1.2](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_TYPE_CUSTOM)
+    #[doc(alias = "CL_DEVICE_TYPE_CUSTOM")]
     #[cfg(feature = "CL_VERSION_1_2")]
     pub const CUSTOM: Self = Self(16);
-
     /// Every name, with its value.
     pub const NAMES: &'static crate::Names = &NAMES;
 }
 
-static NAMES: crate::Names = crate::Names { c_type: "cl_device_type", is_flags: true, entries: &[
-    ("CL_DEVICE_TYPE_DEFAULT", 1),
-    ("CL_DEVICE_TYPE_CPU", 2),
-    ("CL_DEVICE_TYPE_GPU", 4),
-    ("CL_DEVICE_TYPE_ACCELERATOR", 8),
-    ("CL_DEVICE_TYPE_ALL", 0xFFFFFFFF),
-    ("CL_DEVICE_TYPE_CUSTOM", 16),
-] };
+static NAMES: crate::Names = crate::Names {
+    c_type: "cl_device_type",
+    is_flags: true,
+    entries: &[
+        ("CL_DEVICE_TYPE_DEFAULT", 1),
+        ("CL_DEVICE_TYPE_CPU", 2),
+        ("CL_DEVICE_TYPE_GPU", 4),
+        ("CL_DEVICE_TYPE_ACCELERATOR", 8),
+        ("CL_DEVICE_TYPE_ALL", 0xFFFFFFFF),
+        ("CL_DEVICE_TYPE_CUSTOM", 16),
+    ],
+};
 
 pub(crate) mod raw {
     use crate::sys::types::*;
-
     /// [OpenCL 1.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_TYPE_DEFAULT)
     pub const CL_DEVICE_TYPE_DEFAULT: cl_device_type = 1;
     /// [OpenCL 1.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_TYPE_CPU)

@@ -3,33 +3,42 @@
 
 flags! {
     /// A set of flags of `cl_device_unified_shared_memory_capabilities_intel`. Values that the headers do not name are kept as they are.
-    DeviceUnifiedSharedMemoryCapabilitiesIntel(crate::sys::cl_device_unified_shared_memory_capabilities_intel)
+    #[doc(alias = "cl_device_unified_shared_memory_capabilities_intel")]
+    pub struct DeviceUnifiedSharedMemoryCapabilitiesIntel(
+        pub crate::sys::cl_device_unified_shared_memory_capabilities_intel,
+    );
 }
 
 impl DeviceUnifiedSharedMemoryCapabilitiesIntel {
     /// `CL_UNIFIED_SHARED_MEMORY_ACCESS_INTEL`: [cl_intel_unified_shared_memory](https://registry.khronos.org/OpenCL/#extspecs)
+    #[doc(alias = "CL_UNIFIED_SHARED_MEMORY_ACCESS_INTEL")]
     pub const ACCESS_INTEL: Self = Self(1);
     /// `CL_UNIFIED_SHARED_MEMORY_ATOMIC_ACCESS_INTEL`: [cl_intel_unified_shared_memory](https://registry.khronos.org/OpenCL/#extspecs)
+    #[doc(alias = "CL_UNIFIED_SHARED_MEMORY_ATOMIC_ACCESS_INTEL")]
     pub const ATOMIC_ACCESS_INTEL: Self = Self(2);
     /// `CL_UNIFIED_SHARED_MEMORY_CONCURRENT_ACCESS_INTEL`: [cl_intel_unified_shared_memory](https://registry.khronos.org/OpenCL/#extspecs)
+    #[doc(alias = "CL_UNIFIED_SHARED_MEMORY_CONCURRENT_ACCESS_INTEL")]
     pub const CONCURRENT_ACCESS_INTEL: Self = Self(4);
     /// `CL_UNIFIED_SHARED_MEMORY_CONCURRENT_ATOMIC_ACCESS_INTEL`: [cl_intel_unified_shared_memory](https://registry.khronos.org/OpenCL/#extspecs)
+    #[doc(alias = "CL_UNIFIED_SHARED_MEMORY_CONCURRENT_ATOMIC_ACCESS_INTEL")]
     pub const CONCURRENT_ATOMIC_ACCESS_INTEL: Self = Self(8);
-
     /// Every name, with its value.
     pub const NAMES: &'static crate::Names = &NAMES;
 }
 
-static NAMES: crate::Names = crate::Names { c_type: "cl_device_unified_shared_memory_capabilities_intel", is_flags: true, entries: &[
-    ("CL_UNIFIED_SHARED_MEMORY_ACCESS_INTEL", 1),
-    ("CL_UNIFIED_SHARED_MEMORY_ATOMIC_ACCESS_INTEL", 2),
-    ("CL_UNIFIED_SHARED_MEMORY_CONCURRENT_ACCESS_INTEL", 4),
-    ("CL_UNIFIED_SHARED_MEMORY_CONCURRENT_ATOMIC_ACCESS_INTEL", 8),
-] };
+static NAMES: crate::Names = crate::Names {
+    c_type: "cl_device_unified_shared_memory_capabilities_intel",
+    is_flags: true,
+    entries: &[
+        ("CL_UNIFIED_SHARED_MEMORY_ACCESS_INTEL", 1),
+        ("CL_UNIFIED_SHARED_MEMORY_ATOMIC_ACCESS_INTEL", 2),
+        ("CL_UNIFIED_SHARED_MEMORY_CONCURRENT_ACCESS_INTEL", 4),
+        ("CL_UNIFIED_SHARED_MEMORY_CONCURRENT_ATOMIC_ACCESS_INTEL", 8),
+    ],
+};
 
 pub(crate) mod raw {
     use crate::sys::types::*;
-
     /// [cl_intel_unified_shared_memory](https://registry.khronos.org/OpenCL/#extspecs)
     pub const CL_UNIFIED_SHARED_MEMORY_ACCESS_INTEL: cl_device_unified_shared_memory_capabilities_intel = 1;
     /// [cl_intel_unified_shared_memory](https://registry.khronos.org/OpenCL/#extspecs)

@@ -3,33 +3,42 @@
 
 flags! {
     /// A set of flags of `cl_diagnostic_verbose_level_intel`. Values that the headers do not name are kept as they are.
-    DiagnosticVerboseLevelIntel(crate::sys::cl_diagnostic_verbose_level_intel)
+    #[doc(alias = "cl_diagnostic_verbose_level_intel")]
+    pub struct DiagnosticVerboseLevelIntel(
+        pub crate::sys::cl_diagnostic_verbose_level_intel,
+    );
 }
 
 impl DiagnosticVerboseLevelIntel {
     /// `CL_CONTEXT_DIAGNOSTICS_LEVEL_ALL_INTEL`: [cl_intel_driver_diagnostics](https://registry.khronos.org/OpenCL/#extspecs)
+    #[doc(alias = "CL_CONTEXT_DIAGNOSTICS_LEVEL_ALL_INTEL")]
     pub const CONTEXT_DIAGNOSTICS_LEVEL_ALL_INTEL: Self = Self(255);
     /// `CL_CONTEXT_DIAGNOSTICS_LEVEL_GOOD_INTEL`: [cl_intel_driver_diagnostics](https://registry.khronos.org/OpenCL/#extspecs)
+    #[doc(alias = "CL_CONTEXT_DIAGNOSTICS_LEVEL_GOOD_INTEL")]
     pub const CONTEXT_DIAGNOSTICS_LEVEL_GOOD_INTEL: Self = Self(1);
     /// `CL_CONTEXT_DIAGNOSTICS_LEVEL_BAD_INTEL`: [cl_intel_driver_diagnostics](https://registry.khronos.org/OpenCL/#extspecs)
+    #[doc(alias = "CL_CONTEXT_DIAGNOSTICS_LEVEL_BAD_INTEL")]
     pub const CONTEXT_DIAGNOSTICS_LEVEL_BAD_INTEL: Self = Self(2);
     /// `CL_CONTEXT_DIAGNOSTICS_LEVEL_NEUTRAL_INTEL`: [cl_intel_driver_diagnostics](https://registry.khronos.org/OpenCL/#extspecs)
+    #[doc(alias = "CL_CONTEXT_DIAGNOSTICS_LEVEL_NEUTRAL_INTEL")]
     pub const CONTEXT_DIAGNOSTICS_LEVEL_NEUTRAL_INTEL: Self = Self(4);
-
     /// Every name, with its value.
     pub const NAMES: &'static crate::Names = &NAMES;
 }
 
-static NAMES: crate::Names = crate::Names { c_type: "cl_diagnostic_verbose_level_intel", is_flags: true, entries: &[
-    ("CL_CONTEXT_DIAGNOSTICS_LEVEL_ALL_INTEL", 255),
-    ("CL_CONTEXT_DIAGNOSTICS_LEVEL_GOOD_INTEL", 1),
-    ("CL_CONTEXT_DIAGNOSTICS_LEVEL_BAD_INTEL", 2),
-    ("CL_CONTEXT_DIAGNOSTICS_LEVEL_NEUTRAL_INTEL", 4),
-] };
+static NAMES: crate::Names = crate::Names {
+    c_type: "cl_diagnostic_verbose_level_intel",
+    is_flags: true,
+    entries: &[
+        ("CL_CONTEXT_DIAGNOSTICS_LEVEL_ALL_INTEL", 255),
+        ("CL_CONTEXT_DIAGNOSTICS_LEVEL_GOOD_INTEL", 1),
+        ("CL_CONTEXT_DIAGNOSTICS_LEVEL_BAD_INTEL", 2),
+        ("CL_CONTEXT_DIAGNOSTICS_LEVEL_NEUTRAL_INTEL", 4),
+    ],
+};
 
 pub(crate) mod raw {
     use crate::sys::types::*;
-
     /// [cl_intel_driver_diagnostics](https://registry.khronos.org/OpenCL/#extspecs)
     pub const CL_CONTEXT_DIAGNOSTICS_LEVEL_ALL_INTEL: cl_diagnostic_verbose_level_intel = 255;
     /// [cl_intel_driver_diagnostics](https://registry.khronos.org/OpenCL/#extspecs)

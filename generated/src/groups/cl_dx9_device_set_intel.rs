@@ -3,27 +3,32 @@
 
 enumeration! {
     /// A value of `cl_dx9_device_set_intel`. Values that the headers do not name are kept as they are.
-    Dx9DeviceSetIntel(crate::sys::cl_dx9_device_set_intel)
+    #[doc(alias = "cl_dx9_device_set_intel")]
+    pub struct Dx9DeviceSetIntel(pub crate::sys::cl_dx9_device_set_intel);
 }
 
 impl Dx9DeviceSetIntel {
     /// `CL_PREFERRED_DEVICES_FOR_DX9_INTEL`: [cl_intel_dx9_media_sharing](https://registry.khronos.org/OpenCL/#extspecs)
+    #[doc(alias = "CL_PREFERRED_DEVICES_FOR_DX9_INTEL")]
     pub const PREFERRED_DEVICES_FOR_DX9_INTEL: Self = Self(0x4024);
     /// `CL_ALL_DEVICES_FOR_DX9_INTEL`: [cl_intel_dx9_media_sharing](https://registry.khronos.org/OpenCL/#extspecs)
+    #[doc(alias = "CL_ALL_DEVICES_FOR_DX9_INTEL")]
     pub const ALL_DEVICES_FOR_DX9_INTEL: Self = Self(0x4025);
-
     /// Every name, with its value.
     pub const NAMES: &'static crate::Names = &NAMES;
 }
 
-static NAMES: crate::Names = crate::Names { c_type: "cl_dx9_device_set_intel", is_flags: false, entries: &[
-    ("CL_PREFERRED_DEVICES_FOR_DX9_INTEL", 0x4024),
-    ("CL_ALL_DEVICES_FOR_DX9_INTEL", 0x4025),
-] };
+static NAMES: crate::Names = crate::Names {
+    c_type: "cl_dx9_device_set_intel",
+    is_flags: false,
+    entries: &[
+        ("CL_PREFERRED_DEVICES_FOR_DX9_INTEL", 0x4024),
+        ("CL_ALL_DEVICES_FOR_DX9_INTEL", 0x4025),
+    ],
+};
 
 pub(crate) mod raw {
     use crate::sys::types::*;
-
     /// [cl_intel_dx9_media_sharing](https://registry.khronos.org/OpenCL/#extspecs)
     pub const CL_PREFERRED_DEVICES_FOR_DX9_INTEL: cl_dx9_device_set_intel = 0x4024;
     /// [cl_intel_dx9_media_sharing](https://registry.khronos.org/OpenCL/#extspecs)

@@ -3,30 +3,36 @@
 
 enumeration! {
     /// A value of `cl_dx9_device_source_intel`. Values that the headers do not name are kept as they are.
-    Dx9DeviceSourceIntel(crate::sys::cl_dx9_device_source_intel)
+    #[doc(alias = "cl_dx9_device_source_intel")]
+    pub struct Dx9DeviceSourceIntel(pub crate::sys::cl_dx9_device_source_intel);
 }
 
 impl Dx9DeviceSourceIntel {
     /// `CL_D3D9_DEVICE_INTEL`: [cl_intel_dx9_media_sharing](https://registry.khronos.org/OpenCL/#extspecs)
+    #[doc(alias = "CL_D3D9_DEVICE_INTEL")]
     pub const D3D9_DEVICE_INTEL: Self = Self(0x4022);
     /// `CL_D3D9EX_DEVICE_INTEL`: [cl_intel_dx9_media_sharing](https://registry.khronos.org/OpenCL/#extspecs)
+    #[doc(alias = "CL_D3D9EX_DEVICE_INTEL")]
     pub const D3D9EX_DEVICE_INTEL: Self = Self(0x4070);
     /// `CL_DXVA_DEVICE_INTEL`: [cl_intel_dx9_media_sharing](https://registry.khronos.org/OpenCL/#extspecs)
+    #[doc(alias = "CL_DXVA_DEVICE_INTEL")]
     pub const DXVA_DEVICE_INTEL: Self = Self(0x4071);
-
     /// Every name, with its value.
     pub const NAMES: &'static crate::Names = &NAMES;
 }
 
-static NAMES: crate::Names = crate::Names { c_type: "cl_dx9_device_source_intel", is_flags: false, entries: &[
-    ("CL_D3D9_DEVICE_INTEL", 0x4022),
-    ("CL_D3D9EX_DEVICE_INTEL", 0x4070),
-    ("CL_DXVA_DEVICE_INTEL", 0x4071),
-] };
+static NAMES: crate::Names = crate::Names {
+    c_type: "cl_dx9_device_source_intel",
+    is_flags: false,
+    entries: &[
+        ("CL_D3D9_DEVICE_INTEL", 0x4022),
+        ("CL_D3D9EX_DEVICE_INTEL", 0x4070),
+        ("CL_DXVA_DEVICE_INTEL", 0x4071),
+    ],
+};
 
 pub(crate) mod raw {
     use crate::sys::types::*;
-
     /// [cl_intel_dx9_media_sharing](https://registry.khronos.org/OpenCL/#extspecs)
     pub const CL_D3D9_DEVICE_INTEL: cl_dx9_device_source_intel = 0x4022;
     /// [cl_intel_dx9_media_sharing](https://registry.khronos.org/OpenCL/#extspecs)

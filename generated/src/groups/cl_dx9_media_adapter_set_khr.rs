@@ -3,27 +3,32 @@
 
 enumeration! {
     /// A value of `cl_dx9_media_adapter_set_khr`. Values that the headers do not name are kept as they are.
-    Dx9MediaAdapterSetKhr(crate::sys::cl_dx9_media_adapter_set_khr)
+    #[doc(alias = "cl_dx9_media_adapter_set_khr")]
+    pub struct Dx9MediaAdapterSetKhr(pub crate::sys::cl_dx9_media_adapter_set_khr);
 }
 
 impl Dx9MediaAdapterSetKhr {
     /// `CL_PREFERRED_DEVICES_FOR_DX9_MEDIA_ADAPTER_KHR`: [cl_khr_dx9_media_sharing](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_PREFERRED_DEVICES_FOR_DX9_MEDIA_ADAPTER_KHR)
+    #[doc(alias = "CL_PREFERRED_DEVICES_FOR_DX9_MEDIA_ADAPTER_KHR")]
     pub const PREFERRED_DEVICES_FOR_DX9_MEDIA_ADAPTER_KHR: Self = Self(0x2023);
     /// `CL_ALL_DEVICES_FOR_DX9_MEDIA_ADAPTER_KHR`: [cl_khr_dx9_media_sharing](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_ALL_DEVICES_FOR_DX9_MEDIA_ADAPTER_KHR)
+    #[doc(alias = "CL_ALL_DEVICES_FOR_DX9_MEDIA_ADAPTER_KHR")]
     pub const ALL_DEVICES_FOR_DX9_MEDIA_ADAPTER_KHR: Self = Self(0x2024);
-
     /// Every name, with its value.
     pub const NAMES: &'static crate::Names = &NAMES;
 }
 
-static NAMES: crate::Names = crate::Names { c_type: "cl_dx9_media_adapter_set_khr", is_flags: false, entries: &[
-    ("CL_PREFERRED_DEVICES_FOR_DX9_MEDIA_ADAPTER_KHR", 0x2023),
-    ("CL_ALL_DEVICES_FOR_DX9_MEDIA_ADAPTER_KHR", 0x2024),
-] };
+static NAMES: crate::Names = crate::Names {
+    c_type: "cl_dx9_media_adapter_set_khr",
+    is_flags: false,
+    entries: &[
+        ("CL_PREFERRED_DEVICES_FOR_DX9_MEDIA_ADAPTER_KHR", 0x2023),
+        ("CL_ALL_DEVICES_FOR_DX9_MEDIA_ADAPTER_KHR", 0x2024),
+    ],
+};
 
 pub(crate) mod raw {
     use crate::sys::types::*;
-
     /// [cl_khr_dx9_media_sharing](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_PREFERRED_DEVICES_FOR_DX9_MEDIA_ADAPTER_KHR)
     pub const CL_PREFERRED_DEVICES_FOR_DX9_MEDIA_ADAPTER_KHR: cl_dx9_media_adapter_set_khr = 0x2023;
     /// [cl_khr_dx9_media_sharing](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_ALL_DEVICES_FOR_DX9_MEDIA_ADAPTER_KHR)

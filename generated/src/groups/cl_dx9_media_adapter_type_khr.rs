@@ -3,30 +3,36 @@
 
 enumeration! {
     /// A value of `cl_dx9_media_adapter_type_khr`. Values that the headers do not name are kept as they are.
-    Dx9MediaAdapterTypeKhr(crate::sys::cl_dx9_media_adapter_type_khr)
+    #[doc(alias = "cl_dx9_media_adapter_type_khr")]
+    pub struct Dx9MediaAdapterTypeKhr(pub crate::sys::cl_dx9_media_adapter_type_khr);
 }
 
 impl Dx9MediaAdapterTypeKhr {
     /// `CL_ADAPTER_D3D9_KHR`: [cl_khr_dx9_media_sharing](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_ADAPTER_D3D9_KHR)
+    #[doc(alias = "CL_ADAPTER_D3D9_KHR")]
     pub const D3D9_KHR: Self = Self(0x2020);
     /// `CL_ADAPTER_D3D9EX_KHR`: [cl_khr_dx9_media_sharing](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_ADAPTER_D3D9EX_KHR)
+    #[doc(alias = "CL_ADAPTER_D3D9EX_KHR")]
     pub const D3D9EX_KHR: Self = Self(0x2021);
     /// `CL_ADAPTER_DXVA_KHR`: [cl_khr_dx9_media_sharing](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_ADAPTER_DXVA_KHR)
+    #[doc(alias = "CL_ADAPTER_DXVA_KHR")]
     pub const DXVA_KHR: Self = Self(0x2022);
-
     /// Every name, with its value.
     pub const NAMES: &'static crate::Names = &NAMES;
 }
 
-static NAMES: crate::Names = crate::Names { c_type: "cl_dx9_media_adapter_type_khr", is_flags: false, entries: &[
-    ("CL_ADAPTER_D3D9_KHR", 0x2020),
-    ("CL_ADAPTER_D3D9EX_KHR", 0x2021),
-    ("CL_ADAPTER_DXVA_KHR", 0x2022),
-] };
+static NAMES: crate::Names = crate::Names {
+    c_type: "cl_dx9_media_adapter_type_khr",
+    is_flags: false,
+    entries: &[
+        ("CL_ADAPTER_D3D9_KHR", 0x2020),
+        ("CL_ADAPTER_D3D9EX_KHR", 0x2021),
+        ("CL_ADAPTER_DXVA_KHR", 0x2022),
+    ],
+};
 
 pub(crate) mod raw {
     use crate::sys::types::*;
-
     /// [cl_khr_dx9_media_sharing](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_ADAPTER_D3D9_KHR)
     pub const CL_ADAPTER_D3D9_KHR: cl_dx9_media_adapter_type_khr = 0x2020;
     /// [cl_khr_dx9_media_sharing](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_ADAPTER_D3D9EX_KHR)

@@ -3,24 +3,26 @@
 
 enumeration! {
     /// A value of `cl_egl_image_properties_khr`. Values that the headers do not name are kept as they are.
-    EglImagePropertiesKhr(crate::sys::cl_egl_image_properties_khr)
+    #[doc(alias = "cl_egl_image_properties_khr")]
+    pub struct EglImagePropertiesKhr(pub crate::sys::cl_egl_image_properties_khr);
 }
 
 impl EglImagePropertiesKhr {
     /// `CL_EGL_YUV_PLANE_INTEL`: [cl_intel_egl_image_yuv](https://registry.khronos.org/OpenCL/#extspecs)
+    #[doc(alias = "CL_EGL_YUV_PLANE_INTEL")]
     pub const YUV_PLANE_INTEL: Self = Self(0x4107);
-
     /// Every name, with its value.
     pub const NAMES: &'static crate::Names = &NAMES;
 }
 
-static NAMES: crate::Names = crate::Names { c_type: "cl_egl_image_properties_khr", is_flags: false, entries: &[
-    ("CL_EGL_YUV_PLANE_INTEL", 0x4107),
-] };
+static NAMES: crate::Names = crate::Names {
+    c_type: "cl_egl_image_properties_khr",
+    is_flags: false,
+    entries: &[("CL_EGL_YUV_PLANE_INTEL", 0x4107)],
+};
 
 pub(crate) mod raw {
     use crate::sys::types::*;
-
     /// [cl_intel_egl_image_yuv](https://registry.khronos.org/OpenCL/#extspecs)
     pub const CL_EGL_YUV_PLANE_INTEL: cl_egl_image_properties_khr = 0x4107;
 }

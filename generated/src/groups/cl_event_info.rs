@@ -3,49 +3,58 @@
 
 enumeration! {
     /// A value of `cl_event_info`. Values that the headers do not name are kept as they are.
-    EventInfo(crate::sys::cl_event_info)
+    #[doc(alias = "cl_event_info")]
+    pub struct EventInfo(pub crate::sys::cl_event_info);
 }
 
 impl EventInfo {
-    /// `CL_EVENT_COMMAND_QUEUE`: [OpenCL 1.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_EVENT_COMMAND_QUEUE)
+    /// `CL_EVENT_COMMAND_QUEUE`: The queue of its command, or null for a user event. [OpenCL 1.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_EVENT_COMMAND_QUEUE)
+    #[doc(alias = "CL_EVENT_COMMAND_QUEUE")]
     pub const COMMAND_QUEUE: Self = Self(0x11D0);
-    /// `CL_EVENT_COMMAND_TYPE`: [OpenCL 1.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_EVENT_COMMAND_TYPE)
+    /// `CL_EVENT_COMMAND_TYPE`: What kind of command it stands for. [OpenCL 1.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_EVENT_COMMAND_TYPE)
+    #[doc(alias = "CL_EVENT_COMMAND_TYPE")]
     pub const COMMAND_TYPE: Self = Self(0x11D1);
-    /// `CL_EVENT_REFERENCE_COUNT`: [OpenCL 1.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_EVENT_REFERENCE_COUNT)
+    /// `CL_EVENT_REFERENCE_COUNT`: How many references it has. This is for finding leaks: another thread may change it at once. [OpenCL 1.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_EVENT_REFERENCE_COUNT)
+    #[doc(alias = "CL_EVENT_REFERENCE_COUNT")]
     pub const REFERENCE_COUNT: Self = Self(0x11D2);
-    /// `CL_EVENT_COMMAND_EXECUTION_STATUS`: [OpenCL 1.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_EVENT_COMMAND_EXECUTION_STATUS)
+    /// `CL_EVENT_COMMAND_EXECUTION_STATUS`: How far its command has come, or a negative error code if that failed. [OpenCL 1.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_EVENT_COMMAND_EXECUTION_STATUS)
+    #[doc(alias = "CL_EVENT_COMMAND_EXECUTION_STATUS")]
     pub const COMMAND_EXECUTION_STATUS: Self = Self(0x11D3);
-    /// `CL_EVENT_CONTEXT`: [OpenCL 1.1](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_EVENT_CONTEXT)
+    /// `CL_EVENT_CONTEXT`: The context that it belongs to. [OpenCL 1.1](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_EVENT_CONTEXT)
+    #[doc(alias = "CL_EVENT_CONTEXT")]
     #[cfg(feature = "CL_VERSION_1_1")]
     pub const CONTEXT: Self = Self(0x11D4);
     /// `CL_EVENT_COMMAND_TERMINATION_REASON_ARM`: [cl_arm_controlled_kernel_termination](https://registry.khronos.org/OpenCL/#extspecs)
+    #[doc(alias = "CL_EVENT_COMMAND_TERMINATION_REASON_ARM")]
     pub const COMMAND_TERMINATION_REASON_ARM: Self = Self(0x41ED);
-
     /// Every name, with its value.
     pub const NAMES: &'static crate::Names = &NAMES;
 }
 
-static NAMES: crate::Names = crate::Names { c_type: "cl_event_info", is_flags: false, entries: &[
-    ("CL_EVENT_COMMAND_QUEUE", 0x11D0),
-    ("CL_EVENT_COMMAND_TYPE", 0x11D1),
-    ("CL_EVENT_REFERENCE_COUNT", 0x11D2),
-    ("CL_EVENT_COMMAND_EXECUTION_STATUS", 0x11D3),
-    ("CL_EVENT_CONTEXT", 0x11D4),
-    ("CL_EVENT_COMMAND_TERMINATION_REASON_ARM", 0x41ED),
-] };
+static NAMES: crate::Names = crate::Names {
+    c_type: "cl_event_info",
+    is_flags: false,
+    entries: &[
+        ("CL_EVENT_COMMAND_QUEUE", 0x11D0),
+        ("CL_EVENT_COMMAND_TYPE", 0x11D1),
+        ("CL_EVENT_REFERENCE_COUNT", 0x11D2),
+        ("CL_EVENT_COMMAND_EXECUTION_STATUS", 0x11D3),
+        ("CL_EVENT_CONTEXT", 0x11D4),
+        ("CL_EVENT_COMMAND_TERMINATION_REASON_ARM", 0x41ED),
+    ],
+};
 
 pub(crate) mod raw {
     use crate::sys::types::*;
-
-    /// [OpenCL 1.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_EVENT_COMMAND_QUEUE)
+    /// The queue of its command, or null for a user event. [OpenCL 1.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_EVENT_COMMAND_QUEUE)
     pub const CL_EVENT_COMMAND_QUEUE: cl_event_info = 0x11D0;
-    /// [OpenCL 1.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_EVENT_COMMAND_TYPE)
+    /// What kind of command it stands for. [OpenCL 1.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_EVENT_COMMAND_TYPE)
     pub const CL_EVENT_COMMAND_TYPE: cl_event_info = 0x11D1;
-    /// [OpenCL 1.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_EVENT_REFERENCE_COUNT)
+    /// How many references it has. This is for finding leaks: another thread may change it at once. [OpenCL 1.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_EVENT_REFERENCE_COUNT)
     pub const CL_EVENT_REFERENCE_COUNT: cl_event_info = 0x11D2;
-    /// [OpenCL 1.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_EVENT_COMMAND_EXECUTION_STATUS)
+    /// How far its command has come, or a negative error code if that failed. [OpenCL 1.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_EVENT_COMMAND_EXECUTION_STATUS)
     pub const CL_EVENT_COMMAND_EXECUTION_STATUS: cl_event_info = 0x11D3;
-    /// [OpenCL 1.1](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_EVENT_CONTEXT)
+    /// The context that it belongs to. [OpenCL 1.1](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_EVENT_CONTEXT)
     #[cfg(feature = "CL_VERSION_1_1")]
     pub const CL_EVENT_CONTEXT: cl_event_info = 0x11D4;
     /// [cl_arm_controlled_kernel_termination](https://registry.khronos.org/OpenCL/#extspecs)

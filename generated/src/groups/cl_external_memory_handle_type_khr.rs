@@ -3,36 +3,46 @@
 
 enumeration! {
     /// A value of `cl_external_memory_handle_type_khr`. Values that the headers do not name are kept as they are.
-    ExternalMemoryHandleTypeKhr(crate::sys::cl_external_memory_handle_type_khr)
+    #[doc(alias = "cl_external_memory_handle_type_khr")]
+    pub struct ExternalMemoryHandleTypeKhr(
+        pub crate::sys::cl_external_memory_handle_type_khr,
+    );
 }
 
 impl ExternalMemoryHandleTypeKhr {
     /// `CL_EXTERNAL_MEMORY_HANDLE_DMA_BUF_KHR`: [cl_khr_external_memory_dma_buf](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_EXTERNAL_MEMORY_HANDLE_DMA_BUF_KHR)
+    #[doc(alias = "CL_EXTERNAL_MEMORY_HANDLE_DMA_BUF_KHR")]
     pub const DMA_BUF_KHR: Self = Self(0x2067);
     /// `CL_EXTERNAL_MEMORY_HANDLE_OPAQUE_FD_KHR`: [cl_khr_external_memory_opaque_fd](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_EXTERNAL_MEMORY_HANDLE_OPAQUE_FD_KHR)
+    #[doc(alias = "CL_EXTERNAL_MEMORY_HANDLE_OPAQUE_FD_KHR")]
     pub const OPAQUE_FD_KHR: Self = Self(0x2060);
     /// `CL_EXTERNAL_MEMORY_HANDLE_OPAQUE_WIN32_KHR`: [cl_khr_external_memory_win32](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_EXTERNAL_MEMORY_HANDLE_OPAQUE_WIN32_KHR)
+    #[doc(alias = "CL_EXTERNAL_MEMORY_HANDLE_OPAQUE_WIN32_KHR")]
     pub const OPAQUE_WIN32_KHR: Self = Self(0x2061);
     /// `CL_EXTERNAL_MEMORY_HANDLE_OPAQUE_WIN32_KMT_KHR`: [cl_khr_external_memory_win32](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_EXTERNAL_MEMORY_HANDLE_OPAQUE_WIN32_KMT_KHR)
+    #[doc(alias = "CL_EXTERNAL_MEMORY_HANDLE_OPAQUE_WIN32_KMT_KHR")]
     pub const OPAQUE_WIN32_KMT_KHR: Self = Self(0x2062);
     /// `CL_EXTERNAL_MEMORY_HANDLE_OPAQUE_WIN32_NAME_KHR`: [cl_khr_external_memory_win32](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_EXTERNAL_MEMORY_HANDLE_OPAQUE_WIN32_NAME_KHR)
+    #[doc(alias = "CL_EXTERNAL_MEMORY_HANDLE_OPAQUE_WIN32_NAME_KHR")]
     pub const OPAQUE_WIN32_NAME_KHR: Self = Self(0x2069);
-
     /// Every name, with its value.
     pub const NAMES: &'static crate::Names = &NAMES;
 }
 
-static NAMES: crate::Names = crate::Names { c_type: "cl_external_memory_handle_type_khr", is_flags: false, entries: &[
-    ("CL_EXTERNAL_MEMORY_HANDLE_DMA_BUF_KHR", 0x2067),
-    ("CL_EXTERNAL_MEMORY_HANDLE_OPAQUE_FD_KHR", 0x2060),
-    ("CL_EXTERNAL_MEMORY_HANDLE_OPAQUE_WIN32_KHR", 0x2061),
-    ("CL_EXTERNAL_MEMORY_HANDLE_OPAQUE_WIN32_KMT_KHR", 0x2062),
-    ("CL_EXTERNAL_MEMORY_HANDLE_OPAQUE_WIN32_NAME_KHR", 0x2069),
-] };
+static NAMES: crate::Names = crate::Names {
+    c_type: "cl_external_memory_handle_type_khr",
+    is_flags: false,
+    entries: &[
+        ("CL_EXTERNAL_MEMORY_HANDLE_DMA_BUF_KHR", 0x2067),
+        ("CL_EXTERNAL_MEMORY_HANDLE_OPAQUE_FD_KHR", 0x2060),
+        ("CL_EXTERNAL_MEMORY_HANDLE_OPAQUE_WIN32_KHR", 0x2061),
+        ("CL_EXTERNAL_MEMORY_HANDLE_OPAQUE_WIN32_KMT_KHR", 0x2062),
+        ("CL_EXTERNAL_MEMORY_HANDLE_OPAQUE_WIN32_NAME_KHR", 0x2069),
+    ],
+};
 
 pub(crate) mod raw {
     use crate::sys::types::*;
-
     /// [cl_khr_external_memory_dma_buf](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_EXTERNAL_MEMORY_HANDLE_DMA_BUF_KHR)
     pub const CL_EXTERNAL_MEMORY_HANDLE_DMA_BUF_KHR: cl_external_memory_handle_type_khr = 0x2067;
     /// [cl_khr_external_memory_opaque_fd](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_EXTERNAL_MEMORY_HANDLE_OPAQUE_FD_KHR)

@@ -3,43 +3,54 @@
 
 enumeration! {
     /// A value of `cl_external_semaphore_handle_type_khr`. Values that the headers do not name are kept as they are.
-    ExternalSemaphoreHandleTypeKhr(crate::sys::cl_external_semaphore_handle_type_khr)
+    #[doc(alias = "cl_external_semaphore_handle_type_khr")]
+    pub struct ExternalSemaphoreHandleTypeKhr(
+        pub crate::sys::cl_external_semaphore_handle_type_khr,
+    );
 }
 
 impl ExternalSemaphoreHandleTypeKhr {
     /// `CL_SEMAPHORE_HANDLE_D3D12_FENCE_KHR`: [cl_khr_external_semaphore_dx_fence (beta)](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_SEMAPHORE_HANDLE_D3D12_FENCE_KHR)
+    #[doc(alias = "CL_SEMAPHORE_HANDLE_D3D12_FENCE_KHR")]
     #[cfg(feature = "beta")]
     pub const D3D12_FENCE_KHR: Self = Self(0x2059);
     /// `CL_SEMAPHORE_HANDLE_OPAQUE_FD_KHR`: [cl_khr_external_semaphore_opaque_fd](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_SEMAPHORE_HANDLE_OPAQUE_FD_KHR)
+    #[doc(alias = "CL_SEMAPHORE_HANDLE_OPAQUE_FD_KHR")]
     pub const OPAQUE_FD_KHR: Self = Self(0x2055);
     /// `CL_SEMAPHORE_HANDLE_SYNC_FD_KHR`: [cl_khr_external_semaphore_sync_fd](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_SEMAPHORE_HANDLE_SYNC_FD_KHR)
+    #[doc(alias = "CL_SEMAPHORE_HANDLE_SYNC_FD_KHR")]
     pub const SYNC_FD_KHR: Self = Self(0x2058);
     /// `CL_SEMAPHORE_HANDLE_OPAQUE_WIN32_KHR`: [cl_khr_external_semaphore_win32 (beta)](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_SEMAPHORE_HANDLE_OPAQUE_WIN32_KHR)
+    #[doc(alias = "CL_SEMAPHORE_HANDLE_OPAQUE_WIN32_KHR")]
     #[cfg(feature = "beta")]
     pub const OPAQUE_WIN32_KHR: Self = Self(0x2056);
     /// `CL_SEMAPHORE_HANDLE_OPAQUE_WIN32_KMT_KHR`: [cl_khr_external_semaphore_win32 (beta)](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_SEMAPHORE_HANDLE_OPAQUE_WIN32_KMT_KHR)
+    #[doc(alias = "CL_SEMAPHORE_HANDLE_OPAQUE_WIN32_KMT_KHR")]
     #[cfg(feature = "beta")]
     pub const OPAQUE_WIN32_KMT_KHR: Self = Self(0x2057);
     /// `CL_SEMAPHORE_HANDLE_OPAQUE_WIN32_NAME_KHR`: [cl_khr_external_semaphore_win32 (beta)](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_SEMAPHORE_HANDLE_OPAQUE_WIN32_NAME_KHR)
+    #[doc(alias = "CL_SEMAPHORE_HANDLE_OPAQUE_WIN32_NAME_KHR")]
     #[cfg(feature = "beta")]
     pub const OPAQUE_WIN32_NAME_KHR: Self = Self(0x2068);
-
     /// Every name, with its value.
     pub const NAMES: &'static crate::Names = &NAMES;
 }
 
-static NAMES: crate::Names = crate::Names { c_type: "cl_external_semaphore_handle_type_khr", is_flags: false, entries: &[
-    ("CL_SEMAPHORE_HANDLE_D3D12_FENCE_KHR", 0x2059),
-    ("CL_SEMAPHORE_HANDLE_OPAQUE_FD_KHR", 0x2055),
-    ("CL_SEMAPHORE_HANDLE_SYNC_FD_KHR", 0x2058),
-    ("CL_SEMAPHORE_HANDLE_OPAQUE_WIN32_KHR", 0x2056),
-    ("CL_SEMAPHORE_HANDLE_OPAQUE_WIN32_KMT_KHR", 0x2057),
-    ("CL_SEMAPHORE_HANDLE_OPAQUE_WIN32_NAME_KHR", 0x2068),
-] };
+static NAMES: crate::Names = crate::Names {
+    c_type: "cl_external_semaphore_handle_type_khr",
+    is_flags: false,
+    entries: &[
+        ("CL_SEMAPHORE_HANDLE_D3D12_FENCE_KHR", 0x2059),
+        ("CL_SEMAPHORE_HANDLE_OPAQUE_FD_KHR", 0x2055),
+        ("CL_SEMAPHORE_HANDLE_SYNC_FD_KHR", 0x2058),
+        ("CL_SEMAPHORE_HANDLE_OPAQUE_WIN32_KHR", 0x2056),
+        ("CL_SEMAPHORE_HANDLE_OPAQUE_WIN32_KMT_KHR", 0x2057),
+        ("CL_SEMAPHORE_HANDLE_OPAQUE_WIN32_NAME_KHR", 0x2068),
+    ],
+};
 
 pub(crate) mod raw {
     use crate::sys::types::*;
-
     /// [cl_khr_external_semaphore_dx_fence (beta)](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_SEMAPHORE_HANDLE_D3D12_FENCE_KHR)
     #[cfg(feature = "beta")]
     pub const CL_SEMAPHORE_HANDLE_D3D12_FENCE_KHR: cl_external_semaphore_handle_type_khr = 0x2059;

@@ -3,27 +3,29 @@
 
 enumeration! {
     /// A value of `cl_filter_mode`. Values that the headers do not name are kept as they are.
-    FilterMode(crate::sys::cl_filter_mode)
+    #[doc(alias = "cl_filter_mode")]
+    pub struct FilterMode(pub crate::sys::cl_filter_mode);
 }
 
 impl FilterMode {
     /// `CL_FILTER_NEAREST`: [OpenCL 1.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_FILTER_NEAREST)
+    #[doc(alias = "CL_FILTER_NEAREST")]
     pub const NEAREST: Self = Self(0x1140);
     /// `CL_FILTER_LINEAR`: [OpenCL 1.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_FILTER_LINEAR)
+    #[doc(alias = "CL_FILTER_LINEAR")]
     pub const LINEAR: Self = Self(0x1141);
-
     /// Every name, with its value.
     pub const NAMES: &'static crate::Names = &NAMES;
 }
 
-static NAMES: crate::Names = crate::Names { c_type: "cl_filter_mode", is_flags: false, entries: &[
-    ("CL_FILTER_NEAREST", 0x1140),
-    ("CL_FILTER_LINEAR", 0x1141),
-] };
+static NAMES: crate::Names = crate::Names {
+    c_type: "cl_filter_mode",
+    is_flags: false,
+    entries: &[("CL_FILTER_NEAREST", 0x1140), ("CL_FILTER_LINEAR", 0x1141)],
+};
 
 pub(crate) mod raw {
     use crate::sys::types::*;
-
     /// [OpenCL 1.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_FILTER_NEAREST)
     pub const CL_FILTER_NEAREST: cl_filter_mode = 0x1140;
     /// [OpenCL 1.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_FILTER_LINEAR)

@@ -3,27 +3,32 @@
 
 enumeration! {
     /// A value of `cl_gl_context_info`. Values that the headers do not name are kept as they are.
-    GlContextInfo(crate::sys::cl_gl_context_info)
+    #[doc(alias = "cl_gl_context_info")]
+    pub struct GlContextInfo(pub crate::sys::cl_gl_context_info);
 }
 
 impl GlContextInfo {
     /// `CL_CURRENT_DEVICE_FOR_GL_CONTEXT_KHR`: [cl_khr_gl_sharing](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_CURRENT_DEVICE_FOR_GL_CONTEXT_KHR)
+    #[doc(alias = "CL_CURRENT_DEVICE_FOR_GL_CONTEXT_KHR")]
     pub const CURRENT_DEVICE_FOR_GL_CONTEXT_KHR: Self = Self(0x2006);
     /// `CL_DEVICES_FOR_GL_CONTEXT_KHR`: [cl_khr_gl_sharing](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICES_FOR_GL_CONTEXT_KHR)
+    #[doc(alias = "CL_DEVICES_FOR_GL_CONTEXT_KHR")]
     pub const DEVICES_FOR_GL_CONTEXT_KHR: Self = Self(0x2007);
-
     /// Every name, with its value.
     pub const NAMES: &'static crate::Names = &NAMES;
 }
 
-static NAMES: crate::Names = crate::Names { c_type: "cl_gl_context_info", is_flags: false, entries: &[
-    ("CL_CURRENT_DEVICE_FOR_GL_CONTEXT_KHR", 0x2006),
-    ("CL_DEVICES_FOR_GL_CONTEXT_KHR", 0x2007),
-] };
+static NAMES: crate::Names = crate::Names {
+    c_type: "cl_gl_context_info",
+    is_flags: false,
+    entries: &[
+        ("CL_CURRENT_DEVICE_FOR_GL_CONTEXT_KHR", 0x2006),
+        ("CL_DEVICES_FOR_GL_CONTEXT_KHR", 0x2007),
+    ],
+};
 
 pub(crate) mod raw {
     use crate::sys::types::*;
-
     /// [cl_khr_gl_sharing](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_CURRENT_DEVICE_FOR_GL_CONTEXT_KHR)
     pub const CL_CURRENT_DEVICE_FOR_GL_CONTEXT_KHR: cl_gl_context_info = 0x2006;
     /// [cl_khr_gl_sharing](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICES_FOR_GL_CONTEXT_KHR)

@@ -3,49 +3,60 @@
 
 enumeration! {
     /// A value of `cl_gl_object_type`. Values that the headers do not name are kept as they are.
-    GlObjectType(crate::sys::cl_gl_object_type)
+    #[doc(alias = "cl_gl_object_type")]
+    pub struct GlObjectType(pub crate::sys::cl_gl_object_type);
 }
 
 impl GlObjectType {
     /// `CL_GL_OBJECT_BUFFER`: [cl_khr_gl_sharing](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_GL_OBJECT_BUFFER)
+    #[doc(alias = "CL_GL_OBJECT_BUFFER")]
     pub const BUFFER: Self = Self(0x2000);
     /// `CL_GL_OBJECT_TEXTURE2D`: [cl_khr_gl_sharing](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_GL_OBJECT_TEXTURE2D)
+    #[doc(alias = "CL_GL_OBJECT_TEXTURE2D")]
     pub const TEXTURE2D: Self = Self(0x2001);
     /// `CL_GL_OBJECT_TEXTURE3D`: [cl_khr_gl_sharing](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_GL_OBJECT_TEXTURE3D)
+    #[doc(alias = "CL_GL_OBJECT_TEXTURE3D")]
     pub const TEXTURE3D: Self = Self(0x2002);
     /// `CL_GL_OBJECT_RENDERBUFFER`: [cl_khr_gl_sharing](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_GL_OBJECT_RENDERBUFFER)
+    #[doc(alias = "CL_GL_OBJECT_RENDERBUFFER")]
     pub const RENDERBUFFER: Self = Self(0x2003);
     /// `CL_GL_OBJECT_TEXTURE2D_ARRAY`: [cl_khr_gl_sharing](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_GL_OBJECT_TEXTURE2D_ARRAY)
+    #[doc(alias = "CL_GL_OBJECT_TEXTURE2D_ARRAY")]
     #[cfg(feature = "CL_VERSION_1_2")]
     pub const TEXTURE2D_ARRAY: Self = Self(0x200E);
     /// `CL_GL_OBJECT_TEXTURE1D`: [cl_khr_gl_sharing](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_GL_OBJECT_TEXTURE1D)
+    #[doc(alias = "CL_GL_OBJECT_TEXTURE1D")]
     #[cfg(feature = "CL_VERSION_1_2")]
     pub const TEXTURE1D: Self = Self(0x200F);
     /// `CL_GL_OBJECT_TEXTURE1D_ARRAY`: [cl_khr_gl_sharing](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_GL_OBJECT_TEXTURE1D_ARRAY)
+    #[doc(alias = "CL_GL_OBJECT_TEXTURE1D_ARRAY")]
     #[cfg(feature = "CL_VERSION_1_2")]
     pub const TEXTURE1D_ARRAY: Self = Self(0x2010);
     /// `CL_GL_OBJECT_TEXTURE_BUFFER`: [cl_khr_gl_sharing](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_GL_OBJECT_TEXTURE_BUFFER)
+    #[doc(alias = "CL_GL_OBJECT_TEXTURE_BUFFER")]
     #[cfg(feature = "CL_VERSION_1_2")]
     pub const TEXTURE_BUFFER: Self = Self(0x2011);
-
     /// Every name, with its value.
     pub const NAMES: &'static crate::Names = &NAMES;
 }
 
-static NAMES: crate::Names = crate::Names { c_type: "cl_gl_object_type", is_flags: false, entries: &[
-    ("CL_GL_OBJECT_BUFFER", 0x2000),
-    ("CL_GL_OBJECT_TEXTURE2D", 0x2001),
-    ("CL_GL_OBJECT_TEXTURE3D", 0x2002),
-    ("CL_GL_OBJECT_RENDERBUFFER", 0x2003),
-    ("CL_GL_OBJECT_TEXTURE2D_ARRAY", 0x200E),
-    ("CL_GL_OBJECT_TEXTURE1D", 0x200F),
-    ("CL_GL_OBJECT_TEXTURE1D_ARRAY", 0x2010),
-    ("CL_GL_OBJECT_TEXTURE_BUFFER", 0x2011),
-] };
+static NAMES: crate::Names = crate::Names {
+    c_type: "cl_gl_object_type",
+    is_flags: false,
+    entries: &[
+        ("CL_GL_OBJECT_BUFFER", 0x2000),
+        ("CL_GL_OBJECT_TEXTURE2D", 0x2001),
+        ("CL_GL_OBJECT_TEXTURE3D", 0x2002),
+        ("CL_GL_OBJECT_RENDERBUFFER", 0x2003),
+        ("CL_GL_OBJECT_TEXTURE2D_ARRAY", 0x200E),
+        ("CL_GL_OBJECT_TEXTURE1D", 0x200F),
+        ("CL_GL_OBJECT_TEXTURE1D_ARRAY", 0x2010),
+        ("CL_GL_OBJECT_TEXTURE_BUFFER", 0x2011),
+    ],
+};
 
 pub(crate) mod raw {
     use crate::sys::types::*;
-
     /// [cl_khr_gl_sharing](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_GL_OBJECT_BUFFER)
     pub const CL_GL_OBJECT_BUFFER: cl_gl_object_type = 0x2000;
     /// [cl_khr_gl_sharing](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_GL_OBJECT_TEXTURE2D)

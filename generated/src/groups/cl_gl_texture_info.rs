@@ -3,30 +3,36 @@
 
 enumeration! {
     /// A value of `cl_gl_texture_info`. Values that the headers do not name are kept as they are.
-    GlTextureInfo(crate::sys::cl_gl_texture_info)
+    #[doc(alias = "cl_gl_texture_info")]
+    pub struct GlTextureInfo(pub crate::sys::cl_gl_texture_info);
 }
 
 impl GlTextureInfo {
     /// `CL_GL_TEXTURE_TARGET`: [cl_khr_gl_sharing](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_GL_TEXTURE_TARGET)
+    #[doc(alias = "CL_GL_TEXTURE_TARGET")]
     pub const TARGET: Self = Self(0x2004);
     /// `CL_GL_MIPMAP_LEVEL`: [cl_khr_gl_sharing](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_GL_MIPMAP_LEVEL)
+    #[doc(alias = "CL_GL_MIPMAP_LEVEL")]
     pub const MIPMAP_LEVEL: Self = Self(0x2005);
     /// `CL_GL_NUM_SAMPLES`: [cl_khr_gl_msaa_sharing](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_GL_NUM_SAMPLES)
+    #[doc(alias = "CL_GL_NUM_SAMPLES")]
     pub const NUM_SAMPLES: Self = Self(0x2012);
-
     /// Every name, with its value.
     pub const NAMES: &'static crate::Names = &NAMES;
 }
 
-static NAMES: crate::Names = crate::Names { c_type: "cl_gl_texture_info", is_flags: false, entries: &[
-    ("CL_GL_TEXTURE_TARGET", 0x2004),
-    ("CL_GL_MIPMAP_LEVEL", 0x2005),
-    ("CL_GL_NUM_SAMPLES", 0x2012),
-] };
+static NAMES: crate::Names = crate::Names {
+    c_type: "cl_gl_texture_info",
+    is_flags: false,
+    entries: &[
+        ("CL_GL_TEXTURE_TARGET", 0x2004),
+        ("CL_GL_MIPMAP_LEVEL", 0x2005),
+        ("CL_GL_NUM_SAMPLES", 0x2012),
+    ],
+};
 
 pub(crate) mod raw {
     use crate::sys::types::*;
-
     /// [cl_khr_gl_sharing](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_GL_TEXTURE_TARGET)
     pub const CL_GL_TEXTURE_TARGET: cl_gl_texture_info = 0x2004;
     /// [cl_khr_gl_sharing](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_GL_MIPMAP_LEVEL)

@@ -3,33 +3,40 @@
 
 enumeration! {
     /// A value of `cl_icdl_info`. Values that the headers do not name are kept as they are.
-    IcdlInfo(crate::sys::cl_icdl_info)
+    #[doc(alias = "cl_icdl_info")]
+    pub struct IcdlInfo(pub crate::sys::cl_icdl_info);
 }
 
 impl IcdlInfo {
     /// `CL_ICDL_OCL_VERSION`: [cl_loader_info](https://registry.khronos.org/OpenCL/#extspecs)
+    #[doc(alias = "CL_ICDL_OCL_VERSION")]
     pub const OCL_VERSION: Self = Self(1);
     /// `CL_ICDL_VERSION`: [cl_loader_info](https://registry.khronos.org/OpenCL/#extspecs)
+    #[doc(alias = "CL_ICDL_VERSION")]
     pub const VERSION: Self = Self(2);
     /// `CL_ICDL_NAME`: [cl_loader_info](https://registry.khronos.org/OpenCL/#extspecs)
+    #[doc(alias = "CL_ICDL_NAME")]
     pub const NAME: Self = Self(3);
     /// `CL_ICDL_VENDOR`: [cl_loader_info](https://registry.khronos.org/OpenCL/#extspecs)
+    #[doc(alias = "CL_ICDL_VENDOR")]
     pub const VENDOR: Self = Self(4);
-
     /// Every name, with its value.
     pub const NAMES: &'static crate::Names = &NAMES;
 }
 
-static NAMES: crate::Names = crate::Names { c_type: "cl_icdl_info", is_flags: false, entries: &[
-    ("CL_ICDL_OCL_VERSION", 1),
-    ("CL_ICDL_VERSION", 2),
-    ("CL_ICDL_NAME", 3),
-    ("CL_ICDL_VENDOR", 4),
-] };
+static NAMES: crate::Names = crate::Names {
+    c_type: "cl_icdl_info",
+    is_flags: false,
+    entries: &[
+        ("CL_ICDL_OCL_VERSION", 1),
+        ("CL_ICDL_VERSION", 2),
+        ("CL_ICDL_NAME", 3),
+        ("CL_ICDL_VENDOR", 4),
+    ],
+};
 
 pub(crate) mod raw {
     use crate::sys::types::*;
-
     /// [cl_loader_info](https://registry.khronos.org/OpenCL/#extspecs)
     pub const CL_ICDL_OCL_VERSION: cl_icdl_info = 1;
     /// [cl_loader_info](https://registry.khronos.org/OpenCL/#extspecs)

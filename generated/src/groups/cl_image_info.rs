@@ -3,97 +3,116 @@
 
 enumeration! {
     /// A value of `cl_image_info`. Values that the headers do not name are kept as they are.
-    ImageInfo(crate::sys::cl_image_info)
+    #[doc(alias = "cl_image_info")]
+    pub struct ImageInfo(pub crate::sys::cl_image_info);
 }
 
 impl ImageInfo {
-    /// `CL_IMAGE_FORMAT`: [OpenCL 1.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_IMAGE_FORMAT)
+    /// `CL_IMAGE_FORMAT`: The channels of a pixel, and the type of each. [OpenCL 1.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_IMAGE_FORMAT)
+    #[doc(alias = "CL_IMAGE_FORMAT")]
     pub const FORMAT: Self = Self(0x1110);
-    /// `CL_IMAGE_ELEMENT_SIZE`: [OpenCL 1.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_IMAGE_ELEMENT_SIZE)
+    /// `CL_IMAGE_ELEMENT_SIZE`: The size of a pixel, in bytes. [OpenCL 1.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_IMAGE_ELEMENT_SIZE)
+    #[doc(alias = "CL_IMAGE_ELEMENT_SIZE")]
     pub const ELEMENT_SIZE: Self = Self(0x1111);
-    /// `CL_IMAGE_ROW_PITCH`: [OpenCL 1.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_IMAGE_ROW_PITCH)
+    /// `CL_IMAGE_ROW_PITCH`: The bytes from one row to the next. [OpenCL 1.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_IMAGE_ROW_PITCH)
+    #[doc(alias = "CL_IMAGE_ROW_PITCH")]
     pub const ROW_PITCH: Self = Self(0x1112);
-    /// `CL_IMAGE_SLICE_PITCH`: [OpenCL 1.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_IMAGE_SLICE_PITCH)
+    /// `CL_IMAGE_SLICE_PITCH`: The bytes from one slice, or one image of an array, to the next. It is 0 for other images. [OpenCL 1.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_IMAGE_SLICE_PITCH)
+    #[doc(alias = "CL_IMAGE_SLICE_PITCH")]
     pub const SLICE_PITCH: Self = Self(0x1113);
-    /// `CL_IMAGE_WIDTH`: [OpenCL 1.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_IMAGE_WIDTH)
+    /// `CL_IMAGE_WIDTH`: Its width, in pixels. [OpenCL 1.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_IMAGE_WIDTH)
+    #[doc(alias = "CL_IMAGE_WIDTH")]
     pub const WIDTH: Self = Self(0x1114);
-    /// `CL_IMAGE_HEIGHT`: [OpenCL 1.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_IMAGE_HEIGHT)
+    /// `CL_IMAGE_HEIGHT`: Its height in pixels, or 0 for a 1D image. [OpenCL 1.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_IMAGE_HEIGHT)
+    #[doc(alias = "CL_IMAGE_HEIGHT")]
     pub const HEIGHT: Self = Self(0x1115);
-    /// `CL_IMAGE_DEPTH`: [OpenCL 1.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_IMAGE_DEPTH)
+    /// `CL_IMAGE_DEPTH`: Its depth in pixels, or 0 unless it is a 3D image. [OpenCL 1.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_IMAGE_DEPTH)
+    #[doc(alias = "CL_IMAGE_DEPTH")]
     pub const DEPTH: Self = Self(0x1116);
-    /// `CL_IMAGE_ARRAY_SIZE`: [OpenCL 1.2](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_IMAGE_ARRAY_SIZE)
+    /// `CL_IMAGE_ARRAY_SIZE`: How many images an array has, or 0 unless it is one. [OpenCL 1.2](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_IMAGE_ARRAY_SIZE)
+    #[doc(alias = "CL_IMAGE_ARRAY_SIZE")]
     #[cfg(feature = "CL_VERSION_1_2")]
     pub const ARRAY_SIZE: Self = Self(0x1117);
-    /// `CL_IMAGE_BUFFER`: [OpenCL 1.2](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_IMAGE_BUFFER)
+    /// `CL_IMAGE_BUFFER`: The buffer that it was made from. OpenCL 2.0 deprecated it for `CL_MEM_ASSOCIATED_MEMOBJECT`. [OpenCL 1.2](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_IMAGE_BUFFER)
+    #[doc(alias = "CL_IMAGE_BUFFER")]
     #[cfg(feature = "CL_VERSION_1_2")]
     pub const BUFFER: Self = Self(0x1118);
-    /// `CL_IMAGE_NUM_MIP_LEVELS`: [OpenCL 1.2](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_IMAGE_NUM_MIP_LEVELS)
+    /// `CL_IMAGE_NUM_MIP_LEVELS`: The number of mipmap levels that it was made with. [OpenCL 1.2](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_IMAGE_NUM_MIP_LEVELS)
+    #[doc(alias = "CL_IMAGE_NUM_MIP_LEVELS")]
     #[cfg(feature = "CL_VERSION_1_2")]
     pub const NUM_MIP_LEVELS: Self = Self(0x1119);
-    /// `CL_IMAGE_NUM_SAMPLES`: [OpenCL 1.2](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_IMAGE_NUM_SAMPLES)
+    /// `CL_IMAGE_NUM_SAMPLES`: The number of samples for each pixel that it was made with. [OpenCL 1.2](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_IMAGE_NUM_SAMPLES)
+    #[doc(alias = "CL_IMAGE_NUM_SAMPLES")]
     #[cfg(feature = "CL_VERSION_1_2")]
     pub const NUM_SAMPLES: Self = Self(0x111A);
     /// `CL_IMAGE_D3D10_SUBRESOURCE_KHR`: [cl_khr_d3d10_sharing](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_IMAGE_D3D10_SUBRESOURCE_KHR)
+    #[doc(alias = "CL_IMAGE_D3D10_SUBRESOURCE_KHR")]
     pub const D3D10_SUBRESOURCE_KHR: Self = Self(0x4016);
     /// `CL_IMAGE_D3D11_SUBRESOURCE_KHR`: [cl_khr_d3d11_sharing](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_IMAGE_D3D11_SUBRESOURCE_KHR)
+    #[doc(alias = "CL_IMAGE_D3D11_SUBRESOURCE_KHR")]
     pub const D3D11_SUBRESOURCE_KHR: Self = Self(0x401F);
     /// `CL_IMAGE_DX9_MEDIA_PLANE_KHR`: [cl_khr_dx9_media_sharing](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_IMAGE_DX9_MEDIA_PLANE_KHR)
+    #[doc(alias = "CL_IMAGE_DX9_MEDIA_PLANE_KHR")]
     pub const DX9_MEDIA_PLANE_KHR: Self = Self(0x202A);
     /// `CL_IMAGE_DX9_PLANE_INTEL`: [cl_intel_dx9_media_sharing](https://registry.khronos.org/OpenCL/#extspecs)
+    #[doc(alias = "CL_IMAGE_DX9_PLANE_INTEL")]
     pub const DX9_PLANE_INTEL: Self = Self(0x4075);
     /// `CL_IMAGE_VA_API_PLANE_INTEL`: [cl_intel_va_api_media_sharing](https://registry.khronos.org/OpenCL/#extspecs)
+    #[doc(alias = "CL_IMAGE_VA_API_PLANE_INTEL")]
     pub const VA_API_PLANE_INTEL: Self = Self(0x4099);
-
     /// Every name, with its value.
     pub const NAMES: &'static crate::Names = &NAMES;
 }
 
-static NAMES: crate::Names = crate::Names { c_type: "cl_image_info", is_flags: false, entries: &[
-    ("CL_IMAGE_FORMAT", 0x1110),
-    ("CL_IMAGE_ELEMENT_SIZE", 0x1111),
-    ("CL_IMAGE_ROW_PITCH", 0x1112),
-    ("CL_IMAGE_SLICE_PITCH", 0x1113),
-    ("CL_IMAGE_WIDTH", 0x1114),
-    ("CL_IMAGE_HEIGHT", 0x1115),
-    ("CL_IMAGE_DEPTH", 0x1116),
-    ("CL_IMAGE_ARRAY_SIZE", 0x1117),
-    ("CL_IMAGE_BUFFER", 0x1118),
-    ("CL_IMAGE_NUM_MIP_LEVELS", 0x1119),
-    ("CL_IMAGE_NUM_SAMPLES", 0x111A),
-    ("CL_IMAGE_D3D10_SUBRESOURCE_KHR", 0x4016),
-    ("CL_IMAGE_D3D11_SUBRESOURCE_KHR", 0x401F),
-    ("CL_IMAGE_DX9_MEDIA_PLANE_KHR", 0x202A),
-    ("CL_IMAGE_DX9_PLANE_INTEL", 0x4075),
-    ("CL_IMAGE_VA_API_PLANE_INTEL", 0x4099),
-] };
+static NAMES: crate::Names = crate::Names {
+    c_type: "cl_image_info",
+    is_flags: false,
+    entries: &[
+        ("CL_IMAGE_FORMAT", 0x1110),
+        ("CL_IMAGE_ELEMENT_SIZE", 0x1111),
+        ("CL_IMAGE_ROW_PITCH", 0x1112),
+        ("CL_IMAGE_SLICE_PITCH", 0x1113),
+        ("CL_IMAGE_WIDTH", 0x1114),
+        ("CL_IMAGE_HEIGHT", 0x1115),
+        ("CL_IMAGE_DEPTH", 0x1116),
+        ("CL_IMAGE_ARRAY_SIZE", 0x1117),
+        ("CL_IMAGE_BUFFER", 0x1118),
+        ("CL_IMAGE_NUM_MIP_LEVELS", 0x1119),
+        ("CL_IMAGE_NUM_SAMPLES", 0x111A),
+        ("CL_IMAGE_D3D10_SUBRESOURCE_KHR", 0x4016),
+        ("CL_IMAGE_D3D11_SUBRESOURCE_KHR", 0x401F),
+        ("CL_IMAGE_DX9_MEDIA_PLANE_KHR", 0x202A),
+        ("CL_IMAGE_DX9_PLANE_INTEL", 0x4075),
+        ("CL_IMAGE_VA_API_PLANE_INTEL", 0x4099),
+    ],
+};
 
 pub(crate) mod raw {
     use crate::sys::types::*;
-
-    /// [OpenCL 1.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_IMAGE_FORMAT)
+    /// The channels of a pixel, and the type of each. [OpenCL 1.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_IMAGE_FORMAT)
     pub const CL_IMAGE_FORMAT: cl_image_info = 0x1110;
-    /// [OpenCL 1.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_IMAGE_ELEMENT_SIZE)
+    /// The size of a pixel, in bytes. [OpenCL 1.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_IMAGE_ELEMENT_SIZE)
     pub const CL_IMAGE_ELEMENT_SIZE: cl_image_info = 0x1111;
-    /// [OpenCL 1.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_IMAGE_ROW_PITCH)
+    /// The bytes from one row to the next. [OpenCL 1.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_IMAGE_ROW_PITCH)
     pub const CL_IMAGE_ROW_PITCH: cl_image_info = 0x1112;
-    /// [OpenCL 1.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_IMAGE_SLICE_PITCH)
+    /// The bytes from one slice, or one image of an array, to the next. It is 0 for other images. [OpenCL 1.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_IMAGE_SLICE_PITCH)
     pub const CL_IMAGE_SLICE_PITCH: cl_image_info = 0x1113;
-    /// [OpenCL 1.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_IMAGE_WIDTH)
+    /// Its width, in pixels. [OpenCL 1.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_IMAGE_WIDTH)
     pub const CL_IMAGE_WIDTH: cl_image_info = 0x1114;
-    /// [OpenCL 1.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_IMAGE_HEIGHT)
+    /// Its height in pixels, or 0 for a 1D image. [OpenCL 1.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_IMAGE_HEIGHT)
     pub const CL_IMAGE_HEIGHT: cl_image_info = 0x1115;
-    /// [OpenCL 1.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_IMAGE_DEPTH)
+    /// Its depth in pixels, or 0 unless it is a 3D image. [OpenCL 1.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_IMAGE_DEPTH)
     pub const CL_IMAGE_DEPTH: cl_image_info = 0x1116;
-    /// [OpenCL 1.2](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_IMAGE_ARRAY_SIZE)
+    /// How many images an array has, or 0 unless it is one. [OpenCL 1.2](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_IMAGE_ARRAY_SIZE)
     #[cfg(feature = "CL_VERSION_1_2")]
     pub const CL_IMAGE_ARRAY_SIZE: cl_image_info = 0x1117;
-    /// [OpenCL 1.2](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_IMAGE_BUFFER)
+    /// The buffer that it was made from. OpenCL 2.0 deprecated it for `CL_MEM_ASSOCIATED_MEMOBJECT`. [OpenCL 1.2](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_IMAGE_BUFFER)
     #[cfg(feature = "CL_VERSION_1_2")]
     pub const CL_IMAGE_BUFFER: cl_image_info = 0x1118;
-    /// [OpenCL 1.2](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_IMAGE_NUM_MIP_LEVELS)
+    /// The number of mipmap levels that it was made with. [OpenCL 1.2](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_IMAGE_NUM_MIP_LEVELS)
     #[cfg(feature = "CL_VERSION_1_2")]
     pub const CL_IMAGE_NUM_MIP_LEVELS: cl_image_info = 0x1119;
-    /// [OpenCL 1.2](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_IMAGE_NUM_SAMPLES)
+    /// The number of samples for each pixel that it was made with. [OpenCL 1.2](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_IMAGE_NUM_SAMPLES)
     #[cfg(feature = "CL_VERSION_1_2")]
     pub const CL_IMAGE_NUM_SAMPLES: cl_image_info = 0x111A;
     /// [cl_khr_d3d10_sharing](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_IMAGE_D3D10_SUBRESOURCE_KHR)

@@ -3,27 +3,32 @@
 
 enumeration! {
     /// A value of `cl_image_pitch_info_qcom`. Values that the headers do not name are kept as they are.
-    ImagePitchInfoQcom(crate::sys::cl_image_pitch_info_qcom)
+    #[doc(alias = "cl_image_pitch_info_qcom")]
+    pub struct ImagePitchInfoQcom(pub crate::sys::cl_image_pitch_info_qcom);
 }
 
 impl ImagePitchInfoQcom {
     /// `CL_IMAGE_ROW_ALIGNMENT_QCOM`: [cl_qcom_ext_host_ptr](https://registry.khronos.org/OpenCL/#extspecs)
+    #[doc(alias = "CL_IMAGE_ROW_ALIGNMENT_QCOM")]
     pub const ROW_ALIGNMENT_QCOM: Self = Self(0x40A2);
     /// `CL_IMAGE_SLICE_ALIGNMENT_QCOM`: [cl_qcom_ext_host_ptr](https://registry.khronos.org/OpenCL/#extspecs)
+    #[doc(alias = "CL_IMAGE_SLICE_ALIGNMENT_QCOM")]
     pub const SLICE_ALIGNMENT_QCOM: Self = Self(0x40A3);
-
     /// Every name, with its value.
     pub const NAMES: &'static crate::Names = &NAMES;
 }
 
-static NAMES: crate::Names = crate::Names { c_type: "cl_image_pitch_info_qcom", is_flags: false, entries: &[
-    ("CL_IMAGE_ROW_ALIGNMENT_QCOM", 0x40A2),
-    ("CL_IMAGE_SLICE_ALIGNMENT_QCOM", 0x40A3),
-] };
+static NAMES: crate::Names = crate::Names {
+    c_type: "cl_image_pitch_info_qcom",
+    is_flags: false,
+    entries: &[
+        ("CL_IMAGE_ROW_ALIGNMENT_QCOM", 0x40A2),
+        ("CL_IMAGE_SLICE_ALIGNMENT_QCOM", 0x40A3),
+    ],
+};
 
 pub(crate) mod raw {
     use crate::sys::types::*;
-
     /// [cl_qcom_ext_host_ptr](https://registry.khronos.org/OpenCL/#extspecs)
     pub const CL_IMAGE_ROW_ALIGNMENT_QCOM: cl_image_pitch_info_qcom = 0x40A2;
     /// [cl_qcom_ext_host_ptr](https://registry.khronos.org/OpenCL/#extspecs)

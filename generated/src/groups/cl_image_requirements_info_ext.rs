@@ -3,53 +3,64 @@
 
 enumeration! {
     /// A value of `cl_image_requirements_info_ext`. Values that the headers do not name are kept as they are.
-    ImageRequirementsInfoExt(crate::sys::cl_image_requirements_info_ext)
+    #[doc(alias = "cl_image_requirements_info_ext")]
+    pub struct ImageRequirementsInfoExt(pub crate::sys::cl_image_requirements_info_ext);
 }
 
 impl ImageRequirementsInfoExt {
     /// `CL_IMAGE_REQUIREMENTS_BASE_ADDRESS_ALIGNMENT_EXT`: [cl_ext_image_requirements_info](https://registry.khronos.org/OpenCL/#extspecs)
+    #[doc(alias = "CL_IMAGE_REQUIREMENTS_BASE_ADDRESS_ALIGNMENT_EXT")]
     #[cfg(feature = "CL_VERSION_3_0")]
     pub const BASE_ADDRESS_ALIGNMENT_EXT: Self = Self(0x1292);
     /// `CL_IMAGE_REQUIREMENTS_ROW_PITCH_ALIGNMENT_EXT`: [cl_ext_image_requirements_info](https://registry.khronos.org/OpenCL/#extspecs)
+    #[doc(alias = "CL_IMAGE_REQUIREMENTS_ROW_PITCH_ALIGNMENT_EXT")]
     #[cfg(feature = "CL_VERSION_3_0")]
     pub const ROW_PITCH_ALIGNMENT_EXT: Self = Self(0x1290);
     /// `CL_IMAGE_REQUIREMENTS_SIZE_EXT`: [cl_ext_image_requirements_info](https://registry.khronos.org/OpenCL/#extspecs)
+    #[doc(alias = "CL_IMAGE_REQUIREMENTS_SIZE_EXT")]
     #[cfg(feature = "CL_VERSION_3_0")]
     pub const SIZE_EXT: Self = Self(0x12B2);
     /// `CL_IMAGE_REQUIREMENTS_MAX_WIDTH_EXT`: [cl_ext_image_requirements_info](https://registry.khronos.org/OpenCL/#extspecs)
+    #[doc(alias = "CL_IMAGE_REQUIREMENTS_MAX_WIDTH_EXT")]
     #[cfg(feature = "CL_VERSION_3_0")]
     pub const MAX_WIDTH_EXT: Self = Self(0x12B3);
     /// `CL_IMAGE_REQUIREMENTS_MAX_HEIGHT_EXT`: [cl_ext_image_requirements_info](https://registry.khronos.org/OpenCL/#extspecs)
+    #[doc(alias = "CL_IMAGE_REQUIREMENTS_MAX_HEIGHT_EXT")]
     #[cfg(feature = "CL_VERSION_3_0")]
     pub const MAX_HEIGHT_EXT: Self = Self(0x12B4);
     /// `CL_IMAGE_REQUIREMENTS_MAX_DEPTH_EXT`: [cl_ext_image_requirements_info](https://registry.khronos.org/OpenCL/#extspecs)
+    #[doc(alias = "CL_IMAGE_REQUIREMENTS_MAX_DEPTH_EXT")]
     #[cfg(feature = "CL_VERSION_3_0")]
     pub const MAX_DEPTH_EXT: Self = Self(0x12B5);
     /// `CL_IMAGE_REQUIREMENTS_MAX_ARRAY_SIZE_EXT`: [cl_ext_image_requirements_info](https://registry.khronos.org/OpenCL/#extspecs)
+    #[doc(alias = "CL_IMAGE_REQUIREMENTS_MAX_ARRAY_SIZE_EXT")]
     #[cfg(feature = "CL_VERSION_3_0")]
     pub const MAX_ARRAY_SIZE_EXT: Self = Self(0x12B6);
     /// `CL_IMAGE_REQUIREMENTS_SLICE_PITCH_ALIGNMENT_EXT`: [cl_ext_image_from_buffer](https://registry.khronos.org/OpenCL/#extspecs)
+    #[doc(alias = "CL_IMAGE_REQUIREMENTS_SLICE_PITCH_ALIGNMENT_EXT")]
     #[cfg(feature = "CL_VERSION_3_0")]
     pub const SLICE_PITCH_ALIGNMENT_EXT: Self = Self(0x1291);
-
     /// Every name, with its value.
     pub const NAMES: &'static crate::Names = &NAMES;
 }
 
-static NAMES: crate::Names = crate::Names { c_type: "cl_image_requirements_info_ext", is_flags: false, entries: &[
-    ("CL_IMAGE_REQUIREMENTS_BASE_ADDRESS_ALIGNMENT_EXT", 0x1292),
-    ("CL_IMAGE_REQUIREMENTS_ROW_PITCH_ALIGNMENT_EXT", 0x1290),
-    ("CL_IMAGE_REQUIREMENTS_SIZE_EXT", 0x12B2),
-    ("CL_IMAGE_REQUIREMENTS_MAX_WIDTH_EXT", 0x12B3),
-    ("CL_IMAGE_REQUIREMENTS_MAX_HEIGHT_EXT", 0x12B4),
-    ("CL_IMAGE_REQUIREMENTS_MAX_DEPTH_EXT", 0x12B5),
-    ("CL_IMAGE_REQUIREMENTS_MAX_ARRAY_SIZE_EXT", 0x12B6),
-    ("CL_IMAGE_REQUIREMENTS_SLICE_PITCH_ALIGNMENT_EXT", 0x1291),
-] };
+static NAMES: crate::Names = crate::Names {
+    c_type: "cl_image_requirements_info_ext",
+    is_flags: false,
+    entries: &[
+        ("CL_IMAGE_REQUIREMENTS_BASE_ADDRESS_ALIGNMENT_EXT", 0x1292),
+        ("CL_IMAGE_REQUIREMENTS_ROW_PITCH_ALIGNMENT_EXT", 0x1290),
+        ("CL_IMAGE_REQUIREMENTS_SIZE_EXT", 0x12B2),
+        ("CL_IMAGE_REQUIREMENTS_MAX_WIDTH_EXT", 0x12B3),
+        ("CL_IMAGE_REQUIREMENTS_MAX_HEIGHT_EXT", 0x12B4),
+        ("CL_IMAGE_REQUIREMENTS_MAX_DEPTH_EXT", 0x12B5),
+        ("CL_IMAGE_REQUIREMENTS_MAX_ARRAY_SIZE_EXT", 0x12B6),
+        ("CL_IMAGE_REQUIREMENTS_SLICE_PITCH_ALIGNMENT_EXT", 0x1291),
+    ],
+};
 
 pub(crate) mod raw {
     use crate::sys::types::*;
-
     /// [cl_ext_image_requirements_info](https://registry.khronos.org/OpenCL/#extspecs)
     #[cfg(feature = "CL_VERSION_3_0")]
     pub const CL_IMAGE_REQUIREMENTS_BASE_ADDRESS_ALIGNMENT_EXT: cl_image_requirements_info_ext = 0x1292;

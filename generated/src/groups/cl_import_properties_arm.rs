@@ -3,45 +3,56 @@
 
 enumeration! {
     /// A value of `cl_import_properties_arm`. Values that the headers do not name are kept as they are.
-    ImportPropertiesArm(crate::sys::cl_import_properties_arm)
+    #[doc(alias = "cl_import_properties_arm")]
+    pub struct ImportPropertiesArm(pub crate::sys::cl_import_properties_arm);
 }
 
 impl ImportPropertiesArm {
     /// `CL_IMPORT_TYPE_ARM`: [cl_arm_import_memory](https://registry.khronos.org/OpenCL/#extspecs)
+    #[doc(alias = "CL_IMPORT_TYPE_ARM")]
     pub const TYPE_ARM: Self = Self(0x40B2);
     /// `CL_IMPORT_TYPE_HOST_ARM`: [cl_arm_import_memory](https://registry.khronos.org/OpenCL/#extspecs)
+    #[doc(alias = "CL_IMPORT_TYPE_HOST_ARM")]
     pub const TYPE_HOST_ARM: Self = Self(0x40B3);
     /// `CL_IMPORT_TYPE_DMA_BUF_ARM`: [cl_arm_import_memory](https://registry.khronos.org/OpenCL/#extspecs)
+    #[doc(alias = "CL_IMPORT_TYPE_DMA_BUF_ARM")]
     pub const TYPE_DMA_BUF_ARM: Self = Self(0x40B4);
     /// `CL_IMPORT_TYPE_PROTECTED_ARM`: [cl_arm_import_memory](https://registry.khronos.org/OpenCL/#extspecs)
+    #[doc(alias = "CL_IMPORT_TYPE_PROTECTED_ARM")]
     pub const TYPE_PROTECTED_ARM: Self = Self(0x40B5);
     /// `CL_IMPORT_TYPE_ANDROID_HARDWARE_BUFFER_ARM`: [cl_arm_import_memory](https://registry.khronos.org/OpenCL/#extspecs)
+    #[doc(alias = "CL_IMPORT_TYPE_ANDROID_HARDWARE_BUFFER_ARM")]
     pub const TYPE_ANDROID_HARDWARE_BUFFER_ARM: Self = Self(0x41E2);
     /// `CL_IMPORT_DMA_BUF_DATA_CONSISTENCY_WITH_HOST_ARM`: [cl_arm_import_memory](https://registry.khronos.org/OpenCL/#extspecs)
+    #[doc(alias = "CL_IMPORT_DMA_BUF_DATA_CONSISTENCY_WITH_HOST_ARM")]
     pub const DMA_BUF_DATA_CONSISTENCY_WITH_HOST_ARM: Self = Self(0x41E3);
     /// `CL_IMPORT_ANDROID_HARDWARE_BUFFER_PLANE_INDEX_ARM`: [cl_arm_import_memory](https://registry.khronos.org/OpenCL/#extspecs)
+    #[doc(alias = "CL_IMPORT_ANDROID_HARDWARE_BUFFER_PLANE_INDEX_ARM")]
     pub const ANDROID_HARDWARE_BUFFER_PLANE_INDEX_ARM: Self = Self(0x41EF);
     /// `CL_IMPORT_ANDROID_HARDWARE_BUFFER_LAYER_INDEX_ARM`: [cl_arm_import_memory](https://registry.khronos.org/OpenCL/#extspecs)
+    #[doc(alias = "CL_IMPORT_ANDROID_HARDWARE_BUFFER_LAYER_INDEX_ARM")]
     pub const ANDROID_HARDWARE_BUFFER_LAYER_INDEX_ARM: Self = Self(0x41F0);
-
     /// Every name, with its value.
     pub const NAMES: &'static crate::Names = &NAMES;
 }
 
-static NAMES: crate::Names = crate::Names { c_type: "cl_import_properties_arm", is_flags: false, entries: &[
-    ("CL_IMPORT_TYPE_ARM", 0x40B2),
-    ("CL_IMPORT_TYPE_HOST_ARM", 0x40B3),
-    ("CL_IMPORT_TYPE_DMA_BUF_ARM", 0x40B4),
-    ("CL_IMPORT_TYPE_PROTECTED_ARM", 0x40B5),
-    ("CL_IMPORT_TYPE_ANDROID_HARDWARE_BUFFER_ARM", 0x41E2),
-    ("CL_IMPORT_DMA_BUF_DATA_CONSISTENCY_WITH_HOST_ARM", 0x41E3),
-    ("CL_IMPORT_ANDROID_HARDWARE_BUFFER_PLANE_INDEX_ARM", 0x41EF),
-    ("CL_IMPORT_ANDROID_HARDWARE_BUFFER_LAYER_INDEX_ARM", 0x41F0),
-] };
+static NAMES: crate::Names = crate::Names {
+    c_type: "cl_import_properties_arm",
+    is_flags: false,
+    entries: &[
+        ("CL_IMPORT_TYPE_ARM", 0x40B2),
+        ("CL_IMPORT_TYPE_HOST_ARM", 0x40B3),
+        ("CL_IMPORT_TYPE_DMA_BUF_ARM", 0x40B4),
+        ("CL_IMPORT_TYPE_PROTECTED_ARM", 0x40B5),
+        ("CL_IMPORT_TYPE_ANDROID_HARDWARE_BUFFER_ARM", 0x41E2),
+        ("CL_IMPORT_DMA_BUF_DATA_CONSISTENCY_WITH_HOST_ARM", 0x41E3),
+        ("CL_IMPORT_ANDROID_HARDWARE_BUFFER_PLANE_INDEX_ARM", 0x41EF),
+        ("CL_IMPORT_ANDROID_HARDWARE_BUFFER_LAYER_INDEX_ARM", 0x41F0),
+    ],
+};
 
 pub(crate) mod raw {
     use crate::sys::types::*;
-
     /// [cl_arm_import_memory](https://registry.khronos.org/OpenCL/#extspecs)
     pub const CL_IMPORT_TYPE_ARM: cl_import_properties_arm = 0x40B2;
     /// [cl_arm_import_memory](https://registry.khronos.org/OpenCL/#extspecs)

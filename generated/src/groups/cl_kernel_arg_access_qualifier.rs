@@ -3,37 +3,44 @@
 
 enumeration! {
     /// A value of `cl_kernel_arg_access_qualifier`. Values that the headers do not name are kept as they are.
-    KernelArgAccessQualifier(crate::sys::cl_kernel_arg_access_qualifier)
+    #[doc(alias = "cl_kernel_arg_access_qualifier")]
+    pub struct KernelArgAccessQualifier(pub crate::sys::cl_kernel_arg_access_qualifier);
 }
 
 impl KernelArgAccessQualifier {
     /// `CL_KERNEL_ARG_ACCESS_READ_ONLY`: [OpenCL 1.2](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_KERNEL_ARG_ACCESS_READ_ONLY)
+    #[doc(alias = "CL_KERNEL_ARG_ACCESS_READ_ONLY")]
     #[cfg(feature = "CL_VERSION_1_2")]
     pub const READ_ONLY: Self = Self(0x11A0);
     /// `CL_KERNEL_ARG_ACCESS_WRITE_ONLY`: [OpenCL 1.2](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_KERNEL_ARG_ACCESS_WRITE_ONLY)
+    #[doc(alias = "CL_KERNEL_ARG_ACCESS_WRITE_ONLY")]
     #[cfg(feature = "CL_VERSION_1_2")]
     pub const WRITE_ONLY: Self = Self(0x11A1);
     /// `CL_KERNEL_ARG_ACCESS_READ_WRITE`: [OpenCL 1.2](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_KERNEL_ARG_ACCESS_READ_WRITE)
+    #[doc(alias = "CL_KERNEL_ARG_ACCESS_READ_WRITE")]
     #[cfg(feature = "CL_VERSION_1_2")]
     pub const READ_WRITE: Self = Self(0x11A2);
     /// `CL_KERNEL_ARG_ACCESS_NONE`: [OpenCL 1.2](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_KERNEL_ARG_ACCESS_NONE)
+    #[doc(alias = "CL_KERNEL_ARG_ACCESS_NONE")]
     #[cfg(feature = "CL_VERSION_1_2")]
     pub const NONE: Self = Self(0x11A3);
-
     /// Every name, with its value.
     pub const NAMES: &'static crate::Names = &NAMES;
 }
 
-static NAMES: crate::Names = crate::Names { c_type: "cl_kernel_arg_access_qualifier", is_flags: false, entries: &[
-    ("CL_KERNEL_ARG_ACCESS_READ_ONLY", 0x11A0),
-    ("CL_KERNEL_ARG_ACCESS_WRITE_ONLY", 0x11A1),
-    ("CL_KERNEL_ARG_ACCESS_READ_WRITE", 0x11A2),
-    ("CL_KERNEL_ARG_ACCESS_NONE", 0x11A3),
-] };
+static NAMES: crate::Names = crate::Names {
+    c_type: "cl_kernel_arg_access_qualifier",
+    is_flags: false,
+    entries: &[
+        ("CL_KERNEL_ARG_ACCESS_READ_ONLY", 0x11A0),
+        ("CL_KERNEL_ARG_ACCESS_WRITE_ONLY", 0x11A1),
+        ("CL_KERNEL_ARG_ACCESS_READ_WRITE", 0x11A2),
+        ("CL_KERNEL_ARG_ACCESS_NONE", 0x11A3),
+    ],
+};
 
 pub(crate) mod raw {
     use crate::sys::types::*;
-
     /// [OpenCL 1.2](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_KERNEL_ARG_ACCESS_READ_ONLY)
     #[cfg(feature = "CL_VERSION_1_2")]
     pub const CL_KERNEL_ARG_ACCESS_READ_ONLY: cl_kernel_arg_access_qualifier = 0x11A0;

@@ -3,37 +3,44 @@
 
 enumeration! {
     /// A value of `cl_kernel_arg_address_qualifier`. Values that the headers do not name are kept as they are.
-    KernelArgAddressQualifier(crate::sys::cl_kernel_arg_address_qualifier)
+    #[doc(alias = "cl_kernel_arg_address_qualifier")]
+    pub struct KernelArgAddressQualifier(pub crate::sys::cl_kernel_arg_address_qualifier);
 }
 
 impl KernelArgAddressQualifier {
     /// `CL_KERNEL_ARG_ADDRESS_GLOBAL`: [OpenCL 1.2](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_KERNEL_ARG_ADDRESS_GLOBAL)
+    #[doc(alias = "CL_KERNEL_ARG_ADDRESS_GLOBAL")]
     #[cfg(feature = "CL_VERSION_1_2")]
     pub const GLOBAL: Self = Self(0x119B);
     /// `CL_KERNEL_ARG_ADDRESS_LOCAL`: [OpenCL 1.2](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_KERNEL_ARG_ADDRESS_LOCAL)
+    #[doc(alias = "CL_KERNEL_ARG_ADDRESS_LOCAL")]
     #[cfg(feature = "CL_VERSION_1_2")]
     pub const LOCAL: Self = Self(0x119C);
     /// `CL_KERNEL_ARG_ADDRESS_CONSTANT`: [OpenCL 1.2](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_KERNEL_ARG_ADDRESS_CONSTANT)
+    #[doc(alias = "CL_KERNEL_ARG_ADDRESS_CONSTANT")]
     #[cfg(feature = "CL_VERSION_1_2")]
     pub const CONSTANT: Self = Self(0x119D);
     /// `CL_KERNEL_ARG_ADDRESS_PRIVATE`: [OpenCL 1.2](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_KERNEL_ARG_ADDRESS_PRIVATE)
+    #[doc(alias = "CL_KERNEL_ARG_ADDRESS_PRIVATE")]
     #[cfg(feature = "CL_VERSION_1_2")]
     pub const PRIVATE: Self = Self(0x119E);
-
     /// Every name, with its value.
     pub const NAMES: &'static crate::Names = &NAMES;
 }
 
-static NAMES: crate::Names = crate::Names { c_type: "cl_kernel_arg_address_qualifier", is_flags: false, entries: &[
-    ("CL_KERNEL_ARG_ADDRESS_GLOBAL", 0x119B),
-    ("CL_KERNEL_ARG_ADDRESS_LOCAL", 0x119C),
-    ("CL_KERNEL_ARG_ADDRESS_CONSTANT", 0x119D),
-    ("CL_KERNEL_ARG_ADDRESS_PRIVATE", 0x119E),
-] };
+static NAMES: crate::Names = crate::Names {
+    c_type: "cl_kernel_arg_address_qualifier",
+    is_flags: false,
+    entries: &[
+        ("CL_KERNEL_ARG_ADDRESS_GLOBAL", 0x119B),
+        ("CL_KERNEL_ARG_ADDRESS_LOCAL", 0x119C),
+        ("CL_KERNEL_ARG_ADDRESS_CONSTANT", 0x119D),
+        ("CL_KERNEL_ARG_ADDRESS_PRIVATE", 0x119E),
+    ],
+};
 
 pub(crate) mod raw {
     use crate::sys::types::*;
-
     /// [OpenCL 1.2](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_KERNEL_ARG_ADDRESS_GLOBAL)
     #[cfg(feature = "CL_VERSION_1_2")]
     pub const CL_KERNEL_ARG_ADDRESS_GLOBAL: cl_kernel_arg_address_qualifier = 0x119B;

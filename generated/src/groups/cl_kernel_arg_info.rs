@@ -3,54 +3,62 @@
 
 enumeration! {
     /// A value of `cl_kernel_arg_info`. Values that the headers do not name are kept as they are.
-    KernelArgInfo(crate::sys::cl_kernel_arg_info)
+    #[doc(alias = "cl_kernel_arg_info")]
+    pub struct KernelArgInfo(pub crate::sys::cl_kernel_arg_info);
 }
 
 impl KernelArgInfo {
-    /// `CL_KERNEL_ARG_ADDRESS_QUALIFIER`: [OpenCL 1.2](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_KERNEL_ARG_ADDRESS_QUALIFIER)
+    /// `CL_KERNEL_ARG_ADDRESS_QUALIFIER`: The address space that the parameter points into. It is private for a plain value. [OpenCL 1.2](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_KERNEL_ARG_ADDRESS_QUALIFIER)
+    #[doc(alias = "CL_KERNEL_ARG_ADDRESS_QUALIFIER")]
     #[cfg(feature = "CL_VERSION_1_2")]
     pub const ADDRESS_QUALIFIER: Self = Self(0x1196);
-    /// `CL_KERNEL_ARG_ACCESS_QUALIFIER`: [OpenCL 1.2](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_KERNEL_ARG_ACCESS_QUALIFIER)
+    /// `CL_KERNEL_ARG_ACCESS_QUALIFIER`: Whether an image or a pipe is read, written or both. [OpenCL 1.2](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_KERNEL_ARG_ACCESS_QUALIFIER)
+    #[doc(alias = "CL_KERNEL_ARG_ACCESS_QUALIFIER")]
     #[cfg(feature = "CL_VERSION_1_2")]
     pub const ACCESS_QUALIFIER: Self = Self(0x1197);
-    /// `CL_KERNEL_ARG_TYPE_NAME`: [OpenCL 1.2](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_KERNEL_ARG_TYPE_NAME)
+    /// `CL_KERNEL_ARG_TYPE_NAME`: The parameter's type without qualifiers or spaces, such as `float*`. [OpenCL 1.2](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_KERNEL_ARG_TYPE_NAME)
+    #[doc(alias = "CL_KERNEL_ARG_TYPE_NAME")]
     #[cfg(feature = "CL_VERSION_1_2")]
     pub const TYPE_NAME: Self = Self(0x1198);
-    /// `CL_KERNEL_ARG_TYPE_QUALIFIER`: [OpenCL 1.2](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_KERNEL_ARG_TYPE_QUALIFIER)
+    /// `CL_KERNEL_ARG_TYPE_QUALIFIER`: Whether the parameter points to `const` or `volatile`, is `restrict`, or is a pipe. [OpenCL 1.2](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_KERNEL_ARG_TYPE_QUALIFIER)
+    #[doc(alias = "CL_KERNEL_ARG_TYPE_QUALIFIER")]
     #[cfg(feature = "CL_VERSION_1_2")]
     pub const TYPE_QUALIFIER: Self = Self(0x1199);
-    /// `CL_KERNEL_ARG_NAME`: [OpenCL 1.2](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_KERNEL_ARG_NAME)
+    /// `CL_KERNEL_ARG_NAME`: The parameter's name in the source. [OpenCL 1.2](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_KERNEL_ARG_NAME)
+    #[doc(alias = "CL_KERNEL_ARG_NAME")]
     #[cfg(feature = "CL_VERSION_1_2")]
     pub const NAME: Self = Self(0x119A);
-
     /// Every name, with its value.
     pub const NAMES: &'static crate::Names = &NAMES;
 }
 
-static NAMES: crate::Names = crate::Names { c_type: "cl_kernel_arg_info", is_flags: false, entries: &[
-    ("CL_KERNEL_ARG_ADDRESS_QUALIFIER", 0x1196),
-    ("CL_KERNEL_ARG_ACCESS_QUALIFIER", 0x1197),
-    ("CL_KERNEL_ARG_TYPE_NAME", 0x1198),
-    ("CL_KERNEL_ARG_TYPE_QUALIFIER", 0x1199),
-    ("CL_KERNEL_ARG_NAME", 0x119A),
-] };
+static NAMES: crate::Names = crate::Names {
+    c_type: "cl_kernel_arg_info",
+    is_flags: false,
+    entries: &[
+        ("CL_KERNEL_ARG_ADDRESS_QUALIFIER", 0x1196),
+        ("CL_KERNEL_ARG_ACCESS_QUALIFIER", 0x1197),
+        ("CL_KERNEL_ARG_TYPE_NAME", 0x1198),
+        ("CL_KERNEL_ARG_TYPE_QUALIFIER", 0x1199),
+        ("CL_KERNEL_ARG_NAME", 0x119A),
+    ],
+};
 
 pub(crate) mod raw {
     use crate::sys::types::*;
-
-    /// [OpenCL 1.2](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_KERNEL_ARG_ADDRESS_QUALIFIER)
+    /// The address space that the parameter points into. It is private for a plain value. [OpenCL 1.2](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_KERNEL_ARG_ADDRESS_QUALIFIER)
     #[cfg(feature = "CL_VERSION_1_2")]
     pub const CL_KERNEL_ARG_ADDRESS_QUALIFIER: cl_kernel_arg_info = 0x1196;
-    /// [OpenCL 1.2](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_KERNEL_ARG_ACCESS_QUALIFIER)
+    /// Whether an image or a pipe is read, written or both. [OpenCL 1.2](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_KERNEL_ARG_ACCESS_QUALIFIER)
     #[cfg(feature = "CL_VERSION_1_2")]
     pub const CL_KERNEL_ARG_ACCESS_QUALIFIER: cl_kernel_arg_info = 0x1197;
-    /// [OpenCL 1.2](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_KERNEL_ARG_TYPE_NAME)
+    /// The parameter's type without qualifiers or spaces, such as `float*`. [OpenCL 1.2](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_KERNEL_ARG_TYPE_NAME)
     #[cfg(feature = "CL_VERSION_1_2")]
     pub const CL_KERNEL_ARG_TYPE_NAME: cl_kernel_arg_info = 0x1198;
-    /// [OpenCL 1.2](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_KERNEL_ARG_TYPE_QUALIFIER)
+    /// Whether the parameter points to `const` or `volatile`, is `restrict`, or is a pipe. [OpenCL 1.2](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_KERNEL_ARG_TYPE_QUALIFIER)
     #[cfg(feature = "CL_VERSION_1_2")]
     pub const CL_KERNEL_ARG_TYPE_QUALIFIER: cl_kernel_arg_info = 0x1199;
-    /// [OpenCL 1.2](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_KERNEL_ARG_NAME)
+    /// The parameter's name in the source. [OpenCL 1.2](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_KERNEL_ARG_NAME)
     #[cfg(feature = "CL_VERSION_1_2")]
     pub const CL_KERNEL_ARG_NAME: cl_kernel_arg_info = 0x119A;
 }

@@ -3,41 +3,49 @@
 
 flags! {
     /// A set of flags of `cl_kernel_arg_type_qualifier`. Values that the headers do not name are kept as they are.
-    KernelArgTypeQualifier(crate::sys::cl_kernel_arg_type_qualifier)
+    #[doc(alias = "cl_kernel_arg_type_qualifier")]
+    pub struct KernelArgTypeQualifier(pub crate::sys::cl_kernel_arg_type_qualifier);
 }
 
 impl KernelArgTypeQualifier {
     /// `CL_KERNEL_ARG_TYPE_NONE`: [OpenCL 1.2](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_KERNEL_ARG_TYPE_NONE)
+    #[doc(alias = "CL_KERNEL_ARG_TYPE_NONE")]
     #[cfg(feature = "CL_VERSION_1_2")]
     pub const NONE: Self = Self(0);
     /// `CL_KERNEL_ARG_TYPE_CONST`: [OpenCL 1.2](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_KERNEL_ARG_TYPE_CONST)
+    #[doc(alias = "CL_KERNEL_ARG_TYPE_CONST")]
     #[cfg(feature = "CL_VERSION_1_2")]
     pub const CONST: Self = Self(1);
     /// `CL_KERNEL_ARG_TYPE_RESTRICT`: [OpenCL 1.2](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_KERNEL_ARG_TYPE_RESTRICT)
+    #[doc(alias = "CL_KERNEL_ARG_TYPE_RESTRICT")]
     #[cfg(feature = "CL_VERSION_1_2")]
     pub const RESTRICT: Self = Self(2);
     /// `CL_KERNEL_ARG_TYPE_VOLATILE`: [OpenCL 1.2](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_KERNEL_ARG_TYPE_VOLATILE)
+    #[doc(alias = "CL_KERNEL_ARG_TYPE_VOLATILE")]
     #[cfg(feature = "CL_VERSION_1_2")]
     pub const VOLATILE: Self = Self(4);
     /// `CL_KERNEL_ARG_TYPE_PIPE`: [OpenCL 2.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_KERNEL_ARG_TYPE_PIPE)
+    #[doc(alias = "CL_KERNEL_ARG_TYPE_PIPE")]
     #[cfg(feature = "CL_VERSION_2_0")]
     pub const PIPE: Self = Self(8);
-
     /// Every name, with its value.
     pub const NAMES: &'static crate::Names = &NAMES;
 }
 
-static NAMES: crate::Names = crate::Names { c_type: "cl_kernel_arg_type_qualifier", is_flags: true, entries: &[
-    ("CL_KERNEL_ARG_TYPE_NONE", 0),
-    ("CL_KERNEL_ARG_TYPE_CONST", 1),
-    ("CL_KERNEL_ARG_TYPE_RESTRICT", 2),
-    ("CL_KERNEL_ARG_TYPE_VOLATILE", 4),
-    ("CL_KERNEL_ARG_TYPE_PIPE", 8),
-] };
+static NAMES: crate::Names = crate::Names {
+    c_type: "cl_kernel_arg_type_qualifier",
+    is_flags: true,
+    entries: &[
+        ("CL_KERNEL_ARG_TYPE_NONE", 0),
+        ("CL_KERNEL_ARG_TYPE_CONST", 1),
+        ("CL_KERNEL_ARG_TYPE_RESTRICT", 2),
+        ("CL_KERNEL_ARG_TYPE_VOLATILE", 4),
+        ("CL_KERNEL_ARG_TYPE_PIPE", 8),
+    ],
+};
 
 pub(crate) mod raw {
     use crate::sys::types::*;
-
     /// [OpenCL 1.2](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_KERNEL_ARG_TYPE_NONE)
     #[cfg(feature = "CL_VERSION_1_2")]
     pub const CL_KERNEL_ARG_TYPE_NONE: cl_kernel_arg_type_qualifier = 0;

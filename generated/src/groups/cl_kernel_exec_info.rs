@@ -3,56 +3,70 @@
 
 enumeration! {
     /// A value of `cl_kernel_exec_info`. Values that the headers do not name are kept as they are.
-    KernelExecInfo(crate::sys::cl_kernel_exec_info)
+    #[doc(alias = "cl_kernel_exec_info")]
+    pub struct KernelExecInfo(pub crate::sys::cl_kernel_exec_info);
 }
 
 impl KernelExecInfo {
     /// `CL_KERNEL_EXEC_INFO_SVM_PTRS`: [OpenCL 2.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_KERNEL_EXEC_INFO_SVM_PTRS)
+    #[doc(alias = "CL_KERNEL_EXEC_INFO_SVM_PTRS")]
     #[cfg(feature = "CL_VERSION_2_0")]
     pub const SVM_PTRS: Self = Self(0x11B6);
     /// `CL_KERNEL_EXEC_INFO_SVM_FINE_GRAIN_SYSTEM`: [OpenCL 2.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_KERNEL_EXEC_INFO_SVM_FINE_GRAIN_SYSTEM)
+    #[doc(alias = "CL_KERNEL_EXEC_INFO_SVM_FINE_GRAIN_SYSTEM")]
     #[cfg(feature = "CL_VERSION_2_0")]
     pub const SVM_FINE_GRAIN_SYSTEM: Self = Self(0x11B7);
     /// `CL_KERNEL_EXEC_INFO_WORKGROUP_BATCH_SIZE_ARM`: [cl_arm_scheduling_controls](https://registry.khronos.org/OpenCL/#extspecs)
+    #[doc(alias = "CL_KERNEL_EXEC_INFO_WORKGROUP_BATCH_SIZE_ARM")]
     pub const WORKGROUP_BATCH_SIZE_ARM: Self = Self(0x41E5);
     /// `CL_KERNEL_EXEC_INFO_WORKGROUP_BATCH_SIZE_MODIFIER_ARM`: [cl_arm_scheduling_controls](https://registry.khronos.org/OpenCL/#extspecs)
+    #[doc(alias = "CL_KERNEL_EXEC_INFO_WORKGROUP_BATCH_SIZE_MODIFIER_ARM")]
     pub const WORKGROUP_BATCH_SIZE_MODIFIER_ARM: Self = Self(0x41E6);
     /// `CL_KERNEL_EXEC_INFO_WARP_COUNT_LIMIT_ARM`: [cl_arm_scheduling_controls](https://registry.khronos.org/OpenCL/#extspecs)
+    #[doc(alias = "CL_KERNEL_EXEC_INFO_WARP_COUNT_LIMIT_ARM")]
     pub const WARP_COUNT_LIMIT_ARM: Self = Self(0x41E8);
     /// `CL_KERNEL_EXEC_INFO_COMPUTE_UNIT_MAX_QUEUED_BATCHES_ARM`: [cl_arm_scheduling_controls](https://registry.khronos.org/OpenCL/#extspecs)
+    #[doc(alias = "CL_KERNEL_EXEC_INFO_COMPUTE_UNIT_MAX_QUEUED_BATCHES_ARM")]
     pub const COMPUTE_UNIT_MAX_QUEUED_BATCHES_ARM: Self = Self(0x41F1);
     /// `CL_KERNEL_EXEC_INFO_INDIRECT_HOST_ACCESS_INTEL`: [cl_intel_unified_shared_memory](https://registry.khronos.org/OpenCL/#extspecs)
+    #[doc(alias = "CL_KERNEL_EXEC_INFO_INDIRECT_HOST_ACCESS_INTEL")]
     pub const INDIRECT_HOST_ACCESS_INTEL: Self = Self(0x4200);
     /// `CL_KERNEL_EXEC_INFO_INDIRECT_DEVICE_ACCESS_INTEL`: [cl_intel_unified_shared_memory](https://registry.khronos.org/OpenCL/#extspecs)
+    #[doc(alias = "CL_KERNEL_EXEC_INFO_INDIRECT_DEVICE_ACCESS_INTEL")]
     pub const INDIRECT_DEVICE_ACCESS_INTEL: Self = Self(0x4201);
     /// `CL_KERNEL_EXEC_INFO_INDIRECT_SHARED_ACCESS_INTEL`: [cl_intel_unified_shared_memory](https://registry.khronos.org/OpenCL/#extspecs)
+    #[doc(alias = "CL_KERNEL_EXEC_INFO_INDIRECT_SHARED_ACCESS_INTEL")]
     pub const INDIRECT_SHARED_ACCESS_INTEL: Self = Self(0x4202);
     /// `CL_KERNEL_EXEC_INFO_USM_PTRS_INTEL`: [cl_intel_unified_shared_memory](https://registry.khronos.org/OpenCL/#extspecs)
+    #[doc(alias = "CL_KERNEL_EXEC_INFO_USM_PTRS_INTEL")]
     pub const USM_PTRS_INTEL: Self = Self(0x4203);
     /// `CL_KERNEL_EXEC_INFO_DEVICE_PTRS_EXT`: [cl_ext_buffer_device_address](https://registry.khronos.org/OpenCL/#extspecs)
+    #[doc(alias = "CL_KERNEL_EXEC_INFO_DEVICE_PTRS_EXT")]
     pub const DEVICE_PTRS_EXT: Self = Self(0x5002);
-
     /// Every name, with its value.
     pub const NAMES: &'static crate::Names = &NAMES;
 }
 
-static NAMES: crate::Names = crate::Names { c_type: "cl_kernel_exec_info", is_flags: false, entries: &[
-    ("CL_KERNEL_EXEC_INFO_SVM_PTRS", 0x11B6),
-    ("CL_KERNEL_EXEC_INFO_SVM_FINE_GRAIN_SYSTEM", 0x11B7),
-    ("CL_KERNEL_EXEC_INFO_WORKGROUP_BATCH_SIZE_ARM", 0x41E5),
-    ("CL_KERNEL_EXEC_INFO_WORKGROUP_BATCH_SIZE_MODIFIER_ARM", 0x41E6),
-    ("CL_KERNEL_EXEC_INFO_WARP_COUNT_LIMIT_ARM", 0x41E8),
-    ("CL_KERNEL_EXEC_INFO_COMPUTE_UNIT_MAX_QUEUED_BATCHES_ARM", 0x41F1),
-    ("CL_KERNEL_EXEC_INFO_INDIRECT_HOST_ACCESS_INTEL", 0x4200),
-    ("CL_KERNEL_EXEC_INFO_INDIRECT_DEVICE_ACCESS_INTEL", 0x4201),
-    ("CL_KERNEL_EXEC_INFO_INDIRECT_SHARED_ACCESS_INTEL", 0x4202),
-    ("CL_KERNEL_EXEC_INFO_USM_PTRS_INTEL", 0x4203),
-    ("CL_KERNEL_EXEC_INFO_DEVICE_PTRS_EXT", 0x5002),
-] };
+static NAMES: crate::Names = crate::Names {
+    c_type: "cl_kernel_exec_info",
+    is_flags: false,
+    entries: &[
+        ("CL_KERNEL_EXEC_INFO_SVM_PTRS", 0x11B6),
+        ("CL_KERNEL_EXEC_INFO_SVM_FINE_GRAIN_SYSTEM", 0x11B7),
+        ("CL_KERNEL_EXEC_INFO_WORKGROUP_BATCH_SIZE_ARM", 0x41E5),
+        ("CL_KERNEL_EXEC_INFO_WORKGROUP_BATCH_SIZE_MODIFIER_ARM", 0x41E6),
+        ("CL_KERNEL_EXEC_INFO_WARP_COUNT_LIMIT_ARM", 0x41E8),
+        ("CL_KERNEL_EXEC_INFO_COMPUTE_UNIT_MAX_QUEUED_BATCHES_ARM", 0x41F1),
+        ("CL_KERNEL_EXEC_INFO_INDIRECT_HOST_ACCESS_INTEL", 0x4200),
+        ("CL_KERNEL_EXEC_INFO_INDIRECT_DEVICE_ACCESS_INTEL", 0x4201),
+        ("CL_KERNEL_EXEC_INFO_INDIRECT_SHARED_ACCESS_INTEL", 0x4202),
+        ("CL_KERNEL_EXEC_INFO_USM_PTRS_INTEL", 0x4203),
+        ("CL_KERNEL_EXEC_INFO_DEVICE_PTRS_EXT", 0x5002),
+    ],
+};
 
 pub(crate) mod raw {
     use crate::sys::types::*;
-
     /// [OpenCL 2.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_KERNEL_EXEC_INFO_SVM_PTRS)
     #[cfg(feature = "CL_VERSION_2_0")]
     pub const CL_KERNEL_EXEC_INFO_SVM_PTRS: cl_kernel_exec_info = 0x11B6;

@@ -3,27 +3,32 @@
 
 enumeration! {
     /// A value of `cl_kernel_exec_info_arm`. Values that the headers do not name are kept as they are.
-    KernelExecInfoArm(crate::sys::cl_kernel_exec_info_arm)
+    #[doc(alias = "cl_kernel_exec_info_arm")]
+    pub struct KernelExecInfoArm(pub crate::sys::cl_kernel_exec_info_arm);
 }
 
 impl KernelExecInfoArm {
     /// `CL_KERNEL_EXEC_INFO_SVM_PTRS_ARM`: [cl_arm_shared_virtual_memory](https://registry.khronos.org/OpenCL/#extspecs)
+    #[doc(alias = "CL_KERNEL_EXEC_INFO_SVM_PTRS_ARM")]
     pub const SVM_PTRS_ARM: Self = Self(0x40B8);
     /// `CL_KERNEL_EXEC_INFO_SVM_FINE_GRAIN_SYSTEM_ARM`: [cl_arm_shared_virtual_memory](https://registry.khronos.org/OpenCL/#extspecs)
+    #[doc(alias = "CL_KERNEL_EXEC_INFO_SVM_FINE_GRAIN_SYSTEM_ARM")]
     pub const SVM_FINE_GRAIN_SYSTEM_ARM: Self = Self(0x40B9);
-
     /// Every name, with its value.
     pub const NAMES: &'static crate::Names = &NAMES;
 }
 
-static NAMES: crate::Names = crate::Names { c_type: "cl_kernel_exec_info_arm", is_flags: false, entries: &[
-    ("CL_KERNEL_EXEC_INFO_SVM_PTRS_ARM", 0x40B8),
-    ("CL_KERNEL_EXEC_INFO_SVM_FINE_GRAIN_SYSTEM_ARM", 0x40B9),
-] };
+static NAMES: crate::Names = crate::Names {
+    c_type: "cl_kernel_exec_info_arm",
+    is_flags: false,
+    entries: &[
+        ("CL_KERNEL_EXEC_INFO_SVM_PTRS_ARM", 0x40B8),
+        ("CL_KERNEL_EXEC_INFO_SVM_FINE_GRAIN_SYSTEM_ARM", 0x40B9),
+    ],
+};
 
 pub(crate) mod raw {
     use crate::sys::types::*;
-
     /// [cl_arm_shared_virtual_memory](https://registry.khronos.org/OpenCL/#extspecs)
     pub const CL_KERNEL_EXEC_INFO_SVM_PTRS_ARM: cl_kernel_exec_info_arm = 0x40B8;
     /// [cl_arm_shared_virtual_memory](https://registry.khronos.org/OpenCL/#extspecs)

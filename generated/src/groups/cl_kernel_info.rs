@@ -3,54 +3,64 @@
 
 enumeration! {
     /// A value of `cl_kernel_info`. Values that the headers do not name are kept as they are.
-    KernelInfo(crate::sys::cl_kernel_info)
+    #[doc(alias = "cl_kernel_info")]
+    pub struct KernelInfo(pub crate::sys::cl_kernel_info);
 }
 
 impl KernelInfo {
-    /// `CL_KERNEL_FUNCTION_NAME`: [OpenCL 1.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_KERNEL_FUNCTION_NAME)
+    /// `CL_KERNEL_FUNCTION_NAME`: The function's name in the source. [OpenCL 1.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_KERNEL_FUNCTION_NAME)
+    #[doc(alias = "CL_KERNEL_FUNCTION_NAME")]
     pub const FUNCTION_NAME: Self = Self(0x1190);
-    /// `CL_KERNEL_NUM_ARGS`: [OpenCL 1.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_KERNEL_NUM_ARGS)
+    /// `CL_KERNEL_NUM_ARGS`: How many parameters it has. [OpenCL 1.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_KERNEL_NUM_ARGS)
+    #[doc(alias = "CL_KERNEL_NUM_ARGS")]
     pub const NUM_ARGS: Self = Self(0x1191);
-    /// `CL_KERNEL_REFERENCE_COUNT`: [OpenCL 1.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_KERNEL_REFERENCE_COUNT)
+    /// `CL_KERNEL_REFERENCE_COUNT`: How many references it has. This is for finding leaks: another thread may change it at once. [OpenCL 1.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_KERNEL_REFERENCE_COUNT)
+    #[doc(alias = "CL_KERNEL_REFERENCE_COUNT")]
     pub const REFERENCE_COUNT: Self = Self(0x1192);
-    /// `CL_KERNEL_CONTEXT`: [OpenCL 1.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_KERNEL_CONTEXT)
+    /// `CL_KERNEL_CONTEXT`: The context that it belongs to. [OpenCL 1.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_KERNEL_CONTEXT)
+    #[doc(alias = "CL_KERNEL_CONTEXT")]
     pub const CONTEXT: Self = Self(0x1193);
-    /// `CL_KERNEL_PROGRAM`: [OpenCL 1.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_KERNEL_PROGRAM)
+    /// `CL_KERNEL_PROGRAM`: The program that it was made from. [OpenCL 1.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_KERNEL_PROGRAM)
+    #[doc(alias = "CL_KERNEL_PROGRAM")]
     pub const PROGRAM: Self = Self(0x1194);
-    /// `CL_KERNEL_ATTRIBUTES`: [OpenCL 1.2](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_KERNEL_ATTRIBUTES)
+    /// `CL_KERNEL_ATTRIBUTES`: The attributes on its declaration, with spaces between. [OpenCL 1.2](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_KERNEL_ATTRIBUTES)
+    #[doc(alias = "CL_KERNEL_ATTRIBUTES")]
     #[cfg(feature = "CL_VERSION_1_2")]
     pub const ATTRIBUTES: Self = Self(0x1195);
     /// `CL_KERNEL_MAX_WARP_COUNT_ARM`: [cl_arm_scheduling_controls](https://registry.khronos.org/OpenCL/#extspecs)
+    #[doc(alias = "CL_KERNEL_MAX_WARP_COUNT_ARM")]
     pub const MAX_WARP_COUNT_ARM: Self = Self(0x41E9);
-
     /// Every name, with its value.
     pub const NAMES: &'static crate::Names = &NAMES;
 }
 
-static NAMES: crate::Names = crate::Names { c_type: "cl_kernel_info", is_flags: false, entries: &[
-    ("CL_KERNEL_FUNCTION_NAME", 0x1190),
-    ("CL_KERNEL_NUM_ARGS", 0x1191),
-    ("CL_KERNEL_REFERENCE_COUNT", 0x1192),
-    ("CL_KERNEL_CONTEXT", 0x1193),
-    ("CL_KERNEL_PROGRAM", 0x1194),
-    ("CL_KERNEL_ATTRIBUTES", 0x1195),
-    ("CL_KERNEL_MAX_WARP_COUNT_ARM", 0x41E9),
-] };
+static NAMES: crate::Names = crate::Names {
+    c_type: "cl_kernel_info",
+    is_flags: false,
+    entries: &[
+        ("CL_KERNEL_FUNCTION_NAME", 0x1190),
+        ("CL_KERNEL_NUM_ARGS", 0x1191),
+        ("CL_KERNEL_REFERENCE_COUNT", 0x1192),
+        ("CL_KERNEL_CONTEXT", 0x1193),
+        ("CL_KERNEL_PROGRAM", 0x1194),
+        ("CL_KERNEL_ATTRIBUTES", 0x1195),
+        ("CL_KERNEL_MAX_WARP_COUNT_ARM", 0x41E9),
+    ],
+};
 
 pub(crate) mod raw {
     use crate::sys::types::*;
-
-    /// [OpenCL 1.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_KERNEL_FUNCTION_NAME)
+    /// The function's name in the source. [OpenCL 1.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_KERNEL_FUNCTION_NAME)
     pub const CL_KERNEL_FUNCTION_NAME: cl_kernel_info = 0x1190;
-    /// [OpenCL 1.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_KERNEL_NUM_ARGS)
+    /// How many parameters it has. [OpenCL 1.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_KERNEL_NUM_ARGS)
     pub const CL_KERNEL_NUM_ARGS: cl_kernel_info = 0x1191;
-    /// [OpenCL 1.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_KERNEL_REFERENCE_COUNT)
+    /// How many references it has. This is for finding leaks: another thread may change it at once. [OpenCL 1.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_KERNEL_REFERENCE_COUNT)
     pub const CL_KERNEL_REFERENCE_COUNT: cl_kernel_info = 0x1192;
-    /// [OpenCL 1.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_KERNEL_CONTEXT)
+    /// The context that it belongs to. [OpenCL 1.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_KERNEL_CONTEXT)
     pub const CL_KERNEL_CONTEXT: cl_kernel_info = 0x1193;
-    /// [OpenCL 1.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_KERNEL_PROGRAM)
+    /// The program that it was made from. [OpenCL 1.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_KERNEL_PROGRAM)
     pub const CL_KERNEL_PROGRAM: cl_kernel_info = 0x1194;
-    /// [OpenCL 1.2](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_KERNEL_ATTRIBUTES)
+    /// The attributes on its declaration, with spaces between. [OpenCL 1.2](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_KERNEL_ATTRIBUTES)
     #[cfg(feature = "CL_VERSION_1_2")]
     pub const CL_KERNEL_ATTRIBUTES: cl_kernel_info = 0x1195;
     /// [cl_arm_scheduling_controls](https://registry.khronos.org/OpenCL/#extspecs)

@@ -3,68 +3,79 @@
 
 enumeration! {
     /// A value of `cl_kernel_sub_group_info`. Values that the headers do not name are kept as they are.
-    KernelSubGroupInfo(crate::sys::cl_kernel_sub_group_info)
+    #[doc(alias = "cl_kernel_sub_group_info")]
+    pub struct KernelSubGroupInfo(pub crate::sys::cl_kernel_sub_group_info);
 }
 
 impl KernelSubGroupInfo {
-    /// `CL_KERNEL_MAX_SUB_GROUP_SIZE_FOR_NDRANGE`: [OpenCL 2.1](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_KERNEL_MAX_SUB_GROUP_SIZE_FOR_NDRANGE)
+    /// `CL_KERNEL_MAX_SUB_GROUP_SIZE_FOR_NDRANGE`: The size of the largest sub-group, given a local size. [OpenCL 2.1](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_KERNEL_MAX_SUB_GROUP_SIZE_FOR_NDRANGE)
+    #[doc(alias = "CL_KERNEL_MAX_SUB_GROUP_SIZE_FOR_NDRANGE")]
     #[cfg(feature = "CL_VERSION_2_1")]
     pub const MAX_SUB_GROUP_SIZE_FOR_NDRANGE: Self = Self(0x2033);
-    /// `CL_KERNEL_SUB_GROUP_COUNT_FOR_NDRANGE`: [OpenCL 2.1](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_KERNEL_SUB_GROUP_COUNT_FOR_NDRANGE)
+    /// `CL_KERNEL_SUB_GROUP_COUNT_FOR_NDRANGE`: How many sub-groups a work-group has, given a local size. [OpenCL 2.1](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_KERNEL_SUB_GROUP_COUNT_FOR_NDRANGE)
+    #[doc(alias = "CL_KERNEL_SUB_GROUP_COUNT_FOR_NDRANGE")]
     #[cfg(feature = "CL_VERSION_2_1")]
     pub const COUNT_FOR_NDRANGE: Self = Self(0x2034);
-    /// `CL_KERNEL_LOCAL_SIZE_FOR_SUB_GROUP_COUNT`: [OpenCL 2.1](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_KERNEL_LOCAL_SIZE_FOR_SUB_GROUP_COUNT)
+    /// `CL_KERNEL_LOCAL_SIZE_FOR_SUB_GROUP_COUNT`: A local size that gives some number of sub-groups, or zeros if none does. [OpenCL 2.1](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_KERNEL_LOCAL_SIZE_FOR_SUB_GROUP_COUNT)
+    #[doc(alias = "CL_KERNEL_LOCAL_SIZE_FOR_SUB_GROUP_COUNT")]
     #[cfg(feature = "CL_VERSION_2_1")]
     pub const LOCAL_SIZE_FOR_SUB_GROUP_COUNT: Self = Self(0x11B8);
-    /// `CL_KERNEL_MAX_NUM_SUB_GROUPS`: [OpenCL 2.1](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_KERNEL_MAX_NUM_SUB_GROUPS)
+    /// `CL_KERNEL_MAX_NUM_SUB_GROUPS`: The most sub-groups that a work-group of this kernel can have. [OpenCL 2.1](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_KERNEL_MAX_NUM_SUB_GROUPS)
+    #[doc(alias = "CL_KERNEL_MAX_NUM_SUB_GROUPS")]
     #[cfg(feature = "CL_VERSION_2_1")]
     pub const MAX_NUM_SUB_GROUPS: Self = Self(0x11B9);
-    /// `CL_KERNEL_COMPILE_NUM_SUB_GROUPS`: [OpenCL 2.1](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_KERNEL_COMPILE_NUM_SUB_GROUPS)
+    /// `CL_KERNEL_COMPILE_NUM_SUB_GROUPS`: The number of sub-groups that the kernel asks for, or 0. [OpenCL 2.1](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_KERNEL_COMPILE_NUM_SUB_GROUPS)
+    #[doc(alias = "CL_KERNEL_COMPILE_NUM_SUB_GROUPS")]
     #[cfg(feature = "CL_VERSION_2_1")]
     pub const COMPILE_NUM_SUB_GROUPS: Self = Self(0x11BA);
     /// `CL_KERNEL_COMPILE_SUB_GROUP_SIZE_INTEL`: [cl_intel_required_subgroup_size](https://registry.khronos.org/OpenCL/#extspecs)
+    #[doc(alias = "CL_KERNEL_COMPILE_SUB_GROUP_SIZE_INTEL")]
     pub const COMPILE_SUB_GROUP_SIZE_INTEL: Self = Self(0x410A);
-    /// `CL_KERNEL_MAX_SUB_GROUP_SIZE_FOR_NDRANGE_KHR`: [cl_khr_subgroups](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_KERNEL_MAX_SUB_GROUP_SIZE_FOR_NDRANGE_KHR)
+    /// `CL_KERNEL_MAX_SUB_GROUP_SIZE_FOR_NDRANGE_KHR`: The size of the largest sub-group, given a local size. [cl_khr_subgroups](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_KERNEL_MAX_SUB_GROUP_SIZE_FOR_NDRANGE_KHR)
+    #[doc(alias = "CL_KERNEL_MAX_SUB_GROUP_SIZE_FOR_NDRANGE_KHR")]
     pub const MAX_SUB_GROUP_SIZE_FOR_NDRANGE_KHR: Self = Self(0x2033);
-    /// `CL_KERNEL_SUB_GROUP_COUNT_FOR_NDRANGE_KHR`: [cl_khr_subgroups](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_KERNEL_SUB_GROUP_COUNT_FOR_NDRANGE_KHR)
+    /// `CL_KERNEL_SUB_GROUP_COUNT_FOR_NDRANGE_KHR`: How many sub-groups a work-group has, given a local size. [cl_khr_subgroups](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_KERNEL_SUB_GROUP_COUNT_FOR_NDRANGE_KHR)
+    #[doc(alias = "CL_KERNEL_SUB_GROUP_COUNT_FOR_NDRANGE_KHR")]
     pub const COUNT_FOR_NDRANGE_KHR: Self = Self(0x2034);
-
     /// Every name, with its value.
     pub const NAMES: &'static crate::Names = &NAMES;
 }
 
-static NAMES: crate::Names = crate::Names { c_type: "cl_kernel_sub_group_info", is_flags: false, entries: &[
-    ("CL_KERNEL_MAX_SUB_GROUP_SIZE_FOR_NDRANGE", 0x2033),
-    ("CL_KERNEL_SUB_GROUP_COUNT_FOR_NDRANGE", 0x2034),
-    ("CL_KERNEL_LOCAL_SIZE_FOR_SUB_GROUP_COUNT", 0x11B8),
-    ("CL_KERNEL_MAX_NUM_SUB_GROUPS", 0x11B9),
-    ("CL_KERNEL_COMPILE_NUM_SUB_GROUPS", 0x11BA),
-    ("CL_KERNEL_COMPILE_SUB_GROUP_SIZE_INTEL", 0x410A),
-    ("CL_KERNEL_MAX_SUB_GROUP_SIZE_FOR_NDRANGE_KHR", 0x2033),
-    ("CL_KERNEL_SUB_GROUP_COUNT_FOR_NDRANGE_KHR", 0x2034),
-] };
+static NAMES: crate::Names = crate::Names {
+    c_type: "cl_kernel_sub_group_info",
+    is_flags: false,
+    entries: &[
+        ("CL_KERNEL_MAX_SUB_GROUP_SIZE_FOR_NDRANGE", 0x2033),
+        ("CL_KERNEL_SUB_GROUP_COUNT_FOR_NDRANGE", 0x2034),
+        ("CL_KERNEL_LOCAL_SIZE_FOR_SUB_GROUP_COUNT", 0x11B8),
+        ("CL_KERNEL_MAX_NUM_SUB_GROUPS", 0x11B9),
+        ("CL_KERNEL_COMPILE_NUM_SUB_GROUPS", 0x11BA),
+        ("CL_KERNEL_COMPILE_SUB_GROUP_SIZE_INTEL", 0x410A),
+        ("CL_KERNEL_MAX_SUB_GROUP_SIZE_FOR_NDRANGE_KHR", 0x2033),
+        ("CL_KERNEL_SUB_GROUP_COUNT_FOR_NDRANGE_KHR", 0x2034),
+    ],
+};
 
 pub(crate) mod raw {
     use crate::sys::types::*;
-
-    /// [OpenCL 2.1](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_KERNEL_MAX_SUB_GROUP_SIZE_FOR_NDRANGE)
+    /// The size of the largest sub-group, given a local size. [OpenCL 2.1](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_KERNEL_MAX_SUB_GROUP_SIZE_FOR_NDRANGE)
     #[cfg(feature = "CL_VERSION_2_1")]
     pub const CL_KERNEL_MAX_SUB_GROUP_SIZE_FOR_NDRANGE: cl_kernel_sub_group_info = 0x2033;
-    /// [OpenCL 2.1](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_KERNEL_SUB_GROUP_COUNT_FOR_NDRANGE)
+    /// How many sub-groups a work-group has, given a local size. [OpenCL 2.1](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_KERNEL_SUB_GROUP_COUNT_FOR_NDRANGE)
     #[cfg(feature = "CL_VERSION_2_1")]
     pub const CL_KERNEL_SUB_GROUP_COUNT_FOR_NDRANGE: cl_kernel_sub_group_info = 0x2034;
-    /// [OpenCL 2.1](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_KERNEL_LOCAL_SIZE_FOR_SUB_GROUP_COUNT)
+    /// A local size that gives some number of sub-groups, or zeros if none does. [OpenCL 2.1](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_KERNEL_LOCAL_SIZE_FOR_SUB_GROUP_COUNT)
     #[cfg(feature = "CL_VERSION_2_1")]
     pub const CL_KERNEL_LOCAL_SIZE_FOR_SUB_GROUP_COUNT: cl_kernel_sub_group_info = 0x11B8;
-    /// [OpenCL 2.1](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_KERNEL_MAX_NUM_SUB_GROUPS)
+    /// The most sub-groups that a work-group of this kernel can have. [OpenCL 2.1](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_KERNEL_MAX_NUM_SUB_GROUPS)
     #[cfg(feature = "CL_VERSION_2_1")]
     pub const CL_KERNEL_MAX_NUM_SUB_GROUPS: cl_kernel_sub_group_info = 0x11B9;
-    /// [OpenCL 2.1](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_KERNEL_COMPILE_NUM_SUB_GROUPS)
+    /// The number of sub-groups that the kernel asks for, or 0. [OpenCL 2.1](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_KERNEL_COMPILE_NUM_SUB_GROUPS)
     #[cfg(feature = "CL_VERSION_2_1")]
     pub const CL_KERNEL_COMPILE_NUM_SUB_GROUPS: cl_kernel_sub_group_info = 0x11BA;
-    /// [cl_khr_subgroups](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_KERNEL_MAX_SUB_GROUP_SIZE_FOR_NDRANGE_KHR)
+    /// The size of the largest sub-group, given a local size. [cl_khr_subgroups](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_KERNEL_MAX_SUB_GROUP_SIZE_FOR_NDRANGE_KHR)
     pub const CL_KERNEL_MAX_SUB_GROUP_SIZE_FOR_NDRANGE_KHR: cl_kernel_sub_group_info = 0x2033;
-    /// [cl_khr_subgroups](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_KERNEL_SUB_GROUP_COUNT_FOR_NDRANGE_KHR)
+    /// How many sub-groups a work-group has, given a local size. [cl_khr_subgroups](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_KERNEL_SUB_GROUP_COUNT_FOR_NDRANGE_KHR)
     pub const CL_KERNEL_SUB_GROUP_COUNT_FOR_NDRANGE_KHR: cl_kernel_sub_group_info = 0x2034;
     /// [cl_intel_required_subgroup_size](https://registry.khronos.org/OpenCL/#extspecs)
     pub const CL_KERNEL_COMPILE_SUB_GROUP_SIZE_INTEL: cl_kernel_sub_group_info = 0x410A;

@@ -3,54 +3,64 @@
 
 enumeration! {
     /// A value of `cl_kernel_work_group_info`. Values that the headers do not name are kept as they are.
-    KernelWorkGroupInfo(crate::sys::cl_kernel_work_group_info)
+    #[doc(alias = "cl_kernel_work_group_info")]
+    pub struct KernelWorkGroupInfo(pub crate::sys::cl_kernel_work_group_info);
 }
 
 impl KernelWorkGroupInfo {
-    /// `CL_KERNEL_WORK_GROUP_SIZE`: [OpenCL 1.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_KERNEL_WORK_GROUP_SIZE)
+    /// `CL_KERNEL_WORK_GROUP_SIZE`: The most work-items that a work-group of this kernel can have. [OpenCL 1.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_KERNEL_WORK_GROUP_SIZE)
+    #[doc(alias = "CL_KERNEL_WORK_GROUP_SIZE")]
     pub const SIZE: Self = Self(0x11B0);
-    /// `CL_KERNEL_COMPILE_WORK_GROUP_SIZE`: [OpenCL 1.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_KERNEL_COMPILE_WORK_GROUP_SIZE)
+    /// `CL_KERNEL_COMPILE_WORK_GROUP_SIZE`: The size that its `reqd_work_group_size` asks for, or three zeros. [OpenCL 1.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_KERNEL_COMPILE_WORK_GROUP_SIZE)
+    #[doc(alias = "CL_KERNEL_COMPILE_WORK_GROUP_SIZE")]
     pub const COMPILE_WORK_GROUP_SIZE: Self = Self(0x11B1);
-    /// `CL_KERNEL_LOCAL_MEM_SIZE`: [OpenCL 1.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_KERNEL_LOCAL_MEM_SIZE)
+    /// `CL_KERNEL_LOCAL_MEM_SIZE`: The bytes of local memory that a work-group uses, with the arguments set so far. [OpenCL 1.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_KERNEL_LOCAL_MEM_SIZE)
+    #[doc(alias = "CL_KERNEL_LOCAL_MEM_SIZE")]
     pub const LOCAL_MEM_SIZE: Self = Self(0x11B2);
-    /// `CL_KERNEL_PREFERRED_WORK_GROUP_SIZE_MULTIPLE`: [OpenCL 1.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_KERNEL_PREFERRED_WORK_GROUP_SIZE_MULTIPLE)
+    /// `CL_KERNEL_PREFERRED_WORK_GROUP_SIZE_MULTIPLE`: What a work-group's size should be a multiple of, for speed. [OpenCL 1.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_KERNEL_PREFERRED_WORK_GROUP_SIZE_MULTIPLE)
+    #[doc(alias = "CL_KERNEL_PREFERRED_WORK_GROUP_SIZE_MULTIPLE")]
     pub const PREFERRED_WORK_GROUP_SIZE_MULTIPLE: Self = Self(0x11B3);
-    /// `CL_KERNEL_PRIVATE_MEM_SIZE`: [OpenCL 1.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_KERNEL_PRIVATE_MEM_SIZE)
+    /// `CL_KERNEL_PRIVATE_MEM_SIZE`: The least private memory that a work-item uses, in bytes. [OpenCL 1.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_KERNEL_PRIVATE_MEM_SIZE)
+    #[doc(alias = "CL_KERNEL_PRIVATE_MEM_SIZE")]
     pub const PRIVATE_MEM_SIZE: Self = Self(0x11B4);
-    /// `CL_KERNEL_GLOBAL_WORK_SIZE`: [OpenCL 1.2](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_KERNEL_GLOBAL_WORK_SIZE)
+    /// `CL_KERNEL_GLOBAL_WORK_SIZE`: The largest range of a built-in kernel, or of a kernel on a custom device. [OpenCL 1.2](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_KERNEL_GLOBAL_WORK_SIZE)
+    #[doc(alias = "CL_KERNEL_GLOBAL_WORK_SIZE")]
     #[cfg(feature = "CL_VERSION_1_2")]
     pub const GLOBAL_WORK_SIZE: Self = Self(0x11B5);
     /// `CL_KERNEL_SPILL_MEM_SIZE_INTEL`: [cl_intel_required_subgroup_size](https://registry.khronos.org/OpenCL/#extspecs)
+    #[doc(alias = "CL_KERNEL_SPILL_MEM_SIZE_INTEL")]
     pub const SPILL_MEM_SIZE_INTEL: Self = Self(0x4109);
-
     /// Every name, with its value.
     pub const NAMES: &'static crate::Names = &NAMES;
 }
 
-static NAMES: crate::Names = crate::Names { c_type: "cl_kernel_work_group_info", is_flags: false, entries: &[
-    ("CL_KERNEL_WORK_GROUP_SIZE", 0x11B0),
-    ("CL_KERNEL_COMPILE_WORK_GROUP_SIZE", 0x11B1),
-    ("CL_KERNEL_LOCAL_MEM_SIZE", 0x11B2),
-    ("CL_KERNEL_PREFERRED_WORK_GROUP_SIZE_MULTIPLE", 0x11B3),
-    ("CL_KERNEL_PRIVATE_MEM_SIZE", 0x11B4),
-    ("CL_KERNEL_GLOBAL_WORK_SIZE", 0x11B5),
-    ("CL_KERNEL_SPILL_MEM_SIZE_INTEL", 0x4109),
-] };
+static NAMES: crate::Names = crate::Names {
+    c_type: "cl_kernel_work_group_info",
+    is_flags: false,
+    entries: &[
+        ("CL_KERNEL_WORK_GROUP_SIZE", 0x11B0),
+        ("CL_KERNEL_COMPILE_WORK_GROUP_SIZE", 0x11B1),
+        ("CL_KERNEL_LOCAL_MEM_SIZE", 0x11B2),
+        ("CL_KERNEL_PREFERRED_WORK_GROUP_SIZE_MULTIPLE", 0x11B3),
+        ("CL_KERNEL_PRIVATE_MEM_SIZE", 0x11B4),
+        ("CL_KERNEL_GLOBAL_WORK_SIZE", 0x11B5),
+        ("CL_KERNEL_SPILL_MEM_SIZE_INTEL", 0x4109),
+    ],
+};
 
 pub(crate) mod raw {
     use crate::sys::types::*;
-
-    /// [OpenCL 1.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_KERNEL_WORK_GROUP_SIZE)
+    /// The most work-items that a work-group of this kernel can have. [OpenCL 1.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_KERNEL_WORK_GROUP_SIZE)
     pub const CL_KERNEL_WORK_GROUP_SIZE: cl_kernel_work_group_info = 0x11B0;
-    /// [OpenCL 1.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_KERNEL_COMPILE_WORK_GROUP_SIZE)
+    /// The size that its `reqd_work_group_size` asks for, or three zeros. [OpenCL 1.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_KERNEL_COMPILE_WORK_GROUP_SIZE)
     pub const CL_KERNEL_COMPILE_WORK_GROUP_SIZE: cl_kernel_work_group_info = 0x11B1;
-    /// [OpenCL 1.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_KERNEL_LOCAL_MEM_SIZE)
+    /// The bytes of local memory that a work-group uses, with the arguments set so far. [OpenCL 1.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_KERNEL_LOCAL_MEM_SIZE)
     pub const CL_KERNEL_LOCAL_MEM_SIZE: cl_kernel_work_group_info = 0x11B2;
-    /// [OpenCL 1.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_KERNEL_PREFERRED_WORK_GROUP_SIZE_MULTIPLE)
+    /// What a work-group's size should be a multiple of, for speed. [OpenCL 1.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_KERNEL_PREFERRED_WORK_GROUP_SIZE_MULTIPLE)
     pub const CL_KERNEL_PREFERRED_WORK_GROUP_SIZE_MULTIPLE: cl_kernel_work_group_info = 0x11B3;
-    /// [OpenCL 1.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_KERNEL_PRIVATE_MEM_SIZE)
+    /// The least private memory that a work-item uses, in bytes. [OpenCL 1.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_KERNEL_PRIVATE_MEM_SIZE)
     pub const CL_KERNEL_PRIVATE_MEM_SIZE: cl_kernel_work_group_info = 0x11B4;
-    /// [OpenCL 1.2](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_KERNEL_GLOBAL_WORK_SIZE)
+    /// The largest range of a built-in kernel, or of a kernel on a custom device. [OpenCL 1.2](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_KERNEL_GLOBAL_WORK_SIZE)
     #[cfg(feature = "CL_VERSION_1_2")]
     pub const CL_KERNEL_GLOBAL_WORK_SIZE: cl_kernel_work_group_info = 0x11B5;
     /// [cl_intel_required_subgroup_size](https://registry.khronos.org/OpenCL/#extspecs)

@@ -3,24 +3,26 @@
 
 enumeration! {
     /// A value of `cl_khronos_vendor_id`. Values that the headers do not name are kept as they are.
-    KhronosVendorId(crate::sys::cl_khronos_vendor_id)
+    #[doc(alias = "cl_khronos_vendor_id")]
+    pub struct KhronosVendorId(pub crate::sys::cl_khronos_vendor_id);
 }
 
 impl KhronosVendorId {
     /// `CL_KHRONOS_VENDOR_ID_CODEPLAY`: [OpenCL 1.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_KHRONOS_VENDOR_ID_CODEPLAY)
+    #[doc(alias = "CL_KHRONOS_VENDOR_ID_CODEPLAY")]
     pub const CODEPLAY: Self = Self(0x10004);
-
     /// Every name, with its value.
     pub const NAMES: &'static crate::Names = &NAMES;
 }
 
-static NAMES: crate::Names = crate::Names { c_type: "cl_khronos_vendor_id", is_flags: false, entries: &[
-    ("CL_KHRONOS_VENDOR_ID_CODEPLAY", 0x10004),
-] };
+static NAMES: crate::Names = crate::Names {
+    c_type: "cl_khronos_vendor_id",
+    is_flags: false,
+    entries: &[("CL_KHRONOS_VENDOR_ID_CODEPLAY", 0x10004)],
+};
 
 pub(crate) mod raw {
     use crate::sys::types::*;
-
     /// [OpenCL 1.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_KHRONOS_VENDOR_ID_CODEPLAY)
     pub const CL_KHRONOS_VENDOR_ID_CODEPLAY: cl_khronos_vendor_id = 0x10004;
 }

@@ -3,24 +3,26 @@
 
 enumeration! {
     /// A value of `cl_layer_api_version`. Values that the headers do not name are kept as they are.
-    LayerApiVersion(crate::sys::cl_layer_api_version)
+    #[doc(alias = "cl_layer_api_version")]
+    pub struct LayerApiVersion(pub crate::sys::cl_layer_api_version);
 }
 
 impl LayerApiVersion {
     /// `CL_LAYER_API_VERSION_100`: [cl_loader_layers](https://registry.khronos.org/OpenCL/#extspecs)
+    #[doc(alias = "CL_LAYER_API_VERSION_100")]
     pub const VERSION_100: Self = Self(100);
-
     /// Every name, with its value.
     pub const NAMES: &'static crate::Names = &NAMES;
 }
 
-static NAMES: crate::Names = crate::Names { c_type: "cl_layer_api_version", is_flags: false, entries: &[
-    ("CL_LAYER_API_VERSION_100", 100),
-] };
+static NAMES: crate::Names = crate::Names {
+    c_type: "cl_layer_api_version",
+    is_flags: false,
+    entries: &[("CL_LAYER_API_VERSION_100", 100)],
+};
 
 pub(crate) mod raw {
     use crate::sys::types::*;
-
     /// [cl_loader_layers](https://registry.khronos.org/OpenCL/#extspecs)
     pub const CL_LAYER_API_VERSION_100: cl_layer_api_version = 100;
 }

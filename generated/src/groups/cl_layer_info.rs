@@ -3,27 +3,29 @@
 
 enumeration! {
     /// A value of `cl_layer_info`. Values that the headers do not name are kept as they are.
-    LayerInfo(crate::sys::cl_layer_info)
+    #[doc(alias = "cl_layer_info")]
+    pub struct LayerInfo(pub crate::sys::cl_layer_info);
 }
 
 impl LayerInfo {
     /// `CL_LAYER_API_VERSION`: [cl_loader_layers](https://registry.khronos.org/OpenCL/#extspecs)
+    #[doc(alias = "CL_LAYER_API_VERSION")]
     pub const API_VERSION: Self = Self(0x4240);
     /// `CL_LAYER_NAME`: [cl_loader_layers](https://registry.khronos.org/OpenCL/#extspecs)
+    #[doc(alias = "CL_LAYER_NAME")]
     pub const NAME: Self = Self(0x4241);
-
     /// Every name, with its value.
     pub const NAMES: &'static crate::Names = &NAMES;
 }
 
-static NAMES: crate::Names = crate::Names { c_type: "cl_layer_info", is_flags: false, entries: &[
-    ("CL_LAYER_API_VERSION", 0x4240),
-    ("CL_LAYER_NAME", 0x4241),
-] };
+static NAMES: crate::Names = crate::Names {
+    c_type: "cl_layer_info",
+    is_flags: false,
+    entries: &[("CL_LAYER_API_VERSION", 0x4240), ("CL_LAYER_NAME", 0x4241)],
+};
 
 pub(crate) mod raw {
     use crate::sys::types::*;
-
     /// [cl_loader_layers](https://registry.khronos.org/OpenCL/#extspecs)
     pub const CL_LAYER_API_VERSION: cl_layer_info = 0x4240;
     /// [cl_loader_layers](https://registry.khronos.org/OpenCL/#extspecs)

@@ -3,31 +3,37 @@
 
 flags! {
     /// A set of flags of `cl_map_flags`. Values that the headers do not name are kept as they are.
-    MapFlags(crate::sys::cl_map_flags)
+    #[doc(alias = "cl_map_flags")]
+    pub struct MapFlags(pub crate::sys::cl_map_flags);
 }
 
 impl MapFlags {
     /// `CL_MAP_READ`: [OpenCL 1.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_MAP_READ)
+    #[doc(alias = "CL_MAP_READ")]
     pub const READ: Self = Self(1);
     /// `CL_MAP_WRITE`: [OpenCL 1.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_MAP_WRITE)
+    #[doc(alias = "CL_MAP_WRITE")]
     pub const WRITE: Self = Self(2);
     /// `CL_MAP_WRITE_INVALIDATE_REGION`: [OpenCL 1.2](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_MAP_WRITE_INVALIDATE_REGION)
+    #[doc(alias = "CL_MAP_WRITE_INVALIDATE_REGION")]
     #[cfg(feature = "CL_VERSION_1_2")]
     pub const WRITE_INVALIDATE_REGION: Self = Self(4);
-
     /// Every name, with its value.
     pub const NAMES: &'static crate::Names = &NAMES;
 }
 
-static NAMES: crate::Names = crate::Names { c_type: "cl_map_flags", is_flags: true, entries: &[
-    ("CL_MAP_READ", 1),
-    ("CL_MAP_WRITE", 2),
-    ("CL_MAP_WRITE_INVALIDATE_REGION", 4),
-] };
+static NAMES: crate::Names = crate::Names {
+    c_type: "cl_map_flags",
+    is_flags: true,
+    entries: &[
+        ("CL_MAP_READ", 1),
+        ("CL_MAP_WRITE", 2),
+        ("CL_MAP_WRITE_INVALIDATE_REGION", 4),
+    ],
+};
 
 pub(crate) mod raw {
     use crate::sys::types::*;
-
     /// [OpenCL 1.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_MAP_READ)
     pub const CL_MAP_READ: cl_map_flags = 1;
     /// [OpenCL 1.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_MAP_WRITE)

@@ -3,39 +3,48 @@
 
 flags! {
     /// A set of flags of `cl_mem_alloc_flags_img`. Values that the headers do not name are kept as they are.
-    MemAllocFlagsImg(crate::sys::cl_mem_alloc_flags_img)
+    #[doc(alias = "cl_mem_alloc_flags_img")]
+    pub struct MemAllocFlagsImg(pub crate::sys::cl_mem_alloc_flags_img);
 }
 
 impl MemAllocFlagsImg {
     /// `CL_MEM_ALLOC_RELAX_REQUIREMENTS_IMG`: [cl_img_mem_properties](https://registry.khronos.org/OpenCL/#extspecs)
+    #[doc(alias = "CL_MEM_ALLOC_RELAX_REQUIREMENTS_IMG")]
     pub const RELAX_REQUIREMENTS_IMG: Self = Self(1);
     /// `CL_MEM_ALLOC_GPU_WRITE_COMBINE_IMG`: [cl_img_mem_properties](https://registry.khronos.org/OpenCL/#extspecs)
+    #[doc(alias = "CL_MEM_ALLOC_GPU_WRITE_COMBINE_IMG")]
     pub const GPU_WRITE_COMBINE_IMG: Self = Self(2);
     /// `CL_MEM_ALLOC_GPU_CACHED_IMG`: [cl_img_mem_properties](https://registry.khronos.org/OpenCL/#extspecs)
+    #[doc(alias = "CL_MEM_ALLOC_GPU_CACHED_IMG")]
     pub const GPU_CACHED_IMG: Self = Self(4);
     /// `CL_MEM_ALLOC_CPU_LOCAL_IMG`: [cl_img_mem_properties](https://registry.khronos.org/OpenCL/#extspecs)
+    #[doc(alias = "CL_MEM_ALLOC_CPU_LOCAL_IMG")]
     pub const CPU_LOCAL_IMG: Self = Self(8);
     /// `CL_MEM_ALLOC_GPU_LOCAL_IMG`: [cl_img_mem_properties](https://registry.khronos.org/OpenCL/#extspecs)
+    #[doc(alias = "CL_MEM_ALLOC_GPU_LOCAL_IMG")]
     pub const GPU_LOCAL_IMG: Self = Self(16);
     /// `CL_MEM_ALLOC_GPU_PRIVATE_IMG`: [cl_img_mem_properties](https://registry.khronos.org/OpenCL/#extspecs)
+    #[doc(alias = "CL_MEM_ALLOC_GPU_PRIVATE_IMG")]
     pub const GPU_PRIVATE_IMG: Self = Self(32);
-
     /// Every name, with its value.
     pub const NAMES: &'static crate::Names = &NAMES;
 }
 
-static NAMES: crate::Names = crate::Names { c_type: "cl_mem_alloc_flags_img", is_flags: true, entries: &[
-    ("CL_MEM_ALLOC_RELAX_REQUIREMENTS_IMG", 1),
-    ("CL_MEM_ALLOC_GPU_WRITE_COMBINE_IMG", 2),
-    ("CL_MEM_ALLOC_GPU_CACHED_IMG", 4),
-    ("CL_MEM_ALLOC_CPU_LOCAL_IMG", 8),
-    ("CL_MEM_ALLOC_GPU_LOCAL_IMG", 16),
-    ("CL_MEM_ALLOC_GPU_PRIVATE_IMG", 32),
-] };
+static NAMES: crate::Names = crate::Names {
+    c_type: "cl_mem_alloc_flags_img",
+    is_flags: true,
+    entries: &[
+        ("CL_MEM_ALLOC_RELAX_REQUIREMENTS_IMG", 1),
+        ("CL_MEM_ALLOC_GPU_WRITE_COMBINE_IMG", 2),
+        ("CL_MEM_ALLOC_GPU_CACHED_IMG", 4),
+        ("CL_MEM_ALLOC_CPU_LOCAL_IMG", 8),
+        ("CL_MEM_ALLOC_GPU_LOCAL_IMG", 16),
+        ("CL_MEM_ALLOC_GPU_PRIVATE_IMG", 32),
+    ],
+};
 
 pub(crate) mod raw {
     use crate::sys::types::*;
-
     /// [cl_img_mem_properties](https://registry.khronos.org/OpenCL/#extspecs)
     pub const CL_MEM_ALLOC_RELAX_REQUIREMENTS_IMG: cl_mem_alloc_flags_img = 1;
     /// [cl_img_mem_properties](https://registry.khronos.org/OpenCL/#extspecs)

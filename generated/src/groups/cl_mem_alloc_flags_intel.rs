@@ -3,30 +3,36 @@
 
 flags! {
     /// A set of flags of `cl_mem_alloc_flags_intel`. Values that the headers do not name are kept as they are.
-    MemAllocFlagsIntel(crate::sys::cl_mem_alloc_flags_intel)
+    #[doc(alias = "cl_mem_alloc_flags_intel")]
+    pub struct MemAllocFlagsIntel(pub crate::sys::cl_mem_alloc_flags_intel);
 }
 
 impl MemAllocFlagsIntel {
     /// `CL_MEM_ALLOC_WRITE_COMBINED_INTEL`: [cl_intel_unified_shared_memory](https://registry.khronos.org/OpenCL/#extspecs)
+    #[doc(alias = "CL_MEM_ALLOC_WRITE_COMBINED_INTEL")]
     pub const WRITE_COMBINED_INTEL: Self = Self(1);
     /// `CL_MEM_ALLOC_INITIAL_PLACEMENT_DEVICE_INTEL`: [cl_intel_unified_shared_memory](https://registry.khronos.org/OpenCL/#extspecs)
+    #[doc(alias = "CL_MEM_ALLOC_INITIAL_PLACEMENT_DEVICE_INTEL")]
     pub const INITIAL_PLACEMENT_DEVICE_INTEL: Self = Self(2);
     /// `CL_MEM_ALLOC_INITIAL_PLACEMENT_HOST_INTEL`: [cl_intel_unified_shared_memory](https://registry.khronos.org/OpenCL/#extspecs)
+    #[doc(alias = "CL_MEM_ALLOC_INITIAL_PLACEMENT_HOST_INTEL")]
     pub const INITIAL_PLACEMENT_HOST_INTEL: Self = Self(4);
-
     /// Every name, with its value.
     pub const NAMES: &'static crate::Names = &NAMES;
 }
 
-static NAMES: crate::Names = crate::Names { c_type: "cl_mem_alloc_flags_intel", is_flags: true, entries: &[
-    ("CL_MEM_ALLOC_WRITE_COMBINED_INTEL", 1),
-    ("CL_MEM_ALLOC_INITIAL_PLACEMENT_DEVICE_INTEL", 2),
-    ("CL_MEM_ALLOC_INITIAL_PLACEMENT_HOST_INTEL", 4),
-] };
+static NAMES: crate::Names = crate::Names {
+    c_type: "cl_mem_alloc_flags_intel",
+    is_flags: true,
+    entries: &[
+        ("CL_MEM_ALLOC_WRITE_COMBINED_INTEL", 1),
+        ("CL_MEM_ALLOC_INITIAL_PLACEMENT_DEVICE_INTEL", 2),
+        ("CL_MEM_ALLOC_INITIAL_PLACEMENT_HOST_INTEL", 4),
+    ],
+};
 
 pub(crate) mod raw {
     use crate::sys::types::*;
-
     /// [cl_intel_unified_shared_memory](https://registry.khronos.org/OpenCL/#extspecs)
     pub const CL_MEM_ALLOC_WRITE_COMBINED_INTEL: cl_mem_alloc_flags_intel = 1;
     /// [cl_intel_unified_shared_memory](https://registry.khronos.org/OpenCL/#extspecs)

@@ -3,90 +3,104 @@
 
 flags! {
     /// A set of flags of `cl_mem_flags`. Values that the headers do not name are kept as they are.
-    MemFlags(crate::sys::cl_mem_flags)
+    #[doc(alias = "cl_mem_flags")]
+    pub struct MemFlags(pub crate::sys::cl_mem_flags);
 }
 
 impl MemFlags {
     /// `CL_MEM_READ_WRITE`: [OpenCL 1.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_MEM_READ_WRITE)
+    #[doc(alias = "CL_MEM_READ_WRITE")]
     pub const READ_WRITE: Self = Self(1);
     /// `CL_MEM_WRITE_ONLY`: [OpenCL 1.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_MEM_WRITE_ONLY)
+    #[doc(alias = "CL_MEM_WRITE_ONLY")]
     pub const WRITE_ONLY: Self = Self(2);
     /// `CL_MEM_READ_ONLY`: [OpenCL 1.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_MEM_READ_ONLY)
+    #[doc(alias = "CL_MEM_READ_ONLY")]
     pub const READ_ONLY: Self = Self(4);
     /// `CL_MEM_USE_HOST_PTR`: [OpenCL 1.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_MEM_USE_HOST_PTR)
+    #[doc(alias = "CL_MEM_USE_HOST_PTR")]
     pub const USE_HOST_PTR: Self = Self(8);
     /// `CL_MEM_ALLOC_HOST_PTR`: [OpenCL 1.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_MEM_ALLOC_HOST_PTR)
+    #[doc(alias = "CL_MEM_ALLOC_HOST_PTR")]
     pub const ALLOC_HOST_PTR: Self = Self(16);
     /// `CL_MEM_COPY_HOST_PTR`: [OpenCL 1.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_MEM_COPY_HOST_PTR)
+    #[doc(alias = "CL_MEM_COPY_HOST_PTR")]
     pub const COPY_HOST_PTR: Self = Self(32);
     /// `CL_MEM_HOST_WRITE_ONLY`: [OpenCL 1.2](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_MEM_HOST_WRITE_ONLY)
+    #[doc(alias = "CL_MEM_HOST_WRITE_ONLY")]
     #[cfg(feature = "CL_VERSION_1_2")]
     pub const HOST_WRITE_ONLY: Self = Self(128);
     /// `CL_MEM_HOST_READ_ONLY`: [OpenCL 1.2](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_MEM_HOST_READ_ONLY)
+    #[doc(alias = "CL_MEM_HOST_READ_ONLY")]
     #[cfg(feature = "CL_VERSION_1_2")]
     pub const HOST_READ_ONLY: Self = Self(0x0100);
     /// `CL_MEM_HOST_NO_ACCESS`: [OpenCL 1.2](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_MEM_HOST_NO_ACCESS)
+    #[doc(alias = "CL_MEM_HOST_NO_ACCESS")]
     #[cfg(feature = "CL_VERSION_1_2")]
     pub const HOST_NO_ACCESS: Self = Self(0x0200);
-    /// `CL_MEM_SVM_FINE_GRAIN_BUFFER`: [OpenCL 2.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_MEM_SVM_FINE_GRAIN_BUFFER)
-    #[cfg(feature = "CL_VERSION_2_0")]
-    pub const SVM_FINE_GRAIN_BUFFER: Self = Self(0x0400);
-    /// `CL_MEM_SVM_ATOMICS`: [OpenCL 2.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_MEM_SVM_ATOMICS)
-    #[cfg(feature = "CL_VERSION_2_0")]
-    pub const SVM_ATOMICS: Self = Self(0x0800);
     /// `CL_MEM_KERNEL_READ_AND_WRITE`: [OpenCL 2.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_MEM_KERNEL_READ_AND_WRITE)
+    #[doc(alias = "CL_MEM_KERNEL_READ_AND_WRITE")]
     #[cfg(feature = "CL_VERSION_2_0")]
     pub const KERNEL_READ_AND_WRITE: Self = Self(0x1000);
     /// `CL_MEM_EXT_HOST_PTR_QCOM`: [cl_qcom_ext_host_ptr](https://registry.khronos.org/OpenCL/#extspecs)
+    #[doc(alias = "CL_MEM_EXT_HOST_PTR_QCOM")]
     pub const EXT_HOST_PTR_QCOM: Self = Self(0x20000000);
     /// `CL_MEM_USE_UNCACHED_CPU_MEMORY_IMG`: [cl_img_cached_allocations](https://registry.khronos.org/OpenCL/#extspecs)
+    #[doc(alias = "CL_MEM_USE_UNCACHED_CPU_MEMORY_IMG")]
     pub const USE_UNCACHED_CPU_MEMORY_IMG: Self = Self(0x4000000);
     /// `CL_MEM_USE_CACHED_CPU_MEMORY_IMG`: [cl_img_cached_allocations](https://registry.khronos.org/OpenCL/#extspecs)
+    #[doc(alias = "CL_MEM_USE_CACHED_CPU_MEMORY_IMG")]
     pub const USE_CACHED_CPU_MEMORY_IMG: Self = Self(0x8000000);
     /// `CL_MEM_USE_GRALLOC_PTR_IMG`: [cl_img_use_gralloc_ptr](https://registry.khronos.org/OpenCL/#extspecs)
+    #[doc(alias = "CL_MEM_USE_GRALLOC_PTR_IMG")]
     pub const USE_GRALLOC_PTR_IMG: Self = Self(0x10000000);
     /// `CL_MEM_PROTECTED_ALLOC_ARM`: [cl_arm_protected_memory_allocation](https://registry.khronos.org/OpenCL/#extspecs)
+    #[doc(alias = "CL_MEM_PROTECTED_ALLOC_ARM")]
     pub const PROTECTED_ALLOC_ARM: Self = Self(0x1000000000);
     /// `CL_MEM_NO_ACCESS_INTEL`: [cl_intel_planar_yuv](https://registry.khronos.org/OpenCL/#extspecs)
+    #[doc(alias = "CL_MEM_NO_ACCESS_INTEL")]
     pub const NO_ACCESS_INTEL: Self = Self(0x1000000);
     /// `CL_MEM_ACCESS_FLAGS_UNRESTRICTED_INTEL`: [cl_intel_planar_yuv](https://registry.khronos.org/OpenCL/#extspecs)
+    #[doc(alias = "CL_MEM_ACCESS_FLAGS_UNRESTRICTED_INTEL")]
     pub const ACCESS_FLAGS_UNRESTRICTED_INTEL: Self = Self(0x2000000);
     /// `CL_MEM_FORCE_HOST_MEMORY_INTEL`: [cl_intel_mem_force_host_memory](https://registry.khronos.org/OpenCL/#extspecs)
+    #[doc(alias = "CL_MEM_FORCE_HOST_MEMORY_INTEL")]
     pub const FORCE_HOST_MEMORY_INTEL: Self = Self(0x100000);
     /// `CL_MEM_IMMUTABLE_EXT`: [cl_ext_immutable_memory_objects](https://registry.khronos.org/OpenCL/#extspecs)
+    #[doc(alias = "CL_MEM_IMMUTABLE_EXT")]
     pub const IMMUTABLE_EXT: Self = Self(64);
-
     /// Every name, with its value.
     pub const NAMES: &'static crate::Names = &NAMES;
 }
 
-static NAMES: crate::Names = crate::Names { c_type: "cl_mem_flags", is_flags: true, entries: &[
-    ("CL_MEM_READ_WRITE", 1),
-    ("CL_MEM_WRITE_ONLY", 2),
-    ("CL_MEM_READ_ONLY", 4),
-    ("CL_MEM_USE_HOST_PTR", 8),
-    ("CL_MEM_ALLOC_HOST_PTR", 16),
-    ("CL_MEM_COPY_HOST_PTR", 32),
-    ("CL_MEM_HOST_WRITE_ONLY", 128),
-    ("CL_MEM_HOST_READ_ONLY", 0x0100),
-    ("CL_MEM_HOST_NO_ACCESS", 0x0200),
-    ("CL_MEM_SVM_FINE_GRAIN_BUFFER", 0x0400),
-    ("CL_MEM_SVM_ATOMICS", 0x0800),
-    ("CL_MEM_KERNEL_READ_AND_WRITE", 0x1000),
-    ("CL_MEM_EXT_HOST_PTR_QCOM", 0x20000000),
-    ("CL_MEM_USE_UNCACHED_CPU_MEMORY_IMG", 0x4000000),
-    ("CL_MEM_USE_CACHED_CPU_MEMORY_IMG", 0x8000000),
-    ("CL_MEM_USE_GRALLOC_PTR_IMG", 0x10000000),
-    ("CL_MEM_PROTECTED_ALLOC_ARM", 0x1000000000),
-    ("CL_MEM_NO_ACCESS_INTEL", 0x1000000),
-    ("CL_MEM_ACCESS_FLAGS_UNRESTRICTED_INTEL", 0x2000000),
-    ("CL_MEM_FORCE_HOST_MEMORY_INTEL", 0x100000),
-    ("CL_MEM_IMMUTABLE_EXT", 64),
-] };
+static NAMES: crate::Names = crate::Names {
+    c_type: "cl_mem_flags",
+    is_flags: true,
+    entries: &[
+        ("CL_MEM_READ_WRITE", 1),
+        ("CL_MEM_WRITE_ONLY", 2),
+        ("CL_MEM_READ_ONLY", 4),
+        ("CL_MEM_USE_HOST_PTR", 8),
+        ("CL_MEM_ALLOC_HOST_PTR", 16),
+        ("CL_MEM_COPY_HOST_PTR", 32),
+        ("CL_MEM_HOST_WRITE_ONLY", 128),
+        ("CL_MEM_HOST_READ_ONLY", 0x0100),
+        ("CL_MEM_HOST_NO_ACCESS", 0x0200),
+        ("CL_MEM_KERNEL_READ_AND_WRITE", 0x1000),
+        ("CL_MEM_EXT_HOST_PTR_QCOM", 0x20000000),
+        ("CL_MEM_USE_UNCACHED_CPU_MEMORY_IMG", 0x4000000),
+        ("CL_MEM_USE_CACHED_CPU_MEMORY_IMG", 0x8000000),
+        ("CL_MEM_USE_GRALLOC_PTR_IMG", 0x10000000),
+        ("CL_MEM_PROTECTED_ALLOC_ARM", 0x1000000000),
+        ("CL_MEM_NO_ACCESS_INTEL", 0x1000000),
+        ("CL_MEM_ACCESS_FLAGS_UNRESTRICTED_INTEL", 0x2000000),
+        ("CL_MEM_FORCE_HOST_MEMORY_INTEL", 0x100000),
+        ("CL_MEM_IMMUTABLE_EXT", 64),
+    ],
+};
 
 pub(crate) mod raw {
     use crate::sys::types::*;
-
     /// [OpenCL 1.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_MEM_READ_WRITE)
     pub const CL_MEM_READ_WRITE: cl_mem_flags = 1;
     /// [OpenCL 1.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_MEM_WRITE_ONLY)
@@ -108,12 +122,6 @@ pub(crate) mod raw {
     /// [OpenCL 1.2](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_MEM_HOST_NO_ACCESS)
     #[cfg(feature = "CL_VERSION_1_2")]
     pub const CL_MEM_HOST_NO_ACCESS: cl_mem_flags = 0x0200;
-    /// [OpenCL 2.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_MEM_SVM_FINE_GRAIN_BUFFER)
-    #[cfg(feature = "CL_VERSION_2_0")]
-    pub const CL_MEM_SVM_FINE_GRAIN_BUFFER: cl_mem_flags = 0x0400;
-    /// [OpenCL 2.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_MEM_SVM_ATOMICS)
-    #[cfg(feature = "CL_VERSION_2_0")]
-    pub const CL_MEM_SVM_ATOMICS: cl_mem_flags = 0x0800;
     /// [OpenCL 2.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_MEM_KERNEL_READ_AND_WRITE)
     #[cfg(feature = "CL_VERSION_2_0")]
     pub const CL_MEM_KERNEL_READ_AND_WRITE: cl_mem_flags = 0x1000;

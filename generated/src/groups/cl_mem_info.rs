@@ -3,109 +3,132 @@
 
 enumeration! {
     /// A value of `cl_mem_info`. Values that the headers do not name are kept as they are.
-    MemInfo(crate::sys::cl_mem_info)
+    #[doc(alias = "cl_mem_info")]
+    pub struct MemInfo(pub crate::sys::cl_mem_info);
 }
 
 impl MemInfo {
-    /// `CL_MEM_TYPE`: [OpenCL 1.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_MEM_TYPE)
+    /// `CL_MEM_TYPE`: Whether it is a buffer, a pipe or one of the kinds of image. [OpenCL 1.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_MEM_TYPE)
+    #[doc(alias = "CL_MEM_TYPE")]
     pub const TYPE: Self = Self(0x1100);
-    /// `CL_MEM_FLAGS`: [OpenCL 1.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_MEM_FLAGS)
+    /// `CL_MEM_FLAGS`: The flags that it was made with, and those that it inherited. [OpenCL 1.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_MEM_FLAGS)
+    #[doc(alias = "CL_MEM_FLAGS")]
     pub const FLAGS: Self = Self(0x1101);
-    /// `CL_MEM_SIZE`: [OpenCL 1.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_MEM_SIZE)
+    /// `CL_MEM_SIZE`: Its size, in bytes. [OpenCL 1.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_MEM_SIZE)
+    #[doc(alias = "CL_MEM_SIZE")]
     pub const SIZE: Self = Self(0x1102);
-    /// `CL_MEM_HOST_PTR`: [OpenCL 1.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_MEM_HOST_PTR)
+    /// `CL_MEM_HOST_PTR`: The host memory that `CL_MEM_USE_HOST_PTR` gave it, or null. [OpenCL 1.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_MEM_HOST_PTR)
+    #[doc(alias = "CL_MEM_HOST_PTR")]
     pub const HOST_PTR: Self = Self(0x1103);
-    /// `CL_MEM_MAP_COUNT`: [OpenCL 1.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_MEM_MAP_COUNT)
+    /// `CL_MEM_MAP_COUNT`: How many mappings of it there are. This is for debugging. [OpenCL 1.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_MEM_MAP_COUNT)
+    #[doc(alias = "CL_MEM_MAP_COUNT")]
     pub const MAP_COUNT: Self = Self(0x1104);
-    /// `CL_MEM_REFERENCE_COUNT`: [OpenCL 1.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_MEM_REFERENCE_COUNT)
+    /// `CL_MEM_REFERENCE_COUNT`: How many references it has. This is for finding leaks: another thread may change it at once. [OpenCL 1.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_MEM_REFERENCE_COUNT)
+    #[doc(alias = "CL_MEM_REFERENCE_COUNT")]
     pub const REFERENCE_COUNT: Self = Self(0x1105);
-    /// `CL_MEM_CONTEXT`: [OpenCL 1.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_MEM_CONTEXT)
+    /// `CL_MEM_CONTEXT`: The context that it belongs to. [OpenCL 1.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_MEM_CONTEXT)
+    #[doc(alias = "CL_MEM_CONTEXT")]
     pub const CONTEXT: Self = Self(0x1106);
-    /// `CL_MEM_ASSOCIATED_MEMOBJECT`: [OpenCL 1.1](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_MEM_ASSOCIATED_MEMOBJECT)
+    /// `CL_MEM_ASSOCIATED_MEMOBJECT`: The object whose memory it shares, or null. [OpenCL 1.1](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_MEM_ASSOCIATED_MEMOBJECT)
+    #[doc(alias = "CL_MEM_ASSOCIATED_MEMOBJECT")]
     #[cfg(feature = "CL_VERSION_1_1")]
     pub const ASSOCIATED_MEMOBJECT: Self = Self(0x1107);
-    /// `CL_MEM_OFFSET`: [OpenCL 1.1](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_MEM_OFFSET)
+    /// `CL_MEM_OFFSET`: Where a sub-buffer starts in its buffer, in bytes. It is 0 for other objects. [OpenCL 1.1](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_MEM_OFFSET)
+    #[doc(alias = "CL_MEM_OFFSET")]
     #[cfg(feature = "CL_VERSION_1_1")]
     pub const OFFSET: Self = Self(0x1108);
-    /// `CL_MEM_USES_SVM_POINTER`: [OpenCL 2.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_MEM_USES_SVM_POINTER)
+    /// `CL_MEM_USES_SVM_POINTER`: Whether its host memory is shared virtual memory. [OpenCL 2.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_MEM_USES_SVM_POINTER)
+    #[doc(alias = "CL_MEM_USES_SVM_POINTER")]
     #[cfg(feature = "CL_VERSION_2_0")]
     pub const USES_SVM_POINTER: Self = Self(0x1109);
-    /// `CL_MEM_PROPERTIES`: [OpenCL 3.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_MEM_PROPERTIES)
+    /// `CL_MEM_PROPERTIES`: The property list that it was made with, which is empty if there was none. [OpenCL 3.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_MEM_PROPERTIES)
+    #[doc(alias = "CL_MEM_PROPERTIES")]
     #[cfg(feature = "CL_VERSION_3_0")]
     pub const PROPERTIES: Self = Self(0x110A);
     /// `CL_MEM_D3D10_RESOURCE_KHR`: [cl_khr_d3d10_sharing](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_MEM_D3D10_RESOURCE_KHR)
+    #[doc(alias = "CL_MEM_D3D10_RESOURCE_KHR")]
     pub const D3D10_RESOURCE_KHR: Self = Self(0x4015);
     /// `CL_MEM_D3D11_RESOURCE_KHR`: [cl_khr_d3d11_sharing](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_MEM_D3D11_RESOURCE_KHR)
+    #[doc(alias = "CL_MEM_D3D11_RESOURCE_KHR")]
     pub const D3D11_RESOURCE_KHR: Self = Self(0x401E);
     /// `CL_MEM_DX9_MEDIA_ADAPTER_TYPE_KHR`: [cl_khr_dx9_media_sharing](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_MEM_DX9_MEDIA_ADAPTER_TYPE_KHR)
+    #[doc(alias = "CL_MEM_DX9_MEDIA_ADAPTER_TYPE_KHR")]
     pub const DX9_MEDIA_ADAPTER_TYPE_KHR: Self = Self(0x2028);
     /// `CL_MEM_DX9_MEDIA_SURFACE_INFO_KHR`: [cl_khr_dx9_media_sharing](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_MEM_DX9_MEDIA_SURFACE_INFO_KHR)
+    #[doc(alias = "CL_MEM_DX9_MEDIA_SURFACE_INFO_KHR")]
     pub const DX9_MEDIA_SURFACE_INFO_KHR: Self = Self(0x2029);
     /// `CL_MEM_DX9_RESOURCE_INTEL`: [cl_intel_dx9_media_sharing](https://registry.khronos.org/OpenCL/#extspecs)
+    #[doc(alias = "CL_MEM_DX9_RESOURCE_INTEL")]
     pub const DX9_RESOURCE_INTEL: Self = Self(0x4027);
     /// `CL_MEM_DX9_SHARED_HANDLE_INTEL`: [cl_intel_dx9_media_sharing](https://registry.khronos.org/OpenCL/#extspecs)
+    #[doc(alias = "CL_MEM_DX9_SHARED_HANDLE_INTEL")]
     pub const DX9_SHARED_HANDLE_INTEL: Self = Self(0x4074);
     /// `CL_MEM_USES_SVM_POINTER_ARM`: [cl_arm_shared_virtual_memory](https://registry.khronos.org/OpenCL/#extspecs)
+    #[doc(alias = "CL_MEM_USES_SVM_POINTER_ARM")]
     pub const USES_SVM_POINTER_ARM: Self = Self(0x40B7);
     /// `CL_MEM_DEVICE_ADDRESS_EXT`: [cl_ext_buffer_device_address](https://registry.khronos.org/OpenCL/#extspecs)
+    #[doc(alias = "CL_MEM_DEVICE_ADDRESS_EXT")]
     pub const DEVICE_ADDRESS_EXT: Self = Self(0x5001);
     /// `CL_MEM_VA_API_MEDIA_SURFACE_INTEL`: [cl_intel_va_api_media_sharing](https://registry.khronos.org/OpenCL/#extspecs)
+    #[doc(alias = "CL_MEM_VA_API_MEDIA_SURFACE_INTEL")]
     pub const VA_API_MEDIA_SURFACE_INTEL: Self = Self(0x4098);
-
     /// Every name, with its value.
     pub const NAMES: &'static crate::Names = &NAMES;
 }
 
-static NAMES: crate::Names = crate::Names { c_type: "cl_mem_info", is_flags: false, entries: &[
-    ("CL_MEM_TYPE", 0x1100),
-    ("CL_MEM_FLAGS", 0x1101),
-    ("CL_MEM_SIZE", 0x1102),
-    ("CL_MEM_HOST_PTR", 0x1103),
-    ("CL_MEM_MAP_COUNT", 0x1104),
-    ("CL_MEM_REFERENCE_COUNT", 0x1105),
-    ("CL_MEM_CONTEXT", 0x1106),
-    ("CL_MEM_ASSOCIATED_MEMOBJECT", 0x1107),
-    ("CL_MEM_OFFSET", 0x1108),
-    ("CL_MEM_USES_SVM_POINTER", 0x1109),
-    ("CL_MEM_PROPERTIES", 0x110A),
-    ("CL_MEM_D3D10_RESOURCE_KHR", 0x4015),
-    ("CL_MEM_D3D11_RESOURCE_KHR", 0x401E),
-    ("CL_MEM_DX9_MEDIA_ADAPTER_TYPE_KHR", 0x2028),
-    ("CL_MEM_DX9_MEDIA_SURFACE_INFO_KHR", 0x2029),
-    ("CL_MEM_DX9_RESOURCE_INTEL", 0x4027),
-    ("CL_MEM_DX9_SHARED_HANDLE_INTEL", 0x4074),
-    ("CL_MEM_USES_SVM_POINTER_ARM", 0x40B7),
-    ("CL_MEM_DEVICE_ADDRESS_EXT", 0x5001),
-    ("CL_MEM_VA_API_MEDIA_SURFACE_INTEL", 0x4098),
-] };
+static NAMES: crate::Names = crate::Names {
+    c_type: "cl_mem_info",
+    is_flags: false,
+    entries: &[
+        ("CL_MEM_TYPE", 0x1100),
+        ("CL_MEM_FLAGS", 0x1101),
+        ("CL_MEM_SIZE", 0x1102),
+        ("CL_MEM_HOST_PTR", 0x1103),
+        ("CL_MEM_MAP_COUNT", 0x1104),
+        ("CL_MEM_REFERENCE_COUNT", 0x1105),
+        ("CL_MEM_CONTEXT", 0x1106),
+        ("CL_MEM_ASSOCIATED_MEMOBJECT", 0x1107),
+        ("CL_MEM_OFFSET", 0x1108),
+        ("CL_MEM_USES_SVM_POINTER", 0x1109),
+        ("CL_MEM_PROPERTIES", 0x110A),
+        ("CL_MEM_D3D10_RESOURCE_KHR", 0x4015),
+        ("CL_MEM_D3D11_RESOURCE_KHR", 0x401E),
+        ("CL_MEM_DX9_MEDIA_ADAPTER_TYPE_KHR", 0x2028),
+        ("CL_MEM_DX9_MEDIA_SURFACE_INFO_KHR", 0x2029),
+        ("CL_MEM_DX9_RESOURCE_INTEL", 0x4027),
+        ("CL_MEM_DX9_SHARED_HANDLE_INTEL", 0x4074),
+        ("CL_MEM_USES_SVM_POINTER_ARM", 0x40B7),
+        ("CL_MEM_DEVICE_ADDRESS_EXT", 0x5001),
+        ("CL_MEM_VA_API_MEDIA_SURFACE_INTEL", 0x4098),
+    ],
+};
 
 pub(crate) mod raw {
     use crate::sys::types::*;
-
-    /// [OpenCL 1.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_MEM_TYPE)
+    /// Whether it is a buffer, a pipe or one of the kinds of image. [OpenCL 1.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_MEM_TYPE)
     pub const CL_MEM_TYPE: cl_mem_info = 0x1100;
-    /// [OpenCL 1.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_MEM_FLAGS)
+    /// The flags that it was made with, and those that it inherited. [OpenCL 1.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_MEM_FLAGS)
     pub const CL_MEM_FLAGS: cl_mem_info = 0x1101;
-    /// [OpenCL 1.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_MEM_SIZE)
+    /// Its size, in bytes. [OpenCL 1.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_MEM_SIZE)
     pub const CL_MEM_SIZE: cl_mem_info = 0x1102;
-    /// [OpenCL 1.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_MEM_HOST_PTR)
+    /// The host memory that `CL_MEM_USE_HOST_PTR` gave it, or null. [OpenCL 1.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_MEM_HOST_PTR)
     pub const CL_MEM_HOST_PTR: cl_mem_info = 0x1103;
-    /// [OpenCL 1.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_MEM_MAP_COUNT)
+    /// How many mappings of it there are. This is for debugging. [OpenCL 1.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_MEM_MAP_COUNT)
     pub const CL_MEM_MAP_COUNT: cl_mem_info = 0x1104;
-    /// [OpenCL 1.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_MEM_REFERENCE_COUNT)
+    /// How many references it has. This is for finding leaks: another thread may change it at once. [OpenCL 1.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_MEM_REFERENCE_COUNT)
     pub const CL_MEM_REFERENCE_COUNT: cl_mem_info = 0x1105;
-    /// [OpenCL 1.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_MEM_CONTEXT)
+    /// The context that it belongs to. [OpenCL 1.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_MEM_CONTEXT)
     pub const CL_MEM_CONTEXT: cl_mem_info = 0x1106;
-    /// [OpenCL 1.1](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_MEM_ASSOCIATED_MEMOBJECT)
+    /// The object whose memory it shares, or null. [OpenCL 1.1](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_MEM_ASSOCIATED_MEMOBJECT)
     #[cfg(feature = "CL_VERSION_1_1")]
     pub const CL_MEM_ASSOCIATED_MEMOBJECT: cl_mem_info = 0x1107;
-    /// [OpenCL 1.1](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_MEM_OFFSET)
+    /// Where a sub-buffer starts in its buffer, in bytes. It is 0 for other objects. [OpenCL 1.1](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_MEM_OFFSET)
     #[cfg(feature = "CL_VERSION_1_1")]
     pub const CL_MEM_OFFSET: cl_mem_info = 0x1108;
-    /// [OpenCL 2.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_MEM_USES_SVM_POINTER)
+    /// Whether its host memory is shared virtual memory. [OpenCL 2.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_MEM_USES_SVM_POINTER)
     #[cfg(feature = "CL_VERSION_2_0")]
     pub const CL_MEM_USES_SVM_POINTER: cl_mem_info = 0x1109;
-    /// [OpenCL 3.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_MEM_PROPERTIES)
+    /// The property list that it was made with, which is empty if there was none. [OpenCL 3.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_MEM_PROPERTIES)
     #[cfg(feature = "CL_VERSION_3_0")]
     pub const CL_MEM_PROPERTIES: cl_mem_info = 0x110A;
     /// [cl_khr_d3d10_sharing](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_MEM_D3D10_RESOURCE_KHR)

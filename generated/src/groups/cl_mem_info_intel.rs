@@ -3,39 +3,48 @@
 
 enumeration! {
     /// A value of `cl_mem_info_intel`. Values that the headers do not name are kept as they are.
-    MemInfoIntel(crate::sys::cl_mem_info_intel)
+    #[doc(alias = "cl_mem_info_intel")]
+    pub struct MemInfoIntel(pub crate::sys::cl_mem_info_intel);
 }
 
 impl MemInfoIntel {
     /// `CL_MEM_ALLOC_FLAGS_INTEL`: [cl_intel_unified_shared_memory](https://registry.khronos.org/OpenCL/#extspecs)
+    #[doc(alias = "CL_MEM_ALLOC_FLAGS_INTEL")]
     pub const ALLOC_FLAGS_INTEL: Self = Self(0x4195);
     /// `CL_MEM_ALLOC_TYPE_INTEL`: [cl_intel_unified_shared_memory](https://registry.khronos.org/OpenCL/#extspecs)
+    #[doc(alias = "CL_MEM_ALLOC_TYPE_INTEL")]
     pub const ALLOC_TYPE_INTEL: Self = Self(0x419A);
     /// `CL_MEM_ALLOC_BASE_PTR_INTEL`: [cl_intel_unified_shared_memory](https://registry.khronos.org/OpenCL/#extspecs)
+    #[doc(alias = "CL_MEM_ALLOC_BASE_PTR_INTEL")]
     pub const ALLOC_BASE_PTR_INTEL: Self = Self(0x419B);
     /// `CL_MEM_ALLOC_SIZE_INTEL`: [cl_intel_unified_shared_memory](https://registry.khronos.org/OpenCL/#extspecs)
+    #[doc(alias = "CL_MEM_ALLOC_SIZE_INTEL")]
     pub const ALLOC_SIZE_INTEL: Self = Self(0x419C);
     /// `CL_MEM_ALLOC_DEVICE_INTEL`: [cl_intel_unified_shared_memory](https://registry.khronos.org/OpenCL/#extspecs)
+    #[doc(alias = "CL_MEM_ALLOC_DEVICE_INTEL")]
     pub const ALLOC_DEVICE_INTEL: Self = Self(0x419D);
     /// `CL_MEM_ALLOC_BUFFER_LOCATION_INTEL`: [cl_intel_mem_alloc_buffer_location](https://registry.khronos.org/OpenCL/#extspecs)
+    #[doc(alias = "CL_MEM_ALLOC_BUFFER_LOCATION_INTEL")]
     pub const ALLOC_BUFFER_LOCATION_INTEL: Self = Self(0x419E);
-
     /// Every name, with its value.
     pub const NAMES: &'static crate::Names = &NAMES;
 }
 
-static NAMES: crate::Names = crate::Names { c_type: "cl_mem_info_intel", is_flags: false, entries: &[
-    ("CL_MEM_ALLOC_FLAGS_INTEL", 0x4195),
-    ("CL_MEM_ALLOC_TYPE_INTEL", 0x419A),
-    ("CL_MEM_ALLOC_BASE_PTR_INTEL", 0x419B),
-    ("CL_MEM_ALLOC_SIZE_INTEL", 0x419C),
-    ("CL_MEM_ALLOC_DEVICE_INTEL", 0x419D),
-    ("CL_MEM_ALLOC_BUFFER_LOCATION_INTEL", 0x419E),
-] };
+static NAMES: crate::Names = crate::Names {
+    c_type: "cl_mem_info_intel",
+    is_flags: false,
+    entries: &[
+        ("CL_MEM_ALLOC_FLAGS_INTEL", 0x4195),
+        ("CL_MEM_ALLOC_TYPE_INTEL", 0x419A),
+        ("CL_MEM_ALLOC_BASE_PTR_INTEL", 0x419B),
+        ("CL_MEM_ALLOC_SIZE_INTEL", 0x419C),
+        ("CL_MEM_ALLOC_DEVICE_INTEL", 0x419D),
+        ("CL_MEM_ALLOC_BUFFER_LOCATION_INTEL", 0x419E),
+    ],
+};
 
 pub(crate) mod raw {
     use crate::sys::types::*;
-
     /// [cl_intel_unified_shared_memory](https://registry.khronos.org/OpenCL/#extspecs)
     pub const CL_MEM_ALLOC_TYPE_INTEL: cl_mem_info_intel = 0x419A;
     /// [cl_intel_unified_shared_memory](https://registry.khronos.org/OpenCL/#extspecs)

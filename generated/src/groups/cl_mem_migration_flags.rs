@@ -3,29 +3,34 @@
 
 flags! {
     /// A set of flags of `cl_mem_migration_flags`. Values that the headers do not name are kept as they are.
-    MemMigrationFlags(crate::sys::cl_mem_migration_flags)
+    #[doc(alias = "cl_mem_migration_flags")]
+    pub struct MemMigrationFlags(pub crate::sys::cl_mem_migration_flags);
 }
 
 impl MemMigrationFlags {
     /// `CL_MIGRATE_MEM_OBJECT_HOST`: [OpenCL 1.2](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_MIGRATE_MEM_OBJECT_HOST)
+    #[doc(alias = "CL_MIGRATE_MEM_OBJECT_HOST")]
     #[cfg(feature = "CL_VERSION_1_2")]
     pub const MIGRATE_MEM_OBJECT_HOST: Self = Self(1);
     /// `CL_MIGRATE_MEM_OBJECT_CONTENT_UNDEFINED`: [OpenCL 1.2](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_MIGRATE_MEM_OBJECT_CONTENT_UNDEFINED)
+    #[doc(alias = "CL_MIGRATE_MEM_OBJECT_CONTENT_UNDEFINED")]
     #[cfg(feature = "CL_VERSION_1_2")]
     pub const MIGRATE_MEM_OBJECT_CONTENT_UNDEFINED: Self = Self(2);
-
     /// Every name, with its value.
     pub const NAMES: &'static crate::Names = &NAMES;
 }
 
-static NAMES: crate::Names = crate::Names { c_type: "cl_mem_migration_flags", is_flags: true, entries: &[
-    ("CL_MIGRATE_MEM_OBJECT_HOST", 1),
-    ("CL_MIGRATE_MEM_OBJECT_CONTENT_UNDEFINED", 2),
-] };
+static NAMES: crate::Names = crate::Names {
+    c_type: "cl_mem_migration_flags",
+    is_flags: true,
+    entries: &[
+        ("CL_MIGRATE_MEM_OBJECT_HOST", 1),
+        ("CL_MIGRATE_MEM_OBJECT_CONTENT_UNDEFINED", 2),
+    ],
+};
 
 pub(crate) mod raw {
     use crate::sys::types::*;
-
     /// [OpenCL 1.2](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_MIGRATE_MEM_OBJECT_HOST)
     #[cfg(feature = "CL_VERSION_1_2")]
     pub const CL_MIGRATE_MEM_OBJECT_HOST: cl_mem_migration_flags = 1;

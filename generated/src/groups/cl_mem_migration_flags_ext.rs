@@ -3,24 +3,26 @@
 
 flags! {
     /// A set of flags of `cl_mem_migration_flags_ext`. Values that the headers do not name are kept as they are.
-    MemMigrationFlagsExt(crate::sys::cl_mem_migration_flags_ext)
+    #[doc(alias = "cl_mem_migration_flags_ext")]
+    pub struct MemMigrationFlagsExt(pub crate::sys::cl_mem_migration_flags_ext);
 }
 
 impl MemMigrationFlagsExt {
     /// `CL_MIGRATE_MEM_OBJECT_HOST_EXT`: [cl_ext_migrate_memobject](https://registry.khronos.org/OpenCL/#extspecs)
+    #[doc(alias = "CL_MIGRATE_MEM_OBJECT_HOST_EXT")]
     pub const MIGRATE_MEM_OBJECT_HOST_EXT: Self = Self(1);
-
     /// Every name, with its value.
     pub const NAMES: &'static crate::Names = &NAMES;
 }
 
-static NAMES: crate::Names = crate::Names { c_type: "cl_mem_migration_flags_ext", is_flags: true, entries: &[
-    ("CL_MIGRATE_MEM_OBJECT_HOST_EXT", 1),
-] };
+static NAMES: crate::Names = crate::Names {
+    c_type: "cl_mem_migration_flags_ext",
+    is_flags: true,
+    entries: &[("CL_MIGRATE_MEM_OBJECT_HOST_EXT", 1)],
+};
 
 pub(crate) mod raw {
     use crate::sys::types::*;
-
     /// [cl_ext_migrate_memobject](https://registry.khronos.org/OpenCL/#extspecs)
     pub const CL_MIGRATE_MEM_OBJECT_HOST_EXT: cl_mem_migration_flags_ext = 1;
 }

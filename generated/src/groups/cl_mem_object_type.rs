@@ -3,50 +3,61 @@
 
 enumeration! {
     /// A value of `cl_mem_object_type`. Values that the headers do not name are kept as they are.
-    MemObjectType(crate::sys::cl_mem_object_type)
+    #[doc(alias = "cl_mem_object_type")]
+    pub struct MemObjectType(pub crate::sys::cl_mem_object_type);
 }
 
 impl MemObjectType {
     /// `CL_MEM_OBJECT_BUFFER`: [OpenCL 1.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_MEM_OBJECT_BUFFER)
+    #[doc(alias = "CL_MEM_OBJECT_BUFFER")]
     pub const BUFFER: Self = Self(0x10F0);
     /// `CL_MEM_OBJECT_IMAGE2D`: [OpenCL 1.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_MEM_OBJECT_IMAGE2D)
+    #[doc(alias = "CL_MEM_OBJECT_IMAGE2D")]
     pub const IMAGE2D: Self = Self(0x10F1);
     /// `CL_MEM_OBJECT_IMAGE3D`: [OpenCL 1.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_MEM_OBJECT_IMAGE3D)
+    #[doc(alias = "CL_MEM_OBJECT_IMAGE3D")]
     pub const IMAGE3D: Self = Self(0x10F2);
     /// `CL_MEM_OBJECT_IMAGE2D_ARRAY`: [OpenCL 1.2](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_MEM_OBJECT_IMAGE2D_ARRAY)
+    #[doc(alias = "CL_MEM_OBJECT_IMAGE2D_ARRAY")]
     #[cfg(feature = "CL_VERSION_1_2")]
     pub const IMAGE2D_ARRAY: Self = Self(0x10F3);
     /// `CL_MEM_OBJECT_IMAGE1D`: [OpenCL 1.2](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_MEM_OBJECT_IMAGE1D)
+    #[doc(alias = "CL_MEM_OBJECT_IMAGE1D")]
     #[cfg(feature = "CL_VERSION_1_2")]
     pub const IMAGE1D: Self = Self(0x10F4);
     /// `CL_MEM_OBJECT_IMAGE1D_ARRAY`: [OpenCL 1.2](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_MEM_OBJECT_IMAGE1D_ARRAY)
+    #[doc(alias = "CL_MEM_OBJECT_IMAGE1D_ARRAY")]
     #[cfg(feature = "CL_VERSION_1_2")]
     pub const IMAGE1D_ARRAY: Self = Self(0x10F5);
     /// `CL_MEM_OBJECT_IMAGE1D_BUFFER`: [OpenCL 1.2](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_MEM_OBJECT_IMAGE1D_BUFFER)
+    #[doc(alias = "CL_MEM_OBJECT_IMAGE1D_BUFFER")]
     #[cfg(feature = "CL_VERSION_1_2")]
     pub const IMAGE1D_BUFFER: Self = Self(0x10F6);
     /// `CL_MEM_OBJECT_PIPE`: [OpenCL 2.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_MEM_OBJECT_PIPE)
+    #[doc(alias = "CL_MEM_OBJECT_PIPE")]
     #[cfg(feature = "CL_VERSION_2_0")]
     pub const PIPE: Self = Self(0x10F7);
-
     /// Every name, with its value.
     pub const NAMES: &'static crate::Names = &NAMES;
 }
 
-static NAMES: crate::Names = crate::Names { c_type: "cl_mem_object_type", is_flags: false, entries: &[
-    ("CL_MEM_OBJECT_BUFFER", 0x10F0),
-    ("CL_MEM_OBJECT_IMAGE2D", 0x10F1),
-    ("CL_MEM_OBJECT_IMAGE3D", 0x10F2),
-    ("CL_MEM_OBJECT_IMAGE2D_ARRAY", 0x10F3),
-    ("CL_MEM_OBJECT_IMAGE1D", 0x10F4),
-    ("CL_MEM_OBJECT_IMAGE1D_ARRAY", 0x10F5),
-    ("CL_MEM_OBJECT_IMAGE1D_BUFFER", 0x10F6),
-    ("CL_MEM_OBJECT_PIPE", 0x10F7),
-] };
+static NAMES: crate::Names = crate::Names {
+    c_type: "cl_mem_object_type",
+    is_flags: false,
+    entries: &[
+        ("CL_MEM_OBJECT_BUFFER", 0x10F0),
+        ("CL_MEM_OBJECT_IMAGE2D", 0x10F1),
+        ("CL_MEM_OBJECT_IMAGE3D", 0x10F2),
+        ("CL_MEM_OBJECT_IMAGE2D_ARRAY", 0x10F3),
+        ("CL_MEM_OBJECT_IMAGE1D", 0x10F4),
+        ("CL_MEM_OBJECT_IMAGE1D_ARRAY", 0x10F5),
+        ("CL_MEM_OBJECT_IMAGE1D_BUFFER", 0x10F6),
+        ("CL_MEM_OBJECT_PIPE", 0x10F7),
+    ],
+};
 
 pub(crate) mod raw {
     use crate::sys::types::*;
-
     /// [OpenCL 1.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_MEM_OBJECT_BUFFER)
     pub const CL_MEM_OBJECT_BUFFER: cl_mem_object_type = 0x10F0;
     /// [OpenCL 1.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_MEM_OBJECT_IMAGE2D)

@@ -3,36 +3,64 @@
 
 enumeration! {
     /// A value of `cl_mem_properties`. Values that the headers do not name are kept as they are.
-    MemProperties(crate::sys::cl_mem_properties)
+    #[doc(alias = "cl_mem_properties")]
+    pub struct MemProperties(pub crate::sys::cl_mem_properties);
 }
 
 impl MemProperties {
     /// `CL_MEM_DEVICE_HANDLE_LIST_KHR`: [cl_khr_external_memory](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_MEM_DEVICE_HANDLE_LIST_KHR)
+    #[doc(alias = "CL_MEM_DEVICE_HANDLE_LIST_KHR")]
     pub const DEVICE_HANDLE_LIST_KHR: Self = Self(0x2051);
+    /// `CL_EXTERNAL_MEMORY_HANDLE_DMA_BUF_KHR`: [cl_khr_external_memory_dma_buf](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_EXTERNAL_MEMORY_HANDLE_DMA_BUF_KHR)
+    #[doc(alias = "CL_EXTERNAL_MEMORY_HANDLE_DMA_BUF_KHR")]
+    pub const EXTERNAL_MEMORY_HANDLE_DMA_BUF_KHR: Self = Self(0x2067);
+    /// `CL_EXTERNAL_MEMORY_HANDLE_OPAQUE_FD_KHR`: [cl_khr_external_memory_opaque_fd](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_EXTERNAL_MEMORY_HANDLE_OPAQUE_FD_KHR)
+    #[doc(alias = "CL_EXTERNAL_MEMORY_HANDLE_OPAQUE_FD_KHR")]
+    pub const EXTERNAL_MEMORY_HANDLE_OPAQUE_FD_KHR: Self = Self(0x2060);
+    /// `CL_EXTERNAL_MEMORY_HANDLE_OPAQUE_WIN32_KHR`: [cl_khr_external_memory_win32](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_EXTERNAL_MEMORY_HANDLE_OPAQUE_WIN32_KHR)
+    #[doc(alias = "CL_EXTERNAL_MEMORY_HANDLE_OPAQUE_WIN32_KHR")]
+    pub const EXTERNAL_MEMORY_HANDLE_OPAQUE_WIN32_KHR: Self = Self(0x2061);
+    /// `CL_EXTERNAL_MEMORY_HANDLE_OPAQUE_WIN32_KMT_KHR`: [cl_khr_external_memory_win32](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_EXTERNAL_MEMORY_HANDLE_OPAQUE_WIN32_KMT_KHR)
+    #[doc(alias = "CL_EXTERNAL_MEMORY_HANDLE_OPAQUE_WIN32_KMT_KHR")]
+    pub const EXTERNAL_MEMORY_HANDLE_OPAQUE_WIN32_KMT_KHR: Self = Self(0x2062);
+    /// `CL_EXTERNAL_MEMORY_HANDLE_OPAQUE_WIN32_NAME_KHR`: [cl_khr_external_memory_win32](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_EXTERNAL_MEMORY_HANDLE_OPAQUE_WIN32_NAME_KHR)
+    #[doc(alias = "CL_EXTERNAL_MEMORY_HANDLE_OPAQUE_WIN32_NAME_KHR")]
+    pub const EXTERNAL_MEMORY_HANDLE_OPAQUE_WIN32_NAME_KHR: Self = Self(0x2069);
     /// `CL_MEM_ALLOC_FLAGS_IMG`: [cl_img_mem_properties](https://registry.khronos.org/OpenCL/#extspecs)
+    #[doc(alias = "CL_MEM_ALLOC_FLAGS_IMG")]
     pub const ALLOC_FLAGS_IMG: Self = Self(0x40D7);
     /// `CL_MEM_LOCALLY_UNCACHED_RESOURCE_INTEL`: [cl_intel_create_mem_object_properties](https://registry.khronos.org/OpenCL/#extspecs)
+    #[doc(alias = "CL_MEM_LOCALLY_UNCACHED_RESOURCE_INTEL")]
     pub const LOCALLY_UNCACHED_RESOURCE_INTEL: Self = Self(0x4218);
     /// `CL_MEM_DEVICE_ID_INTEL`: [cl_intel_create_mem_object_properties](https://registry.khronos.org/OpenCL/#extspecs)
+    #[doc(alias = "CL_MEM_DEVICE_ID_INTEL")]
     pub const DEVICE_ID_INTEL: Self = Self(0x4219);
     /// `CL_MEM_DEVICE_PRIVATE_ADDRESS_EXT`: [cl_ext_buffer_device_address](https://registry.khronos.org/OpenCL/#extspecs)
+    #[doc(alias = "CL_MEM_DEVICE_PRIVATE_ADDRESS_EXT")]
     pub const DEVICE_PRIVATE_ADDRESS_EXT: Self = Self(0x5000);
-
     /// Every name, with its value.
     pub const NAMES: &'static crate::Names = &NAMES;
 }
 
-static NAMES: crate::Names = crate::Names { c_type: "cl_mem_properties", is_flags: false, entries: &[
-    ("CL_MEM_DEVICE_HANDLE_LIST_KHR", 0x2051),
-    ("CL_MEM_ALLOC_FLAGS_IMG", 0x40D7),
-    ("CL_MEM_LOCALLY_UNCACHED_RESOURCE_INTEL", 0x4218),
-    ("CL_MEM_DEVICE_ID_INTEL", 0x4219),
-    ("CL_MEM_DEVICE_PRIVATE_ADDRESS_EXT", 0x5000),
-] };
+static NAMES: crate::Names = crate::Names {
+    c_type: "cl_mem_properties",
+    is_flags: false,
+    entries: &[
+        ("CL_MEM_DEVICE_HANDLE_LIST_KHR", 0x2051),
+        ("CL_EXTERNAL_MEMORY_HANDLE_DMA_BUF_KHR", 0x2067),
+        ("CL_EXTERNAL_MEMORY_HANDLE_OPAQUE_FD_KHR", 0x2060),
+        ("CL_EXTERNAL_MEMORY_HANDLE_OPAQUE_WIN32_KHR", 0x2061),
+        ("CL_EXTERNAL_MEMORY_HANDLE_OPAQUE_WIN32_KMT_KHR", 0x2062),
+        ("CL_EXTERNAL_MEMORY_HANDLE_OPAQUE_WIN32_NAME_KHR", 0x2069),
+        ("CL_MEM_ALLOC_FLAGS_IMG", 0x40D7),
+        ("CL_MEM_LOCALLY_UNCACHED_RESOURCE_INTEL", 0x4218),
+        ("CL_MEM_DEVICE_ID_INTEL", 0x4219),
+        ("CL_MEM_DEVICE_PRIVATE_ADDRESS_EXT", 0x5000),
+    ],
+};
 
 pub(crate) mod raw {
     use crate::sys::types::*;
-
     /// [cl_img_mem_properties](https://registry.khronos.org/OpenCL/#extspecs)
     pub const CL_MEM_ALLOC_FLAGS_IMG: cl_mem_properties = 0x40D7;
     /// [cl_khr_external_memory](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_MEM_DEVICE_HANDLE_LIST_KHR)

@@ -3,30 +3,36 @@
 
 enumeration! {
     /// A value of `cl_mem_properties_intel`. Values that the headers do not name are kept as they are.
-    MemPropertiesIntel(crate::sys::cl_mem_properties_intel)
+    #[doc(alias = "cl_mem_properties_intel")]
+    pub struct MemPropertiesIntel(pub crate::sys::cl_mem_properties_intel);
 }
 
 impl MemPropertiesIntel {
     /// `CL_MEM_ALLOC_FLAGS_INTEL`: [cl_intel_unified_shared_memory](https://registry.khronos.org/OpenCL/#extspecs)
+    #[doc(alias = "CL_MEM_ALLOC_FLAGS_INTEL")]
     pub const ALLOC_FLAGS_INTEL: Self = Self(0x4195);
     /// `CL_MEM_ALLOC_BUFFER_LOCATION_INTEL`: [cl_intel_mem_alloc_buffer_location](https://registry.khronos.org/OpenCL/#extspecs)
+    #[doc(alias = "CL_MEM_ALLOC_BUFFER_LOCATION_INTEL")]
     pub const ALLOC_BUFFER_LOCATION_INTEL: Self = Self(0x419E);
     /// `CL_MEM_CHANNEL_INTEL`: [cl_intel_mem_channel_property](https://registry.khronos.org/OpenCL/#extspecs)
+    #[doc(alias = "CL_MEM_CHANNEL_INTEL")]
     pub const CHANNEL_INTEL: Self = Self(0x4213);
-
     /// Every name, with its value.
     pub const NAMES: &'static crate::Names = &NAMES;
 }
 
-static NAMES: crate::Names = crate::Names { c_type: "cl_mem_properties_intel", is_flags: false, entries: &[
-    ("CL_MEM_ALLOC_FLAGS_INTEL", 0x4195),
-    ("CL_MEM_ALLOC_BUFFER_LOCATION_INTEL", 0x419E),
-    ("CL_MEM_CHANNEL_INTEL", 0x4213),
-] };
+static NAMES: crate::Names = crate::Names {
+    c_type: "cl_mem_properties_intel",
+    is_flags: false,
+    entries: &[
+        ("CL_MEM_ALLOC_FLAGS_INTEL", 0x4195),
+        ("CL_MEM_ALLOC_BUFFER_LOCATION_INTEL", 0x419E),
+        ("CL_MEM_CHANNEL_INTEL", 0x4213),
+    ],
+};
 
 pub(crate) mod raw {
     use crate::sys::types::*;
-
     /// [cl_intel_unified_shared_memory](https://registry.khronos.org/OpenCL/#extspecs)
     pub const CL_MEM_ALLOC_FLAGS_INTEL: cl_mem_properties_intel = 0x4195;
     /// [cl_intel_mem_alloc_buffer_location](https://registry.khronos.org/OpenCL/#extspecs)

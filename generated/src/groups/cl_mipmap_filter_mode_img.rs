@@ -3,27 +3,29 @@
 
 enumeration! {
     /// A value of `cl_mipmap_filter_mode_img`. Values that the headers do not name are kept as they are.
-    MipmapFilterModeImg(crate::sys::cl_mipmap_filter_mode_img)
+    #[doc(alias = "cl_mipmap_filter_mode_img")]
+    pub struct MipmapFilterModeImg(pub crate::sys::cl_mipmap_filter_mode_img);
 }
 
 impl MipmapFilterModeImg {
     /// `CL_MIPMAP_FILTER_ANY_IMG`: [cl_img_generate_mipmap](https://registry.khronos.org/OpenCL/#extspecs)
+    #[doc(alias = "CL_MIPMAP_FILTER_ANY_IMG")]
     pub const ANY_IMG: Self = Self(0);
     /// `CL_MIPMAP_FILTER_BOX_IMG`: [cl_img_generate_mipmap](https://registry.khronos.org/OpenCL/#extspecs)
+    #[doc(alias = "CL_MIPMAP_FILTER_BOX_IMG")]
     pub const BOX_IMG: Self = Self(1);
-
     /// Every name, with its value.
     pub const NAMES: &'static crate::Names = &NAMES;
 }
 
-static NAMES: crate::Names = crate::Names { c_type: "cl_mipmap_filter_mode_img", is_flags: false, entries: &[
-    ("CL_MIPMAP_FILTER_ANY_IMG", 0),
-    ("CL_MIPMAP_FILTER_BOX_IMG", 1),
-] };
+static NAMES: crate::Names = crate::Names {
+    c_type: "cl_mipmap_filter_mode_img",
+    is_flags: false,
+    entries: &[("CL_MIPMAP_FILTER_ANY_IMG", 0), ("CL_MIPMAP_FILTER_BOX_IMG", 1)],
+};
 
 pub(crate) mod raw {
     use crate::sys::types::*;
-
     /// [cl_img_generate_mipmap](https://registry.khronos.org/OpenCL/#extspecs)
     pub const CL_MIPMAP_FILTER_ANY_IMG: cl_mipmap_filter_mode_img = 0;
     /// [cl_img_generate_mipmap](https://registry.khronos.org/OpenCL/#extspecs)

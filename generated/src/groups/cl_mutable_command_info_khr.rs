@@ -3,57 +3,69 @@
 
 enumeration! {
     /// A value of `cl_mutable_command_info_khr`. Values that the headers do not name are kept as they are.
-    MutableCommandInfoKhr(crate::sys::cl_mutable_command_info_khr)
+    #[doc(alias = "cl_mutable_command_info_khr")]
+    pub struct MutableCommandInfoKhr(pub crate::sys::cl_mutable_command_info_khr);
 }
 
 impl MutableCommandInfoKhr {
     /// `CL_MUTABLE_COMMAND_COMMAND_QUEUE_KHR`: [cl_khr_command_buffer_mutable_dispatch (beta)](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_MUTABLE_COMMAND_COMMAND_QUEUE_KHR)
+    #[doc(alias = "CL_MUTABLE_COMMAND_COMMAND_QUEUE_KHR")]
     #[cfg(feature = "beta")]
     pub const COMMAND_QUEUE_KHR: Self = Self(0x12A0);
     /// `CL_MUTABLE_COMMAND_COMMAND_BUFFER_KHR`: [cl_khr_command_buffer_mutable_dispatch (beta)](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_MUTABLE_COMMAND_COMMAND_BUFFER_KHR)
+    #[doc(alias = "CL_MUTABLE_COMMAND_COMMAND_BUFFER_KHR")]
     #[cfg(feature = "beta")]
     pub const COMMAND_BUFFER_KHR: Self = Self(0x12A1);
     /// `CL_MUTABLE_COMMAND_COMMAND_TYPE_KHR`: [cl_khr_command_buffer_mutable_dispatch (beta)](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_MUTABLE_COMMAND_COMMAND_TYPE_KHR)
+    #[doc(alias = "CL_MUTABLE_COMMAND_COMMAND_TYPE_KHR")]
     #[cfg(feature = "beta")]
     pub const COMMAND_TYPE_KHR: Self = Self(0x12AD);
     /// `CL_MUTABLE_COMMAND_PROPERTIES_ARRAY_KHR`: [cl_khr_command_buffer_mutable_dispatch (beta)](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_MUTABLE_COMMAND_PROPERTIES_ARRAY_KHR)
+    #[doc(alias = "CL_MUTABLE_COMMAND_PROPERTIES_ARRAY_KHR")]
     #[cfg(feature = "beta")]
     pub const PROPERTIES_ARRAY_KHR: Self = Self(0x12A2);
     /// `CL_MUTABLE_DISPATCH_KERNEL_KHR`: [cl_khr_command_buffer_mutable_dispatch (beta)](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_MUTABLE_DISPATCH_KERNEL_KHR)
+    #[doc(alias = "CL_MUTABLE_DISPATCH_KERNEL_KHR")]
     #[cfg(feature = "beta")]
     pub const DISPATCH_KERNEL_KHR: Self = Self(0x12A3);
     /// `CL_MUTABLE_DISPATCH_DIMENSIONS_KHR`: [cl_khr_command_buffer_mutable_dispatch (beta)](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_MUTABLE_DISPATCH_DIMENSIONS_KHR)
+    #[doc(alias = "CL_MUTABLE_DISPATCH_DIMENSIONS_KHR")]
     #[cfg(feature = "beta")]
     pub const DISPATCH_DIMENSIONS_KHR: Self = Self(0x12A4);
     /// `CL_MUTABLE_DISPATCH_GLOBAL_WORK_OFFSET_KHR`: [cl_khr_command_buffer_mutable_dispatch (beta)](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_MUTABLE_DISPATCH_GLOBAL_WORK_OFFSET_KHR)
+    #[doc(alias = "CL_MUTABLE_DISPATCH_GLOBAL_WORK_OFFSET_KHR")]
     #[cfg(feature = "beta")]
     pub const DISPATCH_GLOBAL_WORK_OFFSET_KHR: Self = Self(0x12A5);
     /// `CL_MUTABLE_DISPATCH_GLOBAL_WORK_SIZE_KHR`: [cl_khr_command_buffer_mutable_dispatch (beta)](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_MUTABLE_DISPATCH_GLOBAL_WORK_SIZE_KHR)
+    #[doc(alias = "CL_MUTABLE_DISPATCH_GLOBAL_WORK_SIZE_KHR")]
     #[cfg(feature = "beta")]
     pub const DISPATCH_GLOBAL_WORK_SIZE_KHR: Self = Self(0x12A6);
     /// `CL_MUTABLE_DISPATCH_LOCAL_WORK_SIZE_KHR`: [cl_khr_command_buffer_mutable_dispatch (beta)](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_MUTABLE_DISPATCH_LOCAL_WORK_SIZE_KHR)
+    #[doc(alias = "CL_MUTABLE_DISPATCH_LOCAL_WORK_SIZE_KHR")]
     #[cfg(feature = "beta")]
     pub const DISPATCH_LOCAL_WORK_SIZE_KHR: Self = Self(0x12A7);
-
     /// Every name, with its value.
     pub const NAMES: &'static crate::Names = &NAMES;
 }
 
-static NAMES: crate::Names = crate::Names { c_type: "cl_mutable_command_info_khr", is_flags: false, entries: &[
-    ("CL_MUTABLE_COMMAND_COMMAND_QUEUE_KHR", 0x12A0),
-    ("CL_MUTABLE_COMMAND_COMMAND_BUFFER_KHR", 0x12A1),
-    ("CL_MUTABLE_COMMAND_COMMAND_TYPE_KHR", 0x12AD),
-    ("CL_MUTABLE_COMMAND_PROPERTIES_ARRAY_KHR", 0x12A2),
-    ("CL_MUTABLE_DISPATCH_KERNEL_KHR", 0x12A3),
-    ("CL_MUTABLE_DISPATCH_DIMENSIONS_KHR", 0x12A4),
-    ("CL_MUTABLE_DISPATCH_GLOBAL_WORK_OFFSET_KHR", 0x12A5),
-    ("CL_MUTABLE_DISPATCH_GLOBAL_WORK_SIZE_KHR", 0x12A6),
-    ("CL_MUTABLE_DISPATCH_LOCAL_WORK_SIZE_KHR", 0x12A7),
-] };
+static NAMES: crate::Names = crate::Names {
+    c_type: "cl_mutable_command_info_khr",
+    is_flags: false,
+    entries: &[
+        ("CL_MUTABLE_COMMAND_COMMAND_QUEUE_KHR", 0x12A0),
+        ("CL_MUTABLE_COMMAND_COMMAND_BUFFER_KHR", 0x12A1),
+        ("CL_MUTABLE_COMMAND_COMMAND_TYPE_KHR", 0x12AD),
+        ("CL_MUTABLE_COMMAND_PROPERTIES_ARRAY_KHR", 0x12A2),
+        ("CL_MUTABLE_DISPATCH_KERNEL_KHR", 0x12A3),
+        ("CL_MUTABLE_DISPATCH_DIMENSIONS_KHR", 0x12A4),
+        ("CL_MUTABLE_DISPATCH_GLOBAL_WORK_OFFSET_KHR", 0x12A5),
+        ("CL_MUTABLE_DISPATCH_GLOBAL_WORK_SIZE_KHR", 0x12A6),
+        ("CL_MUTABLE_DISPATCH_LOCAL_WORK_SIZE_KHR", 0x12A7),
+    ],
+};
 
 pub(crate) mod raw {
     use crate::sys::types::*;
-
     /// [cl_khr_command_buffer_mutable_dispatch (beta)](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_MUTABLE_COMMAND_COMMAND_QUEUE_KHR)
     #[cfg(feature = "beta")]
     pub const CL_MUTABLE_COMMAND_COMMAND_QUEUE_KHR: cl_mutable_command_info_khr = 0x12A0;

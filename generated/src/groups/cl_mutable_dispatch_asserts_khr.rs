@@ -3,25 +3,27 @@
 
 flags! {
     /// A set of flags of `cl_mutable_dispatch_asserts_khr`. Values that the headers do not name are kept as they are.
-    MutableDispatchAssertsKhr(crate::sys::cl_mutable_dispatch_asserts_khr)
+    #[doc(alias = "cl_mutable_dispatch_asserts_khr")]
+    pub struct MutableDispatchAssertsKhr(pub crate::sys::cl_mutable_dispatch_asserts_khr);
 }
 
 impl MutableDispatchAssertsKhr {
     /// `CL_MUTABLE_DISPATCH_ASSERT_NO_ADDITIONAL_WORK_GROUPS_KHR`: [cl_khr_command_buffer_mutable_dispatch (beta)](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_MUTABLE_DISPATCH_ASSERT_NO_ADDITIONAL_WORK_GROUPS_KHR)
+    #[doc(alias = "CL_MUTABLE_DISPATCH_ASSERT_NO_ADDITIONAL_WORK_GROUPS_KHR")]
     #[cfg(feature = "beta")]
     pub const ASSERT_NO_ADDITIONAL_WORK_GROUPS_KHR: Self = Self(1);
-
     /// Every name, with its value.
     pub const NAMES: &'static crate::Names = &NAMES;
 }
 
-static NAMES: crate::Names = crate::Names { c_type: "cl_mutable_dispatch_asserts_khr", is_flags: true, entries: &[
-    ("CL_MUTABLE_DISPATCH_ASSERT_NO_ADDITIONAL_WORK_GROUPS_KHR", 1),
-] };
+static NAMES: crate::Names = crate::Names {
+    c_type: "cl_mutable_dispatch_asserts_khr",
+    is_flags: true,
+    entries: &[("CL_MUTABLE_DISPATCH_ASSERT_NO_ADDITIONAL_WORK_GROUPS_KHR", 1)],
+};
 
 pub(crate) mod raw {
     use crate::sys::types::*;
-
     /// [cl_khr_command_buffer_mutable_dispatch (beta)](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_MUTABLE_DISPATCH_ASSERT_NO_ADDITIONAL_WORK_GROUPS_KHR)
     #[cfg(feature = "beta")]
     pub const CL_MUTABLE_DISPATCH_ASSERT_NO_ADDITIONAL_WORK_GROUPS_KHR: cl_mutable_dispatch_asserts_khr = 1;

@@ -3,41 +3,49 @@
 
 flags! {
     /// A set of flags of `cl_mutable_dispatch_fields_khr`. Values that the headers do not name are kept as they are.
-    MutableDispatchFieldsKhr(crate::sys::cl_mutable_dispatch_fields_khr)
+    #[doc(alias = "cl_mutable_dispatch_fields_khr")]
+    pub struct MutableDispatchFieldsKhr(pub crate::sys::cl_mutable_dispatch_fields_khr);
 }
 
 impl MutableDispatchFieldsKhr {
     /// `CL_MUTABLE_DISPATCH_GLOBAL_OFFSET_KHR`: [cl_khr_command_buffer_mutable_dispatch (beta)](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_MUTABLE_DISPATCH_GLOBAL_OFFSET_KHR)
+    #[doc(alias = "CL_MUTABLE_DISPATCH_GLOBAL_OFFSET_KHR")]
     #[cfg(feature = "beta")]
     pub const GLOBAL_OFFSET_KHR: Self = Self(1);
     /// `CL_MUTABLE_DISPATCH_GLOBAL_SIZE_KHR`: [cl_khr_command_buffer_mutable_dispatch (beta)](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_MUTABLE_DISPATCH_GLOBAL_SIZE_KHR)
+    #[doc(alias = "CL_MUTABLE_DISPATCH_GLOBAL_SIZE_KHR")]
     #[cfg(feature = "beta")]
     pub const GLOBAL_SIZE_KHR: Self = Self(2);
     /// `CL_MUTABLE_DISPATCH_LOCAL_SIZE_KHR`: [cl_khr_command_buffer_mutable_dispatch (beta)](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_MUTABLE_DISPATCH_LOCAL_SIZE_KHR)
+    #[doc(alias = "CL_MUTABLE_DISPATCH_LOCAL_SIZE_KHR")]
     #[cfg(feature = "beta")]
     pub const LOCAL_SIZE_KHR: Self = Self(4);
     /// `CL_MUTABLE_DISPATCH_ARGUMENTS_KHR`: [cl_khr_command_buffer_mutable_dispatch (beta)](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_MUTABLE_DISPATCH_ARGUMENTS_KHR)
+    #[doc(alias = "CL_MUTABLE_DISPATCH_ARGUMENTS_KHR")]
     #[cfg(feature = "beta")]
     pub const ARGUMENTS_KHR: Self = Self(8);
     /// `CL_MUTABLE_DISPATCH_EXEC_INFO_KHR`: [cl_khr_command_buffer_mutable_dispatch (beta)](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_MUTABLE_DISPATCH_EXEC_INFO_KHR)
+    #[doc(alias = "CL_MUTABLE_DISPATCH_EXEC_INFO_KHR")]
     #[cfg(feature = "beta")]
     pub const EXEC_INFO_KHR: Self = Self(16);
-
     /// Every name, with its value.
     pub const NAMES: &'static crate::Names = &NAMES;
 }
 
-static NAMES: crate::Names = crate::Names { c_type: "cl_mutable_dispatch_fields_khr", is_flags: true, entries: &[
-    ("CL_MUTABLE_DISPATCH_GLOBAL_OFFSET_KHR", 1),
-    ("CL_MUTABLE_DISPATCH_GLOBAL_SIZE_KHR", 2),
-    ("CL_MUTABLE_DISPATCH_LOCAL_SIZE_KHR", 4),
-    ("CL_MUTABLE_DISPATCH_ARGUMENTS_KHR", 8),
-    ("CL_MUTABLE_DISPATCH_EXEC_INFO_KHR", 16),
-] };
+static NAMES: crate::Names = crate::Names {
+    c_type: "cl_mutable_dispatch_fields_khr",
+    is_flags: true,
+    entries: &[
+        ("CL_MUTABLE_DISPATCH_GLOBAL_OFFSET_KHR", 1),
+        ("CL_MUTABLE_DISPATCH_GLOBAL_SIZE_KHR", 2),
+        ("CL_MUTABLE_DISPATCH_LOCAL_SIZE_KHR", 4),
+        ("CL_MUTABLE_DISPATCH_ARGUMENTS_KHR", 8),
+        ("CL_MUTABLE_DISPATCH_EXEC_INFO_KHR", 16),
+    ],
+};
 
 pub(crate) mod raw {
     use crate::sys::types::*;
-
     /// [cl_khr_command_buffer_mutable_dispatch (beta)](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_MUTABLE_DISPATCH_GLOBAL_OFFSET_KHR)
     #[cfg(feature = "beta")]
     pub const CL_MUTABLE_DISPATCH_GLOBAL_OFFSET_KHR: cl_mutable_dispatch_fields_khr = 1;

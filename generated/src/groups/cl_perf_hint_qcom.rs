@@ -3,30 +3,36 @@
 
 enumeration! {
     /// A value of `cl_perf_hint_qcom`. Values that the headers do not name are kept as they are.
-    PerfHintQcom(crate::sys::cl_perf_hint_qcom)
+    #[doc(alias = "cl_perf_hint_qcom")]
+    pub struct PerfHintQcom(pub crate::sys::cl_perf_hint_qcom);
 }
 
 impl PerfHintQcom {
     /// `CL_PERF_HINT_HIGH_QCOM`: [cl_qcom_perf_hint](https://registry.khronos.org/OpenCL/#extspecs)
+    #[doc(alias = "CL_PERF_HINT_HIGH_QCOM")]
     pub const HIGH_QCOM: Self = Self(0x40C3);
     /// `CL_PERF_HINT_NORMAL_QCOM`: [cl_qcom_perf_hint](https://registry.khronos.org/OpenCL/#extspecs)
+    #[doc(alias = "CL_PERF_HINT_NORMAL_QCOM")]
     pub const NORMAL_QCOM: Self = Self(0x40C4);
     /// `CL_PERF_HINT_LOW_QCOM`: [cl_qcom_perf_hint](https://registry.khronos.org/OpenCL/#extspecs)
+    #[doc(alias = "CL_PERF_HINT_LOW_QCOM")]
     pub const LOW_QCOM: Self = Self(0x40C5);
-
     /// Every name, with its value.
     pub const NAMES: &'static crate::Names = &NAMES;
 }
 
-static NAMES: crate::Names = crate::Names { c_type: "cl_perf_hint_qcom", is_flags: false, entries: &[
-    ("CL_PERF_HINT_HIGH_QCOM", 0x40C3),
-    ("CL_PERF_HINT_NORMAL_QCOM", 0x40C4),
-    ("CL_PERF_HINT_LOW_QCOM", 0x40C5),
-] };
+static NAMES: crate::Names = crate::Names {
+    c_type: "cl_perf_hint_qcom",
+    is_flags: false,
+    entries: &[
+        ("CL_PERF_HINT_HIGH_QCOM", 0x40C3),
+        ("CL_PERF_HINT_NORMAL_QCOM", 0x40C4),
+        ("CL_PERF_HINT_LOW_QCOM", 0x40C5),
+    ],
+};
 
 pub(crate) mod raw {
     use crate::sys::types::*;
-
     /// [cl_qcom_perf_hint](https://registry.khronos.org/OpenCL/#extspecs)
     pub const CL_PERF_HINT_HIGH_QCOM: cl_perf_hint_qcom = 0x40C3;
     /// [cl_qcom_perf_hint](https://registry.khronos.org/OpenCL/#extspecs)

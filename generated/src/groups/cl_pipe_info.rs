@@ -3,40 +3,46 @@
 
 enumeration! {
     /// A value of `cl_pipe_info`. Values that the headers do not name are kept as they are.
-    PipeInfo(crate::sys::cl_pipe_info)
+    #[doc(alias = "cl_pipe_info")]
+    pub struct PipeInfo(pub crate::sys::cl_pipe_info);
 }
 
 impl PipeInfo {
-    /// `CL_PIPE_PACKET_SIZE`: [OpenCL 2.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_PIPE_PACKET_SIZE)
+    /// `CL_PIPE_PACKET_SIZE`: The size of a packet, in bytes. [OpenCL 2.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_PIPE_PACKET_SIZE)
+    #[doc(alias = "CL_PIPE_PACKET_SIZE")]
     #[cfg(feature = "CL_VERSION_2_0")]
     pub const PACKET_SIZE: Self = Self(0x1120);
-    /// `CL_PIPE_MAX_PACKETS`: [OpenCL 2.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_PIPE_MAX_PACKETS)
+    /// `CL_PIPE_MAX_PACKETS`: How many packets it holds. [OpenCL 2.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_PIPE_MAX_PACKETS)
+    #[doc(alias = "CL_PIPE_MAX_PACKETS")]
     #[cfg(feature = "CL_VERSION_2_0")]
     pub const MAX_PACKETS: Self = Self(0x1121);
-    /// `CL_PIPE_PROPERTIES`: [OpenCL 3.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_PIPE_PROPERTIES)
+    /// `CL_PIPE_PROPERTIES`: The property list that it was made with, which is empty if there was none. [OpenCL 3.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_PIPE_PROPERTIES)
+    #[doc(alias = "CL_PIPE_PROPERTIES")]
     #[cfg(feature = "CL_VERSION_3_0")]
     pub const PROPERTIES: Self = Self(0x1122);
-
     /// Every name, with its value.
     pub const NAMES: &'static crate::Names = &NAMES;
 }
 
-static NAMES: crate::Names = crate::Names { c_type: "cl_pipe_info", is_flags: false, entries: &[
-    ("CL_PIPE_PACKET_SIZE", 0x1120),
-    ("CL_PIPE_MAX_PACKETS", 0x1121),
-    ("CL_PIPE_PROPERTIES", 0x1122),
-] };
+static NAMES: crate::Names = crate::Names {
+    c_type: "cl_pipe_info",
+    is_flags: false,
+    entries: &[
+        ("CL_PIPE_PACKET_SIZE", 0x1120),
+        ("CL_PIPE_MAX_PACKETS", 0x1121),
+        ("CL_PIPE_PROPERTIES", 0x1122),
+    ],
+};
 
 pub(crate) mod raw {
     use crate::sys::types::*;
-
-    /// [OpenCL 2.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_PIPE_PACKET_SIZE)
+    /// The size of a packet, in bytes. [OpenCL 2.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_PIPE_PACKET_SIZE)
     #[cfg(feature = "CL_VERSION_2_0")]
     pub const CL_PIPE_PACKET_SIZE: cl_pipe_info = 0x1120;
-    /// [OpenCL 2.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_PIPE_MAX_PACKETS)
+    /// How many packets it holds. [OpenCL 2.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_PIPE_MAX_PACKETS)
     #[cfg(feature = "CL_VERSION_2_0")]
     pub const CL_PIPE_MAX_PACKETS: cl_pipe_info = 0x1121;
-    /// [OpenCL 3.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_PIPE_PROPERTIES)
+    /// The property list that it was made with, which is empty if there was none. [OpenCL 3.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_PIPE_PROPERTIES)
     #[cfg(feature = "CL_VERSION_3_0")]
     pub const CL_PIPE_PROPERTIES: cl_pipe_info = 0x1122;
 }

@@ -3,33 +3,41 @@
 
 flags! {
     /// A set of flags of `cl_platform_command_buffer_capabilities_khr`. Values that the headers do not name are kept as they are.
-    PlatformCommandBufferCapabilitiesKhr(crate::sys::cl_platform_command_buffer_capabilities_khr)
+    #[doc(alias = "cl_platform_command_buffer_capabilities_khr")]
+    pub struct PlatformCommandBufferCapabilitiesKhr(
+        pub crate::sys::cl_platform_command_buffer_capabilities_khr,
+    );
 }
 
 impl PlatformCommandBufferCapabilitiesKhr {
     /// `CL_COMMAND_BUFFER_PLATFORM_UNIVERSAL_SYNC_KHR`: [cl_khr_command_buffer_multi_device (beta)](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_COMMAND_BUFFER_PLATFORM_UNIVERSAL_SYNC_KHR)
+    #[doc(alias = "CL_COMMAND_BUFFER_PLATFORM_UNIVERSAL_SYNC_KHR")]
     #[cfg(feature = "beta")]
     pub const PLATFORM_UNIVERSAL_SYNC_KHR: Self = Self(1);
     /// `CL_COMMAND_BUFFER_PLATFORM_REMAP_QUEUES_KHR`: [cl_khr_command_buffer_multi_device (beta)](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_COMMAND_BUFFER_PLATFORM_REMAP_QUEUES_KHR)
+    #[doc(alias = "CL_COMMAND_BUFFER_PLATFORM_REMAP_QUEUES_KHR")]
     #[cfg(feature = "beta")]
     pub const PLATFORM_REMAP_QUEUES_KHR: Self = Self(2);
     /// `CL_COMMAND_BUFFER_PLATFORM_AUTOMATIC_REMAP_KHR`: [cl_khr_command_buffer_multi_device (beta)](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_COMMAND_BUFFER_PLATFORM_AUTOMATIC_REMAP_KHR)
+    #[doc(alias = "CL_COMMAND_BUFFER_PLATFORM_AUTOMATIC_REMAP_KHR")]
     #[cfg(feature = "beta")]
     pub const PLATFORM_AUTOMATIC_REMAP_KHR: Self = Self(4);
-
     /// Every name, with its value.
     pub const NAMES: &'static crate::Names = &NAMES;
 }
 
-static NAMES: crate::Names = crate::Names { c_type: "cl_platform_command_buffer_capabilities_khr", is_flags: true, entries: &[
-    ("CL_COMMAND_BUFFER_PLATFORM_UNIVERSAL_SYNC_KHR", 1),
-    ("CL_COMMAND_BUFFER_PLATFORM_REMAP_QUEUES_KHR", 2),
-    ("CL_COMMAND_BUFFER_PLATFORM_AUTOMATIC_REMAP_KHR", 4),
-] };
+static NAMES: crate::Names = crate::Names {
+    c_type: "cl_platform_command_buffer_capabilities_khr",
+    is_flags: true,
+    entries: &[
+        ("CL_COMMAND_BUFFER_PLATFORM_UNIVERSAL_SYNC_KHR", 1),
+        ("CL_COMMAND_BUFFER_PLATFORM_REMAP_QUEUES_KHR", 2),
+        ("CL_COMMAND_BUFFER_PLATFORM_AUTOMATIC_REMAP_KHR", 4),
+    ],
+};
 
 pub(crate) mod raw {
     use crate::sys::types::*;
-
     /// [cl_khr_command_buffer_multi_device (beta)](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_COMMAND_BUFFER_PLATFORM_UNIVERSAL_SYNC_KHR)
     #[cfg(feature = "beta")]
     pub const CL_COMMAND_BUFFER_PLATFORM_UNIVERSAL_SYNC_KHR: cl_platform_command_buffer_capabilities_khr = 1;

@@ -3,90 +3,109 @@
 
 enumeration! {
     /// A value of `cl_platform_info`. Values that the headers do not name are kept as they are.
-    PlatformInfo(crate::sys::cl_platform_info)
+    #[doc(alias = "cl_platform_info")]
+    pub struct PlatformInfo(pub crate::sys::cl_platform_info);
 }
 
 impl PlatformInfo {
-    /// `CL_PLATFORM_PROFILE`: [OpenCL 1.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_PLATFORM_PROFILE)
+    /// `CL_PLATFORM_PROFILE`: `FULL_PROFILE`, or `EMBEDDED_PROFILE` for a platform with fewer guarantees. [OpenCL 1.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_PLATFORM_PROFILE)
+    #[doc(alias = "CL_PLATFORM_PROFILE")]
     pub const PROFILE: Self = Self(0x0900);
-    /// `CL_PLATFORM_VERSION`: [OpenCL 1.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_PLATFORM_VERSION)
+    /// `CL_PLATFORM_VERSION`: `OpenCL`, the major and minor version, and then the vendor's own text. [OpenCL 1.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_PLATFORM_VERSION)
+    #[doc(alias = "CL_PLATFORM_VERSION")]
     pub const VERSION: Self = Self(0x0901);
-    /// `CL_PLATFORM_NAME`: [OpenCL 1.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_PLATFORM_NAME)
+    /// `CL_PLATFORM_NAME`: The platform's name. [OpenCL 1.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_PLATFORM_NAME)
+    #[doc(alias = "CL_PLATFORM_NAME")]
     pub const NAME: Self = Self(0x0902);
-    /// `CL_PLATFORM_VENDOR`: [OpenCL 1.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_PLATFORM_VENDOR)
+    /// `CL_PLATFORM_VENDOR`: Who made the platform. [OpenCL 1.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_PLATFORM_VENDOR)
+    #[doc(alias = "CL_PLATFORM_VENDOR")]
     pub const VENDOR: Self = Self(0x0903);
-    /// `CL_PLATFORM_EXTENSIONS`: [OpenCL 1.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_PLATFORM_EXTENSIONS)
+    /// `CL_PLATFORM_EXTENSIONS`: The extensions that all its devices have, with spaces between. [OpenCL 1.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_PLATFORM_EXTENSIONS)
+    #[doc(alias = "CL_PLATFORM_EXTENSIONS")]
     pub const EXTENSIONS: Self = Self(0x0904);
-    /// `CL_PLATFORM_HOST_TIMER_RESOLUTION`: [OpenCL 2.1](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_PLATFORM_HOST_TIMER_RESOLUTION)
+    /// `CL_PLATFORM_HOST_TIMER_RESOLUTION`: The tick of `clGetHostTimer` in nanoseconds, or 0 if there is no such timer. [OpenCL 2.1](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_PLATFORM_HOST_TIMER_RESOLUTION)
+    #[doc(alias = "CL_PLATFORM_HOST_TIMER_RESOLUTION")]
     #[cfg(feature = "CL_VERSION_2_1")]
     pub const HOST_TIMER_RESOLUTION: Self = Self(0x0905);
-    /// `CL_PLATFORM_NUMERIC_VERSION`: [OpenCL 3.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_PLATFORM_NUMERIC_VERSION)
+    /// `CL_PLATFORM_NUMERIC_VERSION`: The platform's OpenCL version, as a packed number. [OpenCL 3.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_PLATFORM_NUMERIC_VERSION)
+    #[doc(alias = "CL_PLATFORM_NUMERIC_VERSION")]
     #[cfg(feature = "CL_VERSION_3_0")]
     pub const NUMERIC_VERSION: Self = Self(0x0906);
-    /// `CL_PLATFORM_EXTENSIONS_WITH_VERSION`: [OpenCL 3.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_PLATFORM_EXTENSIONS_WITH_VERSION)
+    /// `CL_PLATFORM_EXTENSIONS_WITH_VERSION`: The platform's extensions, each with its revision. [OpenCL 3.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_PLATFORM_EXTENSIONS_WITH_VERSION)
+    #[doc(alias = "CL_PLATFORM_EXTENSIONS_WITH_VERSION")]
     #[cfg(feature = "CL_VERSION_3_0")]
     pub const EXTENSIONS_WITH_VERSION: Self = Self(0x0907);
     /// `CL_PLATFORM_COMMAND_BUFFER_CAPABILITIES_KHR`: [cl_khr_command_buffer_multi_device (beta)](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_PLATFORM_COMMAND_BUFFER_CAPABILITIES_KHR)
+    #[doc(alias = "CL_PLATFORM_COMMAND_BUFFER_CAPABILITIES_KHR")]
     #[cfg(feature = "beta")]
     pub const COMMAND_BUFFER_CAPABILITIES_KHR: Self = Self(0x0908);
     /// `CL_PLATFORM_ICD_SUFFIX_KHR`: [cl_khr_icd](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_PLATFORM_ICD_SUFFIX_KHR)
+    #[doc(alias = "CL_PLATFORM_ICD_SUFFIX_KHR")]
     pub const ICD_SUFFIX_KHR: Self = Self(0x0920);
     /// `CL_PLATFORM_EXTERNAL_MEMORY_IMPORT_HANDLE_TYPES_KHR`: [cl_khr_external_memory](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_PLATFORM_EXTERNAL_MEMORY_IMPORT_HANDLE_TYPES_KHR)
+    #[doc(alias = "CL_PLATFORM_EXTERNAL_MEMORY_IMPORT_HANDLE_TYPES_KHR")]
     pub const EXTERNAL_MEMORY_IMPORT_HANDLE_TYPES_KHR: Self = Self(0x2044);
     /// `CL_PLATFORM_SEMAPHORE_IMPORT_HANDLE_TYPES_KHR`: [cl_khr_external_semaphore](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_PLATFORM_SEMAPHORE_IMPORT_HANDLE_TYPES_KHR)
+    #[doc(alias = "CL_PLATFORM_SEMAPHORE_IMPORT_HANDLE_TYPES_KHR")]
     pub const SEMAPHORE_IMPORT_HANDLE_TYPES_KHR: Self = Self(0x2037);
     /// `CL_PLATFORM_SEMAPHORE_EXPORT_HANDLE_TYPES_KHR`: [cl_khr_external_semaphore](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_PLATFORM_SEMAPHORE_EXPORT_HANDLE_TYPES_KHR)
+    #[doc(alias = "CL_PLATFORM_SEMAPHORE_EXPORT_HANDLE_TYPES_KHR")]
     pub const SEMAPHORE_EXPORT_HANDLE_TYPES_KHR: Self = Self(0x2038);
     /// `CL_PLATFORM_SEMAPHORE_TYPES_KHR`: [cl_khr_semaphore](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_PLATFORM_SEMAPHORE_TYPES_KHR)
+    #[doc(alias = "CL_PLATFORM_SEMAPHORE_TYPES_KHR")]
     pub const SEMAPHORE_TYPES_KHR: Self = Self(0x2036);
-    /// `CL_PLATFORM_NUMERIC_VERSION_KHR`: [cl_khr_extended_versioning](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_PLATFORM_NUMERIC_VERSION_KHR)
+    /// `CL_PLATFORM_NUMERIC_VERSION_KHR`: The platform's OpenCL version, as a packed number. [cl_khr_extended_versioning](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_PLATFORM_NUMERIC_VERSION_KHR)
+    #[doc(alias = "CL_PLATFORM_NUMERIC_VERSION_KHR")]
     pub const NUMERIC_VERSION_KHR: Self = Self(0x0906);
-    /// `CL_PLATFORM_EXTENSIONS_WITH_VERSION_KHR`: [cl_khr_extended_versioning](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_PLATFORM_EXTENSIONS_WITH_VERSION_KHR)
+    /// `CL_PLATFORM_EXTENSIONS_WITH_VERSION_KHR`: The platform's extensions, each with its revision. [cl_khr_extended_versioning](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_PLATFORM_EXTENSIONS_WITH_VERSION_KHR)
+    #[doc(alias = "CL_PLATFORM_EXTENSIONS_WITH_VERSION_KHR")]
     pub const EXTENSIONS_WITH_VERSION_KHR: Self = Self(0x0907);
-
     /// Every name, with its value.
     pub const NAMES: &'static crate::Names = &NAMES;
 }
 
-static NAMES: crate::Names = crate::Names { c_type: "cl_platform_info", is_flags: false, entries: &[
-    ("CL_PLATFORM_PROFILE", 0x0900),
-    ("CL_PLATFORM_VERSION", 0x0901),
-    ("CL_PLATFORM_NAME", 0x0902),
-    ("CL_PLATFORM_VENDOR", 0x0903),
-    ("CL_PLATFORM_EXTENSIONS", 0x0904),
-    ("CL_PLATFORM_HOST_TIMER_RESOLUTION", 0x0905),
-    ("CL_PLATFORM_NUMERIC_VERSION", 0x0906),
-    ("CL_PLATFORM_EXTENSIONS_WITH_VERSION", 0x0907),
-    ("CL_PLATFORM_COMMAND_BUFFER_CAPABILITIES_KHR", 0x0908),
-    ("CL_PLATFORM_ICD_SUFFIX_KHR", 0x0920),
-    ("CL_PLATFORM_EXTERNAL_MEMORY_IMPORT_HANDLE_TYPES_KHR", 0x2044),
-    ("CL_PLATFORM_SEMAPHORE_IMPORT_HANDLE_TYPES_KHR", 0x2037),
-    ("CL_PLATFORM_SEMAPHORE_EXPORT_HANDLE_TYPES_KHR", 0x2038),
-    ("CL_PLATFORM_SEMAPHORE_TYPES_KHR", 0x2036),
-    ("CL_PLATFORM_NUMERIC_VERSION_KHR", 0x0906),
-    ("CL_PLATFORM_EXTENSIONS_WITH_VERSION_KHR", 0x0907),
-] };
+static NAMES: crate::Names = crate::Names {
+    c_type: "cl_platform_info",
+    is_flags: false,
+    entries: &[
+        ("CL_PLATFORM_PROFILE", 0x0900),
+        ("CL_PLATFORM_VERSION", 0x0901),
+        ("CL_PLATFORM_NAME", 0x0902),
+        ("CL_PLATFORM_VENDOR", 0x0903),
+        ("CL_PLATFORM_EXTENSIONS", 0x0904),
+        ("CL_PLATFORM_HOST_TIMER_RESOLUTION", 0x0905),
+        ("CL_PLATFORM_NUMERIC_VERSION", 0x0906),
+        ("CL_PLATFORM_EXTENSIONS_WITH_VERSION", 0x0907),
+        ("CL_PLATFORM_COMMAND_BUFFER_CAPABILITIES_KHR", 0x0908),
+        ("CL_PLATFORM_ICD_SUFFIX_KHR", 0x0920),
+        ("CL_PLATFORM_EXTERNAL_MEMORY_IMPORT_HANDLE_TYPES_KHR", 0x2044),
+        ("CL_PLATFORM_SEMAPHORE_IMPORT_HANDLE_TYPES_KHR", 0x2037),
+        ("CL_PLATFORM_SEMAPHORE_EXPORT_HANDLE_TYPES_KHR", 0x2038),
+        ("CL_PLATFORM_SEMAPHORE_TYPES_KHR", 0x2036),
+        ("CL_PLATFORM_NUMERIC_VERSION_KHR", 0x0906),
+        ("CL_PLATFORM_EXTENSIONS_WITH_VERSION_KHR", 0x0907),
+    ],
+};
 
 pub(crate) mod raw {
     use crate::sys::types::*;
-
-    /// [OpenCL 1.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_PLATFORM_PROFILE)
+    /// `FULL_PROFILE`, or `EMBEDDED_PROFILE` for a platform with fewer guarantees. [OpenCL 1.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_PLATFORM_PROFILE)
     pub const CL_PLATFORM_PROFILE: cl_platform_info = 0x0900;
-    /// [OpenCL 1.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_PLATFORM_VERSION)
+    /// `OpenCL`, the major and minor version, and then the vendor's own text. [OpenCL 1.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_PLATFORM_VERSION)
     pub const CL_PLATFORM_VERSION: cl_platform_info = 0x0901;
-    /// [OpenCL 1.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_PLATFORM_NAME)
+    /// The platform's name. [OpenCL 1.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_PLATFORM_NAME)
     pub const CL_PLATFORM_NAME: cl_platform_info = 0x0902;
-    /// [OpenCL 1.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_PLATFORM_VENDOR)
+    /// Who made the platform. [OpenCL 1.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_PLATFORM_VENDOR)
     pub const CL_PLATFORM_VENDOR: cl_platform_info = 0x0903;
-    /// [OpenCL 1.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_PLATFORM_EXTENSIONS)
+    /// The extensions that all its devices have, with spaces between. [OpenCL 1.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_PLATFORM_EXTENSIONS)
     pub const CL_PLATFORM_EXTENSIONS: cl_platform_info = 0x0904;
-    /// [OpenCL 2.1](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_PLATFORM_HOST_TIMER_RESOLUTION)
+    /// The tick of `clGetHostTimer` in nanoseconds, or 0 if there is no such timer. [OpenCL 2.1](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_PLATFORM_HOST_TIMER_RESOLUTION)
     #[cfg(feature = "CL_VERSION_2_1")]
     pub const CL_PLATFORM_HOST_TIMER_RESOLUTION: cl_platform_info = 0x0905;
-    /// [OpenCL 3.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_PLATFORM_NUMERIC_VERSION)
+    /// The platform's OpenCL version, as a packed number. [OpenCL 3.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_PLATFORM_NUMERIC_VERSION)
     #[cfg(feature = "CL_VERSION_3_0")]
     pub const CL_PLATFORM_NUMERIC_VERSION: cl_platform_info = 0x0906;
-    /// [OpenCL 3.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_PLATFORM_EXTENSIONS_WITH_VERSION)
+    /// The platform's extensions, each with its revision. [OpenCL 3.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_PLATFORM_EXTENSIONS_WITH_VERSION)
     #[cfg(feature = "CL_VERSION_3_0")]
     pub const CL_PLATFORM_EXTENSIONS_WITH_VERSION: cl_platform_info = 0x0907;
     /// [cl_khr_command_buffer_multi_device (beta)](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_PLATFORM_COMMAND_BUFFER_CAPABILITIES_KHR)
@@ -94,9 +113,9 @@ pub(crate) mod raw {
     pub const CL_PLATFORM_COMMAND_BUFFER_CAPABILITIES_KHR: cl_platform_info = 0x0908;
     /// [cl_khr_icd](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_PLATFORM_ICD_SUFFIX_KHR)
     pub const CL_PLATFORM_ICD_SUFFIX_KHR: cl_platform_info = 0x0920;
-    /// [cl_khr_extended_versioning](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_PLATFORM_NUMERIC_VERSION_KHR)
+    /// The platform's OpenCL version, as a packed number. [cl_khr_extended_versioning](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_PLATFORM_NUMERIC_VERSION_KHR)
     pub const CL_PLATFORM_NUMERIC_VERSION_KHR: cl_platform_info = 0x0906;
-    /// [cl_khr_extended_versioning](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_PLATFORM_EXTENSIONS_WITH_VERSION_KHR)
+    /// The platform's extensions, each with its revision. [cl_khr_extended_versioning](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_PLATFORM_EXTENSIONS_WITH_VERSION_KHR)
     pub const CL_PLATFORM_EXTENSIONS_WITH_VERSION_KHR: cl_platform_info = 0x0907;
     /// [cl_khr_external_memory](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_PLATFORM_EXTERNAL_MEMORY_IMPORT_HANDLE_TYPES_KHR)
     pub const CL_PLATFORM_EXTERNAL_MEMORY_IMPORT_HANDLE_TYPES_KHR: cl_platform_info = 0x2044;

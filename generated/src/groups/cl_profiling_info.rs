@@ -3,46 +3,54 @@
 
 enumeration! {
     /// A value of `cl_profiling_info`. Values that the headers do not name are kept as they are.
-    ProfilingInfo(crate::sys::cl_profiling_info)
+    #[doc(alias = "cl_profiling_info")]
+    pub struct ProfilingInfo(pub crate::sys::cl_profiling_info);
 }
 
 impl ProfilingInfo {
-    /// `CL_PROFILING_COMMAND_QUEUED`: [OpenCL 1.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_PROFILING_COMMAND_QUEUED)
+    /// `CL_PROFILING_COMMAND_QUEUED`: When the host queued the command. [OpenCL 1.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_PROFILING_COMMAND_QUEUED)
+    #[doc(alias = "CL_PROFILING_COMMAND_QUEUED")]
     pub const COMMAND_QUEUED: Self = Self(0x1280);
-    /// `CL_PROFILING_COMMAND_SUBMIT`: [OpenCL 1.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_PROFILING_COMMAND_SUBMIT)
+    /// `CL_PROFILING_COMMAND_SUBMIT`: When the command was sent to the device. [OpenCL 1.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_PROFILING_COMMAND_SUBMIT)
+    #[doc(alias = "CL_PROFILING_COMMAND_SUBMIT")]
     pub const COMMAND_SUBMIT: Self = Self(0x1281);
-    /// `CL_PROFILING_COMMAND_START`: [OpenCL 1.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_PROFILING_COMMAND_START)
+    /// `CL_PROFILING_COMMAND_START`: When the command began to run. [OpenCL 1.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_PROFILING_COMMAND_START)
+    #[doc(alias = "CL_PROFILING_COMMAND_START")]
     pub const COMMAND_START: Self = Self(0x1282);
-    /// `CL_PROFILING_COMMAND_END`: [OpenCL 1.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_PROFILING_COMMAND_END)
+    /// `CL_PROFILING_COMMAND_END`: When the command stopped running. [OpenCL 1.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_PROFILING_COMMAND_END)
+    #[doc(alias = "CL_PROFILING_COMMAND_END")]
     pub const COMMAND_END: Self = Self(0x1283);
-    /// `CL_PROFILING_COMMAND_COMPLETE`: [OpenCL 2.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_PROFILING_COMMAND_COMPLETE)
+    /// `CL_PROFILING_COMMAND_COMPLETE`: When the command and all the kernels that it launched had ended. [OpenCL 2.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_PROFILING_COMMAND_COMPLETE)
+    #[doc(alias = "CL_PROFILING_COMMAND_COMPLETE")]
     #[cfg(feature = "CL_VERSION_2_0")]
     pub const COMMAND_COMPLETE: Self = Self(0x1284);
-
     /// Every name, with its value.
     pub const NAMES: &'static crate::Names = &NAMES;
 }
 
-static NAMES: crate::Names = crate::Names { c_type: "cl_profiling_info", is_flags: false, entries: &[
-    ("CL_PROFILING_COMMAND_QUEUED", 0x1280),
-    ("CL_PROFILING_COMMAND_SUBMIT", 0x1281),
-    ("CL_PROFILING_COMMAND_START", 0x1282),
-    ("CL_PROFILING_COMMAND_END", 0x1283),
-    ("CL_PROFILING_COMMAND_COMPLETE", 0x1284),
-] };
+static NAMES: crate::Names = crate::Names {
+    c_type: "cl_profiling_info",
+    is_flags: false,
+    entries: &[
+        ("CL_PROFILING_COMMAND_QUEUED", 0x1280),
+        ("CL_PROFILING_COMMAND_SUBMIT", 0x1281),
+        ("CL_PROFILING_COMMAND_START", 0x1282),
+        ("CL_PROFILING_COMMAND_END", 0x1283),
+        ("CL_PROFILING_COMMAND_COMPLETE", 0x1284),
+    ],
+};
 
 pub(crate) mod raw {
     use crate::sys::types::*;
-
-    /// [OpenCL 1.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_PROFILING_COMMAND_QUEUED)
+    /// When the host queued the command. [OpenCL 1.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_PROFILING_COMMAND_QUEUED)
     pub const CL_PROFILING_COMMAND_QUEUED: cl_profiling_info = 0x1280;
-    /// [OpenCL 1.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_PROFILING_COMMAND_SUBMIT)
+    /// When the command was sent to the device. [OpenCL 1.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_PROFILING_COMMAND_SUBMIT)
     pub const CL_PROFILING_COMMAND_SUBMIT: cl_profiling_info = 0x1281;
-    /// [OpenCL 1.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_PROFILING_COMMAND_START)
+    /// When the command began to run. [OpenCL 1.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_PROFILING_COMMAND_START)
     pub const CL_PROFILING_COMMAND_START: cl_profiling_info = 0x1282;
-    /// [OpenCL 1.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_PROFILING_COMMAND_END)
+    /// When the command stopped running. [OpenCL 1.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_PROFILING_COMMAND_END)
     pub const CL_PROFILING_COMMAND_END: cl_profiling_info = 0x1283;
-    /// [OpenCL 2.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_PROFILING_COMMAND_COMPLETE)
+    /// When the command and all the kernels that it launched had ended. [OpenCL 2.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_PROFILING_COMMAND_COMPLETE)
     #[cfg(feature = "CL_VERSION_2_0")]
     pub const CL_PROFILING_COMMAND_COMPLETE: cl_profiling_info = 0x1284;
 }

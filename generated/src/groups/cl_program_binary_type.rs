@@ -3,40 +3,48 @@
 
 enumeration! {
     /// A value of `cl_program_binary_type`. Values that the headers do not name are kept as they are.
-    ProgramBinaryType(crate::sys::cl_program_binary_type)
+    #[doc(alias = "cl_program_binary_type")]
+    pub struct ProgramBinaryType(pub crate::sys::cl_program_binary_type);
 }
 
 impl ProgramBinaryType {
     /// `CL_PROGRAM_BINARY_TYPE_NONE`: [OpenCL 1.2](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_PROGRAM_BINARY_TYPE_NONE)
+    #[doc(alias = "CL_PROGRAM_BINARY_TYPE_NONE")]
     #[cfg(feature = "CL_VERSION_1_2")]
     pub const NONE: Self = Self(0);
     /// `CL_PROGRAM_BINARY_TYPE_COMPILED_OBJECT`: [OpenCL 1.2](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_PROGRAM_BINARY_TYPE_COMPILED_OBJECT)
+    #[doc(alias = "CL_PROGRAM_BINARY_TYPE_COMPILED_OBJECT")]
     #[cfg(feature = "CL_VERSION_1_2")]
     pub const COMPILED_OBJECT: Self = Self(1);
     /// `CL_PROGRAM_BINARY_TYPE_LIBRARY`: [OpenCL 1.2](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_PROGRAM_BINARY_TYPE_LIBRARY)
+    #[doc(alias = "CL_PROGRAM_BINARY_TYPE_LIBRARY")]
     #[cfg(feature = "CL_VERSION_1_2")]
     pub const LIBRARY: Self = Self(2);
     /// `CL_PROGRAM_BINARY_TYPE_EXECUTABLE`: [OpenCL 1.2](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_PROGRAM_BINARY_TYPE_EXECUTABLE)
+    #[doc(alias = "CL_PROGRAM_BINARY_TYPE_EXECUTABLE")]
     #[cfg(feature = "CL_VERSION_1_2")]
     pub const EXECUTABLE: Self = Self(4);
     /// `CL_PROGRAM_BINARY_TYPE_INTERMEDIATE`: [cl_khr_spir](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_PROGRAM_BINARY_TYPE_INTERMEDIATE)
+    #[doc(alias = "CL_PROGRAM_BINARY_TYPE_INTERMEDIATE")]
     pub const INTERMEDIATE: Self = Self(0x40E1);
-
     /// Every name, with its value.
     pub const NAMES: &'static crate::Names = &NAMES;
 }
 
-static NAMES: crate::Names = crate::Names { c_type: "cl_program_binary_type", is_flags: false, entries: &[
-    ("CL_PROGRAM_BINARY_TYPE_NONE", 0),
-    ("CL_PROGRAM_BINARY_TYPE_COMPILED_OBJECT", 1),
-    ("CL_PROGRAM_BINARY_TYPE_LIBRARY", 2),
-    ("CL_PROGRAM_BINARY_TYPE_EXECUTABLE", 4),
-    ("CL_PROGRAM_BINARY_TYPE_INTERMEDIATE", 0x40E1),
-] };
+static NAMES: crate::Names = crate::Names {
+    c_type: "cl_program_binary_type",
+    is_flags: false,
+    entries: &[
+        ("CL_PROGRAM_BINARY_TYPE_NONE", 0),
+        ("CL_PROGRAM_BINARY_TYPE_COMPILED_OBJECT", 1),
+        ("CL_PROGRAM_BINARY_TYPE_LIBRARY", 2),
+        ("CL_PROGRAM_BINARY_TYPE_EXECUTABLE", 4),
+        ("CL_PROGRAM_BINARY_TYPE_INTERMEDIATE", 0x40E1),
+    ],
+};
 
 pub(crate) mod raw {
     use crate::sys::types::*;
-
     /// [OpenCL 1.2](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_PROGRAM_BINARY_TYPE_NONE)
     #[cfg(feature = "CL_VERSION_1_2")]
     pub const CL_PROGRAM_BINARY_TYPE_NONE: cl_program_binary_type = 0;

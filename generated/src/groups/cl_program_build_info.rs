@@ -3,48 +3,56 @@
 
 enumeration! {
     /// A value of `cl_program_build_info`. Values that the headers do not name are kept as they are.
-    ProgramBuildInfo(crate::sys::cl_program_build_info)
+    #[doc(alias = "cl_program_build_info")]
+    pub struct ProgramBuildInfo(pub crate::sys::cl_program_build_info);
 }
 
 impl ProgramBuildInfo {
-    /// `CL_PROGRAM_BUILD_STATUS`: [OpenCL 1.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_PROGRAM_BUILD_STATUS)
+    /// `CL_PROGRAM_BUILD_STATUS`: Whether the last build, compilation or link succeeded, failed, is still going on, or never began. [OpenCL 1.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_PROGRAM_BUILD_STATUS)
+    #[doc(alias = "CL_PROGRAM_BUILD_STATUS")]
     pub const STATUS: Self = Self(0x1181);
-    /// `CL_PROGRAM_BUILD_OPTIONS`: [OpenCL 1.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_PROGRAM_BUILD_OPTIONS)
+    /// `CL_PROGRAM_BUILD_OPTIONS`: The options of the last build, compilation or link. It is empty if there was none. [OpenCL 1.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_PROGRAM_BUILD_OPTIONS)
+    #[doc(alias = "CL_PROGRAM_BUILD_OPTIONS")]
     pub const OPTIONS: Self = Self(0x1182);
-    /// `CL_PROGRAM_BUILD_LOG`: [OpenCL 1.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_PROGRAM_BUILD_LOG)
+    /// `CL_PROGRAM_BUILD_LOG`: The errors and warnings of the last build, compilation or link. It is empty if there was none. [OpenCL 1.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_PROGRAM_BUILD_LOG)
+    #[doc(alias = "CL_PROGRAM_BUILD_LOG")]
     pub const LOG: Self = Self(0x1183);
-    /// `CL_PROGRAM_BINARY_TYPE`: [OpenCL 1.2](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_PROGRAM_BINARY_TYPE)
+    /// `CL_PROGRAM_BINARY_TYPE`: Whether the device's binary is a compiled object, a library, an executable, or not there. [OpenCL 1.2](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_PROGRAM_BINARY_TYPE)
+    #[doc(alias = "CL_PROGRAM_BINARY_TYPE")]
     #[cfg(feature = "CL_VERSION_1_2")]
     pub const BINARY_TYPE: Self = Self(0x1184);
-    /// `CL_PROGRAM_BUILD_GLOBAL_VARIABLE_TOTAL_SIZE`: [OpenCL 2.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_PROGRAM_BUILD_GLOBAL_VARIABLE_TOTAL_SIZE)
+    /// `CL_PROGRAM_BUILD_GLOBAL_VARIABLE_TOTAL_SIZE`: The bytes that the program's global variables take together. [OpenCL 2.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_PROGRAM_BUILD_GLOBAL_VARIABLE_TOTAL_SIZE)
+    #[doc(alias = "CL_PROGRAM_BUILD_GLOBAL_VARIABLE_TOTAL_SIZE")]
     #[cfg(feature = "CL_VERSION_2_0")]
     pub const GLOBAL_VARIABLE_TOTAL_SIZE: Self = Self(0x1185);
-
     /// Every name, with its value.
     pub const NAMES: &'static crate::Names = &NAMES;
 }
 
-static NAMES: crate::Names = crate::Names { c_type: "cl_program_build_info", is_flags: false, entries: &[
-    ("CL_PROGRAM_BUILD_STATUS", 0x1181),
-    ("CL_PROGRAM_BUILD_OPTIONS", 0x1182),
-    ("CL_PROGRAM_BUILD_LOG", 0x1183),
-    ("CL_PROGRAM_BINARY_TYPE", 0x1184),
-    ("CL_PROGRAM_BUILD_GLOBAL_VARIABLE_TOTAL_SIZE", 0x1185),
-] };
+static NAMES: crate::Names = crate::Names {
+    c_type: "cl_program_build_info",
+    is_flags: false,
+    entries: &[
+        ("CL_PROGRAM_BUILD_STATUS", 0x1181),
+        ("CL_PROGRAM_BUILD_OPTIONS", 0x1182),
+        ("CL_PROGRAM_BUILD_LOG", 0x1183),
+        ("CL_PROGRAM_BINARY_TYPE", 0x1184),
+        ("CL_PROGRAM_BUILD_GLOBAL_VARIABLE_TOTAL_SIZE", 0x1185),
+    ],
+};
 
 pub(crate) mod raw {
     use crate::sys::types::*;
-
-    /// [OpenCL 1.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_PROGRAM_BUILD_STATUS)
+    /// Whether the last build, compilation or link succeeded, failed, is still going on, or never began. [OpenCL 1.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_PROGRAM_BUILD_STATUS)
     pub const CL_PROGRAM_BUILD_STATUS: cl_program_build_info = 0x1181;
-    /// [OpenCL 1.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_PROGRAM_BUILD_OPTIONS)
+    /// The options of the last build, compilation or link. It is empty if there was none. [OpenCL 1.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_PROGRAM_BUILD_OPTIONS)
     pub const CL_PROGRAM_BUILD_OPTIONS: cl_program_build_info = 0x1182;
-    /// [OpenCL 1.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_PROGRAM_BUILD_LOG)
+    /// The errors and warnings of the last build, compilation or link. It is empty if there was none. [OpenCL 1.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_PROGRAM_BUILD_LOG)
     pub const CL_PROGRAM_BUILD_LOG: cl_program_build_info = 0x1183;
-    /// [OpenCL 1.2](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_PROGRAM_BINARY_TYPE)
+    /// Whether the device's binary is a compiled object, a library, an executable, or not there. [OpenCL 1.2](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_PROGRAM_BINARY_TYPE)
     #[cfg(feature = "CL_VERSION_1_2")]
     pub const CL_PROGRAM_BINARY_TYPE: cl_program_build_info = 0x1184;
-    /// [OpenCL 2.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_PROGRAM_BUILD_GLOBAL_VARIABLE_TOTAL_SIZE)
+    /// The bytes that the program's global variables take together. [OpenCL 2.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_PROGRAM_BUILD_GLOBAL_VARIABLE_TOTAL_SIZE)
     #[cfg(feature = "CL_VERSION_2_0")]
     pub const CL_PROGRAM_BUILD_GLOBAL_VARIABLE_TOTAL_SIZE: cl_program_build_info = 0x1185;
 }

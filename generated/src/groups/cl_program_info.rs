@@ -3,101 +3,119 @@
 
 enumeration! {
     /// A value of `cl_program_info`. Values that the headers do not name are kept as they are.
-    ProgramInfo(crate::sys::cl_program_info)
+    #[doc(alias = "cl_program_info")]
+    pub struct ProgramInfo(pub crate::sys::cl_program_info);
 }
 
 impl ProgramInfo {
-    /// `CL_PROGRAM_REFERENCE_COUNT`: [OpenCL 1.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_PROGRAM_REFERENCE_COUNT)
+    /// `CL_PROGRAM_REFERENCE_COUNT`: How many references it has. This is for finding leaks: another thread may change it at once. [OpenCL 1.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_PROGRAM_REFERENCE_COUNT)
+    #[doc(alias = "CL_PROGRAM_REFERENCE_COUNT")]
     pub const REFERENCE_COUNT: Self = Self(0x1160);
-    /// `CL_PROGRAM_CONTEXT`: [OpenCL 1.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_PROGRAM_CONTEXT)
+    /// `CL_PROGRAM_CONTEXT`: The context that it belongs to. [OpenCL 1.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_PROGRAM_CONTEXT)
+    #[doc(alias = "CL_PROGRAM_CONTEXT")]
     pub const CONTEXT: Self = Self(0x1161);
-    /// `CL_PROGRAM_NUM_DEVICES`: [OpenCL 1.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_PROGRAM_NUM_DEVICES)
+    /// `CL_PROGRAM_NUM_DEVICES`: How many devices it is for. [OpenCL 1.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_PROGRAM_NUM_DEVICES)
+    #[doc(alias = "CL_PROGRAM_NUM_DEVICES")]
     pub const NUM_DEVICES: Self = Self(0x1162);
-    /// `CL_PROGRAM_DEVICES`: [OpenCL 1.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_PROGRAM_DEVICES)
+    /// `CL_PROGRAM_DEVICES`: The devices that it is for, in the order of its binaries. [OpenCL 1.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_PROGRAM_DEVICES)
+    #[doc(alias = "CL_PROGRAM_DEVICES")]
     pub const DEVICES: Self = Self(0x1163);
-    /// `CL_PROGRAM_SOURCE`: [OpenCL 1.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_PROGRAM_SOURCE)
+    /// `CL_PROGRAM_SOURCE`: Its source as one string. That may be empty if it was not made from source. [OpenCL 1.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_PROGRAM_SOURCE)
+    #[doc(alias = "CL_PROGRAM_SOURCE")]
     pub const SOURCE: Self = Self(0x1164);
-    /// `CL_PROGRAM_BINARY_SIZES`: [OpenCL 1.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_PROGRAM_BINARY_SIZES)
+    /// `CL_PROGRAM_BINARY_SIZES`: The size in bytes of its binary for each device, or 0 where there is none. [OpenCL 1.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_PROGRAM_BINARY_SIZES)
+    #[doc(alias = "CL_PROGRAM_BINARY_SIZES")]
     pub const BINARY_SIZES: Self = Self(0x1165);
-    /// `CL_PROGRAM_BINARIES`: [OpenCL 1.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_PROGRAM_BINARIES)
+    /// `CL_PROGRAM_BINARIES`: Its binary for each device. The caller passes a pointer to room for each, or null to skip one. [OpenCL 1.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_PROGRAM_BINARIES)
+    #[doc(alias = "CL_PROGRAM_BINARIES")]
     pub const BINARIES: Self = Self(0x1166);
-    /// `CL_PROGRAM_NUM_KERNELS`: [OpenCL 1.2](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_PROGRAM_NUM_KERNELS)
+    /// `CL_PROGRAM_NUM_KERNELS`: How many kernels it has, once it is built. [OpenCL 1.2](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_PROGRAM_NUM_KERNELS)
+    #[doc(alias = "CL_PROGRAM_NUM_KERNELS")]
     #[cfg(feature = "CL_VERSION_1_2")]
     pub const NUM_KERNELS: Self = Self(0x1167);
-    /// `CL_PROGRAM_KERNEL_NAMES`: [OpenCL 1.2](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_PROGRAM_KERNEL_NAMES)
+    /// `CL_PROGRAM_KERNEL_NAMES`: The names of its kernels with semicolons between, once it is built. [OpenCL 1.2](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_PROGRAM_KERNEL_NAMES)
+    #[doc(alias = "CL_PROGRAM_KERNEL_NAMES")]
     #[cfg(feature = "CL_VERSION_1_2")]
     pub const KERNEL_NAMES: Self = Self(0x1168);
-    /// `CL_PROGRAM_IL`: [OpenCL 2.1](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_PROGRAM_IL)
+    /// `CL_PROGRAM_IL`: The module that it was made from, or nothing. [OpenCL 2.1](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_PROGRAM_IL)
+    #[doc(alias = "CL_PROGRAM_IL")]
     #[cfg(feature = "CL_VERSION_2_1")]
     pub const IL: Self = Self(0x1169);
-    /// `CL_PROGRAM_SCOPE_GLOBAL_CTORS_PRESENT`: [OpenCL 2.2](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_PROGRAM_SCOPE_GLOBAL_CTORS_PRESENT)
+    /// `CL_PROGRAM_SCOPE_GLOBAL_CTORS_PRESENT`: Whether constructors run before its first kernel. OpenCL 3.0 deprecated it. [OpenCL 2.2](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_PROGRAM_SCOPE_GLOBAL_CTORS_PRESENT)
+    #[doc(alias = "CL_PROGRAM_SCOPE_GLOBAL_CTORS_PRESENT")]
     #[cfg(feature = "CL_VERSION_2_2")]
     pub const SCOPE_GLOBAL_CTORS_PRESENT: Self = Self(0x116A);
-    /// `CL_PROGRAM_SCOPE_GLOBAL_DTORS_PRESENT`: [OpenCL 2.2](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_PROGRAM_SCOPE_GLOBAL_DTORS_PRESENT)
+    /// `CL_PROGRAM_SCOPE_GLOBAL_DTORS_PRESENT`: Whether destructors run when it is freed. OpenCL 3.0 deprecated it. [OpenCL 2.2](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_PROGRAM_SCOPE_GLOBAL_DTORS_PRESENT)
+    #[doc(alias = "CL_PROGRAM_SCOPE_GLOBAL_DTORS_PRESENT")]
     #[cfg(feature = "CL_VERSION_2_2")]
     pub const SCOPE_GLOBAL_DTORS_PRESENT: Self = Self(0x116B);
     /// `CL_PROGRAM_NUM_HOST_PIPES_INTEL`: [cl_intel_program_scope_host_pipe](https://registry.khronos.org/OpenCL/#extspecs)
+    #[doc(alias = "CL_PROGRAM_NUM_HOST_PIPES_INTEL")]
     pub const NUM_HOST_PIPES_INTEL: Self = Self(0x4216);
     /// `CL_PROGRAM_HOST_PIPE_NAMES_INTEL`: [cl_intel_program_scope_host_pipe](https://registry.khronos.org/OpenCL/#extspecs)
+    #[doc(alias = "CL_PROGRAM_HOST_PIPE_NAMES_INTEL")]
     pub const HOST_PIPE_NAMES_INTEL: Self = Self(0x4217);
-    /// `CL_PROGRAM_IL_KHR`: [cl_khr_il_program](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_PROGRAM_IL_KHR)
+    /// `CL_PROGRAM_IL_KHR`: The module that it was made from, or nothing. [cl_khr_il_program](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_PROGRAM_IL_KHR)
+    #[doc(alias = "CL_PROGRAM_IL_KHR")]
     pub const IL_KHR: Self = Self(0x1169);
-
     /// Every name, with its value.
     pub const NAMES: &'static crate::Names = &NAMES;
 }
 
-static NAMES: crate::Names = crate::Names { c_type: "cl_program_info", is_flags: false, entries: &[
-    ("CL_PROGRAM_REFERENCE_COUNT", 0x1160),
-    ("CL_PROGRAM_CONTEXT", 0x1161),
-    ("CL_PROGRAM_NUM_DEVICES", 0x1162),
-    ("CL_PROGRAM_DEVICES", 0x1163),
-    ("CL_PROGRAM_SOURCE", 0x1164),
-    ("CL_PROGRAM_BINARY_SIZES", 0x1165),
-    ("CL_PROGRAM_BINARIES", 0x1166),
-    ("CL_PROGRAM_NUM_KERNELS", 0x1167),
-    ("CL_PROGRAM_KERNEL_NAMES", 0x1168),
-    ("CL_PROGRAM_IL", 0x1169),
-    ("CL_PROGRAM_SCOPE_GLOBAL_CTORS_PRESENT", 0x116A),
-    ("CL_PROGRAM_SCOPE_GLOBAL_DTORS_PRESENT", 0x116B),
-    ("CL_PROGRAM_NUM_HOST_PIPES_INTEL", 0x4216),
-    ("CL_PROGRAM_HOST_PIPE_NAMES_INTEL", 0x4217),
-    ("CL_PROGRAM_IL_KHR", 0x1169),
-] };
+static NAMES: crate::Names = crate::Names {
+    c_type: "cl_program_info",
+    is_flags: false,
+    entries: &[
+        ("CL_PROGRAM_REFERENCE_COUNT", 0x1160),
+        ("CL_PROGRAM_CONTEXT", 0x1161),
+        ("CL_PROGRAM_NUM_DEVICES", 0x1162),
+        ("CL_PROGRAM_DEVICES", 0x1163),
+        ("CL_PROGRAM_SOURCE", 0x1164),
+        ("CL_PROGRAM_BINARY_SIZES", 0x1165),
+        ("CL_PROGRAM_BINARIES", 0x1166),
+        ("CL_PROGRAM_NUM_KERNELS", 0x1167),
+        ("CL_PROGRAM_KERNEL_NAMES", 0x1168),
+        ("CL_PROGRAM_IL", 0x1169),
+        ("CL_PROGRAM_SCOPE_GLOBAL_CTORS_PRESENT", 0x116A),
+        ("CL_PROGRAM_SCOPE_GLOBAL_DTORS_PRESENT", 0x116B),
+        ("CL_PROGRAM_NUM_HOST_PIPES_INTEL", 0x4216),
+        ("CL_PROGRAM_HOST_PIPE_NAMES_INTEL", 0x4217),
+        ("CL_PROGRAM_IL_KHR", 0x1169),
+    ],
+};
 
 pub(crate) mod raw {
     use crate::sys::types::*;
-
-    /// [OpenCL 1.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_PROGRAM_REFERENCE_COUNT)
+    /// How many references it has. This is for finding leaks: another thread may change it at once. [OpenCL 1.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_PROGRAM_REFERENCE_COUNT)
     pub const CL_PROGRAM_REFERENCE_COUNT: cl_program_info = 0x1160;
-    /// [OpenCL 1.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_PROGRAM_CONTEXT)
+    /// The context that it belongs to. [OpenCL 1.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_PROGRAM_CONTEXT)
     pub const CL_PROGRAM_CONTEXT: cl_program_info = 0x1161;
-    /// [OpenCL 1.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_PROGRAM_NUM_DEVICES)
+    /// How many devices it is for. [OpenCL 1.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_PROGRAM_NUM_DEVICES)
     pub const CL_PROGRAM_NUM_DEVICES: cl_program_info = 0x1162;
-    /// [OpenCL 1.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_PROGRAM_DEVICES)
+    /// The devices that it is for, in the order of its binaries. [OpenCL 1.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_PROGRAM_DEVICES)
     pub const CL_PROGRAM_DEVICES: cl_program_info = 0x1163;
-    /// [OpenCL 1.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_PROGRAM_SOURCE)
+    /// Its source as one string. That may be empty if it was not made from source. [OpenCL 1.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_PROGRAM_SOURCE)
     pub const CL_PROGRAM_SOURCE: cl_program_info = 0x1164;
-    /// [OpenCL 1.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_PROGRAM_BINARY_SIZES)
+    /// The size in bytes of its binary for each device, or 0 where there is none. [OpenCL 1.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_PROGRAM_BINARY_SIZES)
     pub const CL_PROGRAM_BINARY_SIZES: cl_program_info = 0x1165;
-    /// [OpenCL 1.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_PROGRAM_BINARIES)
+    /// Its binary for each device. The caller passes a pointer to room for each, or null to skip one. [OpenCL 1.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_PROGRAM_BINARIES)
     pub const CL_PROGRAM_BINARIES: cl_program_info = 0x1166;
-    /// [OpenCL 1.2](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_PROGRAM_NUM_KERNELS)
+    /// How many kernels it has, once it is built. [OpenCL 1.2](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_PROGRAM_NUM_KERNELS)
     #[cfg(feature = "CL_VERSION_1_2")]
     pub const CL_PROGRAM_NUM_KERNELS: cl_program_info = 0x1167;
-    /// [OpenCL 1.2](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_PROGRAM_KERNEL_NAMES)
+    /// The names of its kernels with semicolons between, once it is built. [OpenCL 1.2](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_PROGRAM_KERNEL_NAMES)
     #[cfg(feature = "CL_VERSION_1_2")]
     pub const CL_PROGRAM_KERNEL_NAMES: cl_program_info = 0x1168;
-    /// [OpenCL 2.1](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_PROGRAM_IL)
+    /// The module that it was made from, or nothing. [OpenCL 2.1](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_PROGRAM_IL)
     #[cfg(feature = "CL_VERSION_2_1")]
     pub const CL_PROGRAM_IL: cl_program_info = 0x1169;
-    /// [OpenCL 2.2](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_PROGRAM_SCOPE_GLOBAL_CTORS_PRESENT)
+    /// Whether constructors run before its first kernel. OpenCL 3.0 deprecated it. [OpenCL 2.2](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_PROGRAM_SCOPE_GLOBAL_CTORS_PRESENT)
     #[cfg(feature = "CL_VERSION_2_2")]
     pub const CL_PROGRAM_SCOPE_GLOBAL_CTORS_PRESENT: cl_program_info = 0x116A;
-    /// [OpenCL 2.2](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_PROGRAM_SCOPE_GLOBAL_DTORS_PRESENT)
+    /// Whether destructors run when it is freed. OpenCL 3.0 deprecated it. [OpenCL 2.2](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_PROGRAM_SCOPE_GLOBAL_DTORS_PRESENT)
     #[cfg(feature = "CL_VERSION_2_2")]
     pub const CL_PROGRAM_SCOPE_GLOBAL_DTORS_PRESENT: cl_program_info = 0x116B;
-    /// [cl_khr_il_program](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_PROGRAM_IL_KHR)
+    /// The module that it was made from, or nothing. [cl_khr_il_program](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_PROGRAM_IL_KHR)
     pub const CL_PROGRAM_IL_KHR: cl_program_info = 0x1169;
     /// [cl_intel_program_scope_host_pipe](https://registry.khronos.org/OpenCL/#extspecs)
     pub const CL_PROGRAM_NUM_HOST_PIPES_INTEL: cl_program_info = 0x4216;

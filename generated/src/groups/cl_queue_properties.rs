@@ -3,45 +3,65 @@
 
 enumeration! {
     /// A value of `cl_queue_properties`. Values that the headers do not name are kept as they are.
-    QueueProperties(crate::sys::cl_queue_properties)
+    #[doc(alias = "cl_queue_properties")]
+    pub struct QueueProperties(pub crate::sys::cl_queue_properties);
 }
 
 impl QueueProperties {
+    /// `CL_QUEUE_PROPERTIES`: The queue's flags, such as whether it times commands or runs them out of order. [OpenCL 1.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_QUEUE_PROPERTIES)
+    #[doc(alias = "CL_QUEUE_PROPERTIES")]
+    pub const QUEUE_PROPERTIES: Self = Self(0x1093);
+    /// `CL_QUEUE_SIZE`: The size of an on-device queue, in bytes. [OpenCL 2.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_QUEUE_SIZE)
+    #[doc(alias = "CL_QUEUE_SIZE")]
+    #[cfg(feature = "CL_VERSION_2_0")]
+    pub const SIZE: Self = Self(0x1094);
     /// `CL_QUEUE_PRIORITY_KHR`: [cl_khr_priority_hints](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_QUEUE_PRIORITY_KHR)
+    #[doc(alias = "CL_QUEUE_PRIORITY_KHR")]
     pub const PRIORITY_KHR: Self = Self(0x1096);
     /// `CL_QUEUE_THROTTLE_KHR`: [cl_khr_throttle_hints](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_QUEUE_THROTTLE_KHR)
+    #[doc(alias = "CL_QUEUE_THROTTLE_KHR")]
     pub const THROTTLE_KHR: Self = Self(0x1097);
     /// `CL_QUEUE_JOB_SLOT_ARM`: [cl_arm_job_slot_selection](https://registry.khronos.org/OpenCL/#extspecs)
+    #[doc(alias = "CL_QUEUE_JOB_SLOT_ARM")]
     pub const JOB_SLOT_ARM: Self = Self(0x41E1);
     /// `CL_QUEUE_KERNEL_BATCHING_ARM`: [cl_arm_scheduling_controls](https://registry.khronos.org/OpenCL/#extspecs)
+    #[doc(alias = "CL_QUEUE_KERNEL_BATCHING_ARM")]
     pub const KERNEL_BATCHING_ARM: Self = Self(0x41E7);
     /// `CL_QUEUE_DEFERRED_FLUSH_ARM`: [cl_arm_scheduling_controls](https://registry.khronos.org/OpenCL/#extspecs)
+    #[doc(alias = "CL_QUEUE_DEFERRED_FLUSH_ARM")]
     pub const DEFERRED_FLUSH_ARM: Self = Self(0x41EC);
     /// `CL_QUEUE_COMPUTE_UNIT_LIMIT_ARM`: [cl_arm_scheduling_controls](https://registry.khronos.org/OpenCL/#extspecs)
+    #[doc(alias = "CL_QUEUE_COMPUTE_UNIT_LIMIT_ARM")]
     pub const COMPUTE_UNIT_LIMIT_ARM: Self = Self(0x41F3);
     /// `CL_QUEUE_FAMILY_INTEL`: [cl_intel_command_queue_families](https://registry.khronos.org/OpenCL/#extspecs)
+    #[doc(alias = "CL_QUEUE_FAMILY_INTEL")]
     pub const FAMILY_INTEL: Self = Self(0x418C);
     /// `CL_QUEUE_INDEX_INTEL`: [cl_intel_command_queue_families](https://registry.khronos.org/OpenCL/#extspecs)
+    #[doc(alias = "CL_QUEUE_INDEX_INTEL")]
     pub const INDEX_INTEL: Self = Self(0x418D);
-
     /// Every name, with its value.
     pub const NAMES: &'static crate::Names = &NAMES;
 }
 
-static NAMES: crate::Names = crate::Names { c_type: "cl_queue_properties", is_flags: false, entries: &[
-    ("CL_QUEUE_PRIORITY_KHR", 0x1096),
-    ("CL_QUEUE_THROTTLE_KHR", 0x1097),
-    ("CL_QUEUE_JOB_SLOT_ARM", 0x41E1),
-    ("CL_QUEUE_KERNEL_BATCHING_ARM", 0x41E7),
-    ("CL_QUEUE_DEFERRED_FLUSH_ARM", 0x41EC),
-    ("CL_QUEUE_COMPUTE_UNIT_LIMIT_ARM", 0x41F3),
-    ("CL_QUEUE_FAMILY_INTEL", 0x418C),
-    ("CL_QUEUE_INDEX_INTEL", 0x418D),
-] };
+static NAMES: crate::Names = crate::Names {
+    c_type: "cl_queue_properties",
+    is_flags: false,
+    entries: &[
+        ("CL_QUEUE_PROPERTIES", 0x1093),
+        ("CL_QUEUE_SIZE", 0x1094),
+        ("CL_QUEUE_PRIORITY_KHR", 0x1096),
+        ("CL_QUEUE_THROTTLE_KHR", 0x1097),
+        ("CL_QUEUE_JOB_SLOT_ARM", 0x41E1),
+        ("CL_QUEUE_KERNEL_BATCHING_ARM", 0x41E7),
+        ("CL_QUEUE_DEFERRED_FLUSH_ARM", 0x41EC),
+        ("CL_QUEUE_COMPUTE_UNIT_LIMIT_ARM", 0x41F3),
+        ("CL_QUEUE_FAMILY_INTEL", 0x418C),
+        ("CL_QUEUE_INDEX_INTEL", 0x418D),
+    ],
+};
 
 pub(crate) mod raw {
     use crate::sys::types::*;
-
     /// [cl_khr_priority_hints](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_QUEUE_PRIORITY_KHR)
     pub const CL_QUEUE_PRIORITY_KHR: cl_queue_properties = 0x1096;
     /// [cl_khr_throttle_hints](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_QUEUE_THROTTLE_KHR)

@@ -3,30 +3,36 @@
 
 enumeration! {
     /// A value of `cl_queue_throttle_khr`. Values that the headers do not name are kept as they are.
-    QueueThrottleKhr(crate::sys::cl_queue_throttle_khr)
+    #[doc(alias = "cl_queue_throttle_khr")]
+    pub struct QueueThrottleKhr(pub crate::sys::cl_queue_throttle_khr);
 }
 
 impl QueueThrottleKhr {
     /// `CL_QUEUE_THROTTLE_HIGH_KHR`: [cl_khr_throttle_hints](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_QUEUE_THROTTLE_HIGH_KHR)
+    #[doc(alias = "CL_QUEUE_THROTTLE_HIGH_KHR")]
     pub const HIGH_KHR: Self = Self(1);
     /// `CL_QUEUE_THROTTLE_MED_KHR`: [cl_khr_throttle_hints](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_QUEUE_THROTTLE_MED_KHR)
+    #[doc(alias = "CL_QUEUE_THROTTLE_MED_KHR")]
     pub const MED_KHR: Self = Self(2);
     /// `CL_QUEUE_THROTTLE_LOW_KHR`: [cl_khr_throttle_hints](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_QUEUE_THROTTLE_LOW_KHR)
+    #[doc(alias = "CL_QUEUE_THROTTLE_LOW_KHR")]
     pub const LOW_KHR: Self = Self(4);
-
     /// Every name, with its value.
     pub const NAMES: &'static crate::Names = &NAMES;
 }
 
-static NAMES: crate::Names = crate::Names { c_type: "cl_queue_throttle_khr", is_flags: false, entries: &[
-    ("CL_QUEUE_THROTTLE_HIGH_KHR", 1),
-    ("CL_QUEUE_THROTTLE_MED_KHR", 2),
-    ("CL_QUEUE_THROTTLE_LOW_KHR", 4),
-] };
+static NAMES: crate::Names = crate::Names {
+    c_type: "cl_queue_throttle_khr",
+    is_flags: false,
+    entries: &[
+        ("CL_QUEUE_THROTTLE_HIGH_KHR", 1),
+        ("CL_QUEUE_THROTTLE_MED_KHR", 2),
+        ("CL_QUEUE_THROTTLE_LOW_KHR", 4),
+    ],
+};
 
 pub(crate) mod raw {
     use crate::sys::types::*;
-
     /// [cl_khr_throttle_hints](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_QUEUE_THROTTLE_HIGH_KHR)
     pub const CL_QUEUE_THROTTLE_HIGH_KHR: cl_queue_throttle_khr = 1;
     /// [cl_khr_throttle_hints](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_QUEUE_THROTTLE_MED_KHR)

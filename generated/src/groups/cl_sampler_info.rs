@@ -3,72 +3,84 @@
 
 enumeration! {
     /// A value of `cl_sampler_info`. Values that the headers do not name are kept as they are.
-    SamplerInfo(crate::sys::cl_sampler_info)
+    #[doc(alias = "cl_sampler_info")]
+    pub struct SamplerInfo(pub crate::sys::cl_sampler_info);
 }
 
 impl SamplerInfo {
-    /// `CL_SAMPLER_REFERENCE_COUNT`: [OpenCL 1.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_SAMPLER_REFERENCE_COUNT)
+    /// `CL_SAMPLER_REFERENCE_COUNT`: How many references it has. This is for finding leaks: another thread may change it at once. [OpenCL 1.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_SAMPLER_REFERENCE_COUNT)
+    #[doc(alias = "CL_SAMPLER_REFERENCE_COUNT")]
     pub const REFERENCE_COUNT: Self = Self(0x1150);
-    /// `CL_SAMPLER_CONTEXT`: [OpenCL 1.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_SAMPLER_CONTEXT)
+    /// `CL_SAMPLER_CONTEXT`: The context that it belongs to. [OpenCL 1.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_SAMPLER_CONTEXT)
+    #[doc(alias = "CL_SAMPLER_CONTEXT")]
     pub const CONTEXT: Self = Self(0x1151);
-    /// `CL_SAMPLER_NORMALIZED_COORDS`: [OpenCL 1.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_SAMPLER_NORMALIZED_COORDS)
+    /// `CL_SAMPLER_NORMALIZED_COORDS`: Whether coordinates run from 0 to 1, rather than count pixels. [OpenCL 1.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_SAMPLER_NORMALIZED_COORDS)
+    #[doc(alias = "CL_SAMPLER_NORMALIZED_COORDS")]
     pub const NORMALIZED_COORDS: Self = Self(0x1152);
-    /// `CL_SAMPLER_ADDRESSING_MODE`: [OpenCL 1.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_SAMPLER_ADDRESSING_MODE)
+    /// `CL_SAMPLER_ADDRESSING_MODE`: What a read outside the image gives. [OpenCL 1.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_SAMPLER_ADDRESSING_MODE)
+    #[doc(alias = "CL_SAMPLER_ADDRESSING_MODE")]
     pub const ADDRESSING_MODE: Self = Self(0x1153);
-    /// `CL_SAMPLER_FILTER_MODE`: [OpenCL 1.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_SAMPLER_FILTER_MODE)
+    /// `CL_SAMPLER_FILTER_MODE`: Whether a read takes the nearest pixel or interpolates. [OpenCL 1.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_SAMPLER_FILTER_MODE)
+    #[doc(alias = "CL_SAMPLER_FILTER_MODE")]
     pub const FILTER_MODE: Self = Self(0x1154);
-    /// `CL_SAMPLER_MIP_FILTER_MODE`: [OpenCL 2.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_SAMPLER_MIP_FILTER_MODE)
+    /// `CL_SAMPLER_MIP_FILTER_MODE`: Whether a read takes the nearest mipmap level or blends two. [OpenCL 2.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_SAMPLER_MIP_FILTER_MODE)
+    #[doc(alias = "CL_SAMPLER_MIP_FILTER_MODE")]
     #[cfg(feature = "CL_VERSION_2_0")]
     pub const MIP_FILTER_MODE: Self = Self(0x1155);
-    /// `CL_SAMPLER_LOD_MIN`: [OpenCL 2.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_SAMPLER_LOD_MIN)
+    /// `CL_SAMPLER_LOD_MIN`: The lowest level of detail that a read uses. [OpenCL 2.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_SAMPLER_LOD_MIN)
+    #[doc(alias = "CL_SAMPLER_LOD_MIN")]
     #[cfg(feature = "CL_VERSION_2_0")]
     pub const LOD_MIN: Self = Self(0x1156);
-    /// `CL_SAMPLER_LOD_MAX`: [OpenCL 2.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_SAMPLER_LOD_MAX)
+    /// `CL_SAMPLER_LOD_MAX`: The highest level of detail that a read uses. [OpenCL 2.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_SAMPLER_LOD_MAX)
+    #[doc(alias = "CL_SAMPLER_LOD_MAX")]
     #[cfg(feature = "CL_VERSION_2_0")]
     pub const LOD_MAX: Self = Self(0x1157);
-    /// `CL_SAMPLER_PROPERTIES`: [OpenCL 3.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_SAMPLER_PROPERTIES)
+    /// `CL_SAMPLER_PROPERTIES`: The property list that it was made with, which is empty if there was none. [OpenCL 3.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_SAMPLER_PROPERTIES)
+    #[doc(alias = "CL_SAMPLER_PROPERTIES")]
     #[cfg(feature = "CL_VERSION_3_0")]
     pub const PROPERTIES: Self = Self(0x1158);
-
     /// Every name, with its value.
     pub const NAMES: &'static crate::Names = &NAMES;
 }
 
-static NAMES: crate::Names = crate::Names { c_type: "cl_sampler_info", is_flags: false, entries: &[
-    ("CL_SAMPLER_REFERENCE_COUNT", 0x1150),
-    ("CL_SAMPLER_CONTEXT", 0x1151),
-    ("CL_SAMPLER_NORMALIZED_COORDS", 0x1152),
-    ("CL_SAMPLER_ADDRESSING_MODE", 0x1153),
-    ("CL_SAMPLER_FILTER_MODE", 0x1154),
-    ("CL_SAMPLER_MIP_FILTER_MODE", 0x1155),
-    ("CL_SAMPLER_LOD_MIN", 0x1156),
-    ("CL_SAMPLER_LOD_MAX", 0x1157),
-    ("CL_SAMPLER_PROPERTIES", 0x1158),
-] };
+static NAMES: crate::Names = crate::Names {
+    c_type: "cl_sampler_info",
+    is_flags: false,
+    entries: &[
+        ("CL_SAMPLER_REFERENCE_COUNT", 0x1150),
+        ("CL_SAMPLER_CONTEXT", 0x1151),
+        ("CL_SAMPLER_NORMALIZED_COORDS", 0x1152),
+        ("CL_SAMPLER_ADDRESSING_MODE", 0x1153),
+        ("CL_SAMPLER_FILTER_MODE", 0x1154),
+        ("CL_SAMPLER_MIP_FILTER_MODE", 0x1155),
+        ("CL_SAMPLER_LOD_MIN", 0x1156),
+        ("CL_SAMPLER_LOD_MAX", 0x1157),
+        ("CL_SAMPLER_PROPERTIES", 0x1158),
+    ],
+};
 
 pub(crate) mod raw {
     use crate::sys::types::*;
-
-    /// [OpenCL 1.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_SAMPLER_REFERENCE_COUNT)
+    /// How many references it has. This is for finding leaks: another thread may change it at once. [OpenCL 1.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_SAMPLER_REFERENCE_COUNT)
     pub const CL_SAMPLER_REFERENCE_COUNT: cl_sampler_info = 0x1150;
-    /// [OpenCL 1.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_SAMPLER_CONTEXT)
+    /// The context that it belongs to. [OpenCL 1.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_SAMPLER_CONTEXT)
     pub const CL_SAMPLER_CONTEXT: cl_sampler_info = 0x1151;
-    /// [OpenCL 1.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_SAMPLER_NORMALIZED_COORDS)
+    /// Whether coordinates run from 0 to 1, rather than count pixels. [OpenCL 1.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_SAMPLER_NORMALIZED_COORDS)
     pub const CL_SAMPLER_NORMALIZED_COORDS: cl_sampler_info = 0x1152;
-    /// [OpenCL 1.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_SAMPLER_ADDRESSING_MODE)
+    /// What a read outside the image gives. [OpenCL 1.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_SAMPLER_ADDRESSING_MODE)
     pub const CL_SAMPLER_ADDRESSING_MODE: cl_sampler_info = 0x1153;
-    /// [OpenCL 1.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_SAMPLER_FILTER_MODE)
+    /// Whether a read takes the nearest pixel or interpolates. [OpenCL 1.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_SAMPLER_FILTER_MODE)
     pub const CL_SAMPLER_FILTER_MODE: cl_sampler_info = 0x1154;
-    /// [OpenCL 2.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_SAMPLER_MIP_FILTER_MODE)
+    /// Whether a read takes the nearest mipmap level or blends two. [OpenCL 2.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_SAMPLER_MIP_FILTER_MODE)
     #[cfg(feature = "CL_VERSION_2_0")]
     pub const CL_SAMPLER_MIP_FILTER_MODE: cl_sampler_info = 0x1155;
-    /// [OpenCL 2.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_SAMPLER_LOD_MIN)
+    /// The lowest level of detail that a read uses. [OpenCL 2.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_SAMPLER_LOD_MIN)
     #[cfg(feature = "CL_VERSION_2_0")]
     pub const CL_SAMPLER_LOD_MIN: cl_sampler_info = 0x1156;
-    /// [OpenCL 2.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_SAMPLER_LOD_MAX)
+    /// The highest level of detail that a read uses. [OpenCL 2.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_SAMPLER_LOD_MAX)
     #[cfg(feature = "CL_VERSION_2_0")]
     pub const CL_SAMPLER_LOD_MAX: cl_sampler_info = 0x1157;
-    /// [OpenCL 3.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_SAMPLER_PROPERTIES)
+    /// The property list that it was made with, which is empty if there was none. [OpenCL 3.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_SAMPLER_PROPERTIES)
     #[cfg(feature = "CL_VERSION_3_0")]
     pub const CL_SAMPLER_PROPERTIES: cl_sampler_info = 0x1158;
 }

@@ -3,34 +3,67 @@
 
 enumeration! {
     /// A value of `cl_sampler_properties`. Values that the headers do not name are kept as they are.
-    SamplerProperties(crate::sys::cl_sampler_properties)
+    #[doc(alias = "cl_sampler_properties")]
+    pub struct SamplerProperties(pub crate::sys::cl_sampler_properties);
 }
 
 impl SamplerProperties {
-    /// `CL_SAMPLER_MIP_FILTER_MODE_KHR`: [cl_khr_mipmap_image](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_SAMPLER_MIP_FILTER_MODE_KHR)
+    /// `CL_SAMPLER_NORMALIZED_COORDS`: Whether coordinates run from 0 to 1, rather than count pixels. [OpenCL 1.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_SAMPLER_NORMALIZED_COORDS)
+    #[doc(alias = "CL_SAMPLER_NORMALIZED_COORDS")]
+    pub const NORMALIZED_COORDS: Self = Self(0x1152);
+    /// `CL_SAMPLER_ADDRESSING_MODE`: What a read outside the image gives. [OpenCL 1.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_SAMPLER_ADDRESSING_MODE)
+    #[doc(alias = "CL_SAMPLER_ADDRESSING_MODE")]
+    pub const ADDRESSING_MODE: Self = Self(0x1153);
+    /// `CL_SAMPLER_FILTER_MODE`: Whether a read takes the nearest pixel or interpolates. [OpenCL 1.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_SAMPLER_FILTER_MODE)
+    #[doc(alias = "CL_SAMPLER_FILTER_MODE")]
+    pub const FILTER_MODE: Self = Self(0x1154);
+    /// `CL_SAMPLER_MIP_FILTER_MODE`: Whether a read takes the nearest mipmap level or blends two. [OpenCL 2.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_SAMPLER_MIP_FILTER_MODE)
+    #[doc(alias = "CL_SAMPLER_MIP_FILTER_MODE")]
+    #[cfg(feature = "CL_VERSION_2_0")]
+    pub const MIP_FILTER_MODE: Self = Self(0x1155);
+    /// `CL_SAMPLER_LOD_MIN`: The lowest level of detail that a read uses. [OpenCL 2.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_SAMPLER_LOD_MIN)
+    #[doc(alias = "CL_SAMPLER_LOD_MIN")]
+    #[cfg(feature = "CL_VERSION_2_0")]
+    pub const LOD_MIN: Self = Self(0x1156);
+    /// `CL_SAMPLER_LOD_MAX`: The highest level of detail that a read uses. [OpenCL 2.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_SAMPLER_LOD_MAX)
+    #[doc(alias = "CL_SAMPLER_LOD_MAX")]
+    #[cfg(feature = "CL_VERSION_2_0")]
+    pub const LOD_MAX: Self = Self(0x1157);
+    /// `CL_SAMPLER_MIP_FILTER_MODE_KHR`: Whether a read takes the nearest mipmap level or blends two. [cl_khr_mipmap_image](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_SAMPLER_MIP_FILTER_MODE_KHR)
+    #[doc(alias = "CL_SAMPLER_MIP_FILTER_MODE_KHR")]
     pub const MIP_FILTER_MODE_KHR: Self = Self(0x1155);
-    /// `CL_SAMPLER_LOD_MIN_KHR`: [cl_khr_mipmap_image](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_SAMPLER_LOD_MIN_KHR)
+    /// `CL_SAMPLER_LOD_MIN_KHR`: The lowest level of detail that a read uses. [cl_khr_mipmap_image](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_SAMPLER_LOD_MIN_KHR)
+    #[doc(alias = "CL_SAMPLER_LOD_MIN_KHR")]
     pub const LOD_MIN_KHR: Self = Self(0x1156);
-    /// `CL_SAMPLER_LOD_MAX_KHR`: [cl_khr_mipmap_image](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_SAMPLER_LOD_MAX_KHR)
+    /// `CL_SAMPLER_LOD_MAX_KHR`: The highest level of detail that a read uses. [cl_khr_mipmap_image](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_SAMPLER_LOD_MAX_KHR)
+    #[doc(alias = "CL_SAMPLER_LOD_MAX_KHR")]
     pub const LOD_MAX_KHR: Self = Self(0x1157);
-
     /// Every name, with its value.
     pub const NAMES: &'static crate::Names = &NAMES;
 }
 
-static NAMES: crate::Names = crate::Names { c_type: "cl_sampler_properties", is_flags: false, entries: &[
-    ("CL_SAMPLER_MIP_FILTER_MODE_KHR", 0x1155),
-    ("CL_SAMPLER_LOD_MIN_KHR", 0x1156),
-    ("CL_SAMPLER_LOD_MAX_KHR", 0x1157),
-] };
+static NAMES: crate::Names = crate::Names {
+    c_type: "cl_sampler_properties",
+    is_flags: false,
+    entries: &[
+        ("CL_SAMPLER_NORMALIZED_COORDS", 0x1152),
+        ("CL_SAMPLER_ADDRESSING_MODE", 0x1153),
+        ("CL_SAMPLER_FILTER_MODE", 0x1154),
+        ("CL_SAMPLER_MIP_FILTER_MODE", 0x1155),
+        ("CL_SAMPLER_LOD_MIN", 0x1156),
+        ("CL_SAMPLER_LOD_MAX", 0x1157),
+        ("CL_SAMPLER_MIP_FILTER_MODE_KHR", 0x1155),
+        ("CL_SAMPLER_LOD_MIN_KHR", 0x1156),
+        ("CL_SAMPLER_LOD_MAX_KHR", 0x1157),
+    ],
+};
 
 pub(crate) mod raw {
     use crate::sys::types::*;
-
-    /// [cl_khr_mipmap_image](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_SAMPLER_MIP_FILTER_MODE_KHR)
+    /// Whether a read takes the nearest mipmap level or blends two. [cl_khr_mipmap_image](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_SAMPLER_MIP_FILTER_MODE_KHR)
     pub const CL_SAMPLER_MIP_FILTER_MODE_KHR: cl_sampler_properties = 0x1155;
-    /// [cl_khr_mipmap_image](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_SAMPLER_LOD_MIN_KHR)
+    /// The lowest level of detail that a read uses. [cl_khr_mipmap_image](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_SAMPLER_LOD_MIN_KHR)
     pub const CL_SAMPLER_LOD_MIN_KHR: cl_sampler_properties = 0x1156;
-    /// [cl_khr_mipmap_image](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_SAMPLER_LOD_MAX_KHR)
+    /// The highest level of detail that a read uses. [cl_khr_mipmap_image](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_SAMPLER_LOD_MAX_KHR)
     pub const CL_SAMPLER_LOD_MAX_KHR: cl_sampler_properties = 0x1157;
 }

@@ -3,45 +3,56 @@
 
 enumeration! {
     /// A value of `cl_semaphore_info_khr`. Values that the headers do not name are kept as they are.
-    SemaphoreInfoKhr(crate::sys::cl_semaphore_info_khr)
+    #[doc(alias = "cl_semaphore_info_khr")]
+    pub struct SemaphoreInfoKhr(pub crate::sys::cl_semaphore_info_khr);
 }
 
 impl SemaphoreInfoKhr {
     /// `CL_SEMAPHORE_EXPORT_HANDLE_TYPES_KHR`: [cl_khr_external_semaphore](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_SEMAPHORE_EXPORT_HANDLE_TYPES_KHR)
+    #[doc(alias = "CL_SEMAPHORE_EXPORT_HANDLE_TYPES_KHR")]
     pub const EXPORT_HANDLE_TYPES_KHR: Self = Self(0x203F);
     /// `CL_SEMAPHORE_EXPORTABLE_KHR`: [cl_khr_external_semaphore](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_SEMAPHORE_EXPORTABLE_KHR)
+    #[doc(alias = "CL_SEMAPHORE_EXPORTABLE_KHR")]
     pub const EXPORTABLE_KHR: Self = Self(0x2054);
     /// `CL_SEMAPHORE_CONTEXT_KHR`: [cl_khr_semaphore](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_SEMAPHORE_CONTEXT_KHR)
+    #[doc(alias = "CL_SEMAPHORE_CONTEXT_KHR")]
     pub const CONTEXT_KHR: Self = Self(0x2039);
     /// `CL_SEMAPHORE_REFERENCE_COUNT_KHR`: [cl_khr_semaphore](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_SEMAPHORE_REFERENCE_COUNT_KHR)
+    #[doc(alias = "CL_SEMAPHORE_REFERENCE_COUNT_KHR")]
     pub const REFERENCE_COUNT_KHR: Self = Self(0x203A);
     /// `CL_SEMAPHORE_PROPERTIES_KHR`: [cl_khr_semaphore](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_SEMAPHORE_PROPERTIES_KHR)
+    #[doc(alias = "CL_SEMAPHORE_PROPERTIES_KHR")]
     pub const PROPERTIES_KHR: Self = Self(0x203B);
     /// `CL_SEMAPHORE_PAYLOAD_KHR`: [cl_khr_semaphore](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_SEMAPHORE_PAYLOAD_KHR)
+    #[doc(alias = "CL_SEMAPHORE_PAYLOAD_KHR")]
     pub const PAYLOAD_KHR: Self = Self(0x203C);
     /// `CL_SEMAPHORE_TYPE_KHR`: [cl_khr_semaphore](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_SEMAPHORE_TYPE_KHR)
+    #[doc(alias = "CL_SEMAPHORE_TYPE_KHR")]
     pub const TYPE_KHR: Self = Self(0x203D);
     /// `CL_SEMAPHORE_DEVICE_HANDLE_LIST_KHR`: [cl_khr_semaphore](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_SEMAPHORE_DEVICE_HANDLE_LIST_KHR)
+    #[doc(alias = "CL_SEMAPHORE_DEVICE_HANDLE_LIST_KHR")]
     pub const DEVICE_HANDLE_LIST_KHR: Self = Self(0x2053);
-
     /// Every name, with its value.
     pub const NAMES: &'static crate::Names = &NAMES;
 }
 
-static NAMES: crate::Names = crate::Names { c_type: "cl_semaphore_info_khr", is_flags: false, entries: &[
-    ("CL_SEMAPHORE_EXPORT_HANDLE_TYPES_KHR", 0x203F),
-    ("CL_SEMAPHORE_EXPORTABLE_KHR", 0x2054),
-    ("CL_SEMAPHORE_CONTEXT_KHR", 0x2039),
-    ("CL_SEMAPHORE_REFERENCE_COUNT_KHR", 0x203A),
-    ("CL_SEMAPHORE_PROPERTIES_KHR", 0x203B),
-    ("CL_SEMAPHORE_PAYLOAD_KHR", 0x203C),
-    ("CL_SEMAPHORE_TYPE_KHR", 0x203D),
-    ("CL_SEMAPHORE_DEVICE_HANDLE_LIST_KHR", 0x2053),
-] };
+static NAMES: crate::Names = crate::Names {
+    c_type: "cl_semaphore_info_khr",
+    is_flags: false,
+    entries: &[
+        ("CL_SEMAPHORE_EXPORT_HANDLE_TYPES_KHR", 0x203F),
+        ("CL_SEMAPHORE_EXPORTABLE_KHR", 0x2054),
+        ("CL_SEMAPHORE_CONTEXT_KHR", 0x2039),
+        ("CL_SEMAPHORE_REFERENCE_COUNT_KHR", 0x203A),
+        ("CL_SEMAPHORE_PROPERTIES_KHR", 0x203B),
+        ("CL_SEMAPHORE_PAYLOAD_KHR", 0x203C),
+        ("CL_SEMAPHORE_TYPE_KHR", 0x203D),
+        ("CL_SEMAPHORE_DEVICE_HANDLE_LIST_KHR", 0x2053),
+    ],
+};
 
 pub(crate) mod raw {
     use crate::sys::types::*;
-
     /// [cl_khr_external_semaphore](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_SEMAPHORE_EXPORTABLE_KHR)
     pub const CL_SEMAPHORE_EXPORTABLE_KHR: cl_semaphore_info_khr = 0x2054;
     /// [cl_khr_semaphore](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_SEMAPHORE_CONTEXT_KHR)

@@ -3,30 +3,64 @@
 
 enumeration! {
     /// A value of `cl_semaphore_properties_khr`. Values that the headers do not name are kept as they are.
-    SemaphorePropertiesKhr(crate::sys::cl_semaphore_properties_khr)
+    #[doc(alias = "cl_semaphore_properties_khr")]
+    pub struct SemaphorePropertiesKhr(pub crate::sys::cl_semaphore_properties_khr);
 }
 
 impl SemaphorePropertiesKhr {
     /// `CL_SEMAPHORE_EXPORT_HANDLE_TYPES_KHR`: [cl_khr_external_semaphore](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_SEMAPHORE_EXPORT_HANDLE_TYPES_KHR)
+    #[doc(alias = "CL_SEMAPHORE_EXPORT_HANDLE_TYPES_KHR")]
     pub const EXPORT_HANDLE_TYPES_KHR: Self = Self(0x203F);
+    /// `CL_SEMAPHORE_HANDLE_D3D12_FENCE_KHR`: [cl_khr_external_semaphore_dx_fence (beta)](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_SEMAPHORE_HANDLE_D3D12_FENCE_KHR)
+    #[doc(alias = "CL_SEMAPHORE_HANDLE_D3D12_FENCE_KHR")]
+    #[cfg(feature = "beta")]
+    pub const HANDLE_D3D12_FENCE_KHR: Self = Self(0x2059);
+    /// `CL_SEMAPHORE_HANDLE_OPAQUE_FD_KHR`: [cl_khr_external_semaphore_opaque_fd](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_SEMAPHORE_HANDLE_OPAQUE_FD_KHR)
+    #[doc(alias = "CL_SEMAPHORE_HANDLE_OPAQUE_FD_KHR")]
+    pub const HANDLE_OPAQUE_FD_KHR: Self = Self(0x2055);
+    /// `CL_SEMAPHORE_HANDLE_SYNC_FD_KHR`: [cl_khr_external_semaphore_sync_fd](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_SEMAPHORE_HANDLE_SYNC_FD_KHR)
+    #[doc(alias = "CL_SEMAPHORE_HANDLE_SYNC_FD_KHR")]
+    pub const HANDLE_SYNC_FD_KHR: Self = Self(0x2058);
+    /// `CL_SEMAPHORE_HANDLE_OPAQUE_WIN32_KHR`: [cl_khr_external_semaphore_win32 (beta)](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_SEMAPHORE_HANDLE_OPAQUE_WIN32_KHR)
+    #[doc(alias = "CL_SEMAPHORE_HANDLE_OPAQUE_WIN32_KHR")]
+    #[cfg(feature = "beta")]
+    pub const HANDLE_OPAQUE_WIN32_KHR: Self = Self(0x2056);
+    /// `CL_SEMAPHORE_HANDLE_OPAQUE_WIN32_KMT_KHR`: [cl_khr_external_semaphore_win32 (beta)](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_SEMAPHORE_HANDLE_OPAQUE_WIN32_KMT_KHR)
+    #[doc(alias = "CL_SEMAPHORE_HANDLE_OPAQUE_WIN32_KMT_KHR")]
+    #[cfg(feature = "beta")]
+    pub const HANDLE_OPAQUE_WIN32_KMT_KHR: Self = Self(0x2057);
+    /// `CL_SEMAPHORE_HANDLE_OPAQUE_WIN32_NAME_KHR`: [cl_khr_external_semaphore_win32 (beta)](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_SEMAPHORE_HANDLE_OPAQUE_WIN32_NAME_KHR)
+    #[doc(alias = "CL_SEMAPHORE_HANDLE_OPAQUE_WIN32_NAME_KHR")]
+    #[cfg(feature = "beta")]
+    pub const HANDLE_OPAQUE_WIN32_NAME_KHR: Self = Self(0x2068);
     /// `CL_SEMAPHORE_TYPE_KHR`: [cl_khr_semaphore](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_SEMAPHORE_TYPE_KHR)
+    #[doc(alias = "CL_SEMAPHORE_TYPE_KHR")]
     pub const TYPE_KHR: Self = Self(0x203D);
     /// `CL_SEMAPHORE_DEVICE_HANDLE_LIST_KHR`: [cl_khr_semaphore](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_SEMAPHORE_DEVICE_HANDLE_LIST_KHR)
+    #[doc(alias = "CL_SEMAPHORE_DEVICE_HANDLE_LIST_KHR")]
     pub const DEVICE_HANDLE_LIST_KHR: Self = Self(0x2053);
-
     /// Every name, with its value.
     pub const NAMES: &'static crate::Names = &NAMES;
 }
 
-static NAMES: crate::Names = crate::Names { c_type: "cl_semaphore_properties_khr", is_flags: false, entries: &[
-    ("CL_SEMAPHORE_EXPORT_HANDLE_TYPES_KHR", 0x203F),
-    ("CL_SEMAPHORE_TYPE_KHR", 0x203D),
-    ("CL_SEMAPHORE_DEVICE_HANDLE_LIST_KHR", 0x2053),
-] };
+static NAMES: crate::Names = crate::Names {
+    c_type: "cl_semaphore_properties_khr",
+    is_flags: false,
+    entries: &[
+        ("CL_SEMAPHORE_EXPORT_HANDLE_TYPES_KHR", 0x203F),
+        ("CL_SEMAPHORE_HANDLE_D3D12_FENCE_KHR", 0x2059),
+        ("CL_SEMAPHORE_HANDLE_OPAQUE_FD_KHR", 0x2055),
+        ("CL_SEMAPHORE_HANDLE_SYNC_FD_KHR", 0x2058),
+        ("CL_SEMAPHORE_HANDLE_OPAQUE_WIN32_KHR", 0x2056),
+        ("CL_SEMAPHORE_HANDLE_OPAQUE_WIN32_KMT_KHR", 0x2057),
+        ("CL_SEMAPHORE_HANDLE_OPAQUE_WIN32_NAME_KHR", 0x2068),
+        ("CL_SEMAPHORE_TYPE_KHR", 0x203D),
+        ("CL_SEMAPHORE_DEVICE_HANDLE_LIST_KHR", 0x2053),
+    ],
+};
 
 pub(crate) mod raw {
     use crate::sys::types::*;
-
     /// [cl_khr_external_semaphore](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_SEMAPHORE_EXPORT_HANDLE_TYPES_KHR)
     pub const CL_SEMAPHORE_EXPORT_HANDLE_TYPES_KHR: cl_semaphore_properties_khr = 0x203F;
     /// [cl_khr_external_semaphore](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_SEMAPHORE_EXPORT_HANDLE_TYPES_LIST_END_KHR)

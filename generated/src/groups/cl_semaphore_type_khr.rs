@@ -3,24 +3,26 @@
 
 enumeration! {
     /// A value of `cl_semaphore_type_khr`. Values that the headers do not name are kept as they are.
-    SemaphoreTypeKhr(crate::sys::cl_semaphore_type_khr)
+    #[doc(alias = "cl_semaphore_type_khr")]
+    pub struct SemaphoreTypeKhr(pub crate::sys::cl_semaphore_type_khr);
 }
 
 impl SemaphoreTypeKhr {
     /// `CL_SEMAPHORE_TYPE_BINARY_KHR`: [cl_khr_semaphore](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_SEMAPHORE_TYPE_BINARY_KHR)
+    #[doc(alias = "CL_SEMAPHORE_TYPE_BINARY_KHR")]
     pub const BINARY_KHR: Self = Self(1);
-
     /// Every name, with its value.
     pub const NAMES: &'static crate::Names = &NAMES;
 }
 
-static NAMES: crate::Names = crate::Names { c_type: "cl_semaphore_type_khr", is_flags: false, entries: &[
-    ("CL_SEMAPHORE_TYPE_BINARY_KHR", 1),
-] };
+static NAMES: crate::Names = crate::Names {
+    c_type: "cl_semaphore_type_khr",
+    is_flags: false,
+    entries: &[("CL_SEMAPHORE_TYPE_BINARY_KHR", 1)],
+};
 
 pub(crate) mod raw {
     use crate::sys::types::*;
-
     /// [cl_khr_semaphore](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_SEMAPHORE_TYPE_BINARY_KHR)
     pub const CL_SEMAPHORE_TYPE_BINARY_KHR: cl_semaphore_type_khr = 1;
 }

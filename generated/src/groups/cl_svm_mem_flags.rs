@@ -3,61 +3,50 @@
 
 flags! {
     /// A set of flags of `cl_svm_mem_flags`. Values that the headers do not name are kept as they are.
-    SvmMemFlags(crate::sys::cl_svm_mem_flags)
+    #[doc(alias = "cl_svm_mem_flags")]
+    pub struct SvmMemFlags(pub crate::sys::cl_svm_mem_flags);
 }
 
 impl SvmMemFlags {
     /// `CL_MEM_READ_WRITE`: [OpenCL 1.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_MEM_READ_WRITE)
+    #[doc(alias = "CL_MEM_READ_WRITE")]
     pub const READ_WRITE: Self = Self(1);
     /// `CL_MEM_WRITE_ONLY`: [OpenCL 1.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_MEM_WRITE_ONLY)
+    #[doc(alias = "CL_MEM_WRITE_ONLY")]
     pub const WRITE_ONLY: Self = Self(2);
     /// `CL_MEM_READ_ONLY`: [OpenCL 1.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_MEM_READ_ONLY)
+    #[doc(alias = "CL_MEM_READ_ONLY")]
     pub const READ_ONLY: Self = Self(4);
-    /// `CL_MEM_USE_HOST_PTR`: [OpenCL 1.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_MEM_USE_HOST_PTR)
-    pub const USE_HOST_PTR: Self = Self(8);
-    /// `CL_MEM_ALLOC_HOST_PTR`: [OpenCL 1.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_MEM_ALLOC_HOST_PTR)
-    pub const ALLOC_HOST_PTR: Self = Self(16);
-    /// `CL_MEM_COPY_HOST_PTR`: [OpenCL 1.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_MEM_COPY_HOST_PTR)
-    pub const COPY_HOST_PTR: Self = Self(32);
-    /// `CL_MEM_HOST_WRITE_ONLY`: [OpenCL 1.2](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_MEM_HOST_WRITE_ONLY)
-    #[cfg(feature = "CL_VERSION_1_2")]
-    pub const HOST_WRITE_ONLY: Self = Self(128);
-    /// `CL_MEM_HOST_READ_ONLY`: [OpenCL 1.2](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_MEM_HOST_READ_ONLY)
-    #[cfg(feature = "CL_VERSION_1_2")]
-    pub const HOST_READ_ONLY: Self = Self(0x0100);
-    /// `CL_MEM_HOST_NO_ACCESS`: [OpenCL 1.2](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_MEM_HOST_NO_ACCESS)
-    #[cfg(feature = "CL_VERSION_1_2")]
-    pub const HOST_NO_ACCESS: Self = Self(0x0200);
     /// `CL_MEM_SVM_FINE_GRAIN_BUFFER`: [OpenCL 2.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_MEM_SVM_FINE_GRAIN_BUFFER)
+    #[doc(alias = "CL_MEM_SVM_FINE_GRAIN_BUFFER")]
     #[cfg(feature = "CL_VERSION_2_0")]
     pub const SVM_FINE_GRAIN_BUFFER: Self = Self(0x0400);
     /// `CL_MEM_SVM_ATOMICS`: [OpenCL 2.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_MEM_SVM_ATOMICS)
+    #[doc(alias = "CL_MEM_SVM_ATOMICS")]
     #[cfg(feature = "CL_VERSION_2_0")]
     pub const SVM_ATOMICS: Self = Self(0x0800);
-    /// `CL_MEM_KERNEL_READ_AND_WRITE`: [OpenCL 2.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_MEM_KERNEL_READ_AND_WRITE)
-    #[cfg(feature = "CL_VERSION_2_0")]
-    pub const KERNEL_READ_AND_WRITE: Self = Self(0x1000);
-
     /// Every name, with its value.
     pub const NAMES: &'static crate::Names = &NAMES;
 }
 
-static NAMES: crate::Names = crate::Names { c_type: "cl_svm_mem_flags", is_flags: true, entries: &[
-    ("CL_MEM_READ_WRITE", 1),
-    ("CL_MEM_WRITE_ONLY", 2),
-    ("CL_MEM_READ_ONLY", 4),
-    ("CL_MEM_USE_HOST_PTR", 8),
-    ("CL_MEM_ALLOC_HOST_PTR", 16),
-    ("CL_MEM_COPY_HOST_PTR", 32),
-    ("CL_MEM_HOST_WRITE_ONLY", 128),
-    ("CL_MEM_HOST_READ_ONLY", 0x0100),
-    ("CL_MEM_HOST_NO_ACCESS", 0x0200),
-    ("CL_MEM_SVM_FINE_GRAIN_BUFFER", 0x0400),
-    ("CL_MEM_SVM_ATOMICS", 0x0800),
-    ("CL_MEM_KERNEL_READ_AND_WRITE", 0x1000),
-] };
+static NAMES: crate::Names = crate::Names {
+    c_type: "cl_svm_mem_flags",
+    is_flags: true,
+    entries: &[
+        ("CL_MEM_READ_WRITE", 1),
+        ("CL_MEM_WRITE_ONLY", 2),
+        ("CL_MEM_READ_ONLY", 4),
+        ("CL_MEM_SVM_FINE_GRAIN_BUFFER", 0x0400),
+        ("CL_MEM_SVM_ATOMICS", 0x0800),
+    ],
+};
 
 pub(crate) mod raw {
     use crate::sys::types::*;
-
+    /// [OpenCL 2.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_MEM_SVM_FINE_GRAIN_BUFFER)
+    #[cfg(feature = "CL_VERSION_2_0")]
+    pub const CL_MEM_SVM_FINE_GRAIN_BUFFER: cl_svm_mem_flags = 0x0400;
+    /// [OpenCL 2.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_MEM_SVM_ATOMICS)
+    #[cfg(feature = "CL_VERSION_2_0")]
+    pub const CL_MEM_SVM_ATOMICS: cl_svm_mem_flags = 0x0800;
 }

@@ -3,27 +3,44 @@
 
 flags! {
     /// A set of flags of `cl_svm_mem_flags_arm`. Values that the headers do not name are kept as they are.
-    SvmMemFlagsArm(crate::sys::cl_svm_mem_flags_arm)
+    #[doc(alias = "cl_svm_mem_flags_arm")]
+    pub struct SvmMemFlagsArm(pub crate::sys::cl_svm_mem_flags_arm);
 }
 
 impl SvmMemFlagsArm {
+    /// `CL_MEM_READ_WRITE`: [OpenCL 1.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_MEM_READ_WRITE)
+    #[doc(alias = "CL_MEM_READ_WRITE")]
+    pub const READ_WRITE: Self = Self(1);
+    /// `CL_MEM_WRITE_ONLY`: [OpenCL 1.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_MEM_WRITE_ONLY)
+    #[doc(alias = "CL_MEM_WRITE_ONLY")]
+    pub const WRITE_ONLY: Self = Self(2);
+    /// `CL_MEM_READ_ONLY`: [OpenCL 1.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_MEM_READ_ONLY)
+    #[doc(alias = "CL_MEM_READ_ONLY")]
+    pub const READ_ONLY: Self = Self(4);
     /// `CL_MEM_SVM_FINE_GRAIN_BUFFER_ARM`: [cl_arm_shared_virtual_memory](https://registry.khronos.org/OpenCL/#extspecs)
+    #[doc(alias = "CL_MEM_SVM_FINE_GRAIN_BUFFER_ARM")]
     pub const SVM_FINE_GRAIN_BUFFER_ARM: Self = Self(0x0400);
     /// `CL_MEM_SVM_ATOMICS_ARM`: [cl_arm_shared_virtual_memory](https://registry.khronos.org/OpenCL/#extspecs)
+    #[doc(alias = "CL_MEM_SVM_ATOMICS_ARM")]
     pub const SVM_ATOMICS_ARM: Self = Self(0x0800);
-
     /// Every name, with its value.
     pub const NAMES: &'static crate::Names = &NAMES;
 }
 
-static NAMES: crate::Names = crate::Names { c_type: "cl_svm_mem_flags_arm", is_flags: true, entries: &[
-    ("CL_MEM_SVM_FINE_GRAIN_BUFFER_ARM", 0x0400),
-    ("CL_MEM_SVM_ATOMICS_ARM", 0x0800),
-] };
+static NAMES: crate::Names = crate::Names {
+    c_type: "cl_svm_mem_flags_arm",
+    is_flags: true,
+    entries: &[
+        ("CL_MEM_READ_WRITE", 1),
+        ("CL_MEM_WRITE_ONLY", 2),
+        ("CL_MEM_READ_ONLY", 4),
+        ("CL_MEM_SVM_FINE_GRAIN_BUFFER_ARM", 0x0400),
+        ("CL_MEM_SVM_ATOMICS_ARM", 0x0800),
+    ],
+};
 
 pub(crate) mod raw {
     use crate::sys::types::*;
-
     /// [cl_arm_shared_virtual_memory](https://registry.khronos.org/OpenCL/#extspecs)
     pub const CL_MEM_SVM_FINE_GRAIN_BUFFER_ARM: cl_svm_mem_flags_arm = 0x0400;
     /// [cl_arm_shared_virtual_memory](https://registry.khronos.org/OpenCL/#extspecs)

@@ -3,33 +3,42 @@
 
 enumeration! {
     /// A value of `cl_unified_shared_memory_type_intel`. Values that the headers do not name are kept as they are.
-    UnifiedSharedMemoryTypeIntel(crate::sys::cl_unified_shared_memory_type_intel)
+    #[doc(alias = "cl_unified_shared_memory_type_intel")]
+    pub struct UnifiedSharedMemoryTypeIntel(
+        pub crate::sys::cl_unified_shared_memory_type_intel,
+    );
 }
 
 impl UnifiedSharedMemoryTypeIntel {
     /// `CL_MEM_TYPE_UNKNOWN_INTEL`: [cl_intel_unified_shared_memory](https://registry.khronos.org/OpenCL/#extspecs)
+    #[doc(alias = "CL_MEM_TYPE_UNKNOWN_INTEL")]
     pub const MEM_TYPE_UNKNOWN_INTEL: Self = Self(0x4196);
     /// `CL_MEM_TYPE_HOST_INTEL`: [cl_intel_unified_shared_memory](https://registry.khronos.org/OpenCL/#extspecs)
+    #[doc(alias = "CL_MEM_TYPE_HOST_INTEL")]
     pub const MEM_TYPE_HOST_INTEL: Self = Self(0x4197);
     /// `CL_MEM_TYPE_DEVICE_INTEL`: [cl_intel_unified_shared_memory](https://registry.khronos.org/OpenCL/#extspecs)
+    #[doc(alias = "CL_MEM_TYPE_DEVICE_INTEL")]
     pub const MEM_TYPE_DEVICE_INTEL: Self = Self(0x4198);
     /// `CL_MEM_TYPE_SHARED_INTEL`: [cl_intel_unified_shared_memory](https://registry.khronos.org/OpenCL/#extspecs)
+    #[doc(alias = "CL_MEM_TYPE_SHARED_INTEL")]
     pub const MEM_TYPE_SHARED_INTEL: Self = Self(0x4199);
-
     /// Every name, with its value.
     pub const NAMES: &'static crate::Names = &NAMES;
 }
 
-static NAMES: crate::Names = crate::Names { c_type: "cl_unified_shared_memory_type_intel", is_flags: false, entries: &[
-    ("CL_MEM_TYPE_UNKNOWN_INTEL", 0x4196),
-    ("CL_MEM_TYPE_HOST_INTEL", 0x4197),
-    ("CL_MEM_TYPE_DEVICE_INTEL", 0x4198),
-    ("CL_MEM_TYPE_SHARED_INTEL", 0x4199),
-] };
+static NAMES: crate::Names = crate::Names {
+    c_type: "cl_unified_shared_memory_type_intel",
+    is_flags: false,
+    entries: &[
+        ("CL_MEM_TYPE_UNKNOWN_INTEL", 0x4196),
+        ("CL_MEM_TYPE_HOST_INTEL", 0x4197),
+        ("CL_MEM_TYPE_DEVICE_INTEL", 0x4198),
+        ("CL_MEM_TYPE_SHARED_INTEL", 0x4199),
+    ],
+};
 
 pub(crate) mod raw {
     use crate::sys::types::*;
-
     /// [cl_intel_unified_shared_memory](https://registry.khronos.org/OpenCL/#extspecs)
     pub const CL_MEM_TYPE_UNKNOWN_INTEL: cl_unified_shared_memory_type_intel = 0x4196;
     /// [cl_intel_unified_shared_memory](https://registry.khronos.org/OpenCL/#extspecs)

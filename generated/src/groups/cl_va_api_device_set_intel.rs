@@ -3,27 +3,32 @@
 
 enumeration! {
     /// A value of `cl_va_api_device_set_intel`. Values that the headers do not name are kept as they are.
-    VaApiDeviceSetIntel(crate::sys::cl_va_api_device_set_intel)
+    #[doc(alias = "cl_va_api_device_set_intel")]
+    pub struct VaApiDeviceSetIntel(pub crate::sys::cl_va_api_device_set_intel);
 }
 
 impl VaApiDeviceSetIntel {
     /// `CL_PREFERRED_DEVICES_FOR_VA_API_INTEL`: [cl_intel_va_api_media_sharing](https://registry.khronos.org/OpenCL/#extspecs)
+    #[doc(alias = "CL_PREFERRED_DEVICES_FOR_VA_API_INTEL")]
     pub const PREFERRED_DEVICES_FOR_VA_API_INTEL: Self = Self(0x4095);
     /// `CL_ALL_DEVICES_FOR_VA_API_INTEL`: [cl_intel_va_api_media_sharing](https://registry.khronos.org/OpenCL/#extspecs)
+    #[doc(alias = "CL_ALL_DEVICES_FOR_VA_API_INTEL")]
     pub const ALL_DEVICES_FOR_VA_API_INTEL: Self = Self(0x4096);
-
     /// Every name, with its value.
     pub const NAMES: &'static crate::Names = &NAMES;
 }
 
-static NAMES: crate::Names = crate::Names { c_type: "cl_va_api_device_set_intel", is_flags: false, entries: &[
-    ("CL_PREFERRED_DEVICES_FOR_VA_API_INTEL", 0x4095),
-    ("CL_ALL_DEVICES_FOR_VA_API_INTEL", 0x4096),
-] };
+static NAMES: crate::Names = crate::Names {
+    c_type: "cl_va_api_device_set_intel",
+    is_flags: false,
+    entries: &[
+        ("CL_PREFERRED_DEVICES_FOR_VA_API_INTEL", 0x4095),
+        ("CL_ALL_DEVICES_FOR_VA_API_INTEL", 0x4096),
+    ],
+};
 
 pub(crate) mod raw {
     use crate::sys::types::*;
-
     /// [cl_intel_va_api_media_sharing](https://registry.khronos.org/OpenCL/#extspecs)
     pub const CL_PREFERRED_DEVICES_FOR_VA_API_INTEL: cl_va_api_device_set_intel = 0x4095;
     /// [cl_intel_va_api_media_sharing](https://registry.khronos.org/OpenCL/#extspecs)

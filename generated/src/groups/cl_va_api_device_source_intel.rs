@@ -3,24 +3,26 @@
 
 enumeration! {
     /// A value of `cl_va_api_device_source_intel`. Values that the headers do not name are kept as they are.
-    VaApiDeviceSourceIntel(crate::sys::cl_va_api_device_source_intel)
+    #[doc(alias = "cl_va_api_device_source_intel")]
+    pub struct VaApiDeviceSourceIntel(pub crate::sys::cl_va_api_device_source_intel);
 }
 
 impl VaApiDeviceSourceIntel {
     /// `CL_VA_API_DISPLAY_INTEL`: [cl_intel_va_api_media_sharing](https://registry.khronos.org/OpenCL/#extspecs)
+    #[doc(alias = "CL_VA_API_DISPLAY_INTEL")]
     pub const DISPLAY_INTEL: Self = Self(0x4094);
-
     /// Every name, with its value.
     pub const NAMES: &'static crate::Names = &NAMES;
 }
 
-static NAMES: crate::Names = crate::Names { c_type: "cl_va_api_device_source_intel", is_flags: false, entries: &[
-    ("CL_VA_API_DISPLAY_INTEL", 0x4094),
-] };
+static NAMES: crate::Names = crate::Names {
+    c_type: "cl_va_api_device_source_intel",
+    is_flags: false,
+    entries: &[("CL_VA_API_DISPLAY_INTEL", 0x4094)],
+};
 
 pub(crate) mod raw {
     use crate::sys::types::*;
-
     /// [cl_intel_va_api_media_sharing](https://registry.khronos.org/OpenCL/#extspecs)
     pub const CL_VA_API_DISPLAY_INTEL: cl_va_api_device_source_intel = 0x4094;
 }

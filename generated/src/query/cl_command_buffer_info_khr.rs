@@ -3,30 +3,82 @@
 
 use {crate::sys::*, core::ffi::*};
 use super::{describe::*, types};
+/// `cl_command_queue[]`: [cl_khr_command_buffer (beta)](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_COMMAND_BUFFER_QUEUES_KHR)
+pub struct CL_COMMAND_BUFFER_QUEUES_KHR;
+impl Sealed for CL_COMMAND_BUFFER_QUEUES_KHR {}
 
-query! {
-    /// `cl_command_queue[]`: [cl_khr_command_buffer (beta)](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_COMMAND_BUFFER_QUEUES_KHR)
-    CL_COMMAND_BUFFER_QUEUES_KHR: CommandBufferInfoKhr[0] = 0x1294, () => [cl_command_queue]
+impl Query for CL_COMMAND_BUFFER_QUEUES_KHR {
+    type Family = crate::CommandBufferInfoKhr;
+    type Output = [cl_command_queue];
+    type Input = ();
+    const VALUE: u32 = 0x1294;
+    const NAME: &'static str = "CL_COMMAND_BUFFER_QUEUES_KHR";
+    const INFO: &'static QueryInfo = &TABLE[0];
 }
-query! {
-    /// `cl_uint`: [cl_khr_command_buffer (beta)](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_COMMAND_BUFFER_NUM_QUEUES_KHR)
-    CL_COMMAND_BUFFER_NUM_QUEUES_KHR: CommandBufferInfoKhr[1] = 0x1295, () => cl_uint
+
+/// `cl_uint`: [cl_khr_command_buffer (beta)](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_COMMAND_BUFFER_NUM_QUEUES_KHR)
+pub struct CL_COMMAND_BUFFER_NUM_QUEUES_KHR;
+impl Sealed for CL_COMMAND_BUFFER_NUM_QUEUES_KHR {}
+
+impl Query for CL_COMMAND_BUFFER_NUM_QUEUES_KHR {
+    type Family = crate::CommandBufferInfoKhr;
+    type Output = cl_uint;
+    type Input = ();
+    const VALUE: u32 = 0x1295;
+    const NAME: &'static str = "CL_COMMAND_BUFFER_NUM_QUEUES_KHR";
+    const INFO: &'static QueryInfo = &TABLE[1];
 }
-query! {
-    /// `cl_uint`: [cl_khr_command_buffer (beta)](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_COMMAND_BUFFER_REFERENCE_COUNT_KHR)
-    CL_COMMAND_BUFFER_REFERENCE_COUNT_KHR: CommandBufferInfoKhr[2] = 0x1296, () => cl_uint
+
+/// `cl_uint`: [cl_khr_command_buffer (beta)](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_COMMAND_BUFFER_REFERENCE_COUNT_KHR)
+pub struct CL_COMMAND_BUFFER_REFERENCE_COUNT_KHR;
+impl Sealed for CL_COMMAND_BUFFER_REFERENCE_COUNT_KHR {}
+
+impl Query for CL_COMMAND_BUFFER_REFERENCE_COUNT_KHR {
+    type Family = crate::CommandBufferInfoKhr;
+    type Output = cl_uint;
+    type Input = ();
+    const VALUE: u32 = 0x1296;
+    const NAME: &'static str = "CL_COMMAND_BUFFER_REFERENCE_COUNT_KHR";
+    const INFO: &'static QueryInfo = &TABLE[2];
 }
-query! {
-    /// `cl_command_buffer_state_khr`: [cl_khr_command_buffer (beta)](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_COMMAND_BUFFER_STATE_KHR)
-    CL_COMMAND_BUFFER_STATE_KHR: CommandBufferInfoKhr[3] = 0x1297, () => crate::CommandBufferStateKhr
+
+/// `cl_command_buffer_state_khr`: [cl_khr_command_buffer (beta)](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_COMMAND_BUFFER_STATE_KHR)
+pub struct CL_COMMAND_BUFFER_STATE_KHR;
+impl Sealed for CL_COMMAND_BUFFER_STATE_KHR {}
+
+impl Query for CL_COMMAND_BUFFER_STATE_KHR {
+    type Family = crate::CommandBufferInfoKhr;
+    type Output = crate::CommandBufferStateKhr;
+    type Input = ();
+    const VALUE: u32 = 0x1297;
+    const NAME: &'static str = "CL_COMMAND_BUFFER_STATE_KHR";
+    const INFO: &'static QueryInfo = &TABLE[3];
 }
-query! {
-    /// `cl_command_buffer_properties_khr[]`: [cl_khr_command_buffer (beta)](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_COMMAND_BUFFER_PROPERTIES_ARRAY_KHR)
-    CL_COMMAND_BUFFER_PROPERTIES_ARRAY_KHR: CommandBufferInfoKhr[4] = 0x1298, () => [cl_command_buffer_properties_khr]
+
+/// `cl_command_buffer_properties_khr[]`: [cl_khr_command_buffer (beta)](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_COMMAND_BUFFER_PROPERTIES_ARRAY_KHR)
+pub struct CL_COMMAND_BUFFER_PROPERTIES_ARRAY_KHR;
+impl Sealed for CL_COMMAND_BUFFER_PROPERTIES_ARRAY_KHR {}
+
+impl Query for CL_COMMAND_BUFFER_PROPERTIES_ARRAY_KHR {
+    type Family = crate::CommandBufferInfoKhr;
+    type Output = [cl_command_buffer_properties_khr];
+    type Input = ();
+    const VALUE: u32 = 0x1298;
+    const NAME: &'static str = "CL_COMMAND_BUFFER_PROPERTIES_ARRAY_KHR";
+    const INFO: &'static QueryInfo = &TABLE[4];
 }
-query! {
-    /// `cl_context`: [cl_khr_command_buffer (beta)](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_COMMAND_BUFFER_CONTEXT_KHR)
-    CL_COMMAND_BUFFER_CONTEXT_KHR: CommandBufferInfoKhr[5] = 0x1299, () => cl_context
+
+/// `cl_context`: [cl_khr_command_buffer (beta)](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_COMMAND_BUFFER_CONTEXT_KHR)
+pub struct CL_COMMAND_BUFFER_CONTEXT_KHR;
+impl Sealed for CL_COMMAND_BUFFER_CONTEXT_KHR {}
+
+impl Query for CL_COMMAND_BUFFER_CONTEXT_KHR {
+    type Family = crate::CommandBufferInfoKhr;
+    type Output = cl_context;
+    type Input = ();
+    const VALUE: u32 = 0x1299;
+    const NAME: &'static str = "CL_COMMAND_BUFFER_CONTEXT_KHR";
+    const INFO: &'static QueryInfo = &TABLE[5];
 }
 
 impl Sealed for crate::CommandBufferInfoKhr {}
@@ -37,10 +89,64 @@ impl Family for crate::CommandBufferInfoKhr {
 }
 
 static TABLE: [QueryInfo; 6] = [
-    QueryInfo { name: "CL_COMMAND_BUFFER_QUEUES_KHR", value: 0x1294, output: types::cl_command_queue_array_type, input: None, version: None, extension: Some("cl_khr_command_buffer"), beta: true, alias_of: None },
-    QueryInfo { name: "CL_COMMAND_BUFFER_NUM_QUEUES_KHR", value: 0x1295, output: types::cl_uint_type, input: None, version: None, extension: Some("cl_khr_command_buffer"), beta: true, alias_of: None },
-    QueryInfo { name: "CL_COMMAND_BUFFER_REFERENCE_COUNT_KHR", value: 0x1296, output: types::cl_uint_type, input: None, version: None, extension: Some("cl_khr_command_buffer"), beta: true, alias_of: None },
-    QueryInfo { name: "CL_COMMAND_BUFFER_STATE_KHR", value: 0x1297, output: types::cl_command_buffer_state_khr_type, input: None, version: None, extension: Some("cl_khr_command_buffer"), beta: true, alias_of: None },
-    QueryInfo { name: "CL_COMMAND_BUFFER_PROPERTIES_ARRAY_KHR", value: 0x1298, output: types::cl_command_buffer_properties_khr_array_type, input: None, version: None, extension: Some("cl_khr_command_buffer"), beta: true, alias_of: None },
-    QueryInfo { name: "CL_COMMAND_BUFFER_CONTEXT_KHR", value: 0x1299, output: types::cl_context_type, input: None, version: None, extension: Some("cl_khr_command_buffer"), beta: true, alias_of: None },
+    QueryInfo {
+        name: "CL_COMMAND_BUFFER_QUEUES_KHR",
+        value: 0x1294,
+        output: types::cl_command_queue_array_type,
+        input: None,
+        version: None,
+        extension: Some("cl_khr_command_buffer"),
+        beta: true,
+        alias_of: None,
+    },
+    QueryInfo {
+        name: "CL_COMMAND_BUFFER_NUM_QUEUES_KHR",
+        value: 0x1295,
+        output: types::cl_uint_type,
+        input: None,
+        version: None,
+        extension: Some("cl_khr_command_buffer"),
+        beta: true,
+        alias_of: None,
+    },
+    QueryInfo {
+        name: "CL_COMMAND_BUFFER_REFERENCE_COUNT_KHR",
+        value: 0x1296,
+        output: types::cl_uint_type,
+        input: None,
+        version: None,
+        extension: Some("cl_khr_command_buffer"),
+        beta: true,
+        alias_of: None,
+    },
+    QueryInfo {
+        name: "CL_COMMAND_BUFFER_STATE_KHR",
+        value: 0x1297,
+        output: types::cl_command_buffer_state_khr_type,
+        input: None,
+        version: None,
+        extension: Some("cl_khr_command_buffer"),
+        beta: true,
+        alias_of: None,
+    },
+    QueryInfo {
+        name: "CL_COMMAND_BUFFER_PROPERTIES_ARRAY_KHR",
+        value: 0x1298,
+        output: types::cl_command_buffer_properties_khr_array_type,
+        input: None,
+        version: None,
+        extension: Some("cl_khr_command_buffer"),
+        beta: true,
+        alias_of: None,
+    },
+    QueryInfo {
+        name: "CL_COMMAND_BUFFER_CONTEXT_KHR",
+        value: 0x1299,
+        output: types::cl_context_type,
+        input: None,
+        version: None,
+        extension: Some("cl_khr_command_buffer"),
+        beta: true,
+        alias_of: None,
+    },
 ];

@@ -3,42 +3,121 @@
 
 use {crate::sys::*, core::ffi::*};
 use super::{describe::*, types};
+/// `cl_context`: The context that it belongs to. [OpenCL 1.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_QUEUE_CONTEXT)
+pub struct CL_QUEUE_CONTEXT;
+impl Sealed for CL_QUEUE_CONTEXT {}
 
-query! {
-    /// `cl_context`: [OpenCL 1.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_QUEUE_CONTEXT)
-    CL_QUEUE_CONTEXT: CommandQueueInfo[0] = 0x1090, () => cl_context
+impl Query for CL_QUEUE_CONTEXT {
+    type Family = crate::CommandQueueInfo;
+    type Output = cl_context;
+    type Input = ();
+    const VALUE: u32 = 0x1090;
+    const NAME: &'static str = "CL_QUEUE_CONTEXT";
+    const INFO: &'static QueryInfo = &TABLE[0];
 }
-query! {
-    /// `cl_device_id`: [OpenCL 1.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_QUEUE_DEVICE)
-    CL_QUEUE_DEVICE: CommandQueueInfo[1] = 0x1091, () => cl_device_id
+
+/// `cl_device_id`: The device that runs its commands. [OpenCL 1.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_QUEUE_DEVICE)
+pub struct CL_QUEUE_DEVICE;
+impl Sealed for CL_QUEUE_DEVICE {}
+
+impl Query for CL_QUEUE_DEVICE {
+    type Family = crate::CommandQueueInfo;
+    type Output = cl_device_id;
+    type Input = ();
+    const VALUE: u32 = 0x1091;
+    const NAME: &'static str = "CL_QUEUE_DEVICE";
+    const INFO: &'static QueryInfo = &TABLE[1];
 }
-query! {
-    /// `cl_uint`: [OpenCL 1.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_QUEUE_REFERENCE_COUNT)
-    CL_QUEUE_REFERENCE_COUNT: CommandQueueInfo[2] = 0x1092, () => cl_uint
+
+/// `cl_uint`: How many references it has. This is for finding leaks: another thread may change it at once. [OpenCL 1.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_QUEUE_REFERENCE_COUNT)
+pub struct CL_QUEUE_REFERENCE_COUNT;
+impl Sealed for CL_QUEUE_REFERENCE_COUNT {}
+
+impl Query for CL_QUEUE_REFERENCE_COUNT {
+    type Family = crate::CommandQueueInfo;
+    type Output = cl_uint;
+    type Input = ();
+    const VALUE: u32 = 0x1092;
+    const NAME: &'static str = "CL_QUEUE_REFERENCE_COUNT";
+    const INFO: &'static QueryInfo = &TABLE[2];
 }
-query! {
-    /// `cl_command_queue_properties`: [OpenCL 1.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_QUEUE_PROPERTIES)
-    CL_QUEUE_PROPERTIES: CommandQueueInfo[3] = 0x1093, () => crate::CommandQueueProperties
+
+/// `cl_command_queue_properties`: The queue's flags, such as whether it times commands or runs them out of order. [OpenCL 1.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_QUEUE_PROPERTIES)
+pub struct CL_QUEUE_PROPERTIES;
+impl Sealed for CL_QUEUE_PROPERTIES {}
+
+impl Query for CL_QUEUE_PROPERTIES {
+    type Family = crate::CommandQueueInfo;
+    type Output = crate::CommandQueueProperties;
+    type Input = ();
+    const VALUE: u32 = 0x1093;
+    const NAME: &'static str = "CL_QUEUE_PROPERTIES";
+    const INFO: &'static QueryInfo = &TABLE[3];
 }
-query! {
-    /// `cl_uint`: [OpenCL 2.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_QUEUE_SIZE)
-    CL_QUEUE_SIZE: CommandQueueInfo[4] = 0x1094, () => cl_uint
+
+/// `cl_uint`: The size of an on-device queue, in bytes. [OpenCL 2.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_QUEUE_SIZE)
+pub struct CL_QUEUE_SIZE;
+impl Sealed for CL_QUEUE_SIZE {}
+
+impl Query for CL_QUEUE_SIZE {
+    type Family = crate::CommandQueueInfo;
+    type Output = cl_uint;
+    type Input = ();
+    const VALUE: u32 = 0x1094;
+    const NAME: &'static str = "CL_QUEUE_SIZE";
+    const INFO: &'static QueryInfo = &TABLE[4];
 }
-query! {
-    /// `cl_command_queue`: [OpenCL 2.1](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_QUEUE_DEVICE_DEFAULT)
-    CL_QUEUE_DEVICE_DEFAULT: CommandQueueInfo[5] = 0x1095, () => cl_command_queue
+
+/// `cl_command_queue`: The default on-device queue of its device, or null. [OpenCL 2.1](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_QUEUE_DEVICE_DEFAULT)
+pub struct CL_QUEUE_DEVICE_DEFAULT;
+impl Sealed for CL_QUEUE_DEVICE_DEFAULT {}
+
+impl Query for CL_QUEUE_DEVICE_DEFAULT {
+    type Family = crate::CommandQueueInfo;
+    type Output = cl_command_queue;
+    type Input = ();
+    const VALUE: u32 = 0x1095;
+    const NAME: &'static str = "CL_QUEUE_DEVICE_DEFAULT";
+    const INFO: &'static QueryInfo = &TABLE[5];
 }
-query! {
-    /// `cl_queue_properties[]`: [OpenCL 3.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_QUEUE_PROPERTIES_ARRAY)
-    CL_QUEUE_PROPERTIES_ARRAY: CommandQueueInfo[6] = 0x1098, () => [cl_queue_properties]
+
+/// `cl_queue_properties[]`: The property list that it was made with, which is empty if there was none. [OpenCL 3.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_QUEUE_PROPERTIES_ARRAY)
+pub struct CL_QUEUE_PROPERTIES_ARRAY;
+impl Sealed for CL_QUEUE_PROPERTIES_ARRAY {}
+
+impl Query for CL_QUEUE_PROPERTIES_ARRAY {
+    type Family = crate::CommandQueueInfo;
+    type Output = [cl_queue_properties];
+    type Input = ();
+    const VALUE: u32 = 0x1098;
+    const NAME: &'static str = "CL_QUEUE_PROPERTIES_ARRAY";
+    const INFO: &'static QueryInfo = &TABLE[6];
 }
-query! {
-    /// `cl_uint`: [cl_intel_command_queue_families](https://registry.khronos.org/OpenCL/#extspecs)
-    CL_QUEUE_FAMILY_INTEL: CommandQueueInfo[7] = 0x418C, () => cl_uint
+
+/// `cl_uint`: [cl_intel_command_queue_families](https://registry.khronos.org/OpenCL/#extspecs)
+pub struct CL_QUEUE_FAMILY_INTEL;
+impl Sealed for CL_QUEUE_FAMILY_INTEL {}
+
+impl Query for CL_QUEUE_FAMILY_INTEL {
+    type Family = crate::CommandQueueInfo;
+    type Output = cl_uint;
+    type Input = ();
+    const VALUE: u32 = 0x418C;
+    const NAME: &'static str = "CL_QUEUE_FAMILY_INTEL";
+    const INFO: &'static QueryInfo = &TABLE[7];
 }
-query! {
-    /// `cl_uint`: [cl_intel_command_queue_families](https://registry.khronos.org/OpenCL/#extspecs)
-    CL_QUEUE_INDEX_INTEL: CommandQueueInfo[8] = 0x418D, () => cl_uint
+
+/// `cl_uint`: [cl_intel_command_queue_families](https://registry.khronos.org/OpenCL/#extspecs)
+pub struct CL_QUEUE_INDEX_INTEL;
+impl Sealed for CL_QUEUE_INDEX_INTEL {}
+
+impl Query for CL_QUEUE_INDEX_INTEL {
+    type Family = crate::CommandQueueInfo;
+    type Output = cl_uint;
+    type Input = ();
+    const VALUE: u32 = 0x418D;
+    const NAME: &'static str = "CL_QUEUE_INDEX_INTEL";
+    const INFO: &'static QueryInfo = &TABLE[8];
 }
 
 impl Sealed for crate::CommandQueueInfo {}
@@ -49,13 +128,94 @@ impl Family for crate::CommandQueueInfo {
 }
 
 static TABLE: [QueryInfo; 9] = [
-    QueryInfo { name: "CL_QUEUE_CONTEXT", value: 0x1090, output: types::cl_context_type, input: None, version: Some((1, 0)), extension: None, beta: false, alias_of: None },
-    QueryInfo { name: "CL_QUEUE_DEVICE", value: 0x1091, output: types::cl_device_id_type, input: None, version: Some((1, 0)), extension: None, beta: false, alias_of: None },
-    QueryInfo { name: "CL_QUEUE_REFERENCE_COUNT", value: 0x1092, output: types::cl_uint_type, input: None, version: Some((1, 0)), extension: None, beta: false, alias_of: None },
-    QueryInfo { name: "CL_QUEUE_PROPERTIES", value: 0x1093, output: types::cl_command_queue_properties_type, input: None, version: Some((1, 0)), extension: None, beta: false, alias_of: None },
-    QueryInfo { name: "CL_QUEUE_SIZE", value: 0x1094, output: types::cl_uint_type, input: None, version: Some((2, 0)), extension: None, beta: false, alias_of: None },
-    QueryInfo { name: "CL_QUEUE_DEVICE_DEFAULT", value: 0x1095, output: types::cl_command_queue_type, input: None, version: Some((2, 1)), extension: None, beta: false, alias_of: None },
-    QueryInfo { name: "CL_QUEUE_PROPERTIES_ARRAY", value: 0x1098, output: types::cl_queue_properties_array_type, input: None, version: Some((3, 0)), extension: None, beta: false, alias_of: None },
-    QueryInfo { name: "CL_QUEUE_FAMILY_INTEL", value: 0x418C, output: types::cl_uint_type, input: None, version: None, extension: Some("cl_intel_command_queue_families"), beta: false, alias_of: None },
-    QueryInfo { name: "CL_QUEUE_INDEX_INTEL", value: 0x418D, output: types::cl_uint_type, input: None, version: None, extension: Some("cl_intel_command_queue_families"), beta: false, alias_of: None },
+    QueryInfo {
+        name: "CL_QUEUE_CONTEXT",
+        value: 0x1090,
+        output: types::cl_context_type,
+        input: None,
+        version: Some((1, 0)),
+        extension: None,
+        beta: false,
+        alias_of: None,
+    },
+    QueryInfo {
+        name: "CL_QUEUE_DEVICE",
+        value: 0x1091,
+        output: types::cl_device_id_type,
+        input: None,
+        version: Some((1, 0)),
+        extension: None,
+        beta: false,
+        alias_of: None,
+    },
+    QueryInfo {
+        name: "CL_QUEUE_REFERENCE_COUNT",
+        value: 0x1092,
+        output: types::cl_uint_type,
+        input: None,
+        version: Some((1, 0)),
+        extension: None,
+        beta: false,
+        alias_of: None,
+    },
+    QueryInfo {
+        name: "CL_QUEUE_PROPERTIES",
+        value: 0x1093,
+        output: types::cl_command_queue_properties_type,
+        input: None,
+        version: Some((1, 0)),
+        extension: None,
+        beta: false,
+        alias_of: None,
+    },
+    QueryInfo {
+        name: "CL_QUEUE_SIZE",
+        value: 0x1094,
+        output: types::cl_uint_type,
+        input: None,
+        version: Some((2, 0)),
+        extension: None,
+        beta: false,
+        alias_of: None,
+    },
+    QueryInfo {
+        name: "CL_QUEUE_DEVICE_DEFAULT",
+        value: 0x1095,
+        output: types::cl_command_queue_type,
+        input: None,
+        version: Some((2, 1)),
+        extension: None,
+        beta: false,
+        alias_of: None,
+    },
+    QueryInfo {
+        name: "CL_QUEUE_PROPERTIES_ARRAY",
+        value: 0x1098,
+        output: types::cl_queue_properties_array_type,
+        input: None,
+        version: Some((3, 0)),
+        extension: None,
+        beta: false,
+        alias_of: None,
+    },
+    QueryInfo {
+        name: "CL_QUEUE_FAMILY_INTEL",
+        value: 0x418C,
+        output: types::cl_uint_type,
+        input: None,
+        version: None,
+        extension: Some("cl_intel_command_queue_families"),
+        beta: false,
+        alias_of: None,
+    },
+    QueryInfo {
+        name: "CL_QUEUE_INDEX_INTEL",
+        value: 0x418D,
+        output: types::cl_uint_type,
+        input: None,
+        version: None,
+        extension: Some("cl_intel_command_queue_families"),
+        beta: false,
+        alias_of: None,
+    },
 ];

@@ -3,30 +3,82 @@
 
 use {crate::sys::*, core::ffi::*};
 use super::{describe::*, types};
+/// `cl_uint`: How many references it has. This is for finding leaks: another thread may change it at once. [OpenCL 1.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_CONTEXT_REFERENCE_COUNT)
+pub struct CL_CONTEXT_REFERENCE_COUNT;
+impl Sealed for CL_CONTEXT_REFERENCE_COUNT {}
 
-query! {
-    /// `cl_uint`: [OpenCL 1.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_CONTEXT_REFERENCE_COUNT)
-    CL_CONTEXT_REFERENCE_COUNT: ContextInfo[0] = 0x1080, () => cl_uint
+impl Query for CL_CONTEXT_REFERENCE_COUNT {
+    type Family = crate::ContextInfo;
+    type Output = cl_uint;
+    type Input = ();
+    const VALUE: u32 = 0x1080;
+    const NAME: &'static str = "CL_CONTEXT_REFERENCE_COUNT";
+    const INFO: &'static QueryInfo = &TABLE[0];
 }
-query! {
-    /// `cl_device_id[]`: [OpenCL 1.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_CONTEXT_DEVICES)
-    CL_CONTEXT_DEVICES: ContextInfo[1] = 0x1081, () => [cl_device_id]
+
+/// `cl_device_id[]`: Its devices. [OpenCL 1.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_CONTEXT_DEVICES)
+pub struct CL_CONTEXT_DEVICES;
+impl Sealed for CL_CONTEXT_DEVICES {}
+
+impl Query for CL_CONTEXT_DEVICES {
+    type Family = crate::ContextInfo;
+    type Output = [cl_device_id];
+    type Input = ();
+    const VALUE: u32 = 0x1081;
+    const NAME: &'static str = "CL_CONTEXT_DEVICES";
+    const INFO: &'static QueryInfo = &TABLE[1];
 }
-query! {
-    /// `cl_context_properties[]`: [OpenCL 1.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_CONTEXT_PROPERTIES)
-    CL_CONTEXT_PROPERTIES: ContextInfo[2] = 0x1082, () => [cl_context_properties]
+
+/// `cl_context_properties[]`: The property list that it was made with, which is empty if there was none. [OpenCL 1.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_CONTEXT_PROPERTIES)
+pub struct CL_CONTEXT_PROPERTIES;
+impl Sealed for CL_CONTEXT_PROPERTIES {}
+
+impl Query for CL_CONTEXT_PROPERTIES {
+    type Family = crate::ContextInfo;
+    type Output = [cl_context_properties];
+    type Input = ();
+    const VALUE: u32 = 0x1082;
+    const NAME: &'static str = "CL_CONTEXT_PROPERTIES";
+    const INFO: &'static QueryInfo = &TABLE[2];
 }
-query! {
-    /// `cl_uint`: [OpenCL 1.1](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_CONTEXT_NUM_DEVICES)
-    CL_CONTEXT_NUM_DEVICES: ContextInfo[3] = 0x1083, () => cl_uint
+
+/// `cl_uint`: How many devices it has. [OpenCL 1.1](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_CONTEXT_NUM_DEVICES)
+pub struct CL_CONTEXT_NUM_DEVICES;
+impl Sealed for CL_CONTEXT_NUM_DEVICES {}
+
+impl Query for CL_CONTEXT_NUM_DEVICES {
+    type Family = crate::ContextInfo;
+    type Output = cl_uint;
+    type Input = ();
+    const VALUE: u32 = 0x1083;
+    const NAME: &'static str = "CL_CONTEXT_NUM_DEVICES";
+    const INFO: &'static QueryInfo = &TABLE[3];
 }
-query! {
-    /// `cl_bool`: [cl_khr_d3d10_sharing](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_CONTEXT_D3D10_PREFER_SHARED_RESOURCES_KHR)
-    CL_CONTEXT_D3D10_PREFER_SHARED_RESOURCES_KHR: ContextInfo[4] = 0x402C, () => bool
+
+/// `cl_bool`: [cl_khr_d3d10_sharing](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_CONTEXT_D3D10_PREFER_SHARED_RESOURCES_KHR)
+pub struct CL_CONTEXT_D3D10_PREFER_SHARED_RESOURCES_KHR;
+impl Sealed for CL_CONTEXT_D3D10_PREFER_SHARED_RESOURCES_KHR {}
+
+impl Query for CL_CONTEXT_D3D10_PREFER_SHARED_RESOURCES_KHR {
+    type Family = crate::ContextInfo;
+    type Output = bool;
+    type Input = ();
+    const VALUE: u32 = 0x402C;
+    const NAME: &'static str = "CL_CONTEXT_D3D10_PREFER_SHARED_RESOURCES_KHR";
+    const INFO: &'static QueryInfo = &TABLE[4];
 }
-query! {
-    /// `cl_bool`: [cl_khr_d3d11_sharing](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_CONTEXT_D3D11_PREFER_SHARED_RESOURCES_KHR)
-    CL_CONTEXT_D3D11_PREFER_SHARED_RESOURCES_KHR: ContextInfo[5] = 0x402D, () => bool
+
+/// `cl_bool`: [cl_khr_d3d11_sharing](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_CONTEXT_D3D11_PREFER_SHARED_RESOURCES_KHR)
+pub struct CL_CONTEXT_D3D11_PREFER_SHARED_RESOURCES_KHR;
+impl Sealed for CL_CONTEXT_D3D11_PREFER_SHARED_RESOURCES_KHR {}
+
+impl Query for CL_CONTEXT_D3D11_PREFER_SHARED_RESOURCES_KHR {
+    type Family = crate::ContextInfo;
+    type Output = bool;
+    type Input = ();
+    const VALUE: u32 = 0x402D;
+    const NAME: &'static str = "CL_CONTEXT_D3D11_PREFER_SHARED_RESOURCES_KHR";
+    const INFO: &'static QueryInfo = &TABLE[5];
 }
 
 impl Sealed for crate::ContextInfo {}
@@ -37,10 +89,64 @@ impl Family for crate::ContextInfo {
 }
 
 static TABLE: [QueryInfo; 6] = [
-    QueryInfo { name: "CL_CONTEXT_REFERENCE_COUNT", value: 0x1080, output: types::cl_uint_type, input: None, version: Some((1, 0)), extension: None, beta: false, alias_of: None },
-    QueryInfo { name: "CL_CONTEXT_DEVICES", value: 0x1081, output: types::cl_device_id_array_type, input: None, version: Some((1, 0)), extension: None, beta: false, alias_of: None },
-    QueryInfo { name: "CL_CONTEXT_PROPERTIES", value: 0x1082, output: types::cl_context_properties_array_type, input: None, version: Some((1, 0)), extension: None, beta: false, alias_of: None },
-    QueryInfo { name: "CL_CONTEXT_NUM_DEVICES", value: 0x1083, output: types::cl_uint_type, input: None, version: Some((1, 1)), extension: None, beta: false, alias_of: None },
-    QueryInfo { name: "CL_CONTEXT_D3D10_PREFER_SHARED_RESOURCES_KHR", value: 0x402C, output: types::cl_bool_type, input: None, version: None, extension: Some("cl_khr_d3d10_sharing"), beta: false, alias_of: None },
-    QueryInfo { name: "CL_CONTEXT_D3D11_PREFER_SHARED_RESOURCES_KHR", value: 0x402D, output: types::cl_bool_type, input: None, version: None, extension: Some("cl_khr_d3d11_sharing"), beta: false, alias_of: None },
+    QueryInfo {
+        name: "CL_CONTEXT_REFERENCE_COUNT",
+        value: 0x1080,
+        output: types::cl_uint_type,
+        input: None,
+        version: Some((1, 0)),
+        extension: None,
+        beta: false,
+        alias_of: None,
+    },
+    QueryInfo {
+        name: "CL_CONTEXT_DEVICES",
+        value: 0x1081,
+        output: types::cl_device_id_array_type,
+        input: None,
+        version: Some((1, 0)),
+        extension: None,
+        beta: false,
+        alias_of: None,
+    },
+    QueryInfo {
+        name: "CL_CONTEXT_PROPERTIES",
+        value: 0x1082,
+        output: types::cl_context_properties_array_type,
+        input: None,
+        version: Some((1, 0)),
+        extension: None,
+        beta: false,
+        alias_of: None,
+    },
+    QueryInfo {
+        name: "CL_CONTEXT_NUM_DEVICES",
+        value: 0x1083,
+        output: types::cl_uint_type,
+        input: None,
+        version: Some((1, 1)),
+        extension: None,
+        beta: false,
+        alias_of: None,
+    },
+    QueryInfo {
+        name: "CL_CONTEXT_D3D10_PREFER_SHARED_RESOURCES_KHR",
+        value: 0x402C,
+        output: types::cl_bool_type,
+        input: None,
+        version: None,
+        extension: Some("cl_khr_d3d10_sharing"),
+        beta: false,
+        alias_of: None,
+    },
+    QueryInfo {
+        name: "CL_CONTEXT_D3D11_PREFER_SHARED_RESOURCES_KHR",
+        value: 0x402D,
+        output: types::cl_bool_type,
+        input: None,
+        version: None,
+        extension: Some("cl_khr_d3d11_sharing"),
+        beta: false,
+        alias_of: None,
+    },
 ];

@@ -3,838 +3,2708 @@
 
 use {crate::sys::*, core::ffi::*};
 use super::{describe::*, types};
+/// `cl_device_type`: Whether it is a CPU, a GPU, an accelerator or a custom device. [OpenCL 1.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_TYPE)
+pub struct CL_DEVICE_TYPE;
+impl Sealed for CL_DEVICE_TYPE {}
 
-query! {
-    /// `cl_device_type`: [OpenCL 1.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_TYPE)
-    CL_DEVICE_TYPE: DeviceInfo[0] = 0x1000, () => crate::DeviceType
-}
-query! {
-    /// `cl_uint`: [OpenCL 1.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_VENDOR_ID)
-    CL_DEVICE_VENDOR_ID: DeviceInfo[1] = 0x1001, () => cl_uint
-}
-query! {
-    /// `cl_uint`: [OpenCL 1.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_MAX_COMPUTE_UNITS)
-    CL_DEVICE_MAX_COMPUTE_UNITS: DeviceInfo[2] = 0x1002, () => cl_uint
-}
-query! {
-    /// `cl_uint`: [OpenCL 1.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_MAX_WORK_ITEM_DIMENSIONS)
-    CL_DEVICE_MAX_WORK_ITEM_DIMENSIONS: DeviceInfo[3] = 0x1003, () => cl_uint
-}
-query! {
-    /// `size_t`: [OpenCL 1.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_MAX_WORK_GROUP_SIZE)
-    CL_DEVICE_MAX_WORK_GROUP_SIZE: DeviceInfo[4] = 0x1004, () => usize
-}
-query! {
-    /// `size_t[]`: [OpenCL 1.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_MAX_WORK_ITEM_SIZES)
-    CL_DEVICE_MAX_WORK_ITEM_SIZES: DeviceInfo[5] = 0x1005, () => [usize]
-}
-query! {
-    /// `cl_uint`: [OpenCL 1.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_PREFERRED_VECTOR_WIDTH_CHAR)
-    CL_DEVICE_PREFERRED_VECTOR_WIDTH_CHAR: DeviceInfo[6] = 0x1006, () => cl_uint
-}
-query! {
-    /// `cl_uint`: [OpenCL 1.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_PREFERRED_VECTOR_WIDTH_SHORT)
-    CL_DEVICE_PREFERRED_VECTOR_WIDTH_SHORT: DeviceInfo[7] = 0x1007, () => cl_uint
-}
-query! {
-    /// `cl_uint`: [OpenCL 1.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_PREFERRED_VECTOR_WIDTH_INT)
-    CL_DEVICE_PREFERRED_VECTOR_WIDTH_INT: DeviceInfo[8] = 0x1008, () => cl_uint
-}
-query! {
-    /// `cl_uint`: [OpenCL 1.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_PREFERRED_VECTOR_WIDTH_LONG)
-    CL_DEVICE_PREFERRED_VECTOR_WIDTH_LONG: DeviceInfo[9] = 0x1009, () => cl_uint
-}
-query! {
-    /// `cl_uint`: [OpenCL 1.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_PREFERRED_VECTOR_WIDTH_FLOAT)
-    CL_DEVICE_PREFERRED_VECTOR_WIDTH_FLOAT: DeviceInfo[10] = 0x100A, () => cl_uint
-}
-query! {
-    /// `cl_uint`: [OpenCL 1.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_PREFERRED_VECTOR_WIDTH_DOUBLE)
-    CL_DEVICE_PREFERRED_VECTOR_WIDTH_DOUBLE: DeviceInfo[11] = 0x100B, () => cl_uint
-}
-query! {
-    /// `cl_uint`: [OpenCL 1.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_MAX_CLOCK_FREQUENCY)
-    CL_DEVICE_MAX_CLOCK_FREQUENCY: DeviceInfo[12] = 0x100C, () => cl_uint
-}
-query! {
-    /// `cl_uint`: [OpenCL 1.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_ADDRESS_BITS)
-    CL_DEVICE_ADDRESS_BITS: DeviceInfo[13] = 0x100D, () => cl_uint
-}
-query! {
-    /// `cl_uint`: [OpenCL 1.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_MAX_READ_IMAGE_ARGS)
-    CL_DEVICE_MAX_READ_IMAGE_ARGS: DeviceInfo[14] = 0x100E, () => cl_uint
-}
-query! {
-    /// `cl_uint`: [OpenCL 1.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_MAX_WRITE_IMAGE_ARGS)
-    CL_DEVICE_MAX_WRITE_IMAGE_ARGS: DeviceInfo[15] = 0x100F, () => cl_uint
-}
-query! {
-    /// `cl_ulong`: [OpenCL 1.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_MAX_MEM_ALLOC_SIZE)
-    CL_DEVICE_MAX_MEM_ALLOC_SIZE: DeviceInfo[16] = 0x1010, () => cl_ulong
-}
-query! {
-    /// `size_t`: [OpenCL 1.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_IMAGE2D_MAX_WIDTH)
-    CL_DEVICE_IMAGE2D_MAX_WIDTH: DeviceInfo[17] = 0x1011, () => usize
-}
-query! {
-    /// `size_t`: [OpenCL 1.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_IMAGE2D_MAX_HEIGHT)
-    CL_DEVICE_IMAGE2D_MAX_HEIGHT: DeviceInfo[18] = 0x1012, () => usize
-}
-query! {
-    /// `size_t`: [OpenCL 1.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_IMAGE3D_MAX_WIDTH)
-    CL_DEVICE_IMAGE3D_MAX_WIDTH: DeviceInfo[19] = 0x1013, () => usize
-}
-query! {
-    /// `size_t`: [OpenCL 1.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_IMAGE3D_MAX_HEIGHT)
-    CL_DEVICE_IMAGE3D_MAX_HEIGHT: DeviceInfo[20] = 0x1014, () => usize
-}
-query! {
-    /// `size_t`: [OpenCL 1.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_IMAGE3D_MAX_DEPTH)
-    CL_DEVICE_IMAGE3D_MAX_DEPTH: DeviceInfo[21] = 0x1015, () => usize
-}
-query! {
-    /// `cl_bool`: [OpenCL 1.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_IMAGE_SUPPORT)
-    CL_DEVICE_IMAGE_SUPPORT: DeviceInfo[22] = 0x1016, () => bool
-}
-query! {
-    /// `size_t`: [OpenCL 1.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_MAX_PARAMETER_SIZE)
-    CL_DEVICE_MAX_PARAMETER_SIZE: DeviceInfo[23] = 0x1017, () => usize
-}
-query! {
-    /// `cl_uint`: [OpenCL 1.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_MAX_SAMPLERS)
-    CL_DEVICE_MAX_SAMPLERS: DeviceInfo[24] = 0x1018, () => cl_uint
-}
-query! {
-    /// `cl_uint`: [OpenCL 1.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_MEM_BASE_ADDR_ALIGN)
-    CL_DEVICE_MEM_BASE_ADDR_ALIGN: DeviceInfo[25] = 0x1019, () => cl_uint
-}
-query! {
-    /// `cl_uint`: [OpenCL 1.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_MIN_DATA_TYPE_ALIGN_SIZE)
-    CL_DEVICE_MIN_DATA_TYPE_ALIGN_SIZE: DeviceInfo[26] = 0x101A, () => cl_uint
-}
-query! {
-    /// `cl_device_fp_config`: [OpenCL 1.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_SINGLE_FP_CONFIG)
-    CL_DEVICE_SINGLE_FP_CONFIG: DeviceInfo[27] = 0x101B, () => crate::DeviceFpConfig
-}
-query! {
-    /// `cl_device_mem_cache_type`: [OpenCL 1.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_GLOBAL_MEM_CACHE_TYPE)
-    CL_DEVICE_GLOBAL_MEM_CACHE_TYPE: DeviceInfo[28] = 0x101C, () => crate::DeviceMemCacheType
-}
-query! {
-    /// `cl_uint`: [OpenCL 1.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_GLOBAL_MEM_CACHELINE_SIZE)
-    CL_DEVICE_GLOBAL_MEM_CACHELINE_SIZE: DeviceInfo[29] = 0x101D, () => cl_uint
-}
-query! {
-    /// `cl_ulong`: [OpenCL 1.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_GLOBAL_MEM_CACHE_SIZE)
-    CL_DEVICE_GLOBAL_MEM_CACHE_SIZE: DeviceInfo[30] = 0x101E, () => cl_ulong
-}
-query! {
-    /// `cl_ulong`: [OpenCL 1.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_GLOBAL_MEM_SIZE)
-    CL_DEVICE_GLOBAL_MEM_SIZE: DeviceInfo[31] = 0x101F, () => cl_ulong
-}
-query! {
-    /// `cl_ulong`: [OpenCL 1.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_MAX_CONSTANT_BUFFER_SIZE)
-    CL_DEVICE_MAX_CONSTANT_BUFFER_SIZE: DeviceInfo[32] = 0x1020, () => cl_ulong
-}
-query! {
-    /// `cl_uint`: [OpenCL 1.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_MAX_CONSTANT_ARGS)
-    CL_DEVICE_MAX_CONSTANT_ARGS: DeviceInfo[33] = 0x1021, () => cl_uint
-}
-query! {
-    /// `cl_device_local_mem_type`: [OpenCL 1.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_LOCAL_MEM_TYPE)
-    CL_DEVICE_LOCAL_MEM_TYPE: DeviceInfo[34] = 0x1022, () => crate::DeviceLocalMemType
-}
-query! {
-    /// `cl_ulong`: [OpenCL 1.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_LOCAL_MEM_SIZE)
-    CL_DEVICE_LOCAL_MEM_SIZE: DeviceInfo[35] = 0x1023, () => cl_ulong
-}
-query! {
-    /// `cl_bool`: [OpenCL 1.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_ERROR_CORRECTION_SUPPORT)
-    CL_DEVICE_ERROR_CORRECTION_SUPPORT: DeviceInfo[36] = 0x1024, () => bool
-}
-query! {
-    /// `size_t`: [OpenCL 1.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_PROFILING_TIMER_RESOLUTION)
-    CL_DEVICE_PROFILING_TIMER_RESOLUTION: DeviceInfo[37] = 0x1025, () => usize
-}
-query! {
-    /// `cl_bool`: [OpenCL 1.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_ENDIAN_LITTLE)
-    CL_DEVICE_ENDIAN_LITTLE: DeviceInfo[38] = 0x1026, () => bool
-}
-query! {
-    /// `cl_bool`: [OpenCL 1.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_AVAILABLE)
-    CL_DEVICE_AVAILABLE: DeviceInfo[39] = 0x1027, () => bool
-}
-query! {
-    /// `cl_bool`: [OpenCL 1.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_COMPILER_AVAILABLE)
-    CL_DEVICE_COMPILER_AVAILABLE: DeviceInfo[40] = 0x1028, () => bool
-}
-query! {
-    /// `cl_device_exec_capabilities`: [OpenCL 1.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_EXECUTION_CAPABILITIES)
-    CL_DEVICE_EXECUTION_CAPABILITIES: DeviceInfo[41] = 0x1029, () => crate::DeviceExecCapabilities
-}
-query! {
-    /// `cl_command_queue_properties`: [OpenCL 1.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_QUEUE_PROPERTIES)
-    CL_DEVICE_QUEUE_PROPERTIES: DeviceInfo[42] = 0x102A, () => crate::CommandQueueProperties
-}
-query! {
-    /// `cl_command_queue_properties`: [OpenCL 2.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_QUEUE_ON_HOST_PROPERTIES)
-    CL_DEVICE_QUEUE_ON_HOST_PROPERTIES: DeviceInfo[43] = 0x102A, () => crate::CommandQueueProperties
-}
-query! {
-    /// `char[]`: [OpenCL 1.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_NAME)
-    CL_DEVICE_NAME: DeviceInfo[44] = 0x102B, () => str
-}
-query! {
-    /// `char[]`: [OpenCL 1.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_VENDOR)
-    CL_DEVICE_VENDOR: DeviceInfo[45] = 0x102C, () => str
-}
-query! {
-    /// `char[]`: [OpenCL 1.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DRIVER_VERSION)
-    CL_DRIVER_VERSION: DeviceInfo[46] = 0x102D, () => str
-}
-query! {
-    /// `char[]`: [OpenCL 1.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_PROFILE)
-    CL_DEVICE_PROFILE: DeviceInfo[47] = 0x102E, () => str
-}
-query! {
-    /// `char[]`: [OpenCL 1.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_VERSION)
-    CL_DEVICE_VERSION: DeviceInfo[48] = 0x102F, () => str
-}
-query! {
-    /// `char[]`: [OpenCL 1.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_EXTENSIONS)
-    CL_DEVICE_EXTENSIONS: DeviceInfo[49] = 0x1030, () => str
-}
-query! {
-    /// `cl_platform_id`: [OpenCL 1.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_PLATFORM)
-    CL_DEVICE_PLATFORM: DeviceInfo[50] = 0x1031, () => cl_platform_id
-}
-query! {
-    /// `cl_device_fp_config`: [OpenCL 1.2, cl_khr_fp64](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_DOUBLE_FP_CONFIG)
-    CL_DEVICE_DOUBLE_FP_CONFIG: DeviceInfo[51] = 0x1032, () => crate::DeviceFpConfig
-}
-query! {
-    /// `cl_uint`: [OpenCL 1.1](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_PREFERRED_VECTOR_WIDTH_HALF)
-    CL_DEVICE_PREFERRED_VECTOR_WIDTH_HALF: DeviceInfo[52] = 0x1034, () => cl_uint
-}
-query! {
-    /// `cl_bool`: [OpenCL 1.1](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_HOST_UNIFIED_MEMORY)
-    CL_DEVICE_HOST_UNIFIED_MEMORY: DeviceInfo[53] = 0x1035, () => bool
-}
-query! {
-    /// `cl_uint`: [OpenCL 1.1](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_NATIVE_VECTOR_WIDTH_CHAR)
-    CL_DEVICE_NATIVE_VECTOR_WIDTH_CHAR: DeviceInfo[54] = 0x1036, () => cl_uint
-}
-query! {
-    /// `cl_uint`: [OpenCL 1.1](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_NATIVE_VECTOR_WIDTH_SHORT)
-    CL_DEVICE_NATIVE_VECTOR_WIDTH_SHORT: DeviceInfo[55] = 0x1037, () => cl_uint
-}
-query! {
-    /// `cl_uint`: [OpenCL 1.1](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_NATIVE_VECTOR_WIDTH_INT)
-    CL_DEVICE_NATIVE_VECTOR_WIDTH_INT: DeviceInfo[56] = 0x1038, () => cl_uint
-}
-query! {
-    /// `cl_uint`: [OpenCL 1.1](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_NATIVE_VECTOR_WIDTH_LONG)
-    CL_DEVICE_NATIVE_VECTOR_WIDTH_LONG: DeviceInfo[57] = 0x1039, () => cl_uint
-}
-query! {
-    /// `cl_uint`: [OpenCL 1.1](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_NATIVE_VECTOR_WIDTH_FLOAT)
-    CL_DEVICE_NATIVE_VECTOR_WIDTH_FLOAT: DeviceInfo[58] = 0x103A, () => cl_uint
-}
-query! {
-    /// `cl_uint`: [OpenCL 1.1](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_NATIVE_VECTOR_WIDTH_DOUBLE)
-    CL_DEVICE_NATIVE_VECTOR_WIDTH_DOUBLE: DeviceInfo[59] = 0x103B, () => cl_uint
-}
-query! {
-    /// `cl_uint`: [OpenCL 1.1](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_NATIVE_VECTOR_WIDTH_HALF)
-    CL_DEVICE_NATIVE_VECTOR_WIDTH_HALF: DeviceInfo[60] = 0x103C, () => cl_uint
-}
-query! {
-    /// `char[]`: [OpenCL 1.1](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_OPENCL_C_VERSION)
-    CL_DEVICE_OPENCL_C_VERSION: DeviceInfo[61] = 0x103D, () => str
-}
-query! {
-    /// `cl_bool`: [OpenCL 1.2](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_LINKER_AVAILABLE)
-    CL_DEVICE_LINKER_AVAILABLE: DeviceInfo[62] = 0x103E, () => bool
-}
-query! {
-    /// `char[]`: [OpenCL 1.2](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_BUILT_IN_KERNELS)
-    CL_DEVICE_BUILT_IN_KERNELS: DeviceInfo[63] = 0x103F, () => str
-}
-query! {
-    /// `size_t`: [OpenCL 1.2](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_IMAGE_MAX_BUFFER_SIZE)
-    CL_DEVICE_IMAGE_MAX_BUFFER_SIZE: DeviceInfo[64] = 0x1040, () => usize
-}
-query! {
-    /// `size_t`: [OpenCL 1.2](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_IMAGE_MAX_ARRAY_SIZE)
-    CL_DEVICE_IMAGE_MAX_ARRAY_SIZE: DeviceInfo[65] = 0x1041, () => usize
-}
-query! {
-    /// `cl_device_id`: [OpenCL 1.2](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_PARENT_DEVICE)
-    CL_DEVICE_PARENT_DEVICE: DeviceInfo[66] = 0x1042, () => cl_device_id
-}
-query! {
-    /// `cl_uint`: [OpenCL 1.2](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_PARTITION_MAX_SUB_DEVICES)
-    CL_DEVICE_PARTITION_MAX_SUB_DEVICES: DeviceInfo[67] = 0x1043, () => cl_uint
-}
-query! {
-    /// `cl_device_partition_property[]`: [OpenCL 1.2](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_PARTITION_PROPERTIES)
-    CL_DEVICE_PARTITION_PROPERTIES: DeviceInfo[68] = 0x1044, () => [cl_device_partition_property]
-}
-query! {
-    /// `cl_device_affinity_domain`: [OpenCL 1.2](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_PARTITION_AFFINITY_DOMAIN)
-    CL_DEVICE_PARTITION_AFFINITY_DOMAIN: DeviceInfo[69] = 0x1045, () => crate::DeviceAffinityDomain
-}
-query! {
-    /// `cl_device_partition_property[]`: [OpenCL 1.2](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_PARTITION_TYPE)
-    CL_DEVICE_PARTITION_TYPE: DeviceInfo[70] = 0x1046, () => [cl_device_partition_property]
-}
-query! {
-    /// `cl_uint`: [OpenCL 1.2](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_REFERENCE_COUNT)
-    CL_DEVICE_REFERENCE_COUNT: DeviceInfo[71] = 0x1047, () => cl_uint
-}
-query! {
-    /// `cl_bool`: [OpenCL 1.2](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_PREFERRED_INTEROP_USER_SYNC)
-    CL_DEVICE_PREFERRED_INTEROP_USER_SYNC: DeviceInfo[72] = 0x1048, () => bool
-}
-query! {
-    /// `size_t`: [OpenCL 1.2](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_PRINTF_BUFFER_SIZE)
-    CL_DEVICE_PRINTF_BUFFER_SIZE: DeviceInfo[73] = 0x1049, () => usize
-}
-query! {
-    /// `cl_uint`: [OpenCL 2.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_IMAGE_PITCH_ALIGNMENT)
-    CL_DEVICE_IMAGE_PITCH_ALIGNMENT: DeviceInfo[74] = 0x104A, () => cl_uint
-}
-query! {
-    /// `cl_uint`: [OpenCL 2.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_IMAGE_BASE_ADDRESS_ALIGNMENT)
-    CL_DEVICE_IMAGE_BASE_ADDRESS_ALIGNMENT: DeviceInfo[75] = 0x104B, () => cl_uint
-}
-query! {
-    /// `cl_uint`: [OpenCL 2.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_MAX_READ_WRITE_IMAGE_ARGS)
-    CL_DEVICE_MAX_READ_WRITE_IMAGE_ARGS: DeviceInfo[76] = 0x104C, () => cl_uint
-}
-query! {
-    /// `size_t`: [OpenCL 2.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_MAX_GLOBAL_VARIABLE_SIZE)
-    CL_DEVICE_MAX_GLOBAL_VARIABLE_SIZE: DeviceInfo[77] = 0x104D, () => usize
-}
-query! {
-    /// `cl_command_queue_properties`: [OpenCL 2.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_QUEUE_ON_DEVICE_PROPERTIES)
-    CL_DEVICE_QUEUE_ON_DEVICE_PROPERTIES: DeviceInfo[78] = 0x104E, () => crate::CommandQueueProperties
-}
-query! {
-    /// `cl_uint`: [OpenCL 2.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_QUEUE_ON_DEVICE_PREFERRED_SIZE)
-    CL_DEVICE_QUEUE_ON_DEVICE_PREFERRED_SIZE: DeviceInfo[79] = 0x104F, () => cl_uint
-}
-query! {
-    /// `cl_uint`: [OpenCL 2.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_QUEUE_ON_DEVICE_MAX_SIZE)
-    CL_DEVICE_QUEUE_ON_DEVICE_MAX_SIZE: DeviceInfo[80] = 0x1050, () => cl_uint
-}
-query! {
-    /// `cl_uint`: [OpenCL 2.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_MAX_ON_DEVICE_QUEUES)
-    CL_DEVICE_MAX_ON_DEVICE_QUEUES: DeviceInfo[81] = 0x1051, () => cl_uint
-}
-query! {
-    /// `cl_uint`: [OpenCL 2.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_MAX_ON_DEVICE_EVENTS)
-    CL_DEVICE_MAX_ON_DEVICE_EVENTS: DeviceInfo[82] = 0x1052, () => cl_uint
-}
-query! {
-    /// `cl_device_svm_capabilities`: [OpenCL 2.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_SVM_CAPABILITIES)
-    CL_DEVICE_SVM_CAPABILITIES: DeviceInfo[83] = 0x1053, () => crate::DeviceSvmCapabilities
-}
-query! {
-    /// `size_t`: [OpenCL 2.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_GLOBAL_VARIABLE_PREFERRED_TOTAL_SIZE)
-    CL_DEVICE_GLOBAL_VARIABLE_PREFERRED_TOTAL_SIZE: DeviceInfo[84] = 0x1054, () => usize
-}
-query! {
-    /// `cl_uint`: [OpenCL 2.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_MAX_PIPE_ARGS)
-    CL_DEVICE_MAX_PIPE_ARGS: DeviceInfo[85] = 0x1055, () => cl_uint
-}
-query! {
-    /// `cl_uint`: [OpenCL 2.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_PIPE_MAX_ACTIVE_RESERVATIONS)
-    CL_DEVICE_PIPE_MAX_ACTIVE_RESERVATIONS: DeviceInfo[86] = 0x1056, () => cl_uint
-}
-query! {
-    /// `cl_uint`: [OpenCL 2.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_PIPE_MAX_PACKET_SIZE)
-    CL_DEVICE_PIPE_MAX_PACKET_SIZE: DeviceInfo[87] = 0x1057, () => cl_uint
-}
-query! {
-    /// `cl_uint`: [OpenCL 2.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_PREFERRED_PLATFORM_ATOMIC_ALIGNMENT)
-    CL_DEVICE_PREFERRED_PLATFORM_ATOMIC_ALIGNMENT: DeviceInfo[88] = 0x1058, () => cl_uint
-}
-query! {
-    /// `cl_uint`: [OpenCL 2.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_PREFERRED_GLOBAL_ATOMIC_ALIGNMENT)
-    CL_DEVICE_PREFERRED_GLOBAL_ATOMIC_ALIGNMENT: DeviceInfo[89] = 0x1059, () => cl_uint
-}
-query! {
-    /// `cl_uint`: [OpenCL 2.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_PREFERRED_LOCAL_ATOMIC_ALIGNMENT)
-    CL_DEVICE_PREFERRED_LOCAL_ATOMIC_ALIGNMENT: DeviceInfo[90] = 0x105A, () => cl_uint
-}
-query! {
-    /// `char[]`: [OpenCL 2.1](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_IL_VERSION)
-    CL_DEVICE_IL_VERSION: DeviceInfo[91] = 0x105B, () => str
-}
-query! {
-    /// `cl_uint`: [OpenCL 2.1](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_MAX_NUM_SUB_GROUPS)
-    CL_DEVICE_MAX_NUM_SUB_GROUPS: DeviceInfo[92] = 0x105C, () => cl_uint
-}
-query! {
-    /// `cl_bool`: [OpenCL 2.1](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_SUB_GROUP_INDEPENDENT_FORWARD_PROGRESS)
-    CL_DEVICE_SUB_GROUP_INDEPENDENT_FORWARD_PROGRESS: DeviceInfo[93] = 0x105D, () => bool
-}
-query! {
-    /// `cl_version`: [OpenCL 3.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_NUMERIC_VERSION)
-    CL_DEVICE_NUMERIC_VERSION: DeviceInfo[94] = 0x105E, () => crate::Version
-}
-query! {
-    /// `cl_name_version[]`: [OpenCL 3.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_EXTENSIONS_WITH_VERSION)
-    CL_DEVICE_EXTENSIONS_WITH_VERSION: DeviceInfo[95] = 0x1060, () => [cl_name_version]
-}
-query! {
-    /// `cl_name_version[]`: [OpenCL 3.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_ILS_WITH_VERSION)
-    CL_DEVICE_ILS_WITH_VERSION: DeviceInfo[96] = 0x1061, () => [cl_name_version]
-}
-query! {
-    /// `cl_name_version[]`: [OpenCL 3.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_BUILT_IN_KERNELS_WITH_VERSION)
-    CL_DEVICE_BUILT_IN_KERNELS_WITH_VERSION: DeviceInfo[97] = 0x1062, () => [cl_name_version]
-}
-query! {
-    /// `cl_device_atomic_capabilities`: [OpenCL 3.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_ATOMIC_MEMORY_CAPABILITIES)
-    CL_DEVICE_ATOMIC_MEMORY_CAPABILITIES: DeviceInfo[98] = 0x1063, () => crate::DeviceAtomicCapabilities
-}
-query! {
-    /// `cl_device_atomic_capabilities`: [OpenCL 3.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_ATOMIC_FENCE_CAPABILITIES)
-    CL_DEVICE_ATOMIC_FENCE_CAPABILITIES: DeviceInfo[99] = 0x1064, () => crate::DeviceAtomicCapabilities
-}
-query! {
-    /// `cl_bool`: [OpenCL 3.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_NON_UNIFORM_WORK_GROUP_SUPPORT)
-    CL_DEVICE_NON_UNIFORM_WORK_GROUP_SUPPORT: DeviceInfo[100] = 0x1065, () => bool
-}
-query! {
-    /// `cl_name_version[]`: [OpenCL 3.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_OPENCL_C_ALL_VERSIONS)
-    CL_DEVICE_OPENCL_C_ALL_VERSIONS: DeviceInfo[101] = 0x1066, () => [cl_name_version]
-}
-query! {
-    /// `size_t`: [OpenCL 3.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_PREFERRED_WORK_GROUP_SIZE_MULTIPLE)
-    CL_DEVICE_PREFERRED_WORK_GROUP_SIZE_MULTIPLE: DeviceInfo[102] = 0x1067, () => usize
-}
-query! {
-    /// `cl_bool`: [OpenCL 3.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_WORK_GROUP_COLLECTIVE_FUNCTIONS_SUPPORT)
-    CL_DEVICE_WORK_GROUP_COLLECTIVE_FUNCTIONS_SUPPORT: DeviceInfo[103] = 0x1068, () => bool
-}
-query! {
-    /// `cl_bool`: [OpenCL 3.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_GENERIC_ADDRESS_SPACE_SUPPORT)
-    CL_DEVICE_GENERIC_ADDRESS_SPACE_SUPPORT: DeviceInfo[104] = 0x1069, () => bool
-}
-query! {
-    /// `cl_name_version[]`: [OpenCL 3.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_OPENCL_C_FEATURES)
-    CL_DEVICE_OPENCL_C_FEATURES: DeviceInfo[105] = 0x106F, () => [cl_name_version]
-}
-query! {
-    /// `cl_device_device_enqueue_capabilities`: [OpenCL 3.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_DEVICE_ENQUEUE_CAPABILITIES)
-    CL_DEVICE_DEVICE_ENQUEUE_CAPABILITIES: DeviceInfo[106] = 0x1070, () => crate::DeviceDeviceEnqueueCapabilities
-}
-query! {
-    /// `cl_bool`: [OpenCL 3.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_PIPE_SUPPORT)
-    CL_DEVICE_PIPE_SUPPORT: DeviceInfo[107] = 0x1071, () => bool
-}
-query! {
-    /// `char[]`: [OpenCL 3.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_LATEST_CONFORMANCE_VERSION_PASSED)
-    CL_DEVICE_LATEST_CONFORMANCE_VERSION_PASSED: DeviceInfo[108] = 0x1072, () => str
-}
-query! {
-    /// `cl_device_command_buffer_capabilities_khr`: [cl_khr_command_buffer (beta)](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_COMMAND_BUFFER_CAPABILITIES_KHR)
-    CL_DEVICE_COMMAND_BUFFER_CAPABILITIES_KHR: DeviceInfo[109] = 0x12A9, () => crate::DeviceCommandBufferCapabilitiesKhr
-}
-query! {
-    /// `cl_command_queue_properties`: [cl_khr_command_buffer (beta)](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_COMMAND_BUFFER_SUPPORTED_QUEUE_PROPERTIES_KHR)
-    CL_DEVICE_COMMAND_BUFFER_SUPPORTED_QUEUE_PROPERTIES_KHR: DeviceInfo[110] = 0x129A, () => crate::CommandQueueProperties
-}
-query! {
-    /// `cl_command_queue_properties`: [cl_khr_command_buffer (beta)](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_COMMAND_BUFFER_REQUIRED_QUEUE_PROPERTIES_KHR)
-    CL_DEVICE_COMMAND_BUFFER_REQUIRED_QUEUE_PROPERTIES_KHR: DeviceInfo[111] = 0x12AA, () => crate::CommandQueueProperties
-}
-query! {
-    /// `cl_uint`: [cl_khr_command_buffer_multi_device (beta)](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_COMMAND_BUFFER_NUM_SYNC_DEVICES_KHR)
-    CL_DEVICE_COMMAND_BUFFER_NUM_SYNC_DEVICES_KHR: DeviceInfo[112] = 0x12AB, () => cl_uint
-}
-query! {
-    /// `cl_device_id[]`: [cl_khr_command_buffer_multi_device (beta)](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_COMMAND_BUFFER_SYNC_DEVICES_KHR)
-    CL_DEVICE_COMMAND_BUFFER_SYNC_DEVICES_KHR: DeviceInfo[113] = 0x12AC, () => [cl_device_id]
-}
-query! {
-    /// `cl_mutable_dispatch_fields_khr`: [cl_khr_command_buffer_mutable_dispatch (beta)](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_MUTABLE_DISPATCH_CAPABILITIES_KHR)
-    CL_DEVICE_MUTABLE_DISPATCH_CAPABILITIES_KHR: DeviceInfo[114] = 0x12B0, () => crate::MutableDispatchFieldsKhr
-}
-query! {
-    /// `cl_device_fp_config`: [cl_khr_fp16](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_HALF_FP_CONFIG)
-    CL_DEVICE_HALF_FP_CONFIG: DeviceInfo[115] = 0x1033, () => crate::DeviceFpConfig
-}
-query! {
-    /// `char[]`: [cl_khr_il_program](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_IL_VERSION_KHR)
-    CL_DEVICE_IL_VERSION_KHR: DeviceInfo[116] = 0x105B, () => str
-}
-query! {
-    /// `cl_uint`: [cl_khr_image2d_from_buffer](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_IMAGE_PITCH_ALIGNMENT_KHR)
-    CL_DEVICE_IMAGE_PITCH_ALIGNMENT_KHR: DeviceInfo[117] = 0x104A, () => cl_uint
-}
-query! {
-    /// `cl_uint`: [cl_khr_image2d_from_buffer](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_IMAGE_BASE_ADDRESS_ALIGNMENT_KHR)
-    CL_DEVICE_IMAGE_BASE_ADDRESS_ALIGNMENT_KHR: DeviceInfo[118] = 0x104B, () => cl_uint
-}
-query! {
-    /// `cl_device_terminate_capability_khr`: [cl_khr_terminate_context](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_TERMINATE_CAPABILITY_KHR)
-    CL_DEVICE_TERMINATE_CAPABILITY_KHR: DeviceInfo[119] = 0x2031, () => crate::DeviceTerminateCapabilityKhr
-}
-query! {
-    /// `char[]`: [cl_khr_spir](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_SPIR_VERSIONS)
-    CL_DEVICE_SPIR_VERSIONS: DeviceInfo[120] = 0x40E0, () => str
-}
-query! {
-    /// `cl_uint`: [cl_nv_device_attribute_query](https://registry.khronos.org/OpenCL/#extspecs)
-    CL_DEVICE_COMPUTE_CAPABILITY_MAJOR_NV: DeviceInfo[121] = 0x4000, () => cl_uint
-}
-query! {
-    /// `cl_uint`: [cl_nv_device_attribute_query](https://registry.khronos.org/OpenCL/#extspecs)
-    CL_DEVICE_COMPUTE_CAPABILITY_MINOR_NV: DeviceInfo[122] = 0x4001, () => cl_uint
-}
-query! {
-    /// `cl_uint`: [cl_nv_device_attribute_query](https://registry.khronos.org/OpenCL/#extspecs)
-    CL_DEVICE_REGISTERS_PER_BLOCK_NV: DeviceInfo[123] = 0x4002, () => cl_uint
-}
-query! {
-    /// `cl_uint`: [cl_nv_device_attribute_query](https://registry.khronos.org/OpenCL/#extspecs)
-    CL_DEVICE_WARP_SIZE_NV: DeviceInfo[124] = 0x4003, () => cl_uint
-}
-query! {
-    /// `cl_bool`: [cl_nv_device_attribute_query](https://registry.khronos.org/OpenCL/#extspecs)
-    CL_DEVICE_GPU_OVERLAP_NV: DeviceInfo[125] = 0x4004, () => bool
-}
-query! {
-    /// `cl_bool`: [cl_nv_device_attribute_query](https://registry.khronos.org/OpenCL/#extspecs)
-    CL_DEVICE_KERNEL_EXEC_TIMEOUT_NV: DeviceInfo[126] = 0x4005, () => bool
-}
-query! {
-    /// `cl_bool`: [cl_nv_device_attribute_query](https://registry.khronos.org/OpenCL/#extspecs)
-    CL_DEVICE_INTEGRATED_MEMORY_NV: DeviceInfo[127] = 0x4006, () => bool
-}
-query! {
-    /// `cl_ulong`: [cl_amd_device_attribute_query](https://registry.khronos.org/OpenCL/#extspecs)
-    CL_DEVICE_PROFILING_TIMER_OFFSET_AMD: DeviceInfo[128] = 0x4036, () => cl_ulong
-}
-query! {
-    /// `char[]`: [cl_amd_device_attribute_query](https://registry.khronos.org/OpenCL/#extspecs)
-    CL_DEVICE_BOARD_NAME_AMD: DeviceInfo[129] = 0x4038, () => str
-}
-query! {
-    /// `size_t[]`: [cl_amd_device_attribute_query](https://registry.khronos.org/OpenCL/#extspecs)
-    CL_DEVICE_GLOBAL_FREE_MEMORY_AMD: DeviceInfo[130] = 0x4039, () => [usize]
-}
-query! {
-    /// `cl_uint`: [cl_amd_device_attribute_query](https://registry.khronos.org/OpenCL/#extspecs)
-    CL_DEVICE_SIMD_PER_COMPUTE_UNIT_AMD: DeviceInfo[131] = 0x4040, () => cl_uint
-}
-query! {
-    /// `cl_uint`: [cl_amd_device_attribute_query](https://registry.khronos.org/OpenCL/#extspecs)
-    CL_DEVICE_SIMD_WIDTH_AMD: DeviceInfo[132] = 0x4041, () => cl_uint
-}
-query! {
-    /// `cl_uint`: [cl_amd_device_attribute_query](https://registry.khronos.org/OpenCL/#extspecs)
-    CL_DEVICE_SIMD_INSTRUCTION_WIDTH_AMD: DeviceInfo[133] = 0x4042, () => cl_uint
-}
-query! {
-    /// `cl_uint`: [cl_amd_device_attribute_query](https://registry.khronos.org/OpenCL/#extspecs)
-    CL_DEVICE_WAVEFRONT_WIDTH_AMD: DeviceInfo[134] = 0x4043, () => cl_uint
-}
-query! {
-    /// `cl_uint`: [cl_amd_device_attribute_query](https://registry.khronos.org/OpenCL/#extspecs)
-    CL_DEVICE_GLOBAL_MEM_CHANNELS_AMD: DeviceInfo[135] = 0x4044, () => cl_uint
-}
-query! {
-    /// `cl_uint`: [cl_amd_device_attribute_query](https://registry.khronos.org/OpenCL/#extspecs)
-    CL_DEVICE_GLOBAL_MEM_CHANNEL_BANKS_AMD: DeviceInfo[136] = 0x4045, () => cl_uint
-}
-query! {
-    /// `cl_uint`: [cl_amd_device_attribute_query](https://registry.khronos.org/OpenCL/#extspecs)
-    CL_DEVICE_GLOBAL_MEM_CHANNEL_BANK_WIDTH_AMD: DeviceInfo[137] = 0x4046, () => cl_uint
-}
-query! {
-    /// `cl_uint`: [cl_amd_device_attribute_query](https://registry.khronos.org/OpenCL/#extspecs)
-    CL_DEVICE_LOCAL_MEM_SIZE_PER_COMPUTE_UNIT_AMD: DeviceInfo[138] = 0x4047, () => cl_uint
-}
-query! {
-    /// `cl_uint`: [cl_amd_device_attribute_query](https://registry.khronos.org/OpenCL/#extspecs)
-    CL_DEVICE_LOCAL_MEM_BANKS_AMD: DeviceInfo[139] = 0x4048, () => cl_uint
-}
-query! {
-    /// `cl_device_id`: [cl_ext_device_fission](https://registry.khronos.org/OpenCL/#extspecs)
-    CL_DEVICE_PARENT_DEVICE_EXT: DeviceInfo[140] = 0x4054, () => cl_device_id
-}
-query! {
-    /// `cl_device_partition_property_ext[]`: [cl_ext_device_fission](https://registry.khronos.org/OpenCL/#extspecs)
-    CL_DEVICE_PARTITION_TYPES_EXT: DeviceInfo[141] = 0x4055, () => [cl_device_partition_property_ext]
-}
-query! {
-    /// `cl_device_partition_property_ext[]`: [cl_ext_device_fission](https://registry.khronos.org/OpenCL/#extspecs)
-    CL_DEVICE_AFFINITY_DOMAINS_EXT: DeviceInfo[142] = 0x4056, () => [cl_device_partition_property_ext]
-}
-query! {
-    /// `cl_uint`: [cl_ext_device_fission](https://registry.khronos.org/OpenCL/#extspecs)
-    CL_DEVICE_REFERENCE_COUNT_EXT: DeviceInfo[143] = 0x4057, () => cl_uint
-}
-query! {
-    /// `cl_device_partition_property_ext[]`: [cl_ext_device_fission](https://registry.khronos.org/OpenCL/#extspecs)
-    CL_DEVICE_PARTITION_STYLE_EXT: DeviceInfo[144] = 0x4058, () => [cl_device_partition_property_ext]
-}
-query! {
-    /// `cl_version`: [cl_ext_cxx_for_opencl](https://registry.khronos.org/OpenCL/#extspecs)
-    CL_DEVICE_CXX_FOR_OPENCL_NUMERIC_VERSION_EXT: DeviceInfo[145] = 0x4230, () => crate::Version
-}
-query! {
-    /// `cl_mem_alloc_flags_img`: [cl_img_mem_properties](https://registry.khronos.org/OpenCL/#extspecs)
-    CL_DEVICE_MEMORY_CAPABILITIES_IMG: DeviceInfo[146] = 0x40D8, () => crate::MemAllocFlagsImg
-}
-query! {
-    /// `cl_uint`: [cl_khr_subgroup_named_barrier](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_MAX_NAMED_BARRIER_COUNT_KHR)
-    CL_DEVICE_MAX_NAMED_BARRIER_COUNT_KHR: DeviceInfo[147] = 0x2035, () => cl_uint
-}
-query! {
-    /// `cl_version_khr`: [cl_khr_extended_versioning](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_NUMERIC_VERSION_KHR)
-    CL_DEVICE_NUMERIC_VERSION_KHR: DeviceInfo[148] = 0x105E, () => crate::Version
-}
-query! {
-    /// `cl_version_khr`: [cl_khr_extended_versioning](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_OPENCL_C_NUMERIC_VERSION_KHR)
-    CL_DEVICE_OPENCL_C_NUMERIC_VERSION_KHR: DeviceInfo[149] = 0x105F, () => crate::Version
-}
-query! {
-    /// `cl_name_version_khr[]`: [cl_khr_extended_versioning](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_EXTENSIONS_WITH_VERSION_KHR)
-    CL_DEVICE_EXTENSIONS_WITH_VERSION_KHR: DeviceInfo[150] = 0x1060, () => [cl_name_version_khr]
-}
-query! {
-    /// `cl_name_version_khr[]`: [cl_khr_extended_versioning](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_ILS_WITH_VERSION_KHR)
-    CL_DEVICE_ILS_WITH_VERSION_KHR: DeviceInfo[151] = 0x1061, () => [cl_name_version_khr]
-}
-query! {
-    /// `cl_name_version_khr[]`: [cl_khr_extended_versioning](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_BUILT_IN_KERNELS_WITH_VERSION_KHR)
-    CL_DEVICE_BUILT_IN_KERNELS_WITH_VERSION_KHR: DeviceInfo[152] = 0x1062, () => [cl_name_version_khr]
-}
-query! {
-    /// `cl_uchar[16]`: [cl_khr_device_uuid](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_UUID_KHR)
-    CL_DEVICE_UUID_KHR: DeviceInfo[153] = 0x106A, () => [cl_uchar; 16]
-}
-query! {
-    /// `cl_uchar[16]`: [cl_khr_device_uuid](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DRIVER_UUID_KHR)
-    CL_DRIVER_UUID_KHR: DeviceInfo[154] = 0x106B, () => [cl_uchar; 16]
-}
-query! {
-    /// `cl_bool`: [cl_khr_device_uuid](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_LUID_VALID_KHR)
-    CL_DEVICE_LUID_VALID_KHR: DeviceInfo[155] = 0x106C, () => bool
-}
-query! {
-    /// `cl_uchar[8]`: [cl_khr_device_uuid](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_LUID_KHR)
-    CL_DEVICE_LUID_KHR: DeviceInfo[156] = 0x106D, () => [cl_uchar; 8]
-}
-query! {
-    /// `cl_uint`: [cl_khr_device_uuid](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_NODE_MASK_KHR)
-    CL_DEVICE_NODE_MASK_KHR: DeviceInfo[157] = 0x106E, () => cl_uint
-}
-query! {
-    /// `cl_device_pci_bus_info_khr`: [cl_khr_pci_bus_info](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_PCI_BUS_INFO_KHR)
-    CL_DEVICE_PCI_BUS_INFO_KHR: DeviceInfo[158] = 0x410F, () => cl_device_pci_bus_info_khr
-}
-query! {
-    /// `cl_device_integer_dot_product_capabilities_khr`: [cl_khr_integer_dot_product](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_INTEGER_DOT_PRODUCT_CAPABILITIES_KHR)
-    CL_DEVICE_INTEGER_DOT_PRODUCT_CAPABILITIES_KHR: DeviceInfo[159] = 0x1073, () => crate::DeviceIntegerDotProductCapabilitiesKhr
-}
-query! {
-    /// `cl_device_integer_dot_product_acceleration_properties_khr`: [cl_khr_integer_dot_product](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_INTEGER_DOT_PRODUCT_ACCELERATION_PROPERTIES_8BIT_KHR)
-    CL_DEVICE_INTEGER_DOT_PRODUCT_ACCELERATION_PROPERTIES_8BIT_KHR: DeviceInfo[160] = 0x1074, () => cl_device_integer_dot_product_acceleration_properties_khr
-}
-query! {
-    /// `cl_device_integer_dot_product_acceleration_properties_khr`: [cl_khr_integer_dot_product](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_INTEGER_DOT_PRODUCT_ACCELERATION_PROPERTIES_4x8BIT_PACKED_KHR)
-    CL_DEVICE_INTEGER_DOT_PRODUCT_ACCELERATION_PROPERTIES_4x8BIT_PACKED_KHR: DeviceInfo[161] = 0x1075, () => cl_device_integer_dot_product_acceleration_properties_khr
-}
-query! {
-    /// `cl_external_memory_handle_type_khr[]`: [cl_khr_external_memory](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_EXTERNAL_MEMORY_IMPORT_HANDLE_TYPES_KHR)
-    CL_DEVICE_EXTERNAL_MEMORY_IMPORT_HANDLE_TYPES_KHR: DeviceInfo[162] = 0x204F, () => [crate::ExternalMemoryHandleTypeKhr]
-}
-query! {
-    /// `cl_external_memory_handle_type_khr[]`: [cl_khr_external_memory](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_EXTERNAL_MEMORY_IMPORT_ASSUME_LINEAR_IMAGES_HANDLE_TYPES_KHR)
-    CL_DEVICE_EXTERNAL_MEMORY_IMPORT_ASSUME_LINEAR_IMAGES_HANDLE_TYPES_KHR: DeviceInfo[163] = 0x2052, () => [crate::ExternalMemoryHandleTypeKhr]
-}
-query! {
-    /// `cl_external_semaphore_handle_type_khr[]`: [cl_khr_external_semaphore](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_SEMAPHORE_IMPORT_HANDLE_TYPES_KHR)
-    CL_DEVICE_SEMAPHORE_IMPORT_HANDLE_TYPES_KHR: DeviceInfo[164] = 0x204D, () => [crate::ExternalSemaphoreHandleTypeKhr]
-}
-query! {
-    /// `cl_external_semaphore_handle_type_khr[]`: [cl_khr_external_semaphore](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_SEMAPHORE_EXPORT_HANDLE_TYPES_KHR)
-    CL_DEVICE_SEMAPHORE_EXPORT_HANDLE_TYPES_KHR: DeviceInfo[165] = 0x204E, () => [crate::ExternalSemaphoreHandleTypeKhr]
-}
-query! {
-    /// `cl_semaphore_type_khr[]`: [cl_khr_semaphore](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_SEMAPHORE_TYPES_KHR)
-    CL_DEVICE_SEMAPHORE_TYPES_KHR: DeviceInfo[166] = 0x204C, () => [crate::SemaphoreTypeKhr]
-}
-query! {
-    /// `cl_ulong`: [cl_arm_get_core_id](https://registry.khronos.org/OpenCL/#extspecs)
-    CL_DEVICE_COMPUTE_UNITS_BITFIELD_ARM: DeviceInfo[167] = 0x40BF, () => cl_ulong
-}
-query! {
-    /// `cl_uint`: [cl_arm_job_slot_selection](https://registry.khronos.org/OpenCL/#extspecs)
-    CL_DEVICE_JOB_SLOTS_ARM: DeviceInfo[168] = 0x41E0, () => cl_uint
-}
-query! {
-    /// `cl_device_scheduling_controls_capabilities_arm`: [cl_arm_scheduling_controls](https://registry.khronos.org/OpenCL/#extspecs)
-    CL_DEVICE_SCHEDULING_CONTROLS_CAPABILITIES_ARM: DeviceInfo[169] = 0x41E4, () => crate::DeviceSchedulingControlsCapabilitiesArm
-}
-query! {
-    /// `cl_int[]`: [cl_arm_scheduling_controls](https://registry.khronos.org/OpenCL/#extspecs)
-    CL_DEVICE_SUPPORTED_REGISTER_ALLOCATIONS_ARM: DeviceInfo[170] = 0x41EB, () => [cl_int]
-}
-query! {
-    /// `cl_uint`: [cl_arm_scheduling_controls](https://registry.khronos.org/OpenCL/#extspecs)
-    CL_DEVICE_MAX_WARP_COUNT_ARM: DeviceInfo[171] = 0x41EA, () => cl_uint
-}
-query! {
-    /// `cl_device_controlled_termination_capabilities_arm`: [cl_arm_controlled_kernel_termination](https://registry.khronos.org/OpenCL/#extspecs)
-    CL_DEVICE_CONTROLLED_TERMINATION_CAPABILITIES_ARM: DeviceInfo[172] = 0x41EE, () => crate::DeviceControlledTerminationCapabilitiesArm
-}
-query! {
-    /// `cl_version`: [cl_intel_device_attribute_query](https://registry.khronos.org/OpenCL/#extspecs)
-    CL_DEVICE_IP_VERSION_INTEL: DeviceInfo[173] = 0x4250, () => crate::Version
-}
-query! {
-    /// `cl_uint`: [cl_intel_device_attribute_query](https://registry.khronos.org/OpenCL/#extspecs)
-    CL_DEVICE_ID_INTEL: DeviceInfo[174] = 0x4251, () => cl_uint
-}
-query! {
-    /// `cl_uint`: [cl_intel_device_attribute_query](https://registry.khronos.org/OpenCL/#extspecs)
-    CL_DEVICE_NUM_SLICES_INTEL: DeviceInfo[175] = 0x4252, () => cl_uint
-}
-query! {
-    /// `cl_uint`: [cl_intel_device_attribute_query](https://registry.khronos.org/OpenCL/#extspecs)
-    CL_DEVICE_NUM_SUB_SLICES_PER_SLICE_INTEL: DeviceInfo[176] = 0x4253, () => cl_uint
-}
-query! {
-    /// `cl_uint`: [cl_intel_device_attribute_query](https://registry.khronos.org/OpenCL/#extspecs)
-    CL_DEVICE_NUM_EUS_PER_SUB_SLICE_INTEL: DeviceInfo[177] = 0x4254, () => cl_uint
-}
-query! {
-    /// `cl_uint`: [cl_intel_device_attribute_query](https://registry.khronos.org/OpenCL/#extspecs)
-    CL_DEVICE_NUM_THREADS_PER_EU_INTEL: DeviceInfo[178] = 0x4255, () => cl_uint
-}
-query! {
-    /// `cl_device_feature_capabilities_intel`: [cl_intel_device_attribute_query](https://registry.khronos.org/OpenCL/#extspecs)
-    CL_DEVICE_FEATURE_CAPABILITIES_INTEL: DeviceInfo[179] = 0x4256, () => crate::DeviceFeatureCapabilitiesIntel
-}
-query! {
-    /// `size_t[]`: [cl_intel_required_subgroup_size](https://registry.khronos.org/OpenCL/#extspecs)
-    CL_DEVICE_SUB_GROUP_SIZES_INTEL: DeviceInfo[180] = 0x4108, () => [usize]
-}
-query! {
-    /// `size_t`: [cl_intel_planar_yuv](https://registry.khronos.org/OpenCL/#extspecs)
-    CL_DEVICE_PLANAR_YUV_MAX_WIDTH_INTEL: DeviceInfo[181] = 0x417E, () => usize
-}
-query! {
-    /// `size_t`: [cl_intel_planar_yuv](https://registry.khronos.org/OpenCL/#extspecs)
-    CL_DEVICE_PLANAR_YUV_MAX_HEIGHT_INTEL: DeviceInfo[182] = 0x417F, () => usize
-}
-query! {
-    /// `cl_device_unified_shared_memory_capabilities_intel`: [cl_intel_unified_shared_memory](https://registry.khronos.org/OpenCL/#extspecs)
-    CL_DEVICE_HOST_MEM_CAPABILITIES_INTEL: DeviceInfo[183] = 0x4190, () => crate::DeviceUnifiedSharedMemoryCapabilitiesIntel
-}
-query! {
-    /// `cl_device_unified_shared_memory_capabilities_intel`: [cl_intel_unified_shared_memory](https://registry.khronos.org/OpenCL/#extspecs)
-    CL_DEVICE_DEVICE_MEM_CAPABILITIES_INTEL: DeviceInfo[184] = 0x4191, () => crate::DeviceUnifiedSharedMemoryCapabilitiesIntel
-}
-query! {
-    /// `cl_device_unified_shared_memory_capabilities_intel`: [cl_intel_unified_shared_memory](https://registry.khronos.org/OpenCL/#extspecs)
-    CL_DEVICE_SINGLE_DEVICE_SHARED_MEM_CAPABILITIES_INTEL: DeviceInfo[185] = 0x4192, () => crate::DeviceUnifiedSharedMemoryCapabilitiesIntel
-}
-query! {
-    /// `cl_device_unified_shared_memory_capabilities_intel`: [cl_intel_unified_shared_memory](https://registry.khronos.org/OpenCL/#extspecs)
-    CL_DEVICE_CROSS_DEVICE_SHARED_MEM_CAPABILITIES_INTEL: DeviceInfo[186] = 0x4193, () => crate::DeviceUnifiedSharedMemoryCapabilitiesIntel
-}
-query! {
-    /// `cl_device_unified_shared_memory_capabilities_intel`: [cl_intel_unified_shared_memory](https://registry.khronos.org/OpenCL/#extspecs)
-    CL_DEVICE_SHARED_SYSTEM_MEM_CAPABILITIES_INTEL: DeviceInfo[187] = 0x4194, () => crate::DeviceUnifiedSharedMemoryCapabilitiesIntel
-}
-query! {
-    /// `cl_queue_family_properties_intel[]`: [cl_intel_command_queue_families](https://registry.khronos.org/OpenCL/#extspecs)
-    CL_DEVICE_QUEUE_FAMILY_PROPERTIES_INTEL: DeviceInfo[188] = 0x418B, () => [cl_queue_family_properties_intel]
-}
-query! {
-    /// `cl_device_fp_atomic_capabilities_ext`: [cl_ext_float_atomics](https://registry.khronos.org/OpenCL/#extspecs)
-    CL_DEVICE_SINGLE_FP_ATOMIC_CAPABILITIES_EXT: DeviceInfo[189] = 0x4231, () => crate::DeviceFpAtomicCapabilitiesExt
-}
-query! {
-    /// `cl_device_fp_atomic_capabilities_ext`: [cl_ext_float_atomics](https://registry.khronos.org/OpenCL/#extspecs)
-    CL_DEVICE_DOUBLE_FP_ATOMIC_CAPABILITIES_EXT: DeviceInfo[190] = 0x4232, () => crate::DeviceFpAtomicCapabilitiesExt
-}
-query! {
-    /// `cl_device_fp_atomic_capabilities_ext`: [cl_ext_float_atomics](https://registry.khronos.org/OpenCL/#extspecs)
-    CL_DEVICE_HALF_FP_ATOMIC_CAPABILITIES_EXT: DeviceInfo[191] = 0x4233, () => crate::DeviceFpAtomicCapabilitiesExt
-}
-query! {
-    /// `cl_device_kernel_clock_capabilities_khr`: [cl_khr_kernel_clock](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_KERNEL_CLOCK_CAPABILITIES_KHR)
-    CL_DEVICE_KERNEL_CLOCK_CAPABILITIES_KHR: DeviceInfo[192] = 0x1076, () => crate::DeviceKernelClockCapabilitiesKhr
-}
-query! {
-    /// `const char*[]`: [cl_khr_spirv_queries](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_SPIRV_EXTENDED_INSTRUCTION_SETS_KHR)
-    CL_DEVICE_SPIRV_EXTENDED_INSTRUCTION_SETS_KHR: DeviceInfo[193] = 0x12B9, () => [*const c_char]
-}
-query! {
-    /// `const char*[]`: [cl_khr_spirv_queries](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_SPIRV_EXTENSIONS_KHR)
-    CL_DEVICE_SPIRV_EXTENSIONS_KHR: DeviceInfo[194] = 0x12BA, () => [*const c_char]
-}
-query! {
-    /// `cl_uint[]`: [cl_khr_spirv_queries](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_SPIRV_CAPABILITIES_KHR)
-    CL_DEVICE_SPIRV_CAPABILITIES_KHR: DeviceInfo[195] = 0x12BB, () => [cl_uint]
-}
-query! {
-    /// `size_t[]`: [OpenCL 3.1](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_MAX_WORK_GROUP_SIZES)
-    CL_DEVICE_MAX_WORK_GROUP_SIZES: DeviceInfo[196] = 0x1005, () => [usize]
-}
-query! {
-    /// `cl_uchar[16]`: [OpenCL 3.1](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_UUID)
-    CL_DEVICE_UUID: DeviceInfo[197] = 0x106A, () => [cl_uchar; 16]
-}
-query! {
-    /// `cl_uchar[16]`: [OpenCL 3.1](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DRIVER_UUID)
-    CL_DRIVER_UUID: DeviceInfo[198] = 0x106B, () => [cl_uchar; 16]
-}
-query! {
-    /// `cl_bool`: [OpenCL 3.1](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_LUID_VALID)
-    CL_DEVICE_LUID_VALID: DeviceInfo[199] = 0x106C, () => bool
-}
-query! {
-    /// `cl_uchar[8]`: [OpenCL 3.1](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_LUID)
-    CL_DEVICE_LUID: DeviceInfo[200] = 0x106D, () => [cl_uchar; 8]
-}
-query! {
-    /// `cl_uint`: [OpenCL 3.1](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_NODE_MASK)
-    CL_DEVICE_NODE_MASK: DeviceInfo[201] = 0x106E, () => cl_uint
-}
-query! {
-    /// `cl_device_integer_dot_product_capabilities`: [OpenCL 3.1](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_INTEGER_DOT_PRODUCT_CAPABILITIES)
-    CL_DEVICE_INTEGER_DOT_PRODUCT_CAPABILITIES: DeviceInfo[202] = 0x1073, () => crate::DeviceIntegerDotProductCapabilities
-}
-query! {
-    /// `cl_device_integer_dot_product_acceleration_properties`: [OpenCL 3.1](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_INTEGER_DOT_PRODUCT_ACCELERATION_PROPERTIES_8BIT)
-    CL_DEVICE_INTEGER_DOT_PRODUCT_ACCELERATION_PROPERTIES_8BIT: DeviceInfo[203] = 0x1074, () => cl_device_integer_dot_product_acceleration_properties
-}
-query! {
-    /// `cl_device_integer_dot_product_acceleration_properties`: [OpenCL 3.1](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_INTEGER_DOT_PRODUCT_ACCELERATION_PROPERTIES_4x8BIT_PACKED)
-    CL_DEVICE_INTEGER_DOT_PRODUCT_ACCELERATION_PROPERTIES_4x8BIT_PACKED: DeviceInfo[204] = 0x1075, () => cl_device_integer_dot_product_acceleration_properties
-}
-query! {
-    /// `const char*[]`: [OpenCL 3.1](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_SPIRV_EXTENDED_INSTRUCTION_SETS)
-    CL_DEVICE_SPIRV_EXTENDED_INSTRUCTION_SETS: DeviceInfo[205] = 0x12B9, () => [*const c_char]
-}
-query! {
-    /// `const char*[]`: [OpenCL 3.1](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_SPIRV_EXTENSIONS)
-    CL_DEVICE_SPIRV_EXTENSIONS: DeviceInfo[206] = 0x12BA, () => [*const c_char]
-}
-query! {
-    /// `cl_uint[]`: [OpenCL 3.1](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_SPIRV_CAPABILITIES)
-    CL_DEVICE_SPIRV_CAPABILITIES: DeviceInfo[207] = 0x12BB, () => [cl_uint]
+impl Query for CL_DEVICE_TYPE {
+    type Family = crate::DeviceInfo;
+    type Output = crate::DeviceType;
+    type Input = ();
+    const VALUE: u32 = 0x1000;
+    const NAME: &'static str = "CL_DEVICE_TYPE";
+    const INFO: &'static QueryInfo = &TABLE[0];
+}
+
+/// `cl_uint`: The vendor's PCI id, or a number that Khronos gave it. [OpenCL 1.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_VENDOR_ID)
+pub struct CL_DEVICE_VENDOR_ID;
+impl Sealed for CL_DEVICE_VENDOR_ID {}
+
+impl Query for CL_DEVICE_VENDOR_ID {
+    type Family = crate::DeviceInfo;
+    type Output = cl_uint;
+    type Input = ();
+    const VALUE: u32 = 0x1001;
+    const NAME: &'static str = "CL_DEVICE_VENDOR_ID";
+    const INFO: &'static QueryInfo = &TABLE[1];
+}
+
+/// `cl_uint`: How many compute units it has. A work-group runs on one. [OpenCL 1.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_MAX_COMPUTE_UNITS)
+pub struct CL_DEVICE_MAX_COMPUTE_UNITS;
+impl Sealed for CL_DEVICE_MAX_COMPUTE_UNITS {}
+
+impl Query for CL_DEVICE_MAX_COMPUTE_UNITS {
+    type Family = crate::DeviceInfo;
+    type Output = cl_uint;
+    type Input = ();
+    const VALUE: u32 = 0x1002;
+    const NAME: &'static str = "CL_DEVICE_MAX_COMPUTE_UNITS";
+    const INFO: &'static QueryInfo = &TABLE[2];
+}
+
+/// `cl_uint`: The most dimensions that a range can have. [OpenCL 1.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_MAX_WORK_ITEM_DIMENSIONS)
+pub struct CL_DEVICE_MAX_WORK_ITEM_DIMENSIONS;
+impl Sealed for CL_DEVICE_MAX_WORK_ITEM_DIMENSIONS {}
+
+impl Query for CL_DEVICE_MAX_WORK_ITEM_DIMENSIONS {
+    type Family = crate::DeviceInfo;
+    type Output = cl_uint;
+    type Input = ();
+    const VALUE: u32 = 0x1003;
+    const NAME: &'static str = "CL_DEVICE_MAX_WORK_ITEM_DIMENSIONS";
+    const INFO: &'static QueryInfo = &TABLE[3];
+}
+
+/// `size_t`: The most work-items in a work-group. A kernel's own limit may be lower. [OpenCL 1.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_MAX_WORK_GROUP_SIZE)
+pub struct CL_DEVICE_MAX_WORK_GROUP_SIZE;
+impl Sealed for CL_DEVICE_MAX_WORK_GROUP_SIZE {}
+
+impl Query for CL_DEVICE_MAX_WORK_GROUP_SIZE {
+    type Family = crate::DeviceInfo;
+    type Output = usize;
+    type Input = ();
+    const VALUE: u32 = 0x1004;
+    const NAME: &'static str = "CL_DEVICE_MAX_WORK_GROUP_SIZE";
+    const INFO: &'static QueryInfo = &TABLE[4];
+}
+
+/// `size_t[]`: The largest size of a work-group in each dimension. [OpenCL 1.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_MAX_WORK_ITEM_SIZES)
+pub struct CL_DEVICE_MAX_WORK_ITEM_SIZES;
+impl Sealed for CL_DEVICE_MAX_WORK_ITEM_SIZES {}
+
+impl Query for CL_DEVICE_MAX_WORK_ITEM_SIZES {
+    type Family = crate::DeviceInfo;
+    type Output = [usize];
+    type Input = ();
+    const VALUE: u32 = 0x1005;
+    const NAME: &'static str = "CL_DEVICE_MAX_WORK_ITEM_SIZES";
+    const INFO: &'static QueryInfo = &TABLE[5];
+}
+
+/// `cl_uint`: The width of `char` vectors that kernels should use. [OpenCL 1.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_PREFERRED_VECTOR_WIDTH_CHAR)
+pub struct CL_DEVICE_PREFERRED_VECTOR_WIDTH_CHAR;
+impl Sealed for CL_DEVICE_PREFERRED_VECTOR_WIDTH_CHAR {}
+
+impl Query for CL_DEVICE_PREFERRED_VECTOR_WIDTH_CHAR {
+    type Family = crate::DeviceInfo;
+    type Output = cl_uint;
+    type Input = ();
+    const VALUE: u32 = 0x1006;
+    const NAME: &'static str = "CL_DEVICE_PREFERRED_VECTOR_WIDTH_CHAR";
+    const INFO: &'static QueryInfo = &TABLE[6];
+}
+
+/// `cl_uint`: The width of `short` vectors that kernels should use. [OpenCL 1.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_PREFERRED_VECTOR_WIDTH_SHORT)
+pub struct CL_DEVICE_PREFERRED_VECTOR_WIDTH_SHORT;
+impl Sealed for CL_DEVICE_PREFERRED_VECTOR_WIDTH_SHORT {}
+
+impl Query for CL_DEVICE_PREFERRED_VECTOR_WIDTH_SHORT {
+    type Family = crate::DeviceInfo;
+    type Output = cl_uint;
+    type Input = ();
+    const VALUE: u32 = 0x1007;
+    const NAME: &'static str = "CL_DEVICE_PREFERRED_VECTOR_WIDTH_SHORT";
+    const INFO: &'static QueryInfo = &TABLE[7];
+}
+
+/// `cl_uint`: The width of `int` vectors that kernels should use. [OpenCL 1.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_PREFERRED_VECTOR_WIDTH_INT)
+pub struct CL_DEVICE_PREFERRED_VECTOR_WIDTH_INT;
+impl Sealed for CL_DEVICE_PREFERRED_VECTOR_WIDTH_INT {}
+
+impl Query for CL_DEVICE_PREFERRED_VECTOR_WIDTH_INT {
+    type Family = crate::DeviceInfo;
+    type Output = cl_uint;
+    type Input = ();
+    const VALUE: u32 = 0x1008;
+    const NAME: &'static str = "CL_DEVICE_PREFERRED_VECTOR_WIDTH_INT";
+    const INFO: &'static QueryInfo = &TABLE[8];
+}
+
+/// `cl_uint`: The width of `long` vectors that kernels should use, or 0 if the type is missing. [OpenCL 1.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_PREFERRED_VECTOR_WIDTH_LONG)
+pub struct CL_DEVICE_PREFERRED_VECTOR_WIDTH_LONG;
+impl Sealed for CL_DEVICE_PREFERRED_VECTOR_WIDTH_LONG {}
+
+impl Query for CL_DEVICE_PREFERRED_VECTOR_WIDTH_LONG {
+    type Family = crate::DeviceInfo;
+    type Output = cl_uint;
+    type Input = ();
+    const VALUE: u32 = 0x1009;
+    const NAME: &'static str = "CL_DEVICE_PREFERRED_VECTOR_WIDTH_LONG";
+    const INFO: &'static QueryInfo = &TABLE[9];
+}
+
+/// `cl_uint`: The width of `float` vectors that kernels should use. [OpenCL 1.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_PREFERRED_VECTOR_WIDTH_FLOAT)
+pub struct CL_DEVICE_PREFERRED_VECTOR_WIDTH_FLOAT;
+impl Sealed for CL_DEVICE_PREFERRED_VECTOR_WIDTH_FLOAT {}
+
+impl Query for CL_DEVICE_PREFERRED_VECTOR_WIDTH_FLOAT {
+    type Family = crate::DeviceInfo;
+    type Output = cl_uint;
+    type Input = ();
+    const VALUE: u32 = 0x100A;
+    const NAME: &'static str = "CL_DEVICE_PREFERRED_VECTOR_WIDTH_FLOAT";
+    const INFO: &'static QueryInfo = &TABLE[10];
+}
+
+/// `cl_uint`: The width of `double` vectors that kernels should use, or 0 if the type is missing. [OpenCL 1.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_PREFERRED_VECTOR_WIDTH_DOUBLE)
+pub struct CL_DEVICE_PREFERRED_VECTOR_WIDTH_DOUBLE;
+impl Sealed for CL_DEVICE_PREFERRED_VECTOR_WIDTH_DOUBLE {}
+
+impl Query for CL_DEVICE_PREFERRED_VECTOR_WIDTH_DOUBLE {
+    type Family = crate::DeviceInfo;
+    type Output = cl_uint;
+    type Input = ();
+    const VALUE: u32 = 0x100B;
+    const NAME: &'static str = "CL_DEVICE_PREFERRED_VECTOR_WIDTH_DOUBLE";
+    const INFO: &'static QueryInfo = &TABLE[11];
+}
+
+/// `cl_uint`: Its highest clock rate, in MHz. [OpenCL 1.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_MAX_CLOCK_FREQUENCY)
+pub struct CL_DEVICE_MAX_CLOCK_FREQUENCY;
+impl Sealed for CL_DEVICE_MAX_CLOCK_FREQUENCY {}
+
+impl Query for CL_DEVICE_MAX_CLOCK_FREQUENCY {
+    type Family = crate::DeviceInfo;
+    type Output = cl_uint;
+    type Input = ();
+    const VALUE: u32 = 0x100C;
+    const NAME: &'static str = "CL_DEVICE_MAX_CLOCK_FREQUENCY";
+    const INFO: &'static QueryInfo = &TABLE[12];
+}
+
+/// `cl_uint`: The width of a global pointer in kernels: 32 or 64. [OpenCL 1.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_ADDRESS_BITS)
+pub struct CL_DEVICE_ADDRESS_BITS;
+impl Sealed for CL_DEVICE_ADDRESS_BITS {}
+
+impl Query for CL_DEVICE_ADDRESS_BITS {
+    type Family = crate::DeviceInfo;
+    type Output = cl_uint;
+    type Input = ();
+    const VALUE: u32 = 0x100D;
+    const NAME: &'static str = "CL_DEVICE_ADDRESS_BITS";
+    const INFO: &'static QueryInfo = &TABLE[13];
+}
+
+/// `cl_uint`: The most `read_only` images that a kernel can take. [OpenCL 1.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_MAX_READ_IMAGE_ARGS)
+pub struct CL_DEVICE_MAX_READ_IMAGE_ARGS;
+impl Sealed for CL_DEVICE_MAX_READ_IMAGE_ARGS {}
+
+impl Query for CL_DEVICE_MAX_READ_IMAGE_ARGS {
+    type Family = crate::DeviceInfo;
+    type Output = cl_uint;
+    type Input = ();
+    const VALUE: u32 = 0x100E;
+    const NAME: &'static str = "CL_DEVICE_MAX_READ_IMAGE_ARGS";
+    const INFO: &'static QueryInfo = &TABLE[14];
+}
+
+/// `cl_uint`: The most `write_only` images that a kernel can take. [OpenCL 1.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_MAX_WRITE_IMAGE_ARGS)
+pub struct CL_DEVICE_MAX_WRITE_IMAGE_ARGS;
+impl Sealed for CL_DEVICE_MAX_WRITE_IMAGE_ARGS {}
+
+impl Query for CL_DEVICE_MAX_WRITE_IMAGE_ARGS {
+    type Family = crate::DeviceInfo;
+    type Output = cl_uint;
+    type Input = ();
+    const VALUE: u32 = 0x100F;
+    const NAME: &'static str = "CL_DEVICE_MAX_WRITE_IMAGE_ARGS";
+    const INFO: &'static QueryInfo = &TABLE[15];
+}
+
+/// `cl_ulong`: The size of the largest memory object, in bytes. [OpenCL 1.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_MAX_MEM_ALLOC_SIZE)
+pub struct CL_DEVICE_MAX_MEM_ALLOC_SIZE;
+impl Sealed for CL_DEVICE_MAX_MEM_ALLOC_SIZE {}
+
+impl Query for CL_DEVICE_MAX_MEM_ALLOC_SIZE {
+    type Family = crate::DeviceInfo;
+    type Output = cl_ulong;
+    type Input = ();
+    const VALUE: u32 = 0x1010;
+    const NAME: &'static str = "CL_DEVICE_MAX_MEM_ALLOC_SIZE";
+    const INFO: &'static QueryInfo = &TABLE[16];
+}
+
+/// `size_t`: The greatest width of a 1D or 2D image, in pixels. [OpenCL 1.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_IMAGE2D_MAX_WIDTH)
+pub struct CL_DEVICE_IMAGE2D_MAX_WIDTH;
+impl Sealed for CL_DEVICE_IMAGE2D_MAX_WIDTH {}
+
+impl Query for CL_DEVICE_IMAGE2D_MAX_WIDTH {
+    type Family = crate::DeviceInfo;
+    type Output = usize;
+    type Input = ();
+    const VALUE: u32 = 0x1011;
+    const NAME: &'static str = "CL_DEVICE_IMAGE2D_MAX_WIDTH";
+    const INFO: &'static QueryInfo = &TABLE[17];
+}
+
+/// `size_t`: The greatest height of a 2D image, in pixels. [OpenCL 1.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_IMAGE2D_MAX_HEIGHT)
+pub struct CL_DEVICE_IMAGE2D_MAX_HEIGHT;
+impl Sealed for CL_DEVICE_IMAGE2D_MAX_HEIGHT {}
+
+impl Query for CL_DEVICE_IMAGE2D_MAX_HEIGHT {
+    type Family = crate::DeviceInfo;
+    type Output = usize;
+    type Input = ();
+    const VALUE: u32 = 0x1012;
+    const NAME: &'static str = "CL_DEVICE_IMAGE2D_MAX_HEIGHT";
+    const INFO: &'static QueryInfo = &TABLE[18];
+}
+
+/// `size_t`: The greatest width of a 3D image, in pixels. [OpenCL 1.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_IMAGE3D_MAX_WIDTH)
+pub struct CL_DEVICE_IMAGE3D_MAX_WIDTH;
+impl Sealed for CL_DEVICE_IMAGE3D_MAX_WIDTH {}
+
+impl Query for CL_DEVICE_IMAGE3D_MAX_WIDTH {
+    type Family = crate::DeviceInfo;
+    type Output = usize;
+    type Input = ();
+    const VALUE: u32 = 0x1013;
+    const NAME: &'static str = "CL_DEVICE_IMAGE3D_MAX_WIDTH";
+    const INFO: &'static QueryInfo = &TABLE[19];
+}
+
+/// `size_t`: The greatest height of a 3D image, in pixels. [OpenCL 1.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_IMAGE3D_MAX_HEIGHT)
+pub struct CL_DEVICE_IMAGE3D_MAX_HEIGHT;
+impl Sealed for CL_DEVICE_IMAGE3D_MAX_HEIGHT {}
+
+impl Query for CL_DEVICE_IMAGE3D_MAX_HEIGHT {
+    type Family = crate::DeviceInfo;
+    type Output = usize;
+    type Input = ();
+    const VALUE: u32 = 0x1014;
+    const NAME: &'static str = "CL_DEVICE_IMAGE3D_MAX_HEIGHT";
+    const INFO: &'static QueryInfo = &TABLE[20];
+}
+
+/// `size_t`: The greatest depth of a 3D image, in pixels. [OpenCL 1.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_IMAGE3D_MAX_DEPTH)
+pub struct CL_DEVICE_IMAGE3D_MAX_DEPTH;
+impl Sealed for CL_DEVICE_IMAGE3D_MAX_DEPTH {}
+
+impl Query for CL_DEVICE_IMAGE3D_MAX_DEPTH {
+    type Family = crate::DeviceInfo;
+    type Output = usize;
+    type Input = ();
+    const VALUE: u32 = 0x1015;
+    const NAME: &'static str = "CL_DEVICE_IMAGE3D_MAX_DEPTH";
+    const INFO: &'static QueryInfo = &TABLE[21];
+}
+
+/// `cl_bool`: Whether it has images and samplers at all. [OpenCL 1.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_IMAGE_SUPPORT)
+pub struct CL_DEVICE_IMAGE_SUPPORT;
+impl Sealed for CL_DEVICE_IMAGE_SUPPORT {}
+
+impl Query for CL_DEVICE_IMAGE_SUPPORT {
+    type Family = crate::DeviceInfo;
+    type Output = bool;
+    type Input = ();
+    const VALUE: u32 = 0x1016;
+    const NAME: &'static str = "CL_DEVICE_IMAGE_SUPPORT";
+    const INFO: &'static QueryInfo = &TABLE[22];
+}
+
+/// `size_t`: The most bytes that a kernel's arguments can take together. [OpenCL 1.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_MAX_PARAMETER_SIZE)
+pub struct CL_DEVICE_MAX_PARAMETER_SIZE;
+impl Sealed for CL_DEVICE_MAX_PARAMETER_SIZE {}
+
+impl Query for CL_DEVICE_MAX_PARAMETER_SIZE {
+    type Family = crate::DeviceInfo;
+    type Output = usize;
+    type Input = ();
+    const VALUE: u32 = 0x1017;
+    const NAME: &'static str = "CL_DEVICE_MAX_PARAMETER_SIZE";
+    const INFO: &'static QueryInfo = &TABLE[23];
+}
+
+/// `cl_uint`: The most samplers that a kernel can use. [OpenCL 1.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_MAX_SAMPLERS)
+pub struct CL_DEVICE_MAX_SAMPLERS;
+impl Sealed for CL_DEVICE_MAX_SAMPLERS {}
+
+impl Query for CL_DEVICE_MAX_SAMPLERS {
+    type Family = crate::DeviceInfo;
+    type Output = cl_uint;
+    type Input = ();
+    const VALUE: u32 = 0x1018;
+    const NAME: &'static str = "CL_DEVICE_MAX_SAMPLERS";
+    const INFO: &'static QueryInfo = &TABLE[24];
+}
+
+/// `cl_uint`: The alignment of a sub-buffer's offset, in bits. [OpenCL 1.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_MEM_BASE_ADDR_ALIGN)
+pub struct CL_DEVICE_MEM_BASE_ADDR_ALIGN;
+impl Sealed for CL_DEVICE_MEM_BASE_ADDR_ALIGN {}
+
+impl Query for CL_DEVICE_MEM_BASE_ADDR_ALIGN {
+    type Family = crate::DeviceInfo;
+    type Output = cl_uint;
+    type Input = ();
+    const VALUE: u32 = 0x1019;
+    const NAME: &'static str = "CL_DEVICE_MEM_BASE_ADDR_ALIGN";
+    const INFO: &'static QueryInfo = &TABLE[25];
+}
+
+/// `cl_uint`: An alignment in bytes that suits every type. OpenCL 1.2 deprecated it. [OpenCL 1.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_MIN_DATA_TYPE_ALIGN_SIZE)
+pub struct CL_DEVICE_MIN_DATA_TYPE_ALIGN_SIZE;
+impl Sealed for CL_DEVICE_MIN_DATA_TYPE_ALIGN_SIZE {}
+
+impl Query for CL_DEVICE_MIN_DATA_TYPE_ALIGN_SIZE {
+    type Family = crate::DeviceInfo;
+    type Output = cl_uint;
+    type Input = ();
+    const VALUE: u32 = 0x101A;
+    const NAME: &'static str = "CL_DEVICE_MIN_DATA_TYPE_ALIGN_SIZE";
+    const INFO: &'static QueryInfo = &TABLE[26];
+}
+
+/// `cl_device_fp_config`: What `float` arithmetic has: denormals, infinities, rounding modes and fused multiply-add. [OpenCL 1.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_SINGLE_FP_CONFIG)
+pub struct CL_DEVICE_SINGLE_FP_CONFIG;
+impl Sealed for CL_DEVICE_SINGLE_FP_CONFIG {}
+
+impl Query for CL_DEVICE_SINGLE_FP_CONFIG {
+    type Family = crate::DeviceInfo;
+    type Output = crate::DeviceFpConfig;
+    type Input = ();
+    const VALUE: u32 = 0x101B;
+    const NAME: &'static str = "CL_DEVICE_SINGLE_FP_CONFIG";
+    const INFO: &'static QueryInfo = &TABLE[27];
+}
+
+/// `cl_device_mem_cache_type`: Whether global memory is cached for reading, for writing too, or not at all. [OpenCL 1.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_GLOBAL_MEM_CACHE_TYPE)
+pub struct CL_DEVICE_GLOBAL_MEM_CACHE_TYPE;
+impl Sealed for CL_DEVICE_GLOBAL_MEM_CACHE_TYPE {}
+
+impl Query for CL_DEVICE_GLOBAL_MEM_CACHE_TYPE {
+    type Family = crate::DeviceInfo;
+    type Output = crate::DeviceMemCacheType;
+    type Input = ();
+    const VALUE: u32 = 0x101C;
+    const NAME: &'static str = "CL_DEVICE_GLOBAL_MEM_CACHE_TYPE";
+    const INFO: &'static QueryInfo = &TABLE[28];
+}
+
+/// `cl_uint`: The size of a line of that cache, in bytes. [OpenCL 1.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_GLOBAL_MEM_CACHELINE_SIZE)
+pub struct CL_DEVICE_GLOBAL_MEM_CACHELINE_SIZE;
+impl Sealed for CL_DEVICE_GLOBAL_MEM_CACHELINE_SIZE {}
+
+impl Query for CL_DEVICE_GLOBAL_MEM_CACHELINE_SIZE {
+    type Family = crate::DeviceInfo;
+    type Output = cl_uint;
+    type Input = ();
+    const VALUE: u32 = 0x101D;
+    const NAME: &'static str = "CL_DEVICE_GLOBAL_MEM_CACHELINE_SIZE";
+    const INFO: &'static QueryInfo = &TABLE[29];
+}
+
+/// `cl_ulong`: The size of global memory's cache, in bytes. [OpenCL 1.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_GLOBAL_MEM_CACHE_SIZE)
+pub struct CL_DEVICE_GLOBAL_MEM_CACHE_SIZE;
+impl Sealed for CL_DEVICE_GLOBAL_MEM_CACHE_SIZE {}
+
+impl Query for CL_DEVICE_GLOBAL_MEM_CACHE_SIZE {
+    type Family = crate::DeviceInfo;
+    type Output = cl_ulong;
+    type Input = ();
+    const VALUE: u32 = 0x101E;
+    const NAME: &'static str = "CL_DEVICE_GLOBAL_MEM_CACHE_SIZE";
+    const INFO: &'static QueryInfo = &TABLE[30];
+}
+
+/// `cl_ulong`: The size of global memory, in bytes. [OpenCL 1.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_GLOBAL_MEM_SIZE)
+pub struct CL_DEVICE_GLOBAL_MEM_SIZE;
+impl Sealed for CL_DEVICE_GLOBAL_MEM_SIZE {}
+
+impl Query for CL_DEVICE_GLOBAL_MEM_SIZE {
+    type Family = crate::DeviceInfo;
+    type Output = cl_ulong;
+    type Input = ();
+    const VALUE: u32 = 0x101F;
+    const NAME: &'static str = "CL_DEVICE_GLOBAL_MEM_SIZE";
+    const INFO: &'static QueryInfo = &TABLE[31];
+}
+
+/// `cl_ulong`: The size of the largest buffer that can be passed as `constant`, in bytes. [OpenCL 1.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_MAX_CONSTANT_BUFFER_SIZE)
+pub struct CL_DEVICE_MAX_CONSTANT_BUFFER_SIZE;
+impl Sealed for CL_DEVICE_MAX_CONSTANT_BUFFER_SIZE {}
+
+impl Query for CL_DEVICE_MAX_CONSTANT_BUFFER_SIZE {
+    type Family = crate::DeviceInfo;
+    type Output = cl_ulong;
+    type Input = ();
+    const VALUE: u32 = 0x1020;
+    const NAME: &'static str = "CL_DEVICE_MAX_CONSTANT_BUFFER_SIZE";
+    const INFO: &'static QueryInfo = &TABLE[32];
+}
+
+/// `cl_uint`: The most `constant` pointers that a kernel can take. [OpenCL 1.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_MAX_CONSTANT_ARGS)
+pub struct CL_DEVICE_MAX_CONSTANT_ARGS;
+impl Sealed for CL_DEVICE_MAX_CONSTANT_ARGS {}
+
+impl Query for CL_DEVICE_MAX_CONSTANT_ARGS {
+    type Family = crate::DeviceInfo;
+    type Output = cl_uint;
+    type Input = ();
+    const VALUE: u32 = 0x1021;
+    const NAME: &'static str = "CL_DEVICE_MAX_CONSTANT_ARGS";
+    const INFO: &'static QueryInfo = &TABLE[33];
+}
+
+/// `cl_device_local_mem_type`: Whether local memory is hardware of its own, or a part of global memory. [OpenCL 1.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_LOCAL_MEM_TYPE)
+pub struct CL_DEVICE_LOCAL_MEM_TYPE;
+impl Sealed for CL_DEVICE_LOCAL_MEM_TYPE {}
+
+impl Query for CL_DEVICE_LOCAL_MEM_TYPE {
+    type Family = crate::DeviceInfo;
+    type Output = crate::DeviceLocalMemType;
+    type Input = ();
+    const VALUE: u32 = 0x1022;
+    const NAME: &'static str = "CL_DEVICE_LOCAL_MEM_TYPE";
+    const INFO: &'static QueryInfo = &TABLE[34];
+}
+
+/// `cl_ulong`: The local memory that a work-group can use, in bytes. [OpenCL 1.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_LOCAL_MEM_SIZE)
+pub struct CL_DEVICE_LOCAL_MEM_SIZE;
+impl Sealed for CL_DEVICE_LOCAL_MEM_SIZE {}
+
+impl Query for CL_DEVICE_LOCAL_MEM_SIZE {
+    type Family = crate::DeviceInfo;
+    type Output = cl_ulong;
+    type Input = ();
+    const VALUE: u32 = 0x1023;
+    const NAME: &'static str = "CL_DEVICE_LOCAL_MEM_SIZE";
+    const INFO: &'static QueryInfo = &TABLE[35];
+}
+
+/// `cl_bool`: Whether its global and constant memory correct their errors. [OpenCL 1.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_ERROR_CORRECTION_SUPPORT)
+pub struct CL_DEVICE_ERROR_CORRECTION_SUPPORT;
+impl Sealed for CL_DEVICE_ERROR_CORRECTION_SUPPORT {}
+
+impl Query for CL_DEVICE_ERROR_CORRECTION_SUPPORT {
+    type Family = crate::DeviceInfo;
+    type Output = bool;
+    type Input = ();
+    const VALUE: u32 = 0x1024;
+    const NAME: &'static str = "CL_DEVICE_ERROR_CORRECTION_SUPPORT";
+    const INFO: &'static QueryInfo = &TABLE[36];
+}
+
+/// `size_t`: The tick of the clock that times commands, in nanoseconds. [OpenCL 1.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_PROFILING_TIMER_RESOLUTION)
+pub struct CL_DEVICE_PROFILING_TIMER_RESOLUTION;
+impl Sealed for CL_DEVICE_PROFILING_TIMER_RESOLUTION {}
+
+impl Query for CL_DEVICE_PROFILING_TIMER_RESOLUTION {
+    type Family = crate::DeviceInfo;
+    type Output = usize;
+    type Input = ();
+    const VALUE: u32 = 0x1025;
+    const NAME: &'static str = "CL_DEVICE_PROFILING_TIMER_RESOLUTION";
+    const INFO: &'static QueryInfo = &TABLE[37];
+}
+
+/// `cl_bool`: Whether it stores the low byte first. [OpenCL 1.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_ENDIAN_LITTLE)
+pub struct CL_DEVICE_ENDIAN_LITTLE;
+impl Sealed for CL_DEVICE_ENDIAN_LITTLE {}
+
+impl Query for CL_DEVICE_ENDIAN_LITTLE {
+    type Family = crate::DeviceInfo;
+    type Output = bool;
+    type Input = ();
+    const VALUE: u32 = 0x1026;
+    const NAME: &'static str = "CL_DEVICE_ENDIAN_LITTLE";
+    const INFO: &'static QueryInfo = &TABLE[38];
+}
+
+/// `cl_bool`: Whether it can run commands now. [OpenCL 1.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_AVAILABLE)
+pub struct CL_DEVICE_AVAILABLE;
+impl Sealed for CL_DEVICE_AVAILABLE {}
+
+impl Query for CL_DEVICE_AVAILABLE {
+    type Family = crate::DeviceInfo;
+    type Output = bool;
+    type Input = ();
+    const VALUE: u32 = 0x1027;
+    const NAME: &'static str = "CL_DEVICE_AVAILABLE";
+    const INFO: &'static QueryInfo = &TABLE[39];
+}
+
+/// `cl_bool`: Whether programs can be compiled for it. [OpenCL 1.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_COMPILER_AVAILABLE)
+pub struct CL_DEVICE_COMPILER_AVAILABLE;
+impl Sealed for CL_DEVICE_COMPILER_AVAILABLE {}
+
+impl Query for CL_DEVICE_COMPILER_AVAILABLE {
+    type Family = crate::DeviceInfo;
+    type Output = bool;
+    type Input = ();
+    const VALUE: u32 = 0x1028;
+    const NAME: &'static str = "CL_DEVICE_COMPILER_AVAILABLE";
+    const INFO: &'static QueryInfo = &TABLE[40];
+}
+
+/// `cl_device_exec_capabilities`: Whether it runs host functions as well as kernels. [OpenCL 1.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_EXECUTION_CAPABILITIES)
+pub struct CL_DEVICE_EXECUTION_CAPABILITIES;
+impl Sealed for CL_DEVICE_EXECUTION_CAPABILITIES {}
+
+impl Query for CL_DEVICE_EXECUTION_CAPABILITIES {
+    type Family = crate::DeviceInfo;
+    type Output = crate::DeviceExecCapabilities;
+    type Input = ();
+    const VALUE: u32 = 0x1029;
+    const NAME: &'static str = "CL_DEVICE_EXECUTION_CAPABILITIES";
+    const INFO: &'static QueryInfo = &TABLE[41];
+}
+
+/// `cl_command_queue_properties`: The flags that its host queues can have. OpenCL 2.0 renamed it `CL_DEVICE_QUEUE_ON_HOST_PROPERTIES`. [OpenCL 1.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_QUEUE_PROPERTIES)
+pub struct CL_DEVICE_QUEUE_PROPERTIES;
+impl Sealed for CL_DEVICE_QUEUE_PROPERTIES {}
+
+impl Query for CL_DEVICE_QUEUE_PROPERTIES {
+    type Family = crate::DeviceInfo;
+    type Output = crate::CommandQueueProperties;
+    type Input = ();
+    const VALUE: u32 = 0x102A;
+    const NAME: &'static str = "CL_DEVICE_QUEUE_PROPERTIES";
+    const INFO: &'static QueryInfo = &TABLE[42];
+}
+
+/// `cl_command_queue_properties`: The flags that its host queues can have. [OpenCL 2.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_QUEUE_ON_HOST_PROPERTIES)
+pub struct CL_DEVICE_QUEUE_ON_HOST_PROPERTIES;
+impl Sealed for CL_DEVICE_QUEUE_ON_HOST_PROPERTIES {}
+
+impl Query for CL_DEVICE_QUEUE_ON_HOST_PROPERTIES {
+    type Family = crate::DeviceInfo;
+    type Output = crate::CommandQueueProperties;
+    type Input = ();
+    const VALUE: u32 = 0x102A;
+    const NAME: &'static str = "CL_DEVICE_QUEUE_ON_HOST_PROPERTIES";
+    const INFO: &'static QueryInfo = &TABLE[43];
+}
+
+/// `char[]`: The device's name. [OpenCL 1.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_NAME)
+pub struct CL_DEVICE_NAME;
+impl Sealed for CL_DEVICE_NAME {}
+
+impl Query for CL_DEVICE_NAME {
+    type Family = crate::DeviceInfo;
+    type Output = str;
+    type Input = ();
+    const VALUE: u32 = 0x102B;
+    const NAME: &'static str = "CL_DEVICE_NAME";
+    const INFO: &'static QueryInfo = &TABLE[44];
+}
+
+/// `char[]`: Who made the device. [OpenCL 1.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_VENDOR)
+pub struct CL_DEVICE_VENDOR;
+impl Sealed for CL_DEVICE_VENDOR {}
+
+impl Query for CL_DEVICE_VENDOR {
+    type Family = crate::DeviceInfo;
+    type Output = str;
+    type Input = ();
+    const VALUE: u32 = 0x102C;
+    const NAME: &'static str = "CL_DEVICE_VENDOR";
+    const INFO: &'static QueryInfo = &TABLE[45];
+}
+
+/// `char[]`: The driver's own version, in a form of the vendor's choice. [OpenCL 1.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DRIVER_VERSION)
+pub struct CL_DRIVER_VERSION;
+impl Sealed for CL_DRIVER_VERSION {}
+
+impl Query for CL_DRIVER_VERSION {
+    type Family = crate::DeviceInfo;
+    type Output = str;
+    type Input = ();
+    const VALUE: u32 = 0x102D;
+    const NAME: &'static str = "CL_DRIVER_VERSION";
+    const INFO: &'static QueryInfo = &TABLE[46];
+}
+
+/// `char[]`: `FULL_PROFILE`, or `EMBEDDED_PROFILE` for a device with fewer guarantees. [OpenCL 1.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_PROFILE)
+pub struct CL_DEVICE_PROFILE;
+impl Sealed for CL_DEVICE_PROFILE {}
+
+impl Query for CL_DEVICE_PROFILE {
+    type Family = crate::DeviceInfo;
+    type Output = str;
+    type Input = ();
+    const VALUE: u32 = 0x102E;
+    const NAME: &'static str = "CL_DEVICE_PROFILE";
+    const INFO: &'static QueryInfo = &TABLE[47];
+}
+
+/// `char[]`: `OpenCL`, the major and minor version, and then the vendor's own text. [OpenCL 1.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_VERSION)
+pub struct CL_DEVICE_VERSION;
+impl Sealed for CL_DEVICE_VERSION {}
+
+impl Query for CL_DEVICE_VERSION {
+    type Family = crate::DeviceInfo;
+    type Output = str;
+    type Input = ();
+    const VALUE: u32 = 0x102F;
+    const NAME: &'static str = "CL_DEVICE_VERSION";
+    const INFO: &'static QueryInfo = &TABLE[48];
+}
+
+/// `char[]`: Its extensions, with spaces between. [OpenCL 1.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_EXTENSIONS)
+pub struct CL_DEVICE_EXTENSIONS;
+impl Sealed for CL_DEVICE_EXTENSIONS {}
+
+impl Query for CL_DEVICE_EXTENSIONS {
+    type Family = crate::DeviceInfo;
+    type Output = str;
+    type Input = ();
+    const VALUE: u32 = 0x1030;
+    const NAME: &'static str = "CL_DEVICE_EXTENSIONS";
+    const INFO: &'static QueryInfo = &TABLE[49];
+}
+
+/// `cl_platform_id`: The platform that it belongs to. [OpenCL 1.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_PLATFORM)
+pub struct CL_DEVICE_PLATFORM;
+impl Sealed for CL_DEVICE_PLATFORM {}
+
+impl Query for CL_DEVICE_PLATFORM {
+    type Family = crate::DeviceInfo;
+    type Output = cl_platform_id;
+    type Input = ();
+    const VALUE: u32 = 0x1031;
+    const NAME: &'static str = "CL_DEVICE_PLATFORM";
+    const INFO: &'static QueryInfo = &TABLE[50];
+}
+
+/// `cl_device_fp_config`: What `double` arithmetic has, or 0 if the type is missing. [OpenCL 1.2, cl_khr_fp64](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_DOUBLE_FP_CONFIG)
+pub struct CL_DEVICE_DOUBLE_FP_CONFIG;
+impl Sealed for CL_DEVICE_DOUBLE_FP_CONFIG {}
+
+impl Query for CL_DEVICE_DOUBLE_FP_CONFIG {
+    type Family = crate::DeviceInfo;
+    type Output = crate::DeviceFpConfig;
+    type Input = ();
+    const VALUE: u32 = 0x1032;
+    const NAME: &'static str = "CL_DEVICE_DOUBLE_FP_CONFIG";
+    const INFO: &'static QueryInfo = &TABLE[51];
+}
+
+/// `cl_uint`: The width of `half` vectors that kernels should use, or 0 if the type is missing. [OpenCL 1.1](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_PREFERRED_VECTOR_WIDTH_HALF)
+pub struct CL_DEVICE_PREFERRED_VECTOR_WIDTH_HALF;
+impl Sealed for CL_DEVICE_PREFERRED_VECTOR_WIDTH_HALF {}
+
+impl Query for CL_DEVICE_PREFERRED_VECTOR_WIDTH_HALF {
+    type Family = crate::DeviceInfo;
+    type Output = cl_uint;
+    type Input = ();
+    const VALUE: u32 = 0x1034;
+    const NAME: &'static str = "CL_DEVICE_PREFERRED_VECTOR_WIDTH_HALF";
+    const INFO: &'static QueryInfo = &TABLE[52];
+}
+
+/// `cl_bool`: Whether it shares its memory with the host. [OpenCL 1.1](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_HOST_UNIFIED_MEMORY)
+pub struct CL_DEVICE_HOST_UNIFIED_MEMORY;
+impl Sealed for CL_DEVICE_HOST_UNIFIED_MEMORY {}
+
+impl Query for CL_DEVICE_HOST_UNIFIED_MEMORY {
+    type Family = crate::DeviceInfo;
+    type Output = bool;
+    type Input = ();
+    const VALUE: u32 = 0x1035;
+    const NAME: &'static str = "CL_DEVICE_HOST_UNIFIED_MEMORY";
+    const INFO: &'static QueryInfo = &TABLE[53];
+}
+
+/// `cl_uint`: How many `char` values fit the hardware's vectors. [OpenCL 1.1](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_NATIVE_VECTOR_WIDTH_CHAR)
+pub struct CL_DEVICE_NATIVE_VECTOR_WIDTH_CHAR;
+impl Sealed for CL_DEVICE_NATIVE_VECTOR_WIDTH_CHAR {}
+
+impl Query for CL_DEVICE_NATIVE_VECTOR_WIDTH_CHAR {
+    type Family = crate::DeviceInfo;
+    type Output = cl_uint;
+    type Input = ();
+    const VALUE: u32 = 0x1036;
+    const NAME: &'static str = "CL_DEVICE_NATIVE_VECTOR_WIDTH_CHAR";
+    const INFO: &'static QueryInfo = &TABLE[54];
+}
+
+/// `cl_uint`: How many `short` values fit the hardware's vectors. [OpenCL 1.1](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_NATIVE_VECTOR_WIDTH_SHORT)
+pub struct CL_DEVICE_NATIVE_VECTOR_WIDTH_SHORT;
+impl Sealed for CL_DEVICE_NATIVE_VECTOR_WIDTH_SHORT {}
+
+impl Query for CL_DEVICE_NATIVE_VECTOR_WIDTH_SHORT {
+    type Family = crate::DeviceInfo;
+    type Output = cl_uint;
+    type Input = ();
+    const VALUE: u32 = 0x1037;
+    const NAME: &'static str = "CL_DEVICE_NATIVE_VECTOR_WIDTH_SHORT";
+    const INFO: &'static QueryInfo = &TABLE[55];
+}
+
+/// `cl_uint`: How many `int` values fit the hardware's vectors. [OpenCL 1.1](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_NATIVE_VECTOR_WIDTH_INT)
+pub struct CL_DEVICE_NATIVE_VECTOR_WIDTH_INT;
+impl Sealed for CL_DEVICE_NATIVE_VECTOR_WIDTH_INT {}
+
+impl Query for CL_DEVICE_NATIVE_VECTOR_WIDTH_INT {
+    type Family = crate::DeviceInfo;
+    type Output = cl_uint;
+    type Input = ();
+    const VALUE: u32 = 0x1038;
+    const NAME: &'static str = "CL_DEVICE_NATIVE_VECTOR_WIDTH_INT";
+    const INFO: &'static QueryInfo = &TABLE[56];
+}
+
+/// `cl_uint`: How many `long` values fit the hardware's vectors, or 0 if the type is missing. [OpenCL 1.1](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_NATIVE_VECTOR_WIDTH_LONG)
+pub struct CL_DEVICE_NATIVE_VECTOR_WIDTH_LONG;
+impl Sealed for CL_DEVICE_NATIVE_VECTOR_WIDTH_LONG {}
+
+impl Query for CL_DEVICE_NATIVE_VECTOR_WIDTH_LONG {
+    type Family = crate::DeviceInfo;
+    type Output = cl_uint;
+    type Input = ();
+    const VALUE: u32 = 0x1039;
+    const NAME: &'static str = "CL_DEVICE_NATIVE_VECTOR_WIDTH_LONG";
+    const INFO: &'static QueryInfo = &TABLE[57];
+}
+
+/// `cl_uint`: How many `float` values fit the hardware's vectors. [OpenCL 1.1](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_NATIVE_VECTOR_WIDTH_FLOAT)
+pub struct CL_DEVICE_NATIVE_VECTOR_WIDTH_FLOAT;
+impl Sealed for CL_DEVICE_NATIVE_VECTOR_WIDTH_FLOAT {}
+
+impl Query for CL_DEVICE_NATIVE_VECTOR_WIDTH_FLOAT {
+    type Family = crate::DeviceInfo;
+    type Output = cl_uint;
+    type Input = ();
+    const VALUE: u32 = 0x103A;
+    const NAME: &'static str = "CL_DEVICE_NATIVE_VECTOR_WIDTH_FLOAT";
+    const INFO: &'static QueryInfo = &TABLE[58];
+}
+
+/// `cl_uint`: How many `double` values fit the hardware's vectors, or 0 if the type is missing. [OpenCL 1.1](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_NATIVE_VECTOR_WIDTH_DOUBLE)
+pub struct CL_DEVICE_NATIVE_VECTOR_WIDTH_DOUBLE;
+impl Sealed for CL_DEVICE_NATIVE_VECTOR_WIDTH_DOUBLE {}
+
+impl Query for CL_DEVICE_NATIVE_VECTOR_WIDTH_DOUBLE {
+    type Family = crate::DeviceInfo;
+    type Output = cl_uint;
+    type Input = ();
+    const VALUE: u32 = 0x103B;
+    const NAME: &'static str = "CL_DEVICE_NATIVE_VECTOR_WIDTH_DOUBLE";
+    const INFO: &'static QueryInfo = &TABLE[59];
+}
+
+/// `cl_uint`: How many `half` values fit the hardware's vectors, or 0 if the type is missing. [OpenCL 1.1](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_NATIVE_VECTOR_WIDTH_HALF)
+pub struct CL_DEVICE_NATIVE_VECTOR_WIDTH_HALF;
+impl Sealed for CL_DEVICE_NATIVE_VECTOR_WIDTH_HALF {}
+
+impl Query for CL_DEVICE_NATIVE_VECTOR_WIDTH_HALF {
+    type Family = crate::DeviceInfo;
+    type Output = cl_uint;
+    type Input = ();
+    const VALUE: u32 = 0x103C;
+    const NAME: &'static str = "CL_DEVICE_NATIVE_VECTOR_WIDTH_HALF";
+    const INFO: &'static QueryInfo = &TABLE[60];
+}
+
+/// `char[]`: The newest OpenCL C that it has with all that came before. OpenCL 3.0 deprecated it. [OpenCL 1.1](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_OPENCL_C_VERSION)
+pub struct CL_DEVICE_OPENCL_C_VERSION;
+impl Sealed for CL_DEVICE_OPENCL_C_VERSION {}
+
+impl Query for CL_DEVICE_OPENCL_C_VERSION {
+    type Family = crate::DeviceInfo;
+    type Output = str;
+    type Input = ();
+    const VALUE: u32 = 0x103D;
+    const NAME: &'static str = "CL_DEVICE_OPENCL_C_VERSION";
+    const INFO: &'static QueryInfo = &TABLE[61];
+}
+
+/// `cl_bool`: Whether programs can be linked for it. [OpenCL 1.2](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_LINKER_AVAILABLE)
+pub struct CL_DEVICE_LINKER_AVAILABLE;
+impl Sealed for CL_DEVICE_LINKER_AVAILABLE {}
+
+impl Query for CL_DEVICE_LINKER_AVAILABLE {
+    type Family = crate::DeviceInfo;
+    type Output = bool;
+    type Input = ();
+    const VALUE: u32 = 0x103E;
+    const NAME: &'static str = "CL_DEVICE_LINKER_AVAILABLE";
+    const INFO: &'static QueryInfo = &TABLE[62];
+}
+
+/// `char[]`: The names of its built-in kernels, with semicolons between. [OpenCL 1.2](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_BUILT_IN_KERNELS)
+pub struct CL_DEVICE_BUILT_IN_KERNELS;
+impl Sealed for CL_DEVICE_BUILT_IN_KERNELS {}
+
+impl Query for CL_DEVICE_BUILT_IN_KERNELS {
+    type Family = crate::DeviceInfo;
+    type Output = str;
+    type Input = ();
+    const VALUE: u32 = 0x103F;
+    const NAME: &'static str = "CL_DEVICE_BUILT_IN_KERNELS";
+    const INFO: &'static QueryInfo = &TABLE[63];
+}
+
+/// `size_t`: The most pixels in a 1D image made from a buffer. [OpenCL 1.2](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_IMAGE_MAX_BUFFER_SIZE)
+pub struct CL_DEVICE_IMAGE_MAX_BUFFER_SIZE;
+impl Sealed for CL_DEVICE_IMAGE_MAX_BUFFER_SIZE {}
+
+impl Query for CL_DEVICE_IMAGE_MAX_BUFFER_SIZE {
+    type Family = crate::DeviceInfo;
+    type Output = usize;
+    type Input = ();
+    const VALUE: u32 = 0x1040;
+    const NAME: &'static str = "CL_DEVICE_IMAGE_MAX_BUFFER_SIZE";
+    const INFO: &'static QueryInfo = &TABLE[64];
+}
+
+/// `size_t`: The most images in an image array. [OpenCL 1.2](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_IMAGE_MAX_ARRAY_SIZE)
+pub struct CL_DEVICE_IMAGE_MAX_ARRAY_SIZE;
+impl Sealed for CL_DEVICE_IMAGE_MAX_ARRAY_SIZE {}
+
+impl Query for CL_DEVICE_IMAGE_MAX_ARRAY_SIZE {
+    type Family = crate::DeviceInfo;
+    type Output = usize;
+    type Input = ();
+    const VALUE: u32 = 0x1041;
+    const NAME: &'static str = "CL_DEVICE_IMAGE_MAX_ARRAY_SIZE";
+    const INFO: &'static QueryInfo = &TABLE[65];
+}
+
+/// `cl_device_id`: The device that it was split from, or null for a root device. [OpenCL 1.2](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_PARENT_DEVICE)
+pub struct CL_DEVICE_PARENT_DEVICE;
+impl Sealed for CL_DEVICE_PARENT_DEVICE {}
+
+impl Query for CL_DEVICE_PARENT_DEVICE {
+    type Family = crate::DeviceInfo;
+    type Output = cl_device_id;
+    type Input = ();
+    const VALUE: u32 = 0x1042;
+    const NAME: &'static str = "CL_DEVICE_PARENT_DEVICE";
+    const INFO: &'static QueryInfo = &TABLE[66];
+}
+
+/// `cl_uint`: The most sub-devices that it can be split into. [OpenCL 1.2](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_PARTITION_MAX_SUB_DEVICES)
+pub struct CL_DEVICE_PARTITION_MAX_SUB_DEVICES;
+impl Sealed for CL_DEVICE_PARTITION_MAX_SUB_DEVICES {}
+
+impl Query for CL_DEVICE_PARTITION_MAX_SUB_DEVICES {
+    type Family = crate::DeviceInfo;
+    type Output = cl_uint;
+    type Input = ();
+    const VALUE: u32 = 0x1043;
+    const NAME: &'static str = "CL_DEVICE_PARTITION_MAX_SUB_DEVICES";
+    const INFO: &'static QueryInfo = &TABLE[67];
+}
+
+/// `cl_device_partition_property[]`: The ways in which it can be split. A lone 0 means none. [OpenCL 1.2](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_PARTITION_PROPERTIES)
+pub struct CL_DEVICE_PARTITION_PROPERTIES;
+impl Sealed for CL_DEVICE_PARTITION_PROPERTIES {}
+
+impl Query for CL_DEVICE_PARTITION_PROPERTIES {
+    type Family = crate::DeviceInfo;
+    type Output = [cl_device_partition_property];
+    type Input = ();
+    const VALUE: u32 = 0x1044;
+    const NAME: &'static str = "CL_DEVICE_PARTITION_PROPERTIES";
+    const INFO: &'static QueryInfo = &TABLE[68];
+}
+
+/// `cl_device_affinity_domain`: The caches and NUMA nodes along which it can be split. [OpenCL 1.2](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_PARTITION_AFFINITY_DOMAIN)
+pub struct CL_DEVICE_PARTITION_AFFINITY_DOMAIN;
+impl Sealed for CL_DEVICE_PARTITION_AFFINITY_DOMAIN {}
+
+impl Query for CL_DEVICE_PARTITION_AFFINITY_DOMAIN {
+    type Family = crate::DeviceInfo;
+    type Output = crate::DeviceAffinityDomain;
+    type Input = ();
+    const VALUE: u32 = 0x1045;
+    const NAME: &'static str = "CL_DEVICE_PARTITION_AFFINITY_DOMAIN";
+    const INFO: &'static QueryInfo = &TABLE[69];
+}
+
+/// `cl_device_partition_property[]`: The property list that made this sub-device. [OpenCL 1.2](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_PARTITION_TYPE)
+pub struct CL_DEVICE_PARTITION_TYPE;
+impl Sealed for CL_DEVICE_PARTITION_TYPE {}
+
+impl Query for CL_DEVICE_PARTITION_TYPE {
+    type Family = crate::DeviceInfo;
+    type Output = [cl_device_partition_property];
+    type Input = ();
+    const VALUE: u32 = 0x1046;
+    const NAME: &'static str = "CL_DEVICE_PARTITION_TYPE";
+    const INFO: &'static QueryInfo = &TABLE[70];
+}
+
+/// `cl_uint`: How many references it has. This is for finding leaks: another thread may change it at once. [OpenCL 1.2](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_REFERENCE_COUNT)
+pub struct CL_DEVICE_REFERENCE_COUNT;
+impl Sealed for CL_DEVICE_REFERENCE_COUNT {}
+
+impl Query for CL_DEVICE_REFERENCE_COUNT {
+    type Family = crate::DeviceInfo;
+    type Output = cl_uint;
+    type Input = ();
+    const VALUE: u32 = 0x1047;
+    const NAME: &'static str = "CL_DEVICE_REFERENCE_COUNT";
+    const INFO: &'static QueryInfo = &TABLE[71];
+}
+
+/// `cl_bool`: Whether it is faster when the program itself synchronises with a graphics API. [OpenCL 1.2](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_PREFERRED_INTEROP_USER_SYNC)
+pub struct CL_DEVICE_PREFERRED_INTEROP_USER_SYNC;
+impl Sealed for CL_DEVICE_PREFERRED_INTEROP_USER_SYNC {}
+
+impl Query for CL_DEVICE_PREFERRED_INTEROP_USER_SYNC {
+    type Family = crate::DeviceInfo;
+    type Output = bool;
+    type Input = ();
+    const VALUE: u32 = 0x1048;
+    const NAME: &'static str = "CL_DEVICE_PREFERRED_INTEROP_USER_SYNC";
+    const INFO: &'static QueryInfo = &TABLE[72];
+}
+
+/// `size_t`: The most bytes that one launch can print. [OpenCL 1.2](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_PRINTF_BUFFER_SIZE)
+pub struct CL_DEVICE_PRINTF_BUFFER_SIZE;
+impl Sealed for CL_DEVICE_PRINTF_BUFFER_SIZE {}
+
+impl Query for CL_DEVICE_PRINTF_BUFFER_SIZE {
+    type Family = crate::DeviceInfo;
+    type Output = usize;
+    type Input = ();
+    const VALUE: u32 = 0x1049;
+    const NAME: &'static str = "CL_DEVICE_PRINTF_BUFFER_SIZE";
+    const INFO: &'static QueryInfo = &TABLE[73];
+}
+
+/// `cl_uint`: The alignment of the rows of a 2D image made from a buffer, in pixels. [OpenCL 2.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_IMAGE_PITCH_ALIGNMENT)
+pub struct CL_DEVICE_IMAGE_PITCH_ALIGNMENT;
+impl Sealed for CL_DEVICE_IMAGE_PITCH_ALIGNMENT {}
+
+impl Query for CL_DEVICE_IMAGE_PITCH_ALIGNMENT {
+    type Family = crate::DeviceInfo;
+    type Output = cl_uint;
+    type Input = ();
+    const VALUE: u32 = 0x104A;
+    const NAME: &'static str = "CL_DEVICE_IMAGE_PITCH_ALIGNMENT";
+    const INFO: &'static QueryInfo = &TABLE[74];
+}
+
+/// `cl_uint`: The alignment of the host memory behind a 2D image made from a buffer, in pixels. [OpenCL 2.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_IMAGE_BASE_ADDRESS_ALIGNMENT)
+pub struct CL_DEVICE_IMAGE_BASE_ADDRESS_ALIGNMENT;
+impl Sealed for CL_DEVICE_IMAGE_BASE_ADDRESS_ALIGNMENT {}
+
+impl Query for CL_DEVICE_IMAGE_BASE_ADDRESS_ALIGNMENT {
+    type Family = crate::DeviceInfo;
+    type Output = cl_uint;
+    type Input = ();
+    const VALUE: u32 = 0x104B;
+    const NAME: &'static str = "CL_DEVICE_IMAGE_BASE_ADDRESS_ALIGNMENT";
+    const INFO: &'static QueryInfo = &TABLE[75];
+}
+
+/// `cl_uint`: The most `write_only` and `read_write` images that a kernel can take, or 0 without `read_write`. [OpenCL 2.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_MAX_READ_WRITE_IMAGE_ARGS)
+pub struct CL_DEVICE_MAX_READ_WRITE_IMAGE_ARGS;
+impl Sealed for CL_DEVICE_MAX_READ_WRITE_IMAGE_ARGS {}
+
+impl Query for CL_DEVICE_MAX_READ_WRITE_IMAGE_ARGS {
+    type Family = crate::DeviceInfo;
+    type Output = cl_uint;
+    type Input = ();
+    const VALUE: u32 = 0x104C;
+    const NAME: &'static str = "CL_DEVICE_MAX_READ_WRITE_IMAGE_ARGS";
+    const INFO: &'static QueryInfo = &TABLE[76];
+}
+
+/// `size_t`: The size of the largest global variable of a program in bytes, or 0 if there can be none. [OpenCL 2.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_MAX_GLOBAL_VARIABLE_SIZE)
+pub struct CL_DEVICE_MAX_GLOBAL_VARIABLE_SIZE;
+impl Sealed for CL_DEVICE_MAX_GLOBAL_VARIABLE_SIZE {}
+
+impl Query for CL_DEVICE_MAX_GLOBAL_VARIABLE_SIZE {
+    type Family = crate::DeviceInfo;
+    type Output = usize;
+    type Input = ();
+    const VALUE: u32 = 0x104D;
+    const NAME: &'static str = "CL_DEVICE_MAX_GLOBAL_VARIABLE_SIZE";
+    const INFO: &'static QueryInfo = &TABLE[77];
+}
+
+/// `cl_command_queue_properties`: The flags that its on-device queues can have. [OpenCL 2.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_QUEUE_ON_DEVICE_PROPERTIES)
+pub struct CL_DEVICE_QUEUE_ON_DEVICE_PROPERTIES;
+impl Sealed for CL_DEVICE_QUEUE_ON_DEVICE_PROPERTIES {}
+
+impl Query for CL_DEVICE_QUEUE_ON_DEVICE_PROPERTIES {
+    type Family = crate::DeviceInfo;
+    type Output = crate::CommandQueueProperties;
+    type Input = ();
+    const VALUE: u32 = 0x104E;
+    const NAME: &'static str = "CL_DEVICE_QUEUE_ON_DEVICE_PROPERTIES";
+    const INFO: &'static QueryInfo = &TABLE[78];
+}
+
+/// `cl_uint`: The best size for an on-device queue, in bytes. [OpenCL 2.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_QUEUE_ON_DEVICE_PREFERRED_SIZE)
+pub struct CL_DEVICE_QUEUE_ON_DEVICE_PREFERRED_SIZE;
+impl Sealed for CL_DEVICE_QUEUE_ON_DEVICE_PREFERRED_SIZE {}
+
+impl Query for CL_DEVICE_QUEUE_ON_DEVICE_PREFERRED_SIZE {
+    type Family = crate::DeviceInfo;
+    type Output = cl_uint;
+    type Input = ();
+    const VALUE: u32 = 0x104F;
+    const NAME: &'static str = "CL_DEVICE_QUEUE_ON_DEVICE_PREFERRED_SIZE";
+    const INFO: &'static QueryInfo = &TABLE[79];
+}
+
+/// `cl_uint`: The size of the largest on-device queue, in bytes. [OpenCL 2.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_QUEUE_ON_DEVICE_MAX_SIZE)
+pub struct CL_DEVICE_QUEUE_ON_DEVICE_MAX_SIZE;
+impl Sealed for CL_DEVICE_QUEUE_ON_DEVICE_MAX_SIZE {}
+
+impl Query for CL_DEVICE_QUEUE_ON_DEVICE_MAX_SIZE {
+    type Family = crate::DeviceInfo;
+    type Output = cl_uint;
+    type Input = ();
+    const VALUE: u32 = 0x1050;
+    const NAME: &'static str = "CL_DEVICE_QUEUE_ON_DEVICE_MAX_SIZE";
+    const INFO: &'static QueryInfo = &TABLE[80];
+}
+
+/// `cl_uint`: The most on-device queues that it can have in one context. [OpenCL 2.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_MAX_ON_DEVICE_QUEUES)
+pub struct CL_DEVICE_MAX_ON_DEVICE_QUEUES;
+impl Sealed for CL_DEVICE_MAX_ON_DEVICE_QUEUES {}
+
+impl Query for CL_DEVICE_MAX_ON_DEVICE_QUEUES {
+    type Family = crate::DeviceInfo;
+    type Output = cl_uint;
+    type Input = ();
+    const VALUE: u32 = 0x1051;
+    const NAME: &'static str = "CL_DEVICE_MAX_ON_DEVICE_QUEUES";
+    const INFO: &'static QueryInfo = &TABLE[81];
+}
+
+/// `cl_uint`: The most events that an on-device queue can have in use. [OpenCL 2.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_MAX_ON_DEVICE_EVENTS)
+pub struct CL_DEVICE_MAX_ON_DEVICE_EVENTS;
+impl Sealed for CL_DEVICE_MAX_ON_DEVICE_EVENTS {}
+
+impl Query for CL_DEVICE_MAX_ON_DEVICE_EVENTS {
+    type Family = crate::DeviceInfo;
+    type Output = cl_uint;
+    type Input = ();
+    const VALUE: u32 = 0x1052;
+    const NAME: &'static str = "CL_DEVICE_MAX_ON_DEVICE_EVENTS";
+    const INFO: &'static QueryInfo = &TABLE[82];
+}
+
+/// `cl_device_svm_capabilities`: The kinds of shared virtual memory that it has, if any. [OpenCL 2.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_SVM_CAPABILITIES)
+pub struct CL_DEVICE_SVM_CAPABILITIES;
+impl Sealed for CL_DEVICE_SVM_CAPABILITIES {}
+
+impl Query for CL_DEVICE_SVM_CAPABILITIES {
+    type Family = crate::DeviceInfo;
+    type Output = crate::DeviceSvmCapabilities;
+    type Input = ();
+    const VALUE: u32 = 0x1053;
+    const NAME: &'static str = "CL_DEVICE_SVM_CAPABILITIES";
+    const INFO: &'static QueryInfo = &TABLE[83];
+}
+
+/// `size_t`: How many bytes of global variables a program can have before they get slower. [OpenCL 2.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_GLOBAL_VARIABLE_PREFERRED_TOTAL_SIZE)
+pub struct CL_DEVICE_GLOBAL_VARIABLE_PREFERRED_TOTAL_SIZE;
+impl Sealed for CL_DEVICE_GLOBAL_VARIABLE_PREFERRED_TOTAL_SIZE {}
+
+impl Query for CL_DEVICE_GLOBAL_VARIABLE_PREFERRED_TOTAL_SIZE {
+    type Family = crate::DeviceInfo;
+    type Output = usize;
+    type Input = ();
+    const VALUE: u32 = 0x1054;
+    const NAME: &'static str = "CL_DEVICE_GLOBAL_VARIABLE_PREFERRED_TOTAL_SIZE";
+    const INFO: &'static QueryInfo = &TABLE[84];
+}
+
+/// `cl_uint`: The most pipes that a kernel can take. [OpenCL 2.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_MAX_PIPE_ARGS)
+pub struct CL_DEVICE_MAX_PIPE_ARGS;
+impl Sealed for CL_DEVICE_MAX_PIPE_ARGS {}
+
+impl Query for CL_DEVICE_MAX_PIPE_ARGS {
+    type Family = crate::DeviceInfo;
+    type Output = cl_uint;
+    type Input = ();
+    const VALUE: u32 = 0x1055;
+    const NAME: &'static str = "CL_DEVICE_MAX_PIPE_ARGS";
+    const INFO: &'static QueryInfo = &TABLE[85];
+}
+
+/// `cl_uint`: The most reservations that a work-item can hold on one pipe. [OpenCL 2.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_PIPE_MAX_ACTIVE_RESERVATIONS)
+pub struct CL_DEVICE_PIPE_MAX_ACTIVE_RESERVATIONS;
+impl Sealed for CL_DEVICE_PIPE_MAX_ACTIVE_RESERVATIONS {}
+
+impl Query for CL_DEVICE_PIPE_MAX_ACTIVE_RESERVATIONS {
+    type Family = crate::DeviceInfo;
+    type Output = cl_uint;
+    type Input = ();
+    const VALUE: u32 = 0x1056;
+    const NAME: &'static str = "CL_DEVICE_PIPE_MAX_ACTIVE_RESERVATIONS";
+    const INFO: &'static QueryInfo = &TABLE[86];
+}
+
+/// `cl_uint`: The size of the largest packet of a pipe, in bytes. [OpenCL 2.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_PIPE_MAX_PACKET_SIZE)
+pub struct CL_DEVICE_PIPE_MAX_PACKET_SIZE;
+impl Sealed for CL_DEVICE_PIPE_MAX_PACKET_SIZE {}
+
+impl Query for CL_DEVICE_PIPE_MAX_PACKET_SIZE {
+    type Family = crate::DeviceInfo;
+    type Output = cl_uint;
+    type Input = ();
+    const VALUE: u32 = 0x1057;
+    const NAME: &'static str = "CL_DEVICE_PIPE_MAX_PACKET_SIZE";
+    const INFO: &'static QueryInfo = &TABLE[87];
+}
+
+/// `cl_uint`: The best alignment in bytes for atomics in fine-grained shared memory. 0 means their own size. [OpenCL 2.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_PREFERRED_PLATFORM_ATOMIC_ALIGNMENT)
+pub struct CL_DEVICE_PREFERRED_PLATFORM_ATOMIC_ALIGNMENT;
+impl Sealed for CL_DEVICE_PREFERRED_PLATFORM_ATOMIC_ALIGNMENT {}
+
+impl Query for CL_DEVICE_PREFERRED_PLATFORM_ATOMIC_ALIGNMENT {
+    type Family = crate::DeviceInfo;
+    type Output = cl_uint;
+    type Input = ();
+    const VALUE: u32 = 0x1058;
+    const NAME: &'static str = "CL_DEVICE_PREFERRED_PLATFORM_ATOMIC_ALIGNMENT";
+    const INFO: &'static QueryInfo = &TABLE[88];
+}
+
+/// `cl_uint`: The best alignment in bytes for atomics in global memory. 0 means their own size. [OpenCL 2.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_PREFERRED_GLOBAL_ATOMIC_ALIGNMENT)
+pub struct CL_DEVICE_PREFERRED_GLOBAL_ATOMIC_ALIGNMENT;
+impl Sealed for CL_DEVICE_PREFERRED_GLOBAL_ATOMIC_ALIGNMENT {}
+
+impl Query for CL_DEVICE_PREFERRED_GLOBAL_ATOMIC_ALIGNMENT {
+    type Family = crate::DeviceInfo;
+    type Output = cl_uint;
+    type Input = ();
+    const VALUE: u32 = 0x1059;
+    const NAME: &'static str = "CL_DEVICE_PREFERRED_GLOBAL_ATOMIC_ALIGNMENT";
+    const INFO: &'static QueryInfo = &TABLE[89];
+}
+
+/// `cl_uint`: The best alignment in bytes for atomics in local memory. 0 means their own size. [OpenCL 2.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_PREFERRED_LOCAL_ATOMIC_ALIGNMENT)
+pub struct CL_DEVICE_PREFERRED_LOCAL_ATOMIC_ALIGNMENT;
+impl Sealed for CL_DEVICE_PREFERRED_LOCAL_ATOMIC_ALIGNMENT {}
+
+impl Query for CL_DEVICE_PREFERRED_LOCAL_ATOMIC_ALIGNMENT {
+    type Family = crate::DeviceInfo;
+    type Output = cl_uint;
+    type Input = ();
+    const VALUE: u32 = 0x105A;
+    const NAME: &'static str = "CL_DEVICE_PREFERRED_LOCAL_ATOMIC_ALIGNMENT";
+    const INFO: &'static QueryInfo = &TABLE[90];
+}
+
+/// `char[]`: The intermediate languages that it takes, such as `SPIR-V_1.2`, with spaces between. [OpenCL 2.1](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_IL_VERSION)
+pub struct CL_DEVICE_IL_VERSION;
+impl Sealed for CL_DEVICE_IL_VERSION {}
+
+impl Query for CL_DEVICE_IL_VERSION {
+    type Family = crate::DeviceInfo;
+    type Output = str;
+    type Input = ();
+    const VALUE: u32 = 0x105B;
+    const NAME: &'static str = "CL_DEVICE_IL_VERSION";
+    const INFO: &'static QueryInfo = &TABLE[91];
+}
+
+/// `cl_uint`: The most sub-groups in a work-group, or 0 if it has none. [OpenCL 2.1](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_MAX_NUM_SUB_GROUPS)
+pub struct CL_DEVICE_MAX_NUM_SUB_GROUPS;
+impl Sealed for CL_DEVICE_MAX_NUM_SUB_GROUPS {}
+
+impl Query for CL_DEVICE_MAX_NUM_SUB_GROUPS {
+    type Family = crate::DeviceInfo;
+    type Output = cl_uint;
+    type Input = ();
+    const VALUE: u32 = 0x105C;
+    const NAME: &'static str = "CL_DEVICE_MAX_NUM_SUB_GROUPS";
+    const INFO: &'static QueryInfo = &TABLE[92];
+}
+
+/// `cl_bool`: Whether one sub-group goes on while another waits for it. [OpenCL 2.1](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_SUB_GROUP_INDEPENDENT_FORWARD_PROGRESS)
+pub struct CL_DEVICE_SUB_GROUP_INDEPENDENT_FORWARD_PROGRESS;
+impl Sealed for CL_DEVICE_SUB_GROUP_INDEPENDENT_FORWARD_PROGRESS {}
+
+impl Query for CL_DEVICE_SUB_GROUP_INDEPENDENT_FORWARD_PROGRESS {
+    type Family = crate::DeviceInfo;
+    type Output = bool;
+    type Input = ();
+    const VALUE: u32 = 0x105D;
+    const NAME: &'static str = "CL_DEVICE_SUB_GROUP_INDEPENDENT_FORWARD_PROGRESS";
+    const INFO: &'static QueryInfo = &TABLE[93];
+}
+
+/// `cl_version`: The device's OpenCL version, as a packed number. [OpenCL 3.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_NUMERIC_VERSION)
+pub struct CL_DEVICE_NUMERIC_VERSION;
+impl Sealed for CL_DEVICE_NUMERIC_VERSION {}
+
+impl Query for CL_DEVICE_NUMERIC_VERSION {
+    type Family = crate::DeviceInfo;
+    type Output = crate::Version;
+    type Input = ();
+    const VALUE: u32 = 0x105E;
+    const NAME: &'static str = "CL_DEVICE_NUMERIC_VERSION";
+    const INFO: &'static QueryInfo = &TABLE[94];
+}
+
+/// `cl_name_version[]`: Its extensions, each with its revision. [OpenCL 3.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_EXTENSIONS_WITH_VERSION)
+pub struct CL_DEVICE_EXTENSIONS_WITH_VERSION;
+impl Sealed for CL_DEVICE_EXTENSIONS_WITH_VERSION {}
+
+impl Query for CL_DEVICE_EXTENSIONS_WITH_VERSION {
+    type Family = crate::DeviceInfo;
+    type Output = [cl_name_version];
+    type Input = ();
+    const VALUE: u32 = 0x1060;
+    const NAME: &'static str = "CL_DEVICE_EXTENSIONS_WITH_VERSION";
+    const INFO: &'static QueryInfo = &TABLE[95];
+}
+
+/// `cl_name_version[]`: The intermediate languages that it takes, once for each version. [OpenCL 3.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_ILS_WITH_VERSION)
+pub struct CL_DEVICE_ILS_WITH_VERSION;
+impl Sealed for CL_DEVICE_ILS_WITH_VERSION {}
+
+impl Query for CL_DEVICE_ILS_WITH_VERSION {
+    type Family = crate::DeviceInfo;
+    type Output = [cl_name_version];
+    type Input = ();
+    const VALUE: u32 = 0x1061;
+    const NAME: &'static str = "CL_DEVICE_ILS_WITH_VERSION";
+    const INFO: &'static QueryInfo = &TABLE[96];
+}
+
+/// `cl_name_version[]`: Its built-in kernels, each with its version. [OpenCL 3.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_BUILT_IN_KERNELS_WITH_VERSION)
+pub struct CL_DEVICE_BUILT_IN_KERNELS_WITH_VERSION;
+impl Sealed for CL_DEVICE_BUILT_IN_KERNELS_WITH_VERSION {}
+
+impl Query for CL_DEVICE_BUILT_IN_KERNELS_WITH_VERSION {
+    type Family = crate::DeviceInfo;
+    type Output = [cl_name_version];
+    type Input = ();
+    const VALUE: u32 = 0x1062;
+    const NAME: &'static str = "CL_DEVICE_BUILT_IN_KERNELS_WITH_VERSION";
+    const INFO: &'static QueryInfo = &TABLE[97];
+}
+
+/// `cl_device_atomic_capabilities`: The memory orders and scopes that atomic operations can use. [OpenCL 3.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_ATOMIC_MEMORY_CAPABILITIES)
+pub struct CL_DEVICE_ATOMIC_MEMORY_CAPABILITIES;
+impl Sealed for CL_DEVICE_ATOMIC_MEMORY_CAPABILITIES {}
+
+impl Query for CL_DEVICE_ATOMIC_MEMORY_CAPABILITIES {
+    type Family = crate::DeviceInfo;
+    type Output = crate::DeviceAtomicCapabilities;
+    type Input = ();
+    const VALUE: u32 = 0x1063;
+    const NAME: &'static str = "CL_DEVICE_ATOMIC_MEMORY_CAPABILITIES";
+    const INFO: &'static QueryInfo = &TABLE[98];
+}
+
+/// `cl_device_atomic_capabilities`: The memory orders and scopes that fences can use. [OpenCL 3.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_ATOMIC_FENCE_CAPABILITIES)
+pub struct CL_DEVICE_ATOMIC_FENCE_CAPABILITIES;
+impl Sealed for CL_DEVICE_ATOMIC_FENCE_CAPABILITIES {}
+
+impl Query for CL_DEVICE_ATOMIC_FENCE_CAPABILITIES {
+    type Family = crate::DeviceInfo;
+    type Output = crate::DeviceAtomicCapabilities;
+    type Input = ();
+    const VALUE: u32 = 0x1064;
+    const NAME: &'static str = "CL_DEVICE_ATOMIC_FENCE_CAPABILITIES";
+    const INFO: &'static QueryInfo = &TABLE[99];
+}
+
+/// `cl_bool`: Whether the local size need not divide the global size. [OpenCL 3.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_NON_UNIFORM_WORK_GROUP_SUPPORT)
+pub struct CL_DEVICE_NON_UNIFORM_WORK_GROUP_SUPPORT;
+impl Sealed for CL_DEVICE_NON_UNIFORM_WORK_GROUP_SUPPORT {}
+
+impl Query for CL_DEVICE_NON_UNIFORM_WORK_GROUP_SUPPORT {
+    type Family = crate::DeviceInfo;
+    type Output = bool;
+    type Input = ();
+    const VALUE: u32 = 0x1065;
+    const NAME: &'static str = "CL_DEVICE_NON_UNIFORM_WORK_GROUP_SUPPORT";
+    const INFO: &'static QueryInfo = &TABLE[100];
+}
+
+/// `cl_name_version[]`: Every version of OpenCL C that `-cl-std` can choose. [OpenCL 3.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_OPENCL_C_ALL_VERSIONS)
+pub struct CL_DEVICE_OPENCL_C_ALL_VERSIONS;
+impl Sealed for CL_DEVICE_OPENCL_C_ALL_VERSIONS {}
+
+impl Query for CL_DEVICE_OPENCL_C_ALL_VERSIONS {
+    type Family = crate::DeviceInfo;
+    type Output = [cl_name_version];
+    type Input = ();
+    const VALUE: u32 = 0x1066;
+    const NAME: &'static str = "CL_DEVICE_OPENCL_C_ALL_VERSIONS";
+    const INFO: &'static QueryInfo = &TABLE[101];
+}
+
+/// `size_t`: What a work-group's size should be a multiple of, for speed. [OpenCL 3.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_PREFERRED_WORK_GROUP_SIZE_MULTIPLE)
+pub struct CL_DEVICE_PREFERRED_WORK_GROUP_SIZE_MULTIPLE;
+impl Sealed for CL_DEVICE_PREFERRED_WORK_GROUP_SIZE_MULTIPLE {}
+
+impl Query for CL_DEVICE_PREFERRED_WORK_GROUP_SIZE_MULTIPLE {
+    type Family = crate::DeviceInfo;
+    type Output = usize;
+    type Input = ();
+    const VALUE: u32 = 0x1067;
+    const NAME: &'static str = "CL_DEVICE_PREFERRED_WORK_GROUP_SIZE_MULTIPLE";
+    const INFO: &'static QueryInfo = &TABLE[102];
+}
+
+/// `cl_bool`: Whether kernels have `work_group_reduce_add` and its like. [OpenCL 3.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_WORK_GROUP_COLLECTIVE_FUNCTIONS_SUPPORT)
+pub struct CL_DEVICE_WORK_GROUP_COLLECTIVE_FUNCTIONS_SUPPORT;
+impl Sealed for CL_DEVICE_WORK_GROUP_COLLECTIVE_FUNCTIONS_SUPPORT {}
+
+impl Query for CL_DEVICE_WORK_GROUP_COLLECTIVE_FUNCTIONS_SUPPORT {
+    type Family = crate::DeviceInfo;
+    type Output = bool;
+    type Input = ();
+    const VALUE: u32 = 0x1068;
+    const NAME: &'static str = "CL_DEVICE_WORK_GROUP_COLLECTIVE_FUNCTIONS_SUPPORT";
+    const INFO: &'static QueryInfo = &TABLE[103];
+}
+
+/// `cl_bool`: Whether kernels have pointers that can point into global, local or private memory alike. [OpenCL 3.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_GENERIC_ADDRESS_SPACE_SUPPORT)
+pub struct CL_DEVICE_GENERIC_ADDRESS_SPACE_SUPPORT;
+impl Sealed for CL_DEVICE_GENERIC_ADDRESS_SPACE_SUPPORT {}
+
+impl Query for CL_DEVICE_GENERIC_ADDRESS_SPACE_SUPPORT {
+    type Family = crate::DeviceInfo;
+    type Output = bool;
+    type Input = ();
+    const VALUE: u32 = 0x1069;
+    const NAME: &'static str = "CL_DEVICE_GENERIC_ADDRESS_SPACE_SUPPORT";
+    const INFO: &'static QueryInfo = &TABLE[104];
+}
+
+/// `cl_name_version[]`: The optional features of OpenCL C that it has, by their macros' names. [OpenCL 3.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_OPENCL_C_FEATURES)
+pub struct CL_DEVICE_OPENCL_C_FEATURES;
+impl Sealed for CL_DEVICE_OPENCL_C_FEATURES {}
+
+impl Query for CL_DEVICE_OPENCL_C_FEATURES {
+    type Family = crate::DeviceInfo;
+    type Output = [cl_name_version];
+    type Input = ();
+    const VALUE: u32 = 0x106F;
+    const NAME: &'static str = "CL_DEVICE_OPENCL_C_FEATURES";
+    const INFO: &'static QueryInfo = &TABLE[105];
+}
+
+/// `cl_device_device_enqueue_capabilities`: Whether kernels can launch kernels, and whether their default queue can be replaced. [OpenCL 3.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_DEVICE_ENQUEUE_CAPABILITIES)
+pub struct CL_DEVICE_DEVICE_ENQUEUE_CAPABILITIES;
+impl Sealed for CL_DEVICE_DEVICE_ENQUEUE_CAPABILITIES {}
+
+impl Query for CL_DEVICE_DEVICE_ENQUEUE_CAPABILITIES {
+    type Family = crate::DeviceInfo;
+    type Output = crate::DeviceDeviceEnqueueCapabilities;
+    type Input = ();
+    const VALUE: u32 = 0x1070;
+    const NAME: &'static str = "CL_DEVICE_DEVICE_ENQUEUE_CAPABILITIES";
+    const INFO: &'static QueryInfo = &TABLE[106];
+}
+
+/// `cl_bool`: Whether it has pipes. [OpenCL 3.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_PIPE_SUPPORT)
+pub struct CL_DEVICE_PIPE_SUPPORT;
+impl Sealed for CL_DEVICE_PIPE_SUPPORT {}
+
+impl Query for CL_DEVICE_PIPE_SUPPORT {
+    type Family = crate::DeviceInfo;
+    type Output = bool;
+    type Input = ();
+    const VALUE: u32 = 0x1071;
+    const NAME: &'static str = "CL_DEVICE_PIPE_SUPPORT";
+    const INFO: &'static QueryInfo = &TABLE[107];
+}
+
+/// `char[]`: The newest release of Khronos' conformance suite that it has passed. [OpenCL 3.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_LATEST_CONFORMANCE_VERSION_PASSED)
+pub struct CL_DEVICE_LATEST_CONFORMANCE_VERSION_PASSED;
+impl Sealed for CL_DEVICE_LATEST_CONFORMANCE_VERSION_PASSED {}
+
+impl Query for CL_DEVICE_LATEST_CONFORMANCE_VERSION_PASSED {
+    type Family = crate::DeviceInfo;
+    type Output = str;
+    type Input = ();
+    const VALUE: u32 = 0x1072;
+    const NAME: &'static str = "CL_DEVICE_LATEST_CONFORMANCE_VERSION_PASSED";
+    const INFO: &'static QueryInfo = &TABLE[108];
+}
+
+/// `cl_device_command_buffer_capabilities_khr`: [cl_khr_command_buffer (beta)](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_COMMAND_BUFFER_CAPABILITIES_KHR)
+pub struct CL_DEVICE_COMMAND_BUFFER_CAPABILITIES_KHR;
+impl Sealed for CL_DEVICE_COMMAND_BUFFER_CAPABILITIES_KHR {}
+
+impl Query for CL_DEVICE_COMMAND_BUFFER_CAPABILITIES_KHR {
+    type Family = crate::DeviceInfo;
+    type Output = crate::DeviceCommandBufferCapabilitiesKhr;
+    type Input = ();
+    const VALUE: u32 = 0x12A9;
+    const NAME: &'static str = "CL_DEVICE_COMMAND_BUFFER_CAPABILITIES_KHR";
+    const INFO: &'static QueryInfo = &TABLE[109];
+}
+
+/// `cl_command_queue_properties`: [cl_khr_command_buffer (beta)](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_COMMAND_BUFFER_SUPPORTED_QUEUE_PROPERTIES_KHR)
+pub struct CL_DEVICE_COMMAND_BUFFER_SUPPORTED_QUEUE_PROPERTIES_KHR;
+impl Sealed for CL_DEVICE_COMMAND_BUFFER_SUPPORTED_QUEUE_PROPERTIES_KHR {}
+
+impl Query for CL_DEVICE_COMMAND_BUFFER_SUPPORTED_QUEUE_PROPERTIES_KHR {
+    type Family = crate::DeviceInfo;
+    type Output = crate::CommandQueueProperties;
+    type Input = ();
+    const VALUE: u32 = 0x129A;
+    const NAME: &'static str = "CL_DEVICE_COMMAND_BUFFER_SUPPORTED_QUEUE_PROPERTIES_KHR";
+    const INFO: &'static QueryInfo = &TABLE[110];
+}
+
+/// `cl_command_queue_properties`: [cl_khr_command_buffer (beta)](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_COMMAND_BUFFER_REQUIRED_QUEUE_PROPERTIES_KHR)
+pub struct CL_DEVICE_COMMAND_BUFFER_REQUIRED_QUEUE_PROPERTIES_KHR;
+impl Sealed for CL_DEVICE_COMMAND_BUFFER_REQUIRED_QUEUE_PROPERTIES_KHR {}
+
+impl Query for CL_DEVICE_COMMAND_BUFFER_REQUIRED_QUEUE_PROPERTIES_KHR {
+    type Family = crate::DeviceInfo;
+    type Output = crate::CommandQueueProperties;
+    type Input = ();
+    const VALUE: u32 = 0x12AA;
+    const NAME: &'static str = "CL_DEVICE_COMMAND_BUFFER_REQUIRED_QUEUE_PROPERTIES_KHR";
+    const INFO: &'static QueryInfo = &TABLE[111];
+}
+
+/// `cl_uint`: [cl_khr_command_buffer_multi_device (beta)](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_COMMAND_BUFFER_NUM_SYNC_DEVICES_KHR)
+pub struct CL_DEVICE_COMMAND_BUFFER_NUM_SYNC_DEVICES_KHR;
+impl Sealed for CL_DEVICE_COMMAND_BUFFER_NUM_SYNC_DEVICES_KHR {}
+
+impl Query for CL_DEVICE_COMMAND_BUFFER_NUM_SYNC_DEVICES_KHR {
+    type Family = crate::DeviceInfo;
+    type Output = cl_uint;
+    type Input = ();
+    const VALUE: u32 = 0x12AB;
+    const NAME: &'static str = "CL_DEVICE_COMMAND_BUFFER_NUM_SYNC_DEVICES_KHR";
+    const INFO: &'static QueryInfo = &TABLE[112];
+}
+
+/// `cl_device_id[]`: [cl_khr_command_buffer_multi_device (beta)](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_COMMAND_BUFFER_SYNC_DEVICES_KHR)
+pub struct CL_DEVICE_COMMAND_BUFFER_SYNC_DEVICES_KHR;
+impl Sealed for CL_DEVICE_COMMAND_BUFFER_SYNC_DEVICES_KHR {}
+
+impl Query for CL_DEVICE_COMMAND_BUFFER_SYNC_DEVICES_KHR {
+    type Family = crate::DeviceInfo;
+    type Output = [cl_device_id];
+    type Input = ();
+    const VALUE: u32 = 0x12AC;
+    const NAME: &'static str = "CL_DEVICE_COMMAND_BUFFER_SYNC_DEVICES_KHR";
+    const INFO: &'static QueryInfo = &TABLE[113];
+}
+
+/// `cl_mutable_dispatch_fields_khr`: [cl_khr_command_buffer_mutable_dispatch (beta)](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_MUTABLE_DISPATCH_CAPABILITIES_KHR)
+pub struct CL_DEVICE_MUTABLE_DISPATCH_CAPABILITIES_KHR;
+impl Sealed for CL_DEVICE_MUTABLE_DISPATCH_CAPABILITIES_KHR {}
+
+impl Query for CL_DEVICE_MUTABLE_DISPATCH_CAPABILITIES_KHR {
+    type Family = crate::DeviceInfo;
+    type Output = crate::MutableDispatchFieldsKhr;
+    type Input = ();
+    const VALUE: u32 = 0x12B0;
+    const NAME: &'static str = "CL_DEVICE_MUTABLE_DISPATCH_CAPABILITIES_KHR";
+    const INFO: &'static QueryInfo = &TABLE[114];
+}
+
+/// `cl_device_fp_config`: What `half` arithmetic has. [cl_khr_fp16](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_HALF_FP_CONFIG)
+pub struct CL_DEVICE_HALF_FP_CONFIG;
+impl Sealed for CL_DEVICE_HALF_FP_CONFIG {}
+
+impl Query for CL_DEVICE_HALF_FP_CONFIG {
+    type Family = crate::DeviceInfo;
+    type Output = crate::DeviceFpConfig;
+    type Input = ();
+    const VALUE: u32 = 0x1033;
+    const NAME: &'static str = "CL_DEVICE_HALF_FP_CONFIG";
+    const INFO: &'static QueryInfo = &TABLE[115];
+}
+
+/// `char[]`: The intermediate languages that it takes, such as `SPIR-V_1.2`, with spaces between. [cl_khr_il_program](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_IL_VERSION_KHR)
+pub struct CL_DEVICE_IL_VERSION_KHR;
+impl Sealed for CL_DEVICE_IL_VERSION_KHR {}
+
+impl Query for CL_DEVICE_IL_VERSION_KHR {
+    type Family = crate::DeviceInfo;
+    type Output = str;
+    type Input = ();
+    const VALUE: u32 = 0x105B;
+    const NAME: &'static str = "CL_DEVICE_IL_VERSION_KHR";
+    const INFO: &'static QueryInfo = &TABLE[116];
+}
+
+/// `cl_uint`: The alignment of the rows of a 2D image made from a buffer, in pixels. [cl_khr_image2d_from_buffer](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_IMAGE_PITCH_ALIGNMENT_KHR)
+pub struct CL_DEVICE_IMAGE_PITCH_ALIGNMENT_KHR;
+impl Sealed for CL_DEVICE_IMAGE_PITCH_ALIGNMENT_KHR {}
+
+impl Query for CL_DEVICE_IMAGE_PITCH_ALIGNMENT_KHR {
+    type Family = crate::DeviceInfo;
+    type Output = cl_uint;
+    type Input = ();
+    const VALUE: u32 = 0x104A;
+    const NAME: &'static str = "CL_DEVICE_IMAGE_PITCH_ALIGNMENT_KHR";
+    const INFO: &'static QueryInfo = &TABLE[117];
+}
+
+/// `cl_uint`: The alignment of the host memory behind a 2D image made from a buffer, in pixels. [cl_khr_image2d_from_buffer](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_IMAGE_BASE_ADDRESS_ALIGNMENT_KHR)
+pub struct CL_DEVICE_IMAGE_BASE_ADDRESS_ALIGNMENT_KHR;
+impl Sealed for CL_DEVICE_IMAGE_BASE_ADDRESS_ALIGNMENT_KHR {}
+
+impl Query for CL_DEVICE_IMAGE_BASE_ADDRESS_ALIGNMENT_KHR {
+    type Family = crate::DeviceInfo;
+    type Output = cl_uint;
+    type Input = ();
+    const VALUE: u32 = 0x104B;
+    const NAME: &'static str = "CL_DEVICE_IMAGE_BASE_ADDRESS_ALIGNMENT_KHR";
+    const INFO: &'static QueryInfo = &TABLE[118];
+}
+
+/// `cl_device_terminate_capability_khr`: [cl_khr_terminate_context](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_TERMINATE_CAPABILITY_KHR)
+pub struct CL_DEVICE_TERMINATE_CAPABILITY_KHR;
+impl Sealed for CL_DEVICE_TERMINATE_CAPABILITY_KHR {}
+
+impl Query for CL_DEVICE_TERMINATE_CAPABILITY_KHR {
+    type Family = crate::DeviceInfo;
+    type Output = crate::DeviceTerminateCapabilityKhr;
+    type Input = ();
+    const VALUE: u32 = 0x2031;
+    const NAME: &'static str = "CL_DEVICE_TERMINATE_CAPABILITY_KHR";
+    const INFO: &'static QueryInfo = &TABLE[119];
+}
+
+/// `char[]`: [cl_khr_spir](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_SPIR_VERSIONS)
+pub struct CL_DEVICE_SPIR_VERSIONS;
+impl Sealed for CL_DEVICE_SPIR_VERSIONS {}
+
+impl Query for CL_DEVICE_SPIR_VERSIONS {
+    type Family = crate::DeviceInfo;
+    type Output = str;
+    type Input = ();
+    const VALUE: u32 = 0x40E0;
+    const NAME: &'static str = "CL_DEVICE_SPIR_VERSIONS";
+    const INFO: &'static QueryInfo = &TABLE[120];
+}
+
+/// `cl_uint`: [cl_nv_device_attribute_query](https://registry.khronos.org/OpenCL/#extspecs)
+pub struct CL_DEVICE_COMPUTE_CAPABILITY_MAJOR_NV;
+impl Sealed for CL_DEVICE_COMPUTE_CAPABILITY_MAJOR_NV {}
+
+impl Query for CL_DEVICE_COMPUTE_CAPABILITY_MAJOR_NV {
+    type Family = crate::DeviceInfo;
+    type Output = cl_uint;
+    type Input = ();
+    const VALUE: u32 = 0x4000;
+    const NAME: &'static str = "CL_DEVICE_COMPUTE_CAPABILITY_MAJOR_NV";
+    const INFO: &'static QueryInfo = &TABLE[121];
+}
+
+/// `cl_uint`: [cl_nv_device_attribute_query](https://registry.khronos.org/OpenCL/#extspecs)
+pub struct CL_DEVICE_COMPUTE_CAPABILITY_MINOR_NV;
+impl Sealed for CL_DEVICE_COMPUTE_CAPABILITY_MINOR_NV {}
+
+impl Query for CL_DEVICE_COMPUTE_CAPABILITY_MINOR_NV {
+    type Family = crate::DeviceInfo;
+    type Output = cl_uint;
+    type Input = ();
+    const VALUE: u32 = 0x4001;
+    const NAME: &'static str = "CL_DEVICE_COMPUTE_CAPABILITY_MINOR_NV";
+    const INFO: &'static QueryInfo = &TABLE[122];
+}
+
+/// `cl_uint`: [cl_nv_device_attribute_query](https://registry.khronos.org/OpenCL/#extspecs)
+pub struct CL_DEVICE_REGISTERS_PER_BLOCK_NV;
+impl Sealed for CL_DEVICE_REGISTERS_PER_BLOCK_NV {}
+
+impl Query for CL_DEVICE_REGISTERS_PER_BLOCK_NV {
+    type Family = crate::DeviceInfo;
+    type Output = cl_uint;
+    type Input = ();
+    const VALUE: u32 = 0x4002;
+    const NAME: &'static str = "CL_DEVICE_REGISTERS_PER_BLOCK_NV";
+    const INFO: &'static QueryInfo = &TABLE[123];
+}
+
+/// `cl_uint`: [cl_nv_device_attribute_query](https://registry.khronos.org/OpenCL/#extspecs)
+pub struct CL_DEVICE_WARP_SIZE_NV;
+impl Sealed for CL_DEVICE_WARP_SIZE_NV {}
+
+impl Query for CL_DEVICE_WARP_SIZE_NV {
+    type Family = crate::DeviceInfo;
+    type Output = cl_uint;
+    type Input = ();
+    const VALUE: u32 = 0x4003;
+    const NAME: &'static str = "CL_DEVICE_WARP_SIZE_NV";
+    const INFO: &'static QueryInfo = &TABLE[124];
+}
+
+/// `cl_bool`: [cl_nv_device_attribute_query](https://registry.khronos.org/OpenCL/#extspecs)
+pub struct CL_DEVICE_GPU_OVERLAP_NV;
+impl Sealed for CL_DEVICE_GPU_OVERLAP_NV {}
+
+impl Query for CL_DEVICE_GPU_OVERLAP_NV {
+    type Family = crate::DeviceInfo;
+    type Output = bool;
+    type Input = ();
+    const VALUE: u32 = 0x4004;
+    const NAME: &'static str = "CL_DEVICE_GPU_OVERLAP_NV";
+    const INFO: &'static QueryInfo = &TABLE[125];
+}
+
+/// `cl_bool`: [cl_nv_device_attribute_query](https://registry.khronos.org/OpenCL/#extspecs)
+pub struct CL_DEVICE_KERNEL_EXEC_TIMEOUT_NV;
+impl Sealed for CL_DEVICE_KERNEL_EXEC_TIMEOUT_NV {}
+
+impl Query for CL_DEVICE_KERNEL_EXEC_TIMEOUT_NV {
+    type Family = crate::DeviceInfo;
+    type Output = bool;
+    type Input = ();
+    const VALUE: u32 = 0x4005;
+    const NAME: &'static str = "CL_DEVICE_KERNEL_EXEC_TIMEOUT_NV";
+    const INFO: &'static QueryInfo = &TABLE[126];
+}
+
+/// `cl_bool`: [cl_nv_device_attribute_query](https://registry.khronos.org/OpenCL/#extspecs)
+pub struct CL_DEVICE_INTEGRATED_MEMORY_NV;
+impl Sealed for CL_DEVICE_INTEGRATED_MEMORY_NV {}
+
+impl Query for CL_DEVICE_INTEGRATED_MEMORY_NV {
+    type Family = crate::DeviceInfo;
+    type Output = bool;
+    type Input = ();
+    const VALUE: u32 = 0x4006;
+    const NAME: &'static str = "CL_DEVICE_INTEGRATED_MEMORY_NV";
+    const INFO: &'static QueryInfo = &TABLE[127];
+}
+
+/// `cl_ulong`: [cl_amd_device_attribute_query](https://registry.khronos.org/OpenCL/#extspecs)
+pub struct CL_DEVICE_PROFILING_TIMER_OFFSET_AMD;
+impl Sealed for CL_DEVICE_PROFILING_TIMER_OFFSET_AMD {}
+
+impl Query for CL_DEVICE_PROFILING_TIMER_OFFSET_AMD {
+    type Family = crate::DeviceInfo;
+    type Output = cl_ulong;
+    type Input = ();
+    const VALUE: u32 = 0x4036;
+    const NAME: &'static str = "CL_DEVICE_PROFILING_TIMER_OFFSET_AMD";
+    const INFO: &'static QueryInfo = &TABLE[128];
+}
+
+/// `char[]`: [cl_amd_device_attribute_query](https://registry.khronos.org/OpenCL/#extspecs)
+pub struct CL_DEVICE_BOARD_NAME_AMD;
+impl Sealed for CL_DEVICE_BOARD_NAME_AMD {}
+
+impl Query for CL_DEVICE_BOARD_NAME_AMD {
+    type Family = crate::DeviceInfo;
+    type Output = str;
+    type Input = ();
+    const VALUE: u32 = 0x4038;
+    const NAME: &'static str = "CL_DEVICE_BOARD_NAME_AMD";
+    const INFO: &'static QueryInfo = &TABLE[129];
+}
+
+/// `size_t[]`: [cl_amd_device_attribute_query](https://registry.khronos.org/OpenCL/#extspecs)
+pub struct CL_DEVICE_GLOBAL_FREE_MEMORY_AMD;
+impl Sealed for CL_DEVICE_GLOBAL_FREE_MEMORY_AMD {}
+
+impl Query for CL_DEVICE_GLOBAL_FREE_MEMORY_AMD {
+    type Family = crate::DeviceInfo;
+    type Output = [usize];
+    type Input = ();
+    const VALUE: u32 = 0x4039;
+    const NAME: &'static str = "CL_DEVICE_GLOBAL_FREE_MEMORY_AMD";
+    const INFO: &'static QueryInfo = &TABLE[130];
+}
+
+/// `cl_uint`: [cl_amd_device_attribute_query](https://registry.khronos.org/OpenCL/#extspecs)
+pub struct CL_DEVICE_SIMD_PER_COMPUTE_UNIT_AMD;
+impl Sealed for CL_DEVICE_SIMD_PER_COMPUTE_UNIT_AMD {}
+
+impl Query for CL_DEVICE_SIMD_PER_COMPUTE_UNIT_AMD {
+    type Family = crate::DeviceInfo;
+    type Output = cl_uint;
+    type Input = ();
+    const VALUE: u32 = 0x4040;
+    const NAME: &'static str = "CL_DEVICE_SIMD_PER_COMPUTE_UNIT_AMD";
+    const INFO: &'static QueryInfo = &TABLE[131];
+}
+
+/// `cl_uint`: [cl_amd_device_attribute_query](https://registry.khronos.org/OpenCL/#extspecs)
+pub struct CL_DEVICE_SIMD_WIDTH_AMD;
+impl Sealed for CL_DEVICE_SIMD_WIDTH_AMD {}
+
+impl Query for CL_DEVICE_SIMD_WIDTH_AMD {
+    type Family = crate::DeviceInfo;
+    type Output = cl_uint;
+    type Input = ();
+    const VALUE: u32 = 0x4041;
+    const NAME: &'static str = "CL_DEVICE_SIMD_WIDTH_AMD";
+    const INFO: &'static QueryInfo = &TABLE[132];
+}
+
+/// `cl_uint`: [cl_amd_device_attribute_query](https://registry.khronos.org/OpenCL/#extspecs)
+pub struct CL_DEVICE_SIMD_INSTRUCTION_WIDTH_AMD;
+impl Sealed for CL_DEVICE_SIMD_INSTRUCTION_WIDTH_AMD {}
+
+impl Query for CL_DEVICE_SIMD_INSTRUCTION_WIDTH_AMD {
+    type Family = crate::DeviceInfo;
+    type Output = cl_uint;
+    type Input = ();
+    const VALUE: u32 = 0x4042;
+    const NAME: &'static str = "CL_DEVICE_SIMD_INSTRUCTION_WIDTH_AMD";
+    const INFO: &'static QueryInfo = &TABLE[133];
+}
+
+/// `cl_uint`: [cl_amd_device_attribute_query](https://registry.khronos.org/OpenCL/#extspecs)
+pub struct CL_DEVICE_WAVEFRONT_WIDTH_AMD;
+impl Sealed for CL_DEVICE_WAVEFRONT_WIDTH_AMD {}
+
+impl Query for CL_DEVICE_WAVEFRONT_WIDTH_AMD {
+    type Family = crate::DeviceInfo;
+    type Output = cl_uint;
+    type Input = ();
+    const VALUE: u32 = 0x4043;
+    const NAME: &'static str = "CL_DEVICE_WAVEFRONT_WIDTH_AMD";
+    const INFO: &'static QueryInfo = &TABLE[134];
+}
+
+/// `cl_uint`: [cl_amd_device_attribute_query](https://registry.khronos.org/OpenCL/#extspecs)
+pub struct CL_DEVICE_GLOBAL_MEM_CHANNELS_AMD;
+impl Sealed for CL_DEVICE_GLOBAL_MEM_CHANNELS_AMD {}
+
+impl Query for CL_DEVICE_GLOBAL_MEM_CHANNELS_AMD {
+    type Family = crate::DeviceInfo;
+    type Output = cl_uint;
+    type Input = ();
+    const VALUE: u32 = 0x4044;
+    const NAME: &'static str = "CL_DEVICE_GLOBAL_MEM_CHANNELS_AMD";
+    const INFO: &'static QueryInfo = &TABLE[135];
+}
+
+/// `cl_uint`: [cl_amd_device_attribute_query](https://registry.khronos.org/OpenCL/#extspecs)
+pub struct CL_DEVICE_GLOBAL_MEM_CHANNEL_BANKS_AMD;
+impl Sealed for CL_DEVICE_GLOBAL_MEM_CHANNEL_BANKS_AMD {}
+
+impl Query for CL_DEVICE_GLOBAL_MEM_CHANNEL_BANKS_AMD {
+    type Family = crate::DeviceInfo;
+    type Output = cl_uint;
+    type Input = ();
+    const VALUE: u32 = 0x4045;
+    const NAME: &'static str = "CL_DEVICE_GLOBAL_MEM_CHANNEL_BANKS_AMD";
+    const INFO: &'static QueryInfo = &TABLE[136];
+}
+
+/// `cl_uint`: [cl_amd_device_attribute_query](https://registry.khronos.org/OpenCL/#extspecs)
+pub struct CL_DEVICE_GLOBAL_MEM_CHANNEL_BANK_WIDTH_AMD;
+impl Sealed for CL_DEVICE_GLOBAL_MEM_CHANNEL_BANK_WIDTH_AMD {}
+
+impl Query for CL_DEVICE_GLOBAL_MEM_CHANNEL_BANK_WIDTH_AMD {
+    type Family = crate::DeviceInfo;
+    type Output = cl_uint;
+    type Input = ();
+    const VALUE: u32 = 0x4046;
+    const NAME: &'static str = "CL_DEVICE_GLOBAL_MEM_CHANNEL_BANK_WIDTH_AMD";
+    const INFO: &'static QueryInfo = &TABLE[137];
+}
+
+/// `cl_uint`: [cl_amd_device_attribute_query](https://registry.khronos.org/OpenCL/#extspecs)
+pub struct CL_DEVICE_LOCAL_MEM_SIZE_PER_COMPUTE_UNIT_AMD;
+impl Sealed for CL_DEVICE_LOCAL_MEM_SIZE_PER_COMPUTE_UNIT_AMD {}
+
+impl Query for CL_DEVICE_LOCAL_MEM_SIZE_PER_COMPUTE_UNIT_AMD {
+    type Family = crate::DeviceInfo;
+    type Output = cl_uint;
+    type Input = ();
+    const VALUE: u32 = 0x4047;
+    const NAME: &'static str = "CL_DEVICE_LOCAL_MEM_SIZE_PER_COMPUTE_UNIT_AMD";
+    const INFO: &'static QueryInfo = &TABLE[138];
+}
+
+/// `cl_uint`: [cl_amd_device_attribute_query](https://registry.khronos.org/OpenCL/#extspecs)
+pub struct CL_DEVICE_LOCAL_MEM_BANKS_AMD;
+impl Sealed for CL_DEVICE_LOCAL_MEM_BANKS_AMD {}
+
+impl Query for CL_DEVICE_LOCAL_MEM_BANKS_AMD {
+    type Family = crate::DeviceInfo;
+    type Output = cl_uint;
+    type Input = ();
+    const VALUE: u32 = 0x4048;
+    const NAME: &'static str = "CL_DEVICE_LOCAL_MEM_BANKS_AMD";
+    const INFO: &'static QueryInfo = &TABLE[139];
+}
+
+/// `cl_device_id`: [cl_ext_device_fission](https://registry.khronos.org/OpenCL/#extspecs)
+pub struct CL_DEVICE_PARENT_DEVICE_EXT;
+impl Sealed for CL_DEVICE_PARENT_DEVICE_EXT {}
+
+impl Query for CL_DEVICE_PARENT_DEVICE_EXT {
+    type Family = crate::DeviceInfo;
+    type Output = cl_device_id;
+    type Input = ();
+    const VALUE: u32 = 0x4054;
+    const NAME: &'static str = "CL_DEVICE_PARENT_DEVICE_EXT";
+    const INFO: &'static QueryInfo = &TABLE[140];
+}
+
+/// `cl_device_partition_property_ext[]`: [cl_ext_device_fission](https://registry.khronos.org/OpenCL/#extspecs)
+pub struct CL_DEVICE_PARTITION_TYPES_EXT;
+impl Sealed for CL_DEVICE_PARTITION_TYPES_EXT {}
+
+impl Query for CL_DEVICE_PARTITION_TYPES_EXT {
+    type Family = crate::DeviceInfo;
+    type Output = [cl_device_partition_property_ext];
+    type Input = ();
+    const VALUE: u32 = 0x4055;
+    const NAME: &'static str = "CL_DEVICE_PARTITION_TYPES_EXT";
+    const INFO: &'static QueryInfo = &TABLE[141];
+}
+
+/// `cl_device_partition_property_ext[]`: [cl_ext_device_fission](https://registry.khronos.org/OpenCL/#extspecs)
+pub struct CL_DEVICE_AFFINITY_DOMAINS_EXT;
+impl Sealed for CL_DEVICE_AFFINITY_DOMAINS_EXT {}
+
+impl Query for CL_DEVICE_AFFINITY_DOMAINS_EXT {
+    type Family = crate::DeviceInfo;
+    type Output = [cl_device_partition_property_ext];
+    type Input = ();
+    const VALUE: u32 = 0x4056;
+    const NAME: &'static str = "CL_DEVICE_AFFINITY_DOMAINS_EXT";
+    const INFO: &'static QueryInfo = &TABLE[142];
+}
+
+/// `cl_uint`: [cl_ext_device_fission](https://registry.khronos.org/OpenCL/#extspecs)
+pub struct CL_DEVICE_REFERENCE_COUNT_EXT;
+impl Sealed for CL_DEVICE_REFERENCE_COUNT_EXT {}
+
+impl Query for CL_DEVICE_REFERENCE_COUNT_EXT {
+    type Family = crate::DeviceInfo;
+    type Output = cl_uint;
+    type Input = ();
+    const VALUE: u32 = 0x4057;
+    const NAME: &'static str = "CL_DEVICE_REFERENCE_COUNT_EXT";
+    const INFO: &'static QueryInfo = &TABLE[143];
+}
+
+/// `cl_device_partition_property_ext[]`: [cl_ext_device_fission](https://registry.khronos.org/OpenCL/#extspecs)
+pub struct CL_DEVICE_PARTITION_STYLE_EXT;
+impl Sealed for CL_DEVICE_PARTITION_STYLE_EXT {}
+
+impl Query for CL_DEVICE_PARTITION_STYLE_EXT {
+    type Family = crate::DeviceInfo;
+    type Output = [cl_device_partition_property_ext];
+    type Input = ();
+    const VALUE: u32 = 0x4058;
+    const NAME: &'static str = "CL_DEVICE_PARTITION_STYLE_EXT";
+    const INFO: &'static QueryInfo = &TABLE[144];
+}
+
+/// `cl_version`: [cl_ext_cxx_for_opencl](https://registry.khronos.org/OpenCL/#extspecs)
+pub struct CL_DEVICE_CXX_FOR_OPENCL_NUMERIC_VERSION_EXT;
+impl Sealed for CL_DEVICE_CXX_FOR_OPENCL_NUMERIC_VERSION_EXT {}
+
+impl Query for CL_DEVICE_CXX_FOR_OPENCL_NUMERIC_VERSION_EXT {
+    type Family = crate::DeviceInfo;
+    type Output = crate::Version;
+    type Input = ();
+    const VALUE: u32 = 0x4230;
+    const NAME: &'static str = "CL_DEVICE_CXX_FOR_OPENCL_NUMERIC_VERSION_EXT";
+    const INFO: &'static QueryInfo = &TABLE[145];
+}
+
+/// `cl_mem_alloc_flags_img`: [cl_img_mem_properties](https://registry.khronos.org/OpenCL/#extspecs)
+pub struct CL_DEVICE_MEMORY_CAPABILITIES_IMG;
+impl Sealed for CL_DEVICE_MEMORY_CAPABILITIES_IMG {}
+
+impl Query for CL_DEVICE_MEMORY_CAPABILITIES_IMG {
+    type Family = crate::DeviceInfo;
+    type Output = crate::MemAllocFlagsImg;
+    type Input = ();
+    const VALUE: u32 = 0x40D8;
+    const NAME: &'static str = "CL_DEVICE_MEMORY_CAPABILITIES_IMG";
+    const INFO: &'static QueryInfo = &TABLE[146];
+}
+
+/// `cl_uint`: [cl_khr_subgroup_named_barrier](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_MAX_NAMED_BARRIER_COUNT_KHR)
+pub struct CL_DEVICE_MAX_NAMED_BARRIER_COUNT_KHR;
+impl Sealed for CL_DEVICE_MAX_NAMED_BARRIER_COUNT_KHR {}
+
+impl Query for CL_DEVICE_MAX_NAMED_BARRIER_COUNT_KHR {
+    type Family = crate::DeviceInfo;
+    type Output = cl_uint;
+    type Input = ();
+    const VALUE: u32 = 0x2035;
+    const NAME: &'static str = "CL_DEVICE_MAX_NAMED_BARRIER_COUNT_KHR";
+    const INFO: &'static QueryInfo = &TABLE[147];
+}
+
+/// `cl_version_khr`: The device's OpenCL version, as a packed number. [cl_khr_extended_versioning](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_NUMERIC_VERSION_KHR)
+pub struct CL_DEVICE_NUMERIC_VERSION_KHR;
+impl Sealed for CL_DEVICE_NUMERIC_VERSION_KHR {}
+
+impl Query for CL_DEVICE_NUMERIC_VERSION_KHR {
+    type Family = crate::DeviceInfo;
+    type Output = crate::Version;
+    type Input = ();
+    const VALUE: u32 = 0x105E;
+    const NAME: &'static str = "CL_DEVICE_NUMERIC_VERSION_KHR";
+    const INFO: &'static QueryInfo = &TABLE[148];
+}
+
+/// `cl_version_khr`: [cl_khr_extended_versioning](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_OPENCL_C_NUMERIC_VERSION_KHR)
+pub struct CL_DEVICE_OPENCL_C_NUMERIC_VERSION_KHR;
+impl Sealed for CL_DEVICE_OPENCL_C_NUMERIC_VERSION_KHR {}
+
+impl Query for CL_DEVICE_OPENCL_C_NUMERIC_VERSION_KHR {
+    type Family = crate::DeviceInfo;
+    type Output = crate::Version;
+    type Input = ();
+    const VALUE: u32 = 0x105F;
+    const NAME: &'static str = "CL_DEVICE_OPENCL_C_NUMERIC_VERSION_KHR";
+    const INFO: &'static QueryInfo = &TABLE[149];
+}
+
+/// `cl_name_version_khr[]`: Its extensions, each with its revision. [cl_khr_extended_versioning](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_EXTENSIONS_WITH_VERSION_KHR)
+pub struct CL_DEVICE_EXTENSIONS_WITH_VERSION_KHR;
+impl Sealed for CL_DEVICE_EXTENSIONS_WITH_VERSION_KHR {}
+
+impl Query for CL_DEVICE_EXTENSIONS_WITH_VERSION_KHR {
+    type Family = crate::DeviceInfo;
+    type Output = [cl_name_version_khr];
+    type Input = ();
+    const VALUE: u32 = 0x1060;
+    const NAME: &'static str = "CL_DEVICE_EXTENSIONS_WITH_VERSION_KHR";
+    const INFO: &'static QueryInfo = &TABLE[150];
+}
+
+/// `cl_name_version_khr[]`: The intermediate languages that it takes, once for each version. [cl_khr_extended_versioning](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_ILS_WITH_VERSION_KHR)
+pub struct CL_DEVICE_ILS_WITH_VERSION_KHR;
+impl Sealed for CL_DEVICE_ILS_WITH_VERSION_KHR {}
+
+impl Query for CL_DEVICE_ILS_WITH_VERSION_KHR {
+    type Family = crate::DeviceInfo;
+    type Output = [cl_name_version_khr];
+    type Input = ();
+    const VALUE: u32 = 0x1061;
+    const NAME: &'static str = "CL_DEVICE_ILS_WITH_VERSION_KHR";
+    const INFO: &'static QueryInfo = &TABLE[151];
+}
+
+/// `cl_name_version_khr[]`: Its built-in kernels, each with its version. [cl_khr_extended_versioning](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_BUILT_IN_KERNELS_WITH_VERSION_KHR)
+pub struct CL_DEVICE_BUILT_IN_KERNELS_WITH_VERSION_KHR;
+impl Sealed for CL_DEVICE_BUILT_IN_KERNELS_WITH_VERSION_KHR {}
+
+impl Query for CL_DEVICE_BUILT_IN_KERNELS_WITH_VERSION_KHR {
+    type Family = crate::DeviceInfo;
+    type Output = [cl_name_version_khr];
+    type Input = ();
+    const VALUE: u32 = 0x1062;
+    const NAME: &'static str = "CL_DEVICE_BUILT_IN_KERNELS_WITH_VERSION_KHR";
+    const INFO: &'static QueryInfo = &TABLE[152];
+}
+
+/// `cl_uchar[16]`: An id of the device that is the same in every process and API. [cl_khr_device_uuid](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_UUID_KHR)
+pub struct CL_DEVICE_UUID_KHR;
+impl Sealed for CL_DEVICE_UUID_KHR {}
+
+impl Query for CL_DEVICE_UUID_KHR {
+    type Family = crate::DeviceInfo;
+    type Output = [cl_uchar; 16];
+    type Input = ();
+    const VALUE: u32 = 0x106A;
+    const NAME: &'static str = "CL_DEVICE_UUID_KHR";
+    const INFO: &'static QueryInfo = &TABLE[153];
+}
+
+/// `cl_uchar[16]`: An id of the driver's build, to compare with another API's. [cl_khr_device_uuid](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DRIVER_UUID_KHR)
+pub struct CL_DRIVER_UUID_KHR;
+impl Sealed for CL_DRIVER_UUID_KHR {}
+
+impl Query for CL_DRIVER_UUID_KHR {
+    type Family = crate::DeviceInfo;
+    type Output = [cl_uchar; 16];
+    type Input = ();
+    const VALUE: u32 = 0x106B;
+    const NAME: &'static str = "CL_DRIVER_UUID_KHR";
+    const INFO: &'static QueryInfo = &TABLE[154];
+}
+
+/// `cl_bool`: Whether `CL_DEVICE_LUID` means anything. [cl_khr_device_uuid](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_LUID_VALID_KHR)
+pub struct CL_DEVICE_LUID_VALID_KHR;
+impl Sealed for CL_DEVICE_LUID_VALID_KHR {}
+
+impl Query for CL_DEVICE_LUID_VALID_KHR {
+    type Family = crate::DeviceInfo;
+    type Output = bool;
+    type Input = ();
+    const VALUE: u32 = 0x106C;
+    const NAME: &'static str = "CL_DEVICE_LUID_VALID_KHR";
+    const INFO: &'static QueryInfo = &TABLE[155];
+}
+
+/// `cl_uchar[8]`: The id by which Windows knows the adapter. [cl_khr_device_uuid](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_LUID_KHR)
+pub struct CL_DEVICE_LUID_KHR;
+impl Sealed for CL_DEVICE_LUID_KHR {}
+
+impl Query for CL_DEVICE_LUID_KHR {
+    type Family = crate::DeviceInfo;
+    type Output = [cl_uchar; 8];
+    type Input = ();
+    const VALUE: u32 = 0x106D;
+    const NAME: &'static str = "CL_DEVICE_LUID_KHR";
+    const INFO: &'static QueryInfo = &TABLE[156];
+}
+
+/// `cl_uint`: The device's bit among the nodes of a linked adapter. [cl_khr_device_uuid](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_NODE_MASK_KHR)
+pub struct CL_DEVICE_NODE_MASK_KHR;
+impl Sealed for CL_DEVICE_NODE_MASK_KHR {}
+
+impl Query for CL_DEVICE_NODE_MASK_KHR {
+    type Family = crate::DeviceInfo;
+    type Output = cl_uint;
+    type Input = ();
+    const VALUE: u32 = 0x106E;
+    const NAME: &'static str = "CL_DEVICE_NODE_MASK_KHR";
+    const INFO: &'static QueryInfo = &TABLE[157];
+}
+
+/// `cl_device_pci_bus_info_khr`: [cl_khr_pci_bus_info](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_PCI_BUS_INFO_KHR)
+pub struct CL_DEVICE_PCI_BUS_INFO_KHR;
+impl Sealed for CL_DEVICE_PCI_BUS_INFO_KHR {}
+
+impl Query for CL_DEVICE_PCI_BUS_INFO_KHR {
+    type Family = crate::DeviceInfo;
+    type Output = cl_device_pci_bus_info_khr;
+    type Input = ();
+    const VALUE: u32 = 0x410F;
+    const NAME: &'static str = "CL_DEVICE_PCI_BUS_INFO_KHR";
+    const INFO: &'static QueryInfo = &TABLE[158];
+}
+
+/// `cl_device_integer_dot_product_capabilities_khr`: The inputs for which kernels have integer dot products. [cl_khr_integer_dot_product](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_INTEGER_DOT_PRODUCT_CAPABILITIES_KHR)
+pub struct CL_DEVICE_INTEGER_DOT_PRODUCT_CAPABILITIES_KHR;
+impl Sealed for CL_DEVICE_INTEGER_DOT_PRODUCT_CAPABILITIES_KHR {}
+
+impl Query for CL_DEVICE_INTEGER_DOT_PRODUCT_CAPABILITIES_KHR {
+    type Family = crate::DeviceInfo;
+    type Output = crate::DeviceIntegerDotProductCapabilitiesKhr;
+    type Input = ();
+    const VALUE: u32 = 0x1073;
+    const NAME: &'static str = "CL_DEVICE_INTEGER_DOT_PRODUCT_CAPABILITIES_KHR";
+    const INFO: &'static QueryInfo = &TABLE[159];
+}
+
+/// `cl_device_integer_dot_product_acceleration_properties_khr`: Which dot products of 8-bit vectors are faster than plain code. [cl_khr_integer_dot_product](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_INTEGER_DOT_PRODUCT_ACCELERATION_PROPERTIES_8BIT_KHR)
+pub struct CL_DEVICE_INTEGER_DOT_PRODUCT_ACCELERATION_PROPERTIES_8BIT_KHR;
+impl Sealed for CL_DEVICE_INTEGER_DOT_PRODUCT_ACCELERATION_PROPERTIES_8BIT_KHR {}
+
+impl Query for CL_DEVICE_INTEGER_DOT_PRODUCT_ACCELERATION_PROPERTIES_8BIT_KHR {
+    type Family = crate::DeviceInfo;
+    type Output = cl_device_integer_dot_product_acceleration_properties_khr;
+    type Input = ();
+    const VALUE: u32 = 0x1074;
+    const NAME: &'static str = "CL_DEVICE_INTEGER_DOT_PRODUCT_ACCELERATION_PROPERTIES_8BIT_KHR";
+    const INFO: &'static QueryInfo = &TABLE[160];
+}
+
+/// `cl_device_integer_dot_product_acceleration_properties_khr`: Which dot products of four bytes in a word are faster than plain code. [cl_khr_integer_dot_product](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_INTEGER_DOT_PRODUCT_ACCELERATION_PROPERTIES_4x8BIT_PACKED_KHR)
+pub struct CL_DEVICE_INTEGER_DOT_PRODUCT_ACCELERATION_PROPERTIES_4x8BIT_PACKED_KHR;
+impl Sealed for CL_DEVICE_INTEGER_DOT_PRODUCT_ACCELERATION_PROPERTIES_4x8BIT_PACKED_KHR {}
+
+impl Query for CL_DEVICE_INTEGER_DOT_PRODUCT_ACCELERATION_PROPERTIES_4x8BIT_PACKED_KHR {
+    type Family = crate::DeviceInfo;
+    type Output = cl_device_integer_dot_product_acceleration_properties_khr;
+    type Input = ();
+    const VALUE: u32 = 0x1075;
+    const NAME: &'static str = "CL_DEVICE_INTEGER_DOT_PRODUCT_ACCELERATION_PROPERTIES_4x8BIT_PACKED_KHR";
+    const INFO: &'static QueryInfo = &TABLE[161];
+}
+
+/// `cl_external_memory_handle_type_khr[]`: [cl_khr_external_memory](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_EXTERNAL_MEMORY_IMPORT_HANDLE_TYPES_KHR)
+pub struct CL_DEVICE_EXTERNAL_MEMORY_IMPORT_HANDLE_TYPES_KHR;
+impl Sealed for CL_DEVICE_EXTERNAL_MEMORY_IMPORT_HANDLE_TYPES_KHR {}
+
+impl Query for CL_DEVICE_EXTERNAL_MEMORY_IMPORT_HANDLE_TYPES_KHR {
+    type Family = crate::DeviceInfo;
+    type Output = [crate::ExternalMemoryHandleTypeKhr];
+    type Input = ();
+    const VALUE: u32 = 0x204F;
+    const NAME: &'static str = "CL_DEVICE_EXTERNAL_MEMORY_IMPORT_HANDLE_TYPES_KHR";
+    const INFO: &'static QueryInfo = &TABLE[162];
+}
+
+/// `cl_external_memory_handle_type_khr[]`: [cl_khr_external_memory](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_EXTERNAL_MEMORY_IMPORT_ASSUME_LINEAR_IMAGES_HANDLE_TYPES_KHR)
+pub struct CL_DEVICE_EXTERNAL_MEMORY_IMPORT_ASSUME_LINEAR_IMAGES_HANDLE_TYPES_KHR;
+impl Sealed for CL_DEVICE_EXTERNAL_MEMORY_IMPORT_ASSUME_LINEAR_IMAGES_HANDLE_TYPES_KHR {}
+
+impl Query for CL_DEVICE_EXTERNAL_MEMORY_IMPORT_ASSUME_LINEAR_IMAGES_HANDLE_TYPES_KHR {
+    type Family = crate::DeviceInfo;
+    type Output = [crate::ExternalMemoryHandleTypeKhr];
+    type Input = ();
+    const VALUE: u32 = 0x2052;
+    const NAME: &'static str = "CL_DEVICE_EXTERNAL_MEMORY_IMPORT_ASSUME_LINEAR_IMAGES_HANDLE_TYPES_KHR";
+    const INFO: &'static QueryInfo = &TABLE[163];
+}
+
+/// `cl_external_semaphore_handle_type_khr[]`: [cl_khr_external_semaphore](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_SEMAPHORE_IMPORT_HANDLE_TYPES_KHR)
+pub struct CL_DEVICE_SEMAPHORE_IMPORT_HANDLE_TYPES_KHR;
+impl Sealed for CL_DEVICE_SEMAPHORE_IMPORT_HANDLE_TYPES_KHR {}
+
+impl Query for CL_DEVICE_SEMAPHORE_IMPORT_HANDLE_TYPES_KHR {
+    type Family = crate::DeviceInfo;
+    type Output = [crate::ExternalSemaphoreHandleTypeKhr];
+    type Input = ();
+    const VALUE: u32 = 0x204D;
+    const NAME: &'static str = "CL_DEVICE_SEMAPHORE_IMPORT_HANDLE_TYPES_KHR";
+    const INFO: &'static QueryInfo = &TABLE[164];
+}
+
+/// `cl_external_semaphore_handle_type_khr[]`: [cl_khr_external_semaphore](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_SEMAPHORE_EXPORT_HANDLE_TYPES_KHR)
+pub struct CL_DEVICE_SEMAPHORE_EXPORT_HANDLE_TYPES_KHR;
+impl Sealed for CL_DEVICE_SEMAPHORE_EXPORT_HANDLE_TYPES_KHR {}
+
+impl Query for CL_DEVICE_SEMAPHORE_EXPORT_HANDLE_TYPES_KHR {
+    type Family = crate::DeviceInfo;
+    type Output = [crate::ExternalSemaphoreHandleTypeKhr];
+    type Input = ();
+    const VALUE: u32 = 0x204E;
+    const NAME: &'static str = "CL_DEVICE_SEMAPHORE_EXPORT_HANDLE_TYPES_KHR";
+    const INFO: &'static QueryInfo = &TABLE[165];
+}
+
+/// `cl_semaphore_type_khr[]`: [cl_khr_semaphore](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_SEMAPHORE_TYPES_KHR)
+pub struct CL_DEVICE_SEMAPHORE_TYPES_KHR;
+impl Sealed for CL_DEVICE_SEMAPHORE_TYPES_KHR {}
+
+impl Query for CL_DEVICE_SEMAPHORE_TYPES_KHR {
+    type Family = crate::DeviceInfo;
+    type Output = [crate::SemaphoreTypeKhr];
+    type Input = ();
+    const VALUE: u32 = 0x204C;
+    const NAME: &'static str = "CL_DEVICE_SEMAPHORE_TYPES_KHR";
+    const INFO: &'static QueryInfo = &TABLE[166];
+}
+
+/// `cl_ulong`: [cl_arm_get_core_id](https://registry.khronos.org/OpenCL/#extspecs)
+pub struct CL_DEVICE_COMPUTE_UNITS_BITFIELD_ARM;
+impl Sealed for CL_DEVICE_COMPUTE_UNITS_BITFIELD_ARM {}
+
+impl Query for CL_DEVICE_COMPUTE_UNITS_BITFIELD_ARM {
+    type Family = crate::DeviceInfo;
+    type Output = cl_ulong;
+    type Input = ();
+    const VALUE: u32 = 0x40BF;
+    const NAME: &'static str = "CL_DEVICE_COMPUTE_UNITS_BITFIELD_ARM";
+    const INFO: &'static QueryInfo = &TABLE[167];
+}
+
+/// `cl_uint`: [cl_arm_job_slot_selection](https://registry.khronos.org/OpenCL/#extspecs)
+pub struct CL_DEVICE_JOB_SLOTS_ARM;
+impl Sealed for CL_DEVICE_JOB_SLOTS_ARM {}
+
+impl Query for CL_DEVICE_JOB_SLOTS_ARM {
+    type Family = crate::DeviceInfo;
+    type Output = cl_uint;
+    type Input = ();
+    const VALUE: u32 = 0x41E0;
+    const NAME: &'static str = "CL_DEVICE_JOB_SLOTS_ARM";
+    const INFO: &'static QueryInfo = &TABLE[168];
+}
+
+/// `cl_device_scheduling_controls_capabilities_arm`: [cl_arm_scheduling_controls](https://registry.khronos.org/OpenCL/#extspecs)
+pub struct CL_DEVICE_SCHEDULING_CONTROLS_CAPABILITIES_ARM;
+impl Sealed for CL_DEVICE_SCHEDULING_CONTROLS_CAPABILITIES_ARM {}
+
+impl Query for CL_DEVICE_SCHEDULING_CONTROLS_CAPABILITIES_ARM {
+    type Family = crate::DeviceInfo;
+    type Output = crate::DeviceSchedulingControlsCapabilitiesArm;
+    type Input = ();
+    const VALUE: u32 = 0x41E4;
+    const NAME: &'static str = "CL_DEVICE_SCHEDULING_CONTROLS_CAPABILITIES_ARM";
+    const INFO: &'static QueryInfo = &TABLE[169];
+}
+
+/// `cl_int[]`: [cl_arm_scheduling_controls](https://registry.khronos.org/OpenCL/#extspecs)
+pub struct CL_DEVICE_SUPPORTED_REGISTER_ALLOCATIONS_ARM;
+impl Sealed for CL_DEVICE_SUPPORTED_REGISTER_ALLOCATIONS_ARM {}
+
+impl Query for CL_DEVICE_SUPPORTED_REGISTER_ALLOCATIONS_ARM {
+    type Family = crate::DeviceInfo;
+    type Output = [cl_int];
+    type Input = ();
+    const VALUE: u32 = 0x41EB;
+    const NAME: &'static str = "CL_DEVICE_SUPPORTED_REGISTER_ALLOCATIONS_ARM";
+    const INFO: &'static QueryInfo = &TABLE[170];
+}
+
+/// `cl_uint`: [cl_arm_scheduling_controls](https://registry.khronos.org/OpenCL/#extspecs)
+pub struct CL_DEVICE_MAX_WARP_COUNT_ARM;
+impl Sealed for CL_DEVICE_MAX_WARP_COUNT_ARM {}
+
+impl Query for CL_DEVICE_MAX_WARP_COUNT_ARM {
+    type Family = crate::DeviceInfo;
+    type Output = cl_uint;
+    type Input = ();
+    const VALUE: u32 = 0x41EA;
+    const NAME: &'static str = "CL_DEVICE_MAX_WARP_COUNT_ARM";
+    const INFO: &'static QueryInfo = &TABLE[171];
+}
+
+/// `cl_device_controlled_termination_capabilities_arm`: [cl_arm_controlled_kernel_termination](https://registry.khronos.org/OpenCL/#extspecs)
+pub struct CL_DEVICE_CONTROLLED_TERMINATION_CAPABILITIES_ARM;
+impl Sealed for CL_DEVICE_CONTROLLED_TERMINATION_CAPABILITIES_ARM {}
+
+impl Query for CL_DEVICE_CONTROLLED_TERMINATION_CAPABILITIES_ARM {
+    type Family = crate::DeviceInfo;
+    type Output = crate::DeviceControlledTerminationCapabilitiesArm;
+    type Input = ();
+    const VALUE: u32 = 0x41EE;
+    const NAME: &'static str = "CL_DEVICE_CONTROLLED_TERMINATION_CAPABILITIES_ARM";
+    const INFO: &'static QueryInfo = &TABLE[172];
+}
+
+/// `cl_version`: [cl_intel_device_attribute_query](https://registry.khronos.org/OpenCL/#extspecs)
+pub struct CL_DEVICE_IP_VERSION_INTEL;
+impl Sealed for CL_DEVICE_IP_VERSION_INTEL {}
+
+impl Query for CL_DEVICE_IP_VERSION_INTEL {
+    type Family = crate::DeviceInfo;
+    type Output = crate::Version;
+    type Input = ();
+    const VALUE: u32 = 0x4250;
+    const NAME: &'static str = "CL_DEVICE_IP_VERSION_INTEL";
+    const INFO: &'static QueryInfo = &TABLE[173];
+}
+
+/// `cl_uint`: [cl_intel_device_attribute_query](https://registry.khronos.org/OpenCL/#extspecs)
+pub struct CL_DEVICE_ID_INTEL;
+impl Sealed for CL_DEVICE_ID_INTEL {}
+
+impl Query for CL_DEVICE_ID_INTEL {
+    type Family = crate::DeviceInfo;
+    type Output = cl_uint;
+    type Input = ();
+    const VALUE: u32 = 0x4251;
+    const NAME: &'static str = "CL_DEVICE_ID_INTEL";
+    const INFO: &'static QueryInfo = &TABLE[174];
+}
+
+/// `cl_uint`: [cl_intel_device_attribute_query](https://registry.khronos.org/OpenCL/#extspecs)
+pub struct CL_DEVICE_NUM_SLICES_INTEL;
+impl Sealed for CL_DEVICE_NUM_SLICES_INTEL {}
+
+impl Query for CL_DEVICE_NUM_SLICES_INTEL {
+    type Family = crate::DeviceInfo;
+    type Output = cl_uint;
+    type Input = ();
+    const VALUE: u32 = 0x4252;
+    const NAME: &'static str = "CL_DEVICE_NUM_SLICES_INTEL";
+    const INFO: &'static QueryInfo = &TABLE[175];
+}
+
+/// `cl_uint`: [cl_intel_device_attribute_query](https://registry.khronos.org/OpenCL/#extspecs)
+pub struct CL_DEVICE_NUM_SUB_SLICES_PER_SLICE_INTEL;
+impl Sealed for CL_DEVICE_NUM_SUB_SLICES_PER_SLICE_INTEL {}
+
+impl Query for CL_DEVICE_NUM_SUB_SLICES_PER_SLICE_INTEL {
+    type Family = crate::DeviceInfo;
+    type Output = cl_uint;
+    type Input = ();
+    const VALUE: u32 = 0x4253;
+    const NAME: &'static str = "CL_DEVICE_NUM_SUB_SLICES_PER_SLICE_INTEL";
+    const INFO: &'static QueryInfo = &TABLE[176];
+}
+
+/// `cl_uint`: [cl_intel_device_attribute_query](https://registry.khronos.org/OpenCL/#extspecs)
+pub struct CL_DEVICE_NUM_EUS_PER_SUB_SLICE_INTEL;
+impl Sealed for CL_DEVICE_NUM_EUS_PER_SUB_SLICE_INTEL {}
+
+impl Query for CL_DEVICE_NUM_EUS_PER_SUB_SLICE_INTEL {
+    type Family = crate::DeviceInfo;
+    type Output = cl_uint;
+    type Input = ();
+    const VALUE: u32 = 0x4254;
+    const NAME: &'static str = "CL_DEVICE_NUM_EUS_PER_SUB_SLICE_INTEL";
+    const INFO: &'static QueryInfo = &TABLE[177];
+}
+
+/// `cl_uint`: [cl_intel_device_attribute_query](https://registry.khronos.org/OpenCL/#extspecs)
+pub struct CL_DEVICE_NUM_THREADS_PER_EU_INTEL;
+impl Sealed for CL_DEVICE_NUM_THREADS_PER_EU_INTEL {}
+
+impl Query for CL_DEVICE_NUM_THREADS_PER_EU_INTEL {
+    type Family = crate::DeviceInfo;
+    type Output = cl_uint;
+    type Input = ();
+    const VALUE: u32 = 0x4255;
+    const NAME: &'static str = "CL_DEVICE_NUM_THREADS_PER_EU_INTEL";
+    const INFO: &'static QueryInfo = &TABLE[178];
+}
+
+/// `cl_device_feature_capabilities_intel`: [cl_intel_device_attribute_query](https://registry.khronos.org/OpenCL/#extspecs)
+pub struct CL_DEVICE_FEATURE_CAPABILITIES_INTEL;
+impl Sealed for CL_DEVICE_FEATURE_CAPABILITIES_INTEL {}
+
+impl Query for CL_DEVICE_FEATURE_CAPABILITIES_INTEL {
+    type Family = crate::DeviceInfo;
+    type Output = crate::DeviceFeatureCapabilitiesIntel;
+    type Input = ();
+    const VALUE: u32 = 0x4256;
+    const NAME: &'static str = "CL_DEVICE_FEATURE_CAPABILITIES_INTEL";
+    const INFO: &'static QueryInfo = &TABLE[179];
+}
+
+/// `size_t[]`: [cl_intel_required_subgroup_size](https://registry.khronos.org/OpenCL/#extspecs)
+pub struct CL_DEVICE_SUB_GROUP_SIZES_INTEL;
+impl Sealed for CL_DEVICE_SUB_GROUP_SIZES_INTEL {}
+
+impl Query for CL_DEVICE_SUB_GROUP_SIZES_INTEL {
+    type Family = crate::DeviceInfo;
+    type Output = [usize];
+    type Input = ();
+    const VALUE: u32 = 0x4108;
+    const NAME: &'static str = "CL_DEVICE_SUB_GROUP_SIZES_INTEL";
+    const INFO: &'static QueryInfo = &TABLE[180];
+}
+
+/// `size_t`: [cl_intel_planar_yuv](https://registry.khronos.org/OpenCL/#extspecs)
+pub struct CL_DEVICE_PLANAR_YUV_MAX_WIDTH_INTEL;
+impl Sealed for CL_DEVICE_PLANAR_YUV_MAX_WIDTH_INTEL {}
+
+impl Query for CL_DEVICE_PLANAR_YUV_MAX_WIDTH_INTEL {
+    type Family = crate::DeviceInfo;
+    type Output = usize;
+    type Input = ();
+    const VALUE: u32 = 0x417E;
+    const NAME: &'static str = "CL_DEVICE_PLANAR_YUV_MAX_WIDTH_INTEL";
+    const INFO: &'static QueryInfo = &TABLE[181];
+}
+
+/// `size_t`: [cl_intel_planar_yuv](https://registry.khronos.org/OpenCL/#extspecs)
+pub struct CL_DEVICE_PLANAR_YUV_MAX_HEIGHT_INTEL;
+impl Sealed for CL_DEVICE_PLANAR_YUV_MAX_HEIGHT_INTEL {}
+
+impl Query for CL_DEVICE_PLANAR_YUV_MAX_HEIGHT_INTEL {
+    type Family = crate::DeviceInfo;
+    type Output = usize;
+    type Input = ();
+    const VALUE: u32 = 0x417F;
+    const NAME: &'static str = "CL_DEVICE_PLANAR_YUV_MAX_HEIGHT_INTEL";
+    const INFO: &'static QueryInfo = &TABLE[182];
+}
+
+/// `cl_device_unified_shared_memory_capabilities_intel`: [cl_intel_unified_shared_memory](https://registry.khronos.org/OpenCL/#extspecs)
+pub struct CL_DEVICE_HOST_MEM_CAPABILITIES_INTEL;
+impl Sealed for CL_DEVICE_HOST_MEM_CAPABILITIES_INTEL {}
+
+impl Query for CL_DEVICE_HOST_MEM_CAPABILITIES_INTEL {
+    type Family = crate::DeviceInfo;
+    type Output = crate::DeviceUnifiedSharedMemoryCapabilitiesIntel;
+    type Input = ();
+    const VALUE: u32 = 0x4190;
+    const NAME: &'static str = "CL_DEVICE_HOST_MEM_CAPABILITIES_INTEL";
+    const INFO: &'static QueryInfo = &TABLE[183];
+}
+
+/// `cl_device_unified_shared_memory_capabilities_intel`: [cl_intel_unified_shared_memory](https://registry.khronos.org/OpenCL/#extspecs)
+pub struct CL_DEVICE_DEVICE_MEM_CAPABILITIES_INTEL;
+impl Sealed for CL_DEVICE_DEVICE_MEM_CAPABILITIES_INTEL {}
+
+impl Query for CL_DEVICE_DEVICE_MEM_CAPABILITIES_INTEL {
+    type Family = crate::DeviceInfo;
+    type Output = crate::DeviceUnifiedSharedMemoryCapabilitiesIntel;
+    type Input = ();
+    const VALUE: u32 = 0x4191;
+    const NAME: &'static str = "CL_DEVICE_DEVICE_MEM_CAPABILITIES_INTEL";
+    const INFO: &'static QueryInfo = &TABLE[184];
+}
+
+/// `cl_device_unified_shared_memory_capabilities_intel`: [cl_intel_unified_shared_memory](https://registry.khronos.org/OpenCL/#extspecs)
+pub struct CL_DEVICE_SINGLE_DEVICE_SHARED_MEM_CAPABILITIES_INTEL;
+impl Sealed for CL_DEVICE_SINGLE_DEVICE_SHARED_MEM_CAPABILITIES_INTEL {}
+
+impl Query for CL_DEVICE_SINGLE_DEVICE_SHARED_MEM_CAPABILITIES_INTEL {
+    type Family = crate::DeviceInfo;
+    type Output = crate::DeviceUnifiedSharedMemoryCapabilitiesIntel;
+    type Input = ();
+    const VALUE: u32 = 0x4192;
+    const NAME: &'static str = "CL_DEVICE_SINGLE_DEVICE_SHARED_MEM_CAPABILITIES_INTEL";
+    const INFO: &'static QueryInfo = &TABLE[185];
+}
+
+/// `cl_device_unified_shared_memory_capabilities_intel`: [cl_intel_unified_shared_memory](https://registry.khronos.org/OpenCL/#extspecs)
+pub struct CL_DEVICE_CROSS_DEVICE_SHARED_MEM_CAPABILITIES_INTEL;
+impl Sealed for CL_DEVICE_CROSS_DEVICE_SHARED_MEM_CAPABILITIES_INTEL {}
+
+impl Query for CL_DEVICE_CROSS_DEVICE_SHARED_MEM_CAPABILITIES_INTEL {
+    type Family = crate::DeviceInfo;
+    type Output = crate::DeviceUnifiedSharedMemoryCapabilitiesIntel;
+    type Input = ();
+    const VALUE: u32 = 0x4193;
+    const NAME: &'static str = "CL_DEVICE_CROSS_DEVICE_SHARED_MEM_CAPABILITIES_INTEL";
+    const INFO: &'static QueryInfo = &TABLE[186];
+}
+
+/// `cl_device_unified_shared_memory_capabilities_intel`: [cl_intel_unified_shared_memory](https://registry.khronos.org/OpenCL/#extspecs)
+pub struct CL_DEVICE_SHARED_SYSTEM_MEM_CAPABILITIES_INTEL;
+impl Sealed for CL_DEVICE_SHARED_SYSTEM_MEM_CAPABILITIES_INTEL {}
+
+impl Query for CL_DEVICE_SHARED_SYSTEM_MEM_CAPABILITIES_INTEL {
+    type Family = crate::DeviceInfo;
+    type Output = crate::DeviceUnifiedSharedMemoryCapabilitiesIntel;
+    type Input = ();
+    const VALUE: u32 = 0x4194;
+    const NAME: &'static str = "CL_DEVICE_SHARED_SYSTEM_MEM_CAPABILITIES_INTEL";
+    const INFO: &'static QueryInfo = &TABLE[187];
+}
+
+/// `cl_queue_family_properties_intel[]`: [cl_intel_command_queue_families](https://registry.khronos.org/OpenCL/#extspecs)
+pub struct CL_DEVICE_QUEUE_FAMILY_PROPERTIES_INTEL;
+impl Sealed for CL_DEVICE_QUEUE_FAMILY_PROPERTIES_INTEL {}
+
+impl Query for CL_DEVICE_QUEUE_FAMILY_PROPERTIES_INTEL {
+    type Family = crate::DeviceInfo;
+    type Output = [cl_queue_family_properties_intel];
+    type Input = ();
+    const VALUE: u32 = 0x418B;
+    const NAME: &'static str = "CL_DEVICE_QUEUE_FAMILY_PROPERTIES_INTEL";
+    const INFO: &'static QueryInfo = &TABLE[188];
+}
+
+/// `cl_device_fp_atomic_capabilities_ext`: [cl_ext_float_atomics](https://registry.khronos.org/OpenCL/#extspecs)
+pub struct CL_DEVICE_SINGLE_FP_ATOMIC_CAPABILITIES_EXT;
+impl Sealed for CL_DEVICE_SINGLE_FP_ATOMIC_CAPABILITIES_EXT {}
+
+impl Query for CL_DEVICE_SINGLE_FP_ATOMIC_CAPABILITIES_EXT {
+    type Family = crate::DeviceInfo;
+    type Output = crate::DeviceFpAtomicCapabilitiesExt;
+    type Input = ();
+    const VALUE: u32 = 0x4231;
+    const NAME: &'static str = "CL_DEVICE_SINGLE_FP_ATOMIC_CAPABILITIES_EXT";
+    const INFO: &'static QueryInfo = &TABLE[189];
+}
+
+/// `cl_device_fp_atomic_capabilities_ext`: [cl_ext_float_atomics](https://registry.khronos.org/OpenCL/#extspecs)
+pub struct CL_DEVICE_DOUBLE_FP_ATOMIC_CAPABILITIES_EXT;
+impl Sealed for CL_DEVICE_DOUBLE_FP_ATOMIC_CAPABILITIES_EXT {}
+
+impl Query for CL_DEVICE_DOUBLE_FP_ATOMIC_CAPABILITIES_EXT {
+    type Family = crate::DeviceInfo;
+    type Output = crate::DeviceFpAtomicCapabilitiesExt;
+    type Input = ();
+    const VALUE: u32 = 0x4232;
+    const NAME: &'static str = "CL_DEVICE_DOUBLE_FP_ATOMIC_CAPABILITIES_EXT";
+    const INFO: &'static QueryInfo = &TABLE[190];
+}
+
+/// `cl_device_fp_atomic_capabilities_ext`: [cl_ext_float_atomics](https://registry.khronos.org/OpenCL/#extspecs)
+pub struct CL_DEVICE_HALF_FP_ATOMIC_CAPABILITIES_EXT;
+impl Sealed for CL_DEVICE_HALF_FP_ATOMIC_CAPABILITIES_EXT {}
+
+impl Query for CL_DEVICE_HALF_FP_ATOMIC_CAPABILITIES_EXT {
+    type Family = crate::DeviceInfo;
+    type Output = crate::DeviceFpAtomicCapabilitiesExt;
+    type Input = ();
+    const VALUE: u32 = 0x4233;
+    const NAME: &'static str = "CL_DEVICE_HALF_FP_ATOMIC_CAPABILITIES_EXT";
+    const INFO: &'static QueryInfo = &TABLE[191];
+}
+
+/// `cl_device_kernel_clock_capabilities_khr`: [cl_khr_kernel_clock](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_KERNEL_CLOCK_CAPABILITIES_KHR)
+pub struct CL_DEVICE_KERNEL_CLOCK_CAPABILITIES_KHR;
+impl Sealed for CL_DEVICE_KERNEL_CLOCK_CAPABILITIES_KHR {}
+
+impl Query for CL_DEVICE_KERNEL_CLOCK_CAPABILITIES_KHR {
+    type Family = crate::DeviceInfo;
+    type Output = crate::DeviceKernelClockCapabilitiesKhr;
+    type Input = ();
+    const VALUE: u32 = 0x1076;
+    const NAME: &'static str = "CL_DEVICE_KERNEL_CLOCK_CAPABILITIES_KHR";
+    const INFO: &'static QueryInfo = &TABLE[192];
+}
+
+/// `const char*[]`: The extended instruction sets that a SPIR-V module can import. The driver owns the strings. [cl_khr_spirv_queries](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_SPIRV_EXTENDED_INSTRUCTION_SETS_KHR)
+pub struct CL_DEVICE_SPIRV_EXTENDED_INSTRUCTION_SETS_KHR;
+impl Sealed for CL_DEVICE_SPIRV_EXTENDED_INSTRUCTION_SETS_KHR {}
+
+impl Query for CL_DEVICE_SPIRV_EXTENDED_INSTRUCTION_SETS_KHR {
+    type Family = crate::DeviceInfo;
+    type Output = [*const c_char];
+    type Input = ();
+    const VALUE: u32 = 0x12B9;
+    const NAME: &'static str = "CL_DEVICE_SPIRV_EXTENDED_INSTRUCTION_SETS_KHR";
+    const INFO: &'static QueryInfo = &TABLE[193];
+}
+
+/// `const char*[]`: The extensions that a SPIR-V module can use. The driver owns the strings. [cl_khr_spirv_queries](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_SPIRV_EXTENSIONS_KHR)
+pub struct CL_DEVICE_SPIRV_EXTENSIONS_KHR;
+impl Sealed for CL_DEVICE_SPIRV_EXTENSIONS_KHR {}
+
+impl Query for CL_DEVICE_SPIRV_EXTENSIONS_KHR {
+    type Family = crate::DeviceInfo;
+    type Output = [*const c_char];
+    type Input = ();
+    const VALUE: u32 = 0x12BA;
+    const NAME: &'static str = "CL_DEVICE_SPIRV_EXTENSIONS_KHR";
+    const INFO: &'static QueryInfo = &TABLE[194];
+}
+
+/// `cl_uint[]`: The capabilities that a SPIR-V module can declare, by their numbers. [cl_khr_spirv_queries](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_SPIRV_CAPABILITIES_KHR)
+pub struct CL_DEVICE_SPIRV_CAPABILITIES_KHR;
+impl Sealed for CL_DEVICE_SPIRV_CAPABILITIES_KHR {}
+
+impl Query for CL_DEVICE_SPIRV_CAPABILITIES_KHR {
+    type Family = crate::DeviceInfo;
+    type Output = [cl_uint];
+    type Input = ();
+    const VALUE: u32 = 0x12BB;
+    const NAME: &'static str = "CL_DEVICE_SPIRV_CAPABILITIES_KHR";
+    const INFO: &'static QueryInfo = &TABLE[195];
+}
+
+/// `size_t[]`: The largest size of a work-group in each dimension. [OpenCL 3.1](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_MAX_WORK_GROUP_SIZES)
+pub struct CL_DEVICE_MAX_WORK_GROUP_SIZES;
+impl Sealed for CL_DEVICE_MAX_WORK_GROUP_SIZES {}
+
+impl Query for CL_DEVICE_MAX_WORK_GROUP_SIZES {
+    type Family = crate::DeviceInfo;
+    type Output = [usize];
+    type Input = ();
+    const VALUE: u32 = 0x1005;
+    const NAME: &'static str = "CL_DEVICE_MAX_WORK_GROUP_SIZES";
+    const INFO: &'static QueryInfo = &TABLE[196];
+}
+
+/// `cl_uchar[16]`: An id of the device that is the same in every process and API. [OpenCL 3.1](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_UUID)
+pub struct CL_DEVICE_UUID;
+impl Sealed for CL_DEVICE_UUID {}
+
+impl Query for CL_DEVICE_UUID {
+    type Family = crate::DeviceInfo;
+    type Output = [cl_uchar; 16];
+    type Input = ();
+    const VALUE: u32 = 0x106A;
+    const NAME: &'static str = "CL_DEVICE_UUID";
+    const INFO: &'static QueryInfo = &TABLE[197];
+}
+
+/// `cl_uchar[16]`: An id of the driver's build, to compare with another API's. [OpenCL 3.1](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DRIVER_UUID)
+pub struct CL_DRIVER_UUID;
+impl Sealed for CL_DRIVER_UUID {}
+
+impl Query for CL_DRIVER_UUID {
+    type Family = crate::DeviceInfo;
+    type Output = [cl_uchar; 16];
+    type Input = ();
+    const VALUE: u32 = 0x106B;
+    const NAME: &'static str = "CL_DRIVER_UUID";
+    const INFO: &'static QueryInfo = &TABLE[198];
+}
+
+/// `cl_bool`: Whether `CL_DEVICE_LUID` means anything. [OpenCL 3.1](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_LUID_VALID)
+pub struct CL_DEVICE_LUID_VALID;
+impl Sealed for CL_DEVICE_LUID_VALID {}
+
+impl Query for CL_DEVICE_LUID_VALID {
+    type Family = crate::DeviceInfo;
+    type Output = bool;
+    type Input = ();
+    const VALUE: u32 = 0x106C;
+    const NAME: &'static str = "CL_DEVICE_LUID_VALID";
+    const INFO: &'static QueryInfo = &TABLE[199];
+}
+
+/// `cl_uchar[8]`: The id by which Windows knows the adapter. [OpenCL 3.1](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_LUID)
+pub struct CL_DEVICE_LUID;
+impl Sealed for CL_DEVICE_LUID {}
+
+impl Query for CL_DEVICE_LUID {
+    type Family = crate::DeviceInfo;
+    type Output = [cl_uchar; 8];
+    type Input = ();
+    const VALUE: u32 = 0x106D;
+    const NAME: &'static str = "CL_DEVICE_LUID";
+    const INFO: &'static QueryInfo = &TABLE[200];
+}
+
+/// `cl_uint`: The device's bit among the nodes of a linked adapter. [OpenCL 3.1](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_NODE_MASK)
+pub struct CL_DEVICE_NODE_MASK;
+impl Sealed for CL_DEVICE_NODE_MASK {}
+
+impl Query for CL_DEVICE_NODE_MASK {
+    type Family = crate::DeviceInfo;
+    type Output = cl_uint;
+    type Input = ();
+    const VALUE: u32 = 0x106E;
+    const NAME: &'static str = "CL_DEVICE_NODE_MASK";
+    const INFO: &'static QueryInfo = &TABLE[201];
+}
+
+/// `cl_device_integer_dot_product_capabilities`: The inputs for which kernels have integer dot products. [OpenCL 3.1](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_INTEGER_DOT_PRODUCT_CAPABILITIES)
+pub struct CL_DEVICE_INTEGER_DOT_PRODUCT_CAPABILITIES;
+impl Sealed for CL_DEVICE_INTEGER_DOT_PRODUCT_CAPABILITIES {}
+
+impl Query for CL_DEVICE_INTEGER_DOT_PRODUCT_CAPABILITIES {
+    type Family = crate::DeviceInfo;
+    type Output = crate::DeviceIntegerDotProductCapabilities;
+    type Input = ();
+    const VALUE: u32 = 0x1073;
+    const NAME: &'static str = "CL_DEVICE_INTEGER_DOT_PRODUCT_CAPABILITIES";
+    const INFO: &'static QueryInfo = &TABLE[202];
+}
+
+/// `cl_device_integer_dot_product_acceleration_properties`: Which dot products of 8-bit vectors are faster than plain code. [OpenCL 3.1](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_INTEGER_DOT_PRODUCT_ACCELERATION_PROPERTIES_8BIT)
+pub struct CL_DEVICE_INTEGER_DOT_PRODUCT_ACCELERATION_PROPERTIES_8BIT;
+impl Sealed for CL_DEVICE_INTEGER_DOT_PRODUCT_ACCELERATION_PROPERTIES_8BIT {}
+
+impl Query for CL_DEVICE_INTEGER_DOT_PRODUCT_ACCELERATION_PROPERTIES_8BIT {
+    type Family = crate::DeviceInfo;
+    type Output = cl_device_integer_dot_product_acceleration_properties;
+    type Input = ();
+    const VALUE: u32 = 0x1074;
+    const NAME: &'static str = "CL_DEVICE_INTEGER_DOT_PRODUCT_ACCELERATION_PROPERTIES_8BIT";
+    const INFO: &'static QueryInfo = &TABLE[203];
+}
+
+/// `cl_device_integer_dot_product_acceleration_properties`: Which dot products of four bytes in a word are faster than plain code. [OpenCL 3.1](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_INTEGER_DOT_PRODUCT_ACCELERATION_PROPERTIES_4x8BIT_PACKED)
+pub struct CL_DEVICE_INTEGER_DOT_PRODUCT_ACCELERATION_PROPERTIES_4x8BIT_PACKED;
+impl Sealed for CL_DEVICE_INTEGER_DOT_PRODUCT_ACCELERATION_PROPERTIES_4x8BIT_PACKED {}
+
+impl Query for CL_DEVICE_INTEGER_DOT_PRODUCT_ACCELERATION_PROPERTIES_4x8BIT_PACKED {
+    type Family = crate::DeviceInfo;
+    type Output = cl_device_integer_dot_product_acceleration_properties;
+    type Input = ();
+    const VALUE: u32 = 0x1075;
+    const NAME: &'static str = "CL_DEVICE_INTEGER_DOT_PRODUCT_ACCELERATION_PROPERTIES_4x8BIT_PACKED";
+    const INFO: &'static QueryInfo = &TABLE[204];
+}
+
+/// `const char*[]`: The extended instruction sets that a SPIR-V module can import. The driver owns the strings. [OpenCL 3.1](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_SPIRV_EXTENDED_INSTRUCTION_SETS)
+pub struct CL_DEVICE_SPIRV_EXTENDED_INSTRUCTION_SETS;
+impl Sealed for CL_DEVICE_SPIRV_EXTENDED_INSTRUCTION_SETS {}
+
+impl Query for CL_DEVICE_SPIRV_EXTENDED_INSTRUCTION_SETS {
+    type Family = crate::DeviceInfo;
+    type Output = [*const c_char];
+    type Input = ();
+    const VALUE: u32 = 0x12B9;
+    const NAME: &'static str = "CL_DEVICE_SPIRV_EXTENDED_INSTRUCTION_SETS";
+    const INFO: &'static QueryInfo = &TABLE[205];
+}
+
+/// `const char*[]`: The extensions that a SPIR-V module can use. The driver owns the strings. [OpenCL 3.1](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_SPIRV_EXTENSIONS)
+pub struct CL_DEVICE_SPIRV_EXTENSIONS;
+impl Sealed for CL_DEVICE_SPIRV_EXTENSIONS {}
+
+impl Query for CL_DEVICE_SPIRV_EXTENSIONS {
+    type Family = crate::DeviceInfo;
+    type Output = [*const c_char];
+    type Input = ();
+    const VALUE: u32 = 0x12BA;
+    const NAME: &'static str = "CL_DEVICE_SPIRV_EXTENSIONS";
+    const INFO: &'static QueryInfo = &TABLE[206];
+}
+
+/// `cl_uint[]`: The capabilities that a SPIR-V module can declare, by their numbers. [OpenCL 3.1](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_SPIRV_CAPABILITIES)
+pub struct CL_DEVICE_SPIRV_CAPABILITIES;
+impl Sealed for CL_DEVICE_SPIRV_CAPABILITIES {}
+
+impl Query for CL_DEVICE_SPIRV_CAPABILITIES {
+    type Family = crate::DeviceInfo;
+    type Output = [cl_uint];
+    type Input = ();
+    const VALUE: u32 = 0x12BB;
+    const NAME: &'static str = "CL_DEVICE_SPIRV_CAPABILITIES";
+    const INFO: &'static QueryInfo = &TABLE[207];
 }
 
 impl Sealed for crate::DeviceInfo {}
@@ -845,212 +2715,2086 @@ impl Family for crate::DeviceInfo {
 }
 
 static TABLE: [QueryInfo; 208] = [
-    QueryInfo { name: "CL_DEVICE_TYPE", value: 0x1000, output: types::cl_device_type_type, input: None, version: Some((1, 0)), extension: None, beta: false, alias_of: None },
-    QueryInfo { name: "CL_DEVICE_VENDOR_ID", value: 0x1001, output: types::cl_uint_type, input: None, version: Some((1, 0)), extension: None, beta: false, alias_of: None },
-    QueryInfo { name: "CL_DEVICE_MAX_COMPUTE_UNITS", value: 0x1002, output: types::cl_uint_type, input: None, version: Some((1, 0)), extension: None, beta: false, alias_of: None },
-    QueryInfo { name: "CL_DEVICE_MAX_WORK_ITEM_DIMENSIONS", value: 0x1003, output: types::cl_uint_type, input: None, version: Some((1, 0)), extension: None, beta: false, alias_of: None },
-    QueryInfo { name: "CL_DEVICE_MAX_WORK_GROUP_SIZE", value: 0x1004, output: types::size_t_type, input: None, version: Some((1, 0)), extension: None, beta: false, alias_of: None },
-    QueryInfo { name: "CL_DEVICE_MAX_WORK_ITEM_SIZES", value: 0x1005, output: types::size_t_array_type, input: None, version: Some((1, 0)), extension: None, beta: false, alias_of: None },
-    QueryInfo { name: "CL_DEVICE_PREFERRED_VECTOR_WIDTH_CHAR", value: 0x1006, output: types::cl_uint_type, input: None, version: Some((1, 0)), extension: None, beta: false, alias_of: None },
-    QueryInfo { name: "CL_DEVICE_PREFERRED_VECTOR_WIDTH_SHORT", value: 0x1007, output: types::cl_uint_type, input: None, version: Some((1, 0)), extension: None, beta: false, alias_of: None },
-    QueryInfo { name: "CL_DEVICE_PREFERRED_VECTOR_WIDTH_INT", value: 0x1008, output: types::cl_uint_type, input: None, version: Some((1, 0)), extension: None, beta: false, alias_of: None },
-    QueryInfo { name: "CL_DEVICE_PREFERRED_VECTOR_WIDTH_LONG", value: 0x1009, output: types::cl_uint_type, input: None, version: Some((1, 0)), extension: None, beta: false, alias_of: None },
-    QueryInfo { name: "CL_DEVICE_PREFERRED_VECTOR_WIDTH_FLOAT", value: 0x100A, output: types::cl_uint_type, input: None, version: Some((1, 0)), extension: None, beta: false, alias_of: None },
-    QueryInfo { name: "CL_DEVICE_PREFERRED_VECTOR_WIDTH_DOUBLE", value: 0x100B, output: types::cl_uint_type, input: None, version: Some((1, 0)), extension: None, beta: false, alias_of: None },
-    QueryInfo { name: "CL_DEVICE_MAX_CLOCK_FREQUENCY", value: 0x100C, output: types::cl_uint_type, input: None, version: Some((1, 0)), extension: None, beta: false, alias_of: None },
-    QueryInfo { name: "CL_DEVICE_ADDRESS_BITS", value: 0x100D, output: types::cl_uint_type, input: None, version: Some((1, 0)), extension: None, beta: false, alias_of: None },
-    QueryInfo { name: "CL_DEVICE_MAX_READ_IMAGE_ARGS", value: 0x100E, output: types::cl_uint_type, input: None, version: Some((1, 0)), extension: None, beta: false, alias_of: None },
-    QueryInfo { name: "CL_DEVICE_MAX_WRITE_IMAGE_ARGS", value: 0x100F, output: types::cl_uint_type, input: None, version: Some((1, 0)), extension: None, beta: false, alias_of: None },
-    QueryInfo { name: "CL_DEVICE_MAX_MEM_ALLOC_SIZE", value: 0x1010, output: types::cl_ulong_type, input: None, version: Some((1, 0)), extension: None, beta: false, alias_of: None },
-    QueryInfo { name: "CL_DEVICE_IMAGE2D_MAX_WIDTH", value: 0x1011, output: types::size_t_type, input: None, version: Some((1, 0)), extension: None, beta: false, alias_of: None },
-    QueryInfo { name: "CL_DEVICE_IMAGE2D_MAX_HEIGHT", value: 0x1012, output: types::size_t_type, input: None, version: Some((1, 0)), extension: None, beta: false, alias_of: None },
-    QueryInfo { name: "CL_DEVICE_IMAGE3D_MAX_WIDTH", value: 0x1013, output: types::size_t_type, input: None, version: Some((1, 0)), extension: None, beta: false, alias_of: None },
-    QueryInfo { name: "CL_DEVICE_IMAGE3D_MAX_HEIGHT", value: 0x1014, output: types::size_t_type, input: None, version: Some((1, 0)), extension: None, beta: false, alias_of: None },
-    QueryInfo { name: "CL_DEVICE_IMAGE3D_MAX_DEPTH", value: 0x1015, output: types::size_t_type, input: None, version: Some((1, 0)), extension: None, beta: false, alias_of: None },
-    QueryInfo { name: "CL_DEVICE_IMAGE_SUPPORT", value: 0x1016, output: types::cl_bool_type, input: None, version: Some((1, 0)), extension: None, beta: false, alias_of: None },
-    QueryInfo { name: "CL_DEVICE_MAX_PARAMETER_SIZE", value: 0x1017, output: types::size_t_type, input: None, version: Some((1, 0)), extension: None, beta: false, alias_of: None },
-    QueryInfo { name: "CL_DEVICE_MAX_SAMPLERS", value: 0x1018, output: types::cl_uint_type, input: None, version: Some((1, 0)), extension: None, beta: false, alias_of: None },
-    QueryInfo { name: "CL_DEVICE_MEM_BASE_ADDR_ALIGN", value: 0x1019, output: types::cl_uint_type, input: None, version: Some((1, 0)), extension: None, beta: false, alias_of: None },
-    QueryInfo { name: "CL_DEVICE_MIN_DATA_TYPE_ALIGN_SIZE", value: 0x101A, output: types::cl_uint_type, input: None, version: Some((1, 0)), extension: None, beta: false, alias_of: None },
-    QueryInfo { name: "CL_DEVICE_SINGLE_FP_CONFIG", value: 0x101B, output: types::cl_device_fp_config_type, input: None, version: Some((1, 0)), extension: None, beta: false, alias_of: None },
-    QueryInfo { name: "CL_DEVICE_GLOBAL_MEM_CACHE_TYPE", value: 0x101C, output: types::cl_device_mem_cache_type_type, input: None, version: Some((1, 0)), extension: None, beta: false, alias_of: None },
-    QueryInfo { name: "CL_DEVICE_GLOBAL_MEM_CACHELINE_SIZE", value: 0x101D, output: types::cl_uint_type, input: None, version: Some((1, 0)), extension: None, beta: false, alias_of: None },
-    QueryInfo { name: "CL_DEVICE_GLOBAL_MEM_CACHE_SIZE", value: 0x101E, output: types::cl_ulong_type, input: None, version: Some((1, 0)), extension: None, beta: false, alias_of: None },
-    QueryInfo { name: "CL_DEVICE_GLOBAL_MEM_SIZE", value: 0x101F, output: types::cl_ulong_type, input: None, version: Some((1, 0)), extension: None, beta: false, alias_of: None },
-    QueryInfo { name: "CL_DEVICE_MAX_CONSTANT_BUFFER_SIZE", value: 0x1020, output: types::cl_ulong_type, input: None, version: Some((1, 0)), extension: None, beta: false, alias_of: None },
-    QueryInfo { name: "CL_DEVICE_MAX_CONSTANT_ARGS", value: 0x1021, output: types::cl_uint_type, input: None, version: Some((1, 0)), extension: None, beta: false, alias_of: None },
-    QueryInfo { name: "CL_DEVICE_LOCAL_MEM_TYPE", value: 0x1022, output: types::cl_device_local_mem_type_type, input: None, version: Some((1, 0)), extension: None, beta: false, alias_of: None },
-    QueryInfo { name: "CL_DEVICE_LOCAL_MEM_SIZE", value: 0x1023, output: types::cl_ulong_type, input: None, version: Some((1, 0)), extension: None, beta: false, alias_of: None },
-    QueryInfo { name: "CL_DEVICE_ERROR_CORRECTION_SUPPORT", value: 0x1024, output: types::cl_bool_type, input: None, version: Some((1, 0)), extension: None, beta: false, alias_of: None },
-    QueryInfo { name: "CL_DEVICE_PROFILING_TIMER_RESOLUTION", value: 0x1025, output: types::size_t_type, input: None, version: Some((1, 0)), extension: None, beta: false, alias_of: None },
-    QueryInfo { name: "CL_DEVICE_ENDIAN_LITTLE", value: 0x1026, output: types::cl_bool_type, input: None, version: Some((1, 0)), extension: None, beta: false, alias_of: None },
-    QueryInfo { name: "CL_DEVICE_AVAILABLE", value: 0x1027, output: types::cl_bool_type, input: None, version: Some((1, 0)), extension: None, beta: false, alias_of: None },
-    QueryInfo { name: "CL_DEVICE_COMPILER_AVAILABLE", value: 0x1028, output: types::cl_bool_type, input: None, version: Some((1, 0)), extension: None, beta: false, alias_of: None },
-    QueryInfo { name: "CL_DEVICE_EXECUTION_CAPABILITIES", value: 0x1029, output: types::cl_device_exec_capabilities_type, input: None, version: Some((1, 0)), extension: None, beta: false, alias_of: None },
-    QueryInfo { name: "CL_DEVICE_QUEUE_PROPERTIES", value: 0x102A, output: types::cl_command_queue_properties_type, input: None, version: Some((1, 0)), extension: None, beta: false, alias_of: None },
-    QueryInfo { name: "CL_DEVICE_QUEUE_ON_HOST_PROPERTIES", value: 0x102A, output: types::cl_command_queue_properties_type, input: None, version: Some((2, 0)), extension: None, beta: false, alias_of: Some("CL_DEVICE_QUEUE_PROPERTIES") },
-    QueryInfo { name: "CL_DEVICE_NAME", value: 0x102B, output: types::char_array_type, input: None, version: Some((1, 0)), extension: None, beta: false, alias_of: None },
-    QueryInfo { name: "CL_DEVICE_VENDOR", value: 0x102C, output: types::char_array_type, input: None, version: Some((1, 0)), extension: None, beta: false, alias_of: None },
-    QueryInfo { name: "CL_DRIVER_VERSION", value: 0x102D, output: types::char_array_type, input: None, version: Some((1, 0)), extension: None, beta: false, alias_of: None },
-    QueryInfo { name: "CL_DEVICE_PROFILE", value: 0x102E, output: types::char_array_type, input: None, version: Some((1, 0)), extension: None, beta: false, alias_of: None },
-    QueryInfo { name: "CL_DEVICE_VERSION", value: 0x102F, output: types::char_array_type, input: None, version: Some((1, 0)), extension: None, beta: false, alias_of: None },
-    QueryInfo { name: "CL_DEVICE_EXTENSIONS", value: 0x1030, output: types::char_array_type, input: None, version: Some((1, 0)), extension: None, beta: false, alias_of: None },
-    QueryInfo { name: "CL_DEVICE_PLATFORM", value: 0x1031, output: types::cl_platform_id_type, input: None, version: Some((1, 0)), extension: None, beta: false, alias_of: None },
-    QueryInfo { name: "CL_DEVICE_DOUBLE_FP_CONFIG", value: 0x1032, output: types::cl_device_fp_config_type, input: None, version: Some((1, 2)), extension: Some("cl_khr_fp64"), beta: false, alias_of: None },
-    QueryInfo { name: "CL_DEVICE_PREFERRED_VECTOR_WIDTH_HALF", value: 0x1034, output: types::cl_uint_type, input: None, version: Some((1, 1)), extension: None, beta: false, alias_of: None },
-    QueryInfo { name: "CL_DEVICE_HOST_UNIFIED_MEMORY", value: 0x1035, output: types::cl_bool_type, input: None, version: Some((1, 1)), extension: None, beta: false, alias_of: None },
-    QueryInfo { name: "CL_DEVICE_NATIVE_VECTOR_WIDTH_CHAR", value: 0x1036, output: types::cl_uint_type, input: None, version: Some((1, 1)), extension: None, beta: false, alias_of: None },
-    QueryInfo { name: "CL_DEVICE_NATIVE_VECTOR_WIDTH_SHORT", value: 0x1037, output: types::cl_uint_type, input: None, version: Some((1, 1)), extension: None, beta: false, alias_of: None },
-    QueryInfo { name: "CL_DEVICE_NATIVE_VECTOR_WIDTH_INT", value: 0x1038, output: types::cl_uint_type, input: None, version: Some((1, 1)), extension: None, beta: false, alias_of: None },
-    QueryInfo { name: "CL_DEVICE_NATIVE_VECTOR_WIDTH_LONG", value: 0x1039, output: types::cl_uint_type, input: None, version: Some((1, 1)), extension: None, beta: false, alias_of: None },
-    QueryInfo { name: "CL_DEVICE_NATIVE_VECTOR_WIDTH_FLOAT", value: 0x103A, output: types::cl_uint_type, input: None, version: Some((1, 1)), extension: None, beta: false, alias_of: None },
-    QueryInfo { name: "CL_DEVICE_NATIVE_VECTOR_WIDTH_DOUBLE", value: 0x103B, output: types::cl_uint_type, input: None, version: Some((1, 1)), extension: None, beta: false, alias_of: None },
-    QueryInfo { name: "CL_DEVICE_NATIVE_VECTOR_WIDTH_HALF", value: 0x103C, output: types::cl_uint_type, input: None, version: Some((1, 1)), extension: None, beta: false, alias_of: None },
-    QueryInfo { name: "CL_DEVICE_OPENCL_C_VERSION", value: 0x103D, output: types::char_array_type, input: None, version: Some((1, 1)), extension: None, beta: false, alias_of: None },
-    QueryInfo { name: "CL_DEVICE_LINKER_AVAILABLE", value: 0x103E, output: types::cl_bool_type, input: None, version: Some((1, 2)), extension: None, beta: false, alias_of: None },
-    QueryInfo { name: "CL_DEVICE_BUILT_IN_KERNELS", value: 0x103F, output: types::char_array_type, input: None, version: Some((1, 2)), extension: None, beta: false, alias_of: None },
-    QueryInfo { name: "CL_DEVICE_IMAGE_MAX_BUFFER_SIZE", value: 0x1040, output: types::size_t_type, input: None, version: Some((1, 2)), extension: None, beta: false, alias_of: None },
-    QueryInfo { name: "CL_DEVICE_IMAGE_MAX_ARRAY_SIZE", value: 0x1041, output: types::size_t_type, input: None, version: Some((1, 2)), extension: None, beta: false, alias_of: None },
-    QueryInfo { name: "CL_DEVICE_PARENT_DEVICE", value: 0x1042, output: types::cl_device_id_type, input: None, version: Some((1, 2)), extension: None, beta: false, alias_of: None },
-    QueryInfo { name: "CL_DEVICE_PARTITION_MAX_SUB_DEVICES", value: 0x1043, output: types::cl_uint_type, input: None, version: Some((1, 2)), extension: None, beta: false, alias_of: None },
-    QueryInfo { name: "CL_DEVICE_PARTITION_PROPERTIES", value: 0x1044, output: types::cl_device_partition_property_array_type, input: None, version: Some((1, 2)), extension: None, beta: false, alias_of: None },
-    QueryInfo { name: "CL_DEVICE_PARTITION_AFFINITY_DOMAIN", value: 0x1045, output: types::cl_device_affinity_domain_type, input: None, version: Some((1, 2)), extension: None, beta: false, alias_of: None },
-    QueryInfo { name: "CL_DEVICE_PARTITION_TYPE", value: 0x1046, output: types::cl_device_partition_property_array_type, input: None, version: Some((1, 2)), extension: None, beta: false, alias_of: None },
-    QueryInfo { name: "CL_DEVICE_REFERENCE_COUNT", value: 0x1047, output: types::cl_uint_type, input: None, version: Some((1, 2)), extension: None, beta: false, alias_of: None },
-    QueryInfo { name: "CL_DEVICE_PREFERRED_INTEROP_USER_SYNC", value: 0x1048, output: types::cl_bool_type, input: None, version: Some((1, 2)), extension: None, beta: false, alias_of: None },
-    QueryInfo { name: "CL_DEVICE_PRINTF_BUFFER_SIZE", value: 0x1049, output: types::size_t_type, input: None, version: Some((1, 2)), extension: None, beta: false, alias_of: None },
-    QueryInfo { name: "CL_DEVICE_IMAGE_PITCH_ALIGNMENT", value: 0x104A, output: types::cl_uint_type, input: None, version: Some((2, 0)), extension: None, beta: false, alias_of: None },
-    QueryInfo { name: "CL_DEVICE_IMAGE_BASE_ADDRESS_ALIGNMENT", value: 0x104B, output: types::cl_uint_type, input: None, version: Some((2, 0)), extension: None, beta: false, alias_of: None },
-    QueryInfo { name: "CL_DEVICE_MAX_READ_WRITE_IMAGE_ARGS", value: 0x104C, output: types::cl_uint_type, input: None, version: Some((2, 0)), extension: None, beta: false, alias_of: None },
-    QueryInfo { name: "CL_DEVICE_MAX_GLOBAL_VARIABLE_SIZE", value: 0x104D, output: types::size_t_type, input: None, version: Some((2, 0)), extension: None, beta: false, alias_of: None },
-    QueryInfo { name: "CL_DEVICE_QUEUE_ON_DEVICE_PROPERTIES", value: 0x104E, output: types::cl_command_queue_properties_type, input: None, version: Some((2, 0)), extension: None, beta: false, alias_of: None },
-    QueryInfo { name: "CL_DEVICE_QUEUE_ON_DEVICE_PREFERRED_SIZE", value: 0x104F, output: types::cl_uint_type, input: None, version: Some((2, 0)), extension: None, beta: false, alias_of: None },
-    QueryInfo { name: "CL_DEVICE_QUEUE_ON_DEVICE_MAX_SIZE", value: 0x1050, output: types::cl_uint_type, input: None, version: Some((2, 0)), extension: None, beta: false, alias_of: None },
-    QueryInfo { name: "CL_DEVICE_MAX_ON_DEVICE_QUEUES", value: 0x1051, output: types::cl_uint_type, input: None, version: Some((2, 0)), extension: None, beta: false, alias_of: None },
-    QueryInfo { name: "CL_DEVICE_MAX_ON_DEVICE_EVENTS", value: 0x1052, output: types::cl_uint_type, input: None, version: Some((2, 0)), extension: None, beta: false, alias_of: None },
-    QueryInfo { name: "CL_DEVICE_SVM_CAPABILITIES", value: 0x1053, output: types::cl_device_svm_capabilities_type, input: None, version: Some((2, 0)), extension: None, beta: false, alias_of: None },
-    QueryInfo { name: "CL_DEVICE_GLOBAL_VARIABLE_PREFERRED_TOTAL_SIZE", value: 0x1054, output: types::size_t_type, input: None, version: Some((2, 0)), extension: None, beta: false, alias_of: None },
-    QueryInfo { name: "CL_DEVICE_MAX_PIPE_ARGS", value: 0x1055, output: types::cl_uint_type, input: None, version: Some((2, 0)), extension: None, beta: false, alias_of: None },
-    QueryInfo { name: "CL_DEVICE_PIPE_MAX_ACTIVE_RESERVATIONS", value: 0x1056, output: types::cl_uint_type, input: None, version: Some((2, 0)), extension: None, beta: false, alias_of: None },
-    QueryInfo { name: "CL_DEVICE_PIPE_MAX_PACKET_SIZE", value: 0x1057, output: types::cl_uint_type, input: None, version: Some((2, 0)), extension: None, beta: false, alias_of: None },
-    QueryInfo { name: "CL_DEVICE_PREFERRED_PLATFORM_ATOMIC_ALIGNMENT", value: 0x1058, output: types::cl_uint_type, input: None, version: Some((2, 0)), extension: None, beta: false, alias_of: None },
-    QueryInfo { name: "CL_DEVICE_PREFERRED_GLOBAL_ATOMIC_ALIGNMENT", value: 0x1059, output: types::cl_uint_type, input: None, version: Some((2, 0)), extension: None, beta: false, alias_of: None },
-    QueryInfo { name: "CL_DEVICE_PREFERRED_LOCAL_ATOMIC_ALIGNMENT", value: 0x105A, output: types::cl_uint_type, input: None, version: Some((2, 0)), extension: None, beta: false, alias_of: None },
-    QueryInfo { name: "CL_DEVICE_IL_VERSION", value: 0x105B, output: types::char_array_type, input: None, version: Some((2, 1)), extension: None, beta: false, alias_of: None },
-    QueryInfo { name: "CL_DEVICE_MAX_NUM_SUB_GROUPS", value: 0x105C, output: types::cl_uint_type, input: None, version: Some((2, 1)), extension: None, beta: false, alias_of: None },
-    QueryInfo { name: "CL_DEVICE_SUB_GROUP_INDEPENDENT_FORWARD_PROGRESS", value: 0x105D, output: types::cl_bool_type, input: None, version: Some((2, 1)), extension: None, beta: false, alias_of: None },
-    QueryInfo { name: "CL_DEVICE_NUMERIC_VERSION", value: 0x105E, output: types::cl_version_type, input: None, version: Some((3, 0)), extension: None, beta: false, alias_of: None },
-    QueryInfo { name: "CL_DEVICE_EXTENSIONS_WITH_VERSION", value: 0x1060, output: types::cl_name_version_array_type, input: None, version: Some((3, 0)), extension: None, beta: false, alias_of: None },
-    QueryInfo { name: "CL_DEVICE_ILS_WITH_VERSION", value: 0x1061, output: types::cl_name_version_array_type, input: None, version: Some((3, 0)), extension: None, beta: false, alias_of: None },
-    QueryInfo { name: "CL_DEVICE_BUILT_IN_KERNELS_WITH_VERSION", value: 0x1062, output: types::cl_name_version_array_type, input: None, version: Some((3, 0)), extension: None, beta: false, alias_of: None },
-    QueryInfo { name: "CL_DEVICE_ATOMIC_MEMORY_CAPABILITIES", value: 0x1063, output: types::cl_device_atomic_capabilities_type, input: None, version: Some((3, 0)), extension: None, beta: false, alias_of: None },
-    QueryInfo { name: "CL_DEVICE_ATOMIC_FENCE_CAPABILITIES", value: 0x1064, output: types::cl_device_atomic_capabilities_type, input: None, version: Some((3, 0)), extension: None, beta: false, alias_of: None },
-    QueryInfo { name: "CL_DEVICE_NON_UNIFORM_WORK_GROUP_SUPPORT", value: 0x1065, output: types::cl_bool_type, input: None, version: Some((3, 0)), extension: None, beta: false, alias_of: None },
-    QueryInfo { name: "CL_DEVICE_OPENCL_C_ALL_VERSIONS", value: 0x1066, output: types::cl_name_version_array_type, input: None, version: Some((3, 0)), extension: None, beta: false, alias_of: None },
-    QueryInfo { name: "CL_DEVICE_PREFERRED_WORK_GROUP_SIZE_MULTIPLE", value: 0x1067, output: types::size_t_type, input: None, version: Some((3, 0)), extension: None, beta: false, alias_of: None },
-    QueryInfo { name: "CL_DEVICE_WORK_GROUP_COLLECTIVE_FUNCTIONS_SUPPORT", value: 0x1068, output: types::cl_bool_type, input: None, version: Some((3, 0)), extension: None, beta: false, alias_of: None },
-    QueryInfo { name: "CL_DEVICE_GENERIC_ADDRESS_SPACE_SUPPORT", value: 0x1069, output: types::cl_bool_type, input: None, version: Some((3, 0)), extension: None, beta: false, alias_of: None },
-    QueryInfo { name: "CL_DEVICE_OPENCL_C_FEATURES", value: 0x106F, output: types::cl_name_version_array_type, input: None, version: Some((3, 0)), extension: None, beta: false, alias_of: None },
-    QueryInfo { name: "CL_DEVICE_DEVICE_ENQUEUE_CAPABILITIES", value: 0x1070, output: types::cl_device_device_enqueue_capabilities_type, input: None, version: Some((3, 0)), extension: None, beta: false, alias_of: None },
-    QueryInfo { name: "CL_DEVICE_PIPE_SUPPORT", value: 0x1071, output: types::cl_bool_type, input: None, version: Some((3, 0)), extension: None, beta: false, alias_of: None },
-    QueryInfo { name: "CL_DEVICE_LATEST_CONFORMANCE_VERSION_PASSED", value: 0x1072, output: types::char_array_type, input: None, version: Some((3, 0)), extension: None, beta: false, alias_of: None },
-    QueryInfo { name: "CL_DEVICE_COMMAND_BUFFER_CAPABILITIES_KHR", value: 0x12A9, output: types::cl_device_command_buffer_capabilities_khr_type, input: None, version: None, extension: Some("cl_khr_command_buffer"), beta: true, alias_of: None },
-    QueryInfo { name: "CL_DEVICE_COMMAND_BUFFER_SUPPORTED_QUEUE_PROPERTIES_KHR", value: 0x129A, output: types::cl_command_queue_properties_type, input: None, version: None, extension: Some("cl_khr_command_buffer"), beta: true, alias_of: None },
-    QueryInfo { name: "CL_DEVICE_COMMAND_BUFFER_REQUIRED_QUEUE_PROPERTIES_KHR", value: 0x12AA, output: types::cl_command_queue_properties_type, input: None, version: None, extension: Some("cl_khr_command_buffer"), beta: true, alias_of: None },
-    QueryInfo { name: "CL_DEVICE_COMMAND_BUFFER_NUM_SYNC_DEVICES_KHR", value: 0x12AB, output: types::cl_uint_type, input: None, version: None, extension: Some("cl_khr_command_buffer_multi_device"), beta: true, alias_of: None },
-    QueryInfo { name: "CL_DEVICE_COMMAND_BUFFER_SYNC_DEVICES_KHR", value: 0x12AC, output: types::cl_device_id_array_type, input: None, version: None, extension: Some("cl_khr_command_buffer_multi_device"), beta: true, alias_of: None },
-    QueryInfo { name: "CL_DEVICE_MUTABLE_DISPATCH_CAPABILITIES_KHR", value: 0x12B0, output: types::cl_mutable_dispatch_fields_khr_type, input: None, version: None, extension: Some("cl_khr_command_buffer_mutable_dispatch"), beta: true, alias_of: None },
-    QueryInfo { name: "CL_DEVICE_HALF_FP_CONFIG", value: 0x1033, output: types::cl_device_fp_config_type, input: None, version: None, extension: Some("cl_khr_fp16"), beta: false, alias_of: None },
-    QueryInfo { name: "CL_DEVICE_IL_VERSION_KHR", value: 0x105B, output: types::char_array_type, input: None, version: None, extension: Some("cl_khr_il_program"), beta: false, alias_of: Some("CL_DEVICE_IL_VERSION") },
-    QueryInfo { name: "CL_DEVICE_IMAGE_PITCH_ALIGNMENT_KHR", value: 0x104A, output: types::cl_uint_type, input: None, version: None, extension: Some("cl_khr_image2d_from_buffer"), beta: false, alias_of: Some("CL_DEVICE_IMAGE_PITCH_ALIGNMENT") },
-    QueryInfo { name: "CL_DEVICE_IMAGE_BASE_ADDRESS_ALIGNMENT_KHR", value: 0x104B, output: types::cl_uint_type, input: None, version: None, extension: Some("cl_khr_image2d_from_buffer"), beta: false, alias_of: Some("CL_DEVICE_IMAGE_BASE_ADDRESS_ALIGNMENT") },
-    QueryInfo { name: "CL_DEVICE_TERMINATE_CAPABILITY_KHR", value: 0x2031, output: types::cl_device_terminate_capability_khr_type, input: None, version: None, extension: Some("cl_khr_terminate_context"), beta: false, alias_of: None },
-    QueryInfo { name: "CL_DEVICE_SPIR_VERSIONS", value: 0x40E0, output: types::char_array_type, input: None, version: None, extension: Some("cl_khr_spir"), beta: false, alias_of: None },
-    QueryInfo { name: "CL_DEVICE_COMPUTE_CAPABILITY_MAJOR_NV", value: 0x4000, output: types::cl_uint_type, input: None, version: None, extension: Some("cl_nv_device_attribute_query"), beta: false, alias_of: None },
-    QueryInfo { name: "CL_DEVICE_COMPUTE_CAPABILITY_MINOR_NV", value: 0x4001, output: types::cl_uint_type, input: None, version: None, extension: Some("cl_nv_device_attribute_query"), beta: false, alias_of: None },
-    QueryInfo { name: "CL_DEVICE_REGISTERS_PER_BLOCK_NV", value: 0x4002, output: types::cl_uint_type, input: None, version: None, extension: Some("cl_nv_device_attribute_query"), beta: false, alias_of: None },
-    QueryInfo { name: "CL_DEVICE_WARP_SIZE_NV", value: 0x4003, output: types::cl_uint_type, input: None, version: None, extension: Some("cl_nv_device_attribute_query"), beta: false, alias_of: None },
-    QueryInfo { name: "CL_DEVICE_GPU_OVERLAP_NV", value: 0x4004, output: types::cl_bool_type, input: None, version: None, extension: Some("cl_nv_device_attribute_query"), beta: false, alias_of: None },
-    QueryInfo { name: "CL_DEVICE_KERNEL_EXEC_TIMEOUT_NV", value: 0x4005, output: types::cl_bool_type, input: None, version: None, extension: Some("cl_nv_device_attribute_query"), beta: false, alias_of: None },
-    QueryInfo { name: "CL_DEVICE_INTEGRATED_MEMORY_NV", value: 0x4006, output: types::cl_bool_type, input: None, version: None, extension: Some("cl_nv_device_attribute_query"), beta: false, alias_of: None },
-    QueryInfo { name: "CL_DEVICE_PROFILING_TIMER_OFFSET_AMD", value: 0x4036, output: types::cl_ulong_type, input: None, version: None, extension: Some("cl_amd_device_attribute_query"), beta: false, alias_of: None },
-    QueryInfo { name: "CL_DEVICE_BOARD_NAME_AMD", value: 0x4038, output: types::char_array_type, input: None, version: None, extension: Some("cl_amd_device_attribute_query"), beta: false, alias_of: None },
-    QueryInfo { name: "CL_DEVICE_GLOBAL_FREE_MEMORY_AMD", value: 0x4039, output: types::size_t_array_type, input: None, version: None, extension: Some("cl_amd_device_attribute_query"), beta: false, alias_of: None },
-    QueryInfo { name: "CL_DEVICE_SIMD_PER_COMPUTE_UNIT_AMD", value: 0x4040, output: types::cl_uint_type, input: None, version: None, extension: Some("cl_amd_device_attribute_query"), beta: false, alias_of: None },
-    QueryInfo { name: "CL_DEVICE_SIMD_WIDTH_AMD", value: 0x4041, output: types::cl_uint_type, input: None, version: None, extension: Some("cl_amd_device_attribute_query"), beta: false, alias_of: None },
-    QueryInfo { name: "CL_DEVICE_SIMD_INSTRUCTION_WIDTH_AMD", value: 0x4042, output: types::cl_uint_type, input: None, version: None, extension: Some("cl_amd_device_attribute_query"), beta: false, alias_of: None },
-    QueryInfo { name: "CL_DEVICE_WAVEFRONT_WIDTH_AMD", value: 0x4043, output: types::cl_uint_type, input: None, version: None, extension: Some("cl_amd_device_attribute_query"), beta: false, alias_of: None },
-    QueryInfo { name: "CL_DEVICE_GLOBAL_MEM_CHANNELS_AMD", value: 0x4044, output: types::cl_uint_type, input: None, version: None, extension: Some("cl_amd_device_attribute_query"), beta: false, alias_of: None },
-    QueryInfo { name: "CL_DEVICE_GLOBAL_MEM_CHANNEL_BANKS_AMD", value: 0x4045, output: types::cl_uint_type, input: None, version: None, extension: Some("cl_amd_device_attribute_query"), beta: false, alias_of: None },
-    QueryInfo { name: "CL_DEVICE_GLOBAL_MEM_CHANNEL_BANK_WIDTH_AMD", value: 0x4046, output: types::cl_uint_type, input: None, version: None, extension: Some("cl_amd_device_attribute_query"), beta: false, alias_of: None },
-    QueryInfo { name: "CL_DEVICE_LOCAL_MEM_SIZE_PER_COMPUTE_UNIT_AMD", value: 0x4047, output: types::cl_uint_type, input: None, version: None, extension: Some("cl_amd_device_attribute_query"), beta: false, alias_of: None },
-    QueryInfo { name: "CL_DEVICE_LOCAL_MEM_BANKS_AMD", value: 0x4048, output: types::cl_uint_type, input: None, version: None, extension: Some("cl_amd_device_attribute_query"), beta: false, alias_of: None },
-    QueryInfo { name: "CL_DEVICE_PARENT_DEVICE_EXT", value: 0x4054, output: types::cl_device_id_type, input: None, version: None, extension: Some("cl_ext_device_fission"), beta: false, alias_of: None },
-    QueryInfo { name: "CL_DEVICE_PARTITION_TYPES_EXT", value: 0x4055, output: types::cl_device_partition_property_ext_array_type, input: None, version: None, extension: Some("cl_ext_device_fission"), beta: false, alias_of: None },
-    QueryInfo { name: "CL_DEVICE_AFFINITY_DOMAINS_EXT", value: 0x4056, output: types::cl_device_partition_property_ext_array_type, input: None, version: None, extension: Some("cl_ext_device_fission"), beta: false, alias_of: None },
-    QueryInfo { name: "CL_DEVICE_REFERENCE_COUNT_EXT", value: 0x4057, output: types::cl_uint_type, input: None, version: None, extension: Some("cl_ext_device_fission"), beta: false, alias_of: None },
-    QueryInfo { name: "CL_DEVICE_PARTITION_STYLE_EXT", value: 0x4058, output: types::cl_device_partition_property_ext_array_type, input: None, version: None, extension: Some("cl_ext_device_fission"), beta: false, alias_of: None },
-    QueryInfo { name: "CL_DEVICE_CXX_FOR_OPENCL_NUMERIC_VERSION_EXT", value: 0x4230, output: types::cl_version_type, input: None, version: None, extension: Some("cl_ext_cxx_for_opencl"), beta: false, alias_of: None },
-    QueryInfo { name: "CL_DEVICE_MEMORY_CAPABILITIES_IMG", value: 0x40D8, output: types::cl_mem_alloc_flags_img_type, input: None, version: None, extension: Some("cl_img_mem_properties"), beta: false, alias_of: None },
-    QueryInfo { name: "CL_DEVICE_MAX_NAMED_BARRIER_COUNT_KHR", value: 0x2035, output: types::cl_uint_type, input: None, version: None, extension: Some("cl_khr_subgroup_named_barrier"), beta: false, alias_of: None },
-    QueryInfo { name: "CL_DEVICE_NUMERIC_VERSION_KHR", value: 0x105E, output: types::cl_version_khr_type, input: None, version: None, extension: Some("cl_khr_extended_versioning"), beta: false, alias_of: Some("CL_DEVICE_NUMERIC_VERSION") },
-    QueryInfo { name: "CL_DEVICE_OPENCL_C_NUMERIC_VERSION_KHR", value: 0x105F, output: types::cl_version_khr_type, input: None, version: None, extension: Some("cl_khr_extended_versioning"), beta: false, alias_of: None },
-    QueryInfo { name: "CL_DEVICE_EXTENSIONS_WITH_VERSION_KHR", value: 0x1060, output: types::cl_name_version_khr_array_type, input: None, version: None, extension: Some("cl_khr_extended_versioning"), beta: false, alias_of: Some("CL_DEVICE_EXTENSIONS_WITH_VERSION") },
-    QueryInfo { name: "CL_DEVICE_ILS_WITH_VERSION_KHR", value: 0x1061, output: types::cl_name_version_khr_array_type, input: None, version: None, extension: Some("cl_khr_extended_versioning"), beta: false, alias_of: Some("CL_DEVICE_ILS_WITH_VERSION") },
-    QueryInfo { name: "CL_DEVICE_BUILT_IN_KERNELS_WITH_VERSION_KHR", value: 0x1062, output: types::cl_name_version_khr_array_type, input: None, version: None, extension: Some("cl_khr_extended_versioning"), beta: false, alias_of: Some("CL_DEVICE_BUILT_IN_KERNELS_WITH_VERSION") },
-    QueryInfo { name: "CL_DEVICE_UUID_KHR", value: 0x106A, output: types::cl_uchar_16_type, input: None, version: None, extension: Some("cl_khr_device_uuid"), beta: false, alias_of: Some("CL_DEVICE_UUID") },
-    QueryInfo { name: "CL_DRIVER_UUID_KHR", value: 0x106B, output: types::cl_uchar_16_type, input: None, version: None, extension: Some("cl_khr_device_uuid"), beta: false, alias_of: Some("CL_DRIVER_UUID") },
-    QueryInfo { name: "CL_DEVICE_LUID_VALID_KHR", value: 0x106C, output: types::cl_bool_type, input: None, version: None, extension: Some("cl_khr_device_uuid"), beta: false, alias_of: Some("CL_DEVICE_LUID_VALID") },
-    QueryInfo { name: "CL_DEVICE_LUID_KHR", value: 0x106D, output: types::cl_uchar_8_type, input: None, version: None, extension: Some("cl_khr_device_uuid"), beta: false, alias_of: Some("CL_DEVICE_LUID") },
-    QueryInfo { name: "CL_DEVICE_NODE_MASK_KHR", value: 0x106E, output: types::cl_uint_type, input: None, version: None, extension: Some("cl_khr_device_uuid"), beta: false, alias_of: Some("CL_DEVICE_NODE_MASK") },
-    QueryInfo { name: "CL_DEVICE_PCI_BUS_INFO_KHR", value: 0x410F, output: types::cl_device_pci_bus_info_khr_type, input: None, version: None, extension: Some("cl_khr_pci_bus_info"), beta: false, alias_of: None },
-    QueryInfo { name: "CL_DEVICE_INTEGER_DOT_PRODUCT_CAPABILITIES_KHR", value: 0x1073, output: types::cl_device_integer_dot_product_capabilities_khr_type, input: None, version: None, extension: Some("cl_khr_integer_dot_product"), beta: false, alias_of: Some("CL_DEVICE_INTEGER_DOT_PRODUCT_CAPABILITIES") },
-    QueryInfo { name: "CL_DEVICE_INTEGER_DOT_PRODUCT_ACCELERATION_PROPERTIES_8BIT_KHR", value: 0x1074, output: types::cl_device_integer_dot_product_acceleration_properties_khr_type, input: None, version: None, extension: Some("cl_khr_integer_dot_product"), beta: false, alias_of: Some("CL_DEVICE_INTEGER_DOT_PRODUCT_ACCELERATION_PROPERTIES_8BIT") },
-    QueryInfo { name: "CL_DEVICE_INTEGER_DOT_PRODUCT_ACCELERATION_PROPERTIES_4x8BIT_PACKED_KHR", value: 0x1075, output: types::cl_device_integer_dot_product_acceleration_properties_khr_type, input: None, version: None, extension: Some("cl_khr_integer_dot_product"), beta: false, alias_of: Some("CL_DEVICE_INTEGER_DOT_PRODUCT_ACCELERATION_PROPERTIES_4x8BIT_PACKED") },
-    QueryInfo { name: "CL_DEVICE_EXTERNAL_MEMORY_IMPORT_HANDLE_TYPES_KHR", value: 0x204F, output: types::cl_external_memory_handle_type_khr_array_type, input: None, version: None, extension: Some("cl_khr_external_memory"), beta: false, alias_of: None },
-    QueryInfo { name: "CL_DEVICE_EXTERNAL_MEMORY_IMPORT_ASSUME_LINEAR_IMAGES_HANDLE_TYPES_KHR", value: 0x2052, output: types::cl_external_memory_handle_type_khr_array_type, input: None, version: None, extension: Some("cl_khr_external_memory"), beta: false, alias_of: None },
-    QueryInfo { name: "CL_DEVICE_SEMAPHORE_IMPORT_HANDLE_TYPES_KHR", value: 0x204D, output: types::cl_external_semaphore_handle_type_khr_array_type, input: None, version: None, extension: Some("cl_khr_external_semaphore"), beta: false, alias_of: None },
-    QueryInfo { name: "CL_DEVICE_SEMAPHORE_EXPORT_HANDLE_TYPES_KHR", value: 0x204E, output: types::cl_external_semaphore_handle_type_khr_array_type, input: None, version: None, extension: Some("cl_khr_external_semaphore"), beta: false, alias_of: None },
-    QueryInfo { name: "CL_DEVICE_SEMAPHORE_TYPES_KHR", value: 0x204C, output: types::cl_semaphore_type_khr_array_type, input: None, version: None, extension: Some("cl_khr_semaphore"), beta: false, alias_of: None },
-    QueryInfo { name: "CL_DEVICE_COMPUTE_UNITS_BITFIELD_ARM", value: 0x40BF, output: types::cl_ulong_type, input: None, version: None, extension: Some("cl_arm_get_core_id"), beta: false, alias_of: None },
-    QueryInfo { name: "CL_DEVICE_JOB_SLOTS_ARM", value: 0x41E0, output: types::cl_uint_type, input: None, version: None, extension: Some("cl_arm_job_slot_selection"), beta: false, alias_of: None },
-    QueryInfo { name: "CL_DEVICE_SCHEDULING_CONTROLS_CAPABILITIES_ARM", value: 0x41E4, output: types::cl_device_scheduling_controls_capabilities_arm_type, input: None, version: None, extension: Some("cl_arm_scheduling_controls"), beta: false, alias_of: None },
-    QueryInfo { name: "CL_DEVICE_SUPPORTED_REGISTER_ALLOCATIONS_ARM", value: 0x41EB, output: types::cl_int_array_type, input: None, version: None, extension: Some("cl_arm_scheduling_controls"), beta: false, alias_of: None },
-    QueryInfo { name: "CL_DEVICE_MAX_WARP_COUNT_ARM", value: 0x41EA, output: types::cl_uint_type, input: None, version: None, extension: Some("cl_arm_scheduling_controls"), beta: false, alias_of: None },
-    QueryInfo { name: "CL_DEVICE_CONTROLLED_TERMINATION_CAPABILITIES_ARM", value: 0x41EE, output: types::cl_device_controlled_termination_capabilities_arm_type, input: None, version: None, extension: Some("cl_arm_controlled_kernel_termination"), beta: false, alias_of: None },
-    QueryInfo { name: "CL_DEVICE_IP_VERSION_INTEL", value: 0x4250, output: types::cl_version_type, input: None, version: None, extension: Some("cl_intel_device_attribute_query"), beta: false, alias_of: None },
-    QueryInfo { name: "CL_DEVICE_ID_INTEL", value: 0x4251, output: types::cl_uint_type, input: None, version: None, extension: Some("cl_intel_device_attribute_query"), beta: false, alias_of: None },
-    QueryInfo { name: "CL_DEVICE_NUM_SLICES_INTEL", value: 0x4252, output: types::cl_uint_type, input: None, version: None, extension: Some("cl_intel_device_attribute_query"), beta: false, alias_of: None },
-    QueryInfo { name: "CL_DEVICE_NUM_SUB_SLICES_PER_SLICE_INTEL", value: 0x4253, output: types::cl_uint_type, input: None, version: None, extension: Some("cl_intel_device_attribute_query"), beta: false, alias_of: None },
-    QueryInfo { name: "CL_DEVICE_NUM_EUS_PER_SUB_SLICE_INTEL", value: 0x4254, output: types::cl_uint_type, input: None, version: None, extension: Some("cl_intel_device_attribute_query"), beta: false, alias_of: None },
-    QueryInfo { name: "CL_DEVICE_NUM_THREADS_PER_EU_INTEL", value: 0x4255, output: types::cl_uint_type, input: None, version: None, extension: Some("cl_intel_device_attribute_query"), beta: false, alias_of: None },
-    QueryInfo { name: "CL_DEVICE_FEATURE_CAPABILITIES_INTEL", value: 0x4256, output: types::cl_device_feature_capabilities_intel_type, input: None, version: None, extension: Some("cl_intel_device_attribute_query"), beta: false, alias_of: None },
-    QueryInfo { name: "CL_DEVICE_SUB_GROUP_SIZES_INTEL", value: 0x4108, output: types::size_t_array_type, input: None, version: None, extension: Some("cl_intel_required_subgroup_size"), beta: false, alias_of: None },
-    QueryInfo { name: "CL_DEVICE_PLANAR_YUV_MAX_WIDTH_INTEL", value: 0x417E, output: types::size_t_type, input: None, version: None, extension: Some("cl_intel_planar_yuv"), beta: false, alias_of: None },
-    QueryInfo { name: "CL_DEVICE_PLANAR_YUV_MAX_HEIGHT_INTEL", value: 0x417F, output: types::size_t_type, input: None, version: None, extension: Some("cl_intel_planar_yuv"), beta: false, alias_of: None },
-    QueryInfo { name: "CL_DEVICE_HOST_MEM_CAPABILITIES_INTEL", value: 0x4190, output: types::cl_device_unified_shared_memory_capabilities_intel_type, input: None, version: None, extension: Some("cl_intel_unified_shared_memory"), beta: false, alias_of: None },
-    QueryInfo { name: "CL_DEVICE_DEVICE_MEM_CAPABILITIES_INTEL", value: 0x4191, output: types::cl_device_unified_shared_memory_capabilities_intel_type, input: None, version: None, extension: Some("cl_intel_unified_shared_memory"), beta: false, alias_of: None },
-    QueryInfo { name: "CL_DEVICE_SINGLE_DEVICE_SHARED_MEM_CAPABILITIES_INTEL", value: 0x4192, output: types::cl_device_unified_shared_memory_capabilities_intel_type, input: None, version: None, extension: Some("cl_intel_unified_shared_memory"), beta: false, alias_of: None },
-    QueryInfo { name: "CL_DEVICE_CROSS_DEVICE_SHARED_MEM_CAPABILITIES_INTEL", value: 0x4193, output: types::cl_device_unified_shared_memory_capabilities_intel_type, input: None, version: None, extension: Some("cl_intel_unified_shared_memory"), beta: false, alias_of: None },
-    QueryInfo { name: "CL_DEVICE_SHARED_SYSTEM_MEM_CAPABILITIES_INTEL", value: 0x4194, output: types::cl_device_unified_shared_memory_capabilities_intel_type, input: None, version: None, extension: Some("cl_intel_unified_shared_memory"), beta: false, alias_of: None },
-    QueryInfo { name: "CL_DEVICE_QUEUE_FAMILY_PROPERTIES_INTEL", value: 0x418B, output: types::cl_queue_family_properties_intel_array_type, input: None, version: None, extension: Some("cl_intel_command_queue_families"), beta: false, alias_of: None },
-    QueryInfo { name: "CL_DEVICE_SINGLE_FP_ATOMIC_CAPABILITIES_EXT", value: 0x4231, output: types::cl_device_fp_atomic_capabilities_ext_type, input: None, version: None, extension: Some("cl_ext_float_atomics"), beta: false, alias_of: None },
-    QueryInfo { name: "CL_DEVICE_DOUBLE_FP_ATOMIC_CAPABILITIES_EXT", value: 0x4232, output: types::cl_device_fp_atomic_capabilities_ext_type, input: None, version: None, extension: Some("cl_ext_float_atomics"), beta: false, alias_of: None },
-    QueryInfo { name: "CL_DEVICE_HALF_FP_ATOMIC_CAPABILITIES_EXT", value: 0x4233, output: types::cl_device_fp_atomic_capabilities_ext_type, input: None, version: None, extension: Some("cl_ext_float_atomics"), beta: false, alias_of: None },
-    QueryInfo { name: "CL_DEVICE_KERNEL_CLOCK_CAPABILITIES_KHR", value: 0x1076, output: types::cl_device_kernel_clock_capabilities_khr_type, input: None, version: None, extension: Some("cl_khr_kernel_clock"), beta: false, alias_of: None },
-    QueryInfo { name: "CL_DEVICE_SPIRV_EXTENDED_INSTRUCTION_SETS_KHR", value: 0x12B9, output: types::const_char_pointer_array_type, input: None, version: None, extension: Some("cl_khr_spirv_queries"), beta: false, alias_of: Some("CL_DEVICE_SPIRV_EXTENDED_INSTRUCTION_SETS") },
-    QueryInfo { name: "CL_DEVICE_SPIRV_EXTENSIONS_KHR", value: 0x12BA, output: types::const_char_pointer_array_type, input: None, version: None, extension: Some("cl_khr_spirv_queries"), beta: false, alias_of: Some("CL_DEVICE_SPIRV_EXTENSIONS") },
-    QueryInfo { name: "CL_DEVICE_SPIRV_CAPABILITIES_KHR", value: 0x12BB, output: types::cl_uint_array_type, input: None, version: None, extension: Some("cl_khr_spirv_queries"), beta: false, alias_of: Some("CL_DEVICE_SPIRV_CAPABILITIES") },
-    QueryInfo { name: "CL_DEVICE_MAX_WORK_GROUP_SIZES", value: 0x1005, output: types::size_t_array_type, input: None, version: Some((3, 1)), extension: None, beta: false, alias_of: Some("CL_DEVICE_MAX_WORK_ITEM_SIZES") },
-    QueryInfo { name: "CL_DEVICE_UUID", value: 0x106A, output: types::cl_uchar_16_type, input: None, version: Some((3, 1)), extension: None, beta: false, alias_of: None },
-    QueryInfo { name: "CL_DRIVER_UUID", value: 0x106B, output: types::cl_uchar_16_type, input: None, version: Some((3, 1)), extension: None, beta: false, alias_of: None },
-    QueryInfo { name: "CL_DEVICE_LUID_VALID", value: 0x106C, output: types::cl_bool_type, input: None, version: Some((3, 1)), extension: None, beta: false, alias_of: None },
-    QueryInfo { name: "CL_DEVICE_LUID", value: 0x106D, output: types::cl_uchar_8_type, input: None, version: Some((3, 1)), extension: None, beta: false, alias_of: None },
-    QueryInfo { name: "CL_DEVICE_NODE_MASK", value: 0x106E, output: types::cl_uint_type, input: None, version: Some((3, 1)), extension: None, beta: false, alias_of: None },
-    QueryInfo { name: "CL_DEVICE_INTEGER_DOT_PRODUCT_CAPABILITIES", value: 0x1073, output: types::cl_device_integer_dot_product_capabilities_type, input: None, version: Some((3, 1)), extension: None, beta: false, alias_of: None },
-    QueryInfo { name: "CL_DEVICE_INTEGER_DOT_PRODUCT_ACCELERATION_PROPERTIES_8BIT", value: 0x1074, output: types::cl_device_integer_dot_product_acceleration_properties_type, input: None, version: Some((3, 1)), extension: None, beta: false, alias_of: None },
-    QueryInfo { name: "CL_DEVICE_INTEGER_DOT_PRODUCT_ACCELERATION_PROPERTIES_4x8BIT_PACKED", value: 0x1075, output: types::cl_device_integer_dot_product_acceleration_properties_type, input: None, version: Some((3, 1)), extension: None, beta: false, alias_of: None },
-    QueryInfo { name: "CL_DEVICE_SPIRV_EXTENDED_INSTRUCTION_SETS", value: 0x12B9, output: types::const_char_pointer_array_type, input: None, version: Some((3, 1)), extension: None, beta: false, alias_of: None },
-    QueryInfo { name: "CL_DEVICE_SPIRV_EXTENSIONS", value: 0x12BA, output: types::const_char_pointer_array_type, input: None, version: Some((3, 1)), extension: None, beta: false, alias_of: None },
-    QueryInfo { name: "CL_DEVICE_SPIRV_CAPABILITIES", value: 0x12BB, output: types::cl_uint_array_type, input: None, version: Some((3, 1)), extension: None, beta: false, alias_of: None },
+    QueryInfo {
+        name: "CL_DEVICE_TYPE",
+        value: 0x1000,
+        output: types::cl_device_type_type,
+        input: None,
+        version: Some((1, 0)),
+        extension: None,
+        beta: false,
+        alias_of: None,
+    },
+    QueryInfo {
+        name: "CL_DEVICE_VENDOR_ID",
+        value: 0x1001,
+        output: types::cl_uint_type,
+        input: None,
+        version: Some((1, 0)),
+        extension: None,
+        beta: false,
+        alias_of: None,
+    },
+    QueryInfo {
+        name: "CL_DEVICE_MAX_COMPUTE_UNITS",
+        value: 0x1002,
+        output: types::cl_uint_type,
+        input: None,
+        version: Some((1, 0)),
+        extension: None,
+        beta: false,
+        alias_of: None,
+    },
+    QueryInfo {
+        name: "CL_DEVICE_MAX_WORK_ITEM_DIMENSIONS",
+        value: 0x1003,
+        output: types::cl_uint_type,
+        input: None,
+        version: Some((1, 0)),
+        extension: None,
+        beta: false,
+        alias_of: None,
+    },
+    QueryInfo {
+        name: "CL_DEVICE_MAX_WORK_GROUP_SIZE",
+        value: 0x1004,
+        output: types::size_t_type,
+        input: None,
+        version: Some((1, 0)),
+        extension: None,
+        beta: false,
+        alias_of: None,
+    },
+    QueryInfo {
+        name: "CL_DEVICE_MAX_WORK_ITEM_SIZES",
+        value: 0x1005,
+        output: types::size_t_array_type,
+        input: None,
+        version: Some((1, 0)),
+        extension: None,
+        beta: false,
+        alias_of: None,
+    },
+    QueryInfo {
+        name: "CL_DEVICE_PREFERRED_VECTOR_WIDTH_CHAR",
+        value: 0x1006,
+        output: types::cl_uint_type,
+        input: None,
+        version: Some((1, 0)),
+        extension: None,
+        beta: false,
+        alias_of: None,
+    },
+    QueryInfo {
+        name: "CL_DEVICE_PREFERRED_VECTOR_WIDTH_SHORT",
+        value: 0x1007,
+        output: types::cl_uint_type,
+        input: None,
+        version: Some((1, 0)),
+        extension: None,
+        beta: false,
+        alias_of: None,
+    },
+    QueryInfo {
+        name: "CL_DEVICE_PREFERRED_VECTOR_WIDTH_INT",
+        value: 0x1008,
+        output: types::cl_uint_type,
+        input: None,
+        version: Some((1, 0)),
+        extension: None,
+        beta: false,
+        alias_of: None,
+    },
+    QueryInfo {
+        name: "CL_DEVICE_PREFERRED_VECTOR_WIDTH_LONG",
+        value: 0x1009,
+        output: types::cl_uint_type,
+        input: None,
+        version: Some((1, 0)),
+        extension: None,
+        beta: false,
+        alias_of: None,
+    },
+    QueryInfo {
+        name: "CL_DEVICE_PREFERRED_VECTOR_WIDTH_FLOAT",
+        value: 0x100A,
+        output: types::cl_uint_type,
+        input: None,
+        version: Some((1, 0)),
+        extension: None,
+        beta: false,
+        alias_of: None,
+    },
+    QueryInfo {
+        name: "CL_DEVICE_PREFERRED_VECTOR_WIDTH_DOUBLE",
+        value: 0x100B,
+        output: types::cl_uint_type,
+        input: None,
+        version: Some((1, 0)),
+        extension: None,
+        beta: false,
+        alias_of: None,
+    },
+    QueryInfo {
+        name: "CL_DEVICE_MAX_CLOCK_FREQUENCY",
+        value: 0x100C,
+        output: types::cl_uint_type,
+        input: None,
+        version: Some((1, 0)),
+        extension: None,
+        beta: false,
+        alias_of: None,
+    },
+    QueryInfo {
+        name: "CL_DEVICE_ADDRESS_BITS",
+        value: 0x100D,
+        output: types::cl_uint_type,
+        input: None,
+        version: Some((1, 0)),
+        extension: None,
+        beta: false,
+        alias_of: None,
+    },
+    QueryInfo {
+        name: "CL_DEVICE_MAX_READ_IMAGE_ARGS",
+        value: 0x100E,
+        output: types::cl_uint_type,
+        input: None,
+        version: Some((1, 0)),
+        extension: None,
+        beta: false,
+        alias_of: None,
+    },
+    QueryInfo {
+        name: "CL_DEVICE_MAX_WRITE_IMAGE_ARGS",
+        value: 0x100F,
+        output: types::cl_uint_type,
+        input: None,
+        version: Some((1, 0)),
+        extension: None,
+        beta: false,
+        alias_of: None,
+    },
+    QueryInfo {
+        name: "CL_DEVICE_MAX_MEM_ALLOC_SIZE",
+        value: 0x1010,
+        output: types::cl_ulong_type,
+        input: None,
+        version: Some((1, 0)),
+        extension: None,
+        beta: false,
+        alias_of: None,
+    },
+    QueryInfo {
+        name: "CL_DEVICE_IMAGE2D_MAX_WIDTH",
+        value: 0x1011,
+        output: types::size_t_type,
+        input: None,
+        version: Some((1, 0)),
+        extension: None,
+        beta: false,
+        alias_of: None,
+    },
+    QueryInfo {
+        name: "CL_DEVICE_IMAGE2D_MAX_HEIGHT",
+        value: 0x1012,
+        output: types::size_t_type,
+        input: None,
+        version: Some((1, 0)),
+        extension: None,
+        beta: false,
+        alias_of: None,
+    },
+    QueryInfo {
+        name: "CL_DEVICE_IMAGE3D_MAX_WIDTH",
+        value: 0x1013,
+        output: types::size_t_type,
+        input: None,
+        version: Some((1, 0)),
+        extension: None,
+        beta: false,
+        alias_of: None,
+    },
+    QueryInfo {
+        name: "CL_DEVICE_IMAGE3D_MAX_HEIGHT",
+        value: 0x1014,
+        output: types::size_t_type,
+        input: None,
+        version: Some((1, 0)),
+        extension: None,
+        beta: false,
+        alias_of: None,
+    },
+    QueryInfo {
+        name: "CL_DEVICE_IMAGE3D_MAX_DEPTH",
+        value: 0x1015,
+        output: types::size_t_type,
+        input: None,
+        version: Some((1, 0)),
+        extension: None,
+        beta: false,
+        alias_of: None,
+    },
+    QueryInfo {
+        name: "CL_DEVICE_IMAGE_SUPPORT",
+        value: 0x1016,
+        output: types::cl_bool_type,
+        input: None,
+        version: Some((1, 0)),
+        extension: None,
+        beta: false,
+        alias_of: None,
+    },
+    QueryInfo {
+        name: "CL_DEVICE_MAX_PARAMETER_SIZE",
+        value: 0x1017,
+        output: types::size_t_type,
+        input: None,
+        version: Some((1, 0)),
+        extension: None,
+        beta: false,
+        alias_of: None,
+    },
+    QueryInfo {
+        name: "CL_DEVICE_MAX_SAMPLERS",
+        value: 0x1018,
+        output: types::cl_uint_type,
+        input: None,
+        version: Some((1, 0)),
+        extension: None,
+        beta: false,
+        alias_of: None,
+    },
+    QueryInfo {
+        name: "CL_DEVICE_MEM_BASE_ADDR_ALIGN",
+        value: 0x1019,
+        output: types::cl_uint_type,
+        input: None,
+        version: Some((1, 0)),
+        extension: None,
+        beta: false,
+        alias_of: None,
+    },
+    QueryInfo {
+        name: "CL_DEVICE_MIN_DATA_TYPE_ALIGN_SIZE",
+        value: 0x101A,
+        output: types::cl_uint_type,
+        input: None,
+        version: Some((1, 0)),
+        extension: None,
+        beta: false,
+        alias_of: None,
+    },
+    QueryInfo {
+        name: "CL_DEVICE_SINGLE_FP_CONFIG",
+        value: 0x101B,
+        output: types::cl_device_fp_config_type,
+        input: None,
+        version: Some((1, 0)),
+        extension: None,
+        beta: false,
+        alias_of: None,
+    },
+    QueryInfo {
+        name: "CL_DEVICE_GLOBAL_MEM_CACHE_TYPE",
+        value: 0x101C,
+        output: types::cl_device_mem_cache_type_type,
+        input: None,
+        version: Some((1, 0)),
+        extension: None,
+        beta: false,
+        alias_of: None,
+    },
+    QueryInfo {
+        name: "CL_DEVICE_GLOBAL_MEM_CACHELINE_SIZE",
+        value: 0x101D,
+        output: types::cl_uint_type,
+        input: None,
+        version: Some((1, 0)),
+        extension: None,
+        beta: false,
+        alias_of: None,
+    },
+    QueryInfo {
+        name: "CL_DEVICE_GLOBAL_MEM_CACHE_SIZE",
+        value: 0x101E,
+        output: types::cl_ulong_type,
+        input: None,
+        version: Some((1, 0)),
+        extension: None,
+        beta: false,
+        alias_of: None,
+    },
+    QueryInfo {
+        name: "CL_DEVICE_GLOBAL_MEM_SIZE",
+        value: 0x101F,
+        output: types::cl_ulong_type,
+        input: None,
+        version: Some((1, 0)),
+        extension: None,
+        beta: false,
+        alias_of: None,
+    },
+    QueryInfo {
+        name: "CL_DEVICE_MAX_CONSTANT_BUFFER_SIZE",
+        value: 0x1020,
+        output: types::cl_ulong_type,
+        input: None,
+        version: Some((1, 0)),
+        extension: None,
+        beta: false,
+        alias_of: None,
+    },
+    QueryInfo {
+        name: "CL_DEVICE_MAX_CONSTANT_ARGS",
+        value: 0x1021,
+        output: types::cl_uint_type,
+        input: None,
+        version: Some((1, 0)),
+        extension: None,
+        beta: false,
+        alias_of: None,
+    },
+    QueryInfo {
+        name: "CL_DEVICE_LOCAL_MEM_TYPE",
+        value: 0x1022,
+        output: types::cl_device_local_mem_type_type,
+        input: None,
+        version: Some((1, 0)),
+        extension: None,
+        beta: false,
+        alias_of: None,
+    },
+    QueryInfo {
+        name: "CL_DEVICE_LOCAL_MEM_SIZE",
+        value: 0x1023,
+        output: types::cl_ulong_type,
+        input: None,
+        version: Some((1, 0)),
+        extension: None,
+        beta: false,
+        alias_of: None,
+    },
+    QueryInfo {
+        name: "CL_DEVICE_ERROR_CORRECTION_SUPPORT",
+        value: 0x1024,
+        output: types::cl_bool_type,
+        input: None,
+        version: Some((1, 0)),
+        extension: None,
+        beta: false,
+        alias_of: None,
+    },
+    QueryInfo {
+        name: "CL_DEVICE_PROFILING_TIMER_RESOLUTION",
+        value: 0x1025,
+        output: types::size_t_type,
+        input: None,
+        version: Some((1, 0)),
+        extension: None,
+        beta: false,
+        alias_of: None,
+    },
+    QueryInfo {
+        name: "CL_DEVICE_ENDIAN_LITTLE",
+        value: 0x1026,
+        output: types::cl_bool_type,
+        input: None,
+        version: Some((1, 0)),
+        extension: None,
+        beta: false,
+        alias_of: None,
+    },
+    QueryInfo {
+        name: "CL_DEVICE_AVAILABLE",
+        value: 0x1027,
+        output: types::cl_bool_type,
+        input: None,
+        version: Some((1, 0)),
+        extension: None,
+        beta: false,
+        alias_of: None,
+    },
+    QueryInfo {
+        name: "CL_DEVICE_COMPILER_AVAILABLE",
+        value: 0x1028,
+        output: types::cl_bool_type,
+        input: None,
+        version: Some((1, 0)),
+        extension: None,
+        beta: false,
+        alias_of: None,
+    },
+    QueryInfo {
+        name: "CL_DEVICE_EXECUTION_CAPABILITIES",
+        value: 0x1029,
+        output: types::cl_device_exec_capabilities_type,
+        input: None,
+        version: Some((1, 0)),
+        extension: None,
+        beta: false,
+        alias_of: None,
+    },
+    QueryInfo {
+        name: "CL_DEVICE_QUEUE_PROPERTIES",
+        value: 0x102A,
+        output: types::cl_command_queue_properties_type,
+        input: None,
+        version: Some((1, 0)),
+        extension: None,
+        beta: false,
+        alias_of: None,
+    },
+    QueryInfo {
+        name: "CL_DEVICE_QUEUE_ON_HOST_PROPERTIES",
+        value: 0x102A,
+        output: types::cl_command_queue_properties_type,
+        input: None,
+        version: Some((2, 0)),
+        extension: None,
+        beta: false,
+        alias_of: Some("CL_DEVICE_QUEUE_PROPERTIES"),
+    },
+    QueryInfo {
+        name: "CL_DEVICE_NAME",
+        value: 0x102B,
+        output: types::char_array_type,
+        input: None,
+        version: Some((1, 0)),
+        extension: None,
+        beta: false,
+        alias_of: None,
+    },
+    QueryInfo {
+        name: "CL_DEVICE_VENDOR",
+        value: 0x102C,
+        output: types::char_array_type,
+        input: None,
+        version: Some((1, 0)),
+        extension: None,
+        beta: false,
+        alias_of: None,
+    },
+    QueryInfo {
+        name: "CL_DRIVER_VERSION",
+        value: 0x102D,
+        output: types::char_array_type,
+        input: None,
+        version: Some((1, 0)),
+        extension: None,
+        beta: false,
+        alias_of: None,
+    },
+    QueryInfo {
+        name: "CL_DEVICE_PROFILE",
+        value: 0x102E,
+        output: types::char_array_type,
+        input: None,
+        version: Some((1, 0)),
+        extension: None,
+        beta: false,
+        alias_of: None,
+    },
+    QueryInfo {
+        name: "CL_DEVICE_VERSION",
+        value: 0x102F,
+        output: types::char_array_type,
+        input: None,
+        version: Some((1, 0)),
+        extension: None,
+        beta: false,
+        alias_of: None,
+    },
+    QueryInfo {
+        name: "CL_DEVICE_EXTENSIONS",
+        value: 0x1030,
+        output: types::char_array_type,
+        input: None,
+        version: Some((1, 0)),
+        extension: None,
+        beta: false,
+        alias_of: None,
+    },
+    QueryInfo {
+        name: "CL_DEVICE_PLATFORM",
+        value: 0x1031,
+        output: types::cl_platform_id_type,
+        input: None,
+        version: Some((1, 0)),
+        extension: None,
+        beta: false,
+        alias_of: None,
+    },
+    QueryInfo {
+        name: "CL_DEVICE_DOUBLE_FP_CONFIG",
+        value: 0x1032,
+        output: types::cl_device_fp_config_type,
+        input: None,
+        version: Some((1, 2)),
+        extension: Some("cl_khr_fp64"),
+        beta: false,
+        alias_of: None,
+    },
+    QueryInfo {
+        name: "CL_DEVICE_PREFERRED_VECTOR_WIDTH_HALF",
+        value: 0x1034,
+        output: types::cl_uint_type,
+        input: None,
+        version: Some((1, 1)),
+        extension: None,
+        beta: false,
+        alias_of: None,
+    },
+    QueryInfo {
+        name: "CL_DEVICE_HOST_UNIFIED_MEMORY",
+        value: 0x1035,
+        output: types::cl_bool_type,
+        input: None,
+        version: Some((1, 1)),
+        extension: None,
+        beta: false,
+        alias_of: None,
+    },
+    QueryInfo {
+        name: "CL_DEVICE_NATIVE_VECTOR_WIDTH_CHAR",
+        value: 0x1036,
+        output: types::cl_uint_type,
+        input: None,
+        version: Some((1, 1)),
+        extension: None,
+        beta: false,
+        alias_of: None,
+    },
+    QueryInfo {
+        name: "CL_DEVICE_NATIVE_VECTOR_WIDTH_SHORT",
+        value: 0x1037,
+        output: types::cl_uint_type,
+        input: None,
+        version: Some((1, 1)),
+        extension: None,
+        beta: false,
+        alias_of: None,
+    },
+    QueryInfo {
+        name: "CL_DEVICE_NATIVE_VECTOR_WIDTH_INT",
+        value: 0x1038,
+        output: types::cl_uint_type,
+        input: None,
+        version: Some((1, 1)),
+        extension: None,
+        beta: false,
+        alias_of: None,
+    },
+    QueryInfo {
+        name: "CL_DEVICE_NATIVE_VECTOR_WIDTH_LONG",
+        value: 0x1039,
+        output: types::cl_uint_type,
+        input: None,
+        version: Some((1, 1)),
+        extension: None,
+        beta: false,
+        alias_of: None,
+    },
+    QueryInfo {
+        name: "CL_DEVICE_NATIVE_VECTOR_WIDTH_FLOAT",
+        value: 0x103A,
+        output: types::cl_uint_type,
+        input: None,
+        version: Some((1, 1)),
+        extension: None,
+        beta: false,
+        alias_of: None,
+    },
+    QueryInfo {
+        name: "CL_DEVICE_NATIVE_VECTOR_WIDTH_DOUBLE",
+        value: 0x103B,
+        output: types::cl_uint_type,
+        input: None,
+        version: Some((1, 1)),
+        extension: None,
+        beta: false,
+        alias_of: None,
+    },
+    QueryInfo {
+        name: "CL_DEVICE_NATIVE_VECTOR_WIDTH_HALF",
+        value: 0x103C,
+        output: types::cl_uint_type,
+        input: None,
+        version: Some((1, 1)),
+        extension: None,
+        beta: false,
+        alias_of: None,
+    },
+    QueryInfo {
+        name: "CL_DEVICE_OPENCL_C_VERSION",
+        value: 0x103D,
+        output: types::char_array_type,
+        input: None,
+        version: Some((1, 1)),
+        extension: None,
+        beta: false,
+        alias_of: None,
+    },
+    QueryInfo {
+        name: "CL_DEVICE_LINKER_AVAILABLE",
+        value: 0x103E,
+        output: types::cl_bool_type,
+        input: None,
+        version: Some((1, 2)),
+        extension: None,
+        beta: false,
+        alias_of: None,
+    },
+    QueryInfo {
+        name: "CL_DEVICE_BUILT_IN_KERNELS",
+        value: 0x103F,
+        output: types::char_array_type,
+        input: None,
+        version: Some((1, 2)),
+        extension: None,
+        beta: false,
+        alias_of: None,
+    },
+    QueryInfo {
+        name: "CL_DEVICE_IMAGE_MAX_BUFFER_SIZE",
+        value: 0x1040,
+        output: types::size_t_type,
+        input: None,
+        version: Some((1, 2)),
+        extension: None,
+        beta: false,
+        alias_of: None,
+    },
+    QueryInfo {
+        name: "CL_DEVICE_IMAGE_MAX_ARRAY_SIZE",
+        value: 0x1041,
+        output: types::size_t_type,
+        input: None,
+        version: Some((1, 2)),
+        extension: None,
+        beta: false,
+        alias_of: None,
+    },
+    QueryInfo {
+        name: "CL_DEVICE_PARENT_DEVICE",
+        value: 0x1042,
+        output: types::cl_device_id_type,
+        input: None,
+        version: Some((1, 2)),
+        extension: None,
+        beta: false,
+        alias_of: None,
+    },
+    QueryInfo {
+        name: "CL_DEVICE_PARTITION_MAX_SUB_DEVICES",
+        value: 0x1043,
+        output: types::cl_uint_type,
+        input: None,
+        version: Some((1, 2)),
+        extension: None,
+        beta: false,
+        alias_of: None,
+    },
+    QueryInfo {
+        name: "CL_DEVICE_PARTITION_PROPERTIES",
+        value: 0x1044,
+        output: types::cl_device_partition_property_array_type,
+        input: None,
+        version: Some((1, 2)),
+        extension: None,
+        beta: false,
+        alias_of: None,
+    },
+    QueryInfo {
+        name: "CL_DEVICE_PARTITION_AFFINITY_DOMAIN",
+        value: 0x1045,
+        output: types::cl_device_affinity_domain_type,
+        input: None,
+        version: Some((1, 2)),
+        extension: None,
+        beta: false,
+        alias_of: None,
+    },
+    QueryInfo {
+        name: "CL_DEVICE_PARTITION_TYPE",
+        value: 0x1046,
+        output: types::cl_device_partition_property_array_type,
+        input: None,
+        version: Some((1, 2)),
+        extension: None,
+        beta: false,
+        alias_of: None,
+    },
+    QueryInfo {
+        name: "CL_DEVICE_REFERENCE_COUNT",
+        value: 0x1047,
+        output: types::cl_uint_type,
+        input: None,
+        version: Some((1, 2)),
+        extension: None,
+        beta: false,
+        alias_of: None,
+    },
+    QueryInfo {
+        name: "CL_DEVICE_PREFERRED_INTEROP_USER_SYNC",
+        value: 0x1048,
+        output: types::cl_bool_type,
+        input: None,
+        version: Some((1, 2)),
+        extension: None,
+        beta: false,
+        alias_of: None,
+    },
+    QueryInfo {
+        name: "CL_DEVICE_PRINTF_BUFFER_SIZE",
+        value: 0x1049,
+        output: types::size_t_type,
+        input: None,
+        version: Some((1, 2)),
+        extension: None,
+        beta: false,
+        alias_of: None,
+    },
+    QueryInfo {
+        name: "CL_DEVICE_IMAGE_PITCH_ALIGNMENT",
+        value: 0x104A,
+        output: types::cl_uint_type,
+        input: None,
+        version: Some((2, 0)),
+        extension: None,
+        beta: false,
+        alias_of: None,
+    },
+    QueryInfo {
+        name: "CL_DEVICE_IMAGE_BASE_ADDRESS_ALIGNMENT",
+        value: 0x104B,
+        output: types::cl_uint_type,
+        input: None,
+        version: Some((2, 0)),
+        extension: None,
+        beta: false,
+        alias_of: None,
+    },
+    QueryInfo {
+        name: "CL_DEVICE_MAX_READ_WRITE_IMAGE_ARGS",
+        value: 0x104C,
+        output: types::cl_uint_type,
+        input: None,
+        version: Some((2, 0)),
+        extension: None,
+        beta: false,
+        alias_of: None,
+    },
+    QueryInfo {
+        name: "CL_DEVICE_MAX_GLOBAL_VARIABLE_SIZE",
+        value: 0x104D,
+        output: types::size_t_type,
+        input: None,
+        version: Some((2, 0)),
+        extension: None,
+        beta: false,
+        alias_of: None,
+    },
+    QueryInfo {
+        name: "CL_DEVICE_QUEUE_ON_DEVICE_PROPERTIES",
+        value: 0x104E,
+        output: types::cl_command_queue_properties_type,
+        input: None,
+        version: Some((2, 0)),
+        extension: None,
+        beta: false,
+        alias_of: None,
+    },
+    QueryInfo {
+        name: "CL_DEVICE_QUEUE_ON_DEVICE_PREFERRED_SIZE",
+        value: 0x104F,
+        output: types::cl_uint_type,
+        input: None,
+        version: Some((2, 0)),
+        extension: None,
+        beta: false,
+        alias_of: None,
+    },
+    QueryInfo {
+        name: "CL_DEVICE_QUEUE_ON_DEVICE_MAX_SIZE",
+        value: 0x1050,
+        output: types::cl_uint_type,
+        input: None,
+        version: Some((2, 0)),
+        extension: None,
+        beta: false,
+        alias_of: None,
+    },
+    QueryInfo {
+        name: "CL_DEVICE_MAX_ON_DEVICE_QUEUES",
+        value: 0x1051,
+        output: types::cl_uint_type,
+        input: None,
+        version: Some((2, 0)),
+        extension: None,
+        beta: false,
+        alias_of: None,
+    },
+    QueryInfo {
+        name: "CL_DEVICE_MAX_ON_DEVICE_EVENTS",
+        value: 0x1052,
+        output: types::cl_uint_type,
+        input: None,
+        version: Some((2, 0)),
+        extension: None,
+        beta: false,
+        alias_of: None,
+    },
+    QueryInfo {
+        name: "CL_DEVICE_SVM_CAPABILITIES",
+        value: 0x1053,
+        output: types::cl_device_svm_capabilities_type,
+        input: None,
+        version: Some((2, 0)),
+        extension: None,
+        beta: false,
+        alias_of: None,
+    },
+    QueryInfo {
+        name: "CL_DEVICE_GLOBAL_VARIABLE_PREFERRED_TOTAL_SIZE",
+        value: 0x1054,
+        output: types::size_t_type,
+        input: None,
+        version: Some((2, 0)),
+        extension: None,
+        beta: false,
+        alias_of: None,
+    },
+    QueryInfo {
+        name: "CL_DEVICE_MAX_PIPE_ARGS",
+        value: 0x1055,
+        output: types::cl_uint_type,
+        input: None,
+        version: Some((2, 0)),
+        extension: None,
+        beta: false,
+        alias_of: None,
+    },
+    QueryInfo {
+        name: "CL_DEVICE_PIPE_MAX_ACTIVE_RESERVATIONS",
+        value: 0x1056,
+        output: types::cl_uint_type,
+        input: None,
+        version: Some((2, 0)),
+        extension: None,
+        beta: false,
+        alias_of: None,
+    },
+    QueryInfo {
+        name: "CL_DEVICE_PIPE_MAX_PACKET_SIZE",
+        value: 0x1057,
+        output: types::cl_uint_type,
+        input: None,
+        version: Some((2, 0)),
+        extension: None,
+        beta: false,
+        alias_of: None,
+    },
+    QueryInfo {
+        name: "CL_DEVICE_PREFERRED_PLATFORM_ATOMIC_ALIGNMENT",
+        value: 0x1058,
+        output: types::cl_uint_type,
+        input: None,
+        version: Some((2, 0)),
+        extension: None,
+        beta: false,
+        alias_of: None,
+    },
+    QueryInfo {
+        name: "CL_DEVICE_PREFERRED_GLOBAL_ATOMIC_ALIGNMENT",
+        value: 0x1059,
+        output: types::cl_uint_type,
+        input: None,
+        version: Some((2, 0)),
+        extension: None,
+        beta: false,
+        alias_of: None,
+    },
+    QueryInfo {
+        name: "CL_DEVICE_PREFERRED_LOCAL_ATOMIC_ALIGNMENT",
+        value: 0x105A,
+        output: types::cl_uint_type,
+        input: None,
+        version: Some((2, 0)),
+        extension: None,
+        beta: false,
+        alias_of: None,
+    },
+    QueryInfo {
+        name: "CL_DEVICE_IL_VERSION",
+        value: 0x105B,
+        output: types::char_array_type,
+        input: None,
+        version: Some((2, 1)),
+        extension: None,
+        beta: false,
+        alias_of: None,
+    },
+    QueryInfo {
+        name: "CL_DEVICE_MAX_NUM_SUB_GROUPS",
+        value: 0x105C,
+        output: types::cl_uint_type,
+        input: None,
+        version: Some((2, 1)),
+        extension: None,
+        beta: false,
+        alias_of: None,
+    },
+    QueryInfo {
+        name: "CL_DEVICE_SUB_GROUP_INDEPENDENT_FORWARD_PROGRESS",
+        value: 0x105D,
+        output: types::cl_bool_type,
+        input: None,
+        version: Some((2, 1)),
+        extension: None,
+        beta: false,
+        alias_of: None,
+    },
+    QueryInfo {
+        name: "CL_DEVICE_NUMERIC_VERSION",
+        value: 0x105E,
+        output: types::cl_version_type,
+        input: None,
+        version: Some((3, 0)),
+        extension: None,
+        beta: false,
+        alias_of: None,
+    },
+    QueryInfo {
+        name: "CL_DEVICE_EXTENSIONS_WITH_VERSION",
+        value: 0x1060,
+        output: types::cl_name_version_array_type,
+        input: None,
+        version: Some((3, 0)),
+        extension: None,
+        beta: false,
+        alias_of: None,
+    },
+    QueryInfo {
+        name: "CL_DEVICE_ILS_WITH_VERSION",
+        value: 0x1061,
+        output: types::cl_name_version_array_type,
+        input: None,
+        version: Some((3, 0)),
+        extension: None,
+        beta: false,
+        alias_of: None,
+    },
+    QueryInfo {
+        name: "CL_DEVICE_BUILT_IN_KERNELS_WITH_VERSION",
+        value: 0x1062,
+        output: types::cl_name_version_array_type,
+        input: None,
+        version: Some((3, 0)),
+        extension: None,
+        beta: false,
+        alias_of: None,
+    },
+    QueryInfo {
+        name: "CL_DEVICE_ATOMIC_MEMORY_CAPABILITIES",
+        value: 0x1063,
+        output: types::cl_device_atomic_capabilities_type,
+        input: None,
+        version: Some((3, 0)),
+        extension: None,
+        beta: false,
+        alias_of: None,
+    },
+    QueryInfo {
+        name: "CL_DEVICE_ATOMIC_FENCE_CAPABILITIES",
+        value: 0x1064,
+        output: types::cl_device_atomic_capabilities_type,
+        input: None,
+        version: Some((3, 0)),
+        extension: None,
+        beta: false,
+        alias_of: None,
+    },
+    QueryInfo {
+        name: "CL_DEVICE_NON_UNIFORM_WORK_GROUP_SUPPORT",
+        value: 0x1065,
+        output: types::cl_bool_type,
+        input: None,
+        version: Some((3, 0)),
+        extension: None,
+        beta: false,
+        alias_of: None,
+    },
+    QueryInfo {
+        name: "CL_DEVICE_OPENCL_C_ALL_VERSIONS",
+        value: 0x1066,
+        output: types::cl_name_version_array_type,
+        input: None,
+        version: Some((3, 0)),
+        extension: None,
+        beta: false,
+        alias_of: None,
+    },
+    QueryInfo {
+        name: "CL_DEVICE_PREFERRED_WORK_GROUP_SIZE_MULTIPLE",
+        value: 0x1067,
+        output: types::size_t_type,
+        input: None,
+        version: Some((3, 0)),
+        extension: None,
+        beta: false,
+        alias_of: None,
+    },
+    QueryInfo {
+        name: "CL_DEVICE_WORK_GROUP_COLLECTIVE_FUNCTIONS_SUPPORT",
+        value: 0x1068,
+        output: types::cl_bool_type,
+        input: None,
+        version: Some((3, 0)),
+        extension: None,
+        beta: false,
+        alias_of: None,
+    },
+    QueryInfo {
+        name: "CL_DEVICE_GENERIC_ADDRESS_SPACE_SUPPORT",
+        value: 0x1069,
+        output: types::cl_bool_type,
+        input: None,
+        version: Some((3, 0)),
+        extension: None,
+        beta: false,
+        alias_of: None,
+    },
+    QueryInfo {
+        name: "CL_DEVICE_OPENCL_C_FEATURES",
+        value: 0x106F,
+        output: types::cl_name_version_array_type,
+        input: None,
+        version: Some((3, 0)),
+        extension: None,
+        beta: false,
+        alias_of: None,
+    },
+    QueryInfo {
+        name: "CL_DEVICE_DEVICE_ENQUEUE_CAPABILITIES",
+        value: 0x1070,
+        output: types::cl_device_device_enqueue_capabilities_type,
+        input: None,
+        version: Some((3, 0)),
+        extension: None,
+        beta: false,
+        alias_of: None,
+    },
+    QueryInfo {
+        name: "CL_DEVICE_PIPE_SUPPORT",
+        value: 0x1071,
+        output: types::cl_bool_type,
+        input: None,
+        version: Some((3, 0)),
+        extension: None,
+        beta: false,
+        alias_of: None,
+    },
+    QueryInfo {
+        name: "CL_DEVICE_LATEST_CONFORMANCE_VERSION_PASSED",
+        value: 0x1072,
+        output: types::char_array_type,
+        input: None,
+        version: Some((3, 0)),
+        extension: None,
+        beta: false,
+        alias_of: None,
+    },
+    QueryInfo {
+        name: "CL_DEVICE_COMMAND_BUFFER_CAPABILITIES_KHR",
+        value: 0x12A9,
+        output: types::cl_device_command_buffer_capabilities_khr_type,
+        input: None,
+        version: None,
+        extension: Some("cl_khr_command_buffer"),
+        beta: true,
+        alias_of: None,
+    },
+    QueryInfo {
+        name: "CL_DEVICE_COMMAND_BUFFER_SUPPORTED_QUEUE_PROPERTIES_KHR",
+        value: 0x129A,
+        output: types::cl_command_queue_properties_type,
+        input: None,
+        version: None,
+        extension: Some("cl_khr_command_buffer"),
+        beta: true,
+        alias_of: None,
+    },
+    QueryInfo {
+        name: "CL_DEVICE_COMMAND_BUFFER_REQUIRED_QUEUE_PROPERTIES_KHR",
+        value: 0x12AA,
+        output: types::cl_command_queue_properties_type,
+        input: None,
+        version: None,
+        extension: Some("cl_khr_command_buffer"),
+        beta: true,
+        alias_of: None,
+    },
+    QueryInfo {
+        name: "CL_DEVICE_COMMAND_BUFFER_NUM_SYNC_DEVICES_KHR",
+        value: 0x12AB,
+        output: types::cl_uint_type,
+        input: None,
+        version: None,
+        extension: Some("cl_khr_command_buffer_multi_device"),
+        beta: true,
+        alias_of: None,
+    },
+    QueryInfo {
+        name: "CL_DEVICE_COMMAND_BUFFER_SYNC_DEVICES_KHR",
+        value: 0x12AC,
+        output: types::cl_device_id_array_type,
+        input: None,
+        version: None,
+        extension: Some("cl_khr_command_buffer_multi_device"),
+        beta: true,
+        alias_of: None,
+    },
+    QueryInfo {
+        name: "CL_DEVICE_MUTABLE_DISPATCH_CAPABILITIES_KHR",
+        value: 0x12B0,
+        output: types::cl_mutable_dispatch_fields_khr_type,
+        input: None,
+        version: None,
+        extension: Some("cl_khr_command_buffer_mutable_dispatch"),
+        beta: true,
+        alias_of: None,
+    },
+    QueryInfo {
+        name: "CL_DEVICE_HALF_FP_CONFIG",
+        value: 0x1033,
+        output: types::cl_device_fp_config_type,
+        input: None,
+        version: None,
+        extension: Some("cl_khr_fp16"),
+        beta: false,
+        alias_of: None,
+    },
+    QueryInfo {
+        name: "CL_DEVICE_IL_VERSION_KHR",
+        value: 0x105B,
+        output: types::char_array_type,
+        input: None,
+        version: None,
+        extension: Some("cl_khr_il_program"),
+        beta: false,
+        alias_of: Some("CL_DEVICE_IL_VERSION"),
+    },
+    QueryInfo {
+        name: "CL_DEVICE_IMAGE_PITCH_ALIGNMENT_KHR",
+        value: 0x104A,
+        output: types::cl_uint_type,
+        input: None,
+        version: None,
+        extension: Some("cl_khr_image2d_from_buffer"),
+        beta: false,
+        alias_of: Some("CL_DEVICE_IMAGE_PITCH_ALIGNMENT"),
+    },
+    QueryInfo {
+        name: "CL_DEVICE_IMAGE_BASE_ADDRESS_ALIGNMENT_KHR",
+        value: 0x104B,
+        output: types::cl_uint_type,
+        input: None,
+        version: None,
+        extension: Some("cl_khr_image2d_from_buffer"),
+        beta: false,
+        alias_of: Some("CL_DEVICE_IMAGE_BASE_ADDRESS_ALIGNMENT"),
+    },
+    QueryInfo {
+        name: "CL_DEVICE_TERMINATE_CAPABILITY_KHR",
+        value: 0x2031,
+        output: types::cl_device_terminate_capability_khr_type,
+        input: None,
+        version: None,
+        extension: Some("cl_khr_terminate_context"),
+        beta: false,
+        alias_of: None,
+    },
+    QueryInfo {
+        name: "CL_DEVICE_SPIR_VERSIONS",
+        value: 0x40E0,
+        output: types::char_array_type,
+        input: None,
+        version: None,
+        extension: Some("cl_khr_spir"),
+        beta: false,
+        alias_of: None,
+    },
+    QueryInfo {
+        name: "CL_DEVICE_COMPUTE_CAPABILITY_MAJOR_NV",
+        value: 0x4000,
+        output: types::cl_uint_type,
+        input: None,
+        version: None,
+        extension: Some("cl_nv_device_attribute_query"),
+        beta: false,
+        alias_of: None,
+    },
+    QueryInfo {
+        name: "CL_DEVICE_COMPUTE_CAPABILITY_MINOR_NV",
+        value: 0x4001,
+        output: types::cl_uint_type,
+        input: None,
+        version: None,
+        extension: Some("cl_nv_device_attribute_query"),
+        beta: false,
+        alias_of: None,
+    },
+    QueryInfo {
+        name: "CL_DEVICE_REGISTERS_PER_BLOCK_NV",
+        value: 0x4002,
+        output: types::cl_uint_type,
+        input: None,
+        version: None,
+        extension: Some("cl_nv_device_attribute_query"),
+        beta: false,
+        alias_of: None,
+    },
+    QueryInfo {
+        name: "CL_DEVICE_WARP_SIZE_NV",
+        value: 0x4003,
+        output: types::cl_uint_type,
+        input: None,
+        version: None,
+        extension: Some("cl_nv_device_attribute_query"),
+        beta: false,
+        alias_of: None,
+    },
+    QueryInfo {
+        name: "CL_DEVICE_GPU_OVERLAP_NV",
+        value: 0x4004,
+        output: types::cl_bool_type,
+        input: None,
+        version: None,
+        extension: Some("cl_nv_device_attribute_query"),
+        beta: false,
+        alias_of: None,
+    },
+    QueryInfo {
+        name: "CL_DEVICE_KERNEL_EXEC_TIMEOUT_NV",
+        value: 0x4005,
+        output: types::cl_bool_type,
+        input: None,
+        version: None,
+        extension: Some("cl_nv_device_attribute_query"),
+        beta: false,
+        alias_of: None,
+    },
+    QueryInfo {
+        name: "CL_DEVICE_INTEGRATED_MEMORY_NV",
+        value: 0x4006,
+        output: types::cl_bool_type,
+        input: None,
+        version: None,
+        extension: Some("cl_nv_device_attribute_query"),
+        beta: false,
+        alias_of: None,
+    },
+    QueryInfo {
+        name: "CL_DEVICE_PROFILING_TIMER_OFFSET_AMD",
+        value: 0x4036,
+        output: types::cl_ulong_type,
+        input: None,
+        version: None,
+        extension: Some("cl_amd_device_attribute_query"),
+        beta: false,
+        alias_of: None,
+    },
+    QueryInfo {
+        name: "CL_DEVICE_BOARD_NAME_AMD",
+        value: 0x4038,
+        output: types::char_array_type,
+        input: None,
+        version: None,
+        extension: Some("cl_amd_device_attribute_query"),
+        beta: false,
+        alias_of: None,
+    },
+    QueryInfo {
+        name: "CL_DEVICE_GLOBAL_FREE_MEMORY_AMD",
+        value: 0x4039,
+        output: types::size_t_array_type,
+        input: None,
+        version: None,
+        extension: Some("cl_amd_device_attribute_query"),
+        beta: false,
+        alias_of: None,
+    },
+    QueryInfo {
+        name: "CL_DEVICE_SIMD_PER_COMPUTE_UNIT_AMD",
+        value: 0x4040,
+        output: types::cl_uint_type,
+        input: None,
+        version: None,
+        extension: Some("cl_amd_device_attribute_query"),
+        beta: false,
+        alias_of: None,
+    },
+    QueryInfo {
+        name: "CL_DEVICE_SIMD_WIDTH_AMD",
+        value: 0x4041,
+        output: types::cl_uint_type,
+        input: None,
+        version: None,
+        extension: Some("cl_amd_device_attribute_query"),
+        beta: false,
+        alias_of: None,
+    },
+    QueryInfo {
+        name: "CL_DEVICE_SIMD_INSTRUCTION_WIDTH_AMD",
+        value: 0x4042,
+        output: types::cl_uint_type,
+        input: None,
+        version: None,
+        extension: Some("cl_amd_device_attribute_query"),
+        beta: false,
+        alias_of: None,
+    },
+    QueryInfo {
+        name: "CL_DEVICE_WAVEFRONT_WIDTH_AMD",
+        value: 0x4043,
+        output: types::cl_uint_type,
+        input: None,
+        version: None,
+        extension: Some("cl_amd_device_attribute_query"),
+        beta: false,
+        alias_of: None,
+    },
+    QueryInfo {
+        name: "CL_DEVICE_GLOBAL_MEM_CHANNELS_AMD",
+        value: 0x4044,
+        output: types::cl_uint_type,
+        input: None,
+        version: None,
+        extension: Some("cl_amd_device_attribute_query"),
+        beta: false,
+        alias_of: None,
+    },
+    QueryInfo {
+        name: "CL_DEVICE_GLOBAL_MEM_CHANNEL_BANKS_AMD",
+        value: 0x4045,
+        output: types::cl_uint_type,
+        input: None,
+        version: None,
+        extension: Some("cl_amd_device_attribute_query"),
+        beta: false,
+        alias_of: None,
+    },
+    QueryInfo {
+        name: "CL_DEVICE_GLOBAL_MEM_CHANNEL_BANK_WIDTH_AMD",
+        value: 0x4046,
+        output: types::cl_uint_type,
+        input: None,
+        version: None,
+        extension: Some("cl_amd_device_attribute_query"),
+        beta: false,
+        alias_of: None,
+    },
+    QueryInfo {
+        name: "CL_DEVICE_LOCAL_MEM_SIZE_PER_COMPUTE_UNIT_AMD",
+        value: 0x4047,
+        output: types::cl_uint_type,
+        input: None,
+        version: None,
+        extension: Some("cl_amd_device_attribute_query"),
+        beta: false,
+        alias_of: None,
+    },
+    QueryInfo {
+        name: "CL_DEVICE_LOCAL_MEM_BANKS_AMD",
+        value: 0x4048,
+        output: types::cl_uint_type,
+        input: None,
+        version: None,
+        extension: Some("cl_amd_device_attribute_query"),
+        beta: false,
+        alias_of: None,
+    },
+    QueryInfo {
+        name: "CL_DEVICE_PARENT_DEVICE_EXT",
+        value: 0x4054,
+        output: types::cl_device_id_type,
+        input: None,
+        version: None,
+        extension: Some("cl_ext_device_fission"),
+        beta: false,
+        alias_of: None,
+    },
+    QueryInfo {
+        name: "CL_DEVICE_PARTITION_TYPES_EXT",
+        value: 0x4055,
+        output: types::cl_device_partition_property_ext_array_type,
+        input: None,
+        version: None,
+        extension: Some("cl_ext_device_fission"),
+        beta: false,
+        alias_of: None,
+    },
+    QueryInfo {
+        name: "CL_DEVICE_AFFINITY_DOMAINS_EXT",
+        value: 0x4056,
+        output: types::cl_device_partition_property_ext_array_type,
+        input: None,
+        version: None,
+        extension: Some("cl_ext_device_fission"),
+        beta: false,
+        alias_of: None,
+    },
+    QueryInfo {
+        name: "CL_DEVICE_REFERENCE_COUNT_EXT",
+        value: 0x4057,
+        output: types::cl_uint_type,
+        input: None,
+        version: None,
+        extension: Some("cl_ext_device_fission"),
+        beta: false,
+        alias_of: None,
+    },
+    QueryInfo {
+        name: "CL_DEVICE_PARTITION_STYLE_EXT",
+        value: 0x4058,
+        output: types::cl_device_partition_property_ext_array_type,
+        input: None,
+        version: None,
+        extension: Some("cl_ext_device_fission"),
+        beta: false,
+        alias_of: None,
+    },
+    QueryInfo {
+        name: "CL_DEVICE_CXX_FOR_OPENCL_NUMERIC_VERSION_EXT",
+        value: 0x4230,
+        output: types::cl_version_type,
+        input: None,
+        version: None,
+        extension: Some("cl_ext_cxx_for_opencl"),
+        beta: false,
+        alias_of: None,
+    },
+    QueryInfo {
+        name: "CL_DEVICE_MEMORY_CAPABILITIES_IMG",
+        value: 0x40D8,
+        output: types::cl_mem_alloc_flags_img_type,
+        input: None,
+        version: None,
+        extension: Some("cl_img_mem_properties"),
+        beta: false,
+        alias_of: None,
+    },
+    QueryInfo {
+        name: "CL_DEVICE_MAX_NAMED_BARRIER_COUNT_KHR",
+        value: 0x2035,
+        output: types::cl_uint_type,
+        input: None,
+        version: None,
+        extension: Some("cl_khr_subgroup_named_barrier"),
+        beta: false,
+        alias_of: None,
+    },
+    QueryInfo {
+        name: "CL_DEVICE_NUMERIC_VERSION_KHR",
+        value: 0x105E,
+        output: types::cl_version_khr_type,
+        input: None,
+        version: None,
+        extension: Some("cl_khr_extended_versioning"),
+        beta: false,
+        alias_of: Some("CL_DEVICE_NUMERIC_VERSION"),
+    },
+    QueryInfo {
+        name: "CL_DEVICE_OPENCL_C_NUMERIC_VERSION_KHR",
+        value: 0x105F,
+        output: types::cl_version_khr_type,
+        input: None,
+        version: None,
+        extension: Some("cl_khr_extended_versioning"),
+        beta: false,
+        alias_of: None,
+    },
+    QueryInfo {
+        name: "CL_DEVICE_EXTENSIONS_WITH_VERSION_KHR",
+        value: 0x1060,
+        output: types::cl_name_version_khr_array_type,
+        input: None,
+        version: None,
+        extension: Some("cl_khr_extended_versioning"),
+        beta: false,
+        alias_of: Some("CL_DEVICE_EXTENSIONS_WITH_VERSION"),
+    },
+    QueryInfo {
+        name: "CL_DEVICE_ILS_WITH_VERSION_KHR",
+        value: 0x1061,
+        output: types::cl_name_version_khr_array_type,
+        input: None,
+        version: None,
+        extension: Some("cl_khr_extended_versioning"),
+        beta: false,
+        alias_of: Some("CL_DEVICE_ILS_WITH_VERSION"),
+    },
+    QueryInfo {
+        name: "CL_DEVICE_BUILT_IN_KERNELS_WITH_VERSION_KHR",
+        value: 0x1062,
+        output: types::cl_name_version_khr_array_type,
+        input: None,
+        version: None,
+        extension: Some("cl_khr_extended_versioning"),
+        beta: false,
+        alias_of: Some("CL_DEVICE_BUILT_IN_KERNELS_WITH_VERSION"),
+    },
+    QueryInfo {
+        name: "CL_DEVICE_UUID_KHR",
+        value: 0x106A,
+        output: types::cl_uchar_16_type,
+        input: None,
+        version: None,
+        extension: Some("cl_khr_device_uuid"),
+        beta: false,
+        alias_of: Some("CL_DEVICE_UUID"),
+    },
+    QueryInfo {
+        name: "CL_DRIVER_UUID_KHR",
+        value: 0x106B,
+        output: types::cl_uchar_16_type,
+        input: None,
+        version: None,
+        extension: Some("cl_khr_device_uuid"),
+        beta: false,
+        alias_of: Some("CL_DRIVER_UUID"),
+    },
+    QueryInfo {
+        name: "CL_DEVICE_LUID_VALID_KHR",
+        value: 0x106C,
+        output: types::cl_bool_type,
+        input: None,
+        version: None,
+        extension: Some("cl_khr_device_uuid"),
+        beta: false,
+        alias_of: Some("CL_DEVICE_LUID_VALID"),
+    },
+    QueryInfo {
+        name: "CL_DEVICE_LUID_KHR",
+        value: 0x106D,
+        output: types::cl_uchar_8_type,
+        input: None,
+        version: None,
+        extension: Some("cl_khr_device_uuid"),
+        beta: false,
+        alias_of: Some("CL_DEVICE_LUID"),
+    },
+    QueryInfo {
+        name: "CL_DEVICE_NODE_MASK_KHR",
+        value: 0x106E,
+        output: types::cl_uint_type,
+        input: None,
+        version: None,
+        extension: Some("cl_khr_device_uuid"),
+        beta: false,
+        alias_of: Some("CL_DEVICE_NODE_MASK"),
+    },
+    QueryInfo {
+        name: "CL_DEVICE_PCI_BUS_INFO_KHR",
+        value: 0x410F,
+        output: types::cl_device_pci_bus_info_khr_type,
+        input: None,
+        version: None,
+        extension: Some("cl_khr_pci_bus_info"),
+        beta: false,
+        alias_of: None,
+    },
+    QueryInfo {
+        name: "CL_DEVICE_INTEGER_DOT_PRODUCT_CAPABILITIES_KHR",
+        value: 0x1073,
+        output: types::cl_device_integer_dot_product_capabilities_khr_type,
+        input: None,
+        version: None,
+        extension: Some("cl_khr_integer_dot_product"),
+        beta: false,
+        alias_of: Some("CL_DEVICE_INTEGER_DOT_PRODUCT_CAPABILITIES"),
+    },
+    QueryInfo {
+        name: "CL_DEVICE_INTEGER_DOT_PRODUCT_ACCELERATION_PROPERTIES_8BIT_KHR",
+        value: 0x1074,
+        output: types::cl_device_integer_dot_product_acceleration_properties_khr_type,
+        input: None,
+        version: None,
+        extension: Some("cl_khr_integer_dot_product"),
+        beta: false,
+        alias_of: Some("CL_DEVICE_INTEGER_DOT_PRODUCT_ACCELERATION_PROPERTIES_8BIT"),
+    },
+    QueryInfo {
+        name: "CL_DEVICE_INTEGER_DOT_PRODUCT_ACCELERATION_PROPERTIES_4x8BIT_PACKED_KHR",
+        value: 0x1075,
+        output: types::cl_device_integer_dot_product_acceleration_properties_khr_type,
+        input: None,
+        version: None,
+        extension: Some("cl_khr_integer_dot_product"),
+        beta: false,
+        alias_of: Some(
+            "CL_DEVICE_INTEGER_DOT_PRODUCT_ACCELERATION_PROPERTIES_4x8BIT_PACKED",
+        ),
+    },
+    QueryInfo {
+        name: "CL_DEVICE_EXTERNAL_MEMORY_IMPORT_HANDLE_TYPES_KHR",
+        value: 0x204F,
+        output: types::cl_external_memory_handle_type_khr_array_type,
+        input: None,
+        version: None,
+        extension: Some("cl_khr_external_memory"),
+        beta: false,
+        alias_of: None,
+    },
+    QueryInfo {
+        name: "CL_DEVICE_EXTERNAL_MEMORY_IMPORT_ASSUME_LINEAR_IMAGES_HANDLE_TYPES_KHR",
+        value: 0x2052,
+        output: types::cl_external_memory_handle_type_khr_array_type,
+        input: None,
+        version: None,
+        extension: Some("cl_khr_external_memory"),
+        beta: false,
+        alias_of: None,
+    },
+    QueryInfo {
+        name: "CL_DEVICE_SEMAPHORE_IMPORT_HANDLE_TYPES_KHR",
+        value: 0x204D,
+        output: types::cl_external_semaphore_handle_type_khr_array_type,
+        input: None,
+        version: None,
+        extension: Some("cl_khr_external_semaphore"),
+        beta: false,
+        alias_of: None,
+    },
+    QueryInfo {
+        name: "CL_DEVICE_SEMAPHORE_EXPORT_HANDLE_TYPES_KHR",
+        value: 0x204E,
+        output: types::cl_external_semaphore_handle_type_khr_array_type,
+        input: None,
+        version: None,
+        extension: Some("cl_khr_external_semaphore"),
+        beta: false,
+        alias_of: None,
+    },
+    QueryInfo {
+        name: "CL_DEVICE_SEMAPHORE_TYPES_KHR",
+        value: 0x204C,
+        output: types::cl_semaphore_type_khr_array_type,
+        input: None,
+        version: None,
+        extension: Some("cl_khr_semaphore"),
+        beta: false,
+        alias_of: None,
+    },
+    QueryInfo {
+        name: "CL_DEVICE_COMPUTE_UNITS_BITFIELD_ARM",
+        value: 0x40BF,
+        output: types::cl_ulong_type,
+        input: None,
+        version: None,
+        extension: Some("cl_arm_get_core_id"),
+        beta: false,
+        alias_of: None,
+    },
+    QueryInfo {
+        name: "CL_DEVICE_JOB_SLOTS_ARM",
+        value: 0x41E0,
+        output: types::cl_uint_type,
+        input: None,
+        version: None,
+        extension: Some("cl_arm_job_slot_selection"),
+        beta: false,
+        alias_of: None,
+    },
+    QueryInfo {
+        name: "CL_DEVICE_SCHEDULING_CONTROLS_CAPABILITIES_ARM",
+        value: 0x41E4,
+        output: types::cl_device_scheduling_controls_capabilities_arm_type,
+        input: None,
+        version: None,
+        extension: Some("cl_arm_scheduling_controls"),
+        beta: false,
+        alias_of: None,
+    },
+    QueryInfo {
+        name: "CL_DEVICE_SUPPORTED_REGISTER_ALLOCATIONS_ARM",
+        value: 0x41EB,
+        output: types::cl_int_array_type,
+        input: None,
+        version: None,
+        extension: Some("cl_arm_scheduling_controls"),
+        beta: false,
+        alias_of: None,
+    },
+    QueryInfo {
+        name: "CL_DEVICE_MAX_WARP_COUNT_ARM",
+        value: 0x41EA,
+        output: types::cl_uint_type,
+        input: None,
+        version: None,
+        extension: Some("cl_arm_scheduling_controls"),
+        beta: false,
+        alias_of: None,
+    },
+    QueryInfo {
+        name: "CL_DEVICE_CONTROLLED_TERMINATION_CAPABILITIES_ARM",
+        value: 0x41EE,
+        output: types::cl_device_controlled_termination_capabilities_arm_type,
+        input: None,
+        version: None,
+        extension: Some("cl_arm_controlled_kernel_termination"),
+        beta: false,
+        alias_of: None,
+    },
+    QueryInfo {
+        name: "CL_DEVICE_IP_VERSION_INTEL",
+        value: 0x4250,
+        output: types::cl_version_type,
+        input: None,
+        version: None,
+        extension: Some("cl_intel_device_attribute_query"),
+        beta: false,
+        alias_of: None,
+    },
+    QueryInfo {
+        name: "CL_DEVICE_ID_INTEL",
+        value: 0x4251,
+        output: types::cl_uint_type,
+        input: None,
+        version: None,
+        extension: Some("cl_intel_device_attribute_query"),
+        beta: false,
+        alias_of: None,
+    },
+    QueryInfo {
+        name: "CL_DEVICE_NUM_SLICES_INTEL",
+        value: 0x4252,
+        output: types::cl_uint_type,
+        input: None,
+        version: None,
+        extension: Some("cl_intel_device_attribute_query"),
+        beta: false,
+        alias_of: None,
+    },
+    QueryInfo {
+        name: "CL_DEVICE_NUM_SUB_SLICES_PER_SLICE_INTEL",
+        value: 0x4253,
+        output: types::cl_uint_type,
+        input: None,
+        version: None,
+        extension: Some("cl_intel_device_attribute_query"),
+        beta: false,
+        alias_of: None,
+    },
+    QueryInfo {
+        name: "CL_DEVICE_NUM_EUS_PER_SUB_SLICE_INTEL",
+        value: 0x4254,
+        output: types::cl_uint_type,
+        input: None,
+        version: None,
+        extension: Some("cl_intel_device_attribute_query"),
+        beta: false,
+        alias_of: None,
+    },
+    QueryInfo {
+        name: "CL_DEVICE_NUM_THREADS_PER_EU_INTEL",
+        value: 0x4255,
+        output: types::cl_uint_type,
+        input: None,
+        version: None,
+        extension: Some("cl_intel_device_attribute_query"),
+        beta: false,
+        alias_of: None,
+    },
+    QueryInfo {
+        name: "CL_DEVICE_FEATURE_CAPABILITIES_INTEL",
+        value: 0x4256,
+        output: types::cl_device_feature_capabilities_intel_type,
+        input: None,
+        version: None,
+        extension: Some("cl_intel_device_attribute_query"),
+        beta: false,
+        alias_of: None,
+    },
+    QueryInfo {
+        name: "CL_DEVICE_SUB_GROUP_SIZES_INTEL",
+        value: 0x4108,
+        output: types::size_t_array_type,
+        input: None,
+        version: None,
+        extension: Some("cl_intel_required_subgroup_size"),
+        beta: false,
+        alias_of: None,
+    },
+    QueryInfo {
+        name: "CL_DEVICE_PLANAR_YUV_MAX_WIDTH_INTEL",
+        value: 0x417E,
+        output: types::size_t_type,
+        input: None,
+        version: None,
+        extension: Some("cl_intel_planar_yuv"),
+        beta: false,
+        alias_of: None,
+    },
+    QueryInfo {
+        name: "CL_DEVICE_PLANAR_YUV_MAX_HEIGHT_INTEL",
+        value: 0x417F,
+        output: types::size_t_type,
+        input: None,
+        version: None,
+        extension: Some("cl_intel_planar_yuv"),
+        beta: false,
+        alias_of: None,
+    },
+    QueryInfo {
+        name: "CL_DEVICE_HOST_MEM_CAPABILITIES_INTEL",
+        value: 0x4190,
+        output: types::cl_device_unified_shared_memory_capabilities_intel_type,
+        input: None,
+        version: None,
+        extension: Some("cl_intel_unified_shared_memory"),
+        beta: false,
+        alias_of: None,
+    },
+    QueryInfo {
+        name: "CL_DEVICE_DEVICE_MEM_CAPABILITIES_INTEL",
+        value: 0x4191,
+        output: types::cl_device_unified_shared_memory_capabilities_intel_type,
+        input: None,
+        version: None,
+        extension: Some("cl_intel_unified_shared_memory"),
+        beta: false,
+        alias_of: None,
+    },
+    QueryInfo {
+        name: "CL_DEVICE_SINGLE_DEVICE_SHARED_MEM_CAPABILITIES_INTEL",
+        value: 0x4192,
+        output: types::cl_device_unified_shared_memory_capabilities_intel_type,
+        input: None,
+        version: None,
+        extension: Some("cl_intel_unified_shared_memory"),
+        beta: false,
+        alias_of: None,
+    },
+    QueryInfo {
+        name: "CL_DEVICE_CROSS_DEVICE_SHARED_MEM_CAPABILITIES_INTEL",
+        value: 0x4193,
+        output: types::cl_device_unified_shared_memory_capabilities_intel_type,
+        input: None,
+        version: None,
+        extension: Some("cl_intel_unified_shared_memory"),
+        beta: false,
+        alias_of: None,
+    },
+    QueryInfo {
+        name: "CL_DEVICE_SHARED_SYSTEM_MEM_CAPABILITIES_INTEL",
+        value: 0x4194,
+        output: types::cl_device_unified_shared_memory_capabilities_intel_type,
+        input: None,
+        version: None,
+        extension: Some("cl_intel_unified_shared_memory"),
+        beta: false,
+        alias_of: None,
+    },
+    QueryInfo {
+        name: "CL_DEVICE_QUEUE_FAMILY_PROPERTIES_INTEL",
+        value: 0x418B,
+        output: types::cl_queue_family_properties_intel_array_type,
+        input: None,
+        version: None,
+        extension: Some("cl_intel_command_queue_families"),
+        beta: false,
+        alias_of: None,
+    },
+    QueryInfo {
+        name: "CL_DEVICE_SINGLE_FP_ATOMIC_CAPABILITIES_EXT",
+        value: 0x4231,
+        output: types::cl_device_fp_atomic_capabilities_ext_type,
+        input: None,
+        version: None,
+        extension: Some("cl_ext_float_atomics"),
+        beta: false,
+        alias_of: None,
+    },
+    QueryInfo {
+        name: "CL_DEVICE_DOUBLE_FP_ATOMIC_CAPABILITIES_EXT",
+        value: 0x4232,
+        output: types::cl_device_fp_atomic_capabilities_ext_type,
+        input: None,
+        version: None,
+        extension: Some("cl_ext_float_atomics"),
+        beta: false,
+        alias_of: None,
+    },
+    QueryInfo {
+        name: "CL_DEVICE_HALF_FP_ATOMIC_CAPABILITIES_EXT",
+        value: 0x4233,
+        output: types::cl_device_fp_atomic_capabilities_ext_type,
+        input: None,
+        version: None,
+        extension: Some("cl_ext_float_atomics"),
+        beta: false,
+        alias_of: None,
+    },
+    QueryInfo {
+        name: "CL_DEVICE_KERNEL_CLOCK_CAPABILITIES_KHR",
+        value: 0x1076,
+        output: types::cl_device_kernel_clock_capabilities_khr_type,
+        input: None,
+        version: None,
+        extension: Some("cl_khr_kernel_clock"),
+        beta: false,
+        alias_of: None,
+    },
+    QueryInfo {
+        name: "CL_DEVICE_SPIRV_EXTENDED_INSTRUCTION_SETS_KHR",
+        value: 0x12B9,
+        output: types::const_char_pointer_array_type,
+        input: None,
+        version: None,
+        extension: Some("cl_khr_spirv_queries"),
+        beta: false,
+        alias_of: Some("CL_DEVICE_SPIRV_EXTENDED_INSTRUCTION_SETS"),
+    },
+    QueryInfo {
+        name: "CL_DEVICE_SPIRV_EXTENSIONS_KHR",
+        value: 0x12BA,
+        output: types::const_char_pointer_array_type,
+        input: None,
+        version: None,
+        extension: Some("cl_khr_spirv_queries"),
+        beta: false,
+        alias_of: Some("CL_DEVICE_SPIRV_EXTENSIONS"),
+    },
+    QueryInfo {
+        name: "CL_DEVICE_SPIRV_CAPABILITIES_KHR",
+        value: 0x12BB,
+        output: types::cl_uint_array_type,
+        input: None,
+        version: None,
+        extension: Some("cl_khr_spirv_queries"),
+        beta: false,
+        alias_of: Some("CL_DEVICE_SPIRV_CAPABILITIES"),
+    },
+    QueryInfo {
+        name: "CL_DEVICE_MAX_WORK_GROUP_SIZES",
+        value: 0x1005,
+        output: types::size_t_array_type,
+        input: None,
+        version: Some((3, 1)),
+        extension: None,
+        beta: false,
+        alias_of: Some("CL_DEVICE_MAX_WORK_ITEM_SIZES"),
+    },
+    QueryInfo {
+        name: "CL_DEVICE_UUID",
+        value: 0x106A,
+        output: types::cl_uchar_16_type,
+        input: None,
+        version: Some((3, 1)),
+        extension: None,
+        beta: false,
+        alias_of: None,
+    },
+    QueryInfo {
+        name: "CL_DRIVER_UUID",
+        value: 0x106B,
+        output: types::cl_uchar_16_type,
+        input: None,
+        version: Some((3, 1)),
+        extension: None,
+        beta: false,
+        alias_of: None,
+    },
+    QueryInfo {
+        name: "CL_DEVICE_LUID_VALID",
+        value: 0x106C,
+        output: types::cl_bool_type,
+        input: None,
+        version: Some((3, 1)),
+        extension: None,
+        beta: false,
+        alias_of: None,
+    },
+    QueryInfo {
+        name: "CL_DEVICE_LUID",
+        value: 0x106D,
+        output: types::cl_uchar_8_type,
+        input: None,
+        version: Some((3, 1)),
+        extension: None,
+        beta: false,
+        alias_of: None,
+    },
+    QueryInfo {
+        name: "CL_DEVICE_NODE_MASK",
+        value: 0x106E,
+        output: types::cl_uint_type,
+        input: None,
+        version: Some((3, 1)),
+        extension: None,
+        beta: false,
+        alias_of: None,
+    },
+    QueryInfo {
+        name: "CL_DEVICE_INTEGER_DOT_PRODUCT_CAPABILITIES",
+        value: 0x1073,
+        output: types::cl_device_integer_dot_product_capabilities_type,
+        input: None,
+        version: Some((3, 1)),
+        extension: None,
+        beta: false,
+        alias_of: None,
+    },
+    QueryInfo {
+        name: "CL_DEVICE_INTEGER_DOT_PRODUCT_ACCELERATION_PROPERTIES_8BIT",
+        value: 0x1074,
+        output: types::cl_device_integer_dot_product_acceleration_properties_type,
+        input: None,
+        version: Some((3, 1)),
+        extension: None,
+        beta: false,
+        alias_of: None,
+    },
+    QueryInfo {
+        name: "CL_DEVICE_INTEGER_DOT_PRODUCT_ACCELERATION_PROPERTIES_4x8BIT_PACKED",
+        value: 0x1075,
+        output: types::cl_device_integer_dot_product_acceleration_properties_type,
+        input: None,
+        version: Some((3, 1)),
+        extension: None,
+        beta: false,
+        alias_of: None,
+    },
+    QueryInfo {
+        name: "CL_DEVICE_SPIRV_EXTENDED_INSTRUCTION_SETS",
+        value: 0x12B9,
+        output: types::const_char_pointer_array_type,
+        input: None,
+        version: Some((3, 1)),
+        extension: None,
+        beta: false,
+        alias_of: None,
+    },
+    QueryInfo {
+        name: "CL_DEVICE_SPIRV_EXTENSIONS",
+        value: 0x12BA,
+        output: types::const_char_pointer_array_type,
+        input: None,
+        version: Some((3, 1)),
+        extension: None,
+        beta: false,
+        alias_of: None,
+    },
+    QueryInfo {
+        name: "CL_DEVICE_SPIRV_CAPABILITIES",
+        value: 0x12BB,
+        output: types::cl_uint_array_type,
+        input: None,
+        version: Some((3, 1)),
+        extension: None,
+        beta: false,
+        alias_of: None,
+    },
 ];

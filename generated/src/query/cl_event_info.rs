@@ -3,30 +3,82 @@
 
 use {crate::sys::*, core::ffi::*};
 use super::{describe::*, types};
+/// `cl_command_queue`: The queue of its command, or null for a user event. [OpenCL 1.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_EVENT_COMMAND_QUEUE)
+pub struct CL_EVENT_COMMAND_QUEUE;
+impl Sealed for CL_EVENT_COMMAND_QUEUE {}
 
-query! {
-    /// `cl_command_queue`: [OpenCL 1.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_EVENT_COMMAND_QUEUE)
-    CL_EVENT_COMMAND_QUEUE: EventInfo[0] = 0x11D0, () => cl_command_queue
+impl Query for CL_EVENT_COMMAND_QUEUE {
+    type Family = crate::EventInfo;
+    type Output = cl_command_queue;
+    type Input = ();
+    const VALUE: u32 = 0x11D0;
+    const NAME: &'static str = "CL_EVENT_COMMAND_QUEUE";
+    const INFO: &'static QueryInfo = &TABLE[0];
 }
-query! {
-    /// `cl_command_type`: [OpenCL 1.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_EVENT_COMMAND_TYPE)
-    CL_EVENT_COMMAND_TYPE: EventInfo[1] = 0x11D1, () => crate::CommandType
+
+/// `cl_command_type`: What kind of command it stands for. [OpenCL 1.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_EVENT_COMMAND_TYPE)
+pub struct CL_EVENT_COMMAND_TYPE;
+impl Sealed for CL_EVENT_COMMAND_TYPE {}
+
+impl Query for CL_EVENT_COMMAND_TYPE {
+    type Family = crate::EventInfo;
+    type Output = crate::CommandType;
+    type Input = ();
+    const VALUE: u32 = 0x11D1;
+    const NAME: &'static str = "CL_EVENT_COMMAND_TYPE";
+    const INFO: &'static QueryInfo = &TABLE[1];
 }
-query! {
-    /// `cl_uint`: [OpenCL 1.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_EVENT_REFERENCE_COUNT)
-    CL_EVENT_REFERENCE_COUNT: EventInfo[2] = 0x11D2, () => cl_uint
+
+/// `cl_uint`: How many references it has. This is for finding leaks: another thread may change it at once. [OpenCL 1.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_EVENT_REFERENCE_COUNT)
+pub struct CL_EVENT_REFERENCE_COUNT;
+impl Sealed for CL_EVENT_REFERENCE_COUNT {}
+
+impl Query for CL_EVENT_REFERENCE_COUNT {
+    type Family = crate::EventInfo;
+    type Output = cl_uint;
+    type Input = ();
+    const VALUE: u32 = 0x11D2;
+    const NAME: &'static str = "CL_EVENT_REFERENCE_COUNT";
+    const INFO: &'static QueryInfo = &TABLE[2];
 }
-query! {
-    /// `cl_int`: [OpenCL 1.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_EVENT_COMMAND_EXECUTION_STATUS)
-    CL_EVENT_COMMAND_EXECUTION_STATUS: EventInfo[3] = 0x11D3, () => cl_int
+
+/// `cl_int`: How far its command has come, or a negative error code if that failed. [OpenCL 1.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_EVENT_COMMAND_EXECUTION_STATUS)
+pub struct CL_EVENT_COMMAND_EXECUTION_STATUS;
+impl Sealed for CL_EVENT_COMMAND_EXECUTION_STATUS {}
+
+impl Query for CL_EVENT_COMMAND_EXECUTION_STATUS {
+    type Family = crate::EventInfo;
+    type Output = crate::CommandExecutionStatus;
+    type Input = ();
+    const VALUE: u32 = 0x11D3;
+    const NAME: &'static str = "CL_EVENT_COMMAND_EXECUTION_STATUS";
+    const INFO: &'static QueryInfo = &TABLE[3];
 }
-query! {
-    /// `cl_context`: [OpenCL 1.1](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_EVENT_CONTEXT)
-    CL_EVENT_CONTEXT: EventInfo[4] = 0x11D4, () => cl_context
+
+/// `cl_context`: The context that it belongs to. [OpenCL 1.1](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_EVENT_CONTEXT)
+pub struct CL_EVENT_CONTEXT;
+impl Sealed for CL_EVENT_CONTEXT {}
+
+impl Query for CL_EVENT_CONTEXT {
+    type Family = crate::EventInfo;
+    type Output = cl_context;
+    type Input = ();
+    const VALUE: u32 = 0x11D4;
+    const NAME: &'static str = "CL_EVENT_CONTEXT";
+    const INFO: &'static QueryInfo = &TABLE[4];
 }
-query! {
-    /// `cl_command_termination_reason_arm`: [cl_arm_controlled_kernel_termination](https://registry.khronos.org/OpenCL/#extspecs)
-    CL_EVENT_COMMAND_TERMINATION_REASON_ARM: EventInfo[5] = 0x41ED, () => crate::CommandTerminationReasonArm
+
+/// `cl_command_termination_reason_arm`: [cl_arm_controlled_kernel_termination](https://registry.khronos.org/OpenCL/#extspecs)
+pub struct CL_EVENT_COMMAND_TERMINATION_REASON_ARM;
+impl Sealed for CL_EVENT_COMMAND_TERMINATION_REASON_ARM {}
+
+impl Query for CL_EVENT_COMMAND_TERMINATION_REASON_ARM {
+    type Family = crate::EventInfo;
+    type Output = crate::CommandTerminationReasonArm;
+    type Input = ();
+    const VALUE: u32 = 0x41ED;
+    const NAME: &'static str = "CL_EVENT_COMMAND_TERMINATION_REASON_ARM";
+    const INFO: &'static QueryInfo = &TABLE[5];
 }
 
 impl Sealed for crate::EventInfo {}
@@ -37,10 +89,64 @@ impl Family for crate::EventInfo {
 }
 
 static TABLE: [QueryInfo; 6] = [
-    QueryInfo { name: "CL_EVENT_COMMAND_QUEUE", value: 0x11D0, output: types::cl_command_queue_type, input: None, version: Some((1, 0)), extension: None, beta: false, alias_of: None },
-    QueryInfo { name: "CL_EVENT_COMMAND_TYPE", value: 0x11D1, output: types::cl_command_type_type, input: None, version: Some((1, 0)), extension: None, beta: false, alias_of: None },
-    QueryInfo { name: "CL_EVENT_REFERENCE_COUNT", value: 0x11D2, output: types::cl_uint_type, input: None, version: Some((1, 0)), extension: None, beta: false, alias_of: None },
-    QueryInfo { name: "CL_EVENT_COMMAND_EXECUTION_STATUS", value: 0x11D3, output: types::cl_int_type, input: None, version: Some((1, 0)), extension: None, beta: false, alias_of: None },
-    QueryInfo { name: "CL_EVENT_CONTEXT", value: 0x11D4, output: types::cl_context_type, input: None, version: Some((1, 1)), extension: None, beta: false, alias_of: None },
-    QueryInfo { name: "CL_EVENT_COMMAND_TERMINATION_REASON_ARM", value: 0x41ED, output: types::cl_command_termination_reason_arm_type, input: None, version: None, extension: Some("cl_arm_controlled_kernel_termination"), beta: false, alias_of: None },
+    QueryInfo {
+        name: "CL_EVENT_COMMAND_QUEUE",
+        value: 0x11D0,
+        output: types::cl_command_queue_type,
+        input: None,
+        version: Some((1, 0)),
+        extension: None,
+        beta: false,
+        alias_of: None,
+    },
+    QueryInfo {
+        name: "CL_EVENT_COMMAND_TYPE",
+        value: 0x11D1,
+        output: types::cl_command_type_type,
+        input: None,
+        version: Some((1, 0)),
+        extension: None,
+        beta: false,
+        alias_of: None,
+    },
+    QueryInfo {
+        name: "CL_EVENT_REFERENCE_COUNT",
+        value: 0x11D2,
+        output: types::cl_uint_type,
+        input: None,
+        version: Some((1, 0)),
+        extension: None,
+        beta: false,
+        alias_of: None,
+    },
+    QueryInfo {
+        name: "CL_EVENT_COMMAND_EXECUTION_STATUS",
+        value: 0x11D3,
+        output: types::cl_command_execution_status_type,
+        input: None,
+        version: Some((1, 0)),
+        extension: None,
+        beta: false,
+        alias_of: None,
+    },
+    QueryInfo {
+        name: "CL_EVENT_CONTEXT",
+        value: 0x11D4,
+        output: types::cl_context_type,
+        input: None,
+        version: Some((1, 1)),
+        extension: None,
+        beta: false,
+        alias_of: None,
+    },
+    QueryInfo {
+        name: "CL_EVENT_COMMAND_TERMINATION_REASON_ARM",
+        value: 0x41ED,
+        output: types::cl_command_termination_reason_arm_type,
+        input: None,
+        version: None,
+        extension: Some("cl_arm_controlled_kernel_termination"),
+        beta: false,
+        alias_of: None,
+    },
 ];

@@ -3,14 +3,30 @@
 
 use {crate::sys::*, core::ffi::*};
 use super::{describe::*, types};
+/// `cl_device_id`: [cl_khr_gl_sharing](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_CURRENT_DEVICE_FOR_GL_CONTEXT_KHR)
+pub struct CL_CURRENT_DEVICE_FOR_GL_CONTEXT_KHR;
+impl Sealed for CL_CURRENT_DEVICE_FOR_GL_CONTEXT_KHR {}
 
-query! {
-    /// `cl_device_id`: [cl_khr_gl_sharing](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_CURRENT_DEVICE_FOR_GL_CONTEXT_KHR)
-    CL_CURRENT_DEVICE_FOR_GL_CONTEXT_KHR: GlContextInfo[0] = 0x2006, () => cl_device_id
+impl Query for CL_CURRENT_DEVICE_FOR_GL_CONTEXT_KHR {
+    type Family = crate::GlContextInfo;
+    type Output = cl_device_id;
+    type Input = ();
+    const VALUE: u32 = 0x2006;
+    const NAME: &'static str = "CL_CURRENT_DEVICE_FOR_GL_CONTEXT_KHR";
+    const INFO: &'static QueryInfo = &TABLE[0];
 }
-query! {
-    /// `cl_device_id[]`: [cl_khr_gl_sharing](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICES_FOR_GL_CONTEXT_KHR)
-    CL_DEVICES_FOR_GL_CONTEXT_KHR: GlContextInfo[1] = 0x2007, () => [cl_device_id]
+
+/// `cl_device_id[]`: [cl_khr_gl_sharing](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICES_FOR_GL_CONTEXT_KHR)
+pub struct CL_DEVICES_FOR_GL_CONTEXT_KHR;
+impl Sealed for CL_DEVICES_FOR_GL_CONTEXT_KHR {}
+
+impl Query for CL_DEVICES_FOR_GL_CONTEXT_KHR {
+    type Family = crate::GlContextInfo;
+    type Output = [cl_device_id];
+    type Input = ();
+    const VALUE: u32 = 0x2007;
+    const NAME: &'static str = "CL_DEVICES_FOR_GL_CONTEXT_KHR";
+    const INFO: &'static QueryInfo = &TABLE[1];
 }
 
 impl Sealed for crate::GlContextInfo {}
@@ -21,6 +37,24 @@ impl Family for crate::GlContextInfo {
 }
 
 static TABLE: [QueryInfo; 2] = [
-    QueryInfo { name: "CL_CURRENT_DEVICE_FOR_GL_CONTEXT_KHR", value: 0x2006, output: types::cl_device_id_type, input: None, version: None, extension: Some("cl_khr_gl_sharing"), beta: false, alias_of: None },
-    QueryInfo { name: "CL_DEVICES_FOR_GL_CONTEXT_KHR", value: 0x2007, output: types::cl_device_id_array_type, input: None, version: None, extension: Some("cl_khr_gl_sharing"), beta: false, alias_of: None },
+    QueryInfo {
+        name: "CL_CURRENT_DEVICE_FOR_GL_CONTEXT_KHR",
+        value: 0x2006,
+        output: types::cl_device_id_type,
+        input: None,
+        version: None,
+        extension: Some("cl_khr_gl_sharing"),
+        beta: false,
+        alias_of: None,
+    },
+    QueryInfo {
+        name: "CL_DEVICES_FOR_GL_CONTEXT_KHR",
+        value: 0x2007,
+        output: types::cl_device_id_array_type,
+        input: None,
+        version: None,
+        extension: Some("cl_khr_gl_sharing"),
+        beta: false,
+        alias_of: None,
+    },
 ];

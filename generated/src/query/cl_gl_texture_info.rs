@@ -3,18 +3,43 @@
 
 use {crate::sys::*, core::ffi::*};
 use super::{describe::*, types};
+/// `cl_GLenum`: [cl_khr_gl_sharing](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_GL_TEXTURE_TARGET)
+pub struct CL_GL_TEXTURE_TARGET;
+impl Sealed for CL_GL_TEXTURE_TARGET {}
 
-query! {
-    /// `cl_GLenum`: [cl_khr_gl_sharing](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_GL_TEXTURE_TARGET)
-    CL_GL_TEXTURE_TARGET: GlTextureInfo[0] = 0x2004, () => cl_GLenum
+impl Query for CL_GL_TEXTURE_TARGET {
+    type Family = crate::GlTextureInfo;
+    type Output = cl_GLenum;
+    type Input = ();
+    const VALUE: u32 = 0x2004;
+    const NAME: &'static str = "CL_GL_TEXTURE_TARGET";
+    const INFO: &'static QueryInfo = &TABLE[0];
 }
-query! {
-    /// `cl_GLint`: [cl_khr_gl_sharing](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_GL_MIPMAP_LEVEL)
-    CL_GL_MIPMAP_LEVEL: GlTextureInfo[1] = 0x2005, () => cl_GLint
+
+/// `cl_GLint`: [cl_khr_gl_sharing](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_GL_MIPMAP_LEVEL)
+pub struct CL_GL_MIPMAP_LEVEL;
+impl Sealed for CL_GL_MIPMAP_LEVEL {}
+
+impl Query for CL_GL_MIPMAP_LEVEL {
+    type Family = crate::GlTextureInfo;
+    type Output = cl_GLint;
+    type Input = ();
+    const VALUE: u32 = 0x2005;
+    const NAME: &'static str = "CL_GL_MIPMAP_LEVEL";
+    const INFO: &'static QueryInfo = &TABLE[1];
 }
-query! {
-    /// `cl_GLint`: [cl_khr_gl_msaa_sharing](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_GL_NUM_SAMPLES)
-    CL_GL_NUM_SAMPLES: GlTextureInfo[2] = 0x2012, () => cl_GLint
+
+/// `cl_GLint`: [cl_khr_gl_msaa_sharing](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_GL_NUM_SAMPLES)
+pub struct CL_GL_NUM_SAMPLES;
+impl Sealed for CL_GL_NUM_SAMPLES {}
+
+impl Query for CL_GL_NUM_SAMPLES {
+    type Family = crate::GlTextureInfo;
+    type Output = cl_GLint;
+    type Input = ();
+    const VALUE: u32 = 0x2012;
+    const NAME: &'static str = "CL_GL_NUM_SAMPLES";
+    const INFO: &'static QueryInfo = &TABLE[2];
 }
 
 impl Sealed for crate::GlTextureInfo {}
@@ -25,7 +50,34 @@ impl Family for crate::GlTextureInfo {
 }
 
 static TABLE: [QueryInfo; 3] = [
-    QueryInfo { name: "CL_GL_TEXTURE_TARGET", value: 0x2004, output: types::cl_GLenum_type, input: None, version: None, extension: Some("cl_khr_gl_sharing"), beta: false, alias_of: None },
-    QueryInfo { name: "CL_GL_MIPMAP_LEVEL", value: 0x2005, output: types::cl_GLint_type, input: None, version: None, extension: Some("cl_khr_gl_sharing"), beta: false, alias_of: None },
-    QueryInfo { name: "CL_GL_NUM_SAMPLES", value: 0x2012, output: types::cl_GLint_type, input: None, version: None, extension: Some("cl_khr_gl_msaa_sharing"), beta: false, alias_of: None },
+    QueryInfo {
+        name: "CL_GL_TEXTURE_TARGET",
+        value: 0x2004,
+        output: types::cl_GLenum_type,
+        input: None,
+        version: None,
+        extension: Some("cl_khr_gl_sharing"),
+        beta: false,
+        alias_of: None,
+    },
+    QueryInfo {
+        name: "CL_GL_MIPMAP_LEVEL",
+        value: 0x2005,
+        output: types::cl_GLint_type,
+        input: None,
+        version: None,
+        extension: Some("cl_khr_gl_sharing"),
+        beta: false,
+        alias_of: None,
+    },
+    QueryInfo {
+        name: "CL_GL_NUM_SAMPLES",
+        value: 0x2012,
+        output: types::cl_GLint_type,
+        input: None,
+        version: None,
+        extension: Some("cl_khr_gl_msaa_sharing"),
+        beta: false,
+        alias_of: None,
+    },
 ];

@@ -3,22 +3,56 @@
 
 use {crate::sys::*, core::ffi::*};
 use super::{describe::*, types};
+/// `char[]`: [cl_loader_info](https://registry.khronos.org/OpenCL/#extspecs)
+pub struct CL_ICDL_OCL_VERSION;
+impl Sealed for CL_ICDL_OCL_VERSION {}
 
-query! {
-    /// `char[]`: [cl_loader_info](https://registry.khronos.org/OpenCL/#extspecs)
-    CL_ICDL_OCL_VERSION: IcdlInfo[0] = 1, () => str
+impl Query for CL_ICDL_OCL_VERSION {
+    type Family = crate::IcdlInfo;
+    type Output = str;
+    type Input = ();
+    const VALUE: u32 = 1;
+    const NAME: &'static str = "CL_ICDL_OCL_VERSION";
+    const INFO: &'static QueryInfo = &TABLE[0];
 }
-query! {
-    /// `char[]`: [cl_loader_info](https://registry.khronos.org/OpenCL/#extspecs)
-    CL_ICDL_VERSION: IcdlInfo[1] = 2, () => str
+
+/// `char[]`: [cl_loader_info](https://registry.khronos.org/OpenCL/#extspecs)
+pub struct CL_ICDL_VERSION;
+impl Sealed for CL_ICDL_VERSION {}
+
+impl Query for CL_ICDL_VERSION {
+    type Family = crate::IcdlInfo;
+    type Output = str;
+    type Input = ();
+    const VALUE: u32 = 2;
+    const NAME: &'static str = "CL_ICDL_VERSION";
+    const INFO: &'static QueryInfo = &TABLE[1];
 }
-query! {
-    /// `char[]`: [cl_loader_info](https://registry.khronos.org/OpenCL/#extspecs)
-    CL_ICDL_NAME: IcdlInfo[2] = 3, () => str
+
+/// `char[]`: [cl_loader_info](https://registry.khronos.org/OpenCL/#extspecs)
+pub struct CL_ICDL_NAME;
+impl Sealed for CL_ICDL_NAME {}
+
+impl Query for CL_ICDL_NAME {
+    type Family = crate::IcdlInfo;
+    type Output = str;
+    type Input = ();
+    const VALUE: u32 = 3;
+    const NAME: &'static str = "CL_ICDL_NAME";
+    const INFO: &'static QueryInfo = &TABLE[2];
 }
-query! {
-    /// `char[]`: [cl_loader_info](https://registry.khronos.org/OpenCL/#extspecs)
-    CL_ICDL_VENDOR: IcdlInfo[3] = 4, () => str
+
+/// `char[]`: [cl_loader_info](https://registry.khronos.org/OpenCL/#extspecs)
+pub struct CL_ICDL_VENDOR;
+impl Sealed for CL_ICDL_VENDOR {}
+
+impl Query for CL_ICDL_VENDOR {
+    type Family = crate::IcdlInfo;
+    type Output = str;
+    type Input = ();
+    const VALUE: u32 = 4;
+    const NAME: &'static str = "CL_ICDL_VENDOR";
+    const INFO: &'static QueryInfo = &TABLE[3];
 }
 
 impl Sealed for crate::IcdlInfo {}
@@ -29,8 +63,44 @@ impl Family for crate::IcdlInfo {
 }
 
 static TABLE: [QueryInfo; 4] = [
-    QueryInfo { name: "CL_ICDL_OCL_VERSION", value: 1, output: types::char_array_type, input: None, version: None, extension: Some("cl_loader_info"), beta: false, alias_of: None },
-    QueryInfo { name: "CL_ICDL_VERSION", value: 2, output: types::char_array_type, input: None, version: None, extension: Some("cl_loader_info"), beta: false, alias_of: None },
-    QueryInfo { name: "CL_ICDL_NAME", value: 3, output: types::char_array_type, input: None, version: None, extension: Some("cl_loader_info"), beta: false, alias_of: None },
-    QueryInfo { name: "CL_ICDL_VENDOR", value: 4, output: types::char_array_type, input: None, version: None, extension: Some("cl_loader_info"), beta: false, alias_of: None },
+    QueryInfo {
+        name: "CL_ICDL_OCL_VERSION",
+        value: 1,
+        output: types::char_array_type,
+        input: None,
+        version: None,
+        extension: Some("cl_loader_info"),
+        beta: false,
+        alias_of: None,
+    },
+    QueryInfo {
+        name: "CL_ICDL_VERSION",
+        value: 2,
+        output: types::char_array_type,
+        input: None,
+        version: None,
+        extension: Some("cl_loader_info"),
+        beta: false,
+        alias_of: None,
+    },
+    QueryInfo {
+        name: "CL_ICDL_NAME",
+        value: 3,
+        output: types::char_array_type,
+        input: None,
+        version: None,
+        extension: Some("cl_loader_info"),
+        beta: false,
+        alias_of: None,
+    },
+    QueryInfo {
+        name: "CL_ICDL_VENDOR",
+        value: 4,
+        output: types::char_array_type,
+        input: None,
+        version: None,
+        extension: Some("cl_loader_info"),
+        beta: false,
+        alias_of: None,
+    },
 ];

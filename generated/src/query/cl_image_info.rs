@@ -3,62 +3,186 @@
 
 use {crate::sys::*, core::ffi::*};
 use super::{describe::*, types};
+/// `cl_image_format`: The channels of a pixel, and the type of each. [OpenCL 1.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_IMAGE_FORMAT)
+pub struct CL_IMAGE_FORMAT;
+impl Sealed for CL_IMAGE_FORMAT {}
 
-query! {
-    /// `cl_image_format`: [OpenCL 1.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_IMAGE_FORMAT)
-    CL_IMAGE_FORMAT: ImageInfo[0] = 0x1110, () => cl_image_format
+impl Query for CL_IMAGE_FORMAT {
+    type Family = crate::ImageInfo;
+    type Output = cl_image_format;
+    type Input = ();
+    const VALUE: u32 = 0x1110;
+    const NAME: &'static str = "CL_IMAGE_FORMAT";
+    const INFO: &'static QueryInfo = &TABLE[0];
 }
-query! {
-    /// `size_t`: [OpenCL 1.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_IMAGE_ELEMENT_SIZE)
-    CL_IMAGE_ELEMENT_SIZE: ImageInfo[1] = 0x1111, () => usize
+
+/// `size_t`: The size of a pixel, in bytes. [OpenCL 1.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_IMAGE_ELEMENT_SIZE)
+pub struct CL_IMAGE_ELEMENT_SIZE;
+impl Sealed for CL_IMAGE_ELEMENT_SIZE {}
+
+impl Query for CL_IMAGE_ELEMENT_SIZE {
+    type Family = crate::ImageInfo;
+    type Output = usize;
+    type Input = ();
+    const VALUE: u32 = 0x1111;
+    const NAME: &'static str = "CL_IMAGE_ELEMENT_SIZE";
+    const INFO: &'static QueryInfo = &TABLE[1];
 }
-query! {
-    /// `size_t`: [OpenCL 1.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_IMAGE_ROW_PITCH)
-    CL_IMAGE_ROW_PITCH: ImageInfo[2] = 0x1112, () => usize
+
+/// `size_t`: The bytes from one row to the next. [OpenCL 1.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_IMAGE_ROW_PITCH)
+pub struct CL_IMAGE_ROW_PITCH;
+impl Sealed for CL_IMAGE_ROW_PITCH {}
+
+impl Query for CL_IMAGE_ROW_PITCH {
+    type Family = crate::ImageInfo;
+    type Output = usize;
+    type Input = ();
+    const VALUE: u32 = 0x1112;
+    const NAME: &'static str = "CL_IMAGE_ROW_PITCH";
+    const INFO: &'static QueryInfo = &TABLE[2];
 }
-query! {
-    /// `size_t`: [OpenCL 1.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_IMAGE_SLICE_PITCH)
-    CL_IMAGE_SLICE_PITCH: ImageInfo[3] = 0x1113, () => usize
+
+/// `size_t`: The bytes from one slice, or one image of an array, to the next. It is 0 for other images. [OpenCL 1.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_IMAGE_SLICE_PITCH)
+pub struct CL_IMAGE_SLICE_PITCH;
+impl Sealed for CL_IMAGE_SLICE_PITCH {}
+
+impl Query for CL_IMAGE_SLICE_PITCH {
+    type Family = crate::ImageInfo;
+    type Output = usize;
+    type Input = ();
+    const VALUE: u32 = 0x1113;
+    const NAME: &'static str = "CL_IMAGE_SLICE_PITCH";
+    const INFO: &'static QueryInfo = &TABLE[3];
 }
-query! {
-    /// `size_t`: [OpenCL 1.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_IMAGE_WIDTH)
-    CL_IMAGE_WIDTH: ImageInfo[4] = 0x1114, () => usize
+
+/// `size_t`: Its width, in pixels. [OpenCL 1.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_IMAGE_WIDTH)
+pub struct CL_IMAGE_WIDTH;
+impl Sealed for CL_IMAGE_WIDTH {}
+
+impl Query for CL_IMAGE_WIDTH {
+    type Family = crate::ImageInfo;
+    type Output = usize;
+    type Input = ();
+    const VALUE: u32 = 0x1114;
+    const NAME: &'static str = "CL_IMAGE_WIDTH";
+    const INFO: &'static QueryInfo = &TABLE[4];
 }
-query! {
-    /// `size_t`: [OpenCL 1.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_IMAGE_HEIGHT)
-    CL_IMAGE_HEIGHT: ImageInfo[5] = 0x1115, () => usize
+
+/// `size_t`: Its height in pixels, or 0 for a 1D image. [OpenCL 1.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_IMAGE_HEIGHT)
+pub struct CL_IMAGE_HEIGHT;
+impl Sealed for CL_IMAGE_HEIGHT {}
+
+impl Query for CL_IMAGE_HEIGHT {
+    type Family = crate::ImageInfo;
+    type Output = usize;
+    type Input = ();
+    const VALUE: u32 = 0x1115;
+    const NAME: &'static str = "CL_IMAGE_HEIGHT";
+    const INFO: &'static QueryInfo = &TABLE[5];
 }
-query! {
-    /// `size_t`: [OpenCL 1.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_IMAGE_DEPTH)
-    CL_IMAGE_DEPTH: ImageInfo[6] = 0x1116, () => usize
+
+/// `size_t`: Its depth in pixels, or 0 unless it is a 3D image. [OpenCL 1.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_IMAGE_DEPTH)
+pub struct CL_IMAGE_DEPTH;
+impl Sealed for CL_IMAGE_DEPTH {}
+
+impl Query for CL_IMAGE_DEPTH {
+    type Family = crate::ImageInfo;
+    type Output = usize;
+    type Input = ();
+    const VALUE: u32 = 0x1116;
+    const NAME: &'static str = "CL_IMAGE_DEPTH";
+    const INFO: &'static QueryInfo = &TABLE[6];
 }
-query! {
-    /// `size_t`: [OpenCL 1.2](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_IMAGE_ARRAY_SIZE)
-    CL_IMAGE_ARRAY_SIZE: ImageInfo[7] = 0x1117, () => usize
+
+/// `size_t`: How many images an array has, or 0 unless it is one. [OpenCL 1.2](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_IMAGE_ARRAY_SIZE)
+pub struct CL_IMAGE_ARRAY_SIZE;
+impl Sealed for CL_IMAGE_ARRAY_SIZE {}
+
+impl Query for CL_IMAGE_ARRAY_SIZE {
+    type Family = crate::ImageInfo;
+    type Output = usize;
+    type Input = ();
+    const VALUE: u32 = 0x1117;
+    const NAME: &'static str = "CL_IMAGE_ARRAY_SIZE";
+    const INFO: &'static QueryInfo = &TABLE[7];
 }
-query! {
-    /// `cl_mem`: [OpenCL 1.2](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_IMAGE_BUFFER)
-    CL_IMAGE_BUFFER: ImageInfo[8] = 0x1118, () => cl_mem
+
+/// `cl_mem`: The buffer that it was made from. OpenCL 2.0 deprecated it for `CL_MEM_ASSOCIATED_MEMOBJECT`. [OpenCL 1.2](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_IMAGE_BUFFER)
+pub struct CL_IMAGE_BUFFER;
+impl Sealed for CL_IMAGE_BUFFER {}
+
+impl Query for CL_IMAGE_BUFFER {
+    type Family = crate::ImageInfo;
+    type Output = cl_mem;
+    type Input = ();
+    const VALUE: u32 = 0x1118;
+    const NAME: &'static str = "CL_IMAGE_BUFFER";
+    const INFO: &'static QueryInfo = &TABLE[8];
 }
-query! {
-    /// `cl_uint`: [OpenCL 1.2](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_IMAGE_NUM_MIP_LEVELS)
-    CL_IMAGE_NUM_MIP_LEVELS: ImageInfo[9] = 0x1119, () => cl_uint
+
+/// `cl_uint`: The number of mipmap levels that it was made with. [OpenCL 1.2](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_IMAGE_NUM_MIP_LEVELS)
+pub struct CL_IMAGE_NUM_MIP_LEVELS;
+impl Sealed for CL_IMAGE_NUM_MIP_LEVELS {}
+
+impl Query for CL_IMAGE_NUM_MIP_LEVELS {
+    type Family = crate::ImageInfo;
+    type Output = cl_uint;
+    type Input = ();
+    const VALUE: u32 = 0x1119;
+    const NAME: &'static str = "CL_IMAGE_NUM_MIP_LEVELS";
+    const INFO: &'static QueryInfo = &TABLE[9];
 }
-query! {
-    /// `cl_uint`: [OpenCL 1.2](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_IMAGE_NUM_SAMPLES)
-    CL_IMAGE_NUM_SAMPLES: ImageInfo[10] = 0x111A, () => cl_uint
+
+/// `cl_uint`: The number of samples for each pixel that it was made with. [OpenCL 1.2](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_IMAGE_NUM_SAMPLES)
+pub struct CL_IMAGE_NUM_SAMPLES;
+impl Sealed for CL_IMAGE_NUM_SAMPLES {}
+
+impl Query for CL_IMAGE_NUM_SAMPLES {
+    type Family = crate::ImageInfo;
+    type Output = cl_uint;
+    type Input = ();
+    const VALUE: u32 = 0x111A;
+    const NAME: &'static str = "CL_IMAGE_NUM_SAMPLES";
+    const INFO: &'static QueryInfo = &TABLE[10];
 }
-query! {
-    /// `cl_uint`: [cl_khr_d3d10_sharing](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_IMAGE_D3D10_SUBRESOURCE_KHR)
-    CL_IMAGE_D3D10_SUBRESOURCE_KHR: ImageInfo[11] = 0x4016, () => cl_uint
+
+/// `cl_uint`: [cl_khr_d3d10_sharing](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_IMAGE_D3D10_SUBRESOURCE_KHR)
+pub struct CL_IMAGE_D3D10_SUBRESOURCE_KHR;
+impl Sealed for CL_IMAGE_D3D10_SUBRESOURCE_KHR {}
+
+impl Query for CL_IMAGE_D3D10_SUBRESOURCE_KHR {
+    type Family = crate::ImageInfo;
+    type Output = cl_uint;
+    type Input = ();
+    const VALUE: u32 = 0x4016;
+    const NAME: &'static str = "CL_IMAGE_D3D10_SUBRESOURCE_KHR";
+    const INFO: &'static QueryInfo = &TABLE[11];
 }
-query! {
-    /// `cl_uint`: [cl_khr_d3d11_sharing](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_IMAGE_D3D11_SUBRESOURCE_KHR)
-    CL_IMAGE_D3D11_SUBRESOURCE_KHR: ImageInfo[12] = 0x401F, () => cl_uint
+
+/// `cl_uint`: [cl_khr_d3d11_sharing](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_IMAGE_D3D11_SUBRESOURCE_KHR)
+pub struct CL_IMAGE_D3D11_SUBRESOURCE_KHR;
+impl Sealed for CL_IMAGE_D3D11_SUBRESOURCE_KHR {}
+
+impl Query for CL_IMAGE_D3D11_SUBRESOURCE_KHR {
+    type Family = crate::ImageInfo;
+    type Output = cl_uint;
+    type Input = ();
+    const VALUE: u32 = 0x401F;
+    const NAME: &'static str = "CL_IMAGE_D3D11_SUBRESOURCE_KHR";
+    const INFO: &'static QueryInfo = &TABLE[12];
 }
-query! {
-    /// `cl_uint`: [cl_khr_dx9_media_sharing](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_IMAGE_DX9_MEDIA_PLANE_KHR)
-    CL_IMAGE_DX9_MEDIA_PLANE_KHR: ImageInfo[13] = 0x202A, () => cl_uint
+
+/// `cl_uint`: [cl_khr_dx9_media_sharing](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_IMAGE_DX9_MEDIA_PLANE_KHR)
+pub struct CL_IMAGE_DX9_MEDIA_PLANE_KHR;
+impl Sealed for CL_IMAGE_DX9_MEDIA_PLANE_KHR {}
+
+impl Query for CL_IMAGE_DX9_MEDIA_PLANE_KHR {
+    type Family = crate::ImageInfo;
+    type Output = cl_uint;
+    type Input = ();
+    const VALUE: u32 = 0x202A;
+    const NAME: &'static str = "CL_IMAGE_DX9_MEDIA_PLANE_KHR";
+    const INFO: &'static QueryInfo = &TABLE[13];
 }
 
 impl Sealed for crate::ImageInfo {}
@@ -69,18 +193,144 @@ impl Family for crate::ImageInfo {
 }
 
 static TABLE: [QueryInfo; 14] = [
-    QueryInfo { name: "CL_IMAGE_FORMAT", value: 0x1110, output: types::cl_image_format_type, input: None, version: Some((1, 0)), extension: None, beta: false, alias_of: None },
-    QueryInfo { name: "CL_IMAGE_ELEMENT_SIZE", value: 0x1111, output: types::size_t_type, input: None, version: Some((1, 0)), extension: None, beta: false, alias_of: None },
-    QueryInfo { name: "CL_IMAGE_ROW_PITCH", value: 0x1112, output: types::size_t_type, input: None, version: Some((1, 0)), extension: None, beta: false, alias_of: None },
-    QueryInfo { name: "CL_IMAGE_SLICE_PITCH", value: 0x1113, output: types::size_t_type, input: None, version: Some((1, 0)), extension: None, beta: false, alias_of: None },
-    QueryInfo { name: "CL_IMAGE_WIDTH", value: 0x1114, output: types::size_t_type, input: None, version: Some((1, 0)), extension: None, beta: false, alias_of: None },
-    QueryInfo { name: "CL_IMAGE_HEIGHT", value: 0x1115, output: types::size_t_type, input: None, version: Some((1, 0)), extension: None, beta: false, alias_of: None },
-    QueryInfo { name: "CL_IMAGE_DEPTH", value: 0x1116, output: types::size_t_type, input: None, version: Some((1, 0)), extension: None, beta: false, alias_of: None },
-    QueryInfo { name: "CL_IMAGE_ARRAY_SIZE", value: 0x1117, output: types::size_t_type, input: None, version: Some((1, 2)), extension: None, beta: false, alias_of: None },
-    QueryInfo { name: "CL_IMAGE_BUFFER", value: 0x1118, output: types::cl_mem_type, input: None, version: Some((1, 2)), extension: None, beta: false, alias_of: None },
-    QueryInfo { name: "CL_IMAGE_NUM_MIP_LEVELS", value: 0x1119, output: types::cl_uint_type, input: None, version: Some((1, 2)), extension: None, beta: false, alias_of: None },
-    QueryInfo { name: "CL_IMAGE_NUM_SAMPLES", value: 0x111A, output: types::cl_uint_type, input: None, version: Some((1, 2)), extension: None, beta: false, alias_of: None },
-    QueryInfo { name: "CL_IMAGE_D3D10_SUBRESOURCE_KHR", value: 0x4016, output: types::cl_uint_type, input: None, version: None, extension: Some("cl_khr_d3d10_sharing"), beta: false, alias_of: None },
-    QueryInfo { name: "CL_IMAGE_D3D11_SUBRESOURCE_KHR", value: 0x401F, output: types::cl_uint_type, input: None, version: None, extension: Some("cl_khr_d3d11_sharing"), beta: false, alias_of: None },
-    QueryInfo { name: "CL_IMAGE_DX9_MEDIA_PLANE_KHR", value: 0x202A, output: types::cl_uint_type, input: None, version: None, extension: Some("cl_khr_dx9_media_sharing"), beta: false, alias_of: None },
+    QueryInfo {
+        name: "CL_IMAGE_FORMAT",
+        value: 0x1110,
+        output: types::cl_image_format_type,
+        input: None,
+        version: Some((1, 0)),
+        extension: None,
+        beta: false,
+        alias_of: None,
+    },
+    QueryInfo {
+        name: "CL_IMAGE_ELEMENT_SIZE",
+        value: 0x1111,
+        output: types::size_t_type,
+        input: None,
+        version: Some((1, 0)),
+        extension: None,
+        beta: false,
+        alias_of: None,
+    },
+    QueryInfo {
+        name: "CL_IMAGE_ROW_PITCH",
+        value: 0x1112,
+        output: types::size_t_type,
+        input: None,
+        version: Some((1, 0)),
+        extension: None,
+        beta: false,
+        alias_of: None,
+    },
+    QueryInfo {
+        name: "CL_IMAGE_SLICE_PITCH",
+        value: 0x1113,
+        output: types::size_t_type,
+        input: None,
+        version: Some((1, 0)),
+        extension: None,
+        beta: false,
+        alias_of: None,
+    },
+    QueryInfo {
+        name: "CL_IMAGE_WIDTH",
+        value: 0x1114,
+        output: types::size_t_type,
+        input: None,
+        version: Some((1, 0)),
+        extension: None,
+        beta: false,
+        alias_of: None,
+    },
+    QueryInfo {
+        name: "CL_IMAGE_HEIGHT",
+        value: 0x1115,
+        output: types::size_t_type,
+        input: None,
+        version: Some((1, 0)),
+        extension: None,
+        beta: false,
+        alias_of: None,
+    },
+    QueryInfo {
+        name: "CL_IMAGE_DEPTH",
+        value: 0x1116,
+        output: types::size_t_type,
+        input: None,
+        version: Some((1, 0)),
+        extension: None,
+        beta: false,
+        alias_of: None,
+    },
+    QueryInfo {
+        name: "CL_IMAGE_ARRAY_SIZE",
+        value: 0x1117,
+        output: types::size_t_type,
+        input: None,
+        version: Some((1, 2)),
+        extension: None,
+        beta: false,
+        alias_of: None,
+    },
+    QueryInfo {
+        name: "CL_IMAGE_BUFFER",
+        value: 0x1118,
+        output: types::cl_mem_type,
+        input: None,
+        version: Some((1, 2)),
+        extension: None,
+        beta: false,
+        alias_of: None,
+    },
+    QueryInfo {
+        name: "CL_IMAGE_NUM_MIP_LEVELS",
+        value: 0x1119,
+        output: types::cl_uint_type,
+        input: None,
+        version: Some((1, 2)),
+        extension: None,
+        beta: false,
+        alias_of: None,
+    },
+    QueryInfo {
+        name: "CL_IMAGE_NUM_SAMPLES",
+        value: 0x111A,
+        output: types::cl_uint_type,
+        input: None,
+        version: Some((1, 2)),
+        extension: None,
+        beta: false,
+        alias_of: None,
+    },
+    QueryInfo {
+        name: "CL_IMAGE_D3D10_SUBRESOURCE_KHR",
+        value: 0x4016,
+        output: types::cl_uint_type,
+        input: None,
+        version: None,
+        extension: Some("cl_khr_d3d10_sharing"),
+        beta: false,
+        alias_of: None,
+    },
+    QueryInfo {
+        name: "CL_IMAGE_D3D11_SUBRESOURCE_KHR",
+        value: 0x401F,
+        output: types::cl_uint_type,
+        input: None,
+        version: None,
+        extension: Some("cl_khr_d3d11_sharing"),
+        beta: false,
+        alias_of: None,
+    },
+    QueryInfo {
+        name: "CL_IMAGE_DX9_MEDIA_PLANE_KHR",
+        value: 0x202A,
+        output: types::cl_uint_type,
+        input: None,
+        version: None,
+        extension: Some("cl_khr_dx9_media_sharing"),
+        beta: false,
+        alias_of: None,
+    },
 ];

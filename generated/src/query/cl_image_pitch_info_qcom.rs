@@ -3,8 +3,6 @@
 
 use {crate::sys::*, core::ffi::*};
 use super::{describe::*, types};
-
-
 impl Sealed for crate::ImagePitchInfoQcom {}
 
 impl Family for crate::ImagePitchInfoQcom {
@@ -12,5 +10,4 @@ impl Family for crate::ImagePitchInfoQcom {
     const QUERIES: &'static [QueryInfo] = &TABLE;
 }
 
-static TABLE: [QueryInfo; 0] = [
-];
+static TABLE: [QueryInfo; 0] = [];

@@ -3,38 +3,108 @@
 
 use {crate::sys::*, core::ffi::*};
 use super::{describe::*, types};
+/// `size_t`: [cl_ext_image_requirements_info](https://registry.khronos.org/OpenCL/#extspecs)
+pub struct CL_IMAGE_REQUIREMENTS_BASE_ADDRESS_ALIGNMENT_EXT;
+impl Sealed for CL_IMAGE_REQUIREMENTS_BASE_ADDRESS_ALIGNMENT_EXT {}
 
-query! {
-    /// `size_t`: [cl_ext_image_requirements_info](https://registry.khronos.org/OpenCL/#extspecs)
-    CL_IMAGE_REQUIREMENTS_BASE_ADDRESS_ALIGNMENT_EXT: ImageRequirementsInfoExt[0] = 0x1292, () => usize
+impl Query for CL_IMAGE_REQUIREMENTS_BASE_ADDRESS_ALIGNMENT_EXT {
+    type Family = crate::ImageRequirementsInfoExt;
+    type Output = usize;
+    type Input = ();
+    const VALUE: u32 = 0x1292;
+    const NAME: &'static str = "CL_IMAGE_REQUIREMENTS_BASE_ADDRESS_ALIGNMENT_EXT";
+    const INFO: &'static QueryInfo = &TABLE[0];
 }
-query! {
-    /// `size_t`: [cl_ext_image_requirements_info](https://registry.khronos.org/OpenCL/#extspecs)
-    CL_IMAGE_REQUIREMENTS_ROW_PITCH_ALIGNMENT_EXT: ImageRequirementsInfoExt[1] = 0x1290, () => usize
+
+/// `size_t`: [cl_ext_image_requirements_info](https://registry.khronos.org/OpenCL/#extspecs)
+pub struct CL_IMAGE_REQUIREMENTS_ROW_PITCH_ALIGNMENT_EXT;
+impl Sealed for CL_IMAGE_REQUIREMENTS_ROW_PITCH_ALIGNMENT_EXT {}
+
+impl Query for CL_IMAGE_REQUIREMENTS_ROW_PITCH_ALIGNMENT_EXT {
+    type Family = crate::ImageRequirementsInfoExt;
+    type Output = usize;
+    type Input = ();
+    const VALUE: u32 = 0x1290;
+    const NAME: &'static str = "CL_IMAGE_REQUIREMENTS_ROW_PITCH_ALIGNMENT_EXT";
+    const INFO: &'static QueryInfo = &TABLE[1];
 }
-query! {
-    /// `size_t`: [cl_ext_image_requirements_info](https://registry.khronos.org/OpenCL/#extspecs)
-    CL_IMAGE_REQUIREMENTS_SIZE_EXT: ImageRequirementsInfoExt[2] = 0x12B2, () => usize
+
+/// `size_t`: [cl_ext_image_requirements_info](https://registry.khronos.org/OpenCL/#extspecs)
+pub struct CL_IMAGE_REQUIREMENTS_SIZE_EXT;
+impl Sealed for CL_IMAGE_REQUIREMENTS_SIZE_EXT {}
+
+impl Query for CL_IMAGE_REQUIREMENTS_SIZE_EXT {
+    type Family = crate::ImageRequirementsInfoExt;
+    type Output = usize;
+    type Input = ();
+    const VALUE: u32 = 0x12B2;
+    const NAME: &'static str = "CL_IMAGE_REQUIREMENTS_SIZE_EXT";
+    const INFO: &'static QueryInfo = &TABLE[2];
 }
-query! {
-    /// `cl_uint`: [cl_ext_image_requirements_info](https://registry.khronos.org/OpenCL/#extspecs)
-    CL_IMAGE_REQUIREMENTS_MAX_WIDTH_EXT: ImageRequirementsInfoExt[3] = 0x12B3, () => cl_uint
+
+/// `cl_uint`: [cl_ext_image_requirements_info](https://registry.khronos.org/OpenCL/#extspecs)
+pub struct CL_IMAGE_REQUIREMENTS_MAX_WIDTH_EXT;
+impl Sealed for CL_IMAGE_REQUIREMENTS_MAX_WIDTH_EXT {}
+
+impl Query for CL_IMAGE_REQUIREMENTS_MAX_WIDTH_EXT {
+    type Family = crate::ImageRequirementsInfoExt;
+    type Output = cl_uint;
+    type Input = ();
+    const VALUE: u32 = 0x12B3;
+    const NAME: &'static str = "CL_IMAGE_REQUIREMENTS_MAX_WIDTH_EXT";
+    const INFO: &'static QueryInfo = &TABLE[3];
 }
-query! {
-    /// `cl_uint`: [cl_ext_image_requirements_info](https://registry.khronos.org/OpenCL/#extspecs)
-    CL_IMAGE_REQUIREMENTS_MAX_HEIGHT_EXT: ImageRequirementsInfoExt[4] = 0x12B4, () => cl_uint
+
+/// `cl_uint`: [cl_ext_image_requirements_info](https://registry.khronos.org/OpenCL/#extspecs)
+pub struct CL_IMAGE_REQUIREMENTS_MAX_HEIGHT_EXT;
+impl Sealed for CL_IMAGE_REQUIREMENTS_MAX_HEIGHT_EXT {}
+
+impl Query for CL_IMAGE_REQUIREMENTS_MAX_HEIGHT_EXT {
+    type Family = crate::ImageRequirementsInfoExt;
+    type Output = cl_uint;
+    type Input = ();
+    const VALUE: u32 = 0x12B4;
+    const NAME: &'static str = "CL_IMAGE_REQUIREMENTS_MAX_HEIGHT_EXT";
+    const INFO: &'static QueryInfo = &TABLE[4];
 }
-query! {
-    /// `cl_uint`: [cl_ext_image_requirements_info](https://registry.khronos.org/OpenCL/#extspecs)
-    CL_IMAGE_REQUIREMENTS_MAX_DEPTH_EXT: ImageRequirementsInfoExt[5] = 0x12B5, () => cl_uint
+
+/// `cl_uint`: [cl_ext_image_requirements_info](https://registry.khronos.org/OpenCL/#extspecs)
+pub struct CL_IMAGE_REQUIREMENTS_MAX_DEPTH_EXT;
+impl Sealed for CL_IMAGE_REQUIREMENTS_MAX_DEPTH_EXT {}
+
+impl Query for CL_IMAGE_REQUIREMENTS_MAX_DEPTH_EXT {
+    type Family = crate::ImageRequirementsInfoExt;
+    type Output = cl_uint;
+    type Input = ();
+    const VALUE: u32 = 0x12B5;
+    const NAME: &'static str = "CL_IMAGE_REQUIREMENTS_MAX_DEPTH_EXT";
+    const INFO: &'static QueryInfo = &TABLE[5];
 }
-query! {
-    /// `cl_uint`: [cl_ext_image_requirements_info](https://registry.khronos.org/OpenCL/#extspecs)
-    CL_IMAGE_REQUIREMENTS_MAX_ARRAY_SIZE_EXT: ImageRequirementsInfoExt[6] = 0x12B6, () => cl_uint
+
+/// `cl_uint`: [cl_ext_image_requirements_info](https://registry.khronos.org/OpenCL/#extspecs)
+pub struct CL_IMAGE_REQUIREMENTS_MAX_ARRAY_SIZE_EXT;
+impl Sealed for CL_IMAGE_REQUIREMENTS_MAX_ARRAY_SIZE_EXT {}
+
+impl Query for CL_IMAGE_REQUIREMENTS_MAX_ARRAY_SIZE_EXT {
+    type Family = crate::ImageRequirementsInfoExt;
+    type Output = cl_uint;
+    type Input = ();
+    const VALUE: u32 = 0x12B6;
+    const NAME: &'static str = "CL_IMAGE_REQUIREMENTS_MAX_ARRAY_SIZE_EXT";
+    const INFO: &'static QueryInfo = &TABLE[6];
 }
-query! {
-    /// `size_t`: [cl_ext_image_from_buffer](https://registry.khronos.org/OpenCL/#extspecs)
-    CL_IMAGE_REQUIREMENTS_SLICE_PITCH_ALIGNMENT_EXT: ImageRequirementsInfoExt[7] = 0x1291, () => usize
+
+/// `size_t`: [cl_ext_image_from_buffer](https://registry.khronos.org/OpenCL/#extspecs)
+pub struct CL_IMAGE_REQUIREMENTS_SLICE_PITCH_ALIGNMENT_EXT;
+impl Sealed for CL_IMAGE_REQUIREMENTS_SLICE_PITCH_ALIGNMENT_EXT {}
+
+impl Query for CL_IMAGE_REQUIREMENTS_SLICE_PITCH_ALIGNMENT_EXT {
+    type Family = crate::ImageRequirementsInfoExt;
+    type Output = usize;
+    type Input = ();
+    const VALUE: u32 = 0x1291;
+    const NAME: &'static str = "CL_IMAGE_REQUIREMENTS_SLICE_PITCH_ALIGNMENT_EXT";
+    const INFO: &'static QueryInfo = &TABLE[7];
 }
 
 impl Sealed for crate::ImageRequirementsInfoExt {}
@@ -45,12 +115,84 @@ impl Family for crate::ImageRequirementsInfoExt {
 }
 
 static TABLE: [QueryInfo; 8] = [
-    QueryInfo { name: "CL_IMAGE_REQUIREMENTS_BASE_ADDRESS_ALIGNMENT_EXT", value: 0x1292, output: types::size_t_type, input: None, version: None, extension: Some("cl_ext_image_requirements_info"), beta: false, alias_of: None },
-    QueryInfo { name: "CL_IMAGE_REQUIREMENTS_ROW_PITCH_ALIGNMENT_EXT", value: 0x1290, output: types::size_t_type, input: None, version: None, extension: Some("cl_ext_image_requirements_info"), beta: false, alias_of: None },
-    QueryInfo { name: "CL_IMAGE_REQUIREMENTS_SIZE_EXT", value: 0x12B2, output: types::size_t_type, input: None, version: None, extension: Some("cl_ext_image_requirements_info"), beta: false, alias_of: None },
-    QueryInfo { name: "CL_IMAGE_REQUIREMENTS_MAX_WIDTH_EXT", value: 0x12B3, output: types::cl_uint_type, input: None, version: None, extension: Some("cl_ext_image_requirements_info"), beta: false, alias_of: None },
-    QueryInfo { name: "CL_IMAGE_REQUIREMENTS_MAX_HEIGHT_EXT", value: 0x12B4, output: types::cl_uint_type, input: None, version: None, extension: Some("cl_ext_image_requirements_info"), beta: false, alias_of: None },
-    QueryInfo { name: "CL_IMAGE_REQUIREMENTS_MAX_DEPTH_EXT", value: 0x12B5, output: types::cl_uint_type, input: None, version: None, extension: Some("cl_ext_image_requirements_info"), beta: false, alias_of: None },
-    QueryInfo { name: "CL_IMAGE_REQUIREMENTS_MAX_ARRAY_SIZE_EXT", value: 0x12B6, output: types::cl_uint_type, input: None, version: None, extension: Some("cl_ext_image_requirements_info"), beta: false, alias_of: None },
-    QueryInfo { name: "CL_IMAGE_REQUIREMENTS_SLICE_PITCH_ALIGNMENT_EXT", value: 0x1291, output: types::size_t_type, input: None, version: None, extension: Some("cl_ext_image_from_buffer"), beta: false, alias_of: None },
+    QueryInfo {
+        name: "CL_IMAGE_REQUIREMENTS_BASE_ADDRESS_ALIGNMENT_EXT",
+        value: 0x1292,
+        output: types::size_t_type,
+        input: None,
+        version: None,
+        extension: Some("cl_ext_image_requirements_info"),
+        beta: false,
+        alias_of: None,
+    },
+    QueryInfo {
+        name: "CL_IMAGE_REQUIREMENTS_ROW_PITCH_ALIGNMENT_EXT",
+        value: 0x1290,
+        output: types::size_t_type,
+        input: None,
+        version: None,
+        extension: Some("cl_ext_image_requirements_info"),
+        beta: false,
+        alias_of: None,
+    },
+    QueryInfo {
+        name: "CL_IMAGE_REQUIREMENTS_SIZE_EXT",
+        value: 0x12B2,
+        output: types::size_t_type,
+        input: None,
+        version: None,
+        extension: Some("cl_ext_image_requirements_info"),
+        beta: false,
+        alias_of: None,
+    },
+    QueryInfo {
+        name: "CL_IMAGE_REQUIREMENTS_MAX_WIDTH_EXT",
+        value: 0x12B3,
+        output: types::cl_uint_type,
+        input: None,
+        version: None,
+        extension: Some("cl_ext_image_requirements_info"),
+        beta: false,
+        alias_of: None,
+    },
+    QueryInfo {
+        name: "CL_IMAGE_REQUIREMENTS_MAX_HEIGHT_EXT",
+        value: 0x12B4,
+        output: types::cl_uint_type,
+        input: None,
+        version: None,
+        extension: Some("cl_ext_image_requirements_info"),
+        beta: false,
+        alias_of: None,
+    },
+    QueryInfo {
+        name: "CL_IMAGE_REQUIREMENTS_MAX_DEPTH_EXT",
+        value: 0x12B5,
+        output: types::cl_uint_type,
+        input: None,
+        version: None,
+        extension: Some("cl_ext_image_requirements_info"),
+        beta: false,
+        alias_of: None,
+    },
+    QueryInfo {
+        name: "CL_IMAGE_REQUIREMENTS_MAX_ARRAY_SIZE_EXT",
+        value: 0x12B6,
+        output: types::cl_uint_type,
+        input: None,
+        version: None,
+        extension: Some("cl_ext_image_requirements_info"),
+        beta: false,
+        alias_of: None,
+    },
+    QueryInfo {
+        name: "CL_IMAGE_REQUIREMENTS_SLICE_PITCH_ALIGNMENT_EXT",
+        value: 0x1291,
+        output: types::size_t_type,
+        input: None,
+        version: None,
+        extension: Some("cl_ext_image_from_buffer"),
+        beta: false,
+        alias_of: None,
+    },
 ];

@@ -3,26 +3,69 @@
 
 use {crate::sys::*, core::ffi::*};
 use super::{describe::*, types};
+/// `cl_kernel_arg_address_qualifier`: The address space that the parameter points into. It is private for a plain value. [OpenCL 1.2](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_KERNEL_ARG_ADDRESS_QUALIFIER)
+pub struct CL_KERNEL_ARG_ADDRESS_QUALIFIER;
+impl Sealed for CL_KERNEL_ARG_ADDRESS_QUALIFIER {}
 
-query! {
-    /// `cl_kernel_arg_address_qualifier`: [OpenCL 1.2](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_KERNEL_ARG_ADDRESS_QUALIFIER)
-    CL_KERNEL_ARG_ADDRESS_QUALIFIER: KernelArgInfo[0] = 0x1196, () => crate::KernelArgAddressQualifier
+impl Query for CL_KERNEL_ARG_ADDRESS_QUALIFIER {
+    type Family = crate::KernelArgInfo;
+    type Output = crate::KernelArgAddressQualifier;
+    type Input = ();
+    const VALUE: u32 = 0x1196;
+    const NAME: &'static str = "CL_KERNEL_ARG_ADDRESS_QUALIFIER";
+    const INFO: &'static QueryInfo = &TABLE[0];
 }
-query! {
-    /// `cl_kernel_arg_access_qualifier`: [OpenCL 1.2](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_KERNEL_ARG_ACCESS_QUALIFIER)
-    CL_KERNEL_ARG_ACCESS_QUALIFIER: KernelArgInfo[1] = 0x1197, () => crate::KernelArgAccessQualifier
+
+/// `cl_kernel_arg_access_qualifier`: Whether an image or a pipe is read, written or both. [OpenCL 1.2](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_KERNEL_ARG_ACCESS_QUALIFIER)
+pub struct CL_KERNEL_ARG_ACCESS_QUALIFIER;
+impl Sealed for CL_KERNEL_ARG_ACCESS_QUALIFIER {}
+
+impl Query for CL_KERNEL_ARG_ACCESS_QUALIFIER {
+    type Family = crate::KernelArgInfo;
+    type Output = crate::KernelArgAccessQualifier;
+    type Input = ();
+    const VALUE: u32 = 0x1197;
+    const NAME: &'static str = "CL_KERNEL_ARG_ACCESS_QUALIFIER";
+    const INFO: &'static QueryInfo = &TABLE[1];
 }
-query! {
-    /// `char[]`: [OpenCL 1.2](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_KERNEL_ARG_TYPE_NAME)
-    CL_KERNEL_ARG_TYPE_NAME: KernelArgInfo[2] = 0x1198, () => str
+
+/// `char[]`: The parameter's type without qualifiers or spaces, such as `float*`. [OpenCL 1.2](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_KERNEL_ARG_TYPE_NAME)
+pub struct CL_KERNEL_ARG_TYPE_NAME;
+impl Sealed for CL_KERNEL_ARG_TYPE_NAME {}
+
+impl Query for CL_KERNEL_ARG_TYPE_NAME {
+    type Family = crate::KernelArgInfo;
+    type Output = str;
+    type Input = ();
+    const VALUE: u32 = 0x1198;
+    const NAME: &'static str = "CL_KERNEL_ARG_TYPE_NAME";
+    const INFO: &'static QueryInfo = &TABLE[2];
 }
-query! {
-    /// `cl_kernel_arg_type_qualifier`: [OpenCL 1.2](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_KERNEL_ARG_TYPE_QUALIFIER)
-    CL_KERNEL_ARG_TYPE_QUALIFIER: KernelArgInfo[3] = 0x1199, () => crate::KernelArgTypeQualifier
+
+/// `cl_kernel_arg_type_qualifier`: Whether the parameter points to `const` or `volatile`, is `restrict`, or is a pipe. [OpenCL 1.2](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_KERNEL_ARG_TYPE_QUALIFIER)
+pub struct CL_KERNEL_ARG_TYPE_QUALIFIER;
+impl Sealed for CL_KERNEL_ARG_TYPE_QUALIFIER {}
+
+impl Query for CL_KERNEL_ARG_TYPE_QUALIFIER {
+    type Family = crate::KernelArgInfo;
+    type Output = crate::KernelArgTypeQualifier;
+    type Input = ();
+    const VALUE: u32 = 0x1199;
+    const NAME: &'static str = "CL_KERNEL_ARG_TYPE_QUALIFIER";
+    const INFO: &'static QueryInfo = &TABLE[3];
 }
-query! {
-    /// `char[]`: [OpenCL 1.2](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_KERNEL_ARG_NAME)
-    CL_KERNEL_ARG_NAME: KernelArgInfo[4] = 0x119A, () => str
+
+/// `char[]`: The parameter's name in the source. [OpenCL 1.2](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_KERNEL_ARG_NAME)
+pub struct CL_KERNEL_ARG_NAME;
+impl Sealed for CL_KERNEL_ARG_NAME {}
+
+impl Query for CL_KERNEL_ARG_NAME {
+    type Family = crate::KernelArgInfo;
+    type Output = str;
+    type Input = ();
+    const VALUE: u32 = 0x119A;
+    const NAME: &'static str = "CL_KERNEL_ARG_NAME";
+    const INFO: &'static QueryInfo = &TABLE[4];
 }
 
 impl Sealed for crate::KernelArgInfo {}
@@ -33,9 +76,54 @@ impl Family for crate::KernelArgInfo {
 }
 
 static TABLE: [QueryInfo; 5] = [
-    QueryInfo { name: "CL_KERNEL_ARG_ADDRESS_QUALIFIER", value: 0x1196, output: types::cl_kernel_arg_address_qualifier_type, input: None, version: Some((1, 2)), extension: None, beta: false, alias_of: None },
-    QueryInfo { name: "CL_KERNEL_ARG_ACCESS_QUALIFIER", value: 0x1197, output: types::cl_kernel_arg_access_qualifier_type, input: None, version: Some((1, 2)), extension: None, beta: false, alias_of: None },
-    QueryInfo { name: "CL_KERNEL_ARG_TYPE_NAME", value: 0x1198, output: types::char_array_type, input: None, version: Some((1, 2)), extension: None, beta: false, alias_of: None },
-    QueryInfo { name: "CL_KERNEL_ARG_TYPE_QUALIFIER", value: 0x1199, output: types::cl_kernel_arg_type_qualifier_type, input: None, version: Some((1, 2)), extension: None, beta: false, alias_of: None },
-    QueryInfo { name: "CL_KERNEL_ARG_NAME", value: 0x119A, output: types::char_array_type, input: None, version: Some((1, 2)), extension: None, beta: false, alias_of: None },
+    QueryInfo {
+        name: "CL_KERNEL_ARG_ADDRESS_QUALIFIER",
+        value: 0x1196,
+        output: types::cl_kernel_arg_address_qualifier_type,
+        input: None,
+        version: Some((1, 2)),
+        extension: None,
+        beta: false,
+        alias_of: None,
+    },
+    QueryInfo {
+        name: "CL_KERNEL_ARG_ACCESS_QUALIFIER",
+        value: 0x1197,
+        output: types::cl_kernel_arg_access_qualifier_type,
+        input: None,
+        version: Some((1, 2)),
+        extension: None,
+        beta: false,
+        alias_of: None,
+    },
+    QueryInfo {
+        name: "CL_KERNEL_ARG_TYPE_NAME",
+        value: 0x1198,
+        output: types::char_array_type,
+        input: None,
+        version: Some((1, 2)),
+        extension: None,
+        beta: false,
+        alias_of: None,
+    },
+    QueryInfo {
+        name: "CL_KERNEL_ARG_TYPE_QUALIFIER",
+        value: 0x1199,
+        output: types::cl_kernel_arg_type_qualifier_type,
+        input: None,
+        version: Some((1, 2)),
+        extension: None,
+        beta: false,
+        alias_of: None,
+    },
+    QueryInfo {
+        name: "CL_KERNEL_ARG_NAME",
+        value: 0x119A,
+        output: types::char_array_type,
+        input: None,
+        version: Some((1, 2)),
+        extension: None,
+        beta: false,
+        alias_of: None,
+    },
 ];

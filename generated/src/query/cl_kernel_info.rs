@@ -3,34 +3,95 @@
 
 use {crate::sys::*, core::ffi::*};
 use super::{describe::*, types};
+/// `char[]`: The function's name in the source. [OpenCL 1.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_KERNEL_FUNCTION_NAME)
+pub struct CL_KERNEL_FUNCTION_NAME;
+impl Sealed for CL_KERNEL_FUNCTION_NAME {}
 
-query! {
-    /// `char[]`: [OpenCL 1.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_KERNEL_FUNCTION_NAME)
-    CL_KERNEL_FUNCTION_NAME: KernelInfo[0] = 0x1190, () => str
+impl Query for CL_KERNEL_FUNCTION_NAME {
+    type Family = crate::KernelInfo;
+    type Output = str;
+    type Input = ();
+    const VALUE: u32 = 0x1190;
+    const NAME: &'static str = "CL_KERNEL_FUNCTION_NAME";
+    const INFO: &'static QueryInfo = &TABLE[0];
 }
-query! {
-    /// `cl_uint`: [OpenCL 1.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_KERNEL_NUM_ARGS)
-    CL_KERNEL_NUM_ARGS: KernelInfo[1] = 0x1191, () => cl_uint
+
+/// `cl_uint`: How many parameters it has. [OpenCL 1.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_KERNEL_NUM_ARGS)
+pub struct CL_KERNEL_NUM_ARGS;
+impl Sealed for CL_KERNEL_NUM_ARGS {}
+
+impl Query for CL_KERNEL_NUM_ARGS {
+    type Family = crate::KernelInfo;
+    type Output = cl_uint;
+    type Input = ();
+    const VALUE: u32 = 0x1191;
+    const NAME: &'static str = "CL_KERNEL_NUM_ARGS";
+    const INFO: &'static QueryInfo = &TABLE[1];
 }
-query! {
-    /// `cl_uint`: [OpenCL 1.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_KERNEL_REFERENCE_COUNT)
-    CL_KERNEL_REFERENCE_COUNT: KernelInfo[2] = 0x1192, () => cl_uint
+
+/// `cl_uint`: How many references it has. This is for finding leaks: another thread may change it at once. [OpenCL 1.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_KERNEL_REFERENCE_COUNT)
+pub struct CL_KERNEL_REFERENCE_COUNT;
+impl Sealed for CL_KERNEL_REFERENCE_COUNT {}
+
+impl Query for CL_KERNEL_REFERENCE_COUNT {
+    type Family = crate::KernelInfo;
+    type Output = cl_uint;
+    type Input = ();
+    const VALUE: u32 = 0x1192;
+    const NAME: &'static str = "CL_KERNEL_REFERENCE_COUNT";
+    const INFO: &'static QueryInfo = &TABLE[2];
 }
-query! {
-    /// `cl_context`: [OpenCL 1.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_KERNEL_CONTEXT)
-    CL_KERNEL_CONTEXT: KernelInfo[3] = 0x1193, () => cl_context
+
+/// `cl_context`: The context that it belongs to. [OpenCL 1.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_KERNEL_CONTEXT)
+pub struct CL_KERNEL_CONTEXT;
+impl Sealed for CL_KERNEL_CONTEXT {}
+
+impl Query for CL_KERNEL_CONTEXT {
+    type Family = crate::KernelInfo;
+    type Output = cl_context;
+    type Input = ();
+    const VALUE: u32 = 0x1193;
+    const NAME: &'static str = "CL_KERNEL_CONTEXT";
+    const INFO: &'static QueryInfo = &TABLE[3];
 }
-query! {
-    /// `cl_program`: [OpenCL 1.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_KERNEL_PROGRAM)
-    CL_KERNEL_PROGRAM: KernelInfo[4] = 0x1194, () => cl_program
+
+/// `cl_program`: The program that it was made from. [OpenCL 1.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_KERNEL_PROGRAM)
+pub struct CL_KERNEL_PROGRAM;
+impl Sealed for CL_KERNEL_PROGRAM {}
+
+impl Query for CL_KERNEL_PROGRAM {
+    type Family = crate::KernelInfo;
+    type Output = cl_program;
+    type Input = ();
+    const VALUE: u32 = 0x1194;
+    const NAME: &'static str = "CL_KERNEL_PROGRAM";
+    const INFO: &'static QueryInfo = &TABLE[4];
 }
-query! {
-    /// `char[]`: [OpenCL 1.2](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_KERNEL_ATTRIBUTES)
-    CL_KERNEL_ATTRIBUTES: KernelInfo[5] = 0x1195, () => str
+
+/// `char[]`: The attributes on its declaration, with spaces between. [OpenCL 1.2](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_KERNEL_ATTRIBUTES)
+pub struct CL_KERNEL_ATTRIBUTES;
+impl Sealed for CL_KERNEL_ATTRIBUTES {}
+
+impl Query for CL_KERNEL_ATTRIBUTES {
+    type Family = crate::KernelInfo;
+    type Output = str;
+    type Input = ();
+    const VALUE: u32 = 0x1195;
+    const NAME: &'static str = "CL_KERNEL_ATTRIBUTES";
+    const INFO: &'static QueryInfo = &TABLE[5];
 }
-query! {
-    /// `cl_uint`: [cl_arm_scheduling_controls](https://registry.khronos.org/OpenCL/#extspecs)
-    CL_KERNEL_MAX_WARP_COUNT_ARM: KernelInfo[6] = 0x41E9, () => cl_uint
+
+/// `cl_uint`: [cl_arm_scheduling_controls](https://registry.khronos.org/OpenCL/#extspecs)
+pub struct CL_KERNEL_MAX_WARP_COUNT_ARM;
+impl Sealed for CL_KERNEL_MAX_WARP_COUNT_ARM {}
+
+impl Query for CL_KERNEL_MAX_WARP_COUNT_ARM {
+    type Family = crate::KernelInfo;
+    type Output = cl_uint;
+    type Input = ();
+    const VALUE: u32 = 0x41E9;
+    const NAME: &'static str = "CL_KERNEL_MAX_WARP_COUNT_ARM";
+    const INFO: &'static QueryInfo = &TABLE[6];
 }
 
 impl Sealed for crate::KernelInfo {}
@@ -41,11 +102,74 @@ impl Family for crate::KernelInfo {
 }
 
 static TABLE: [QueryInfo; 7] = [
-    QueryInfo { name: "CL_KERNEL_FUNCTION_NAME", value: 0x1190, output: types::char_array_type, input: None, version: Some((1, 0)), extension: None, beta: false, alias_of: None },
-    QueryInfo { name: "CL_KERNEL_NUM_ARGS", value: 0x1191, output: types::cl_uint_type, input: None, version: Some((1, 0)), extension: None, beta: false, alias_of: None },
-    QueryInfo { name: "CL_KERNEL_REFERENCE_COUNT", value: 0x1192, output: types::cl_uint_type, input: None, version: Some((1, 0)), extension: None, beta: false, alias_of: None },
-    QueryInfo { name: "CL_KERNEL_CONTEXT", value: 0x1193, output: types::cl_context_type, input: None, version: Some((1, 0)), extension: None, beta: false, alias_of: None },
-    QueryInfo { name: "CL_KERNEL_PROGRAM", value: 0x1194, output: types::cl_program_type, input: None, version: Some((1, 0)), extension: None, beta: false, alias_of: None },
-    QueryInfo { name: "CL_KERNEL_ATTRIBUTES", value: 0x1195, output: types::char_array_type, input: None, version: Some((1, 2)), extension: None, beta: false, alias_of: None },
-    QueryInfo { name: "CL_KERNEL_MAX_WARP_COUNT_ARM", value: 0x41E9, output: types::cl_uint_type, input: None, version: None, extension: Some("cl_arm_scheduling_controls"), beta: false, alias_of: None },
+    QueryInfo {
+        name: "CL_KERNEL_FUNCTION_NAME",
+        value: 0x1190,
+        output: types::char_array_type,
+        input: None,
+        version: Some((1, 0)),
+        extension: None,
+        beta: false,
+        alias_of: None,
+    },
+    QueryInfo {
+        name: "CL_KERNEL_NUM_ARGS",
+        value: 0x1191,
+        output: types::cl_uint_type,
+        input: None,
+        version: Some((1, 0)),
+        extension: None,
+        beta: false,
+        alias_of: None,
+    },
+    QueryInfo {
+        name: "CL_KERNEL_REFERENCE_COUNT",
+        value: 0x1192,
+        output: types::cl_uint_type,
+        input: None,
+        version: Some((1, 0)),
+        extension: None,
+        beta: false,
+        alias_of: None,
+    },
+    QueryInfo {
+        name: "CL_KERNEL_CONTEXT",
+        value: 0x1193,
+        output: types::cl_context_type,
+        input: None,
+        version: Some((1, 0)),
+        extension: None,
+        beta: false,
+        alias_of: None,
+    },
+    QueryInfo {
+        name: "CL_KERNEL_PROGRAM",
+        value: 0x1194,
+        output: types::cl_program_type,
+        input: None,
+        version: Some((1, 0)),
+        extension: None,
+        beta: false,
+        alias_of: None,
+    },
+    QueryInfo {
+        name: "CL_KERNEL_ATTRIBUTES",
+        value: 0x1195,
+        output: types::char_array_type,
+        input: None,
+        version: Some((1, 2)),
+        extension: None,
+        beta: false,
+        alias_of: None,
+    },
+    QueryInfo {
+        name: "CL_KERNEL_MAX_WARP_COUNT_ARM",
+        value: 0x41E9,
+        output: types::cl_uint_type,
+        input: None,
+        version: None,
+        extension: Some("cl_arm_scheduling_controls"),
+        beta: false,
+        alias_of: None,
+    },
 ];

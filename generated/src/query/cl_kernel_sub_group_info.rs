@@ -3,38 +3,108 @@
 
 use {crate::sys::*, core::ffi::*};
 use super::{describe::*, types};
+/// `size_t`: The size of the largest sub-group, given a local size. [OpenCL 2.1](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_KERNEL_MAX_SUB_GROUP_SIZE_FOR_NDRANGE)
+pub struct CL_KERNEL_MAX_SUB_GROUP_SIZE_FOR_NDRANGE;
+impl Sealed for CL_KERNEL_MAX_SUB_GROUP_SIZE_FOR_NDRANGE {}
 
-query! {
-    /// `size_t`: [OpenCL 2.1](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_KERNEL_MAX_SUB_GROUP_SIZE_FOR_NDRANGE)
-    CL_KERNEL_MAX_SUB_GROUP_SIZE_FOR_NDRANGE: KernelSubGroupInfo[0] = 0x2033, [usize] => usize
+impl Query for CL_KERNEL_MAX_SUB_GROUP_SIZE_FOR_NDRANGE {
+    type Family = crate::KernelSubGroupInfo;
+    type Output = usize;
+    type Input = [usize];
+    const VALUE: u32 = 0x2033;
+    const NAME: &'static str = "CL_KERNEL_MAX_SUB_GROUP_SIZE_FOR_NDRANGE";
+    const INFO: &'static QueryInfo = &TABLE[0];
 }
-query! {
-    /// `size_t`: [OpenCL 2.1](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_KERNEL_SUB_GROUP_COUNT_FOR_NDRANGE)
-    CL_KERNEL_SUB_GROUP_COUNT_FOR_NDRANGE: KernelSubGroupInfo[1] = 0x2034, [usize] => usize
+
+/// `size_t`: How many sub-groups a work-group has, given a local size. [OpenCL 2.1](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_KERNEL_SUB_GROUP_COUNT_FOR_NDRANGE)
+pub struct CL_KERNEL_SUB_GROUP_COUNT_FOR_NDRANGE;
+impl Sealed for CL_KERNEL_SUB_GROUP_COUNT_FOR_NDRANGE {}
+
+impl Query for CL_KERNEL_SUB_GROUP_COUNT_FOR_NDRANGE {
+    type Family = crate::KernelSubGroupInfo;
+    type Output = usize;
+    type Input = [usize];
+    const VALUE: u32 = 0x2034;
+    const NAME: &'static str = "CL_KERNEL_SUB_GROUP_COUNT_FOR_NDRANGE";
+    const INFO: &'static QueryInfo = &TABLE[1];
 }
-query! {
-    /// `size_t[]`: [OpenCL 2.1](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_KERNEL_LOCAL_SIZE_FOR_SUB_GROUP_COUNT)
-    CL_KERNEL_LOCAL_SIZE_FOR_SUB_GROUP_COUNT: KernelSubGroupInfo[2] = 0x11B8, usize => [usize]
+
+/// `size_t[]`: A local size that gives some number of sub-groups, or zeros if none does. [OpenCL 2.1](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_KERNEL_LOCAL_SIZE_FOR_SUB_GROUP_COUNT)
+pub struct CL_KERNEL_LOCAL_SIZE_FOR_SUB_GROUP_COUNT;
+impl Sealed for CL_KERNEL_LOCAL_SIZE_FOR_SUB_GROUP_COUNT {}
+
+impl Query for CL_KERNEL_LOCAL_SIZE_FOR_SUB_GROUP_COUNT {
+    type Family = crate::KernelSubGroupInfo;
+    type Output = [usize];
+    type Input = usize;
+    const VALUE: u32 = 0x11B8;
+    const NAME: &'static str = "CL_KERNEL_LOCAL_SIZE_FOR_SUB_GROUP_COUNT";
+    const INFO: &'static QueryInfo = &TABLE[2];
 }
-query! {
-    /// `size_t`: [OpenCL 2.1](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_KERNEL_MAX_NUM_SUB_GROUPS)
-    CL_KERNEL_MAX_NUM_SUB_GROUPS: KernelSubGroupInfo[3] = 0x11B9, () => usize
+
+/// `size_t`: The most sub-groups that a work-group of this kernel can have. [OpenCL 2.1](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_KERNEL_MAX_NUM_SUB_GROUPS)
+pub struct CL_KERNEL_MAX_NUM_SUB_GROUPS;
+impl Sealed for CL_KERNEL_MAX_NUM_SUB_GROUPS {}
+
+impl Query for CL_KERNEL_MAX_NUM_SUB_GROUPS {
+    type Family = crate::KernelSubGroupInfo;
+    type Output = usize;
+    type Input = ();
+    const VALUE: u32 = 0x11B9;
+    const NAME: &'static str = "CL_KERNEL_MAX_NUM_SUB_GROUPS";
+    const INFO: &'static QueryInfo = &TABLE[3];
 }
-query! {
-    /// `size_t`: [OpenCL 2.1](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_KERNEL_COMPILE_NUM_SUB_GROUPS)
-    CL_KERNEL_COMPILE_NUM_SUB_GROUPS: KernelSubGroupInfo[4] = 0x11BA, () => usize
+
+/// `size_t`: The number of sub-groups that the kernel asks for, or 0. [OpenCL 2.1](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_KERNEL_COMPILE_NUM_SUB_GROUPS)
+pub struct CL_KERNEL_COMPILE_NUM_SUB_GROUPS;
+impl Sealed for CL_KERNEL_COMPILE_NUM_SUB_GROUPS {}
+
+impl Query for CL_KERNEL_COMPILE_NUM_SUB_GROUPS {
+    type Family = crate::KernelSubGroupInfo;
+    type Output = usize;
+    type Input = ();
+    const VALUE: u32 = 0x11BA;
+    const NAME: &'static str = "CL_KERNEL_COMPILE_NUM_SUB_GROUPS";
+    const INFO: &'static QueryInfo = &TABLE[4];
 }
-query! {
-    /// `size_t`: [cl_khr_subgroups](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_KERNEL_MAX_SUB_GROUP_SIZE_FOR_NDRANGE_KHR)
-    CL_KERNEL_MAX_SUB_GROUP_SIZE_FOR_NDRANGE_KHR: KernelSubGroupInfo[5] = 0x2033, [usize] => usize
+
+/// `size_t`: The size of the largest sub-group, given a local size. [cl_khr_subgroups](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_KERNEL_MAX_SUB_GROUP_SIZE_FOR_NDRANGE_KHR)
+pub struct CL_KERNEL_MAX_SUB_GROUP_SIZE_FOR_NDRANGE_KHR;
+impl Sealed for CL_KERNEL_MAX_SUB_GROUP_SIZE_FOR_NDRANGE_KHR {}
+
+impl Query for CL_KERNEL_MAX_SUB_GROUP_SIZE_FOR_NDRANGE_KHR {
+    type Family = crate::KernelSubGroupInfo;
+    type Output = usize;
+    type Input = [usize];
+    const VALUE: u32 = 0x2033;
+    const NAME: &'static str = "CL_KERNEL_MAX_SUB_GROUP_SIZE_FOR_NDRANGE_KHR";
+    const INFO: &'static QueryInfo = &TABLE[5];
 }
-query! {
-    /// `size_t`: [cl_khr_subgroups](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_KERNEL_SUB_GROUP_COUNT_FOR_NDRANGE_KHR)
-    CL_KERNEL_SUB_GROUP_COUNT_FOR_NDRANGE_KHR: KernelSubGroupInfo[6] = 0x2034, [usize] => usize
+
+/// `size_t`: How many sub-groups a work-group has, given a local size. [cl_khr_subgroups](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_KERNEL_SUB_GROUP_COUNT_FOR_NDRANGE_KHR)
+pub struct CL_KERNEL_SUB_GROUP_COUNT_FOR_NDRANGE_KHR;
+impl Sealed for CL_KERNEL_SUB_GROUP_COUNT_FOR_NDRANGE_KHR {}
+
+impl Query for CL_KERNEL_SUB_GROUP_COUNT_FOR_NDRANGE_KHR {
+    type Family = crate::KernelSubGroupInfo;
+    type Output = usize;
+    type Input = [usize];
+    const VALUE: u32 = 0x2034;
+    const NAME: &'static str = "CL_KERNEL_SUB_GROUP_COUNT_FOR_NDRANGE_KHR";
+    const INFO: &'static QueryInfo = &TABLE[6];
 }
-query! {
-    /// `size_t`: [cl_intel_required_subgroup_size](https://registry.khronos.org/OpenCL/#extspecs)
-    CL_KERNEL_COMPILE_SUB_GROUP_SIZE_INTEL: KernelSubGroupInfo[7] = 0x410A, () => usize
+
+/// `size_t`: [cl_intel_required_subgroup_size](https://registry.khronos.org/OpenCL/#extspecs)
+pub struct CL_KERNEL_COMPILE_SUB_GROUP_SIZE_INTEL;
+impl Sealed for CL_KERNEL_COMPILE_SUB_GROUP_SIZE_INTEL {}
+
+impl Query for CL_KERNEL_COMPILE_SUB_GROUP_SIZE_INTEL {
+    type Family = crate::KernelSubGroupInfo;
+    type Output = usize;
+    type Input = ();
+    const VALUE: u32 = 0x410A;
+    const NAME: &'static str = "CL_KERNEL_COMPILE_SUB_GROUP_SIZE_INTEL";
+    const INFO: &'static QueryInfo = &TABLE[7];
 }
 
 impl Sealed for crate::KernelSubGroupInfo {}
@@ -45,12 +115,84 @@ impl Family for crate::KernelSubGroupInfo {
 }
 
 static TABLE: [QueryInfo; 8] = [
-    QueryInfo { name: "CL_KERNEL_MAX_SUB_GROUP_SIZE_FOR_NDRANGE", value: 0x2033, output: types::size_t_type, input: Some(types::size_t_array_type), version: Some((2, 1)), extension: None, beta: false, alias_of: None },
-    QueryInfo { name: "CL_KERNEL_SUB_GROUP_COUNT_FOR_NDRANGE", value: 0x2034, output: types::size_t_type, input: Some(types::size_t_array_type), version: Some((2, 1)), extension: None, beta: false, alias_of: None },
-    QueryInfo { name: "CL_KERNEL_LOCAL_SIZE_FOR_SUB_GROUP_COUNT", value: 0x11B8, output: types::size_t_array_type, input: Some(types::size_t_type), version: Some((2, 1)), extension: None, beta: false, alias_of: None },
-    QueryInfo { name: "CL_KERNEL_MAX_NUM_SUB_GROUPS", value: 0x11B9, output: types::size_t_type, input: None, version: Some((2, 1)), extension: None, beta: false, alias_of: None },
-    QueryInfo { name: "CL_KERNEL_COMPILE_NUM_SUB_GROUPS", value: 0x11BA, output: types::size_t_type, input: None, version: Some((2, 1)), extension: None, beta: false, alias_of: None },
-    QueryInfo { name: "CL_KERNEL_MAX_SUB_GROUP_SIZE_FOR_NDRANGE_KHR", value: 0x2033, output: types::size_t_type, input: Some(types::size_t_array_type), version: None, extension: Some("cl_khr_subgroups"), beta: false, alias_of: Some("CL_KERNEL_MAX_SUB_GROUP_SIZE_FOR_NDRANGE") },
-    QueryInfo { name: "CL_KERNEL_SUB_GROUP_COUNT_FOR_NDRANGE_KHR", value: 0x2034, output: types::size_t_type, input: Some(types::size_t_array_type), version: None, extension: Some("cl_khr_subgroups"), beta: false, alias_of: Some("CL_KERNEL_SUB_GROUP_COUNT_FOR_NDRANGE") },
-    QueryInfo { name: "CL_KERNEL_COMPILE_SUB_GROUP_SIZE_INTEL", value: 0x410A, output: types::size_t_type, input: None, version: None, extension: Some("cl_intel_required_subgroup_size"), beta: false, alias_of: None },
+    QueryInfo {
+        name: "CL_KERNEL_MAX_SUB_GROUP_SIZE_FOR_NDRANGE",
+        value: 0x2033,
+        output: types::size_t_type,
+        input: Some(types::size_t_array_type),
+        version: Some((2, 1)),
+        extension: None,
+        beta: false,
+        alias_of: None,
+    },
+    QueryInfo {
+        name: "CL_KERNEL_SUB_GROUP_COUNT_FOR_NDRANGE",
+        value: 0x2034,
+        output: types::size_t_type,
+        input: Some(types::size_t_array_type),
+        version: Some((2, 1)),
+        extension: None,
+        beta: false,
+        alias_of: None,
+    },
+    QueryInfo {
+        name: "CL_KERNEL_LOCAL_SIZE_FOR_SUB_GROUP_COUNT",
+        value: 0x11B8,
+        output: types::size_t_array_type,
+        input: Some(types::size_t_type),
+        version: Some((2, 1)),
+        extension: None,
+        beta: false,
+        alias_of: None,
+    },
+    QueryInfo {
+        name: "CL_KERNEL_MAX_NUM_SUB_GROUPS",
+        value: 0x11B9,
+        output: types::size_t_type,
+        input: None,
+        version: Some((2, 1)),
+        extension: None,
+        beta: false,
+        alias_of: None,
+    },
+    QueryInfo {
+        name: "CL_KERNEL_COMPILE_NUM_SUB_GROUPS",
+        value: 0x11BA,
+        output: types::size_t_type,
+        input: None,
+        version: Some((2, 1)),
+        extension: None,
+        beta: false,
+        alias_of: None,
+    },
+    QueryInfo {
+        name: "CL_KERNEL_MAX_SUB_GROUP_SIZE_FOR_NDRANGE_KHR",
+        value: 0x2033,
+        output: types::size_t_type,
+        input: Some(types::size_t_array_type),
+        version: None,
+        extension: Some("cl_khr_subgroups"),
+        beta: false,
+        alias_of: Some("CL_KERNEL_MAX_SUB_GROUP_SIZE_FOR_NDRANGE"),
+    },
+    QueryInfo {
+        name: "CL_KERNEL_SUB_GROUP_COUNT_FOR_NDRANGE_KHR",
+        value: 0x2034,
+        output: types::size_t_type,
+        input: Some(types::size_t_array_type),
+        version: None,
+        extension: Some("cl_khr_subgroups"),
+        beta: false,
+        alias_of: Some("CL_KERNEL_SUB_GROUP_COUNT_FOR_NDRANGE"),
+    },
+    QueryInfo {
+        name: "CL_KERNEL_COMPILE_SUB_GROUP_SIZE_INTEL",
+        value: 0x410A,
+        output: types::size_t_type,
+        input: None,
+        version: None,
+        extension: Some("cl_intel_required_subgroup_size"),
+        beta: false,
+        alias_of: None,
+    },
 ];

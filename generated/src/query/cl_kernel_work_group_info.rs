@@ -3,34 +3,95 @@
 
 use {crate::sys::*, core::ffi::*};
 use super::{describe::*, types};
+/// `size_t`: The most work-items that a work-group of this kernel can have. [OpenCL 1.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_KERNEL_WORK_GROUP_SIZE)
+pub struct CL_KERNEL_WORK_GROUP_SIZE;
+impl Sealed for CL_KERNEL_WORK_GROUP_SIZE {}
 
-query! {
-    /// `size_t`: [OpenCL 1.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_KERNEL_WORK_GROUP_SIZE)
-    CL_KERNEL_WORK_GROUP_SIZE: KernelWorkGroupInfo[0] = 0x11B0, () => usize
+impl Query for CL_KERNEL_WORK_GROUP_SIZE {
+    type Family = crate::KernelWorkGroupInfo;
+    type Output = usize;
+    type Input = ();
+    const VALUE: u32 = 0x11B0;
+    const NAME: &'static str = "CL_KERNEL_WORK_GROUP_SIZE";
+    const INFO: &'static QueryInfo = &TABLE[0];
 }
-query! {
-    /// `size_t[3]`: [OpenCL 1.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_KERNEL_COMPILE_WORK_GROUP_SIZE)
-    CL_KERNEL_COMPILE_WORK_GROUP_SIZE: KernelWorkGroupInfo[1] = 0x11B1, () => [usize; 3]
+
+/// `size_t[3]`: The size that its `reqd_work_group_size` asks for, or three zeros. [OpenCL 1.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_KERNEL_COMPILE_WORK_GROUP_SIZE)
+pub struct CL_KERNEL_COMPILE_WORK_GROUP_SIZE;
+impl Sealed for CL_KERNEL_COMPILE_WORK_GROUP_SIZE {}
+
+impl Query for CL_KERNEL_COMPILE_WORK_GROUP_SIZE {
+    type Family = crate::KernelWorkGroupInfo;
+    type Output = [usize; 3];
+    type Input = ();
+    const VALUE: u32 = 0x11B1;
+    const NAME: &'static str = "CL_KERNEL_COMPILE_WORK_GROUP_SIZE";
+    const INFO: &'static QueryInfo = &TABLE[1];
 }
-query! {
-    /// `cl_ulong`: [OpenCL 1.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_KERNEL_LOCAL_MEM_SIZE)
-    CL_KERNEL_LOCAL_MEM_SIZE: KernelWorkGroupInfo[2] = 0x11B2, () => cl_ulong
+
+/// `cl_ulong`: The bytes of local memory that a work-group uses, with the arguments set so far. [OpenCL 1.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_KERNEL_LOCAL_MEM_SIZE)
+pub struct CL_KERNEL_LOCAL_MEM_SIZE;
+impl Sealed for CL_KERNEL_LOCAL_MEM_SIZE {}
+
+impl Query for CL_KERNEL_LOCAL_MEM_SIZE {
+    type Family = crate::KernelWorkGroupInfo;
+    type Output = cl_ulong;
+    type Input = ();
+    const VALUE: u32 = 0x11B2;
+    const NAME: &'static str = "CL_KERNEL_LOCAL_MEM_SIZE";
+    const INFO: &'static QueryInfo = &TABLE[2];
 }
-query! {
-    /// `size_t`: [OpenCL 1.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_KERNEL_PREFERRED_WORK_GROUP_SIZE_MULTIPLE)
-    CL_KERNEL_PREFERRED_WORK_GROUP_SIZE_MULTIPLE: KernelWorkGroupInfo[3] = 0x11B3, () => usize
+
+/// `size_t`: What a work-group's size should be a multiple of, for speed. [OpenCL 1.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_KERNEL_PREFERRED_WORK_GROUP_SIZE_MULTIPLE)
+pub struct CL_KERNEL_PREFERRED_WORK_GROUP_SIZE_MULTIPLE;
+impl Sealed for CL_KERNEL_PREFERRED_WORK_GROUP_SIZE_MULTIPLE {}
+
+impl Query for CL_KERNEL_PREFERRED_WORK_GROUP_SIZE_MULTIPLE {
+    type Family = crate::KernelWorkGroupInfo;
+    type Output = usize;
+    type Input = ();
+    const VALUE: u32 = 0x11B3;
+    const NAME: &'static str = "CL_KERNEL_PREFERRED_WORK_GROUP_SIZE_MULTIPLE";
+    const INFO: &'static QueryInfo = &TABLE[3];
 }
-query! {
-    /// `cl_ulong`: [OpenCL 1.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_KERNEL_PRIVATE_MEM_SIZE)
-    CL_KERNEL_PRIVATE_MEM_SIZE: KernelWorkGroupInfo[4] = 0x11B4, () => cl_ulong
+
+/// `cl_ulong`: The least private memory that a work-item uses, in bytes. [OpenCL 1.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_KERNEL_PRIVATE_MEM_SIZE)
+pub struct CL_KERNEL_PRIVATE_MEM_SIZE;
+impl Sealed for CL_KERNEL_PRIVATE_MEM_SIZE {}
+
+impl Query for CL_KERNEL_PRIVATE_MEM_SIZE {
+    type Family = crate::KernelWorkGroupInfo;
+    type Output = cl_ulong;
+    type Input = ();
+    const VALUE: u32 = 0x11B4;
+    const NAME: &'static str = "CL_KERNEL_PRIVATE_MEM_SIZE";
+    const INFO: &'static QueryInfo = &TABLE[4];
 }
-query! {
-    /// `size_t[3]`: [OpenCL 1.2](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_KERNEL_GLOBAL_WORK_SIZE)
-    CL_KERNEL_GLOBAL_WORK_SIZE: KernelWorkGroupInfo[5] = 0x11B5, () => [usize; 3]
+
+/// `size_t[3]`: The largest range of a built-in kernel, or of a kernel on a custom device. [OpenCL 1.2](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_KERNEL_GLOBAL_WORK_SIZE)
+pub struct CL_KERNEL_GLOBAL_WORK_SIZE;
+impl Sealed for CL_KERNEL_GLOBAL_WORK_SIZE {}
+
+impl Query for CL_KERNEL_GLOBAL_WORK_SIZE {
+    type Family = crate::KernelWorkGroupInfo;
+    type Output = [usize; 3];
+    type Input = ();
+    const VALUE: u32 = 0x11B5;
+    const NAME: &'static str = "CL_KERNEL_GLOBAL_WORK_SIZE";
+    const INFO: &'static QueryInfo = &TABLE[5];
 }
-query! {
-    /// `cl_ulong`: [cl_intel_required_subgroup_size](https://registry.khronos.org/OpenCL/#extspecs)
-    CL_KERNEL_SPILL_MEM_SIZE_INTEL: KernelWorkGroupInfo[6] = 0x4109, () => cl_ulong
+
+/// `cl_ulong`: [cl_intel_required_subgroup_size](https://registry.khronos.org/OpenCL/#extspecs)
+pub struct CL_KERNEL_SPILL_MEM_SIZE_INTEL;
+impl Sealed for CL_KERNEL_SPILL_MEM_SIZE_INTEL {}
+
+impl Query for CL_KERNEL_SPILL_MEM_SIZE_INTEL {
+    type Family = crate::KernelWorkGroupInfo;
+    type Output = cl_ulong;
+    type Input = ();
+    const VALUE: u32 = 0x4109;
+    const NAME: &'static str = "CL_KERNEL_SPILL_MEM_SIZE_INTEL";
+    const INFO: &'static QueryInfo = &TABLE[6];
 }
 
 impl Sealed for crate::KernelWorkGroupInfo {}
@@ -41,11 +102,74 @@ impl Family for crate::KernelWorkGroupInfo {
 }
 
 static TABLE: [QueryInfo; 7] = [
-    QueryInfo { name: "CL_KERNEL_WORK_GROUP_SIZE", value: 0x11B0, output: types::size_t_type, input: None, version: Some((1, 0)), extension: None, beta: false, alias_of: None },
-    QueryInfo { name: "CL_KERNEL_COMPILE_WORK_GROUP_SIZE", value: 0x11B1, output: types::size_t_3_type, input: None, version: Some((1, 0)), extension: None, beta: false, alias_of: None },
-    QueryInfo { name: "CL_KERNEL_LOCAL_MEM_SIZE", value: 0x11B2, output: types::cl_ulong_type, input: None, version: Some((1, 0)), extension: None, beta: false, alias_of: None },
-    QueryInfo { name: "CL_KERNEL_PREFERRED_WORK_GROUP_SIZE_MULTIPLE", value: 0x11B3, output: types::size_t_type, input: None, version: Some((1, 0)), extension: None, beta: false, alias_of: None },
-    QueryInfo { name: "CL_KERNEL_PRIVATE_MEM_SIZE", value: 0x11B4, output: types::cl_ulong_type, input: None, version: Some((1, 0)), extension: None, beta: false, alias_of: None },
-    QueryInfo { name: "CL_KERNEL_GLOBAL_WORK_SIZE", value: 0x11B5, output: types::size_t_3_type, input: None, version: Some((1, 2)), extension: None, beta: false, alias_of: None },
-    QueryInfo { name: "CL_KERNEL_SPILL_MEM_SIZE_INTEL", value: 0x4109, output: types::cl_ulong_type, input: None, version: None, extension: Some("cl_intel_required_subgroup_size"), beta: false, alias_of: None },
+    QueryInfo {
+        name: "CL_KERNEL_WORK_GROUP_SIZE",
+        value: 0x11B0,
+        output: types::size_t_type,
+        input: None,
+        version: Some((1, 0)),
+        extension: None,
+        beta: false,
+        alias_of: None,
+    },
+    QueryInfo {
+        name: "CL_KERNEL_COMPILE_WORK_GROUP_SIZE",
+        value: 0x11B1,
+        output: types::size_t_3_type,
+        input: None,
+        version: Some((1, 0)),
+        extension: None,
+        beta: false,
+        alias_of: None,
+    },
+    QueryInfo {
+        name: "CL_KERNEL_LOCAL_MEM_SIZE",
+        value: 0x11B2,
+        output: types::cl_ulong_type,
+        input: None,
+        version: Some((1, 0)),
+        extension: None,
+        beta: false,
+        alias_of: None,
+    },
+    QueryInfo {
+        name: "CL_KERNEL_PREFERRED_WORK_GROUP_SIZE_MULTIPLE",
+        value: 0x11B3,
+        output: types::size_t_type,
+        input: None,
+        version: Some((1, 0)),
+        extension: None,
+        beta: false,
+        alias_of: None,
+    },
+    QueryInfo {
+        name: "CL_KERNEL_PRIVATE_MEM_SIZE",
+        value: 0x11B4,
+        output: types::cl_ulong_type,
+        input: None,
+        version: Some((1, 0)),
+        extension: None,
+        beta: false,
+        alias_of: None,
+    },
+    QueryInfo {
+        name: "CL_KERNEL_GLOBAL_WORK_SIZE",
+        value: 0x11B5,
+        output: types::size_t_3_type,
+        input: None,
+        version: Some((1, 2)),
+        extension: None,
+        beta: false,
+        alias_of: None,
+    },
+    QueryInfo {
+        name: "CL_KERNEL_SPILL_MEM_SIZE_INTEL",
+        value: 0x4109,
+        output: types::cl_ulong_type,
+        input: None,
+        version: None,
+        extension: Some("cl_intel_required_subgroup_size"),
+        beta: false,
+        alias_of: None,
+    },
 ];

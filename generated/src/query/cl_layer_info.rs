@@ -3,14 +3,30 @@
 
 use {crate::sys::*, core::ffi::*};
 use super::{describe::*, types};
+/// `cl_layer_api_version`: [cl_loader_layers](https://registry.khronos.org/OpenCL/#extspecs)
+pub struct CL_LAYER_API_VERSION;
+impl Sealed for CL_LAYER_API_VERSION {}
 
-query! {
-    /// `cl_layer_api_version`: [cl_loader_layers](https://registry.khronos.org/OpenCL/#extspecs)
-    CL_LAYER_API_VERSION: LayerInfo[0] = 0x4240, () => crate::LayerApiVersion
+impl Query for CL_LAYER_API_VERSION {
+    type Family = crate::LayerInfo;
+    type Output = crate::LayerApiVersion;
+    type Input = ();
+    const VALUE: u32 = 0x4240;
+    const NAME: &'static str = "CL_LAYER_API_VERSION";
+    const INFO: &'static QueryInfo = &TABLE[0];
 }
-query! {
-    /// `char[]`: [cl_loader_layers](https://registry.khronos.org/OpenCL/#extspecs)
-    CL_LAYER_NAME: LayerInfo[1] = 0x4241, () => str
+
+/// `char[]`: [cl_loader_layers](https://registry.khronos.org/OpenCL/#extspecs)
+pub struct CL_LAYER_NAME;
+impl Sealed for CL_LAYER_NAME {}
+
+impl Query for CL_LAYER_NAME {
+    type Family = crate::LayerInfo;
+    type Output = str;
+    type Input = ();
+    const VALUE: u32 = 0x4241;
+    const NAME: &'static str = "CL_LAYER_NAME";
+    const INFO: &'static QueryInfo = &TABLE[1];
 }
 
 impl Sealed for crate::LayerInfo {}
@@ -21,6 +37,24 @@ impl Family for crate::LayerInfo {
 }
 
 static TABLE: [QueryInfo; 2] = [
-    QueryInfo { name: "CL_LAYER_API_VERSION", value: 0x4240, output: types::cl_layer_api_version_type, input: None, version: None, extension: Some("cl_loader_layers"), beta: false, alias_of: None },
-    QueryInfo { name: "CL_LAYER_NAME", value: 0x4241, output: types::char_array_type, input: None, version: None, extension: Some("cl_loader_layers"), beta: false, alias_of: None },
+    QueryInfo {
+        name: "CL_LAYER_API_VERSION",
+        value: 0x4240,
+        output: types::cl_layer_api_version_type,
+        input: None,
+        version: None,
+        extension: Some("cl_loader_layers"),
+        beta: false,
+        alias_of: None,
+    },
+    QueryInfo {
+        name: "CL_LAYER_NAME",
+        value: 0x4241,
+        output: types::char_array_type,
+        input: None,
+        version: None,
+        extension: Some("cl_loader_layers"),
+        beta: false,
+        alias_of: None,
+    },
 ];

@@ -3,70 +3,212 @@
 
 use {crate::sys::*, core::ffi::*};
 use super::{describe::*, types};
+/// `cl_mem_object_type`: Whether it is a buffer, a pipe or one of the kinds of image. [OpenCL 1.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_MEM_TYPE)
+pub struct CL_MEM_TYPE;
+impl Sealed for CL_MEM_TYPE {}
 
-query! {
-    /// `cl_mem_object_type`: [OpenCL 1.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_MEM_TYPE)
-    CL_MEM_TYPE: MemInfo[0] = 0x1100, () => crate::MemObjectType
+impl Query for CL_MEM_TYPE {
+    type Family = crate::MemInfo;
+    type Output = crate::MemObjectType;
+    type Input = ();
+    const VALUE: u32 = 0x1100;
+    const NAME: &'static str = "CL_MEM_TYPE";
+    const INFO: &'static QueryInfo = &TABLE[0];
 }
-query! {
-    /// `cl_mem_flags`: [OpenCL 1.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_MEM_FLAGS)
-    CL_MEM_FLAGS: MemInfo[1] = 0x1101, () => crate::MemFlags
+
+/// `cl_mem_flags`: The flags that it was made with, and those that it inherited. [OpenCL 1.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_MEM_FLAGS)
+pub struct CL_MEM_FLAGS;
+impl Sealed for CL_MEM_FLAGS {}
+
+impl Query for CL_MEM_FLAGS {
+    type Family = crate::MemInfo;
+    type Output = crate::MemFlags;
+    type Input = ();
+    const VALUE: u32 = 0x1101;
+    const NAME: &'static str = "CL_MEM_FLAGS";
+    const INFO: &'static QueryInfo = &TABLE[1];
 }
-query! {
-    /// `size_t`: [OpenCL 1.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_MEM_SIZE)
-    CL_MEM_SIZE: MemInfo[2] = 0x1102, () => usize
+
+/// `size_t`: Its size, in bytes. [OpenCL 1.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_MEM_SIZE)
+pub struct CL_MEM_SIZE;
+impl Sealed for CL_MEM_SIZE {}
+
+impl Query for CL_MEM_SIZE {
+    type Family = crate::MemInfo;
+    type Output = usize;
+    type Input = ();
+    const VALUE: u32 = 0x1102;
+    const NAME: &'static str = "CL_MEM_SIZE";
+    const INFO: &'static QueryInfo = &TABLE[2];
 }
-query! {
-    /// `void*`: [OpenCL 1.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_MEM_HOST_PTR)
-    CL_MEM_HOST_PTR: MemInfo[3] = 0x1103, () => *mut c_void
+
+/// `void*`: The host memory that `CL_MEM_USE_HOST_PTR` gave it, or null. [OpenCL 1.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_MEM_HOST_PTR)
+pub struct CL_MEM_HOST_PTR;
+impl Sealed for CL_MEM_HOST_PTR {}
+
+impl Query for CL_MEM_HOST_PTR {
+    type Family = crate::MemInfo;
+    type Output = *mut c_void;
+    type Input = ();
+    const VALUE: u32 = 0x1103;
+    const NAME: &'static str = "CL_MEM_HOST_PTR";
+    const INFO: &'static QueryInfo = &TABLE[3];
 }
-query! {
-    /// `cl_uint`: [OpenCL 1.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_MEM_MAP_COUNT)
-    CL_MEM_MAP_COUNT: MemInfo[4] = 0x1104, () => cl_uint
+
+/// `cl_uint`: How many mappings of it there are. This is for debugging. [OpenCL 1.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_MEM_MAP_COUNT)
+pub struct CL_MEM_MAP_COUNT;
+impl Sealed for CL_MEM_MAP_COUNT {}
+
+impl Query for CL_MEM_MAP_COUNT {
+    type Family = crate::MemInfo;
+    type Output = cl_uint;
+    type Input = ();
+    const VALUE: u32 = 0x1104;
+    const NAME: &'static str = "CL_MEM_MAP_COUNT";
+    const INFO: &'static QueryInfo = &TABLE[4];
 }
-query! {
-    /// `cl_uint`: [OpenCL 1.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_MEM_REFERENCE_COUNT)
-    CL_MEM_REFERENCE_COUNT: MemInfo[5] = 0x1105, () => cl_uint
+
+/// `cl_uint`: How many references it has. This is for finding leaks: another thread may change it at once. [OpenCL 1.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_MEM_REFERENCE_COUNT)
+pub struct CL_MEM_REFERENCE_COUNT;
+impl Sealed for CL_MEM_REFERENCE_COUNT {}
+
+impl Query for CL_MEM_REFERENCE_COUNT {
+    type Family = crate::MemInfo;
+    type Output = cl_uint;
+    type Input = ();
+    const VALUE: u32 = 0x1105;
+    const NAME: &'static str = "CL_MEM_REFERENCE_COUNT";
+    const INFO: &'static QueryInfo = &TABLE[5];
 }
-query! {
-    /// `cl_context`: [OpenCL 1.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_MEM_CONTEXT)
-    CL_MEM_CONTEXT: MemInfo[6] = 0x1106, () => cl_context
+
+/// `cl_context`: The context that it belongs to. [OpenCL 1.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_MEM_CONTEXT)
+pub struct CL_MEM_CONTEXT;
+impl Sealed for CL_MEM_CONTEXT {}
+
+impl Query for CL_MEM_CONTEXT {
+    type Family = crate::MemInfo;
+    type Output = cl_context;
+    type Input = ();
+    const VALUE: u32 = 0x1106;
+    const NAME: &'static str = "CL_MEM_CONTEXT";
+    const INFO: &'static QueryInfo = &TABLE[6];
 }
-query! {
-    /// `cl_mem`: [OpenCL 1.1](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_MEM_ASSOCIATED_MEMOBJECT)
-    CL_MEM_ASSOCIATED_MEMOBJECT: MemInfo[7] = 0x1107, () => cl_mem
+
+/// `cl_mem`: The object whose memory it shares, or null. [OpenCL 1.1](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_MEM_ASSOCIATED_MEMOBJECT)
+pub struct CL_MEM_ASSOCIATED_MEMOBJECT;
+impl Sealed for CL_MEM_ASSOCIATED_MEMOBJECT {}
+
+impl Query for CL_MEM_ASSOCIATED_MEMOBJECT {
+    type Family = crate::MemInfo;
+    type Output = cl_mem;
+    type Input = ();
+    const VALUE: u32 = 0x1107;
+    const NAME: &'static str = "CL_MEM_ASSOCIATED_MEMOBJECT";
+    const INFO: &'static QueryInfo = &TABLE[7];
 }
-query! {
-    /// `size_t`: [OpenCL 1.1](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_MEM_OFFSET)
-    CL_MEM_OFFSET: MemInfo[8] = 0x1108, () => usize
+
+/// `size_t`: Where a sub-buffer starts in its buffer, in bytes. It is 0 for other objects. [OpenCL 1.1](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_MEM_OFFSET)
+pub struct CL_MEM_OFFSET;
+impl Sealed for CL_MEM_OFFSET {}
+
+impl Query for CL_MEM_OFFSET {
+    type Family = crate::MemInfo;
+    type Output = usize;
+    type Input = ();
+    const VALUE: u32 = 0x1108;
+    const NAME: &'static str = "CL_MEM_OFFSET";
+    const INFO: &'static QueryInfo = &TABLE[8];
 }
-query! {
-    /// `cl_bool`: [OpenCL 2.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_MEM_USES_SVM_POINTER)
-    CL_MEM_USES_SVM_POINTER: MemInfo[9] = 0x1109, () => bool
+
+/// `cl_bool`: Whether its host memory is shared virtual memory. [OpenCL 2.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_MEM_USES_SVM_POINTER)
+pub struct CL_MEM_USES_SVM_POINTER;
+impl Sealed for CL_MEM_USES_SVM_POINTER {}
+
+impl Query for CL_MEM_USES_SVM_POINTER {
+    type Family = crate::MemInfo;
+    type Output = bool;
+    type Input = ();
+    const VALUE: u32 = 0x1109;
+    const NAME: &'static str = "CL_MEM_USES_SVM_POINTER";
+    const INFO: &'static QueryInfo = &TABLE[9];
 }
-query! {
-    /// `cl_mem_properties[]`: [OpenCL 3.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_MEM_PROPERTIES)
-    CL_MEM_PROPERTIES: MemInfo[10] = 0x110A, () => [cl_mem_properties]
+
+/// `cl_mem_properties[]`: The property list that it was made with, which is empty if there was none. [OpenCL 3.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_MEM_PROPERTIES)
+pub struct CL_MEM_PROPERTIES;
+impl Sealed for CL_MEM_PROPERTIES {}
+
+impl Query for CL_MEM_PROPERTIES {
+    type Family = crate::MemInfo;
+    type Output = [cl_mem_properties];
+    type Input = ();
+    const VALUE: u32 = 0x110A;
+    const NAME: &'static str = "CL_MEM_PROPERTIES";
+    const INFO: &'static QueryInfo = &TABLE[10];
 }
-query! {
-    /// `ID3D10Resource*`: [cl_khr_d3d10_sharing](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_MEM_D3D10_RESOURCE_KHR)
-    CL_MEM_D3D10_RESOURCE_KHR: MemInfo[11] = 0x4015, () => *mut ID3D10Resource
+
+/// `ID3D10Resource*`: [cl_khr_d3d10_sharing](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_MEM_D3D10_RESOURCE_KHR)
+pub struct CL_MEM_D3D10_RESOURCE_KHR;
+impl Sealed for CL_MEM_D3D10_RESOURCE_KHR {}
+
+impl Query for CL_MEM_D3D10_RESOURCE_KHR {
+    type Family = crate::MemInfo;
+    type Output = *mut ID3D10Resource;
+    type Input = ();
+    const VALUE: u32 = 0x4015;
+    const NAME: &'static str = "CL_MEM_D3D10_RESOURCE_KHR";
+    const INFO: &'static QueryInfo = &TABLE[11];
 }
-query! {
-    /// `ID3D11Resource*`: [cl_khr_d3d11_sharing](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_MEM_D3D11_RESOURCE_KHR)
-    CL_MEM_D3D11_RESOURCE_KHR: MemInfo[12] = 0x401E, () => *mut ID3D11Resource
+
+/// `ID3D11Resource*`: [cl_khr_d3d11_sharing](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_MEM_D3D11_RESOURCE_KHR)
+pub struct CL_MEM_D3D11_RESOURCE_KHR;
+impl Sealed for CL_MEM_D3D11_RESOURCE_KHR {}
+
+impl Query for CL_MEM_D3D11_RESOURCE_KHR {
+    type Family = crate::MemInfo;
+    type Output = *mut ID3D11Resource;
+    type Input = ();
+    const VALUE: u32 = 0x401E;
+    const NAME: &'static str = "CL_MEM_D3D11_RESOURCE_KHR";
+    const INFO: &'static QueryInfo = &TABLE[12];
 }
-query! {
-    /// `cl_dx9_media_adapter_type_khr`: [cl_khr_dx9_media_sharing](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_MEM_DX9_MEDIA_ADAPTER_TYPE_KHR)
-    CL_MEM_DX9_MEDIA_ADAPTER_TYPE_KHR: MemInfo[13] = 0x2028, () => crate::Dx9MediaAdapterTypeKhr
+
+/// `cl_dx9_media_adapter_type_khr`: [cl_khr_dx9_media_sharing](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_MEM_DX9_MEDIA_ADAPTER_TYPE_KHR)
+pub struct CL_MEM_DX9_MEDIA_ADAPTER_TYPE_KHR;
+impl Sealed for CL_MEM_DX9_MEDIA_ADAPTER_TYPE_KHR {}
+
+impl Query for CL_MEM_DX9_MEDIA_ADAPTER_TYPE_KHR {
+    type Family = crate::MemInfo;
+    type Output = crate::Dx9MediaAdapterTypeKhr;
+    type Input = ();
+    const VALUE: u32 = 0x2028;
+    const NAME: &'static str = "CL_MEM_DX9_MEDIA_ADAPTER_TYPE_KHR";
+    const INFO: &'static QueryInfo = &TABLE[13];
 }
-query! {
-    /// `cl_dx9_surface_info_khr`: [cl_khr_dx9_media_sharing](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_MEM_DX9_MEDIA_SURFACE_INFO_KHR)
-    CL_MEM_DX9_MEDIA_SURFACE_INFO_KHR: MemInfo[14] = 0x2029, () => cl_dx9_surface_info_khr
+
+/// `cl_dx9_surface_info_khr`: [cl_khr_dx9_media_sharing](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_MEM_DX9_MEDIA_SURFACE_INFO_KHR)
+pub struct CL_MEM_DX9_MEDIA_SURFACE_INFO_KHR;
+impl Sealed for CL_MEM_DX9_MEDIA_SURFACE_INFO_KHR {}
+
+impl Query for CL_MEM_DX9_MEDIA_SURFACE_INFO_KHR {
+    type Family = crate::MemInfo;
+    type Output = cl_dx9_surface_info_khr;
+    type Input = ();
+    const VALUE: u32 = 0x2029;
+    const NAME: &'static str = "CL_MEM_DX9_MEDIA_SURFACE_INFO_KHR";
+    const INFO: &'static QueryInfo = &TABLE[14];
 }
-query! {
-    /// `cl_mem_device_address_ext[]`: [cl_ext_buffer_device_address](https://registry.khronos.org/OpenCL/#extspecs)
-    CL_MEM_DEVICE_ADDRESS_EXT: MemInfo[15] = 0x5001, () => [cl_mem_device_address_ext]
+
+/// `cl_mem_device_address_ext[]`: [cl_ext_buffer_device_address](https://registry.khronos.org/OpenCL/#extspecs)
+pub struct CL_MEM_DEVICE_ADDRESS_EXT;
+impl Sealed for CL_MEM_DEVICE_ADDRESS_EXT {}
+
+impl Query for CL_MEM_DEVICE_ADDRESS_EXT {
+    type Family = crate::MemInfo;
+    type Output = [cl_mem_device_address_ext];
+    type Input = ();
+    const VALUE: u32 = 0x5001;
+    const NAME: &'static str = "CL_MEM_DEVICE_ADDRESS_EXT";
+    const INFO: &'static QueryInfo = &TABLE[15];
 }
 
 impl Sealed for crate::MemInfo {}
@@ -77,20 +219,164 @@ impl Family for crate::MemInfo {
 }
 
 static TABLE: [QueryInfo; 16] = [
-    QueryInfo { name: "CL_MEM_TYPE", value: 0x1100, output: types::cl_mem_object_type_type, input: None, version: Some((1, 0)), extension: None, beta: false, alias_of: None },
-    QueryInfo { name: "CL_MEM_FLAGS", value: 0x1101, output: types::cl_mem_flags_type, input: None, version: Some((1, 0)), extension: None, beta: false, alias_of: None },
-    QueryInfo { name: "CL_MEM_SIZE", value: 0x1102, output: types::size_t_type, input: None, version: Some((1, 0)), extension: None, beta: false, alias_of: None },
-    QueryInfo { name: "CL_MEM_HOST_PTR", value: 0x1103, output: types::void_pointer_type, input: None, version: Some((1, 0)), extension: None, beta: false, alias_of: None },
-    QueryInfo { name: "CL_MEM_MAP_COUNT", value: 0x1104, output: types::cl_uint_type, input: None, version: Some((1, 0)), extension: None, beta: false, alias_of: None },
-    QueryInfo { name: "CL_MEM_REFERENCE_COUNT", value: 0x1105, output: types::cl_uint_type, input: None, version: Some((1, 0)), extension: None, beta: false, alias_of: None },
-    QueryInfo { name: "CL_MEM_CONTEXT", value: 0x1106, output: types::cl_context_type, input: None, version: Some((1, 0)), extension: None, beta: false, alias_of: None },
-    QueryInfo { name: "CL_MEM_ASSOCIATED_MEMOBJECT", value: 0x1107, output: types::cl_mem_type, input: None, version: Some((1, 1)), extension: None, beta: false, alias_of: None },
-    QueryInfo { name: "CL_MEM_OFFSET", value: 0x1108, output: types::size_t_type, input: None, version: Some((1, 1)), extension: None, beta: false, alias_of: None },
-    QueryInfo { name: "CL_MEM_USES_SVM_POINTER", value: 0x1109, output: types::cl_bool_type, input: None, version: Some((2, 0)), extension: None, beta: false, alias_of: None },
-    QueryInfo { name: "CL_MEM_PROPERTIES", value: 0x110A, output: types::cl_mem_properties_array_type, input: None, version: Some((3, 0)), extension: None, beta: false, alias_of: None },
-    QueryInfo { name: "CL_MEM_D3D10_RESOURCE_KHR", value: 0x4015, output: types::ID3D10Resource_pointer_type, input: None, version: None, extension: Some("cl_khr_d3d10_sharing"), beta: false, alias_of: None },
-    QueryInfo { name: "CL_MEM_D3D11_RESOURCE_KHR", value: 0x401E, output: types::ID3D11Resource_pointer_type, input: None, version: None, extension: Some("cl_khr_d3d11_sharing"), beta: false, alias_of: None },
-    QueryInfo { name: "CL_MEM_DX9_MEDIA_ADAPTER_TYPE_KHR", value: 0x2028, output: types::cl_dx9_media_adapter_type_khr_type, input: None, version: None, extension: Some("cl_khr_dx9_media_sharing"), beta: false, alias_of: None },
-    QueryInfo { name: "CL_MEM_DX9_MEDIA_SURFACE_INFO_KHR", value: 0x2029, output: types::cl_dx9_surface_info_khr_type, input: None, version: None, extension: Some("cl_khr_dx9_media_sharing"), beta: false, alias_of: None },
-    QueryInfo { name: "CL_MEM_DEVICE_ADDRESS_EXT", value: 0x5001, output: types::cl_mem_device_address_ext_array_type, input: None, version: None, extension: Some("cl_ext_buffer_device_address"), beta: false, alias_of: None },
+    QueryInfo {
+        name: "CL_MEM_TYPE",
+        value: 0x1100,
+        output: types::cl_mem_object_type_type,
+        input: None,
+        version: Some((1, 0)),
+        extension: None,
+        beta: false,
+        alias_of: None,
+    },
+    QueryInfo {
+        name: "CL_MEM_FLAGS",
+        value: 0x1101,
+        output: types::cl_mem_flags_type,
+        input: None,
+        version: Some((1, 0)),
+        extension: None,
+        beta: false,
+        alias_of: None,
+    },
+    QueryInfo {
+        name: "CL_MEM_SIZE",
+        value: 0x1102,
+        output: types::size_t_type,
+        input: None,
+        version: Some((1, 0)),
+        extension: None,
+        beta: false,
+        alias_of: None,
+    },
+    QueryInfo {
+        name: "CL_MEM_HOST_PTR",
+        value: 0x1103,
+        output: types::void_pointer_type,
+        input: None,
+        version: Some((1, 0)),
+        extension: None,
+        beta: false,
+        alias_of: None,
+    },
+    QueryInfo {
+        name: "CL_MEM_MAP_COUNT",
+        value: 0x1104,
+        output: types::cl_uint_type,
+        input: None,
+        version: Some((1, 0)),
+        extension: None,
+        beta: false,
+        alias_of: None,
+    },
+    QueryInfo {
+        name: "CL_MEM_REFERENCE_COUNT",
+        value: 0x1105,
+        output: types::cl_uint_type,
+        input: None,
+        version: Some((1, 0)),
+        extension: None,
+        beta: false,
+        alias_of: None,
+    },
+    QueryInfo {
+        name: "CL_MEM_CONTEXT",
+        value: 0x1106,
+        output: types::cl_context_type,
+        input: None,
+        version: Some((1, 0)),
+        extension: None,
+        beta: false,
+        alias_of: None,
+    },
+    QueryInfo {
+        name: "CL_MEM_ASSOCIATED_MEMOBJECT",
+        value: 0x1107,
+        output: types::cl_mem_type,
+        input: None,
+        version: Some((1, 1)),
+        extension: None,
+        beta: false,
+        alias_of: None,
+    },
+    QueryInfo {
+        name: "CL_MEM_OFFSET",
+        value: 0x1108,
+        output: types::size_t_type,
+        input: None,
+        version: Some((1, 1)),
+        extension: None,
+        beta: false,
+        alias_of: None,
+    },
+    QueryInfo {
+        name: "CL_MEM_USES_SVM_POINTER",
+        value: 0x1109,
+        output: types::cl_bool_type,
+        input: None,
+        version: Some((2, 0)),
+        extension: None,
+        beta: false,
+        alias_of: None,
+    },
+    QueryInfo {
+        name: "CL_MEM_PROPERTIES",
+        value: 0x110A,
+        output: types::cl_mem_properties_array_type,
+        input: None,
+        version: Some((3, 0)),
+        extension: None,
+        beta: false,
+        alias_of: None,
+    },
+    QueryInfo {
+        name: "CL_MEM_D3D10_RESOURCE_KHR",
+        value: 0x4015,
+        output: types::ID3D10Resource_pointer_type,
+        input: None,
+        version: None,
+        extension: Some("cl_khr_d3d10_sharing"),
+        beta: false,
+        alias_of: None,
+    },
+    QueryInfo {
+        name: "CL_MEM_D3D11_RESOURCE_KHR",
+        value: 0x401E,
+        output: types::ID3D11Resource_pointer_type,
+        input: None,
+        version: None,
+        extension: Some("cl_khr_d3d11_sharing"),
+        beta: false,
+        alias_of: None,
+    },
+    QueryInfo {
+        name: "CL_MEM_DX9_MEDIA_ADAPTER_TYPE_KHR",
+        value: 0x2028,
+        output: types::cl_dx9_media_adapter_type_khr_type,
+        input: None,
+        version: None,
+        extension: Some("cl_khr_dx9_media_sharing"),
+        beta: false,
+        alias_of: None,
+    },
+    QueryInfo {
+        name: "CL_MEM_DX9_MEDIA_SURFACE_INFO_KHR",
+        value: 0x2029,
+        output: types::cl_dx9_surface_info_khr_type,
+        input: None,
+        version: None,
+        extension: Some("cl_khr_dx9_media_sharing"),
+        beta: false,
+        alias_of: None,
+    },
+    QueryInfo {
+        name: "CL_MEM_DEVICE_ADDRESS_EXT",
+        value: 0x5001,
+        output: types::cl_mem_device_address_ext_array_type,
+        input: None,
+        version: None,
+        extension: Some("cl_ext_buffer_device_address"),
+        beta: false,
+        alias_of: None,
+    },
 ];

@@ -3,30 +3,82 @@
 
 use {crate::sys::*, core::ffi::*};
 use super::{describe::*, types};
+/// `cl_mem_alloc_flags_intel`: [cl_intel_unified_shared_memory](https://registry.khronos.org/OpenCL/#extspecs)
+pub struct CL_MEM_ALLOC_FLAGS_INTEL;
+impl Sealed for CL_MEM_ALLOC_FLAGS_INTEL {}
 
-query! {
-    /// `cl_mem_alloc_flags_intel`: [cl_intel_unified_shared_memory](https://registry.khronos.org/OpenCL/#extspecs)
-    CL_MEM_ALLOC_FLAGS_INTEL: MemInfoIntel[0] = 0x4195, () => crate::MemAllocFlagsIntel
+impl Query for CL_MEM_ALLOC_FLAGS_INTEL {
+    type Family = crate::MemInfoIntel;
+    type Output = crate::MemAllocFlagsIntel;
+    type Input = ();
+    const VALUE: u32 = 0x4195;
+    const NAME: &'static str = "CL_MEM_ALLOC_FLAGS_INTEL";
+    const INFO: &'static QueryInfo = &TABLE[0];
 }
-query! {
-    /// `cl_unified_shared_memory_type_intel`: [cl_intel_unified_shared_memory](https://registry.khronos.org/OpenCL/#extspecs)
-    CL_MEM_ALLOC_TYPE_INTEL: MemInfoIntel[1] = 0x419A, () => crate::UnifiedSharedMemoryTypeIntel
+
+/// `cl_unified_shared_memory_type_intel`: [cl_intel_unified_shared_memory](https://registry.khronos.org/OpenCL/#extspecs)
+pub struct CL_MEM_ALLOC_TYPE_INTEL;
+impl Sealed for CL_MEM_ALLOC_TYPE_INTEL {}
+
+impl Query for CL_MEM_ALLOC_TYPE_INTEL {
+    type Family = crate::MemInfoIntel;
+    type Output = crate::UnifiedSharedMemoryTypeIntel;
+    type Input = ();
+    const VALUE: u32 = 0x419A;
+    const NAME: &'static str = "CL_MEM_ALLOC_TYPE_INTEL";
+    const INFO: &'static QueryInfo = &TABLE[1];
 }
-query! {
-    /// `void*`: [cl_intel_unified_shared_memory](https://registry.khronos.org/OpenCL/#extspecs)
-    CL_MEM_ALLOC_BASE_PTR_INTEL: MemInfoIntel[2] = 0x419B, () => *mut c_void
+
+/// `void*`: [cl_intel_unified_shared_memory](https://registry.khronos.org/OpenCL/#extspecs)
+pub struct CL_MEM_ALLOC_BASE_PTR_INTEL;
+impl Sealed for CL_MEM_ALLOC_BASE_PTR_INTEL {}
+
+impl Query for CL_MEM_ALLOC_BASE_PTR_INTEL {
+    type Family = crate::MemInfoIntel;
+    type Output = *mut c_void;
+    type Input = ();
+    const VALUE: u32 = 0x419B;
+    const NAME: &'static str = "CL_MEM_ALLOC_BASE_PTR_INTEL";
+    const INFO: &'static QueryInfo = &TABLE[2];
 }
-query! {
-    /// `size_t`: [cl_intel_unified_shared_memory](https://registry.khronos.org/OpenCL/#extspecs)
-    CL_MEM_ALLOC_SIZE_INTEL: MemInfoIntel[3] = 0x419C, () => usize
+
+/// `size_t`: [cl_intel_unified_shared_memory](https://registry.khronos.org/OpenCL/#extspecs)
+pub struct CL_MEM_ALLOC_SIZE_INTEL;
+impl Sealed for CL_MEM_ALLOC_SIZE_INTEL {}
+
+impl Query for CL_MEM_ALLOC_SIZE_INTEL {
+    type Family = crate::MemInfoIntel;
+    type Output = usize;
+    type Input = ();
+    const VALUE: u32 = 0x419C;
+    const NAME: &'static str = "CL_MEM_ALLOC_SIZE_INTEL";
+    const INFO: &'static QueryInfo = &TABLE[3];
 }
-query! {
-    /// `cl_device_id`: [cl_intel_unified_shared_memory](https://registry.khronos.org/OpenCL/#extspecs)
-    CL_MEM_ALLOC_DEVICE_INTEL: MemInfoIntel[4] = 0x419D, () => cl_device_id
+
+/// `cl_device_id`: [cl_intel_unified_shared_memory](https://registry.khronos.org/OpenCL/#extspecs)
+pub struct CL_MEM_ALLOC_DEVICE_INTEL;
+impl Sealed for CL_MEM_ALLOC_DEVICE_INTEL {}
+
+impl Query for CL_MEM_ALLOC_DEVICE_INTEL {
+    type Family = crate::MemInfoIntel;
+    type Output = cl_device_id;
+    type Input = ();
+    const VALUE: u32 = 0x419D;
+    const NAME: &'static str = "CL_MEM_ALLOC_DEVICE_INTEL";
+    const INFO: &'static QueryInfo = &TABLE[4];
 }
-query! {
-    /// `cl_uint`: [cl_intel_mem_alloc_buffer_location](https://registry.khronos.org/OpenCL/#extspecs)
-    CL_MEM_ALLOC_BUFFER_LOCATION_INTEL: MemInfoIntel[5] = 0x419E, () => cl_uint
+
+/// `cl_uint`: [cl_intel_mem_alloc_buffer_location](https://registry.khronos.org/OpenCL/#extspecs)
+pub struct CL_MEM_ALLOC_BUFFER_LOCATION_INTEL;
+impl Sealed for CL_MEM_ALLOC_BUFFER_LOCATION_INTEL {}
+
+impl Query for CL_MEM_ALLOC_BUFFER_LOCATION_INTEL {
+    type Family = crate::MemInfoIntel;
+    type Output = cl_uint;
+    type Input = ();
+    const VALUE: u32 = 0x419E;
+    const NAME: &'static str = "CL_MEM_ALLOC_BUFFER_LOCATION_INTEL";
+    const INFO: &'static QueryInfo = &TABLE[5];
 }
 
 impl Sealed for crate::MemInfoIntel {}
@@ -37,10 +89,64 @@ impl Family for crate::MemInfoIntel {
 }
 
 static TABLE: [QueryInfo; 6] = [
-    QueryInfo { name: "CL_MEM_ALLOC_FLAGS_INTEL", value: 0x4195, output: types::cl_mem_alloc_flags_intel_type, input: None, version: None, extension: Some("cl_intel_unified_shared_memory"), beta: false, alias_of: None },
-    QueryInfo { name: "CL_MEM_ALLOC_TYPE_INTEL", value: 0x419A, output: types::cl_unified_shared_memory_type_intel_type, input: None, version: None, extension: Some("cl_intel_unified_shared_memory"), beta: false, alias_of: None },
-    QueryInfo { name: "CL_MEM_ALLOC_BASE_PTR_INTEL", value: 0x419B, output: types::void_pointer_type, input: None, version: None, extension: Some("cl_intel_unified_shared_memory"), beta: false, alias_of: None },
-    QueryInfo { name: "CL_MEM_ALLOC_SIZE_INTEL", value: 0x419C, output: types::size_t_type, input: None, version: None, extension: Some("cl_intel_unified_shared_memory"), beta: false, alias_of: None },
-    QueryInfo { name: "CL_MEM_ALLOC_DEVICE_INTEL", value: 0x419D, output: types::cl_device_id_type, input: None, version: None, extension: Some("cl_intel_unified_shared_memory"), beta: false, alias_of: None },
-    QueryInfo { name: "CL_MEM_ALLOC_BUFFER_LOCATION_INTEL", value: 0x419E, output: types::cl_uint_type, input: None, version: None, extension: Some("cl_intel_mem_alloc_buffer_location"), beta: false, alias_of: None },
+    QueryInfo {
+        name: "CL_MEM_ALLOC_FLAGS_INTEL",
+        value: 0x4195,
+        output: types::cl_mem_alloc_flags_intel_type,
+        input: None,
+        version: None,
+        extension: Some("cl_intel_unified_shared_memory"),
+        beta: false,
+        alias_of: None,
+    },
+    QueryInfo {
+        name: "CL_MEM_ALLOC_TYPE_INTEL",
+        value: 0x419A,
+        output: types::cl_unified_shared_memory_type_intel_type,
+        input: None,
+        version: None,
+        extension: Some("cl_intel_unified_shared_memory"),
+        beta: false,
+        alias_of: None,
+    },
+    QueryInfo {
+        name: "CL_MEM_ALLOC_BASE_PTR_INTEL",
+        value: 0x419B,
+        output: types::void_pointer_type,
+        input: None,
+        version: None,
+        extension: Some("cl_intel_unified_shared_memory"),
+        beta: false,
+        alias_of: None,
+    },
+    QueryInfo {
+        name: "CL_MEM_ALLOC_SIZE_INTEL",
+        value: 0x419C,
+        output: types::size_t_type,
+        input: None,
+        version: None,
+        extension: Some("cl_intel_unified_shared_memory"),
+        beta: false,
+        alias_of: None,
+    },
+    QueryInfo {
+        name: "CL_MEM_ALLOC_DEVICE_INTEL",
+        value: 0x419D,
+        output: types::cl_device_id_type,
+        input: None,
+        version: None,
+        extension: Some("cl_intel_unified_shared_memory"),
+        beta: false,
+        alias_of: None,
+    },
+    QueryInfo {
+        name: "CL_MEM_ALLOC_BUFFER_LOCATION_INTEL",
+        value: 0x419E,
+        output: types::cl_uint_type,
+        input: None,
+        version: None,
+        extension: Some("cl_intel_mem_alloc_buffer_location"),
+        beta: false,
+        alias_of: None,
+    },
 ];

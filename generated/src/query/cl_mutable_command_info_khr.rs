@@ -3,42 +3,121 @@
 
 use {crate::sys::*, core::ffi::*};
 use super::{describe::*, types};
+/// `cl_command_queue`: [cl_khr_command_buffer_mutable_dispatch (beta)](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_MUTABLE_COMMAND_COMMAND_QUEUE_KHR)
+pub struct CL_MUTABLE_COMMAND_COMMAND_QUEUE_KHR;
+impl Sealed for CL_MUTABLE_COMMAND_COMMAND_QUEUE_KHR {}
 
-query! {
-    /// `cl_command_queue`: [cl_khr_command_buffer_mutable_dispatch (beta)](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_MUTABLE_COMMAND_COMMAND_QUEUE_KHR)
-    CL_MUTABLE_COMMAND_COMMAND_QUEUE_KHR: MutableCommandInfoKhr[0] = 0x12A0, () => cl_command_queue
+impl Query for CL_MUTABLE_COMMAND_COMMAND_QUEUE_KHR {
+    type Family = crate::MutableCommandInfoKhr;
+    type Output = cl_command_queue;
+    type Input = ();
+    const VALUE: u32 = 0x12A0;
+    const NAME: &'static str = "CL_MUTABLE_COMMAND_COMMAND_QUEUE_KHR";
+    const INFO: &'static QueryInfo = &TABLE[0];
 }
-query! {
-    /// `cl_command_buffer_khr`: [cl_khr_command_buffer_mutable_dispatch (beta)](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_MUTABLE_COMMAND_COMMAND_BUFFER_KHR)
-    CL_MUTABLE_COMMAND_COMMAND_BUFFER_KHR: MutableCommandInfoKhr[1] = 0x12A1, () => cl_command_buffer_khr
+
+/// `cl_command_buffer_khr`: [cl_khr_command_buffer_mutable_dispatch (beta)](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_MUTABLE_COMMAND_COMMAND_BUFFER_KHR)
+pub struct CL_MUTABLE_COMMAND_COMMAND_BUFFER_KHR;
+impl Sealed for CL_MUTABLE_COMMAND_COMMAND_BUFFER_KHR {}
+
+impl Query for CL_MUTABLE_COMMAND_COMMAND_BUFFER_KHR {
+    type Family = crate::MutableCommandInfoKhr;
+    type Output = cl_command_buffer_khr;
+    type Input = ();
+    const VALUE: u32 = 0x12A1;
+    const NAME: &'static str = "CL_MUTABLE_COMMAND_COMMAND_BUFFER_KHR";
+    const INFO: &'static QueryInfo = &TABLE[1];
 }
-query! {
-    /// `cl_command_type`: [cl_khr_command_buffer_mutable_dispatch (beta)](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_MUTABLE_COMMAND_COMMAND_TYPE_KHR)
-    CL_MUTABLE_COMMAND_COMMAND_TYPE_KHR: MutableCommandInfoKhr[2] = 0x12AD, () => crate::CommandType
+
+/// `cl_command_type`: [cl_khr_command_buffer_mutable_dispatch (beta)](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_MUTABLE_COMMAND_COMMAND_TYPE_KHR)
+pub struct CL_MUTABLE_COMMAND_COMMAND_TYPE_KHR;
+impl Sealed for CL_MUTABLE_COMMAND_COMMAND_TYPE_KHR {}
+
+impl Query for CL_MUTABLE_COMMAND_COMMAND_TYPE_KHR {
+    type Family = crate::MutableCommandInfoKhr;
+    type Output = crate::CommandType;
+    type Input = ();
+    const VALUE: u32 = 0x12AD;
+    const NAME: &'static str = "CL_MUTABLE_COMMAND_COMMAND_TYPE_KHR";
+    const INFO: &'static QueryInfo = &TABLE[2];
 }
-query! {
-    /// `cl_command_properties_khr[]`: [cl_khr_command_buffer_mutable_dispatch (beta)](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_MUTABLE_COMMAND_PROPERTIES_ARRAY_KHR)
-    CL_MUTABLE_COMMAND_PROPERTIES_ARRAY_KHR: MutableCommandInfoKhr[3] = 0x12A2, () => [cl_command_properties_khr]
+
+/// `cl_command_properties_khr[]`: [cl_khr_command_buffer_mutable_dispatch (beta)](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_MUTABLE_COMMAND_PROPERTIES_ARRAY_KHR)
+pub struct CL_MUTABLE_COMMAND_PROPERTIES_ARRAY_KHR;
+impl Sealed for CL_MUTABLE_COMMAND_PROPERTIES_ARRAY_KHR {}
+
+impl Query for CL_MUTABLE_COMMAND_PROPERTIES_ARRAY_KHR {
+    type Family = crate::MutableCommandInfoKhr;
+    type Output = [cl_command_properties_khr];
+    type Input = ();
+    const VALUE: u32 = 0x12A2;
+    const NAME: &'static str = "CL_MUTABLE_COMMAND_PROPERTIES_ARRAY_KHR";
+    const INFO: &'static QueryInfo = &TABLE[3];
 }
-query! {
-    /// `cl_kernel`: [cl_khr_command_buffer_mutable_dispatch (beta)](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_MUTABLE_DISPATCH_KERNEL_KHR)
-    CL_MUTABLE_DISPATCH_KERNEL_KHR: MutableCommandInfoKhr[4] = 0x12A3, () => cl_kernel
+
+/// `cl_kernel`: [cl_khr_command_buffer_mutable_dispatch (beta)](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_MUTABLE_DISPATCH_KERNEL_KHR)
+pub struct CL_MUTABLE_DISPATCH_KERNEL_KHR;
+impl Sealed for CL_MUTABLE_DISPATCH_KERNEL_KHR {}
+
+impl Query for CL_MUTABLE_DISPATCH_KERNEL_KHR {
+    type Family = crate::MutableCommandInfoKhr;
+    type Output = cl_kernel;
+    type Input = ();
+    const VALUE: u32 = 0x12A3;
+    const NAME: &'static str = "CL_MUTABLE_DISPATCH_KERNEL_KHR";
+    const INFO: &'static QueryInfo = &TABLE[4];
 }
-query! {
-    /// `cl_uint`: [cl_khr_command_buffer_mutable_dispatch (beta)](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_MUTABLE_DISPATCH_DIMENSIONS_KHR)
-    CL_MUTABLE_DISPATCH_DIMENSIONS_KHR: MutableCommandInfoKhr[5] = 0x12A4, () => cl_uint
+
+/// `cl_uint`: [cl_khr_command_buffer_mutable_dispatch (beta)](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_MUTABLE_DISPATCH_DIMENSIONS_KHR)
+pub struct CL_MUTABLE_DISPATCH_DIMENSIONS_KHR;
+impl Sealed for CL_MUTABLE_DISPATCH_DIMENSIONS_KHR {}
+
+impl Query for CL_MUTABLE_DISPATCH_DIMENSIONS_KHR {
+    type Family = crate::MutableCommandInfoKhr;
+    type Output = cl_uint;
+    type Input = ();
+    const VALUE: u32 = 0x12A4;
+    const NAME: &'static str = "CL_MUTABLE_DISPATCH_DIMENSIONS_KHR";
+    const INFO: &'static QueryInfo = &TABLE[5];
 }
-query! {
-    /// `size_t[]`: [cl_khr_command_buffer_mutable_dispatch (beta)](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_MUTABLE_DISPATCH_GLOBAL_WORK_OFFSET_KHR)
-    CL_MUTABLE_DISPATCH_GLOBAL_WORK_OFFSET_KHR: MutableCommandInfoKhr[6] = 0x12A5, () => [usize]
+
+/// `size_t[]`: [cl_khr_command_buffer_mutable_dispatch (beta)](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_MUTABLE_DISPATCH_GLOBAL_WORK_OFFSET_KHR)
+pub struct CL_MUTABLE_DISPATCH_GLOBAL_WORK_OFFSET_KHR;
+impl Sealed for CL_MUTABLE_DISPATCH_GLOBAL_WORK_OFFSET_KHR {}
+
+impl Query for CL_MUTABLE_DISPATCH_GLOBAL_WORK_OFFSET_KHR {
+    type Family = crate::MutableCommandInfoKhr;
+    type Output = [usize];
+    type Input = ();
+    const VALUE: u32 = 0x12A5;
+    const NAME: &'static str = "CL_MUTABLE_DISPATCH_GLOBAL_WORK_OFFSET_KHR";
+    const INFO: &'static QueryInfo = &TABLE[6];
 }
-query! {
-    /// `size_t[]`: [cl_khr_command_buffer_mutable_dispatch (beta)](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_MUTABLE_DISPATCH_GLOBAL_WORK_SIZE_KHR)
-    CL_MUTABLE_DISPATCH_GLOBAL_WORK_SIZE_KHR: MutableCommandInfoKhr[7] = 0x12A6, () => [usize]
+
+/// `size_t[]`: [cl_khr_command_buffer_mutable_dispatch (beta)](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_MUTABLE_DISPATCH_GLOBAL_WORK_SIZE_KHR)
+pub struct CL_MUTABLE_DISPATCH_GLOBAL_WORK_SIZE_KHR;
+impl Sealed for CL_MUTABLE_DISPATCH_GLOBAL_WORK_SIZE_KHR {}
+
+impl Query for CL_MUTABLE_DISPATCH_GLOBAL_WORK_SIZE_KHR {
+    type Family = crate::MutableCommandInfoKhr;
+    type Output = [usize];
+    type Input = ();
+    const VALUE: u32 = 0x12A6;
+    const NAME: &'static str = "CL_MUTABLE_DISPATCH_GLOBAL_WORK_SIZE_KHR";
+    const INFO: &'static QueryInfo = &TABLE[7];
 }
-query! {
-    /// `size_t[]`: [cl_khr_command_buffer_mutable_dispatch (beta)](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_MUTABLE_DISPATCH_LOCAL_WORK_SIZE_KHR)
-    CL_MUTABLE_DISPATCH_LOCAL_WORK_SIZE_KHR: MutableCommandInfoKhr[8] = 0x12A7, () => [usize]
+
+/// `size_t[]`: [cl_khr_command_buffer_mutable_dispatch (beta)](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_MUTABLE_DISPATCH_LOCAL_WORK_SIZE_KHR)
+pub struct CL_MUTABLE_DISPATCH_LOCAL_WORK_SIZE_KHR;
+impl Sealed for CL_MUTABLE_DISPATCH_LOCAL_WORK_SIZE_KHR {}
+
+impl Query for CL_MUTABLE_DISPATCH_LOCAL_WORK_SIZE_KHR {
+    type Family = crate::MutableCommandInfoKhr;
+    type Output = [usize];
+    type Input = ();
+    const VALUE: u32 = 0x12A7;
+    const NAME: &'static str = "CL_MUTABLE_DISPATCH_LOCAL_WORK_SIZE_KHR";
+    const INFO: &'static QueryInfo = &TABLE[8];
 }
 
 impl Sealed for crate::MutableCommandInfoKhr {}
@@ -49,13 +128,94 @@ impl Family for crate::MutableCommandInfoKhr {
 }
 
 static TABLE: [QueryInfo; 9] = [
-    QueryInfo { name: "CL_MUTABLE_COMMAND_COMMAND_QUEUE_KHR", value: 0x12A0, output: types::cl_command_queue_type, input: None, version: None, extension: Some("cl_khr_command_buffer_mutable_dispatch"), beta: true, alias_of: None },
-    QueryInfo { name: "CL_MUTABLE_COMMAND_COMMAND_BUFFER_KHR", value: 0x12A1, output: types::cl_command_buffer_khr_type, input: None, version: None, extension: Some("cl_khr_command_buffer_mutable_dispatch"), beta: true, alias_of: None },
-    QueryInfo { name: "CL_MUTABLE_COMMAND_COMMAND_TYPE_KHR", value: 0x12AD, output: types::cl_command_type_type, input: None, version: None, extension: Some("cl_khr_command_buffer_mutable_dispatch"), beta: true, alias_of: None },
-    QueryInfo { name: "CL_MUTABLE_COMMAND_PROPERTIES_ARRAY_KHR", value: 0x12A2, output: types::cl_command_properties_khr_array_type, input: None, version: None, extension: Some("cl_khr_command_buffer_mutable_dispatch"), beta: true, alias_of: None },
-    QueryInfo { name: "CL_MUTABLE_DISPATCH_KERNEL_KHR", value: 0x12A3, output: types::cl_kernel_type, input: None, version: None, extension: Some("cl_khr_command_buffer_mutable_dispatch"), beta: true, alias_of: None },
-    QueryInfo { name: "CL_MUTABLE_DISPATCH_DIMENSIONS_KHR", value: 0x12A4, output: types::cl_uint_type, input: None, version: None, extension: Some("cl_khr_command_buffer_mutable_dispatch"), beta: true, alias_of: None },
-    QueryInfo { name: "CL_MUTABLE_DISPATCH_GLOBAL_WORK_OFFSET_KHR", value: 0x12A5, output: types::size_t_array_type, input: None, version: None, extension: Some("cl_khr_command_buffer_mutable_dispatch"), beta: true, alias_of: None },
-    QueryInfo { name: "CL_MUTABLE_DISPATCH_GLOBAL_WORK_SIZE_KHR", value: 0x12A6, output: types::size_t_array_type, input: None, version: None, extension: Some("cl_khr_command_buffer_mutable_dispatch"), beta: true, alias_of: None },
-    QueryInfo { name: "CL_MUTABLE_DISPATCH_LOCAL_WORK_SIZE_KHR", value: 0x12A7, output: types::size_t_array_type, input: None, version: None, extension: Some("cl_khr_command_buffer_mutable_dispatch"), beta: true, alias_of: None },
+    QueryInfo {
+        name: "CL_MUTABLE_COMMAND_COMMAND_QUEUE_KHR",
+        value: 0x12A0,
+        output: types::cl_command_queue_type,
+        input: None,
+        version: None,
+        extension: Some("cl_khr_command_buffer_mutable_dispatch"),
+        beta: true,
+        alias_of: None,
+    },
+    QueryInfo {
+        name: "CL_MUTABLE_COMMAND_COMMAND_BUFFER_KHR",
+        value: 0x12A1,
+        output: types::cl_command_buffer_khr_type,
+        input: None,
+        version: None,
+        extension: Some("cl_khr_command_buffer_mutable_dispatch"),
+        beta: true,
+        alias_of: None,
+    },
+    QueryInfo {
+        name: "CL_MUTABLE_COMMAND_COMMAND_TYPE_KHR",
+        value: 0x12AD,
+        output: types::cl_command_type_type,
+        input: None,
+        version: None,
+        extension: Some("cl_khr_command_buffer_mutable_dispatch"),
+        beta: true,
+        alias_of: None,
+    },
+    QueryInfo {
+        name: "CL_MUTABLE_COMMAND_PROPERTIES_ARRAY_KHR",
+        value: 0x12A2,
+        output: types::cl_command_properties_khr_array_type,
+        input: None,
+        version: None,
+        extension: Some("cl_khr_command_buffer_mutable_dispatch"),
+        beta: true,
+        alias_of: None,
+    },
+    QueryInfo {
+        name: "CL_MUTABLE_DISPATCH_KERNEL_KHR",
+        value: 0x12A3,
+        output: types::cl_kernel_type,
+        input: None,
+        version: None,
+        extension: Some("cl_khr_command_buffer_mutable_dispatch"),
+        beta: true,
+        alias_of: None,
+    },
+    QueryInfo {
+        name: "CL_MUTABLE_DISPATCH_DIMENSIONS_KHR",
+        value: 0x12A4,
+        output: types::cl_uint_type,
+        input: None,
+        version: None,
+        extension: Some("cl_khr_command_buffer_mutable_dispatch"),
+        beta: true,
+        alias_of: None,
+    },
+    QueryInfo {
+        name: "CL_MUTABLE_DISPATCH_GLOBAL_WORK_OFFSET_KHR",
+        value: 0x12A5,
+        output: types::size_t_array_type,
+        input: None,
+        version: None,
+        extension: Some("cl_khr_command_buffer_mutable_dispatch"),
+        beta: true,
+        alias_of: None,
+    },
+    QueryInfo {
+        name: "CL_MUTABLE_DISPATCH_GLOBAL_WORK_SIZE_KHR",
+        value: 0x12A6,
+        output: types::size_t_array_type,
+        input: None,
+        version: None,
+        extension: Some("cl_khr_command_buffer_mutable_dispatch"),
+        beta: true,
+        alias_of: None,
+    },
+    QueryInfo {
+        name: "CL_MUTABLE_DISPATCH_LOCAL_WORK_SIZE_KHR",
+        value: 0x12A7,
+        output: types::size_t_array_type,
+        input: None,
+        version: None,
+        extension: Some("cl_khr_command_buffer_mutable_dispatch"),
+        beta: true,
+        alias_of: None,
+    },
 ];

@@ -3,18 +3,43 @@
 
 use {crate::sys::*, core::ffi::*};
 use super::{describe::*, types};
+/// `cl_uint`: The size of a packet, in bytes. [OpenCL 2.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_PIPE_PACKET_SIZE)
+pub struct CL_PIPE_PACKET_SIZE;
+impl Sealed for CL_PIPE_PACKET_SIZE {}
 
-query! {
-    /// `cl_uint`: [OpenCL 2.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_PIPE_PACKET_SIZE)
-    CL_PIPE_PACKET_SIZE: PipeInfo[0] = 0x1120, () => cl_uint
+impl Query for CL_PIPE_PACKET_SIZE {
+    type Family = crate::PipeInfo;
+    type Output = cl_uint;
+    type Input = ();
+    const VALUE: u32 = 0x1120;
+    const NAME: &'static str = "CL_PIPE_PACKET_SIZE";
+    const INFO: &'static QueryInfo = &TABLE[0];
 }
-query! {
-    /// `cl_uint`: [OpenCL 2.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_PIPE_MAX_PACKETS)
-    CL_PIPE_MAX_PACKETS: PipeInfo[1] = 0x1121, () => cl_uint
+
+/// `cl_uint`: How many packets it holds. [OpenCL 2.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_PIPE_MAX_PACKETS)
+pub struct CL_PIPE_MAX_PACKETS;
+impl Sealed for CL_PIPE_MAX_PACKETS {}
+
+impl Query for CL_PIPE_MAX_PACKETS {
+    type Family = crate::PipeInfo;
+    type Output = cl_uint;
+    type Input = ();
+    const VALUE: u32 = 0x1121;
+    const NAME: &'static str = "CL_PIPE_MAX_PACKETS";
+    const INFO: &'static QueryInfo = &TABLE[1];
 }
-query! {
-    /// `cl_pipe_properties[]`: [OpenCL 3.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_PIPE_PROPERTIES)
-    CL_PIPE_PROPERTIES: PipeInfo[2] = 0x1122, () => [cl_pipe_properties]
+
+/// `cl_pipe_properties[]`: The property list that it was made with, which is empty if there was none. [OpenCL 3.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_PIPE_PROPERTIES)
+pub struct CL_PIPE_PROPERTIES;
+impl Sealed for CL_PIPE_PROPERTIES {}
+
+impl Query for CL_PIPE_PROPERTIES {
+    type Family = crate::PipeInfo;
+    type Output = [cl_pipe_properties];
+    type Input = ();
+    const VALUE: u32 = 0x1122;
+    const NAME: &'static str = "CL_PIPE_PROPERTIES";
+    const INFO: &'static QueryInfo = &TABLE[2];
 }
 
 impl Sealed for crate::PipeInfo {}
@@ -25,7 +50,34 @@ impl Family for crate::PipeInfo {
 }
 
 static TABLE: [QueryInfo; 3] = [
-    QueryInfo { name: "CL_PIPE_PACKET_SIZE", value: 0x1120, output: types::cl_uint_type, input: None, version: Some((2, 0)), extension: None, beta: false, alias_of: None },
-    QueryInfo { name: "CL_PIPE_MAX_PACKETS", value: 0x1121, output: types::cl_uint_type, input: None, version: Some((2, 0)), extension: None, beta: false, alias_of: None },
-    QueryInfo { name: "CL_PIPE_PROPERTIES", value: 0x1122, output: types::cl_pipe_properties_array_type, input: None, version: Some((3, 0)), extension: None, beta: false, alias_of: None },
+    QueryInfo {
+        name: "CL_PIPE_PACKET_SIZE",
+        value: 0x1120,
+        output: types::cl_uint_type,
+        input: None,
+        version: Some((2, 0)),
+        extension: None,
+        beta: false,
+        alias_of: None,
+    },
+    QueryInfo {
+        name: "CL_PIPE_MAX_PACKETS",
+        value: 0x1121,
+        output: types::cl_uint_type,
+        input: None,
+        version: Some((2, 0)),
+        extension: None,
+        beta: false,
+        alias_of: None,
+    },
+    QueryInfo {
+        name: "CL_PIPE_PROPERTIES",
+        value: 0x1122,
+        output: types::cl_pipe_properties_array_type,
+        input: None,
+        version: Some((3, 0)),
+        extension: None,
+        beta: false,
+        alias_of: None,
+    },
 ];

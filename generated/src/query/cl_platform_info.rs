@@ -3,70 +3,212 @@
 
 use {crate::sys::*, core::ffi::*};
 use super::{describe::*, types};
+/// `char[]`: `FULL_PROFILE`, or `EMBEDDED_PROFILE` for a platform with fewer guarantees. [OpenCL 1.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_PLATFORM_PROFILE)
+pub struct CL_PLATFORM_PROFILE;
+impl Sealed for CL_PLATFORM_PROFILE {}
 
-query! {
-    /// `char[]`: [OpenCL 1.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_PLATFORM_PROFILE)
-    CL_PLATFORM_PROFILE: PlatformInfo[0] = 0x0900, () => str
+impl Query for CL_PLATFORM_PROFILE {
+    type Family = crate::PlatformInfo;
+    type Output = str;
+    type Input = ();
+    const VALUE: u32 = 0x0900;
+    const NAME: &'static str = "CL_PLATFORM_PROFILE";
+    const INFO: &'static QueryInfo = &TABLE[0];
 }
-query! {
-    /// `char[]`: [OpenCL 1.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_PLATFORM_VERSION)
-    CL_PLATFORM_VERSION: PlatformInfo[1] = 0x0901, () => str
+
+/// `char[]`: `OpenCL`, the major and minor version, and then the vendor's own text. [OpenCL 1.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_PLATFORM_VERSION)
+pub struct CL_PLATFORM_VERSION;
+impl Sealed for CL_PLATFORM_VERSION {}
+
+impl Query for CL_PLATFORM_VERSION {
+    type Family = crate::PlatformInfo;
+    type Output = str;
+    type Input = ();
+    const VALUE: u32 = 0x0901;
+    const NAME: &'static str = "CL_PLATFORM_VERSION";
+    const INFO: &'static QueryInfo = &TABLE[1];
 }
-query! {
-    /// `char[]`: [OpenCL 1.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_PLATFORM_NAME)
-    CL_PLATFORM_NAME: PlatformInfo[2] = 0x0902, () => str
+
+/// `char[]`: The platform's name. [OpenCL 1.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_PLATFORM_NAME)
+pub struct CL_PLATFORM_NAME;
+impl Sealed for CL_PLATFORM_NAME {}
+
+impl Query for CL_PLATFORM_NAME {
+    type Family = crate::PlatformInfo;
+    type Output = str;
+    type Input = ();
+    const VALUE: u32 = 0x0902;
+    const NAME: &'static str = "CL_PLATFORM_NAME";
+    const INFO: &'static QueryInfo = &TABLE[2];
 }
-query! {
-    /// `char[]`: [OpenCL 1.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_PLATFORM_VENDOR)
-    CL_PLATFORM_VENDOR: PlatformInfo[3] = 0x0903, () => str
+
+/// `char[]`: Who made the platform. [OpenCL 1.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_PLATFORM_VENDOR)
+pub struct CL_PLATFORM_VENDOR;
+impl Sealed for CL_PLATFORM_VENDOR {}
+
+impl Query for CL_PLATFORM_VENDOR {
+    type Family = crate::PlatformInfo;
+    type Output = str;
+    type Input = ();
+    const VALUE: u32 = 0x0903;
+    const NAME: &'static str = "CL_PLATFORM_VENDOR";
+    const INFO: &'static QueryInfo = &TABLE[3];
 }
-query! {
-    /// `char[]`: [OpenCL 1.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_PLATFORM_EXTENSIONS)
-    CL_PLATFORM_EXTENSIONS: PlatformInfo[4] = 0x0904, () => str
+
+/// `char[]`: The extensions that all its devices have, with spaces between. [OpenCL 1.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_PLATFORM_EXTENSIONS)
+pub struct CL_PLATFORM_EXTENSIONS;
+impl Sealed for CL_PLATFORM_EXTENSIONS {}
+
+impl Query for CL_PLATFORM_EXTENSIONS {
+    type Family = crate::PlatformInfo;
+    type Output = str;
+    type Input = ();
+    const VALUE: u32 = 0x0904;
+    const NAME: &'static str = "CL_PLATFORM_EXTENSIONS";
+    const INFO: &'static QueryInfo = &TABLE[4];
 }
-query! {
-    /// `cl_ulong`: [OpenCL 2.1](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_PLATFORM_HOST_TIMER_RESOLUTION)
-    CL_PLATFORM_HOST_TIMER_RESOLUTION: PlatformInfo[5] = 0x0905, () => cl_ulong
+
+/// `cl_ulong`: The tick of `clGetHostTimer` in nanoseconds, or 0 if there is no such timer. [OpenCL 2.1](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_PLATFORM_HOST_TIMER_RESOLUTION)
+pub struct CL_PLATFORM_HOST_TIMER_RESOLUTION;
+impl Sealed for CL_PLATFORM_HOST_TIMER_RESOLUTION {}
+
+impl Query for CL_PLATFORM_HOST_TIMER_RESOLUTION {
+    type Family = crate::PlatformInfo;
+    type Output = cl_ulong;
+    type Input = ();
+    const VALUE: u32 = 0x0905;
+    const NAME: &'static str = "CL_PLATFORM_HOST_TIMER_RESOLUTION";
+    const INFO: &'static QueryInfo = &TABLE[5];
 }
-query! {
-    /// `cl_version`: [OpenCL 3.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_PLATFORM_NUMERIC_VERSION)
-    CL_PLATFORM_NUMERIC_VERSION: PlatformInfo[6] = 0x0906, () => crate::Version
+
+/// `cl_version`: The platform's OpenCL version, as a packed number. [OpenCL 3.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_PLATFORM_NUMERIC_VERSION)
+pub struct CL_PLATFORM_NUMERIC_VERSION;
+impl Sealed for CL_PLATFORM_NUMERIC_VERSION {}
+
+impl Query for CL_PLATFORM_NUMERIC_VERSION {
+    type Family = crate::PlatformInfo;
+    type Output = crate::Version;
+    type Input = ();
+    const VALUE: u32 = 0x0906;
+    const NAME: &'static str = "CL_PLATFORM_NUMERIC_VERSION";
+    const INFO: &'static QueryInfo = &TABLE[6];
 }
-query! {
-    /// `cl_name_version[]`: [OpenCL 3.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_PLATFORM_EXTENSIONS_WITH_VERSION)
-    CL_PLATFORM_EXTENSIONS_WITH_VERSION: PlatformInfo[7] = 0x0907, () => [cl_name_version]
+
+/// `cl_name_version[]`: The platform's extensions, each with its revision. [OpenCL 3.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_PLATFORM_EXTENSIONS_WITH_VERSION)
+pub struct CL_PLATFORM_EXTENSIONS_WITH_VERSION;
+impl Sealed for CL_PLATFORM_EXTENSIONS_WITH_VERSION {}
+
+impl Query for CL_PLATFORM_EXTENSIONS_WITH_VERSION {
+    type Family = crate::PlatformInfo;
+    type Output = [cl_name_version];
+    type Input = ();
+    const VALUE: u32 = 0x0907;
+    const NAME: &'static str = "CL_PLATFORM_EXTENSIONS_WITH_VERSION";
+    const INFO: &'static QueryInfo = &TABLE[7];
 }
-query! {
-    /// `cl_platform_command_buffer_capabilities_khr`: [cl_khr_command_buffer_multi_device (beta)](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_PLATFORM_COMMAND_BUFFER_CAPABILITIES_KHR)
-    CL_PLATFORM_COMMAND_BUFFER_CAPABILITIES_KHR: PlatformInfo[8] = 0x0908, () => crate::PlatformCommandBufferCapabilitiesKhr
+
+/// `cl_platform_command_buffer_capabilities_khr`: [cl_khr_command_buffer_multi_device (beta)](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_PLATFORM_COMMAND_BUFFER_CAPABILITIES_KHR)
+pub struct CL_PLATFORM_COMMAND_BUFFER_CAPABILITIES_KHR;
+impl Sealed for CL_PLATFORM_COMMAND_BUFFER_CAPABILITIES_KHR {}
+
+impl Query for CL_PLATFORM_COMMAND_BUFFER_CAPABILITIES_KHR {
+    type Family = crate::PlatformInfo;
+    type Output = crate::PlatformCommandBufferCapabilitiesKhr;
+    type Input = ();
+    const VALUE: u32 = 0x0908;
+    const NAME: &'static str = "CL_PLATFORM_COMMAND_BUFFER_CAPABILITIES_KHR";
+    const INFO: &'static QueryInfo = &TABLE[8];
 }
-query! {
-    /// `char[]`: [cl_khr_icd](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_PLATFORM_ICD_SUFFIX_KHR)
-    CL_PLATFORM_ICD_SUFFIX_KHR: PlatformInfo[9] = 0x0920, () => str
+
+/// `char[]`: [cl_khr_icd](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_PLATFORM_ICD_SUFFIX_KHR)
+pub struct CL_PLATFORM_ICD_SUFFIX_KHR;
+impl Sealed for CL_PLATFORM_ICD_SUFFIX_KHR {}
+
+impl Query for CL_PLATFORM_ICD_SUFFIX_KHR {
+    type Family = crate::PlatformInfo;
+    type Output = str;
+    type Input = ();
+    const VALUE: u32 = 0x0920;
+    const NAME: &'static str = "CL_PLATFORM_ICD_SUFFIX_KHR";
+    const INFO: &'static QueryInfo = &TABLE[9];
 }
-query! {
-    /// `cl_version_khr`: [cl_khr_extended_versioning](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_PLATFORM_NUMERIC_VERSION_KHR)
-    CL_PLATFORM_NUMERIC_VERSION_KHR: PlatformInfo[10] = 0x0906, () => crate::Version
+
+/// `cl_version_khr`: The platform's OpenCL version, as a packed number. [cl_khr_extended_versioning](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_PLATFORM_NUMERIC_VERSION_KHR)
+pub struct CL_PLATFORM_NUMERIC_VERSION_KHR;
+impl Sealed for CL_PLATFORM_NUMERIC_VERSION_KHR {}
+
+impl Query for CL_PLATFORM_NUMERIC_VERSION_KHR {
+    type Family = crate::PlatformInfo;
+    type Output = crate::Version;
+    type Input = ();
+    const VALUE: u32 = 0x0906;
+    const NAME: &'static str = "CL_PLATFORM_NUMERIC_VERSION_KHR";
+    const INFO: &'static QueryInfo = &TABLE[10];
 }
-query! {
-    /// `cl_name_version_khr[]`: [cl_khr_extended_versioning](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_PLATFORM_EXTENSIONS_WITH_VERSION_KHR)
-    CL_PLATFORM_EXTENSIONS_WITH_VERSION_KHR: PlatformInfo[11] = 0x0907, () => [cl_name_version_khr]
+
+/// `cl_name_version_khr[]`: The platform's extensions, each with its revision. [cl_khr_extended_versioning](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_PLATFORM_EXTENSIONS_WITH_VERSION_KHR)
+pub struct CL_PLATFORM_EXTENSIONS_WITH_VERSION_KHR;
+impl Sealed for CL_PLATFORM_EXTENSIONS_WITH_VERSION_KHR {}
+
+impl Query for CL_PLATFORM_EXTENSIONS_WITH_VERSION_KHR {
+    type Family = crate::PlatformInfo;
+    type Output = [cl_name_version_khr];
+    type Input = ();
+    const VALUE: u32 = 0x0907;
+    const NAME: &'static str = "CL_PLATFORM_EXTENSIONS_WITH_VERSION_KHR";
+    const INFO: &'static QueryInfo = &TABLE[11];
 }
-query! {
-    /// `cl_external_memory_handle_type_khr[]`: [cl_khr_external_memory](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_PLATFORM_EXTERNAL_MEMORY_IMPORT_HANDLE_TYPES_KHR)
-    CL_PLATFORM_EXTERNAL_MEMORY_IMPORT_HANDLE_TYPES_KHR: PlatformInfo[12] = 0x2044, () => [crate::ExternalMemoryHandleTypeKhr]
+
+/// `cl_external_memory_handle_type_khr[]`: [cl_khr_external_memory](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_PLATFORM_EXTERNAL_MEMORY_IMPORT_HANDLE_TYPES_KHR)
+pub struct CL_PLATFORM_EXTERNAL_MEMORY_IMPORT_HANDLE_TYPES_KHR;
+impl Sealed for CL_PLATFORM_EXTERNAL_MEMORY_IMPORT_HANDLE_TYPES_KHR {}
+
+impl Query for CL_PLATFORM_EXTERNAL_MEMORY_IMPORT_HANDLE_TYPES_KHR {
+    type Family = crate::PlatformInfo;
+    type Output = [crate::ExternalMemoryHandleTypeKhr];
+    type Input = ();
+    const VALUE: u32 = 0x2044;
+    const NAME: &'static str = "CL_PLATFORM_EXTERNAL_MEMORY_IMPORT_HANDLE_TYPES_KHR";
+    const INFO: &'static QueryInfo = &TABLE[12];
 }
-query! {
-    /// `cl_external_semaphore_handle_type_khr[]`: [cl_khr_external_semaphore](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_PLATFORM_SEMAPHORE_IMPORT_HANDLE_TYPES_KHR)
-    CL_PLATFORM_SEMAPHORE_IMPORT_HANDLE_TYPES_KHR: PlatformInfo[13] = 0x2037, () => [crate::ExternalSemaphoreHandleTypeKhr]
+
+/// `cl_external_semaphore_handle_type_khr[]`: [cl_khr_external_semaphore](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_PLATFORM_SEMAPHORE_IMPORT_HANDLE_TYPES_KHR)
+pub struct CL_PLATFORM_SEMAPHORE_IMPORT_HANDLE_TYPES_KHR;
+impl Sealed for CL_PLATFORM_SEMAPHORE_IMPORT_HANDLE_TYPES_KHR {}
+
+impl Query for CL_PLATFORM_SEMAPHORE_IMPORT_HANDLE_TYPES_KHR {
+    type Family = crate::PlatformInfo;
+    type Output = [crate::ExternalSemaphoreHandleTypeKhr];
+    type Input = ();
+    const VALUE: u32 = 0x2037;
+    const NAME: &'static str = "CL_PLATFORM_SEMAPHORE_IMPORT_HANDLE_TYPES_KHR";
+    const INFO: &'static QueryInfo = &TABLE[13];
 }
-query! {
-    /// `cl_external_semaphore_handle_type_khr[]`: [cl_khr_external_semaphore](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_PLATFORM_SEMAPHORE_EXPORT_HANDLE_TYPES_KHR)
-    CL_PLATFORM_SEMAPHORE_EXPORT_HANDLE_TYPES_KHR: PlatformInfo[14] = 0x2038, () => [crate::ExternalSemaphoreHandleTypeKhr]
+
+/// `cl_external_semaphore_handle_type_khr[]`: [cl_khr_external_semaphore](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_PLATFORM_SEMAPHORE_EXPORT_HANDLE_TYPES_KHR)
+pub struct CL_PLATFORM_SEMAPHORE_EXPORT_HANDLE_TYPES_KHR;
+impl Sealed for CL_PLATFORM_SEMAPHORE_EXPORT_HANDLE_TYPES_KHR {}
+
+impl Query for CL_PLATFORM_SEMAPHORE_EXPORT_HANDLE_TYPES_KHR {
+    type Family = crate::PlatformInfo;
+    type Output = [crate::ExternalSemaphoreHandleTypeKhr];
+    type Input = ();
+    const VALUE: u32 = 0x2038;
+    const NAME: &'static str = "CL_PLATFORM_SEMAPHORE_EXPORT_HANDLE_TYPES_KHR";
+    const INFO: &'static QueryInfo = &TABLE[14];
 }
-query! {
-    /// `cl_semaphore_type_khr[]`: [cl_khr_semaphore](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_PLATFORM_SEMAPHORE_TYPES_KHR)
-    CL_PLATFORM_SEMAPHORE_TYPES_KHR: PlatformInfo[15] = 0x2036, () => [crate::SemaphoreTypeKhr]
+
+/// `cl_semaphore_type_khr[]`: [cl_khr_semaphore](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_PLATFORM_SEMAPHORE_TYPES_KHR)
+pub struct CL_PLATFORM_SEMAPHORE_TYPES_KHR;
+impl Sealed for CL_PLATFORM_SEMAPHORE_TYPES_KHR {}
+
+impl Query for CL_PLATFORM_SEMAPHORE_TYPES_KHR {
+    type Family = crate::PlatformInfo;
+    type Output = [crate::SemaphoreTypeKhr];
+    type Input = ();
+    const VALUE: u32 = 0x2036;
+    const NAME: &'static str = "CL_PLATFORM_SEMAPHORE_TYPES_KHR";
+    const INFO: &'static QueryInfo = &TABLE[15];
 }
 
 impl Sealed for crate::PlatformInfo {}
@@ -77,20 +219,164 @@ impl Family for crate::PlatformInfo {
 }
 
 static TABLE: [QueryInfo; 16] = [
-    QueryInfo { name: "CL_PLATFORM_PROFILE", value: 0x0900, output: types::char_array_type, input: None, version: Some((1, 0)), extension: None, beta: false, alias_of: None },
-    QueryInfo { name: "CL_PLATFORM_VERSION", value: 0x0901, output: types::char_array_type, input: None, version: Some((1, 0)), extension: None, beta: false, alias_of: None },
-    QueryInfo { name: "CL_PLATFORM_NAME", value: 0x0902, output: types::char_array_type, input: None, version: Some((1, 0)), extension: None, beta: false, alias_of: None },
-    QueryInfo { name: "CL_PLATFORM_VENDOR", value: 0x0903, output: types::char_array_type, input: None, version: Some((1, 0)), extension: None, beta: false, alias_of: None },
-    QueryInfo { name: "CL_PLATFORM_EXTENSIONS", value: 0x0904, output: types::char_array_type, input: None, version: Some((1, 0)), extension: None, beta: false, alias_of: None },
-    QueryInfo { name: "CL_PLATFORM_HOST_TIMER_RESOLUTION", value: 0x0905, output: types::cl_ulong_type, input: None, version: Some((2, 1)), extension: None, beta: false, alias_of: None },
-    QueryInfo { name: "CL_PLATFORM_NUMERIC_VERSION", value: 0x0906, output: types::cl_version_type, input: None, version: Some((3, 0)), extension: None, beta: false, alias_of: None },
-    QueryInfo { name: "CL_PLATFORM_EXTENSIONS_WITH_VERSION", value: 0x0907, output: types::cl_name_version_array_type, input: None, version: Some((3, 0)), extension: None, beta: false, alias_of: None },
-    QueryInfo { name: "CL_PLATFORM_COMMAND_BUFFER_CAPABILITIES_KHR", value: 0x0908, output: types::cl_platform_command_buffer_capabilities_khr_type, input: None, version: None, extension: Some("cl_khr_command_buffer_multi_device"), beta: true, alias_of: None },
-    QueryInfo { name: "CL_PLATFORM_ICD_SUFFIX_KHR", value: 0x0920, output: types::char_array_type, input: None, version: None, extension: Some("cl_khr_icd"), beta: false, alias_of: None },
-    QueryInfo { name: "CL_PLATFORM_NUMERIC_VERSION_KHR", value: 0x0906, output: types::cl_version_khr_type, input: None, version: None, extension: Some("cl_khr_extended_versioning"), beta: false, alias_of: Some("CL_PLATFORM_NUMERIC_VERSION") },
-    QueryInfo { name: "CL_PLATFORM_EXTENSIONS_WITH_VERSION_KHR", value: 0x0907, output: types::cl_name_version_khr_array_type, input: None, version: None, extension: Some("cl_khr_extended_versioning"), beta: false, alias_of: Some("CL_PLATFORM_EXTENSIONS_WITH_VERSION") },
-    QueryInfo { name: "CL_PLATFORM_EXTERNAL_MEMORY_IMPORT_HANDLE_TYPES_KHR", value: 0x2044, output: types::cl_external_memory_handle_type_khr_array_type, input: None, version: None, extension: Some("cl_khr_external_memory"), beta: false, alias_of: None },
-    QueryInfo { name: "CL_PLATFORM_SEMAPHORE_IMPORT_HANDLE_TYPES_KHR", value: 0x2037, output: types::cl_external_semaphore_handle_type_khr_array_type, input: None, version: None, extension: Some("cl_khr_external_semaphore"), beta: false, alias_of: None },
-    QueryInfo { name: "CL_PLATFORM_SEMAPHORE_EXPORT_HANDLE_TYPES_KHR", value: 0x2038, output: types::cl_external_semaphore_handle_type_khr_array_type, input: None, version: None, extension: Some("cl_khr_external_semaphore"), beta: false, alias_of: None },
-    QueryInfo { name: "CL_PLATFORM_SEMAPHORE_TYPES_KHR", value: 0x2036, output: types::cl_semaphore_type_khr_array_type, input: None, version: None, extension: Some("cl_khr_semaphore"), beta: false, alias_of: None },
+    QueryInfo {
+        name: "CL_PLATFORM_PROFILE",
+        value: 0x0900,
+        output: types::char_array_type,
+        input: None,
+        version: Some((1, 0)),
+        extension: None,
+        beta: false,
+        alias_of: None,
+    },
+    QueryInfo {
+        name: "CL_PLATFORM_VERSION",
+        value: 0x0901,
+        output: types::char_array_type,
+        input: None,
+        version: Some((1, 0)),
+        extension: None,
+        beta: false,
+        alias_of: None,
+    },
+    QueryInfo {
+        name: "CL_PLATFORM_NAME",
+        value: 0x0902,
+        output: types::char_array_type,
+        input: None,
+        version: Some((1, 0)),
+        extension: None,
+        beta: false,
+        alias_of: None,
+    },
+    QueryInfo {
+        name: "CL_PLATFORM_VENDOR",
+        value: 0x0903,
+        output: types::char_array_type,
+        input: None,
+        version: Some((1, 0)),
+        extension: None,
+        beta: false,
+        alias_of: None,
+    },
+    QueryInfo {
+        name: "CL_PLATFORM_EXTENSIONS",
+        value: 0x0904,
+        output: types::char_array_type,
+        input: None,
+        version: Some((1, 0)),
+        extension: None,
+        beta: false,
+        alias_of: None,
+    },
+    QueryInfo {
+        name: "CL_PLATFORM_HOST_TIMER_RESOLUTION",
+        value: 0x0905,
+        output: types::cl_ulong_type,
+        input: None,
+        version: Some((2, 1)),
+        extension: None,
+        beta: false,
+        alias_of: None,
+    },
+    QueryInfo {
+        name: "CL_PLATFORM_NUMERIC_VERSION",
+        value: 0x0906,
+        output: types::cl_version_type,
+        input: None,
+        version: Some((3, 0)),
+        extension: None,
+        beta: false,
+        alias_of: None,
+    },
+    QueryInfo {
+        name: "CL_PLATFORM_EXTENSIONS_WITH_VERSION",
+        value: 0x0907,
+        output: types::cl_name_version_array_type,
+        input: None,
+        version: Some((3, 0)),
+        extension: None,
+        beta: false,
+        alias_of: None,
+    },
+    QueryInfo {
+        name: "CL_PLATFORM_COMMAND_BUFFER_CAPABILITIES_KHR",
+        value: 0x0908,
+        output: types::cl_platform_command_buffer_capabilities_khr_type,
+        input: None,
+        version: None,
+        extension: Some("cl_khr_command_buffer_multi_device"),
+        beta: true,
+        alias_of: None,
+    },
+    QueryInfo {
+        name: "CL_PLATFORM_ICD_SUFFIX_KHR",
+        value: 0x0920,
+        output: types::char_array_type,
+        input: None,
+        version: None,
+        extension: Some("cl_khr_icd"),
+        beta: false,
+        alias_of: None,
+    },
+    QueryInfo {
+        name: "CL_PLATFORM_NUMERIC_VERSION_KHR",
+        value: 0x0906,
+        output: types::cl_version_khr_type,
+        input: None,
+        version: None,
+        extension: Some("cl_khr_extended_versioning"),
+        beta: false,
+        alias_of: Some("CL_PLATFORM_NUMERIC_VERSION"),
+    },
+    QueryInfo {
+        name: "CL_PLATFORM_EXTENSIONS_WITH_VERSION_KHR",
+        value: 0x0907,
+        output: types::cl_name_version_khr_array_type,
+        input: None,
+        version: None,
+        extension: Some("cl_khr_extended_versioning"),
+        beta: false,
+        alias_of: Some("CL_PLATFORM_EXTENSIONS_WITH_VERSION"),
+    },
+    QueryInfo {
+        name: "CL_PLATFORM_EXTERNAL_MEMORY_IMPORT_HANDLE_TYPES_KHR",
+        value: 0x2044,
+        output: types::cl_external_memory_handle_type_khr_array_type,
+        input: None,
+        version: None,
+        extension: Some("cl_khr_external_memory"),
+        beta: false,
+        alias_of: None,
+    },
+    QueryInfo {
+        name: "CL_PLATFORM_SEMAPHORE_IMPORT_HANDLE_TYPES_KHR",
+        value: 0x2037,
+        output: types::cl_external_semaphore_handle_type_khr_array_type,
+        input: None,
+        version: None,
+        extension: Some("cl_khr_external_semaphore"),
+        beta: false,
+        alias_of: None,
+    },
+    QueryInfo {
+        name: "CL_PLATFORM_SEMAPHORE_EXPORT_HANDLE_TYPES_KHR",
+        value: 0x2038,
+        output: types::cl_external_semaphore_handle_type_khr_array_type,
+        input: None,
+        version: None,
+        extension: Some("cl_khr_external_semaphore"),
+        beta: false,
+        alias_of: None,
+    },
+    QueryInfo {
+        name: "CL_PLATFORM_SEMAPHORE_TYPES_KHR",
+        value: 0x2036,
+        output: types::cl_semaphore_type_khr_array_type,
+        input: None,
+        version: None,
+        extension: Some("cl_khr_semaphore"),
+        beta: false,
+        alias_of: None,
+    },
 ];

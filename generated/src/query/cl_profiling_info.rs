@@ -3,26 +3,69 @@
 
 use {crate::sys::*, core::ffi::*};
 use super::{describe::*, types};
+/// `cl_ulong`: When the host queued the command. [OpenCL 1.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_PROFILING_COMMAND_QUEUED)
+pub struct CL_PROFILING_COMMAND_QUEUED;
+impl Sealed for CL_PROFILING_COMMAND_QUEUED {}
 
-query! {
-    /// `cl_ulong`: [OpenCL 1.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_PROFILING_COMMAND_QUEUED)
-    CL_PROFILING_COMMAND_QUEUED: ProfilingInfo[0] = 0x1280, () => cl_ulong
+impl Query for CL_PROFILING_COMMAND_QUEUED {
+    type Family = crate::ProfilingInfo;
+    type Output = cl_ulong;
+    type Input = ();
+    const VALUE: u32 = 0x1280;
+    const NAME: &'static str = "CL_PROFILING_COMMAND_QUEUED";
+    const INFO: &'static QueryInfo = &TABLE[0];
 }
-query! {
-    /// `cl_ulong`: [OpenCL 1.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_PROFILING_COMMAND_SUBMIT)
-    CL_PROFILING_COMMAND_SUBMIT: ProfilingInfo[1] = 0x1281, () => cl_ulong
+
+/// `cl_ulong`: When the command was sent to the device. [OpenCL 1.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_PROFILING_COMMAND_SUBMIT)
+pub struct CL_PROFILING_COMMAND_SUBMIT;
+impl Sealed for CL_PROFILING_COMMAND_SUBMIT {}
+
+impl Query for CL_PROFILING_COMMAND_SUBMIT {
+    type Family = crate::ProfilingInfo;
+    type Output = cl_ulong;
+    type Input = ();
+    const VALUE: u32 = 0x1281;
+    const NAME: &'static str = "CL_PROFILING_COMMAND_SUBMIT";
+    const INFO: &'static QueryInfo = &TABLE[1];
 }
-query! {
-    /// `cl_ulong`: [OpenCL 1.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_PROFILING_COMMAND_START)
-    CL_PROFILING_COMMAND_START: ProfilingInfo[2] = 0x1282, () => cl_ulong
+
+/// `cl_ulong`: When the command began to run. [OpenCL 1.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_PROFILING_COMMAND_START)
+pub struct CL_PROFILING_COMMAND_START;
+impl Sealed for CL_PROFILING_COMMAND_START {}
+
+impl Query for CL_PROFILING_COMMAND_START {
+    type Family = crate::ProfilingInfo;
+    type Output = cl_ulong;
+    type Input = ();
+    const VALUE: u32 = 0x1282;
+    const NAME: &'static str = "CL_PROFILING_COMMAND_START";
+    const INFO: &'static QueryInfo = &TABLE[2];
 }
-query! {
-    /// `cl_ulong`: [OpenCL 1.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_PROFILING_COMMAND_END)
-    CL_PROFILING_COMMAND_END: ProfilingInfo[3] = 0x1283, () => cl_ulong
+
+/// `cl_ulong`: When the command stopped running. [OpenCL 1.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_PROFILING_COMMAND_END)
+pub struct CL_PROFILING_COMMAND_END;
+impl Sealed for CL_PROFILING_COMMAND_END {}
+
+impl Query for CL_PROFILING_COMMAND_END {
+    type Family = crate::ProfilingInfo;
+    type Output = cl_ulong;
+    type Input = ();
+    const VALUE: u32 = 0x1283;
+    const NAME: &'static str = "CL_PROFILING_COMMAND_END";
+    const INFO: &'static QueryInfo = &TABLE[3];
 }
-query! {
-    /// `cl_ulong`: [OpenCL 2.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_PROFILING_COMMAND_COMPLETE)
-    CL_PROFILING_COMMAND_COMPLETE: ProfilingInfo[4] = 0x1284, () => cl_ulong
+
+/// `cl_ulong`: When the command and all the kernels that it launched had ended. [OpenCL 2.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_PROFILING_COMMAND_COMPLETE)
+pub struct CL_PROFILING_COMMAND_COMPLETE;
+impl Sealed for CL_PROFILING_COMMAND_COMPLETE {}
+
+impl Query for CL_PROFILING_COMMAND_COMPLETE {
+    type Family = crate::ProfilingInfo;
+    type Output = cl_ulong;
+    type Input = ();
+    const VALUE: u32 = 0x1284;
+    const NAME: &'static str = "CL_PROFILING_COMMAND_COMPLETE";
+    const INFO: &'static QueryInfo = &TABLE[4];
 }
 
 impl Sealed for crate::ProfilingInfo {}
@@ -33,9 +76,54 @@ impl Family for crate::ProfilingInfo {
 }
 
 static TABLE: [QueryInfo; 5] = [
-    QueryInfo { name: "CL_PROFILING_COMMAND_QUEUED", value: 0x1280, output: types::cl_ulong_type, input: None, version: Some((1, 0)), extension: None, beta: false, alias_of: None },
-    QueryInfo { name: "CL_PROFILING_COMMAND_SUBMIT", value: 0x1281, output: types::cl_ulong_type, input: None, version: Some((1, 0)), extension: None, beta: false, alias_of: None },
-    QueryInfo { name: "CL_PROFILING_COMMAND_START", value: 0x1282, output: types::cl_ulong_type, input: None, version: Some((1, 0)), extension: None, beta: false, alias_of: None },
-    QueryInfo { name: "CL_PROFILING_COMMAND_END", value: 0x1283, output: types::cl_ulong_type, input: None, version: Some((1, 0)), extension: None, beta: false, alias_of: None },
-    QueryInfo { name: "CL_PROFILING_COMMAND_COMPLETE", value: 0x1284, output: types::cl_ulong_type, input: None, version: Some((2, 0)), extension: None, beta: false, alias_of: None },
+    QueryInfo {
+        name: "CL_PROFILING_COMMAND_QUEUED",
+        value: 0x1280,
+        output: types::cl_ulong_type,
+        input: None,
+        version: Some((1, 0)),
+        extension: None,
+        beta: false,
+        alias_of: None,
+    },
+    QueryInfo {
+        name: "CL_PROFILING_COMMAND_SUBMIT",
+        value: 0x1281,
+        output: types::cl_ulong_type,
+        input: None,
+        version: Some((1, 0)),
+        extension: None,
+        beta: false,
+        alias_of: None,
+    },
+    QueryInfo {
+        name: "CL_PROFILING_COMMAND_START",
+        value: 0x1282,
+        output: types::cl_ulong_type,
+        input: None,
+        version: Some((1, 0)),
+        extension: None,
+        beta: false,
+        alias_of: None,
+    },
+    QueryInfo {
+        name: "CL_PROFILING_COMMAND_END",
+        value: 0x1283,
+        output: types::cl_ulong_type,
+        input: None,
+        version: Some((1, 0)),
+        extension: None,
+        beta: false,
+        alias_of: None,
+    },
+    QueryInfo {
+        name: "CL_PROFILING_COMMAND_COMPLETE",
+        value: 0x1284,
+        output: types::cl_ulong_type,
+        input: None,
+        version: Some((2, 0)),
+        extension: None,
+        beta: false,
+        alias_of: None,
+    },
 ];

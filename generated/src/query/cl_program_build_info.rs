@@ -3,26 +3,69 @@
 
 use {crate::sys::*, core::ffi::*};
 use super::{describe::*, types};
+/// `cl_build_status`: Whether the last build, compilation or link succeeded, failed, is still going on, or never began. [OpenCL 1.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_PROGRAM_BUILD_STATUS)
+pub struct CL_PROGRAM_BUILD_STATUS;
+impl Sealed for CL_PROGRAM_BUILD_STATUS {}
 
-query! {
-    /// `cl_build_status`: [OpenCL 1.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_PROGRAM_BUILD_STATUS)
-    CL_PROGRAM_BUILD_STATUS: ProgramBuildInfo[0] = 0x1181, () => crate::BuildStatus
+impl Query for CL_PROGRAM_BUILD_STATUS {
+    type Family = crate::ProgramBuildInfo;
+    type Output = crate::BuildStatus;
+    type Input = ();
+    const VALUE: u32 = 0x1181;
+    const NAME: &'static str = "CL_PROGRAM_BUILD_STATUS";
+    const INFO: &'static QueryInfo = &TABLE[0];
 }
-query! {
-    /// `char[]`: [OpenCL 1.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_PROGRAM_BUILD_OPTIONS)
-    CL_PROGRAM_BUILD_OPTIONS: ProgramBuildInfo[1] = 0x1182, () => str
+
+/// `char[]`: The options of the last build, compilation or link. It is empty if there was none. [OpenCL 1.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_PROGRAM_BUILD_OPTIONS)
+pub struct CL_PROGRAM_BUILD_OPTIONS;
+impl Sealed for CL_PROGRAM_BUILD_OPTIONS {}
+
+impl Query for CL_PROGRAM_BUILD_OPTIONS {
+    type Family = crate::ProgramBuildInfo;
+    type Output = str;
+    type Input = ();
+    const VALUE: u32 = 0x1182;
+    const NAME: &'static str = "CL_PROGRAM_BUILD_OPTIONS";
+    const INFO: &'static QueryInfo = &TABLE[1];
 }
-query! {
-    /// `char[]`: [OpenCL 1.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_PROGRAM_BUILD_LOG)
-    CL_PROGRAM_BUILD_LOG: ProgramBuildInfo[2] = 0x1183, () => str
+
+/// `char[]`: The errors and warnings of the last build, compilation or link. It is empty if there was none. [OpenCL 1.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_PROGRAM_BUILD_LOG)
+pub struct CL_PROGRAM_BUILD_LOG;
+impl Sealed for CL_PROGRAM_BUILD_LOG {}
+
+impl Query for CL_PROGRAM_BUILD_LOG {
+    type Family = crate::ProgramBuildInfo;
+    type Output = str;
+    type Input = ();
+    const VALUE: u32 = 0x1183;
+    const NAME: &'static str = "CL_PROGRAM_BUILD_LOG";
+    const INFO: &'static QueryInfo = &TABLE[2];
 }
-query! {
-    /// `cl_program_binary_type`: [OpenCL 1.2](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_PROGRAM_BINARY_TYPE)
-    CL_PROGRAM_BINARY_TYPE: ProgramBuildInfo[3] = 0x1184, () => crate::ProgramBinaryType
+
+/// `cl_program_binary_type`: Whether the device's binary is a compiled object, a library, an executable, or not there. [OpenCL 1.2](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_PROGRAM_BINARY_TYPE)
+pub struct CL_PROGRAM_BINARY_TYPE;
+impl Sealed for CL_PROGRAM_BINARY_TYPE {}
+
+impl Query for CL_PROGRAM_BINARY_TYPE {
+    type Family = crate::ProgramBuildInfo;
+    type Output = crate::ProgramBinaryType;
+    type Input = ();
+    const VALUE: u32 = 0x1184;
+    const NAME: &'static str = "CL_PROGRAM_BINARY_TYPE";
+    const INFO: &'static QueryInfo = &TABLE[3];
 }
-query! {
-    /// `size_t`: [OpenCL 2.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_PROGRAM_BUILD_GLOBAL_VARIABLE_TOTAL_SIZE)
-    CL_PROGRAM_BUILD_GLOBAL_VARIABLE_TOTAL_SIZE: ProgramBuildInfo[4] = 0x1185, () => usize
+
+/// `size_t`: The bytes that the program's global variables take together. [OpenCL 2.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_PROGRAM_BUILD_GLOBAL_VARIABLE_TOTAL_SIZE)
+pub struct CL_PROGRAM_BUILD_GLOBAL_VARIABLE_TOTAL_SIZE;
+impl Sealed for CL_PROGRAM_BUILD_GLOBAL_VARIABLE_TOTAL_SIZE {}
+
+impl Query for CL_PROGRAM_BUILD_GLOBAL_VARIABLE_TOTAL_SIZE {
+    type Family = crate::ProgramBuildInfo;
+    type Output = usize;
+    type Input = ();
+    const VALUE: u32 = 0x1185;
+    const NAME: &'static str = "CL_PROGRAM_BUILD_GLOBAL_VARIABLE_TOTAL_SIZE";
+    const INFO: &'static QueryInfo = &TABLE[4];
 }
 
 impl Sealed for crate::ProgramBuildInfo {}
@@ -33,9 +76,54 @@ impl Family for crate::ProgramBuildInfo {
 }
 
 static TABLE: [QueryInfo; 5] = [
-    QueryInfo { name: "CL_PROGRAM_BUILD_STATUS", value: 0x1181, output: types::cl_build_status_type, input: None, version: Some((1, 0)), extension: None, beta: false, alias_of: None },
-    QueryInfo { name: "CL_PROGRAM_BUILD_OPTIONS", value: 0x1182, output: types::char_array_type, input: None, version: Some((1, 0)), extension: None, beta: false, alias_of: None },
-    QueryInfo { name: "CL_PROGRAM_BUILD_LOG", value: 0x1183, output: types::char_array_type, input: None, version: Some((1, 0)), extension: None, beta: false, alias_of: None },
-    QueryInfo { name: "CL_PROGRAM_BINARY_TYPE", value: 0x1184, output: types::cl_program_binary_type_type, input: None, version: Some((1, 2)), extension: None, beta: false, alias_of: None },
-    QueryInfo { name: "CL_PROGRAM_BUILD_GLOBAL_VARIABLE_TOTAL_SIZE", value: 0x1185, output: types::size_t_type, input: None, version: Some((2, 0)), extension: None, beta: false, alias_of: None },
+    QueryInfo {
+        name: "CL_PROGRAM_BUILD_STATUS",
+        value: 0x1181,
+        output: types::cl_build_status_type,
+        input: None,
+        version: Some((1, 0)),
+        extension: None,
+        beta: false,
+        alias_of: None,
+    },
+    QueryInfo {
+        name: "CL_PROGRAM_BUILD_OPTIONS",
+        value: 0x1182,
+        output: types::char_array_type,
+        input: None,
+        version: Some((1, 0)),
+        extension: None,
+        beta: false,
+        alias_of: None,
+    },
+    QueryInfo {
+        name: "CL_PROGRAM_BUILD_LOG",
+        value: 0x1183,
+        output: types::char_array_type,
+        input: None,
+        version: Some((1, 0)),
+        extension: None,
+        beta: false,
+        alias_of: None,
+    },
+    QueryInfo {
+        name: "CL_PROGRAM_BINARY_TYPE",
+        value: 0x1184,
+        output: types::cl_program_binary_type_type,
+        input: None,
+        version: Some((1, 2)),
+        extension: None,
+        beta: false,
+        alias_of: None,
+    },
+    QueryInfo {
+        name: "CL_PROGRAM_BUILD_GLOBAL_VARIABLE_TOTAL_SIZE",
+        value: 0x1185,
+        output: types::size_t_type,
+        input: None,
+        version: Some((2, 0)),
+        extension: None,
+        beta: false,
+        alias_of: None,
+    },
 ];

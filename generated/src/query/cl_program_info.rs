@@ -3,66 +3,199 @@
 
 use {crate::sys::*, core::ffi::*};
 use super::{describe::*, types};
+/// `cl_uint`: How many references it has. This is for finding leaks: another thread may change it at once. [OpenCL 1.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_PROGRAM_REFERENCE_COUNT)
+pub struct CL_PROGRAM_REFERENCE_COUNT;
+impl Sealed for CL_PROGRAM_REFERENCE_COUNT {}
 
-query! {
-    /// `cl_uint`: [OpenCL 1.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_PROGRAM_REFERENCE_COUNT)
-    CL_PROGRAM_REFERENCE_COUNT: ProgramInfo[0] = 0x1160, () => cl_uint
+impl Query for CL_PROGRAM_REFERENCE_COUNT {
+    type Family = crate::ProgramInfo;
+    type Output = cl_uint;
+    type Input = ();
+    const VALUE: u32 = 0x1160;
+    const NAME: &'static str = "CL_PROGRAM_REFERENCE_COUNT";
+    const INFO: &'static QueryInfo = &TABLE[0];
 }
-query! {
-    /// `cl_context`: [OpenCL 1.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_PROGRAM_CONTEXT)
-    CL_PROGRAM_CONTEXT: ProgramInfo[1] = 0x1161, () => cl_context
+
+/// `cl_context`: The context that it belongs to. [OpenCL 1.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_PROGRAM_CONTEXT)
+pub struct CL_PROGRAM_CONTEXT;
+impl Sealed for CL_PROGRAM_CONTEXT {}
+
+impl Query for CL_PROGRAM_CONTEXT {
+    type Family = crate::ProgramInfo;
+    type Output = cl_context;
+    type Input = ();
+    const VALUE: u32 = 0x1161;
+    const NAME: &'static str = "CL_PROGRAM_CONTEXT";
+    const INFO: &'static QueryInfo = &TABLE[1];
 }
-query! {
-    /// `cl_uint`: [OpenCL 1.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_PROGRAM_NUM_DEVICES)
-    CL_PROGRAM_NUM_DEVICES: ProgramInfo[2] = 0x1162, () => cl_uint
+
+/// `cl_uint`: How many devices it is for. [OpenCL 1.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_PROGRAM_NUM_DEVICES)
+pub struct CL_PROGRAM_NUM_DEVICES;
+impl Sealed for CL_PROGRAM_NUM_DEVICES {}
+
+impl Query for CL_PROGRAM_NUM_DEVICES {
+    type Family = crate::ProgramInfo;
+    type Output = cl_uint;
+    type Input = ();
+    const VALUE: u32 = 0x1162;
+    const NAME: &'static str = "CL_PROGRAM_NUM_DEVICES";
+    const INFO: &'static QueryInfo = &TABLE[2];
 }
-query! {
-    /// `cl_device_id[]`: [OpenCL 1.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_PROGRAM_DEVICES)
-    CL_PROGRAM_DEVICES: ProgramInfo[3] = 0x1163, () => [cl_device_id]
+
+/// `cl_device_id[]`: The devices that it is for, in the order of its binaries. [OpenCL 1.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_PROGRAM_DEVICES)
+pub struct CL_PROGRAM_DEVICES;
+impl Sealed for CL_PROGRAM_DEVICES {}
+
+impl Query for CL_PROGRAM_DEVICES {
+    type Family = crate::ProgramInfo;
+    type Output = [cl_device_id];
+    type Input = ();
+    const VALUE: u32 = 0x1163;
+    const NAME: &'static str = "CL_PROGRAM_DEVICES";
+    const INFO: &'static QueryInfo = &TABLE[3];
 }
-query! {
-    /// `char[]`: [OpenCL 1.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_PROGRAM_SOURCE)
-    CL_PROGRAM_SOURCE: ProgramInfo[4] = 0x1164, () => str
+
+/// `char[]`: Its source as one string. That may be empty if it was not made from source. [OpenCL 1.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_PROGRAM_SOURCE)
+pub struct CL_PROGRAM_SOURCE;
+impl Sealed for CL_PROGRAM_SOURCE {}
+
+impl Query for CL_PROGRAM_SOURCE {
+    type Family = crate::ProgramInfo;
+    type Output = str;
+    type Input = ();
+    const VALUE: u32 = 0x1164;
+    const NAME: &'static str = "CL_PROGRAM_SOURCE";
+    const INFO: &'static QueryInfo = &TABLE[4];
 }
-query! {
-    /// `size_t[]`: [OpenCL 1.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_PROGRAM_BINARY_SIZES)
-    CL_PROGRAM_BINARY_SIZES: ProgramInfo[5] = 0x1165, () => [usize]
+
+/// `size_t[]`: The size in bytes of its binary for each device, or 0 where there is none. [OpenCL 1.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_PROGRAM_BINARY_SIZES)
+pub struct CL_PROGRAM_BINARY_SIZES;
+impl Sealed for CL_PROGRAM_BINARY_SIZES {}
+
+impl Query for CL_PROGRAM_BINARY_SIZES {
+    type Family = crate::ProgramInfo;
+    type Output = [usize];
+    type Input = ();
+    const VALUE: u32 = 0x1165;
+    const NAME: &'static str = "CL_PROGRAM_BINARY_SIZES";
+    const INFO: &'static QueryInfo = &TABLE[5];
 }
-query! {
-    /// `unsigned char*[]`: [OpenCL 1.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_PROGRAM_BINARIES)
-    CL_PROGRAM_BINARIES: ProgramInfo[6] = 0x1166, () => [*mut c_uchar]
+
+/// `unsigned char*[]`: Its binary for each device. The caller passes a pointer to room for each, or null to skip one. [OpenCL 1.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_PROGRAM_BINARIES)
+pub struct CL_PROGRAM_BINARIES;
+impl Sealed for CL_PROGRAM_BINARIES {}
+
+impl Query for CL_PROGRAM_BINARIES {
+    type Family = crate::ProgramInfo;
+    type Output = [*mut c_uchar];
+    type Input = ();
+    const VALUE: u32 = 0x1166;
+    const NAME: &'static str = "CL_PROGRAM_BINARIES";
+    const INFO: &'static QueryInfo = &TABLE[6];
 }
-query! {
-    /// `size_t`: [OpenCL 1.2](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_PROGRAM_NUM_KERNELS)
-    CL_PROGRAM_NUM_KERNELS: ProgramInfo[7] = 0x1167, () => usize
+
+/// `size_t`: How many kernels it has, once it is built. [OpenCL 1.2](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_PROGRAM_NUM_KERNELS)
+pub struct CL_PROGRAM_NUM_KERNELS;
+impl Sealed for CL_PROGRAM_NUM_KERNELS {}
+
+impl Query for CL_PROGRAM_NUM_KERNELS {
+    type Family = crate::ProgramInfo;
+    type Output = usize;
+    type Input = ();
+    const VALUE: u32 = 0x1167;
+    const NAME: &'static str = "CL_PROGRAM_NUM_KERNELS";
+    const INFO: &'static QueryInfo = &TABLE[7];
 }
-query! {
-    /// `char[]`: [OpenCL 1.2](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_PROGRAM_KERNEL_NAMES)
-    CL_PROGRAM_KERNEL_NAMES: ProgramInfo[8] = 0x1168, () => str
+
+/// `char[]`: The names of its kernels with semicolons between, once it is built. [OpenCL 1.2](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_PROGRAM_KERNEL_NAMES)
+pub struct CL_PROGRAM_KERNEL_NAMES;
+impl Sealed for CL_PROGRAM_KERNEL_NAMES {}
+
+impl Query for CL_PROGRAM_KERNEL_NAMES {
+    type Family = crate::ProgramInfo;
+    type Output = str;
+    type Input = ();
+    const VALUE: u32 = 0x1168;
+    const NAME: &'static str = "CL_PROGRAM_KERNEL_NAMES";
+    const INFO: &'static QueryInfo = &TABLE[8];
 }
-query! {
-    /// `unsigned char[]`: [OpenCL 2.1](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_PROGRAM_IL)
-    CL_PROGRAM_IL: ProgramInfo[9] = 0x1169, () => [u8]
+
+/// `unsigned char[]`: The module that it was made from, or nothing. [OpenCL 2.1](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_PROGRAM_IL)
+pub struct CL_PROGRAM_IL;
+impl Sealed for CL_PROGRAM_IL {}
+
+impl Query for CL_PROGRAM_IL {
+    type Family = crate::ProgramInfo;
+    type Output = [u8];
+    type Input = ();
+    const VALUE: u32 = 0x1169;
+    const NAME: &'static str = "CL_PROGRAM_IL";
+    const INFO: &'static QueryInfo = &TABLE[9];
 }
-query! {
-    /// `cl_bool`: [OpenCL 2.2](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_PROGRAM_SCOPE_GLOBAL_CTORS_PRESENT)
-    CL_PROGRAM_SCOPE_GLOBAL_CTORS_PRESENT: ProgramInfo[10] = 0x116A, () => bool
+
+/// `cl_bool`: Whether constructors run before its first kernel. OpenCL 3.0 deprecated it. [OpenCL 2.2](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_PROGRAM_SCOPE_GLOBAL_CTORS_PRESENT)
+pub struct CL_PROGRAM_SCOPE_GLOBAL_CTORS_PRESENT;
+impl Sealed for CL_PROGRAM_SCOPE_GLOBAL_CTORS_PRESENT {}
+
+impl Query for CL_PROGRAM_SCOPE_GLOBAL_CTORS_PRESENT {
+    type Family = crate::ProgramInfo;
+    type Output = bool;
+    type Input = ();
+    const VALUE: u32 = 0x116A;
+    const NAME: &'static str = "CL_PROGRAM_SCOPE_GLOBAL_CTORS_PRESENT";
+    const INFO: &'static QueryInfo = &TABLE[10];
 }
-query! {
-    /// `cl_bool`: [OpenCL 2.2](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_PROGRAM_SCOPE_GLOBAL_DTORS_PRESENT)
-    CL_PROGRAM_SCOPE_GLOBAL_DTORS_PRESENT: ProgramInfo[11] = 0x116B, () => bool
+
+/// `cl_bool`: Whether destructors run when it is freed. OpenCL 3.0 deprecated it. [OpenCL 2.2](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_PROGRAM_SCOPE_GLOBAL_DTORS_PRESENT)
+pub struct CL_PROGRAM_SCOPE_GLOBAL_DTORS_PRESENT;
+impl Sealed for CL_PROGRAM_SCOPE_GLOBAL_DTORS_PRESENT {}
+
+impl Query for CL_PROGRAM_SCOPE_GLOBAL_DTORS_PRESENT {
+    type Family = crate::ProgramInfo;
+    type Output = bool;
+    type Input = ();
+    const VALUE: u32 = 0x116B;
+    const NAME: &'static str = "CL_PROGRAM_SCOPE_GLOBAL_DTORS_PRESENT";
+    const INFO: &'static QueryInfo = &TABLE[11];
 }
-query! {
-    /// `unsigned char[]`: [cl_khr_il_program](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_PROGRAM_IL_KHR)
-    CL_PROGRAM_IL_KHR: ProgramInfo[12] = 0x1169, () => [u8]
+
+/// `unsigned char[]`: The module that it was made from, or nothing. [cl_khr_il_program](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_PROGRAM_IL_KHR)
+pub struct CL_PROGRAM_IL_KHR;
+impl Sealed for CL_PROGRAM_IL_KHR {}
+
+impl Query for CL_PROGRAM_IL_KHR {
+    type Family = crate::ProgramInfo;
+    type Output = [u8];
+    type Input = ();
+    const VALUE: u32 = 0x1169;
+    const NAME: &'static str = "CL_PROGRAM_IL_KHR";
+    const INFO: &'static QueryInfo = &TABLE[12];
 }
-query! {
-    /// `size_t`: [cl_intel_program_scope_host_pipe](https://registry.khronos.org/OpenCL/#extspecs)
-    CL_PROGRAM_NUM_HOST_PIPES_INTEL: ProgramInfo[13] = 0x4216, () => usize
+
+/// `size_t`: [cl_intel_program_scope_host_pipe](https://registry.khronos.org/OpenCL/#extspecs)
+pub struct CL_PROGRAM_NUM_HOST_PIPES_INTEL;
+impl Sealed for CL_PROGRAM_NUM_HOST_PIPES_INTEL {}
+
+impl Query for CL_PROGRAM_NUM_HOST_PIPES_INTEL {
+    type Family = crate::ProgramInfo;
+    type Output = usize;
+    type Input = ();
+    const VALUE: u32 = 0x4216;
+    const NAME: &'static str = "CL_PROGRAM_NUM_HOST_PIPES_INTEL";
+    const INFO: &'static QueryInfo = &TABLE[13];
 }
-query! {
-    /// `char[]`: [cl_intel_program_scope_host_pipe](https://registry.khronos.org/OpenCL/#extspecs)
-    CL_PROGRAM_HOST_PIPE_NAMES_INTEL: ProgramInfo[14] = 0x4217, () => str
+
+/// `char[]`: [cl_intel_program_scope_host_pipe](https://registry.khronos.org/OpenCL/#extspecs)
+pub struct CL_PROGRAM_HOST_PIPE_NAMES_INTEL;
+impl Sealed for CL_PROGRAM_HOST_PIPE_NAMES_INTEL {}
+
+impl Query for CL_PROGRAM_HOST_PIPE_NAMES_INTEL {
+    type Family = crate::ProgramInfo;
+    type Output = str;
+    type Input = ();
+    const VALUE: u32 = 0x4217;
+    const NAME: &'static str = "CL_PROGRAM_HOST_PIPE_NAMES_INTEL";
+    const INFO: &'static QueryInfo = &TABLE[14];
 }
 
 impl Sealed for crate::ProgramInfo {}
@@ -73,19 +206,154 @@ impl Family for crate::ProgramInfo {
 }
 
 static TABLE: [QueryInfo; 15] = [
-    QueryInfo { name: "CL_PROGRAM_REFERENCE_COUNT", value: 0x1160, output: types::cl_uint_type, input: None, version: Some((1, 0)), extension: None, beta: false, alias_of: None },
-    QueryInfo { name: "CL_PROGRAM_CONTEXT", value: 0x1161, output: types::cl_context_type, input: None, version: Some((1, 0)), extension: None, beta: false, alias_of: None },
-    QueryInfo { name: "CL_PROGRAM_NUM_DEVICES", value: 0x1162, output: types::cl_uint_type, input: None, version: Some((1, 0)), extension: None, beta: false, alias_of: None },
-    QueryInfo { name: "CL_PROGRAM_DEVICES", value: 0x1163, output: types::cl_device_id_array_type, input: None, version: Some((1, 0)), extension: None, beta: false, alias_of: None },
-    QueryInfo { name: "CL_PROGRAM_SOURCE", value: 0x1164, output: types::char_array_type, input: None, version: Some((1, 0)), extension: None, beta: false, alias_of: None },
-    QueryInfo { name: "CL_PROGRAM_BINARY_SIZES", value: 0x1165, output: types::size_t_array_type, input: None, version: Some((1, 0)), extension: None, beta: false, alias_of: None },
-    QueryInfo { name: "CL_PROGRAM_BINARIES", value: 0x1166, output: types::unsigned_char_pointer_array_type, input: None, version: Some((1, 0)), extension: None, beta: false, alias_of: None },
-    QueryInfo { name: "CL_PROGRAM_NUM_KERNELS", value: 0x1167, output: types::size_t_type, input: None, version: Some((1, 2)), extension: None, beta: false, alias_of: None },
-    QueryInfo { name: "CL_PROGRAM_KERNEL_NAMES", value: 0x1168, output: types::char_array_type, input: None, version: Some((1, 2)), extension: None, beta: false, alias_of: None },
-    QueryInfo { name: "CL_PROGRAM_IL", value: 0x1169, output: types::unsigned_char_array_type, input: None, version: Some((2, 1)), extension: None, beta: false, alias_of: None },
-    QueryInfo { name: "CL_PROGRAM_SCOPE_GLOBAL_CTORS_PRESENT", value: 0x116A, output: types::cl_bool_type, input: None, version: Some((2, 2)), extension: None, beta: false, alias_of: None },
-    QueryInfo { name: "CL_PROGRAM_SCOPE_GLOBAL_DTORS_PRESENT", value: 0x116B, output: types::cl_bool_type, input: None, version: Some((2, 2)), extension: None, beta: false, alias_of: None },
-    QueryInfo { name: "CL_PROGRAM_IL_KHR", value: 0x1169, output: types::unsigned_char_array_type, input: None, version: None, extension: Some("cl_khr_il_program"), beta: false, alias_of: Some("CL_PROGRAM_IL") },
-    QueryInfo { name: "CL_PROGRAM_NUM_HOST_PIPES_INTEL", value: 0x4216, output: types::size_t_type, input: None, version: None, extension: Some("cl_intel_program_scope_host_pipe"), beta: false, alias_of: None },
-    QueryInfo { name: "CL_PROGRAM_HOST_PIPE_NAMES_INTEL", value: 0x4217, output: types::char_array_type, input: None, version: None, extension: Some("cl_intel_program_scope_host_pipe"), beta: false, alias_of: None },
+    QueryInfo {
+        name: "CL_PROGRAM_REFERENCE_COUNT",
+        value: 0x1160,
+        output: types::cl_uint_type,
+        input: None,
+        version: Some((1, 0)),
+        extension: None,
+        beta: false,
+        alias_of: None,
+    },
+    QueryInfo {
+        name: "CL_PROGRAM_CONTEXT",
+        value: 0x1161,
+        output: types::cl_context_type,
+        input: None,
+        version: Some((1, 0)),
+        extension: None,
+        beta: false,
+        alias_of: None,
+    },
+    QueryInfo {
+        name: "CL_PROGRAM_NUM_DEVICES",
+        value: 0x1162,
+        output: types::cl_uint_type,
+        input: None,
+        version: Some((1, 0)),
+        extension: None,
+        beta: false,
+        alias_of: None,
+    },
+    QueryInfo {
+        name: "CL_PROGRAM_DEVICES",
+        value: 0x1163,
+        output: types::cl_device_id_array_type,
+        input: None,
+        version: Some((1, 0)),
+        extension: None,
+        beta: false,
+        alias_of: None,
+    },
+    QueryInfo {
+        name: "CL_PROGRAM_SOURCE",
+        value: 0x1164,
+        output: types::char_array_type,
+        input: None,
+        version: Some((1, 0)),
+        extension: None,
+        beta: false,
+        alias_of: None,
+    },
+    QueryInfo {
+        name: "CL_PROGRAM_BINARY_SIZES",
+        value: 0x1165,
+        output: types::size_t_array_type,
+        input: None,
+        version: Some((1, 0)),
+        extension: None,
+        beta: false,
+        alias_of: None,
+    },
+    QueryInfo {
+        name: "CL_PROGRAM_BINARIES",
+        value: 0x1166,
+        output: types::unsigned_char_pointer_array_type,
+        input: None,
+        version: Some((1, 0)),
+        extension: None,
+        beta: false,
+        alias_of: None,
+    },
+    QueryInfo {
+        name: "CL_PROGRAM_NUM_KERNELS",
+        value: 0x1167,
+        output: types::size_t_type,
+        input: None,
+        version: Some((1, 2)),
+        extension: None,
+        beta: false,
+        alias_of: None,
+    },
+    QueryInfo {
+        name: "CL_PROGRAM_KERNEL_NAMES",
+        value: 0x1168,
+        output: types::char_array_type,
+        input: None,
+        version: Some((1, 2)),
+        extension: None,
+        beta: false,
+        alias_of: None,
+    },
+    QueryInfo {
+        name: "CL_PROGRAM_IL",
+        value: 0x1169,
+        output: types::unsigned_char_array_type,
+        input: None,
+        version: Some((2, 1)),
+        extension: None,
+        beta: false,
+        alias_of: None,
+    },
+    QueryInfo {
+        name: "CL_PROGRAM_SCOPE_GLOBAL_CTORS_PRESENT",
+        value: 0x116A,
+        output: types::cl_bool_type,
+        input: None,
+        version: Some((2, 2)),
+        extension: None,
+        beta: false,
+        alias_of: None,
+    },
+    QueryInfo {
+        name: "CL_PROGRAM_SCOPE_GLOBAL_DTORS_PRESENT",
+        value: 0x116B,
+        output: types::cl_bool_type,
+        input: None,
+        version: Some((2, 2)),
+        extension: None,
+        beta: false,
+        alias_of: None,
+    },
+    QueryInfo {
+        name: "CL_PROGRAM_IL_KHR",
+        value: 0x1169,
+        output: types::unsigned_char_array_type,
+        input: None,
+        version: None,
+        extension: Some("cl_khr_il_program"),
+        beta: false,
+        alias_of: Some("CL_PROGRAM_IL"),
+    },
+    QueryInfo {
+        name: "CL_PROGRAM_NUM_HOST_PIPES_INTEL",
+        value: 0x4216,
+        output: types::size_t_type,
+        input: None,
+        version: None,
+        extension: Some("cl_intel_program_scope_host_pipe"),
+        beta: false,
+        alias_of: None,
+    },
+    QueryInfo {
+        name: "CL_PROGRAM_HOST_PIPE_NAMES_INTEL",
+        value: 0x4217,
+        output: types::char_array_type,
+        input: None,
+        version: None,
+        extension: Some("cl_intel_program_scope_host_pipe"),
+        beta: false,
+        alias_of: None,
+    },
 ];

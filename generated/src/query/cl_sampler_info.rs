@@ -3,30 +3,82 @@
 
 use {crate::sys::*, core::ffi::*};
 use super::{describe::*, types};
+/// `cl_uint`: How many references it has. This is for finding leaks: another thread may change it at once. [OpenCL 1.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_SAMPLER_REFERENCE_COUNT)
+pub struct CL_SAMPLER_REFERENCE_COUNT;
+impl Sealed for CL_SAMPLER_REFERENCE_COUNT {}
 
-query! {
-    /// `cl_uint`: [OpenCL 1.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_SAMPLER_REFERENCE_COUNT)
-    CL_SAMPLER_REFERENCE_COUNT: SamplerInfo[0] = 0x1150, () => cl_uint
+impl Query for CL_SAMPLER_REFERENCE_COUNT {
+    type Family = crate::SamplerInfo;
+    type Output = cl_uint;
+    type Input = ();
+    const VALUE: u32 = 0x1150;
+    const NAME: &'static str = "CL_SAMPLER_REFERENCE_COUNT";
+    const INFO: &'static QueryInfo = &TABLE[0];
 }
-query! {
-    /// `cl_context`: [OpenCL 1.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_SAMPLER_CONTEXT)
-    CL_SAMPLER_CONTEXT: SamplerInfo[1] = 0x1151, () => cl_context
+
+/// `cl_context`: The context that it belongs to. [OpenCL 1.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_SAMPLER_CONTEXT)
+pub struct CL_SAMPLER_CONTEXT;
+impl Sealed for CL_SAMPLER_CONTEXT {}
+
+impl Query for CL_SAMPLER_CONTEXT {
+    type Family = crate::SamplerInfo;
+    type Output = cl_context;
+    type Input = ();
+    const VALUE: u32 = 0x1151;
+    const NAME: &'static str = "CL_SAMPLER_CONTEXT";
+    const INFO: &'static QueryInfo = &TABLE[1];
 }
-query! {
-    /// `cl_bool`: [OpenCL 1.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_SAMPLER_NORMALIZED_COORDS)
-    CL_SAMPLER_NORMALIZED_COORDS: SamplerInfo[2] = 0x1152, () => bool
+
+/// `cl_bool`: Whether coordinates run from 0 to 1, rather than count pixels. [OpenCL 1.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_SAMPLER_NORMALIZED_COORDS)
+pub struct CL_SAMPLER_NORMALIZED_COORDS;
+impl Sealed for CL_SAMPLER_NORMALIZED_COORDS {}
+
+impl Query for CL_SAMPLER_NORMALIZED_COORDS {
+    type Family = crate::SamplerInfo;
+    type Output = bool;
+    type Input = ();
+    const VALUE: u32 = 0x1152;
+    const NAME: &'static str = "CL_SAMPLER_NORMALIZED_COORDS";
+    const INFO: &'static QueryInfo = &TABLE[2];
 }
-query! {
-    /// `cl_addressing_mode`: [OpenCL 1.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_SAMPLER_ADDRESSING_MODE)
-    CL_SAMPLER_ADDRESSING_MODE: SamplerInfo[3] = 0x1153, () => crate::AddressingMode
+
+/// `cl_addressing_mode`: What a read outside the image gives. [OpenCL 1.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_SAMPLER_ADDRESSING_MODE)
+pub struct CL_SAMPLER_ADDRESSING_MODE;
+impl Sealed for CL_SAMPLER_ADDRESSING_MODE {}
+
+impl Query for CL_SAMPLER_ADDRESSING_MODE {
+    type Family = crate::SamplerInfo;
+    type Output = crate::AddressingMode;
+    type Input = ();
+    const VALUE: u32 = 0x1153;
+    const NAME: &'static str = "CL_SAMPLER_ADDRESSING_MODE";
+    const INFO: &'static QueryInfo = &TABLE[3];
 }
-query! {
-    /// `cl_filter_mode`: [OpenCL 1.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_SAMPLER_FILTER_MODE)
-    CL_SAMPLER_FILTER_MODE: SamplerInfo[4] = 0x1154, () => crate::FilterMode
+
+/// `cl_filter_mode`: Whether a read takes the nearest pixel or interpolates. [OpenCL 1.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_SAMPLER_FILTER_MODE)
+pub struct CL_SAMPLER_FILTER_MODE;
+impl Sealed for CL_SAMPLER_FILTER_MODE {}
+
+impl Query for CL_SAMPLER_FILTER_MODE {
+    type Family = crate::SamplerInfo;
+    type Output = crate::FilterMode;
+    type Input = ();
+    const VALUE: u32 = 0x1154;
+    const NAME: &'static str = "CL_SAMPLER_FILTER_MODE";
+    const INFO: &'static QueryInfo = &TABLE[4];
 }
-query! {
-    /// `cl_sampler_properties[]`: [OpenCL 3.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_SAMPLER_PROPERTIES)
-    CL_SAMPLER_PROPERTIES: SamplerInfo[5] = 0x1158, () => [cl_sampler_properties]
+
+/// `cl_sampler_properties[]`: The property list that it was made with, which is empty if there was none. [OpenCL 3.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_SAMPLER_PROPERTIES)
+pub struct CL_SAMPLER_PROPERTIES;
+impl Sealed for CL_SAMPLER_PROPERTIES {}
+
+impl Query for CL_SAMPLER_PROPERTIES {
+    type Family = crate::SamplerInfo;
+    type Output = [cl_sampler_properties];
+    type Input = ();
+    const VALUE: u32 = 0x1158;
+    const NAME: &'static str = "CL_SAMPLER_PROPERTIES";
+    const INFO: &'static QueryInfo = &TABLE[5];
 }
 
 impl Sealed for crate::SamplerInfo {}
@@ -37,10 +89,64 @@ impl Family for crate::SamplerInfo {
 }
 
 static TABLE: [QueryInfo; 6] = [
-    QueryInfo { name: "CL_SAMPLER_REFERENCE_COUNT", value: 0x1150, output: types::cl_uint_type, input: None, version: Some((1, 0)), extension: None, beta: false, alias_of: None },
-    QueryInfo { name: "CL_SAMPLER_CONTEXT", value: 0x1151, output: types::cl_context_type, input: None, version: Some((1, 0)), extension: None, beta: false, alias_of: None },
-    QueryInfo { name: "CL_SAMPLER_NORMALIZED_COORDS", value: 0x1152, output: types::cl_bool_type, input: None, version: Some((1, 0)), extension: None, beta: false, alias_of: None },
-    QueryInfo { name: "CL_SAMPLER_ADDRESSING_MODE", value: 0x1153, output: types::cl_addressing_mode_type, input: None, version: Some((1, 0)), extension: None, beta: false, alias_of: None },
-    QueryInfo { name: "CL_SAMPLER_FILTER_MODE", value: 0x1154, output: types::cl_filter_mode_type, input: None, version: Some((1, 0)), extension: None, beta: false, alias_of: None },
-    QueryInfo { name: "CL_SAMPLER_PROPERTIES", value: 0x1158, output: types::cl_sampler_properties_array_type, input: None, version: Some((3, 0)), extension: None, beta: false, alias_of: None },
+    QueryInfo {
+        name: "CL_SAMPLER_REFERENCE_COUNT",
+        value: 0x1150,
+        output: types::cl_uint_type,
+        input: None,
+        version: Some((1, 0)),
+        extension: None,
+        beta: false,
+        alias_of: None,
+    },
+    QueryInfo {
+        name: "CL_SAMPLER_CONTEXT",
+        value: 0x1151,
+        output: types::cl_context_type,
+        input: None,
+        version: Some((1, 0)),
+        extension: None,
+        beta: false,
+        alias_of: None,
+    },
+    QueryInfo {
+        name: "CL_SAMPLER_NORMALIZED_COORDS",
+        value: 0x1152,
+        output: types::cl_bool_type,
+        input: None,
+        version: Some((1, 0)),
+        extension: None,
+        beta: false,
+        alias_of: None,
+    },
+    QueryInfo {
+        name: "CL_SAMPLER_ADDRESSING_MODE",
+        value: 0x1153,
+        output: types::cl_addressing_mode_type,
+        input: None,
+        version: Some((1, 0)),
+        extension: None,
+        beta: false,
+        alias_of: None,
+    },
+    QueryInfo {
+        name: "CL_SAMPLER_FILTER_MODE",
+        value: 0x1154,
+        output: types::cl_filter_mode_type,
+        input: None,
+        version: Some((1, 0)),
+        extension: None,
+        beta: false,
+        alias_of: None,
+    },
+    QueryInfo {
+        name: "CL_SAMPLER_PROPERTIES",
+        value: 0x1158,
+        output: types::cl_sampler_properties_array_type,
+        input: None,
+        version: Some((3, 0)),
+        extension: None,
+        beta: false,
+        alias_of: None,
+    },
 ];

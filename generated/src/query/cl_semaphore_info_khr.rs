@@ -3,38 +3,108 @@
 
 use {crate::sys::*, core::ffi::*};
 use super::{describe::*, types};
+/// `cl_external_semaphore_handle_type_khr[]`: [cl_khr_external_semaphore](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_SEMAPHORE_EXPORT_HANDLE_TYPES_KHR)
+pub struct CL_SEMAPHORE_EXPORT_HANDLE_TYPES_KHR;
+impl Sealed for CL_SEMAPHORE_EXPORT_HANDLE_TYPES_KHR {}
 
-query! {
-    /// `cl_external_semaphore_handle_type_khr[]`: [cl_khr_external_semaphore](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_SEMAPHORE_EXPORT_HANDLE_TYPES_KHR)
-    CL_SEMAPHORE_EXPORT_HANDLE_TYPES_KHR: SemaphoreInfoKhr[0] = 0x203F, () => [crate::ExternalSemaphoreHandleTypeKhr]
+impl Query for CL_SEMAPHORE_EXPORT_HANDLE_TYPES_KHR {
+    type Family = crate::SemaphoreInfoKhr;
+    type Output = [crate::ExternalSemaphoreHandleTypeKhr];
+    type Input = ();
+    const VALUE: u32 = 0x203F;
+    const NAME: &'static str = "CL_SEMAPHORE_EXPORT_HANDLE_TYPES_KHR";
+    const INFO: &'static QueryInfo = &TABLE[0];
 }
-query! {
-    /// `cl_bool`: [cl_khr_external_semaphore](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_SEMAPHORE_EXPORTABLE_KHR)
-    CL_SEMAPHORE_EXPORTABLE_KHR: SemaphoreInfoKhr[1] = 0x2054, () => bool
+
+/// `cl_bool`: [cl_khr_external_semaphore](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_SEMAPHORE_EXPORTABLE_KHR)
+pub struct CL_SEMAPHORE_EXPORTABLE_KHR;
+impl Sealed for CL_SEMAPHORE_EXPORTABLE_KHR {}
+
+impl Query for CL_SEMAPHORE_EXPORTABLE_KHR {
+    type Family = crate::SemaphoreInfoKhr;
+    type Output = bool;
+    type Input = ();
+    const VALUE: u32 = 0x2054;
+    const NAME: &'static str = "CL_SEMAPHORE_EXPORTABLE_KHR";
+    const INFO: &'static QueryInfo = &TABLE[1];
 }
-query! {
-    /// `cl_context`: [cl_khr_semaphore](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_SEMAPHORE_CONTEXT_KHR)
-    CL_SEMAPHORE_CONTEXT_KHR: SemaphoreInfoKhr[2] = 0x2039, () => cl_context
+
+/// `cl_context`: [cl_khr_semaphore](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_SEMAPHORE_CONTEXT_KHR)
+pub struct CL_SEMAPHORE_CONTEXT_KHR;
+impl Sealed for CL_SEMAPHORE_CONTEXT_KHR {}
+
+impl Query for CL_SEMAPHORE_CONTEXT_KHR {
+    type Family = crate::SemaphoreInfoKhr;
+    type Output = cl_context;
+    type Input = ();
+    const VALUE: u32 = 0x2039;
+    const NAME: &'static str = "CL_SEMAPHORE_CONTEXT_KHR";
+    const INFO: &'static QueryInfo = &TABLE[2];
 }
-query! {
-    /// `cl_uint`: [cl_khr_semaphore](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_SEMAPHORE_REFERENCE_COUNT_KHR)
-    CL_SEMAPHORE_REFERENCE_COUNT_KHR: SemaphoreInfoKhr[3] = 0x203A, () => cl_uint
+
+/// `cl_uint`: [cl_khr_semaphore](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_SEMAPHORE_REFERENCE_COUNT_KHR)
+pub struct CL_SEMAPHORE_REFERENCE_COUNT_KHR;
+impl Sealed for CL_SEMAPHORE_REFERENCE_COUNT_KHR {}
+
+impl Query for CL_SEMAPHORE_REFERENCE_COUNT_KHR {
+    type Family = crate::SemaphoreInfoKhr;
+    type Output = cl_uint;
+    type Input = ();
+    const VALUE: u32 = 0x203A;
+    const NAME: &'static str = "CL_SEMAPHORE_REFERENCE_COUNT_KHR";
+    const INFO: &'static QueryInfo = &TABLE[3];
 }
-query! {
-    /// `cl_semaphore_properties_khr[]`: [cl_khr_semaphore](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_SEMAPHORE_PROPERTIES_KHR)
-    CL_SEMAPHORE_PROPERTIES_KHR: SemaphoreInfoKhr[4] = 0x203B, () => [cl_semaphore_properties_khr]
+
+/// `cl_semaphore_properties_khr[]`: [cl_khr_semaphore](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_SEMAPHORE_PROPERTIES_KHR)
+pub struct CL_SEMAPHORE_PROPERTIES_KHR;
+impl Sealed for CL_SEMAPHORE_PROPERTIES_KHR {}
+
+impl Query for CL_SEMAPHORE_PROPERTIES_KHR {
+    type Family = crate::SemaphoreInfoKhr;
+    type Output = [cl_semaphore_properties_khr];
+    type Input = ();
+    const VALUE: u32 = 0x203B;
+    const NAME: &'static str = "CL_SEMAPHORE_PROPERTIES_KHR";
+    const INFO: &'static QueryInfo = &TABLE[4];
 }
-query! {
-    /// `cl_semaphore_payload_khr`: [cl_khr_semaphore](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_SEMAPHORE_PAYLOAD_KHR)
-    CL_SEMAPHORE_PAYLOAD_KHR: SemaphoreInfoKhr[5] = 0x203C, () => cl_semaphore_payload_khr
+
+/// `cl_semaphore_payload_khr`: [cl_khr_semaphore](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_SEMAPHORE_PAYLOAD_KHR)
+pub struct CL_SEMAPHORE_PAYLOAD_KHR;
+impl Sealed for CL_SEMAPHORE_PAYLOAD_KHR {}
+
+impl Query for CL_SEMAPHORE_PAYLOAD_KHR {
+    type Family = crate::SemaphoreInfoKhr;
+    type Output = cl_semaphore_payload_khr;
+    type Input = ();
+    const VALUE: u32 = 0x203C;
+    const NAME: &'static str = "CL_SEMAPHORE_PAYLOAD_KHR";
+    const INFO: &'static QueryInfo = &TABLE[5];
 }
-query! {
-    /// `cl_semaphore_type_khr`: [cl_khr_semaphore](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_SEMAPHORE_TYPE_KHR)
-    CL_SEMAPHORE_TYPE_KHR: SemaphoreInfoKhr[6] = 0x203D, () => crate::SemaphoreTypeKhr
+
+/// `cl_semaphore_type_khr`: [cl_khr_semaphore](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_SEMAPHORE_TYPE_KHR)
+pub struct CL_SEMAPHORE_TYPE_KHR;
+impl Sealed for CL_SEMAPHORE_TYPE_KHR {}
+
+impl Query for CL_SEMAPHORE_TYPE_KHR {
+    type Family = crate::SemaphoreInfoKhr;
+    type Output = crate::SemaphoreTypeKhr;
+    type Input = ();
+    const VALUE: u32 = 0x203D;
+    const NAME: &'static str = "CL_SEMAPHORE_TYPE_KHR";
+    const INFO: &'static QueryInfo = &TABLE[6];
 }
-query! {
-    /// `cl_device_id[]`: [cl_khr_semaphore](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_SEMAPHORE_DEVICE_HANDLE_LIST_KHR)
-    CL_SEMAPHORE_DEVICE_HANDLE_LIST_KHR: SemaphoreInfoKhr[7] = 0x2053, () => [cl_device_id]
+
+/// `cl_device_id[]`: [cl_khr_semaphore](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_SEMAPHORE_DEVICE_HANDLE_LIST_KHR)
+pub struct CL_SEMAPHORE_DEVICE_HANDLE_LIST_KHR;
+impl Sealed for CL_SEMAPHORE_DEVICE_HANDLE_LIST_KHR {}
+
+impl Query for CL_SEMAPHORE_DEVICE_HANDLE_LIST_KHR {
+    type Family = crate::SemaphoreInfoKhr;
+    type Output = [cl_device_id];
+    type Input = ();
+    const VALUE: u32 = 0x2053;
+    const NAME: &'static str = "CL_SEMAPHORE_DEVICE_HANDLE_LIST_KHR";
+    const INFO: &'static QueryInfo = &TABLE[7];
 }
 
 impl Sealed for crate::SemaphoreInfoKhr {}
@@ -45,12 +115,84 @@ impl Family for crate::SemaphoreInfoKhr {
 }
 
 static TABLE: [QueryInfo; 8] = [
-    QueryInfo { name: "CL_SEMAPHORE_EXPORT_HANDLE_TYPES_KHR", value: 0x203F, output: types::cl_external_semaphore_handle_type_khr_array_type, input: None, version: None, extension: Some("cl_khr_external_semaphore"), beta: false, alias_of: None },
-    QueryInfo { name: "CL_SEMAPHORE_EXPORTABLE_KHR", value: 0x2054, output: types::cl_bool_type, input: None, version: None, extension: Some("cl_khr_external_semaphore"), beta: false, alias_of: None },
-    QueryInfo { name: "CL_SEMAPHORE_CONTEXT_KHR", value: 0x2039, output: types::cl_context_type, input: None, version: None, extension: Some("cl_khr_semaphore"), beta: false, alias_of: None },
-    QueryInfo { name: "CL_SEMAPHORE_REFERENCE_COUNT_KHR", value: 0x203A, output: types::cl_uint_type, input: None, version: None, extension: Some("cl_khr_semaphore"), beta: false, alias_of: None },
-    QueryInfo { name: "CL_SEMAPHORE_PROPERTIES_KHR", value: 0x203B, output: types::cl_semaphore_properties_khr_array_type, input: None, version: None, extension: Some("cl_khr_semaphore"), beta: false, alias_of: None },
-    QueryInfo { name: "CL_SEMAPHORE_PAYLOAD_KHR", value: 0x203C, output: types::cl_semaphore_payload_khr_type, input: None, version: None, extension: Some("cl_khr_semaphore"), beta: false, alias_of: None },
-    QueryInfo { name: "CL_SEMAPHORE_TYPE_KHR", value: 0x203D, output: types::cl_semaphore_type_khr_type, input: None, version: None, extension: Some("cl_khr_semaphore"), beta: false, alias_of: None },
-    QueryInfo { name: "CL_SEMAPHORE_DEVICE_HANDLE_LIST_KHR", value: 0x2053, output: types::cl_device_id_array_type, input: None, version: None, extension: Some("cl_khr_semaphore"), beta: false, alias_of: None },
+    QueryInfo {
+        name: "CL_SEMAPHORE_EXPORT_HANDLE_TYPES_KHR",
+        value: 0x203F,
+        output: types::cl_external_semaphore_handle_type_khr_array_type,
+        input: None,
+        version: None,
+        extension: Some("cl_khr_external_semaphore"),
+        beta: false,
+        alias_of: None,
+    },
+    QueryInfo {
+        name: "CL_SEMAPHORE_EXPORTABLE_KHR",
+        value: 0x2054,
+        output: types::cl_bool_type,
+        input: None,
+        version: None,
+        extension: Some("cl_khr_external_semaphore"),
+        beta: false,
+        alias_of: None,
+    },
+    QueryInfo {
+        name: "CL_SEMAPHORE_CONTEXT_KHR",
+        value: 0x2039,
+        output: types::cl_context_type,
+        input: None,
+        version: None,
+        extension: Some("cl_khr_semaphore"),
+        beta: false,
+        alias_of: None,
+    },
+    QueryInfo {
+        name: "CL_SEMAPHORE_REFERENCE_COUNT_KHR",
+        value: 0x203A,
+        output: types::cl_uint_type,
+        input: None,
+        version: None,
+        extension: Some("cl_khr_semaphore"),
+        beta: false,
+        alias_of: None,
+    },
+    QueryInfo {
+        name: "CL_SEMAPHORE_PROPERTIES_KHR",
+        value: 0x203B,
+        output: types::cl_semaphore_properties_khr_array_type,
+        input: None,
+        version: None,
+        extension: Some("cl_khr_semaphore"),
+        beta: false,
+        alias_of: None,
+    },
+    QueryInfo {
+        name: "CL_SEMAPHORE_PAYLOAD_KHR",
+        value: 0x203C,
+        output: types::cl_semaphore_payload_khr_type,
+        input: None,
+        version: None,
+        extension: Some("cl_khr_semaphore"),
+        beta: false,
+        alias_of: None,
+    },
+    QueryInfo {
+        name: "CL_SEMAPHORE_TYPE_KHR",
+        value: 0x203D,
+        output: types::cl_semaphore_type_khr_type,
+        input: None,
+        version: None,
+        extension: Some("cl_khr_semaphore"),
+        beta: false,
+        alias_of: None,
+    },
+    QueryInfo {
+        name: "CL_SEMAPHORE_DEVICE_HANDLE_LIST_KHR",
+        value: 0x2053,
+        output: types::cl_device_id_array_type,
+        input: None,
+        version: None,
+        extension: Some("cl_khr_semaphore"),
+        beta: false,
+        alias_of: None,
+    },
 ];

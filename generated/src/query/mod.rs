@@ -4,12 +4,9 @@
 mod describe;
 mod listing;
 mod types;
-
 pub use describe::{Count, Element, Family, Field, Query, QueryInfo, Type};
-
 #[allow(dead_code)]
 mod cl_accelerator_info_intel;
-
 #[allow(dead_code)]
 mod cl_command_buffer_info_khr;
 #[cfg(feature = "beta")]
@@ -24,7 +21,6 @@ pub use cl_command_buffer_info_khr::CL_COMMAND_BUFFER_STATE_KHR;
 pub use cl_command_buffer_info_khr::CL_COMMAND_BUFFER_PROPERTIES_ARRAY_KHR;
 #[cfg(feature = "beta")]
 pub use cl_command_buffer_info_khr::CL_COMMAND_BUFFER_CONTEXT_KHR;
-
 #[allow(dead_code)]
 mod cl_command_queue_info;
 pub use cl_command_queue_info::CL_QUEUE_CONTEXT;
@@ -39,7 +35,6 @@ pub use cl_command_queue_info::CL_QUEUE_DEVICE_DEFAULT;
 pub use cl_command_queue_info::CL_QUEUE_PROPERTIES_ARRAY;
 pub use cl_command_queue_info::CL_QUEUE_FAMILY_INTEL;
 pub use cl_command_queue_info::CL_QUEUE_INDEX_INTEL;
-
 #[allow(dead_code)]
 mod cl_context_info;
 pub use cl_context_info::CL_CONTEXT_REFERENCE_COUNT;
@@ -49,7 +44,6 @@ pub use cl_context_info::CL_CONTEXT_PROPERTIES;
 pub use cl_context_info::CL_CONTEXT_NUM_DEVICES;
 pub use cl_context_info::CL_CONTEXT_D3D10_PREFER_SHARED_RESOURCES_KHR;
 pub use cl_context_info::CL_CONTEXT_D3D11_PREFER_SHARED_RESOURCES_KHR;
-
 #[allow(dead_code)]
 mod cl_device_info;
 pub use cl_device_info::CL_DEVICE_TYPE;
@@ -337,7 +331,6 @@ pub use cl_device_info::CL_DEVICE_SPIRV_EXTENDED_INSTRUCTION_SETS;
 pub use cl_device_info::CL_DEVICE_SPIRV_EXTENSIONS;
 #[cfg(feature = "CL_VERSION_3_1")]
 pub use cl_device_info::CL_DEVICE_SPIRV_CAPABILITIES;
-
 #[allow(dead_code)]
 mod cl_event_info;
 pub use cl_event_info::CL_EVENT_COMMAND_QUEUE;
@@ -347,25 +340,21 @@ pub use cl_event_info::CL_EVENT_COMMAND_EXECUTION_STATUS;
 #[cfg(feature = "CL_VERSION_1_1")]
 pub use cl_event_info::CL_EVENT_CONTEXT;
 pub use cl_event_info::CL_EVENT_COMMAND_TERMINATION_REASON_ARM;
-
 #[allow(dead_code)]
 mod cl_gl_context_info;
 pub use cl_gl_context_info::CL_CURRENT_DEVICE_FOR_GL_CONTEXT_KHR;
 pub use cl_gl_context_info::CL_DEVICES_FOR_GL_CONTEXT_KHR;
-
 #[allow(dead_code)]
 mod cl_gl_texture_info;
 pub use cl_gl_texture_info::CL_GL_TEXTURE_TARGET;
 pub use cl_gl_texture_info::CL_GL_MIPMAP_LEVEL;
 pub use cl_gl_texture_info::CL_GL_NUM_SAMPLES;
-
 #[allow(dead_code)]
 mod cl_icdl_info;
 pub use cl_icdl_info::CL_ICDL_OCL_VERSION;
 pub use cl_icdl_info::CL_ICDL_VERSION;
 pub use cl_icdl_info::CL_ICDL_NAME;
 pub use cl_icdl_info::CL_ICDL_VENDOR;
-
 #[allow(dead_code)]
 mod cl_image_info;
 pub use cl_image_info::CL_IMAGE_FORMAT;
@@ -386,10 +375,8 @@ pub use cl_image_info::CL_IMAGE_NUM_SAMPLES;
 pub use cl_image_info::CL_IMAGE_D3D10_SUBRESOURCE_KHR;
 pub use cl_image_info::CL_IMAGE_D3D11_SUBRESOURCE_KHR;
 pub use cl_image_info::CL_IMAGE_DX9_MEDIA_PLANE_KHR;
-
 #[allow(dead_code)]
 mod cl_image_pitch_info_qcom;
-
 #[allow(dead_code)]
 mod cl_image_requirements_info_ext;
 #[cfg(feature = "CL_VERSION_3_0")]
@@ -408,7 +395,6 @@ pub use cl_image_requirements_info_ext::CL_IMAGE_REQUIREMENTS_MAX_DEPTH_EXT;
 pub use cl_image_requirements_info_ext::CL_IMAGE_REQUIREMENTS_MAX_ARRAY_SIZE_EXT;
 #[cfg(feature = "CL_VERSION_3_0")]
 pub use cl_image_requirements_info_ext::CL_IMAGE_REQUIREMENTS_SLICE_PITCH_ALIGNMENT_EXT;
-
 #[allow(dead_code)]
 mod cl_kernel_arg_info;
 #[cfg(feature = "CL_VERSION_1_2")]
@@ -421,7 +407,6 @@ pub use cl_kernel_arg_info::CL_KERNEL_ARG_TYPE_NAME;
 pub use cl_kernel_arg_info::CL_KERNEL_ARG_TYPE_QUALIFIER;
 #[cfg(feature = "CL_VERSION_1_2")]
 pub use cl_kernel_arg_info::CL_KERNEL_ARG_NAME;
-
 #[allow(dead_code)]
 mod cl_kernel_info;
 pub use cl_kernel_info::CL_KERNEL_FUNCTION_NAME;
@@ -432,7 +417,6 @@ pub use cl_kernel_info::CL_KERNEL_PROGRAM;
 #[cfg(feature = "CL_VERSION_1_2")]
 pub use cl_kernel_info::CL_KERNEL_ATTRIBUTES;
 pub use cl_kernel_info::CL_KERNEL_MAX_WARP_COUNT_ARM;
-
 #[allow(dead_code)]
 mod cl_kernel_sub_group_info;
 #[cfg(feature = "CL_VERSION_2_1")]
@@ -448,7 +432,6 @@ pub use cl_kernel_sub_group_info::CL_KERNEL_COMPILE_NUM_SUB_GROUPS;
 pub use cl_kernel_sub_group_info::CL_KERNEL_MAX_SUB_GROUP_SIZE_FOR_NDRANGE_KHR;
 pub use cl_kernel_sub_group_info::CL_KERNEL_SUB_GROUP_COUNT_FOR_NDRANGE_KHR;
 pub use cl_kernel_sub_group_info::CL_KERNEL_COMPILE_SUB_GROUP_SIZE_INTEL;
-
 #[allow(dead_code)]
 mod cl_kernel_work_group_info;
 pub use cl_kernel_work_group_info::CL_KERNEL_WORK_GROUP_SIZE;
@@ -459,12 +442,10 @@ pub use cl_kernel_work_group_info::CL_KERNEL_PRIVATE_MEM_SIZE;
 #[cfg(feature = "CL_VERSION_1_2")]
 pub use cl_kernel_work_group_info::CL_KERNEL_GLOBAL_WORK_SIZE;
 pub use cl_kernel_work_group_info::CL_KERNEL_SPILL_MEM_SIZE_INTEL;
-
 #[allow(dead_code)]
 mod cl_layer_info;
 pub use cl_layer_info::CL_LAYER_API_VERSION;
 pub use cl_layer_info::CL_LAYER_NAME;
-
 #[allow(dead_code)]
 mod cl_mem_info;
 pub use cl_mem_info::CL_MEM_TYPE;
@@ -487,7 +468,6 @@ pub use cl_mem_info::CL_MEM_D3D11_RESOURCE_KHR;
 pub use cl_mem_info::CL_MEM_DX9_MEDIA_ADAPTER_TYPE_KHR;
 pub use cl_mem_info::CL_MEM_DX9_MEDIA_SURFACE_INFO_KHR;
 pub use cl_mem_info::CL_MEM_DEVICE_ADDRESS_EXT;
-
 #[allow(dead_code)]
 mod cl_mem_info_intel;
 pub use cl_mem_info_intel::CL_MEM_ALLOC_FLAGS_INTEL;
@@ -496,7 +476,6 @@ pub use cl_mem_info_intel::CL_MEM_ALLOC_BASE_PTR_INTEL;
 pub use cl_mem_info_intel::CL_MEM_ALLOC_SIZE_INTEL;
 pub use cl_mem_info_intel::CL_MEM_ALLOC_DEVICE_INTEL;
 pub use cl_mem_info_intel::CL_MEM_ALLOC_BUFFER_LOCATION_INTEL;
-
 #[allow(dead_code)]
 mod cl_mutable_command_info_khr;
 #[cfg(feature = "beta")]
@@ -517,7 +496,6 @@ pub use cl_mutable_command_info_khr::CL_MUTABLE_DISPATCH_GLOBAL_WORK_OFFSET_KHR;
 pub use cl_mutable_command_info_khr::CL_MUTABLE_DISPATCH_GLOBAL_WORK_SIZE_KHR;
 #[cfg(feature = "beta")]
 pub use cl_mutable_command_info_khr::CL_MUTABLE_DISPATCH_LOCAL_WORK_SIZE_KHR;
-
 #[allow(dead_code)]
 mod cl_pipe_info;
 #[cfg(feature = "CL_VERSION_2_0")]
@@ -526,7 +504,6 @@ pub use cl_pipe_info::CL_PIPE_PACKET_SIZE;
 pub use cl_pipe_info::CL_PIPE_MAX_PACKETS;
 #[cfg(feature = "CL_VERSION_3_0")]
 pub use cl_pipe_info::CL_PIPE_PROPERTIES;
-
 #[allow(dead_code)]
 mod cl_platform_info;
 pub use cl_platform_info::CL_PLATFORM_PROFILE;
@@ -549,7 +526,6 @@ pub use cl_platform_info::CL_PLATFORM_EXTERNAL_MEMORY_IMPORT_HANDLE_TYPES_KHR;
 pub use cl_platform_info::CL_PLATFORM_SEMAPHORE_IMPORT_HANDLE_TYPES_KHR;
 pub use cl_platform_info::CL_PLATFORM_SEMAPHORE_EXPORT_HANDLE_TYPES_KHR;
 pub use cl_platform_info::CL_PLATFORM_SEMAPHORE_TYPES_KHR;
-
 #[allow(dead_code)]
 mod cl_profiling_info;
 pub use cl_profiling_info::CL_PROFILING_COMMAND_QUEUED;
@@ -558,7 +534,6 @@ pub use cl_profiling_info::CL_PROFILING_COMMAND_START;
 pub use cl_profiling_info::CL_PROFILING_COMMAND_END;
 #[cfg(feature = "CL_VERSION_2_0")]
 pub use cl_profiling_info::CL_PROFILING_COMMAND_COMPLETE;
-
 #[allow(dead_code)]
 mod cl_program_build_info;
 pub use cl_program_build_info::CL_PROGRAM_BUILD_STATUS;
@@ -568,7 +543,6 @@ pub use cl_program_build_info::CL_PROGRAM_BUILD_LOG;
 pub use cl_program_build_info::CL_PROGRAM_BINARY_TYPE;
 #[cfg(feature = "CL_VERSION_2_0")]
 pub use cl_program_build_info::CL_PROGRAM_BUILD_GLOBAL_VARIABLE_TOTAL_SIZE;
-
 #[allow(dead_code)]
 mod cl_program_info;
 pub use cl_program_info::CL_PROGRAM_REFERENCE_COUNT;
@@ -591,7 +565,6 @@ pub use cl_program_info::CL_PROGRAM_SCOPE_GLOBAL_DTORS_PRESENT;
 pub use cl_program_info::CL_PROGRAM_IL_KHR;
 pub use cl_program_info::CL_PROGRAM_NUM_HOST_PIPES_INTEL;
 pub use cl_program_info::CL_PROGRAM_HOST_PIPE_NAMES_INTEL;
-
 #[allow(dead_code)]
 mod cl_sampler_info;
 pub use cl_sampler_info::CL_SAMPLER_REFERENCE_COUNT;
@@ -601,7 +574,6 @@ pub use cl_sampler_info::CL_SAMPLER_ADDRESSING_MODE;
 pub use cl_sampler_info::CL_SAMPLER_FILTER_MODE;
 #[cfg(feature = "CL_VERSION_3_0")]
 pub use cl_sampler_info::CL_SAMPLER_PROPERTIES;
-
 #[allow(dead_code)]
 mod cl_semaphore_info_khr;
 pub use cl_semaphore_info_khr::CL_SEMAPHORE_EXPORT_HANDLE_TYPES_KHR;

@@ -4,134 +4,1182 @@
 use {crate::sys::*, core::ffi::*};
 use super::describe::*;
 
-pub const ID3D10Resource_pointer_type: Type = Type { c_name: "ID3D10Resource*", element: Element::Pointer, element_size: size_of::<*mut ID3D10Resource>(), count: Count::One };
-pub const ID3D11Resource_pointer_type: Type = Type { c_name: "ID3D11Resource*", element: Element::Pointer, element_size: size_of::<*mut ID3D11Resource>(), count: Count::One };
-pub const char_array_type: Type = Type { c_name: "char[]", element: Element::Char, element_size: size_of::<c_char>(), count: Count::Any };
-pub const cl_GLenum_type: Type = Type { c_name: "cl_GLenum", element: Element::Unsigned, element_size: size_of::<cl_GLenum>(), count: Count::One };
-pub const cl_GLint_type: Type = Type { c_name: "cl_GLint", element: Element::Signed, element_size: size_of::<cl_GLint>(), count: Count::One };
-pub const cl_addressing_mode_type: Type = Type { c_name: "cl_addressing_mode", element: Element::Named { names: crate::AddressingMode::NAMES, signed: false }, element_size: size_of::<cl_addressing_mode>(), count: Count::One };
-pub const cl_bool_type: Type = Type { c_name: "cl_bool", element: Element::Bool, element_size: size_of::<cl_bool>(), count: Count::One };
-pub const cl_build_status_type: Type = Type { c_name: "cl_build_status", element: Element::Named { names: crate::BuildStatus::NAMES, signed: true }, element_size: size_of::<cl_build_status>(), count: Count::One };
-pub const cl_command_buffer_khr_type: Type = Type { c_name: "cl_command_buffer_khr", element: Element::Handle, element_size: size_of::<cl_command_buffer_khr>(), count: Count::One };
-pub const cl_command_buffer_properties_khr_array_type: Type = Type { c_name: "cl_command_buffer_properties_khr[]", element: Element::Named { names: crate::CommandBufferPropertiesKhr::NAMES, signed: false }, element_size: size_of::<cl_command_buffer_properties_khr>(), count: Count::Any };
-pub const cl_command_buffer_state_khr_type: Type = Type { c_name: "cl_command_buffer_state_khr", element: Element::Named { names: crate::CommandBufferStateKhr::NAMES, signed: false }, element_size: size_of::<cl_command_buffer_state_khr>(), count: Count::One };
-pub const cl_command_properties_khr_array_type: Type = Type { c_name: "cl_command_properties_khr[]", element: Element::Named { names: crate::CommandPropertiesKhr::NAMES, signed: false }, element_size: size_of::<cl_command_properties_khr>(), count: Count::Any };
-pub const cl_command_queue_array_type: Type = Type { c_name: "cl_command_queue[]", element: Element::Handle, element_size: size_of::<cl_command_queue>(), count: Count::Any };
-pub const cl_command_queue_properties_type: Type = Type { c_name: "cl_command_queue_properties", element: Element::Named { names: crate::CommandQueueProperties::NAMES, signed: false }, element_size: size_of::<cl_command_queue_properties>(), count: Count::One };
-pub const cl_command_queue_type: Type = Type { c_name: "cl_command_queue", element: Element::Handle, element_size: size_of::<cl_command_queue>(), count: Count::One };
-pub const cl_command_termination_reason_arm_type: Type = Type { c_name: "cl_command_termination_reason_arm", element: Element::Named { names: crate::CommandTerminationReasonArm::NAMES, signed: false }, element_size: size_of::<cl_command_termination_reason_arm>(), count: Count::One };
-pub const cl_command_type_type: Type = Type { c_name: "cl_command_type", element: Element::Named { names: crate::CommandType::NAMES, signed: false }, element_size: size_of::<cl_command_type>(), count: Count::One };
-pub const cl_context_properties_array_type: Type = Type { c_name: "cl_context_properties[]", element: Element::Named { names: crate::ContextProperties::NAMES, signed: true }, element_size: size_of::<cl_context_properties>(), count: Count::Any };
-pub const cl_context_type: Type = Type { c_name: "cl_context", element: Element::Handle, element_size: size_of::<cl_context>(), count: Count::One };
-pub const cl_device_affinity_domain_type: Type = Type { c_name: "cl_device_affinity_domain", element: Element::Named { names: crate::DeviceAffinityDomain::NAMES, signed: false }, element_size: size_of::<cl_device_affinity_domain>(), count: Count::One };
-pub const cl_device_atomic_capabilities_type: Type = Type { c_name: "cl_device_atomic_capabilities", element: Element::Named { names: crate::DeviceAtomicCapabilities::NAMES, signed: false }, element_size: size_of::<cl_device_atomic_capabilities>(), count: Count::One };
-pub const cl_device_command_buffer_capabilities_khr_type: Type = Type { c_name: "cl_device_command_buffer_capabilities_khr", element: Element::Named { names: crate::DeviceCommandBufferCapabilitiesKhr::NAMES, signed: false }, element_size: size_of::<cl_device_command_buffer_capabilities_khr>(), count: Count::One };
-pub const cl_device_controlled_termination_capabilities_arm_type: Type = Type { c_name: "cl_device_controlled_termination_capabilities_arm", element: Element::Named { names: crate::DeviceControlledTerminationCapabilitiesArm::NAMES, signed: false }, element_size: size_of::<cl_device_controlled_termination_capabilities_arm>(), count: Count::One };
-pub const cl_device_device_enqueue_capabilities_type: Type = Type { c_name: "cl_device_device_enqueue_capabilities", element: Element::Named { names: crate::DeviceDeviceEnqueueCapabilities::NAMES, signed: false }, element_size: size_of::<cl_device_device_enqueue_capabilities>(), count: Count::One };
-pub const cl_device_exec_capabilities_type: Type = Type { c_name: "cl_device_exec_capabilities", element: Element::Named { names: crate::DeviceExecCapabilities::NAMES, signed: false }, element_size: size_of::<cl_device_exec_capabilities>(), count: Count::One };
-pub const cl_device_feature_capabilities_intel_type: Type = Type { c_name: "cl_device_feature_capabilities_intel", element: Element::Named { names: crate::DeviceFeatureCapabilitiesIntel::NAMES, signed: false }, element_size: size_of::<cl_device_feature_capabilities_intel>(), count: Count::One };
-pub const cl_device_fp_atomic_capabilities_ext_type: Type = Type { c_name: "cl_device_fp_atomic_capabilities_ext", element: Element::Named { names: crate::DeviceFpAtomicCapabilitiesExt::NAMES, signed: false }, element_size: size_of::<cl_device_fp_atomic_capabilities_ext>(), count: Count::One };
-pub const cl_device_fp_config_type: Type = Type { c_name: "cl_device_fp_config", element: Element::Named { names: crate::DeviceFpConfig::NAMES, signed: false }, element_size: size_of::<cl_device_fp_config>(), count: Count::One };
-pub const cl_device_id_array_type: Type = Type { c_name: "cl_device_id[]", element: Element::Handle, element_size: size_of::<cl_device_id>(), count: Count::Any };
-pub const cl_device_id_type: Type = Type { c_name: "cl_device_id", element: Element::Handle, element_size: size_of::<cl_device_id>(), count: Count::One };
-pub const cl_device_integer_dot_product_acceleration_properties_khr_type: Type = Type { c_name: "cl_device_integer_dot_product_acceleration_properties_khr", element: Element::Struct(&[
-    Field { name: "signed_accelerated", offset: core::mem::offset_of!(cl_device_integer_dot_product_acceleration_properties_khr, signed_accelerated), ty: Type { c_name: "cl_bool", element: Element::Bool, element_size: size_of::<cl_bool>(), count: Count::One } },
-    Field { name: "unsigned_accelerated", offset: core::mem::offset_of!(cl_device_integer_dot_product_acceleration_properties_khr, unsigned_accelerated), ty: Type { c_name: "cl_bool", element: Element::Bool, element_size: size_of::<cl_bool>(), count: Count::One } },
-    Field { name: "mixed_signedness_accelerated", offset: core::mem::offset_of!(cl_device_integer_dot_product_acceleration_properties_khr, mixed_signedness_accelerated), ty: Type { c_name: "cl_bool", element: Element::Bool, element_size: size_of::<cl_bool>(), count: Count::One } },
-    Field { name: "accumulating_saturating_signed_accelerated", offset: core::mem::offset_of!(cl_device_integer_dot_product_acceleration_properties_khr, accumulating_saturating_signed_accelerated), ty: Type { c_name: "cl_bool", element: Element::Bool, element_size: size_of::<cl_bool>(), count: Count::One } },
-    Field { name: "accumulating_saturating_unsigned_accelerated", offset: core::mem::offset_of!(cl_device_integer_dot_product_acceleration_properties_khr, accumulating_saturating_unsigned_accelerated), ty: Type { c_name: "cl_bool", element: Element::Bool, element_size: size_of::<cl_bool>(), count: Count::One } },
-    Field { name: "accumulating_saturating_mixed_signedness_accelerated", offset: core::mem::offset_of!(cl_device_integer_dot_product_acceleration_properties_khr, accumulating_saturating_mixed_signedness_accelerated), ty: Type { c_name: "cl_bool", element: Element::Bool, element_size: size_of::<cl_bool>(), count: Count::One } },
-]), element_size: size_of::<cl_device_integer_dot_product_acceleration_properties_khr>(), count: Count::One };
-pub const cl_device_integer_dot_product_acceleration_properties_type: Type = Type { c_name: "cl_device_integer_dot_product_acceleration_properties", element: Element::Struct(&[
-    Field { name: "signed_accelerated", offset: core::mem::offset_of!(cl_device_integer_dot_product_acceleration_properties, signed_accelerated), ty: Type { c_name: "cl_bool", element: Element::Bool, element_size: size_of::<cl_bool>(), count: Count::One } },
-    Field { name: "unsigned_accelerated", offset: core::mem::offset_of!(cl_device_integer_dot_product_acceleration_properties, unsigned_accelerated), ty: Type { c_name: "cl_bool", element: Element::Bool, element_size: size_of::<cl_bool>(), count: Count::One } },
-    Field { name: "mixed_signedness_accelerated", offset: core::mem::offset_of!(cl_device_integer_dot_product_acceleration_properties, mixed_signedness_accelerated), ty: Type { c_name: "cl_bool", element: Element::Bool, element_size: size_of::<cl_bool>(), count: Count::One } },
-    Field { name: "accumulating_saturating_signed_accelerated", offset: core::mem::offset_of!(cl_device_integer_dot_product_acceleration_properties, accumulating_saturating_signed_accelerated), ty: Type { c_name: "cl_bool", element: Element::Bool, element_size: size_of::<cl_bool>(), count: Count::One } },
-    Field { name: "accumulating_saturating_unsigned_accelerated", offset: core::mem::offset_of!(cl_device_integer_dot_product_acceleration_properties, accumulating_saturating_unsigned_accelerated), ty: Type { c_name: "cl_bool", element: Element::Bool, element_size: size_of::<cl_bool>(), count: Count::One } },
-    Field { name: "accumulating_saturating_mixed_signedness_accelerated", offset: core::mem::offset_of!(cl_device_integer_dot_product_acceleration_properties, accumulating_saturating_mixed_signedness_accelerated), ty: Type { c_name: "cl_bool", element: Element::Bool, element_size: size_of::<cl_bool>(), count: Count::One } },
-]), element_size: size_of::<cl_device_integer_dot_product_acceleration_properties>(), count: Count::One };
-pub const cl_device_integer_dot_product_capabilities_khr_type: Type = Type { c_name: "cl_device_integer_dot_product_capabilities_khr", element: Element::Named { names: crate::DeviceIntegerDotProductCapabilitiesKhr::NAMES, signed: false }, element_size: size_of::<cl_device_integer_dot_product_capabilities_khr>(), count: Count::One };
-pub const cl_device_integer_dot_product_capabilities_type: Type = Type { c_name: "cl_device_integer_dot_product_capabilities", element: Element::Named { names: crate::DeviceIntegerDotProductCapabilities::NAMES, signed: false }, element_size: size_of::<cl_device_integer_dot_product_capabilities>(), count: Count::One };
-pub const cl_device_kernel_clock_capabilities_khr_type: Type = Type { c_name: "cl_device_kernel_clock_capabilities_khr", element: Element::Named { names: crate::DeviceKernelClockCapabilitiesKhr::NAMES, signed: false }, element_size: size_of::<cl_device_kernel_clock_capabilities_khr>(), count: Count::One };
-pub const cl_device_local_mem_type_type: Type = Type { c_name: "cl_device_local_mem_type", element: Element::Named { names: crate::DeviceLocalMemType::NAMES, signed: false }, element_size: size_of::<cl_device_local_mem_type>(), count: Count::One };
-pub const cl_device_mem_cache_type_type: Type = Type { c_name: "cl_device_mem_cache_type", element: Element::Named { names: crate::DeviceMemCacheType::NAMES, signed: false }, element_size: size_of::<cl_device_mem_cache_type>(), count: Count::One };
-pub const cl_device_partition_property_array_type: Type = Type { c_name: "cl_device_partition_property[]", element: Element::Named { names: crate::DevicePartitionProperty::NAMES, signed: true }, element_size: size_of::<cl_device_partition_property>(), count: Count::Any };
-pub const cl_device_partition_property_ext_array_type: Type = Type { c_name: "cl_device_partition_property_ext[]", element: Element::Named { names: crate::DevicePartitionPropertyExt::NAMES, signed: false }, element_size: size_of::<cl_device_partition_property_ext>(), count: Count::Any };
-pub const cl_device_pci_bus_info_khr_type: Type = Type { c_name: "cl_device_pci_bus_info_khr", element: Element::Struct(&[
-    Field { name: "pci_domain", offset: core::mem::offset_of!(cl_device_pci_bus_info_khr, pci_domain), ty: Type { c_name: "cl_uint", element: Element::Unsigned, element_size: size_of::<cl_uint>(), count: Count::One } },
-    Field { name: "pci_bus", offset: core::mem::offset_of!(cl_device_pci_bus_info_khr, pci_bus), ty: Type { c_name: "cl_uint", element: Element::Unsigned, element_size: size_of::<cl_uint>(), count: Count::One } },
-    Field { name: "pci_device", offset: core::mem::offset_of!(cl_device_pci_bus_info_khr, pci_device), ty: Type { c_name: "cl_uint", element: Element::Unsigned, element_size: size_of::<cl_uint>(), count: Count::One } },
-    Field { name: "pci_function", offset: core::mem::offset_of!(cl_device_pci_bus_info_khr, pci_function), ty: Type { c_name: "cl_uint", element: Element::Unsigned, element_size: size_of::<cl_uint>(), count: Count::One } },
-]), element_size: size_of::<cl_device_pci_bus_info_khr>(), count: Count::One };
-pub const cl_device_scheduling_controls_capabilities_arm_type: Type = Type { c_name: "cl_device_scheduling_controls_capabilities_arm", element: Element::Named { names: crate::DeviceSchedulingControlsCapabilitiesArm::NAMES, signed: false }, element_size: size_of::<cl_device_scheduling_controls_capabilities_arm>(), count: Count::One };
-pub const cl_device_svm_capabilities_type: Type = Type { c_name: "cl_device_svm_capabilities", element: Element::Named { names: crate::DeviceSvmCapabilities::NAMES, signed: false }, element_size: size_of::<cl_device_svm_capabilities>(), count: Count::One };
-pub const cl_device_terminate_capability_khr_type: Type = Type { c_name: "cl_device_terminate_capability_khr", element: Element::Named { names: crate::DeviceTerminateCapabilityKhr::NAMES, signed: false }, element_size: size_of::<cl_device_terminate_capability_khr>(), count: Count::One };
-pub const cl_device_type_type: Type = Type { c_name: "cl_device_type", element: Element::Named { names: crate::DeviceType::NAMES, signed: false }, element_size: size_of::<cl_device_type>(), count: Count::One };
-pub const cl_device_unified_shared_memory_capabilities_intel_type: Type = Type { c_name: "cl_device_unified_shared_memory_capabilities_intel", element: Element::Named { names: crate::DeviceUnifiedSharedMemoryCapabilitiesIntel::NAMES, signed: false }, element_size: size_of::<cl_device_unified_shared_memory_capabilities_intel>(), count: Count::One };
-pub const cl_dx9_media_adapter_type_khr_type: Type = Type { c_name: "cl_dx9_media_adapter_type_khr", element: Element::Named { names: crate::Dx9MediaAdapterTypeKhr::NAMES, signed: false }, element_size: size_of::<cl_dx9_media_adapter_type_khr>(), count: Count::One };
-pub const cl_dx9_surface_info_khr_type: Type = Type { c_name: "cl_dx9_surface_info_khr", element: Element::Struct(&[
-    Field { name: "resource", offset: core::mem::offset_of!(cl_dx9_surface_info_khr, resource), ty: Type { c_name: "IDirect3DSurface9*", element: Element::Pointer, element_size: size_of::<*mut IDirect3DSurface9>(), count: Count::One } },
-    Field { name: "shared_handle", offset: core::mem::offset_of!(cl_dx9_surface_info_khr, shared_handle), ty: Type { c_name: "HANDLE", element: Element::Pointer, element_size: size_of::<HANDLE>(), count: Count::One } },
-]), element_size: size_of::<cl_dx9_surface_info_khr>(), count: Count::One };
-pub const cl_external_memory_handle_type_khr_array_type: Type = Type { c_name: "cl_external_memory_handle_type_khr[]", element: Element::Named { names: crate::ExternalMemoryHandleTypeKhr::NAMES, signed: false }, element_size: size_of::<cl_external_memory_handle_type_khr>(), count: Count::Any };
-pub const cl_external_semaphore_handle_type_khr_array_type: Type = Type { c_name: "cl_external_semaphore_handle_type_khr[]", element: Element::Named { names: crate::ExternalSemaphoreHandleTypeKhr::NAMES, signed: false }, element_size: size_of::<cl_external_semaphore_handle_type_khr>(), count: Count::Any };
-pub const cl_filter_mode_type: Type = Type { c_name: "cl_filter_mode", element: Element::Named { names: crate::FilterMode::NAMES, signed: false }, element_size: size_of::<cl_filter_mode>(), count: Count::One };
-pub const cl_image_format_type: Type = Type { c_name: "cl_image_format", element: Element::Struct(&[
-    Field { name: "image_channel_order", offset: core::mem::offset_of!(cl_image_format, image_channel_order), ty: Type { c_name: "cl_channel_order", element: Element::Named { names: crate::ChannelOrder::NAMES, signed: false }, element_size: size_of::<cl_channel_order>(), count: Count::One } },
-    Field { name: "image_channel_data_type", offset: core::mem::offset_of!(cl_image_format, image_channel_data_type), ty: Type { c_name: "cl_channel_type", element: Element::Named { names: crate::ChannelType::NAMES, signed: false }, element_size: size_of::<cl_channel_type>(), count: Count::One } },
-]), element_size: size_of::<cl_image_format>(), count: Count::One };
-pub const cl_int_array_type: Type = Type { c_name: "cl_int[]", element: Element::Signed, element_size: size_of::<cl_int>(), count: Count::Any };
-pub const cl_int_type: Type = Type { c_name: "cl_int", element: Element::Signed, element_size: size_of::<cl_int>(), count: Count::One };
-pub const cl_kernel_arg_access_qualifier_type: Type = Type { c_name: "cl_kernel_arg_access_qualifier", element: Element::Named { names: crate::KernelArgAccessQualifier::NAMES, signed: false }, element_size: size_of::<cl_kernel_arg_access_qualifier>(), count: Count::One };
-pub const cl_kernel_arg_address_qualifier_type: Type = Type { c_name: "cl_kernel_arg_address_qualifier", element: Element::Named { names: crate::KernelArgAddressQualifier::NAMES, signed: false }, element_size: size_of::<cl_kernel_arg_address_qualifier>(), count: Count::One };
-pub const cl_kernel_arg_type_qualifier_type: Type = Type { c_name: "cl_kernel_arg_type_qualifier", element: Element::Named { names: crate::KernelArgTypeQualifier::NAMES, signed: false }, element_size: size_of::<cl_kernel_arg_type_qualifier>(), count: Count::One };
-pub const cl_kernel_type: Type = Type { c_name: "cl_kernel", element: Element::Handle, element_size: size_of::<cl_kernel>(), count: Count::One };
-pub const cl_layer_api_version_type: Type = Type { c_name: "cl_layer_api_version", element: Element::Named { names: crate::LayerApiVersion::NAMES, signed: false }, element_size: size_of::<cl_layer_api_version>(), count: Count::One };
-pub const cl_mem_alloc_flags_img_type: Type = Type { c_name: "cl_mem_alloc_flags_img", element: Element::Named { names: crate::MemAllocFlagsImg::NAMES, signed: false }, element_size: size_of::<cl_mem_alloc_flags_img>(), count: Count::One };
-pub const cl_mem_alloc_flags_intel_type: Type = Type { c_name: "cl_mem_alloc_flags_intel", element: Element::Named { names: crate::MemAllocFlagsIntel::NAMES, signed: false }, element_size: size_of::<cl_mem_alloc_flags_intel>(), count: Count::One };
-pub const cl_mem_device_address_ext_array_type: Type = Type { c_name: "cl_mem_device_address_ext[]", element: Element::Unsigned, element_size: size_of::<cl_mem_device_address_ext>(), count: Count::Any };
-pub const cl_mem_flags_type: Type = Type { c_name: "cl_mem_flags", element: Element::Named { names: crate::MemFlags::NAMES, signed: false }, element_size: size_of::<cl_mem_flags>(), count: Count::One };
-pub const cl_mem_object_type_type: Type = Type { c_name: "cl_mem_object_type", element: Element::Named { names: crate::MemObjectType::NAMES, signed: false }, element_size: size_of::<cl_mem_object_type>(), count: Count::One };
-pub const cl_mem_properties_array_type: Type = Type { c_name: "cl_mem_properties[]", element: Element::Named { names: crate::MemProperties::NAMES, signed: false }, element_size: size_of::<cl_mem_properties>(), count: Count::Any };
-pub const cl_mem_type: Type = Type { c_name: "cl_mem", element: Element::Handle, element_size: size_of::<cl_mem>(), count: Count::One };
-pub const cl_mutable_dispatch_fields_khr_type: Type = Type { c_name: "cl_mutable_dispatch_fields_khr", element: Element::Named { names: crate::MutableDispatchFieldsKhr::NAMES, signed: false }, element_size: size_of::<cl_mutable_dispatch_fields_khr>(), count: Count::One };
-pub const cl_name_version_array_type: Type = Type { c_name: "cl_name_version[]", element: Element::Struct(&[
-    Field { name: "version", offset: core::mem::offset_of!(cl_name_version, version), ty: Type { c_name: "cl_version", element: Element::Version, element_size: size_of::<cl_version>(), count: Count::One } },
-    Field { name: "name", offset: core::mem::offset_of!(cl_name_version, name), ty: Type { c_name: "char[64]", element: Element::Char, element_size: size_of::<c_char>(), count: Count::Exactly(64) } },
-]), element_size: size_of::<cl_name_version>(), count: Count::Any };
-pub const cl_name_version_khr_array_type: Type = Type { c_name: "cl_name_version_khr[]", element: Element::Struct(&[
-    Field { name: "version", offset: core::mem::offset_of!(cl_name_version_khr, version), ty: Type { c_name: "cl_version_khr", element: Element::Version, element_size: size_of::<cl_version_khr>(), count: Count::One } },
-    Field { name: "name", offset: core::mem::offset_of!(cl_name_version_khr, name), ty: Type { c_name: "char[64]", element: Element::Char, element_size: size_of::<c_char>(), count: Count::Exactly(64) } },
-]), element_size: size_of::<cl_name_version_khr>(), count: Count::Any };
-pub const cl_pipe_properties_array_type: Type = Type { c_name: "cl_pipe_properties[]", element: Element::Signed, element_size: size_of::<cl_pipe_properties>(), count: Count::Any };
-pub const cl_platform_command_buffer_capabilities_khr_type: Type = Type { c_name: "cl_platform_command_buffer_capabilities_khr", element: Element::Named { names: crate::PlatformCommandBufferCapabilitiesKhr::NAMES, signed: false }, element_size: size_of::<cl_platform_command_buffer_capabilities_khr>(), count: Count::One };
-pub const cl_platform_id_type: Type = Type { c_name: "cl_platform_id", element: Element::Handle, element_size: size_of::<cl_platform_id>(), count: Count::One };
-pub const cl_program_binary_type_type: Type = Type { c_name: "cl_program_binary_type", element: Element::Named { names: crate::ProgramBinaryType::NAMES, signed: false }, element_size: size_of::<cl_program_binary_type>(), count: Count::One };
-pub const cl_program_type: Type = Type { c_name: "cl_program", element: Element::Handle, element_size: size_of::<cl_program>(), count: Count::One };
-pub const cl_queue_family_properties_intel_array_type: Type = Type { c_name: "cl_queue_family_properties_intel[]", element: Element::Struct(&[
-    Field { name: "properties", offset: core::mem::offset_of!(cl_queue_family_properties_intel, properties), ty: Type { c_name: "cl_command_queue_properties", element: Element::Named { names: crate::CommandQueueProperties::NAMES, signed: false }, element_size: size_of::<cl_command_queue_properties>(), count: Count::One } },
-    Field { name: "capabilities", offset: core::mem::offset_of!(cl_queue_family_properties_intel, capabilities), ty: Type { c_name: "cl_command_queue_capabilities_intel", element: Element::Named { names: crate::CommandQueueCapabilitiesIntel::NAMES, signed: false }, element_size: size_of::<cl_command_queue_capabilities_intel>(), count: Count::One } },
-    Field { name: "count", offset: core::mem::offset_of!(cl_queue_family_properties_intel, count), ty: Type { c_name: "cl_uint", element: Element::Unsigned, element_size: size_of::<cl_uint>(), count: Count::One } },
-    Field { name: "name", offset: core::mem::offset_of!(cl_queue_family_properties_intel, name), ty: Type { c_name: "char[64]", element: Element::Char, element_size: size_of::<c_char>(), count: Count::Exactly(64) } },
-]), element_size: size_of::<cl_queue_family_properties_intel>(), count: Count::Any };
-pub const cl_queue_properties_array_type: Type = Type { c_name: "cl_queue_properties[]", element: Element::Named { names: crate::QueueProperties::NAMES, signed: false }, element_size: size_of::<cl_queue_properties>(), count: Count::Any };
-pub const cl_sampler_properties_array_type: Type = Type { c_name: "cl_sampler_properties[]", element: Element::Named { names: crate::SamplerProperties::NAMES, signed: false }, element_size: size_of::<cl_sampler_properties>(), count: Count::Any };
-pub const cl_semaphore_payload_khr_type: Type = Type { c_name: "cl_semaphore_payload_khr", element: Element::Unsigned, element_size: size_of::<cl_semaphore_payload_khr>(), count: Count::One };
-pub const cl_semaphore_properties_khr_array_type: Type = Type { c_name: "cl_semaphore_properties_khr[]", element: Element::Named { names: crate::SemaphorePropertiesKhr::NAMES, signed: false }, element_size: size_of::<cl_semaphore_properties_khr>(), count: Count::Any };
-pub const cl_semaphore_type_khr_array_type: Type = Type { c_name: "cl_semaphore_type_khr[]", element: Element::Named { names: crate::SemaphoreTypeKhr::NAMES, signed: false }, element_size: size_of::<cl_semaphore_type_khr>(), count: Count::Any };
-pub const cl_semaphore_type_khr_type: Type = Type { c_name: "cl_semaphore_type_khr", element: Element::Named { names: crate::SemaphoreTypeKhr::NAMES, signed: false }, element_size: size_of::<cl_semaphore_type_khr>(), count: Count::One };
-pub const cl_uchar_16_type: Type = Type { c_name: "cl_uchar[16]", element: Element::Byte, element_size: size_of::<cl_uchar>(), count: Count::Exactly(16) };
-pub const cl_uchar_8_type: Type = Type { c_name: "cl_uchar[8]", element: Element::Byte, element_size: size_of::<cl_uchar>(), count: Count::Exactly(8) };
-pub const cl_uint_array_type: Type = Type { c_name: "cl_uint[]", element: Element::Unsigned, element_size: size_of::<cl_uint>(), count: Count::Any };
-pub const cl_uint_type: Type = Type { c_name: "cl_uint", element: Element::Unsigned, element_size: size_of::<cl_uint>(), count: Count::One };
-pub const cl_ulong_type: Type = Type { c_name: "cl_ulong", element: Element::Unsigned, element_size: size_of::<cl_ulong>(), count: Count::One };
-pub const cl_unified_shared_memory_type_intel_type: Type = Type { c_name: "cl_unified_shared_memory_type_intel", element: Element::Named { names: crate::UnifiedSharedMemoryTypeIntel::NAMES, signed: false }, element_size: size_of::<cl_unified_shared_memory_type_intel>(), count: Count::One };
-pub const cl_version_khr_type: Type = Type { c_name: "cl_version_khr", element: Element::Version, element_size: size_of::<cl_version_khr>(), count: Count::One };
-pub const cl_version_type: Type = Type { c_name: "cl_version", element: Element::Version, element_size: size_of::<cl_version>(), count: Count::One };
-pub const const_char_pointer_array_type: Type = Type { c_name: "const char*[]", element: Element::CString, element_size: size_of::<*const c_char>(), count: Count::Any };
-pub const size_t_3_type: Type = Type { c_name: "size_t[3]", element: Element::Unsigned, element_size: size_of::<usize>(), count: Count::Exactly(3) };
-pub const size_t_array_type: Type = Type { c_name: "size_t[]", element: Element::Unsigned, element_size: size_of::<usize>(), count: Count::Any };
-pub const size_t_type: Type = Type { c_name: "size_t", element: Element::Unsigned, element_size: size_of::<usize>(), count: Count::One };
-pub const unsigned_char_array_type: Type = Type { c_name: "unsigned char[]", element: Element::Byte, element_size: size_of::<c_uchar>(), count: Count::Any };
-pub const unsigned_char_pointer_array_type: Type = Type { c_name: "unsigned char*[]", element: Element::Pointer, element_size: size_of::<*mut c_uchar>(), count: Count::Any };
-pub const void_pointer_type: Type = Type { c_name: "void*", element: Element::Pointer, element_size: size_of::<*mut c_void>(), count: Count::One };
+pub const ID3D10Resource_pointer_type: Type = Type {
+    c_name: "ID3D10Resource*",
+    element: Element::Pointer,
+    element_size: size_of::<*mut ID3D10Resource>(),
+    count: Count::One,
+};
+
+pub const ID3D11Resource_pointer_type: Type = Type {
+    c_name: "ID3D11Resource*",
+    element: Element::Pointer,
+    element_size: size_of::<*mut ID3D11Resource>(),
+    count: Count::One,
+};
+
+pub const char_array_type: Type = Type {
+    c_name: "char[]",
+    element: Element::Char,
+    element_size: size_of::<c_char>(),
+    count: Count::Any,
+};
+
+pub const cl_GLenum_type: Type = Type {
+    c_name: "cl_GLenum",
+    element: Element::Unsigned,
+    element_size: size_of::<cl_GLenum>(),
+    count: Count::One,
+};
+
+pub const cl_GLint_type: Type = Type {
+    c_name: "cl_GLint",
+    element: Element::Signed,
+    element_size: size_of::<cl_GLint>(),
+    count: Count::One,
+};
+
+pub const cl_addressing_mode_type: Type = Type {
+    c_name: "cl_addressing_mode",
+    element: Element::Named {
+        names: crate::AddressingMode::NAMES,
+        signed: false,
+    },
+    element_size: size_of::<cl_addressing_mode>(),
+    count: Count::One,
+};
+
+pub const cl_bool_type: Type = Type {
+    c_name: "cl_bool",
+    element: Element::Bool,
+    element_size: size_of::<cl_bool>(),
+    count: Count::One,
+};
+
+pub const cl_build_status_type: Type = Type {
+    c_name: "cl_build_status",
+    element: Element::Named {
+        names: crate::BuildStatus::NAMES,
+        signed: true,
+    },
+    element_size: size_of::<cl_build_status>(),
+    count: Count::One,
+};
+
+pub const cl_command_buffer_khr_type: Type = Type {
+    c_name: "cl_command_buffer_khr",
+    element: Element::Handle,
+    element_size: size_of::<cl_command_buffer_khr>(),
+    count: Count::One,
+};
+
+pub const cl_command_buffer_properties_khr_array_type: Type = Type {
+    c_name: "cl_command_buffer_properties_khr[]",
+    element: Element::Named {
+        names: crate::CommandBufferPropertiesKhr::NAMES,
+        signed: false,
+    },
+    element_size: size_of::<cl_command_buffer_properties_khr>(),
+    count: Count::Any,
+};
+
+pub const cl_command_buffer_state_khr_type: Type = Type {
+    c_name: "cl_command_buffer_state_khr",
+    element: Element::Named {
+        names: crate::CommandBufferStateKhr::NAMES,
+        signed: false,
+    },
+    element_size: size_of::<cl_command_buffer_state_khr>(),
+    count: Count::One,
+};
+
+pub const cl_command_execution_status_type: Type = Type {
+    c_name: "cl_command_execution_status",
+    element: Element::Named {
+        names: crate::CommandExecutionStatus::NAMES,
+        signed: true,
+    },
+    element_size: size_of::<cl_command_execution_status>(),
+    count: Count::One,
+};
+
+pub const cl_command_properties_khr_array_type: Type = Type {
+    c_name: "cl_command_properties_khr[]",
+    element: Element::Named {
+        names: crate::CommandPropertiesKhr::NAMES,
+        signed: false,
+    },
+    element_size: size_of::<cl_command_properties_khr>(),
+    count: Count::Any,
+};
+
+pub const cl_command_queue_array_type: Type = Type {
+    c_name: "cl_command_queue[]",
+    element: Element::Handle,
+    element_size: size_of::<cl_command_queue>(),
+    count: Count::Any,
+};
+
+pub const cl_command_queue_properties_type: Type = Type {
+    c_name: "cl_command_queue_properties",
+    element: Element::Named {
+        names: crate::CommandQueueProperties::NAMES,
+        signed: false,
+    },
+    element_size: size_of::<cl_command_queue_properties>(),
+    count: Count::One,
+};
+
+pub const cl_command_queue_type: Type = Type {
+    c_name: "cl_command_queue",
+    element: Element::Handle,
+    element_size: size_of::<cl_command_queue>(),
+    count: Count::One,
+};
+
+pub const cl_command_termination_reason_arm_type: Type = Type {
+    c_name: "cl_command_termination_reason_arm",
+    element: Element::Named {
+        names: crate::CommandTerminationReasonArm::NAMES,
+        signed: false,
+    },
+    element_size: size_of::<cl_command_termination_reason_arm>(),
+    count: Count::One,
+};
+
+pub const cl_command_type_type: Type = Type {
+    c_name: "cl_command_type",
+    element: Element::Named {
+        names: crate::CommandType::NAMES,
+        signed: false,
+    },
+    element_size: size_of::<cl_command_type>(),
+    count: Count::One,
+};
+
+pub const cl_context_properties_array_type: Type = Type {
+    c_name: "cl_context_properties[]",
+    element: Element::Named {
+        names: crate::ContextProperties::NAMES,
+        signed: true,
+    },
+    element_size: size_of::<cl_context_properties>(),
+    count: Count::Any,
+};
+
+pub const cl_context_type: Type = Type {
+    c_name: "cl_context",
+    element: Element::Handle,
+    element_size: size_of::<cl_context>(),
+    count: Count::One,
+};
+
+pub const cl_device_affinity_domain_type: Type = Type {
+    c_name: "cl_device_affinity_domain",
+    element: Element::Named {
+        names: crate::DeviceAffinityDomain::NAMES,
+        signed: false,
+    },
+    element_size: size_of::<cl_device_affinity_domain>(),
+    count: Count::One,
+};
+
+pub const cl_device_atomic_capabilities_type: Type = Type {
+    c_name: "cl_device_atomic_capabilities",
+    element: Element::Named {
+        names: crate::DeviceAtomicCapabilities::NAMES,
+        signed: false,
+    },
+    element_size: size_of::<cl_device_atomic_capabilities>(),
+    count: Count::One,
+};
+
+pub const cl_device_command_buffer_capabilities_khr_type: Type = Type {
+    c_name: "cl_device_command_buffer_capabilities_khr",
+    element: Element::Named {
+        names: crate::DeviceCommandBufferCapabilitiesKhr::NAMES,
+        signed: false,
+    },
+    element_size: size_of::<cl_device_command_buffer_capabilities_khr>(),
+    count: Count::One,
+};
+
+pub const cl_device_controlled_termination_capabilities_arm_type: Type = Type {
+    c_name: "cl_device_controlled_termination_capabilities_arm",
+    element: Element::Named {
+        names: crate::DeviceControlledTerminationCapabilitiesArm::NAMES,
+        signed: false,
+    },
+    element_size: size_of::<cl_device_controlled_termination_capabilities_arm>(),
+    count: Count::One,
+};
+
+pub const cl_device_device_enqueue_capabilities_type: Type = Type {
+    c_name: "cl_device_device_enqueue_capabilities",
+    element: Element::Named {
+        names: crate::DeviceDeviceEnqueueCapabilities::NAMES,
+        signed: false,
+    },
+    element_size: size_of::<cl_device_device_enqueue_capabilities>(),
+    count: Count::One,
+};
+
+pub const cl_device_exec_capabilities_type: Type = Type {
+    c_name: "cl_device_exec_capabilities",
+    element: Element::Named {
+        names: crate::DeviceExecCapabilities::NAMES,
+        signed: false,
+    },
+    element_size: size_of::<cl_device_exec_capabilities>(),
+    count: Count::One,
+};
+
+pub const cl_device_feature_capabilities_intel_type: Type = Type {
+    c_name: "cl_device_feature_capabilities_intel",
+    element: Element::Named {
+        names: crate::DeviceFeatureCapabilitiesIntel::NAMES,
+        signed: false,
+    },
+    element_size: size_of::<cl_device_feature_capabilities_intel>(),
+    count: Count::One,
+};
+
+pub const cl_device_fp_atomic_capabilities_ext_type: Type = Type {
+    c_name: "cl_device_fp_atomic_capabilities_ext",
+    element: Element::Named {
+        names: crate::DeviceFpAtomicCapabilitiesExt::NAMES,
+        signed: false,
+    },
+    element_size: size_of::<cl_device_fp_atomic_capabilities_ext>(),
+    count: Count::One,
+};
+
+pub const cl_device_fp_config_type: Type = Type {
+    c_name: "cl_device_fp_config",
+    element: Element::Named {
+        names: crate::DeviceFpConfig::NAMES,
+        signed: false,
+    },
+    element_size: size_of::<cl_device_fp_config>(),
+    count: Count::One,
+};
+
+pub const cl_device_id_array_type: Type = Type {
+    c_name: "cl_device_id[]",
+    element: Element::Handle,
+    element_size: size_of::<cl_device_id>(),
+    count: Count::Any,
+};
+
+pub const cl_device_id_type: Type = Type {
+    c_name: "cl_device_id",
+    element: Element::Handle,
+    element_size: size_of::<cl_device_id>(),
+    count: Count::One,
+};
+
+pub const cl_device_integer_dot_product_acceleration_properties_khr_type: Type = Type {
+    c_name: "cl_device_integer_dot_product_acceleration_properties_khr",
+    element: Element::Struct(
+        &[
+            Field {
+                name: "signed_accelerated",
+                offset: core::mem::offset_of!(
+                    cl_device_integer_dot_product_acceleration_properties_khr,
+                    signed_accelerated
+                ),
+                ty: Type {
+                    c_name: "cl_bool",
+                    element: Element::Bool,
+                    element_size: size_of::<cl_bool>(),
+                    count: Count::One,
+                },
+            },
+            Field {
+                name: "unsigned_accelerated",
+                offset: core::mem::offset_of!(
+                    cl_device_integer_dot_product_acceleration_properties_khr,
+                    unsigned_accelerated
+                ),
+                ty: Type {
+                    c_name: "cl_bool",
+                    element: Element::Bool,
+                    element_size: size_of::<cl_bool>(),
+                    count: Count::One,
+                },
+            },
+            Field {
+                name: "mixed_signedness_accelerated",
+                offset: core::mem::offset_of!(
+                    cl_device_integer_dot_product_acceleration_properties_khr,
+                    mixed_signedness_accelerated
+                ),
+                ty: Type {
+                    c_name: "cl_bool",
+                    element: Element::Bool,
+                    element_size: size_of::<cl_bool>(),
+                    count: Count::One,
+                },
+            },
+            Field {
+                name: "accumulating_saturating_signed_accelerated",
+                offset: core::mem::offset_of!(
+                    cl_device_integer_dot_product_acceleration_properties_khr,
+                    accumulating_saturating_signed_accelerated
+                ),
+                ty: Type {
+                    c_name: "cl_bool",
+                    element: Element::Bool,
+                    element_size: size_of::<cl_bool>(),
+                    count: Count::One,
+                },
+            },
+            Field {
+                name: "accumulating_saturating_unsigned_accelerated",
+                offset: core::mem::offset_of!(
+                    cl_device_integer_dot_product_acceleration_properties_khr,
+                    accumulating_saturating_unsigned_accelerated
+                ),
+                ty: Type {
+                    c_name: "cl_bool",
+                    element: Element::Bool,
+                    element_size: size_of::<cl_bool>(),
+                    count: Count::One,
+                },
+            },
+            Field {
+                name: "accumulating_saturating_mixed_signedness_accelerated",
+                offset: core::mem::offset_of!(
+                    cl_device_integer_dot_product_acceleration_properties_khr,
+                    accumulating_saturating_mixed_signedness_accelerated
+                ),
+                ty: Type {
+                    c_name: "cl_bool",
+                    element: Element::Bool,
+                    element_size: size_of::<cl_bool>(),
+                    count: Count::One,
+                },
+            },
+        ],
+    ),
+    element_size: size_of::<cl_device_integer_dot_product_acceleration_properties_khr>(),
+    count: Count::One,
+};
+
+pub const cl_device_integer_dot_product_acceleration_properties_type: Type = Type {
+    c_name: "cl_device_integer_dot_product_acceleration_properties",
+    element: Element::Struct(
+        &[
+            Field {
+                name: "signed_accelerated",
+                offset: core::mem::offset_of!(
+                    cl_device_integer_dot_product_acceleration_properties,
+                    signed_accelerated
+                ),
+                ty: Type {
+                    c_name: "cl_bool",
+                    element: Element::Bool,
+                    element_size: size_of::<cl_bool>(),
+                    count: Count::One,
+                },
+            },
+            Field {
+                name: "unsigned_accelerated",
+                offset: core::mem::offset_of!(
+                    cl_device_integer_dot_product_acceleration_properties,
+                    unsigned_accelerated
+                ),
+                ty: Type {
+                    c_name: "cl_bool",
+                    element: Element::Bool,
+                    element_size: size_of::<cl_bool>(),
+                    count: Count::One,
+                },
+            },
+            Field {
+                name: "mixed_signedness_accelerated",
+                offset: core::mem::offset_of!(
+                    cl_device_integer_dot_product_acceleration_properties,
+                    mixed_signedness_accelerated
+                ),
+                ty: Type {
+                    c_name: "cl_bool",
+                    element: Element::Bool,
+                    element_size: size_of::<cl_bool>(),
+                    count: Count::One,
+                },
+            },
+            Field {
+                name: "accumulating_saturating_signed_accelerated",
+                offset: core::mem::offset_of!(
+                    cl_device_integer_dot_product_acceleration_properties,
+                    accumulating_saturating_signed_accelerated
+                ),
+                ty: Type {
+                    c_name: "cl_bool",
+                    element: Element::Bool,
+                    element_size: size_of::<cl_bool>(),
+                    count: Count::One,
+                },
+            },
+            Field {
+                name: "accumulating_saturating_unsigned_accelerated",
+                offset: core::mem::offset_of!(
+                    cl_device_integer_dot_product_acceleration_properties,
+                    accumulating_saturating_unsigned_accelerated
+                ),
+                ty: Type {
+                    c_name: "cl_bool",
+                    element: Element::Bool,
+                    element_size: size_of::<cl_bool>(),
+                    count: Count::One,
+                },
+            },
+            Field {
+                name: "accumulating_saturating_mixed_signedness_accelerated",
+                offset: core::mem::offset_of!(
+                    cl_device_integer_dot_product_acceleration_properties,
+                    accumulating_saturating_mixed_signedness_accelerated
+                ),
+                ty: Type {
+                    c_name: "cl_bool",
+                    element: Element::Bool,
+                    element_size: size_of::<cl_bool>(),
+                    count: Count::One,
+                },
+            },
+        ],
+    ),
+    element_size: size_of::<cl_device_integer_dot_product_acceleration_properties>(),
+    count: Count::One,
+};
+
+pub const cl_device_integer_dot_product_capabilities_khr_type: Type = Type {
+    c_name: "cl_device_integer_dot_product_capabilities_khr",
+    element: Element::Named {
+        names: crate::DeviceIntegerDotProductCapabilitiesKhr::NAMES,
+        signed: false,
+    },
+    element_size: size_of::<cl_device_integer_dot_product_capabilities_khr>(),
+    count: Count::One,
+};
+
+pub const cl_device_integer_dot_product_capabilities_type: Type = Type {
+    c_name: "cl_device_integer_dot_product_capabilities",
+    element: Element::Named {
+        names: crate::DeviceIntegerDotProductCapabilities::NAMES,
+        signed: false,
+    },
+    element_size: size_of::<cl_device_integer_dot_product_capabilities>(),
+    count: Count::One,
+};
+
+pub const cl_device_kernel_clock_capabilities_khr_type: Type = Type {
+    c_name: "cl_device_kernel_clock_capabilities_khr",
+    element: Element::Named {
+        names: crate::DeviceKernelClockCapabilitiesKhr::NAMES,
+        signed: false,
+    },
+    element_size: size_of::<cl_device_kernel_clock_capabilities_khr>(),
+    count: Count::One,
+};
+
+pub const cl_device_local_mem_type_type: Type = Type {
+    c_name: "cl_device_local_mem_type",
+    element: Element::Named {
+        names: crate::DeviceLocalMemType::NAMES,
+        signed: false,
+    },
+    element_size: size_of::<cl_device_local_mem_type>(),
+    count: Count::One,
+};
+
+pub const cl_device_mem_cache_type_type: Type = Type {
+    c_name: "cl_device_mem_cache_type",
+    element: Element::Named {
+        names: crate::DeviceMemCacheType::NAMES,
+        signed: false,
+    },
+    element_size: size_of::<cl_device_mem_cache_type>(),
+    count: Count::One,
+};
+
+pub const cl_device_partition_property_array_type: Type = Type {
+    c_name: "cl_device_partition_property[]",
+    element: Element::Named {
+        names: crate::DevicePartitionProperty::NAMES,
+        signed: true,
+    },
+    element_size: size_of::<cl_device_partition_property>(),
+    count: Count::Any,
+};
+
+pub const cl_device_partition_property_ext_array_type: Type = Type {
+    c_name: "cl_device_partition_property_ext[]",
+    element: Element::Named {
+        names: crate::DevicePartitionPropertyExt::NAMES,
+        signed: false,
+    },
+    element_size: size_of::<cl_device_partition_property_ext>(),
+    count: Count::Any,
+};
+
+pub const cl_device_pci_bus_info_khr_type: Type = Type {
+    c_name: "cl_device_pci_bus_info_khr",
+    element: Element::Struct(
+        &[
+            Field {
+                name: "pci_domain",
+                offset: core::mem::offset_of!(cl_device_pci_bus_info_khr, pci_domain),
+                ty: Type {
+                    c_name: "cl_uint",
+                    element: Element::Unsigned,
+                    element_size: size_of::<cl_uint>(),
+                    count: Count::One,
+                },
+            },
+            Field {
+                name: "pci_bus",
+                offset: core::mem::offset_of!(cl_device_pci_bus_info_khr, pci_bus),
+                ty: Type {
+                    c_name: "cl_uint",
+                    element: Element::Unsigned,
+                    element_size: size_of::<cl_uint>(),
+                    count: Count::One,
+                },
+            },
+            Field {
+                name: "pci_device",
+                offset: core::mem::offset_of!(cl_device_pci_bus_info_khr, pci_device),
+                ty: Type {
+                    c_name: "cl_uint",
+                    element: Element::Unsigned,
+                    element_size: size_of::<cl_uint>(),
+                    count: Count::One,
+                },
+            },
+            Field {
+                name: "pci_function",
+                offset: core::mem::offset_of!(cl_device_pci_bus_info_khr, pci_function),
+                ty: Type {
+                    c_name: "cl_uint",
+                    element: Element::Unsigned,
+                    element_size: size_of::<cl_uint>(),
+                    count: Count::One,
+                },
+            },
+        ],
+    ),
+    element_size: size_of::<cl_device_pci_bus_info_khr>(),
+    count: Count::One,
+};
+
+pub const cl_device_scheduling_controls_capabilities_arm_type: Type = Type {
+    c_name: "cl_device_scheduling_controls_capabilities_arm",
+    element: Element::Named {
+        names: crate::DeviceSchedulingControlsCapabilitiesArm::NAMES,
+        signed: false,
+    },
+    element_size: size_of::<cl_device_scheduling_controls_capabilities_arm>(),
+    count: Count::One,
+};
+
+pub const cl_device_svm_capabilities_type: Type = Type {
+    c_name: "cl_device_svm_capabilities",
+    element: Element::Named {
+        names: crate::DeviceSvmCapabilities::NAMES,
+        signed: false,
+    },
+    element_size: size_of::<cl_device_svm_capabilities>(),
+    count: Count::One,
+};
+
+pub const cl_device_terminate_capability_khr_type: Type = Type {
+    c_name: "cl_device_terminate_capability_khr",
+    element: Element::Named {
+        names: crate::DeviceTerminateCapabilityKhr::NAMES,
+        signed: false,
+    },
+    element_size: size_of::<cl_device_terminate_capability_khr>(),
+    count: Count::One,
+};
+
+pub const cl_device_type_type: Type = Type {
+    c_name: "cl_device_type",
+    element: Element::Named {
+        names: crate::DeviceType::NAMES,
+        signed: false,
+    },
+    element_size: size_of::<cl_device_type>(),
+    count: Count::One,
+};
+
+pub const cl_device_unified_shared_memory_capabilities_intel_type: Type = Type {
+    c_name: "cl_device_unified_shared_memory_capabilities_intel",
+    element: Element::Named {
+        names: crate::DeviceUnifiedSharedMemoryCapabilitiesIntel::NAMES,
+        signed: false,
+    },
+    element_size: size_of::<cl_device_unified_shared_memory_capabilities_intel>(),
+    count: Count::One,
+};
+
+pub const cl_dx9_media_adapter_type_khr_type: Type = Type {
+    c_name: "cl_dx9_media_adapter_type_khr",
+    element: Element::Named {
+        names: crate::Dx9MediaAdapterTypeKhr::NAMES,
+        signed: false,
+    },
+    element_size: size_of::<cl_dx9_media_adapter_type_khr>(),
+    count: Count::One,
+};
+
+pub const cl_dx9_surface_info_khr_type: Type = Type {
+    c_name: "cl_dx9_surface_info_khr",
+    element: Element::Struct(
+        &[
+            Field {
+                name: "resource",
+                offset: core::mem::offset_of!(cl_dx9_surface_info_khr, resource),
+                ty: Type {
+                    c_name: "IDirect3DSurface9*",
+                    element: Element::Pointer,
+                    element_size: size_of::<*mut IDirect3DSurface9>(),
+                    count: Count::One,
+                },
+            },
+            Field {
+                name: "shared_handle",
+                offset: core::mem::offset_of!(cl_dx9_surface_info_khr, shared_handle),
+                ty: Type {
+                    c_name: "HANDLE",
+                    element: Element::Pointer,
+                    element_size: size_of::<HANDLE>(),
+                    count: Count::One,
+                },
+            },
+        ],
+    ),
+    element_size: size_of::<cl_dx9_surface_info_khr>(),
+    count: Count::One,
+};
+
+pub const cl_external_memory_handle_type_khr_array_type: Type = Type {
+    c_name: "cl_external_memory_handle_type_khr[]",
+    element: Element::Named {
+        names: crate::ExternalMemoryHandleTypeKhr::NAMES,
+        signed: false,
+    },
+    element_size: size_of::<cl_external_memory_handle_type_khr>(),
+    count: Count::Any,
+};
+
+pub const cl_external_semaphore_handle_type_khr_array_type: Type = Type {
+    c_name: "cl_external_semaphore_handle_type_khr[]",
+    element: Element::Named {
+        names: crate::ExternalSemaphoreHandleTypeKhr::NAMES,
+        signed: false,
+    },
+    element_size: size_of::<cl_external_semaphore_handle_type_khr>(),
+    count: Count::Any,
+};
+
+pub const cl_filter_mode_type: Type = Type {
+    c_name: "cl_filter_mode",
+    element: Element::Named {
+        names: crate::FilterMode::NAMES,
+        signed: false,
+    },
+    element_size: size_of::<cl_filter_mode>(),
+    count: Count::One,
+};
+
+pub const cl_image_format_type: Type = Type {
+    c_name: "cl_image_format",
+    element: Element::Struct(
+        &[
+            Field {
+                name: "image_channel_order",
+                offset: core::mem::offset_of!(cl_image_format, image_channel_order),
+                ty: Type {
+                    c_name: "cl_channel_order",
+                    element: Element::Named {
+                        names: crate::ChannelOrder::NAMES,
+                        signed: false,
+                    },
+                    element_size: size_of::<cl_channel_order>(),
+                    count: Count::One,
+                },
+            },
+            Field {
+                name: "image_channel_data_type",
+                offset: core::mem::offset_of!(cl_image_format, image_channel_data_type),
+                ty: Type {
+                    c_name: "cl_channel_type",
+                    element: Element::Named {
+                        names: crate::ChannelType::NAMES,
+                        signed: false,
+                    },
+                    element_size: size_of::<cl_channel_type>(),
+                    count: Count::One,
+                },
+            },
+        ],
+    ),
+    element_size: size_of::<cl_image_format>(),
+    count: Count::One,
+};
+
+pub const cl_int_array_type: Type = Type {
+    c_name: "cl_int[]",
+    element: Element::Signed,
+    element_size: size_of::<cl_int>(),
+    count: Count::Any,
+};
+
+pub const cl_kernel_arg_access_qualifier_type: Type = Type {
+    c_name: "cl_kernel_arg_access_qualifier",
+    element: Element::Named {
+        names: crate::KernelArgAccessQualifier::NAMES,
+        signed: false,
+    },
+    element_size: size_of::<cl_kernel_arg_access_qualifier>(),
+    count: Count::One,
+};
+
+pub const cl_kernel_arg_address_qualifier_type: Type = Type {
+    c_name: "cl_kernel_arg_address_qualifier",
+    element: Element::Named {
+        names: crate::KernelArgAddressQualifier::NAMES,
+        signed: false,
+    },
+    element_size: size_of::<cl_kernel_arg_address_qualifier>(),
+    count: Count::One,
+};
+
+pub const cl_kernel_arg_type_qualifier_type: Type = Type {
+    c_name: "cl_kernel_arg_type_qualifier",
+    element: Element::Named {
+        names: crate::KernelArgTypeQualifier::NAMES,
+        signed: false,
+    },
+    element_size: size_of::<cl_kernel_arg_type_qualifier>(),
+    count: Count::One,
+};
+
+pub const cl_kernel_type: Type = Type {
+    c_name: "cl_kernel",
+    element: Element::Handle,
+    element_size: size_of::<cl_kernel>(),
+    count: Count::One,
+};
+
+pub const cl_layer_api_version_type: Type = Type {
+    c_name: "cl_layer_api_version",
+    element: Element::Named {
+        names: crate::LayerApiVersion::NAMES,
+        signed: false,
+    },
+    element_size: size_of::<cl_layer_api_version>(),
+    count: Count::One,
+};
+
+pub const cl_mem_alloc_flags_img_type: Type = Type {
+    c_name: "cl_mem_alloc_flags_img",
+    element: Element::Named {
+        names: crate::MemAllocFlagsImg::NAMES,
+        signed: false,
+    },
+    element_size: size_of::<cl_mem_alloc_flags_img>(),
+    count: Count::One,
+};
+
+pub const cl_mem_alloc_flags_intel_type: Type = Type {
+    c_name: "cl_mem_alloc_flags_intel",
+    element: Element::Named {
+        names: crate::MemAllocFlagsIntel::NAMES,
+        signed: false,
+    },
+    element_size: size_of::<cl_mem_alloc_flags_intel>(),
+    count: Count::One,
+};
+
+pub const cl_mem_device_address_ext_array_type: Type = Type {
+    c_name: "cl_mem_device_address_ext[]",
+    element: Element::Unsigned,
+    element_size: size_of::<cl_mem_device_address_ext>(),
+    count: Count::Any,
+};
+
+pub const cl_mem_flags_type: Type = Type {
+    c_name: "cl_mem_flags",
+    element: Element::Named {
+        names: crate::MemFlags::NAMES,
+        signed: false,
+    },
+    element_size: size_of::<cl_mem_flags>(),
+    count: Count::One,
+};
+
+pub const cl_mem_object_type_type: Type = Type {
+    c_name: "cl_mem_object_type",
+    element: Element::Named {
+        names: crate::MemObjectType::NAMES,
+        signed: false,
+    },
+    element_size: size_of::<cl_mem_object_type>(),
+    count: Count::One,
+};
+
+pub const cl_mem_properties_array_type: Type = Type {
+    c_name: "cl_mem_properties[]",
+    element: Element::Named {
+        names: crate::MemProperties::NAMES,
+        signed: false,
+    },
+    element_size: size_of::<cl_mem_properties>(),
+    count: Count::Any,
+};
+
+pub const cl_mem_type: Type = Type {
+    c_name: "cl_mem",
+    element: Element::Handle,
+    element_size: size_of::<cl_mem>(),
+    count: Count::One,
+};
+
+pub const cl_mutable_dispatch_fields_khr_type: Type = Type {
+    c_name: "cl_mutable_dispatch_fields_khr",
+    element: Element::Named {
+        names: crate::MutableDispatchFieldsKhr::NAMES,
+        signed: false,
+    },
+    element_size: size_of::<cl_mutable_dispatch_fields_khr>(),
+    count: Count::One,
+};
+
+pub const cl_name_version_array_type: Type = Type {
+    c_name: "cl_name_version[]",
+    element: Element::Struct(
+        &[
+            Field {
+                name: "version",
+                offset: core::mem::offset_of!(cl_name_version, version),
+                ty: Type {
+                    c_name: "cl_version",
+                    element: Element::Version,
+                    element_size: size_of::<cl_version>(),
+                    count: Count::One,
+                },
+            },
+            Field {
+                name: "name",
+                offset: core::mem::offset_of!(cl_name_version, name),
+                ty: Type {
+                    c_name: "char[64]",
+                    element: Element::Char,
+                    element_size: size_of::<c_char>(),
+                    count: Count::Exactly(64usize),
+                },
+            },
+        ],
+    ),
+    element_size: size_of::<cl_name_version>(),
+    count: Count::Any,
+};
+
+pub const cl_name_version_khr_array_type: Type = Type {
+    c_name: "cl_name_version_khr[]",
+    element: Element::Struct(
+        &[
+            Field {
+                name: "version",
+                offset: core::mem::offset_of!(cl_name_version_khr, version),
+                ty: Type {
+                    c_name: "cl_version_khr",
+                    element: Element::Version,
+                    element_size: size_of::<cl_version_khr>(),
+                    count: Count::One,
+                },
+            },
+            Field {
+                name: "name",
+                offset: core::mem::offset_of!(cl_name_version_khr, name),
+                ty: Type {
+                    c_name: "char[64]",
+                    element: Element::Char,
+                    element_size: size_of::<c_char>(),
+                    count: Count::Exactly(64usize),
+                },
+            },
+        ],
+    ),
+    element_size: size_of::<cl_name_version_khr>(),
+    count: Count::Any,
+};
+
+pub const cl_pipe_properties_array_type: Type = Type {
+    c_name: "cl_pipe_properties[]",
+    element: Element::Signed,
+    element_size: size_of::<cl_pipe_properties>(),
+    count: Count::Any,
+};
+
+pub const cl_platform_command_buffer_capabilities_khr_type: Type = Type {
+    c_name: "cl_platform_command_buffer_capabilities_khr",
+    element: Element::Named {
+        names: crate::PlatformCommandBufferCapabilitiesKhr::NAMES,
+        signed: false,
+    },
+    element_size: size_of::<cl_platform_command_buffer_capabilities_khr>(),
+    count: Count::One,
+};
+
+pub const cl_platform_id_type: Type = Type {
+    c_name: "cl_platform_id",
+    element: Element::Handle,
+    element_size: size_of::<cl_platform_id>(),
+    count: Count::One,
+};
+
+pub const cl_program_binary_type_type: Type = Type {
+    c_name: "cl_program_binary_type",
+    element: Element::Named {
+        names: crate::ProgramBinaryType::NAMES,
+        signed: false,
+    },
+    element_size: size_of::<cl_program_binary_type>(),
+    count: Count::One,
+};
+
+pub const cl_program_type: Type = Type {
+    c_name: "cl_program",
+    element: Element::Handle,
+    element_size: size_of::<cl_program>(),
+    count: Count::One,
+};
+
+pub const cl_queue_family_properties_intel_array_type: Type = Type {
+    c_name: "cl_queue_family_properties_intel[]",
+    element: Element::Struct(
+        &[
+            Field {
+                name: "properties",
+                offset: core::mem::offset_of!(
+                    cl_queue_family_properties_intel, properties
+                ),
+                ty: Type {
+                    c_name: "cl_command_queue_properties",
+                    element: Element::Named {
+                        names: crate::CommandQueueProperties::NAMES,
+                        signed: false,
+                    },
+                    element_size: size_of::<cl_command_queue_properties>(),
+                    count: Count::One,
+                },
+            },
+            Field {
+                name: "capabilities",
+                offset: core::mem::offset_of!(
+                    cl_queue_family_properties_intel, capabilities
+                ),
+                ty: Type {
+                    c_name: "cl_command_queue_capabilities_intel",
+                    element: Element::Named {
+                        names: crate::CommandQueueCapabilitiesIntel::NAMES,
+                        signed: false,
+                    },
+                    element_size: size_of::<cl_command_queue_capabilities_intel>(),
+                    count: Count::One,
+                },
+            },
+            Field {
+                name: "count",
+                offset: core::mem::offset_of!(cl_queue_family_properties_intel, count),
+                ty: Type {
+                    c_name: "cl_uint",
+                    element: Element::Unsigned,
+                    element_size: size_of::<cl_uint>(),
+                    count: Count::One,
+                },
+            },
+            Field {
+                name: "name",
+                offset: core::mem::offset_of!(cl_queue_family_properties_intel, name),
+                ty: Type {
+                    c_name: "char[64]",
+                    element: Element::Char,
+                    element_size: size_of::<c_char>(),
+                    count: Count::Exactly(64usize),
+                },
+            },
+        ],
+    ),
+    element_size: size_of::<cl_queue_family_properties_intel>(),
+    count: Count::Any,
+};
+
+pub const cl_queue_properties_array_type: Type = Type {
+    c_name: "cl_queue_properties[]",
+    element: Element::Named {
+        names: crate::QueueProperties::NAMES,
+        signed: false,
+    },
+    element_size: size_of::<cl_queue_properties>(),
+    count: Count::Any,
+};
+
+pub const cl_sampler_properties_array_type: Type = Type {
+    c_name: "cl_sampler_properties[]",
+    element: Element::Named {
+        names: crate::SamplerProperties::NAMES,
+        signed: false,
+    },
+    element_size: size_of::<cl_sampler_properties>(),
+    count: Count::Any,
+};
+
+pub const cl_semaphore_payload_khr_type: Type = Type {
+    c_name: "cl_semaphore_payload_khr",
+    element: Element::Unsigned,
+    element_size: size_of::<cl_semaphore_payload_khr>(),
+    count: Count::One,
+};
+
+pub const cl_semaphore_properties_khr_array_type: Type = Type {
+    c_name: "cl_semaphore_properties_khr[]",
+    element: Element::Named {
+        names: crate::SemaphorePropertiesKhr::NAMES,
+        signed: false,
+    },
+    element_size: size_of::<cl_semaphore_properties_khr>(),
+    count: Count::Any,
+};
+
+pub const cl_semaphore_type_khr_array_type: Type = Type {
+    c_name: "cl_semaphore_type_khr[]",
+    element: Element::Named {
+        names: crate::SemaphoreTypeKhr::NAMES,
+        signed: false,
+    },
+    element_size: size_of::<cl_semaphore_type_khr>(),
+    count: Count::Any,
+};
+
+pub const cl_semaphore_type_khr_type: Type = Type {
+    c_name: "cl_semaphore_type_khr",
+    element: Element::Named {
+        names: crate::SemaphoreTypeKhr::NAMES,
+        signed: false,
+    },
+    element_size: size_of::<cl_semaphore_type_khr>(),
+    count: Count::One,
+};
+
+pub const cl_uchar_16_type: Type = Type {
+    c_name: "cl_uchar[16]",
+    element: Element::Byte,
+    element_size: size_of::<cl_uchar>(),
+    count: Count::Exactly(16usize),
+};
+
+pub const cl_uchar_8_type: Type = Type {
+    c_name: "cl_uchar[8]",
+    element: Element::Byte,
+    element_size: size_of::<cl_uchar>(),
+    count: Count::Exactly(8usize),
+};
+
+pub const cl_uint_array_type: Type = Type {
+    c_name: "cl_uint[]",
+    element: Element::Unsigned,
+    element_size: size_of::<cl_uint>(),
+    count: Count::Any,
+};
+
+pub const cl_uint_type: Type = Type {
+    c_name: "cl_uint",
+    element: Element::Unsigned,
+    element_size: size_of::<cl_uint>(),
+    count: Count::One,
+};
+
+pub const cl_ulong_type: Type = Type {
+    c_name: "cl_ulong",
+    element: Element::Unsigned,
+    element_size: size_of::<cl_ulong>(),
+    count: Count::One,
+};
+
+pub const cl_unified_shared_memory_type_intel_type: Type = Type {
+    c_name: "cl_unified_shared_memory_type_intel",
+    element: Element::Named {
+        names: crate::UnifiedSharedMemoryTypeIntel::NAMES,
+        signed: false,
+    },
+    element_size: size_of::<cl_unified_shared_memory_type_intel>(),
+    count: Count::One,
+};
+
+pub const cl_version_khr_type: Type = Type {
+    c_name: "cl_version_khr",
+    element: Element::Version,
+    element_size: size_of::<cl_version_khr>(),
+    count: Count::One,
+};
+
+pub const cl_version_type: Type = Type {
+    c_name: "cl_version",
+    element: Element::Version,
+    element_size: size_of::<cl_version>(),
+    count: Count::One,
+};
+
+pub const const_char_pointer_array_type: Type = Type {
+    c_name: "const char*[]",
+    element: Element::CString,
+    element_size: size_of::<*const c_char>(),
+    count: Count::Any,
+};
+
+pub const size_t_3_type: Type = Type {
+    c_name: "size_t[3]",
+    element: Element::Unsigned,
+    element_size: size_of::<usize>(),
+    count: Count::Exactly(3usize),
+};
+
+pub const size_t_array_type: Type = Type {
+    c_name: "size_t[]",
+    element: Element::Unsigned,
+    element_size: size_of::<usize>(),
+    count: Count::Any,
+};
+
+pub const size_t_type: Type = Type {
+    c_name: "size_t",
+    element: Element::Unsigned,
+    element_size: size_of::<usize>(),
+    count: Count::One,
+};
+
+pub const unsigned_char_array_type: Type = Type {
+    c_name: "unsigned char[]",
+    element: Element::Byte,
+    element_size: size_of::<c_uchar>(),
+    count: Count::Any,
+};
+
+pub const unsigned_char_pointer_array_type: Type = Type {
+    c_name: "unsigned char*[]",
+    element: Element::Pointer,
+    element_size: size_of::<*mut c_uchar>(),
+    count: Count::Any,
+};
+
+pub const void_pointer_type: Type = Type {
+    c_name: "void*",
+    element: Element::Pointer,
+    element_size: size_of::<*mut c_void>(),
+    count: Count::One,
+};

@@ -160,159 +160,228 @@ pub struct _cl_icd_dispatch {
     pub clSetContextDestructorCallback: clSetContextDestructorCallback_fn,
     pub clGetKernelSuggestedLocalWorkSize: clGetKernelSuggestedLocalWorkSize_fn,
 }
-layout!(_cl_icd_dispatch: size 1200, align 8,
-    clGetPlatformIDs 0,
-    clGetPlatformInfo 8,
-    clGetDeviceIDs 16,
-    clGetDeviceInfo 24,
-    clCreateContext 32,
-    clCreateContextFromType 40,
-    clRetainContext 48,
-    clReleaseContext 56,
-    clGetContextInfo 64,
-    clCreateCommandQueue 72,
-    clRetainCommandQueue 80,
-    clReleaseCommandQueue 88,
-    clGetCommandQueueInfo 96,
-    clSetCommandQueueProperty 104,
-    clCreateBuffer 112,
-    clCreateImage2D 120,
-    clCreateImage3D 128,
-    clRetainMemObject 136,
-    clReleaseMemObject 144,
-    clGetSupportedImageFormats 152,
-    clGetMemObjectInfo 160,
-    clGetImageInfo 168,
-    clCreateSampler 176,
-    clRetainSampler 184,
-    clReleaseSampler 192,
-    clGetSamplerInfo 200,
-    clCreateProgramWithSource 208,
-    clCreateProgramWithBinary 216,
-    clRetainProgram 224,
-    clReleaseProgram 232,
-    clBuildProgram 240,
-    clUnloadCompiler 248,
-    clGetProgramInfo 256,
-    clGetProgramBuildInfo 264,
-    clCreateKernel 272,
-    clCreateKernelsInProgram 280,
-    clRetainKernel 288,
-    clReleaseKernel 296,
-    clSetKernelArg 304,
-    clGetKernelInfo 312,
-    clGetKernelWorkGroupInfo 320,
-    clWaitForEvents 328,
-    clGetEventInfo 336,
-    clRetainEvent 344,
-    clReleaseEvent 352,
-    clGetEventProfilingInfo 360,
-    clFlush 368,
-    clFinish 376,
-    clEnqueueReadBuffer 384,
-    clEnqueueWriteBuffer 392,
-    clEnqueueCopyBuffer 400,
-    clEnqueueReadImage 408,
-    clEnqueueWriteImage 416,
-    clEnqueueCopyImage 424,
-    clEnqueueCopyImageToBuffer 432,
-    clEnqueueCopyBufferToImage 440,
-    clEnqueueMapBuffer 448,
-    clEnqueueMapImage 456,
-    clEnqueueUnmapMemObject 464,
-    clEnqueueNDRangeKernel 472,
-    clEnqueueTask 480,
-    clEnqueueNativeKernel 488,
-    clEnqueueMarker 496,
-    clEnqueueWaitForEvents 504,
-    clEnqueueBarrier 512,
-    clGetExtensionFunctionAddress 520,
-    clCreateFromGLBuffer 528,
-    clCreateFromGLTexture2D 536,
-    clCreateFromGLTexture3D 544,
-    clCreateFromGLRenderbuffer 552,
-    clGetGLObjectInfo 560,
-    clGetGLTextureInfo 568,
-    clEnqueueAcquireGLObjects 576,
-    clEnqueueReleaseGLObjects 584,
-    clGetGLContextInfoKHR 592,
-    clGetDeviceIDsFromD3D10KHR 600,
-    clCreateFromD3D10BufferKHR 608,
-    clCreateFromD3D10Texture2DKHR 616,
-    clCreateFromD3D10Texture3DKHR 624,
-    clEnqueueAcquireD3D10ObjectsKHR 632,
-    clEnqueueReleaseD3D10ObjectsKHR 640,
-    clSetEventCallback 648,
-    clCreateSubBuffer 656,
-    clSetMemObjectDestructorCallback 664,
-    clCreateUserEvent 672,
-    clSetUserEventStatus 680,
-    clEnqueueReadBufferRect 688,
-    clEnqueueWriteBufferRect 696,
-    clEnqueueCopyBufferRect 704,
-    clCreateSubDevicesEXT 712,
-    clRetainDeviceEXT 720,
-    clReleaseDeviceEXT 728,
-    clCreateEventFromGLsyncKHR 736,
-    clCreateSubDevices 744,
-    clRetainDevice 752,
-    clReleaseDevice 760,
-    clCreateImage 768,
-    clCreateProgramWithBuiltInKernels 776,
-    clCompileProgram 784,
-    clLinkProgram 792,
-    clUnloadPlatformCompiler 800,
-    clGetKernelArgInfo 808,
-    clEnqueueFillBuffer 816,
-    clEnqueueFillImage 824,
-    clEnqueueMigrateMemObjects 832,
-    clEnqueueMarkerWithWaitList 840,
-    clEnqueueBarrierWithWaitList 848,
-    clGetExtensionFunctionAddressForPlatform 856,
-    clCreateFromGLTexture 864,
-    clGetDeviceIDsFromD3D11KHR 872,
-    clCreateFromD3D11BufferKHR 880,
-    clCreateFromD3D11Texture2DKHR 888,
-    clCreateFromD3D11Texture3DKHR 896,
-    clCreateFromDX9MediaSurfaceKHR 904,
-    clEnqueueAcquireD3D11ObjectsKHR 912,
-    clEnqueueReleaseD3D11ObjectsKHR 920,
-    clGetDeviceIDsFromDX9MediaAdapterKHR 928,
-    clEnqueueAcquireDX9MediaSurfacesKHR 936,
-    clEnqueueReleaseDX9MediaSurfacesKHR 944,
-    clCreateFromEGLImageKHR 952,
-    clEnqueueAcquireEGLObjectsKHR 960,
-    clEnqueueReleaseEGLObjectsKHR 968,
-    clCreateEventFromEGLSyncKHR 976,
-    clCreateCommandQueueWithProperties 984,
-    clCreatePipe 992,
-    clGetPipeInfo 1000,
-    clSVMAlloc 1008,
-    clSVMFree 1016,
-    clEnqueueSVMFree 1024,
-    clEnqueueSVMMemcpy 1032,
-    clEnqueueSVMMemFill 1040,
-    clEnqueueSVMMap 1048,
-    clEnqueueSVMUnmap 1056,
-    clCreateSamplerWithProperties 1064,
-    clSetKernelArgSVMPointer 1072,
-    clSetKernelExecInfo 1080,
-    clGetKernelSubGroupInfoKHR 1088,
-    clCloneKernel 1096,
-    clCreateProgramWithIL 1104,
-    clEnqueueSVMMigrateMem 1112,
-    clGetDeviceAndHostTimer 1120,
-    clGetHostTimer 1128,
-    clGetKernelSubGroupInfo 1136,
-    clSetDefaultDeviceCommandQueue 1144,
-    clSetProgramReleaseCallback 1152,
-    clSetProgramSpecializationConstant 1160,
-    clCreateBufferWithProperties 1168,
-    clCreateImageWithProperties 1176,
-    clSetContextDestructorCallback 1184,
-    clGetKernelSuggestedLocalWorkSize 1192);
 
-impl _cl_icd_dispatch {
+#[cfg(target_pointer_width = "64")]
+const _: () = {
+    assert!(
+        size_of::<_cl_icd_dispatch>() == 1200 && align_of::<_cl_icd_dispatch>() == 8,
+    );
+    assert!(core::mem::offset_of!(_cl_icd_dispatch, clGetPlatformIDs) == 0);
+    assert!(core::mem::offset_of!(_cl_icd_dispatch, clGetPlatformInfo) == 8);
+    assert!(core::mem::offset_of!(_cl_icd_dispatch, clGetDeviceIDs) == 16);
+    assert!(core::mem::offset_of!(_cl_icd_dispatch, clGetDeviceInfo) == 24);
+    assert!(core::mem::offset_of!(_cl_icd_dispatch, clCreateContext) == 32);
+    assert!(core::mem::offset_of!(_cl_icd_dispatch, clCreateContextFromType) == 40);
+    assert!(core::mem::offset_of!(_cl_icd_dispatch, clRetainContext) == 48);
+    assert!(core::mem::offset_of!(_cl_icd_dispatch, clReleaseContext) == 56);
+    assert!(core::mem::offset_of!(_cl_icd_dispatch, clGetContextInfo) == 64);
+    assert!(core::mem::offset_of!(_cl_icd_dispatch, clCreateCommandQueue) == 72);
+    assert!(core::mem::offset_of!(_cl_icd_dispatch, clRetainCommandQueue) == 80);
+    assert!(core::mem::offset_of!(_cl_icd_dispatch, clReleaseCommandQueue) == 88);
+    assert!(core::mem::offset_of!(_cl_icd_dispatch, clGetCommandQueueInfo) == 96);
+    assert!(core::mem::offset_of!(_cl_icd_dispatch, clSetCommandQueueProperty) == 104);
+    assert!(core::mem::offset_of!(_cl_icd_dispatch, clCreateBuffer) == 112);
+    assert!(core::mem::offset_of!(_cl_icd_dispatch, clCreateImage2D) == 120);
+    assert!(core::mem::offset_of!(_cl_icd_dispatch, clCreateImage3D) == 128);
+    assert!(core::mem::offset_of!(_cl_icd_dispatch, clRetainMemObject) == 136);
+    assert!(core::mem::offset_of!(_cl_icd_dispatch, clReleaseMemObject) == 144);
+    assert!(core::mem::offset_of!(_cl_icd_dispatch, clGetSupportedImageFormats) == 152);
+    assert!(core::mem::offset_of!(_cl_icd_dispatch, clGetMemObjectInfo) == 160);
+    assert!(core::mem::offset_of!(_cl_icd_dispatch, clGetImageInfo) == 168);
+    assert!(core::mem::offset_of!(_cl_icd_dispatch, clCreateSampler) == 176);
+    assert!(core::mem::offset_of!(_cl_icd_dispatch, clRetainSampler) == 184);
+    assert!(core::mem::offset_of!(_cl_icd_dispatch, clReleaseSampler) == 192);
+    assert!(core::mem::offset_of!(_cl_icd_dispatch, clGetSamplerInfo) == 200);
+    assert!(core::mem::offset_of!(_cl_icd_dispatch, clCreateProgramWithSource) == 208);
+    assert!(core::mem::offset_of!(_cl_icd_dispatch, clCreateProgramWithBinary) == 216);
+    assert!(core::mem::offset_of!(_cl_icd_dispatch, clRetainProgram) == 224);
+    assert!(core::mem::offset_of!(_cl_icd_dispatch, clReleaseProgram) == 232);
+    assert!(core::mem::offset_of!(_cl_icd_dispatch, clBuildProgram) == 240);
+    assert!(core::mem::offset_of!(_cl_icd_dispatch, clUnloadCompiler) == 248);
+    assert!(core::mem::offset_of!(_cl_icd_dispatch, clGetProgramInfo) == 256);
+    assert!(core::mem::offset_of!(_cl_icd_dispatch, clGetProgramBuildInfo) == 264);
+    assert!(core::mem::offset_of!(_cl_icd_dispatch, clCreateKernel) == 272);
+    assert!(core::mem::offset_of!(_cl_icd_dispatch, clCreateKernelsInProgram) == 280);
+    assert!(core::mem::offset_of!(_cl_icd_dispatch, clRetainKernel) == 288);
+    assert!(core::mem::offset_of!(_cl_icd_dispatch, clReleaseKernel) == 296);
+    assert!(core::mem::offset_of!(_cl_icd_dispatch, clSetKernelArg) == 304);
+    assert!(core::mem::offset_of!(_cl_icd_dispatch, clGetKernelInfo) == 312);
+    assert!(core::mem::offset_of!(_cl_icd_dispatch, clGetKernelWorkGroupInfo) == 320);
+    assert!(core::mem::offset_of!(_cl_icd_dispatch, clWaitForEvents) == 328);
+    assert!(core::mem::offset_of!(_cl_icd_dispatch, clGetEventInfo) == 336);
+    assert!(core::mem::offset_of!(_cl_icd_dispatch, clRetainEvent) == 344);
+    assert!(core::mem::offset_of!(_cl_icd_dispatch, clReleaseEvent) == 352);
+    assert!(core::mem::offset_of!(_cl_icd_dispatch, clGetEventProfilingInfo) == 360);
+    assert!(core::mem::offset_of!(_cl_icd_dispatch, clFlush) == 368);
+    assert!(core::mem::offset_of!(_cl_icd_dispatch, clFinish) == 376);
+    assert!(core::mem::offset_of!(_cl_icd_dispatch, clEnqueueReadBuffer) == 384);
+    assert!(core::mem::offset_of!(_cl_icd_dispatch, clEnqueueWriteBuffer) == 392);
+    assert!(core::mem::offset_of!(_cl_icd_dispatch, clEnqueueCopyBuffer) == 400);
+    assert!(core::mem::offset_of!(_cl_icd_dispatch, clEnqueueReadImage) == 408);
+    assert!(core::mem::offset_of!(_cl_icd_dispatch, clEnqueueWriteImage) == 416);
+    assert!(core::mem::offset_of!(_cl_icd_dispatch, clEnqueueCopyImage) == 424);
+    assert!(core::mem::offset_of!(_cl_icd_dispatch, clEnqueueCopyImageToBuffer) == 432);
+    assert!(core::mem::offset_of!(_cl_icd_dispatch, clEnqueueCopyBufferToImage) == 440);
+    assert!(core::mem::offset_of!(_cl_icd_dispatch, clEnqueueMapBuffer) == 448);
+    assert!(core::mem::offset_of!(_cl_icd_dispatch, clEnqueueMapImage) == 456);
+    assert!(core::mem::offset_of!(_cl_icd_dispatch, clEnqueueUnmapMemObject) == 464);
+    assert!(core::mem::offset_of!(_cl_icd_dispatch, clEnqueueNDRangeKernel) == 472);
+    assert!(core::mem::offset_of!(_cl_icd_dispatch, clEnqueueTask) == 480);
+    assert!(core::mem::offset_of!(_cl_icd_dispatch, clEnqueueNativeKernel) == 488);
+    assert!(core::mem::offset_of!(_cl_icd_dispatch, clEnqueueMarker) == 496);
+    assert!(core::mem::offset_of!(_cl_icd_dispatch, clEnqueueWaitForEvents) == 504);
+    assert!(core::mem::offset_of!(_cl_icd_dispatch, clEnqueueBarrier) == 512);
+    assert!(
+        core::mem::offset_of!(_cl_icd_dispatch, clGetExtensionFunctionAddress) == 520,
+    );
+    assert!(core::mem::offset_of!(_cl_icd_dispatch, clCreateFromGLBuffer) == 528);
+    assert!(core::mem::offset_of!(_cl_icd_dispatch, clCreateFromGLTexture2D) == 536);
+    assert!(core::mem::offset_of!(_cl_icd_dispatch, clCreateFromGLTexture3D) == 544);
+    assert!(core::mem::offset_of!(_cl_icd_dispatch, clCreateFromGLRenderbuffer) == 552);
+    assert!(core::mem::offset_of!(_cl_icd_dispatch, clGetGLObjectInfo) == 560);
+    assert!(core::mem::offset_of!(_cl_icd_dispatch, clGetGLTextureInfo) == 568);
+    assert!(core::mem::offset_of!(_cl_icd_dispatch, clEnqueueAcquireGLObjects) == 576);
+    assert!(core::mem::offset_of!(_cl_icd_dispatch, clEnqueueReleaseGLObjects) == 584);
+    assert!(core::mem::offset_of!(_cl_icd_dispatch, clGetGLContextInfoKHR) == 592);
+    assert!(core::mem::offset_of!(_cl_icd_dispatch, clGetDeviceIDsFromD3D10KHR) == 600);
+    assert!(core::mem::offset_of!(_cl_icd_dispatch, clCreateFromD3D10BufferKHR) == 608);
+    assert!(
+        core::mem::offset_of!(_cl_icd_dispatch, clCreateFromD3D10Texture2DKHR) == 616,
+    );
+    assert!(
+        core::mem::offset_of!(_cl_icd_dispatch, clCreateFromD3D10Texture3DKHR) == 624,
+    );
+    assert!(
+        core::mem::offset_of!(_cl_icd_dispatch, clEnqueueAcquireD3D10ObjectsKHR) == 632,
+    );
+    assert!(
+        core::mem::offset_of!(_cl_icd_dispatch, clEnqueueReleaseD3D10ObjectsKHR) == 640,
+    );
+    assert!(core::mem::offset_of!(_cl_icd_dispatch, clSetEventCallback) == 648);
+    assert!(core::mem::offset_of!(_cl_icd_dispatch, clCreateSubBuffer) == 656);
+    assert!(
+        core::mem::offset_of!(_cl_icd_dispatch, clSetMemObjectDestructorCallback) == 664,
+    );
+    assert!(core::mem::offset_of!(_cl_icd_dispatch, clCreateUserEvent) == 672);
+    assert!(core::mem::offset_of!(_cl_icd_dispatch, clSetUserEventStatus) == 680);
+    assert!(core::mem::offset_of!(_cl_icd_dispatch, clEnqueueReadBufferRect) == 688);
+    assert!(core::mem::offset_of!(_cl_icd_dispatch, clEnqueueWriteBufferRect) == 696);
+    assert!(core::mem::offset_of!(_cl_icd_dispatch, clEnqueueCopyBufferRect) == 704);
+    assert!(core::mem::offset_of!(_cl_icd_dispatch, clCreateSubDevicesEXT) == 712);
+    assert!(core::mem::offset_of!(_cl_icd_dispatch, clRetainDeviceEXT) == 720);
+    assert!(core::mem::offset_of!(_cl_icd_dispatch, clReleaseDeviceEXT) == 728);
+    assert!(core::mem::offset_of!(_cl_icd_dispatch, clCreateEventFromGLsyncKHR) == 736);
+    assert!(core::mem::offset_of!(_cl_icd_dispatch, clCreateSubDevices) == 744);
+    assert!(core::mem::offset_of!(_cl_icd_dispatch, clRetainDevice) == 752);
+    assert!(core::mem::offset_of!(_cl_icd_dispatch, clReleaseDevice) == 760);
+    assert!(core::mem::offset_of!(_cl_icd_dispatch, clCreateImage) == 768);
+    assert!(
+        core::mem::offset_of!(_cl_icd_dispatch, clCreateProgramWithBuiltInKernels) == 776,
+    );
+    assert!(core::mem::offset_of!(_cl_icd_dispatch, clCompileProgram) == 784);
+    assert!(core::mem::offset_of!(_cl_icd_dispatch, clLinkProgram) == 792);
+    assert!(core::mem::offset_of!(_cl_icd_dispatch, clUnloadPlatformCompiler) == 800);
+    assert!(core::mem::offset_of!(_cl_icd_dispatch, clGetKernelArgInfo) == 808);
+    assert!(core::mem::offset_of!(_cl_icd_dispatch, clEnqueueFillBuffer) == 816);
+    assert!(core::mem::offset_of!(_cl_icd_dispatch, clEnqueueFillImage) == 824);
+    assert!(core::mem::offset_of!(_cl_icd_dispatch, clEnqueueMigrateMemObjects) == 832);
+    assert!(core::mem::offset_of!(_cl_icd_dispatch, clEnqueueMarkerWithWaitList) == 840);
+    assert!(
+        core::mem::offset_of!(_cl_icd_dispatch, clEnqueueBarrierWithWaitList) == 848,
+    );
+    assert!(
+        core::mem::offset_of!(_cl_icd_dispatch, clGetExtensionFunctionAddressForPlatform)
+            == 856,
+    );
+    assert!(core::mem::offset_of!(_cl_icd_dispatch, clCreateFromGLTexture) == 864);
+    assert!(core::mem::offset_of!(_cl_icd_dispatch, clGetDeviceIDsFromD3D11KHR) == 872);
+    assert!(core::mem::offset_of!(_cl_icd_dispatch, clCreateFromD3D11BufferKHR) == 880);
+    assert!(
+        core::mem::offset_of!(_cl_icd_dispatch, clCreateFromD3D11Texture2DKHR) == 888,
+    );
+    assert!(
+        core::mem::offset_of!(_cl_icd_dispatch, clCreateFromD3D11Texture3DKHR) == 896,
+    );
+    assert!(
+        core::mem::offset_of!(_cl_icd_dispatch, clCreateFromDX9MediaSurfaceKHR) == 904,
+    );
+    assert!(
+        core::mem::offset_of!(_cl_icd_dispatch, clEnqueueAcquireD3D11ObjectsKHR) == 912,
+    );
+    assert!(
+        core::mem::offset_of!(_cl_icd_dispatch, clEnqueueReleaseD3D11ObjectsKHR) == 920,
+    );
+    assert!(
+        core::mem::offset_of!(_cl_icd_dispatch, clGetDeviceIDsFromDX9MediaAdapterKHR)
+            == 928,
+    );
+    assert!(
+        core::mem::offset_of!(_cl_icd_dispatch, clEnqueueAcquireDX9MediaSurfacesKHR)
+            == 936,
+    );
+    assert!(
+        core::mem::offset_of!(_cl_icd_dispatch, clEnqueueReleaseDX9MediaSurfacesKHR)
+            == 944,
+    );
+    assert!(core::mem::offset_of!(_cl_icd_dispatch, clCreateFromEGLImageKHR) == 952);
+    assert!(
+        core::mem::offset_of!(_cl_icd_dispatch, clEnqueueAcquireEGLObjectsKHR) == 960,
+    );
+    assert!(
+        core::mem::offset_of!(_cl_icd_dispatch, clEnqueueReleaseEGLObjectsKHR) == 968,
+    );
+    assert!(core::mem::offset_of!(_cl_icd_dispatch, clCreateEventFromEGLSyncKHR) == 976);
+    assert!(
+        core::mem::offset_of!(_cl_icd_dispatch, clCreateCommandQueueWithProperties)
+            == 984,
+    );
+    assert!(core::mem::offset_of!(_cl_icd_dispatch, clCreatePipe) == 992);
+    assert!(core::mem::offset_of!(_cl_icd_dispatch, clGetPipeInfo) == 1000);
+    assert!(core::mem::offset_of!(_cl_icd_dispatch, clSVMAlloc) == 1008);
+    assert!(core::mem::offset_of!(_cl_icd_dispatch, clSVMFree) == 1016);
+    assert!(core::mem::offset_of!(_cl_icd_dispatch, clEnqueueSVMFree) == 1024);
+    assert!(core::mem::offset_of!(_cl_icd_dispatch, clEnqueueSVMMemcpy) == 1032);
+    assert!(core::mem::offset_of!(_cl_icd_dispatch, clEnqueueSVMMemFill) == 1040);
+    assert!(core::mem::offset_of!(_cl_icd_dispatch, clEnqueueSVMMap) == 1048);
+    assert!(core::mem::offset_of!(_cl_icd_dispatch, clEnqueueSVMUnmap) == 1056);
+    assert!(
+        core::mem::offset_of!(_cl_icd_dispatch, clCreateSamplerWithProperties) == 1064,
+    );
+    assert!(core::mem::offset_of!(_cl_icd_dispatch, clSetKernelArgSVMPointer) == 1072);
+    assert!(core::mem::offset_of!(_cl_icd_dispatch, clSetKernelExecInfo) == 1080);
+    assert!(core::mem::offset_of!(_cl_icd_dispatch, clGetKernelSubGroupInfoKHR) == 1088);
+    assert!(core::mem::offset_of!(_cl_icd_dispatch, clCloneKernel) == 1096);
+    assert!(core::mem::offset_of!(_cl_icd_dispatch, clCreateProgramWithIL) == 1104);
+    assert!(core::mem::offset_of!(_cl_icd_dispatch, clEnqueueSVMMigrateMem) == 1112);
+    assert!(core::mem::offset_of!(_cl_icd_dispatch, clGetDeviceAndHostTimer) == 1120);
+    assert!(core::mem::offset_of!(_cl_icd_dispatch, clGetHostTimer) == 1128);
+    assert!(core::mem::offset_of!(_cl_icd_dispatch, clGetKernelSubGroupInfo) == 1136);
+    assert!(
+        core::mem::offset_of!(_cl_icd_dispatch, clSetDefaultDeviceCommandQueue) == 1144,
+    );
+    assert!(
+        core::mem::offset_of!(_cl_icd_dispatch, clSetProgramReleaseCallback) == 1152,
+    );
+    assert!(
+        core::mem::offset_of!(_cl_icd_dispatch, clSetProgramSpecializationConstant)
+            == 1160,
+    );
+    assert!(
+        core::mem::offset_of!(_cl_icd_dispatch, clCreateBufferWithProperties) == 1168,
+    );
+    assert!(
+        core::mem::offset_of!(_cl_icd_dispatch, clCreateImageWithProperties) == 1176,
+    );
+    assert!(
+        core::mem::offset_of!(_cl_icd_dispatch, clSetContextDestructorCallback) == 1184,
+    );
+    assert!(
+        core::mem::offset_of!(_cl_icd_dispatch, clGetKernelSuggestedLocalWorkSize)
+            == 1192,
+    );
+};
+
+impl cl_icd_dispatch {
     /// A table with every slot null.
     // SAFETY: each field is a pointer or an optional function, for which zero is null.
     pub const EMPTY: Self = unsafe { core::mem::zeroed() };

@@ -2,7 +2,6 @@
 //! The constants of one header that are in no enum or set of flags.
 
 use {crate::sys::*, core::ffi::*};
-
 /// [OpenCL 3.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_NAME_VERSION_MAX_NAME_SIZE)
 #[cfg(feature = "CL_VERSION_3_0")]
 pub const CL_NAME_VERSION_MAX_NAME_SIZE: usize = 64;

@@ -2,7 +2,6 @@
 //! The constants of one header that are in no enum or set of flags.
 
 use {crate::sys::*, core::ffi::*};
-
 /// [cl_khr_d3d11_sharing](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_KHR_D3D11_SHARING_EXTENSION_NAME)
 pub const CL_KHR_D3D11_SHARING_EXTENSION_NAME: &str = "cl_khr_d3d11_sharing";
 /// [cl_khr_d3d11_sharing](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_KHR_D3D11_SHARING_EXTENSION_VERSION)

@@ -2,7 +2,6 @@
 //! The constants of one header that are in no enum or set of flags.
 
 use {crate::sys::*, core::ffi::*};
-
 /// [cl_khr_command_buffer (beta)](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_KHR_COMMAND_BUFFER_EXTENSION_NAME)
 #[cfg(feature = "beta")]
 pub const CL_KHR_COMMAND_BUFFER_EXTENSION_NAME: &str = "cl_khr_command_buffer";
@@ -41,8 +40,14 @@ pub const CL_APPLE_CONTEXTLOGGINGFUNCTIONS_EXTENSION_VERSION: cl_version = 0;
 pub const CL_KHR_ICD_EXTENSION_NAME: &str = "cl_khr_icd";
 /// [cl_khr_icd](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_KHR_ICD_EXTENSION_VERSION)
 pub const CL_KHR_ICD_EXTENSION_VERSION: cl_version = 0x800000;
+
 /// [cl_khr_icd](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_ICD2_TAG_KHR)
-pub const CL_ICD2_TAG_KHR: isize = (if cfg!(target_pointer_width = "64") { 5715144129571992369i128 } else { 1129067313 }) as isize;
+pub const CL_ICD2_TAG_KHR: isize = (if cfg!(target_pointer_width = "64") {
+    5715144129571992369i128
+} else {
+    0x434C3331
+}) as isize;
+
 /// [cl_khr_il_program](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_KHR_IL_PROGRAM_EXTENSION_NAME)
 pub const CL_KHR_IL_PROGRAM_EXTENSION_NAME: &str = "cl_khr_il_program";
 /// [cl_khr_il_program](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_KHR_IL_PROGRAM_EXTENSION_VERSION)
@@ -247,8 +252,14 @@ pub const CL_KHR_SEMAPHORE_EXTENSION_VERSION: cl_version = 0x400000;
 pub const CL_ARM_IMPORT_MEMORY_EXTENSION_NAME: &str = "cl_arm_import_memory";
 /// [cl_arm_import_memory](https://registry.khronos.org/OpenCL/#extspecs)
 pub const CL_ARM_IMPORT_MEMORY_EXTENSION_VERSION: cl_version = 0;
+
 /// [cl_arm_import_memory](https://registry.khronos.org/OpenCL/#extspecs)
-pub const CL_IMPORT_MEMORY_WHOLE_ALLOCATION_ARM: usize = (if cfg!(target_pointer_width = "64") { 18446744073709551615i128 } else { 4294967295 }) as usize;
+pub const CL_IMPORT_MEMORY_WHOLE_ALLOCATION_ARM: usize = (if cfg!(target_pointer_width = "64") {
+    18446744073709551615i128
+} else {
+    0xFFFFFFFF
+}) as usize;
+
 /// [cl_arm_shared_virtual_memory](https://registry.khronos.org/OpenCL/#extspecs)
 pub const CL_ARM_SHARED_VIRTUAL_MEMORY_EXTENSION_NAME: &str = "cl_arm_shared_virtual_memory";
 /// [cl_arm_shared_virtual_memory](https://registry.khronos.org/OpenCL/#extspecs)

@@ -2,7 +2,6 @@
 //! The constants of one header that are in no enum or set of flags.
 
 use {crate::sys::*, core::ffi::*};
-
 /// [cl_loader_layers](https://registry.khronos.org/OpenCL/#extspecs)
 pub const CL_LOADER_LAYERS_EXTENSION_NAME: &str = "cl_loader_layers";
 /// [cl_loader_layers](https://registry.khronos.org/OpenCL/#extspecs)

@@ -2,7 +2,6 @@
 //! The constants of one header that are in no enum or set of flags.
 
 use {crate::sys::*, core::ffi::*};
-
 /// [OpenCL 1.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_CHAR_BIT)
 pub const CL_CHAR_BIT: cl_int = 8;
 /// [OpenCL 1.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_SCHAR_MAX)

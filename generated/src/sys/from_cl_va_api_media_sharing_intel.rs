@@ -2,7 +2,6 @@
 //! The constants of one header that are in no enum or set of flags.
 
 use {crate::sys::*, core::ffi::*};
-
 /// [cl_intel_sharing_format_query_va_api](https://registry.khronos.org/OpenCL/#extspecs)
 pub const CL_INTEL_SHARING_FORMAT_QUERY_VA_API_EXTENSION_NAME: &str = "cl_intel_sharing_format_query_va_api";
 /// [cl_intel_sharing_format_query_va_api](https://registry.khronos.org/OpenCL/#extspecs)

@@ -2,7 +2,6 @@
 //! The constants of one header that are in no enum or set of flags.
 
 use {crate::sys::*, core::ffi::*};
-
 /// [OpenCL 3.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_VERSION_3_0)
 #[cfg(feature = "CL_VERSION_3_0")]
 pub const CL_VERSION_3_0: cl_int = 1;

@@ -3,1258 +3,3653 @@
 
 use {crate::sys::*, core::ffi::*};
 
-/// [OpenCL 1.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#clGetPlatformIDs)
-pub type clGetPlatformIDs_t = function!((num_entries: cl_uint, platforms: *mut cl_platform_id, num_platforms: *mut cl_uint) -> cl_int);
+pointer_type! {
+    /// Lists the installed platforms, one for each driver. [OpenCL 1.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#clGetPlatformIDs)
+    pub type clGetPlatformIDs_t = unsafe extern "C" fn(
+        num_entries: cl_uint,
+        platforms: *mut cl_platform_id,
+        num_platforms: *mut cl_uint,
+    ) -> cl_int;
+}
+
 /// A [`clGetPlatformIDs_t`], or null.
 pub type clGetPlatformIDs_fn = Option<clGetPlatformIDs_t>;
 
-/// [OpenCL 1.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#clGetPlatformInfo)
-pub type clGetPlatformInfo_t = function!((platform: cl_platform_id, param_name: cl_platform_info, param_value_size: usize, param_value: *mut c_void, param_value_size_ret: *mut usize) -> cl_int);
+pointer_type! {
+    /// Asks a platform about itself. [OpenCL 1.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#clGetPlatformInfo)
+    pub type clGetPlatformInfo_t = unsafe extern "C" fn(
+        platform: cl_platform_id,
+        param_name: cl_platform_info,
+        param_value_size: usize,
+        param_value: *mut c_void,
+        param_value_size_ret: *mut usize,
+    ) -> cl_int;
+}
+
 /// A [`clGetPlatformInfo_t`], or null.
 pub type clGetPlatformInfo_fn = Option<clGetPlatformInfo_t>;
 
-/// [OpenCL 1.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#clGetDeviceIDs)
-pub type clGetDeviceIDs_t = function!((platform: cl_platform_id, device_type: cl_device_type, num_entries: cl_uint, devices: *mut cl_device_id, num_devices: *mut cl_uint) -> cl_int);
+pointer_type! {
+    /// Lists a platform's devices of some types. [OpenCL 1.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#clGetDeviceIDs)
+    pub type clGetDeviceIDs_t = unsafe extern "C" fn(
+        platform: cl_platform_id,
+        device_type: cl_device_type,
+        num_entries: cl_uint,
+        devices: *mut cl_device_id,
+        num_devices: *mut cl_uint,
+    ) -> cl_int;
+}
+
 /// A [`clGetDeviceIDs_t`], or null.
 pub type clGetDeviceIDs_fn = Option<clGetDeviceIDs_t>;
 
-/// [OpenCL 1.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#clGetDeviceInfo)
-pub type clGetDeviceInfo_t = function!((device: cl_device_id, param_name: cl_device_info, param_value_size: usize, param_value: *mut c_void, param_value_size_ret: *mut usize) -> cl_int);
+pointer_type! {
+    /// Asks a device about its features and limits. [OpenCL 1.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#clGetDeviceInfo)
+    pub type clGetDeviceInfo_t = unsafe extern "C" fn(
+        device: cl_device_id,
+        param_name: cl_device_info,
+        param_value_size: usize,
+        param_value: *mut c_void,
+        param_value_size_ret: *mut usize,
+    ) -> cl_int;
+}
+
 /// A [`clGetDeviceInfo_t`], or null.
 pub type clGetDeviceInfo_fn = Option<clGetDeviceInfo_t>;
 
-/// [OpenCL 1.2](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#clCreateSubDevices)
-pub type clCreateSubDevices_t = function!((in_device: cl_device_id, properties: *const cl_device_partition_property, num_devices: cl_uint, out_devices: *mut cl_device_id, num_devices_ret: *mut cl_uint) -> cl_int);
+pointer_type! {
+    /// Splits a device's compute units among new devices. [OpenCL 1.2](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#clCreateSubDevices)
+    pub type clCreateSubDevices_t = unsafe extern "C" fn(
+        in_device: cl_device_id,
+        properties: *const cl_device_partition_property,
+        num_devices: cl_uint,
+        out_devices: *mut cl_device_id,
+        num_devices_ret: *mut cl_uint,
+    ) -> cl_int;
+}
+
 /// A [`clCreateSubDevices_t`], or null.
 pub type clCreateSubDevices_fn = Option<clCreateSubDevices_t>;
 
-/// [OpenCL 1.2](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#clRetainDevice)
-pub type clRetainDevice_t = function!((device: cl_device_id) -> cl_int);
+pointer_type! {
+    /// Adds a reference to a sub-device. On a root device it does nothing. [OpenCL 1.2](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#clRetainDevice)
+    pub type clRetainDevice_t = unsafe extern "C" fn(device: cl_device_id) -> cl_int;
+}
+
 /// A [`clRetainDevice_t`], or null.
 pub type clRetainDevice_fn = Option<clRetainDevice_t>;
 
-/// [OpenCL 1.2](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#clReleaseDevice)
-pub type clReleaseDevice_t = function!((device: cl_device_id) -> cl_int);
+pointer_type! {
+    /// Drops a reference to a sub-device. On a root device it does nothing. [OpenCL 1.2](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#clReleaseDevice)
+    pub type clReleaseDevice_t = unsafe extern "C" fn(device: cl_device_id) -> cl_int;
+}
+
 /// A [`clReleaseDevice_t`], or null.
 pub type clReleaseDevice_fn = Option<clReleaseDevice_t>;
 
-/// [OpenCL 2.1](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#clSetDefaultDeviceCommandQueue)
-pub type clSetDefaultDeviceCommandQueue_t = function!((context: cl_context, device: cl_device_id, command_queue: cl_command_queue) -> cl_int);
+pointer_type! {
+    /// Chooses the on-device queue that kernels get as their default. [OpenCL 2.1](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#clSetDefaultDeviceCommandQueue)
+    pub type clSetDefaultDeviceCommandQueue_t = unsafe extern "C" fn(
+        context: cl_context,
+        device: cl_device_id,
+        command_queue: cl_command_queue,
+    ) -> cl_int;
+}
+
 /// A [`clSetDefaultDeviceCommandQueue_t`], or null.
 pub type clSetDefaultDeviceCommandQueue_fn = Option<clSetDefaultDeviceCommandQueue_t>;
 
-/// [OpenCL 2.1](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#clGetDeviceAndHostTimer)
-pub type clGetDeviceAndHostTimer_t = function!((device: cl_device_id, device_timestamp: *mut cl_ulong, host_timestamp: *mut cl_ulong) -> cl_int);
+pointer_type! {
+    /// Reads the device's clock and the host's at nearly the same moment, to relate the two. [OpenCL 2.1](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#clGetDeviceAndHostTimer)
+    pub type clGetDeviceAndHostTimer_t = unsafe extern "C" fn(
+        device: cl_device_id,
+        device_timestamp: *mut cl_ulong,
+        host_timestamp: *mut cl_ulong,
+    ) -> cl_int;
+}
+
 /// A [`clGetDeviceAndHostTimer_t`], or null.
 pub type clGetDeviceAndHostTimer_fn = Option<clGetDeviceAndHostTimer_t>;
 
-/// [OpenCL 2.1](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#clGetHostTimer)
-pub type clGetHostTimer_t = function!((device: cl_device_id, host_timestamp: *mut cl_ulong) -> cl_int);
+pointer_type! {
+    /// Reads the host's clock as the device sees it. [OpenCL 2.1](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#clGetHostTimer)
+    pub type clGetHostTimer_t = unsafe extern "C" fn(
+        device: cl_device_id,
+        host_timestamp: *mut cl_ulong,
+    ) -> cl_int;
+}
+
 /// A [`clGetHostTimer_t`], or null.
 pub type clGetHostTimer_fn = Option<clGetHostTimer_t>;
 
-/// [OpenCL 1.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#clCreateContext)
-pub type clCreateContext_t = function!((properties: *const cl_context_properties, num_devices: cl_uint, devices: *const cl_device_id, pfn_notify: Option<function!((errinfo: *const c_char, private_info: *const c_void, cb: usize, user_data: *mut c_void))>, user_data: *mut c_void, errcode_ret: *mut cl_int) -> cl_context);
+pointer_type! {
+    /// Makes a context, within which the given devices share memory objects, programs and events. [OpenCL 1.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#clCreateContext)
+    pub type clCreateContext_t = unsafe extern "C" fn(
+        properties: *const cl_context_properties,
+        num_devices: cl_uint,
+        devices: *const cl_device_id,
+        pfn_notify: clCreateContext_pfn_notify,
+        user_data: *mut c_void,
+        errcode_ret: *mut cl_int,
+    ) -> cl_context;
+}
+
 /// A [`clCreateContext_t`], or null.
 pub type clCreateContext_fn = Option<clCreateContext_t>;
-/// The `pfn_notify` of [`clCreateContext_t`].
-pub type clCreateContext_pfn_notify = Option<function!((errinfo: *const c_char, private_info: *const c_void, cb: usize, user_data: *mut c_void))>;
 
-/// [OpenCL 1.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#clCreateContextFromType)
-pub type clCreateContextFromType_t = function!((properties: *const cl_context_properties, device_type: cl_device_type, pfn_notify: Option<function!((errinfo: *const c_char, private_info: *const c_void, cb: usize, user_data: *mut c_void))>, user_data: *mut c_void, errcode_ret: *mut cl_int) -> cl_context);
+pointer_type! {
+    /// The `pfn_notify` of [`clCreateContext_t`].
+    pub type clCreateContext_pfn_notify = Option<
+        unsafe extern "C" fn(
+            errinfo: *const c_char,
+            private_info: *const c_void,
+            cb: usize,
+            user_data: *mut c_void,
+        ),
+    >;
+}
+
+pointer_type! {
+    /// Makes a context of the platform's devices of some types. [OpenCL 1.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#clCreateContextFromType)
+    pub type clCreateContextFromType_t = unsafe extern "C" fn(
+        properties: *const cl_context_properties,
+        device_type: cl_device_type,
+        pfn_notify: clCreateContextFromType_pfn_notify,
+        user_data: *mut c_void,
+        errcode_ret: *mut cl_int,
+    ) -> cl_context;
+}
+
 /// A [`clCreateContextFromType_t`], or null.
 pub type clCreateContextFromType_fn = Option<clCreateContextFromType_t>;
-/// The `pfn_notify` of [`clCreateContextFromType_t`].
-pub type clCreateContextFromType_pfn_notify = Option<function!((errinfo: *const c_char, private_info: *const c_void, cb: usize, user_data: *mut c_void))>;
 
-/// [OpenCL 1.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#clRetainContext)
-pub type clRetainContext_t = function!((context: cl_context) -> cl_int);
+pointer_type! {
+    /// The `pfn_notify` of [`clCreateContextFromType_t`].
+    pub type clCreateContextFromType_pfn_notify = Option<
+        unsafe extern "C" fn(
+            errinfo: *const c_char,
+            private_info: *const c_void,
+            cb: usize,
+            user_data: *mut c_void,
+        ),
+    >;
+}
+
+pointer_type! {
+    /// Adds a reference to a context. [OpenCL 1.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#clRetainContext)
+    pub type clRetainContext_t = unsafe extern "C" fn(context: cl_context) -> cl_int;
+}
+
 /// A [`clRetainContext_t`], or null.
 pub type clRetainContext_fn = Option<clRetainContext_t>;
 
-/// [OpenCL 1.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#clReleaseContext)
-pub type clReleaseContext_t = function!((context: cl_context) -> cl_int);
+pointer_type! {
+    /// Drops a reference to a context. It is freed when no reference and no object of it is left. [OpenCL 1.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#clReleaseContext)
+    pub type clReleaseContext_t = unsafe extern "C" fn(context: cl_context) -> cl_int;
+}
+
 /// A [`clReleaseContext_t`], or null.
 pub type clReleaseContext_fn = Option<clReleaseContext_t>;
 
-/// [OpenCL 1.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#clGetContextInfo)
-pub type clGetContextInfo_t = function!((context: cl_context, param_name: cl_context_info, param_value_size: usize, param_value: *mut c_void, param_value_size_ret: *mut usize) -> cl_int);
+pointer_type! {
+    /// Asks a context about its devices and properties. [OpenCL 1.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#clGetContextInfo)
+    pub type clGetContextInfo_t = unsafe extern "C" fn(
+        context: cl_context,
+        param_name: cl_context_info,
+        param_value_size: usize,
+        param_value: *mut c_void,
+        param_value_size_ret: *mut usize,
+    ) -> cl_int;
+}
+
 /// A [`clGetContextInfo_t`], or null.
 pub type clGetContextInfo_fn = Option<clGetContextInfo_t>;
 
-/// [OpenCL 3.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#clSetContextDestructorCallback)
-pub type clSetContextDestructorCallback_t = function!((context: cl_context, pfn_notify: Option<function!((context: cl_context, user_data: *mut c_void))>, user_data: *mut c_void) -> cl_int);
+pointer_type! {
+    /// Has a function called just before a context is freed. [OpenCL 3.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#clSetContextDestructorCallback)
+    pub type clSetContextDestructorCallback_t = unsafe extern "C" fn(
+        context: cl_context,
+        pfn_notify: clSetContextDestructorCallback_pfn_notify,
+        user_data: *mut c_void,
+    ) -> cl_int;
+}
+
 /// A [`clSetContextDestructorCallback_t`], or null.
 pub type clSetContextDestructorCallback_fn = Option<clSetContextDestructorCallback_t>;
-/// The `pfn_notify` of [`clSetContextDestructorCallback_t`].
-pub type clSetContextDestructorCallback_pfn_notify = Option<function!((context: cl_context, user_data: *mut c_void))>;
 
-/// [OpenCL 2.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#clCreateCommandQueueWithProperties)
-pub type clCreateCommandQueueWithProperties_t = function!((context: cl_context, device: cl_device_id, properties: *const cl_queue_properties, errcode_ret: *mut cl_int) -> cl_command_queue);
+pointer_type! {
+    /// The `pfn_notify` of [`clSetContextDestructorCallback_t`].
+    pub type clSetContextDestructorCallback_pfn_notify = Option<
+        unsafe extern "C" fn(context: cl_context, user_data: *mut c_void),
+    >;
+}
+
+pointer_type! {
+    /// Makes a queue through which commands go to one device. [OpenCL 2.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#clCreateCommandQueueWithProperties)
+    pub type clCreateCommandQueueWithProperties_t = unsafe extern "C" fn(
+        context: cl_context,
+        device: cl_device_id,
+        properties: *const cl_queue_properties,
+        errcode_ret: *mut cl_int,
+    ) -> cl_command_queue;
+}
+
 /// A [`clCreateCommandQueueWithProperties_t`], or null.
-pub type clCreateCommandQueueWithProperties_fn = Option<clCreateCommandQueueWithProperties_t>;
+pub type clCreateCommandQueueWithProperties_fn = Option<
+    clCreateCommandQueueWithProperties_t,
+>;
 
-/// [OpenCL 1.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#clRetainCommandQueue)
-pub type clRetainCommandQueue_t = function!((command_queue: cl_command_queue) -> cl_int);
+pointer_type! {
+    /// Adds a reference to a queue. [OpenCL 1.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#clRetainCommandQueue)
+    pub type clRetainCommandQueue_t = unsafe extern "C" fn(
+        command_queue: cl_command_queue,
+    ) -> cl_int;
+}
+
 /// A [`clRetainCommandQueue_t`], or null.
 pub type clRetainCommandQueue_fn = Option<clRetainCommandQueue_t>;
 
-/// [OpenCL 1.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#clReleaseCommandQueue)
-pub type clReleaseCommandQueue_t = function!((command_queue: cl_command_queue) -> cl_int);
+pointer_type! {
+    /// Flushes a queue and drops a reference to it. Its commands still run. [OpenCL 1.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#clReleaseCommandQueue)
+    pub type clReleaseCommandQueue_t = unsafe extern "C" fn(
+        command_queue: cl_command_queue,
+    ) -> cl_int;
+}
+
 /// A [`clReleaseCommandQueue_t`], or null.
 pub type clReleaseCommandQueue_fn = Option<clReleaseCommandQueue_t>;
 
-/// [OpenCL 1.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#clGetCommandQueueInfo)
-pub type clGetCommandQueueInfo_t = function!((command_queue: cl_command_queue, param_name: cl_command_queue_info, param_value_size: usize, param_value: *mut c_void, param_value_size_ret: *mut usize) -> cl_int);
+pointer_type! {
+    /// Asks a queue about its device, context and properties. [OpenCL 1.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#clGetCommandQueueInfo)
+    pub type clGetCommandQueueInfo_t = unsafe extern "C" fn(
+        command_queue: cl_command_queue,
+        param_name: cl_command_queue_info,
+        param_value_size: usize,
+        param_value: *mut c_void,
+        param_value_size_ret: *mut usize,
+    ) -> cl_int;
+}
+
 /// A [`clGetCommandQueueInfo_t`], or null.
 pub type clGetCommandQueueInfo_fn = Option<clGetCommandQueueInfo_t>;
 
-/// [OpenCL 1.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#clCreateBuffer)
-pub type clCreateBuffer_t = function!((context: cl_context, flags: cl_mem_flags, size: usize, host_ptr: *mut c_void, errcode_ret: *mut cl_int) -> cl_mem);
+pointer_type! {
+    /// Allocates a buffer: a run of bytes that kernels and commands can use. [OpenCL 1.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#clCreateBuffer)
+    pub type clCreateBuffer_t = unsafe extern "C" fn(
+        context: cl_context,
+        flags: cl_mem_flags,
+        size: usize,
+        host_ptr: *mut c_void,
+        errcode_ret: *mut cl_int,
+    ) -> cl_mem;
+}
+
 /// A [`clCreateBuffer_t`], or null.
 pub type clCreateBuffer_fn = Option<clCreateBuffer_t>;
 
-/// [OpenCL 1.1](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#clCreateSubBuffer)
-pub type clCreateSubBuffer_t = function!((buffer: cl_mem, flags: cl_mem_flags, buffer_create_type: cl_buffer_create_type, buffer_create_info: *const c_void, errcode_ret: *mut cl_int) -> cl_mem);
+pointer_type! {
+    /// Makes a buffer that is a view of a part of another. [OpenCL 1.1](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#clCreateSubBuffer)
+    pub type clCreateSubBuffer_t = unsafe extern "C" fn(
+        buffer: cl_mem,
+        flags: cl_mem_flags,
+        buffer_create_type: cl_buffer_create_type,
+        buffer_create_info: *const c_void,
+        errcode_ret: *mut cl_int,
+    ) -> cl_mem;
+}
+
 /// A [`clCreateSubBuffer_t`], or null.
 pub type clCreateSubBuffer_fn = Option<clCreateSubBuffer_t>;
 
-/// [OpenCL 1.2](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#clCreateImage)
-pub type clCreateImage_t = function!((context: cl_context, flags: cl_mem_flags, image_format: *const cl_image_format, image_desc: *const cl_image_desc, host_ptr: *mut c_void, errcode_ret: *mut cl_int) -> cl_mem);
+pointer_type! {
+    /// Allocates an image, or makes one that shares the memory of a buffer or another image. [OpenCL 1.2](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#clCreateImage)
+    pub type clCreateImage_t = unsafe extern "C" fn(
+        context: cl_context,
+        flags: cl_mem_flags,
+        image_format: *const cl_image_format,
+        image_desc: *const cl_image_desc,
+        host_ptr: *mut c_void,
+        errcode_ret: *mut cl_int,
+    ) -> cl_mem;
+}
+
 /// A [`clCreateImage_t`], or null.
 pub type clCreateImage_fn = Option<clCreateImage_t>;
 
-/// [OpenCL 2.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#clCreatePipe)
-pub type clCreatePipe_t = function!((context: cl_context, flags: cl_mem_flags, pipe_packet_size: cl_uint, pipe_max_packets: cl_uint, properties: *const cl_pipe_properties, errcode_ret: *mut cl_int) -> cl_mem);
+pointer_type! {
+    /// Makes a first-in, first-out queue of packets, which only kernels read and write. [OpenCL 2.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#clCreatePipe)
+    pub type clCreatePipe_t = unsafe extern "C" fn(
+        context: cl_context,
+        flags: cl_mem_flags,
+        pipe_packet_size: cl_uint,
+        pipe_max_packets: cl_uint,
+        properties: *const cl_pipe_properties,
+        errcode_ret: *mut cl_int,
+    ) -> cl_mem;
+}
+
 /// A [`clCreatePipe_t`], or null.
 pub type clCreatePipe_fn = Option<clCreatePipe_t>;
 
-/// [OpenCL 3.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#clCreateBufferWithProperties)
-pub type clCreateBufferWithProperties_t = function!((context: cl_context, properties: *const cl_mem_properties, flags: cl_mem_flags, size: usize, host_ptr: *mut c_void, errcode_ret: *mut cl_int) -> cl_mem);
+pointer_type! {
+    /// Allocates a buffer, with a property list for what flags cannot say. [OpenCL 3.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#clCreateBufferWithProperties)
+    pub type clCreateBufferWithProperties_t = unsafe extern "C" fn(
+        context: cl_context,
+        properties: *const cl_mem_properties,
+        flags: cl_mem_flags,
+        size: usize,
+        host_ptr: *mut c_void,
+        errcode_ret: *mut cl_int,
+    ) -> cl_mem;
+}
+
 /// A [`clCreateBufferWithProperties_t`], or null.
 pub type clCreateBufferWithProperties_fn = Option<clCreateBufferWithProperties_t>;
 
-/// [OpenCL 3.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#clCreateImageWithProperties)
-pub type clCreateImageWithProperties_t = function!((context: cl_context, properties: *const cl_mem_properties, flags: cl_mem_flags, image_format: *const cl_image_format, image_desc: *const cl_image_desc, host_ptr: *mut c_void, errcode_ret: *mut cl_int) -> cl_mem);
+pointer_type! {
+    /// Makes an image, with a property list for what flags cannot say. [OpenCL 3.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#clCreateImageWithProperties)
+    pub type clCreateImageWithProperties_t = unsafe extern "C" fn(
+        context: cl_context,
+        properties: *const cl_mem_properties,
+        flags: cl_mem_flags,
+        image_format: *const cl_image_format,
+        image_desc: *const cl_image_desc,
+        host_ptr: *mut c_void,
+        errcode_ret: *mut cl_int,
+    ) -> cl_mem;
+}
+
 /// A [`clCreateImageWithProperties_t`], or null.
 pub type clCreateImageWithProperties_fn = Option<clCreateImageWithProperties_t>;
 
-/// [OpenCL 1.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#clRetainMemObject)
-pub type clRetainMemObject_t = function!((memobj: cl_mem) -> cl_int);
+pointer_type! {
+    /// Adds a reference to a buffer, image or pipe. [OpenCL 1.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#clRetainMemObject)
+    pub type clRetainMemObject_t = unsafe extern "C" fn(memobj: cl_mem) -> cl_int;
+}
+
 /// A [`clRetainMemObject_t`], or null.
 pub type clRetainMemObject_fn = Option<clRetainMemObject_t>;
 
-/// [OpenCL 1.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#clReleaseMemObject)
-pub type clReleaseMemObject_t = function!((memobj: cl_mem) -> cl_int);
+pointer_type! {
+    /// Drops a reference to a buffer, image or pipe. It is freed once no reference or command needs it. [OpenCL 1.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#clReleaseMemObject)
+    pub type clReleaseMemObject_t = unsafe extern "C" fn(memobj: cl_mem) -> cl_int;
+}
+
 /// A [`clReleaseMemObject_t`], or null.
 pub type clReleaseMemObject_fn = Option<clReleaseMemObject_t>;
 
-/// [OpenCL 1.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#clGetSupportedImageFormats)
-pub type clGetSupportedImageFormats_t = function!((context: cl_context, flags: cl_mem_flags, image_type: cl_mem_object_type, num_entries: cl_uint, image_formats: *mut cl_image_format, num_image_formats: *mut cl_uint) -> cl_int);
+pointer_type! {
+    /// Lists the formats in which a context can make one kind of image. [OpenCL 1.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#clGetSupportedImageFormats)
+    pub type clGetSupportedImageFormats_t = unsafe extern "C" fn(
+        context: cl_context,
+        flags: cl_mem_flags,
+        image_type: cl_mem_object_type,
+        num_entries: cl_uint,
+        image_formats: *mut cl_image_format,
+        num_image_formats: *mut cl_uint,
+    ) -> cl_int;
+}
+
 /// A [`clGetSupportedImageFormats_t`], or null.
 pub type clGetSupportedImageFormats_fn = Option<clGetSupportedImageFormats_t>;
 
-/// [OpenCL 1.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#clGetMemObjectInfo)
-pub type clGetMemObjectInfo_t = function!((memobj: cl_mem, param_name: cl_mem_info, param_value_size: usize, param_value: *mut c_void, param_value_size_ret: *mut usize) -> cl_int);
+pointer_type! {
+    /// Asks a buffer, image or pipe about what all three have. [OpenCL 1.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#clGetMemObjectInfo)
+    pub type clGetMemObjectInfo_t = unsafe extern "C" fn(
+        memobj: cl_mem,
+        param_name: cl_mem_info,
+        param_value_size: usize,
+        param_value: *mut c_void,
+        param_value_size_ret: *mut usize,
+    ) -> cl_int;
+}
+
 /// A [`clGetMemObjectInfo_t`], or null.
 pub type clGetMemObjectInfo_fn = Option<clGetMemObjectInfo_t>;
 
-/// [OpenCL 1.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#clGetImageInfo)
-pub type clGetImageInfo_t = function!((image: cl_mem, param_name: cl_image_info, param_value_size: usize, param_value: *mut c_void, param_value_size_ret: *mut usize) -> cl_int);
+pointer_type! {
+    /// Asks an image about its format and shape. [OpenCL 1.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#clGetImageInfo)
+    pub type clGetImageInfo_t = unsafe extern "C" fn(
+        image: cl_mem,
+        param_name: cl_image_info,
+        param_value_size: usize,
+        param_value: *mut c_void,
+        param_value_size_ret: *mut usize,
+    ) -> cl_int;
+}
+
 /// A [`clGetImageInfo_t`], or null.
 pub type clGetImageInfo_fn = Option<clGetImageInfo_t>;
 
-/// [OpenCL 2.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#clGetPipeInfo)
-pub type clGetPipeInfo_t = function!((pipe: cl_mem, param_name: cl_pipe_info, param_value_size: usize, param_value: *mut c_void, param_value_size_ret: *mut usize) -> cl_int);
+pointer_type! {
+    /// Asks a pipe about its packets. [OpenCL 2.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#clGetPipeInfo)
+    pub type clGetPipeInfo_t = unsafe extern "C" fn(
+        pipe: cl_mem,
+        param_name: cl_pipe_info,
+        param_value_size: usize,
+        param_value: *mut c_void,
+        param_value_size_ret: *mut usize,
+    ) -> cl_int;
+}
+
 /// A [`clGetPipeInfo_t`], or null.
 pub type clGetPipeInfo_fn = Option<clGetPipeInfo_t>;
 
-/// [OpenCL 1.1](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#clSetMemObjectDestructorCallback)
-pub type clSetMemObjectDestructorCallback_t = function!((memobj: cl_mem, pfn_notify: Option<function!((memobj: cl_mem, user_data: *mut c_void))>, user_data: *mut c_void) -> cl_int);
-/// A [`clSetMemObjectDestructorCallback_t`], or null.
-pub type clSetMemObjectDestructorCallback_fn = Option<clSetMemObjectDestructorCallback_t>;
-/// The `pfn_notify` of [`clSetMemObjectDestructorCallback_t`].
-pub type clSetMemObjectDestructorCallback_pfn_notify = Option<function!((memobj: cl_mem, user_data: *mut c_void))>;
+pointer_type! {
+    /// Has a function called when a memory object is freed, after which its host memory may be reused. [OpenCL 1.1](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#clSetMemObjectDestructorCallback)
+    pub type clSetMemObjectDestructorCallback_t = unsafe extern "C" fn(
+        memobj: cl_mem,
+        pfn_notify: clSetMemObjectDestructorCallback_pfn_notify,
+        user_data: *mut c_void,
+    ) -> cl_int;
+}
 
-/// [OpenCL 2.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#clSVMAlloc)
-pub type clSVMAlloc_t = function!((context: cl_context, flags: cl_svm_mem_flags, size: usize, alignment: cl_uint) -> *mut c_void);
+/// A [`clSetMemObjectDestructorCallback_t`], or null.
+pub type clSetMemObjectDestructorCallback_fn = Option<
+    clSetMemObjectDestructorCallback_t,
+>;
+
+pointer_type! {
+    /// The `pfn_notify` of [`clSetMemObjectDestructorCallback_t`].
+    pub type clSetMemObjectDestructorCallback_pfn_notify = Option<
+        unsafe extern "C" fn(memobj: cl_mem, user_data: *mut c_void),
+    >;
+}
+
+pointer_type! {
+    /// Allocates shared virtual memory, in which a pointer means the same to the host and to kernels. [OpenCL 2.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#clSVMAlloc)
+    pub type clSVMAlloc_t = unsafe extern "C" fn(
+        context: cl_context,
+        flags: cl_svm_mem_flags,
+        size: usize,
+        alignment: cl_uint,
+    ) -> *mut c_void;
+}
+
 /// A [`clSVMAlloc_t`], or null.
 pub type clSVMAlloc_fn = Option<clSVMAlloc_t>;
 
-/// [OpenCL 2.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#clSVMFree)
-pub type clSVMFree_t = function!((context: cl_context, svm_pointer: *mut c_void));
+pointer_type! {
+    /// Frees shared virtual memory at once, without waiting for the commands that use it. [OpenCL 2.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#clSVMFree)
+    pub type clSVMFree_t = unsafe extern "C" fn(
+        context: cl_context,
+        svm_pointer: *mut c_void,
+    );
+}
+
 /// A [`clSVMFree_t`], or null.
 pub type clSVMFree_fn = Option<clSVMFree_t>;
 
-/// [OpenCL 2.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#clCreateSamplerWithProperties)
-pub type clCreateSamplerWithProperties_t = function!((context: cl_context, sampler_properties: *const cl_sampler_properties, errcode_ret: *mut cl_int) -> cl_sampler);
+pointer_type! {
+    /// Makes a sampler, which says how a kernel reads between and beyond an image's pixels. [OpenCL 2.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#clCreateSamplerWithProperties)
+    pub type clCreateSamplerWithProperties_t = unsafe extern "C" fn(
+        context: cl_context,
+        sampler_properties: *const cl_sampler_properties,
+        errcode_ret: *mut cl_int,
+    ) -> cl_sampler;
+}
+
 /// A [`clCreateSamplerWithProperties_t`], or null.
 pub type clCreateSamplerWithProperties_fn = Option<clCreateSamplerWithProperties_t>;
 
-/// [OpenCL 1.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#clRetainSampler)
-pub type clRetainSampler_t = function!((sampler: cl_sampler) -> cl_int);
+pointer_type! {
+    /// Adds a reference to a sampler. [OpenCL 1.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#clRetainSampler)
+    pub type clRetainSampler_t = unsafe extern "C" fn(sampler: cl_sampler) -> cl_int;
+}
+
 /// A [`clRetainSampler_t`], or null.
 pub type clRetainSampler_fn = Option<clRetainSampler_t>;
 
-/// [OpenCL 1.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#clReleaseSampler)
-pub type clReleaseSampler_t = function!((sampler: cl_sampler) -> cl_int);
+pointer_type! {
+    /// Drops a reference to a sampler. [OpenCL 1.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#clReleaseSampler)
+    pub type clReleaseSampler_t = unsafe extern "C" fn(sampler: cl_sampler) -> cl_int;
+}
+
 /// A [`clReleaseSampler_t`], or null.
 pub type clReleaseSampler_fn = Option<clReleaseSampler_t>;
 
-/// [OpenCL 1.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#clGetSamplerInfo)
-pub type clGetSamplerInfo_t = function!((sampler: cl_sampler, param_name: cl_sampler_info, param_value_size: usize, param_value: *mut c_void, param_value_size_ret: *mut usize) -> cl_int);
+pointer_type! {
+    /// Asks a sampler about its settings. [OpenCL 1.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#clGetSamplerInfo)
+    pub type clGetSamplerInfo_t = unsafe extern "C" fn(
+        sampler: cl_sampler,
+        param_name: cl_sampler_info,
+        param_value_size: usize,
+        param_value: *mut c_void,
+        param_value_size_ret: *mut usize,
+    ) -> cl_int;
+}
+
 /// A [`clGetSamplerInfo_t`], or null.
 pub type clGetSamplerInfo_fn = Option<clGetSamplerInfo_t>;
 
-/// [OpenCL 1.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#clCreateProgramWithSource)
-pub type clCreateProgramWithSource_t = function!((context: cl_context, count: cl_uint, strings: *mut *const c_char, lengths: *const usize, errcode_ret: *mut cl_int) -> cl_program);
+pointer_type! {
+    /// Makes a program from OpenCL C text. It is not compiled until it is built. [OpenCL 1.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#clCreateProgramWithSource)
+    pub type clCreateProgramWithSource_t = unsafe extern "C" fn(
+        context: cl_context,
+        count: cl_uint,
+        strings: *mut *const c_char,
+        lengths: *const usize,
+        errcode_ret: *mut cl_int,
+    ) -> cl_program;
+}
+
 /// A [`clCreateProgramWithSource_t`], or null.
 pub type clCreateProgramWithSource_fn = Option<clCreateProgramWithSource_t>;
 
-/// [OpenCL 1.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#clCreateProgramWithBinary)
-pub type clCreateProgramWithBinary_t = function!((context: cl_context, num_devices: cl_uint, device_list: *const cl_device_id, lengths: *const usize, binaries: *mut *const c_uchar, binary_status: *mut cl_int, errcode_ret: *mut cl_int) -> cl_program);
+pointer_type! {
+    /// Makes a program from binaries that the same driver gave earlier. It must still be built. [OpenCL 1.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#clCreateProgramWithBinary)
+    pub type clCreateProgramWithBinary_t = unsafe extern "C" fn(
+        context: cl_context,
+        num_devices: cl_uint,
+        device_list: *const cl_device_id,
+        lengths: *const usize,
+        binaries: *mut *const c_uchar,
+        binary_status: *mut cl_int,
+        errcode_ret: *mut cl_int,
+    ) -> cl_program;
+}
+
 /// A [`clCreateProgramWithBinary_t`], or null.
 pub type clCreateProgramWithBinary_fn = Option<clCreateProgramWithBinary_t>;
 
-/// [OpenCL 1.2](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#clCreateProgramWithBuiltInKernels)
-pub type clCreateProgramWithBuiltInKernels_t = function!((context: cl_context, num_devices: cl_uint, device_list: *const cl_device_id, kernel_names: *const c_char, errcode_ret: *mut cl_int) -> cl_program);
-/// A [`clCreateProgramWithBuiltInKernels_t`], or null.
-pub type clCreateProgramWithBuiltInKernels_fn = Option<clCreateProgramWithBuiltInKernels_t>;
+pointer_type! {
+    /// Makes a program of kernels that the devices have built in. [OpenCL 1.2](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#clCreateProgramWithBuiltInKernels)
+    pub type clCreateProgramWithBuiltInKernels_t = unsafe extern "C" fn(
+        context: cl_context,
+        num_devices: cl_uint,
+        device_list: *const cl_device_id,
+        kernel_names: *const c_char,
+        errcode_ret: *mut cl_int,
+    ) -> cl_program;
+}
 
-/// [OpenCL 2.1](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#clCreateProgramWithIL)
-pub type clCreateProgramWithIL_t = function!((context: cl_context, il: *const c_void, length: usize, errcode_ret: *mut cl_int) -> cl_program);
+/// A [`clCreateProgramWithBuiltInKernels_t`], or null.
+pub type clCreateProgramWithBuiltInKernels_fn = Option<
+    clCreateProgramWithBuiltInKernels_t,
+>;
+
+pointer_type! {
+    /// Makes a program from an intermediate language, such as SPIR-V. It must still be built. [OpenCL 2.1](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#clCreateProgramWithIL)
+    pub type clCreateProgramWithIL_t = unsafe extern "C" fn(
+        context: cl_context,
+        il: *const c_void,
+        length: usize,
+        errcode_ret: *mut cl_int,
+    ) -> cl_program;
+}
+
 /// A [`clCreateProgramWithIL_t`], or null.
 pub type clCreateProgramWithIL_fn = Option<clCreateProgramWithIL_t>;
 
-/// [OpenCL 1.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#clRetainProgram)
-pub type clRetainProgram_t = function!((program: cl_program) -> cl_int);
+pointer_type! {
+    /// Adds a reference to a program. [OpenCL 1.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#clRetainProgram)
+    pub type clRetainProgram_t = unsafe extern "C" fn(program: cl_program) -> cl_int;
+}
+
 /// A [`clRetainProgram_t`], or null.
 pub type clRetainProgram_fn = Option<clRetainProgram_t>;
 
-/// [OpenCL 1.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#clReleaseProgram)
-pub type clReleaseProgram_t = function!((program: cl_program) -> cl_int);
+pointer_type! {
+    /// Drops a reference to a program. It is freed once its kernels are gone too. [OpenCL 1.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#clReleaseProgram)
+    pub type clReleaseProgram_t = unsafe extern "C" fn(program: cl_program) -> cl_int;
+}
+
 /// A [`clReleaseProgram_t`], or null.
 pub type clReleaseProgram_fn = Option<clReleaseProgram_t>;
 
-/// [OpenCL 1.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#clBuildProgram)
-pub type clBuildProgram_t = function!((program: cl_program, num_devices: cl_uint, device_list: *const cl_device_id, options: *const c_char, pfn_notify: Option<function!((program: cl_program, user_data: *mut c_void))>, user_data: *mut c_void) -> cl_int);
+pointer_type! {
+    /// Compiles and links a program in one step, so that kernels can be made from it. [OpenCL 1.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#clBuildProgram)
+    pub type clBuildProgram_t = unsafe extern "C" fn(
+        program: cl_program,
+        num_devices: cl_uint,
+        device_list: *const cl_device_id,
+        options: *const c_char,
+        pfn_notify: clBuildProgram_pfn_notify,
+        user_data: *mut c_void,
+    ) -> cl_int;
+}
+
 /// A [`clBuildProgram_t`], or null.
 pub type clBuildProgram_fn = Option<clBuildProgram_t>;
-/// The `pfn_notify` of [`clBuildProgram_t`].
-pub type clBuildProgram_pfn_notify = Option<function!((program: cl_program, user_data: *mut c_void))>;
 
-/// [OpenCL 1.2](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#clCompileProgram)
-pub type clCompileProgram_t = function!((program: cl_program, num_devices: cl_uint, device_list: *const cl_device_id, options: *const c_char, num_input_headers: cl_uint, input_headers: *const cl_program, header_include_names: *mut *const c_char, pfn_notify: Option<function!((program: cl_program, user_data: *mut c_void))>, user_data: *mut c_void) -> cl_int);
+pointer_type! {
+    /// The `pfn_notify` of [`clBuildProgram_t`].
+    pub type clBuildProgram_pfn_notify = Option<
+        unsafe extern "C" fn(program: cl_program, user_data: *mut c_void),
+    >;
+}
+
+pointer_type! {
+    /// Compiles a program to an object, for `clLinkProgram`. [OpenCL 1.2](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#clCompileProgram)
+    pub type clCompileProgram_t = unsafe extern "C" fn(
+        program: cl_program,
+        num_devices: cl_uint,
+        device_list: *const cl_device_id,
+        options: *const c_char,
+        num_input_headers: cl_uint,
+        input_headers: *const cl_program,
+        header_include_names: *mut *const c_char,
+        pfn_notify: clCompileProgram_pfn_notify,
+        user_data: *mut c_void,
+    ) -> cl_int;
+}
+
 /// A [`clCompileProgram_t`], or null.
 pub type clCompileProgram_fn = Option<clCompileProgram_t>;
-/// The `pfn_notify` of [`clCompileProgram_t`].
-pub type clCompileProgram_pfn_notify = Option<function!((program: cl_program, user_data: *mut c_void))>;
 
-/// [OpenCL 1.2](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#clLinkProgram)
-pub type clLinkProgram_t = function!((context: cl_context, num_devices: cl_uint, device_list: *const cl_device_id, options: *const c_char, num_input_programs: cl_uint, input_programs: *const cl_program, pfn_notify: Option<function!((program: cl_program, user_data: *mut c_void))>, user_data: *mut c_void, errcode_ret: *mut cl_int) -> cl_program);
+pointer_type! {
+    /// The `pfn_notify` of [`clCompileProgram_t`].
+    pub type clCompileProgram_pfn_notify = Option<
+        unsafe extern "C" fn(program: cl_program, user_data: *mut c_void),
+    >;
+}
+
+pointer_type! {
+    /// Links compiled programs and libraries into a new executable or library. [OpenCL 1.2](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#clLinkProgram)
+    pub type clLinkProgram_t = unsafe extern "C" fn(
+        context: cl_context,
+        num_devices: cl_uint,
+        device_list: *const cl_device_id,
+        options: *const c_char,
+        num_input_programs: cl_uint,
+        input_programs: *const cl_program,
+        pfn_notify: clLinkProgram_pfn_notify,
+        user_data: *mut c_void,
+        errcode_ret: *mut cl_int,
+    ) -> cl_program;
+}
+
 /// A [`clLinkProgram_t`], or null.
 pub type clLinkProgram_fn = Option<clLinkProgram_t>;
-/// The `pfn_notify` of [`clLinkProgram_t`].
-pub type clLinkProgram_pfn_notify = Option<function!((program: cl_program, user_data: *mut c_void))>;
 
-/// [OpenCL 2.2](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#clSetProgramReleaseCallback)
-pub type clSetProgramReleaseCallback_t = function!((program: cl_program, pfn_notify: Option<function!((program: cl_program, user_data: *mut c_void))>, user_data: *mut c_void) -> cl_int);
+pointer_type! {
+    /// The `pfn_notify` of [`clLinkProgram_t`].
+    pub type clLinkProgram_pfn_notify = Option<
+        unsafe extern "C" fn(program: cl_program, user_data: *mut c_void),
+    >;
+}
+
+pointer_type! {
+    /// Has a function called just before a program is freed. [OpenCL 2.2](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#clSetProgramReleaseCallback)
+    pub type clSetProgramReleaseCallback_t = unsafe extern "C" fn(
+        program: cl_program,
+        pfn_notify: clSetProgramReleaseCallback_pfn_notify,
+        user_data: *mut c_void,
+    ) -> cl_int;
+}
+
 /// A [`clSetProgramReleaseCallback_t`], or null.
 pub type clSetProgramReleaseCallback_fn = Option<clSetProgramReleaseCallback_t>;
-/// The `pfn_notify` of [`clSetProgramReleaseCallback_t`].
-pub type clSetProgramReleaseCallback_pfn_notify = Option<function!((program: cl_program, user_data: *mut c_void))>;
 
-/// [OpenCL 2.2](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#clSetProgramSpecializationConstant)
-pub type clSetProgramSpecializationConstant_t = function!((program: cl_program, spec_id: cl_uint, spec_size: usize, spec_value: *const c_void) -> cl_int);
+pointer_type! {
+    /// The `pfn_notify` of [`clSetProgramReleaseCallback_t`].
+    pub type clSetProgramReleaseCallback_pfn_notify = Option<
+        unsafe extern "C" fn(program: cl_program, user_data: *mut c_void),
+    >;
+}
+
+pointer_type! {
+    /// Sets a constant of a program made from an intermediate language, for its next build. [OpenCL 2.2](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#clSetProgramSpecializationConstant)
+    pub type clSetProgramSpecializationConstant_t = unsafe extern "C" fn(
+        program: cl_program,
+        spec_id: cl_uint,
+        spec_size: usize,
+        spec_value: *const c_void,
+    ) -> cl_int;
+}
+
 /// A [`clSetProgramSpecializationConstant_t`], or null.
-pub type clSetProgramSpecializationConstant_fn = Option<clSetProgramSpecializationConstant_t>;
+pub type clSetProgramSpecializationConstant_fn = Option<
+    clSetProgramSpecializationConstant_t,
+>;
 
-/// [OpenCL 1.2](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#clUnloadPlatformCompiler)
-pub type clUnloadPlatformCompiler_t = function!((platform: cl_platform_id) -> cl_int);
+pointer_type! {
+    /// Hints that a platform may free its compiler until the next build. [OpenCL 1.2](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#clUnloadPlatformCompiler)
+    pub type clUnloadPlatformCompiler_t = unsafe extern "C" fn(
+        platform: cl_platform_id,
+    ) -> cl_int;
+}
+
 /// A [`clUnloadPlatformCompiler_t`], or null.
 pub type clUnloadPlatformCompiler_fn = Option<clUnloadPlatformCompiler_t>;
 
-/// [OpenCL 1.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#clGetProgramInfo)
-pub type clGetProgramInfo_t = function!((program: cl_program, param_name: cl_program_info, param_value_size: usize, param_value: *mut c_void, param_value_size_ret: *mut usize) -> cl_int);
+pointer_type! {
+    /// Asks a program about its source, binaries, devices and kernels. [OpenCL 1.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#clGetProgramInfo)
+    pub type clGetProgramInfo_t = unsafe extern "C" fn(
+        program: cl_program,
+        param_name: cl_program_info,
+        param_value_size: usize,
+        param_value: *mut c_void,
+        param_value_size_ret: *mut usize,
+    ) -> cl_int;
+}
+
 /// A [`clGetProgramInfo_t`], or null.
 pub type clGetProgramInfo_fn = Option<clGetProgramInfo_t>;
 
-/// [OpenCL 1.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#clGetProgramBuildInfo)
-pub type clGetProgramBuildInfo_t = function!((program: cl_program, device: cl_device_id, param_name: cl_program_build_info, param_value_size: usize, param_value: *mut c_void, param_value_size_ret: *mut usize) -> cl_int);
+pointer_type! {
+    /// Asks how a program's last build went on one device. [OpenCL 1.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#clGetProgramBuildInfo)
+    pub type clGetProgramBuildInfo_t = unsafe extern "C" fn(
+        program: cl_program,
+        device: cl_device_id,
+        param_name: cl_program_build_info,
+        param_value_size: usize,
+        param_value: *mut c_void,
+        param_value_size_ret: *mut usize,
+    ) -> cl_int;
+}
+
 /// A [`clGetProgramBuildInfo_t`], or null.
 pub type clGetProgramBuildInfo_fn = Option<clGetProgramBuildInfo_t>;
 
-/// [OpenCL 1.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#clCreateKernel)
-pub type clCreateKernel_t = function!((program: cl_program, kernel_name: *const c_char, errcode_ret: *mut cl_int) -> cl_kernel);
+pointer_type! {
+    /// Makes a kernel object for one `kernel` function of a built program. [OpenCL 1.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#clCreateKernel)
+    pub type clCreateKernel_t = unsafe extern "C" fn(
+        program: cl_program,
+        kernel_name: *const c_char,
+        errcode_ret: *mut cl_int,
+    ) -> cl_kernel;
+}
+
 /// A [`clCreateKernel_t`], or null.
 pub type clCreateKernel_fn = Option<clCreateKernel_t>;
 
-/// [OpenCL 1.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#clCreateKernelsInProgram)
-pub type clCreateKernelsInProgram_t = function!((program: cl_program, num_kernels: cl_uint, kernels: *mut cl_kernel, num_kernels_ret: *mut cl_uint) -> cl_int);
+pointer_type! {
+    /// Makes a kernel object for each `kernel` function of a built program. [OpenCL 1.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#clCreateKernelsInProgram)
+    pub type clCreateKernelsInProgram_t = unsafe extern "C" fn(
+        program: cl_program,
+        num_kernels: cl_uint,
+        kernels: *mut cl_kernel,
+        num_kernels_ret: *mut cl_uint,
+    ) -> cl_int;
+}
+
 /// A [`clCreateKernelsInProgram_t`], or null.
 pub type clCreateKernelsInProgram_fn = Option<clCreateKernelsInProgram_t>;
 
-/// [OpenCL 2.1](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#clCloneKernel)
-pub type clCloneKernel_t = function!((source_kernel: cl_kernel, errcode_ret: *mut cl_int) -> cl_kernel);
+pointer_type! {
+    /// Copies a kernel object with its arguments, so that another thread can set its own. [OpenCL 2.1](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#clCloneKernel)
+    pub type clCloneKernel_t = unsafe extern "C" fn(
+        source_kernel: cl_kernel,
+        errcode_ret: *mut cl_int,
+    ) -> cl_kernel;
+}
+
 /// A [`clCloneKernel_t`], or null.
 pub type clCloneKernel_fn = Option<clCloneKernel_t>;
 
-/// [OpenCL 1.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#clRetainKernel)
-pub type clRetainKernel_t = function!((kernel: cl_kernel) -> cl_int);
+pointer_type! {
+    /// Adds a reference to a kernel. [OpenCL 1.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#clRetainKernel)
+    pub type clRetainKernel_t = unsafe extern "C" fn(kernel: cl_kernel) -> cl_int;
+}
+
 /// A [`clRetainKernel_t`], or null.
 pub type clRetainKernel_fn = Option<clRetainKernel_t>;
 
-/// [OpenCL 1.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#clReleaseKernel)
-pub type clReleaseKernel_t = function!((kernel: cl_kernel) -> cl_int);
+pointer_type! {
+    /// Drops a reference to a kernel. [OpenCL 1.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#clReleaseKernel)
+    pub type clReleaseKernel_t = unsafe extern "C" fn(kernel: cl_kernel) -> cl_int;
+}
+
 /// A [`clReleaseKernel_t`], or null.
 pub type clReleaseKernel_fn = Option<clReleaseKernel_t>;
 
-/// [OpenCL 1.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#clSetKernelArg)
-pub type clSetKernelArg_t = function!((kernel: cl_kernel, arg_index: cl_uint, arg_size: usize, arg_value: *const c_void) -> cl_int);
+pointer_type! {
+    /// Sets one argument for a kernel's later launches. The value is copied, but an object in it is not retained. [OpenCL 1.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#clSetKernelArg)
+    pub type clSetKernelArg_t = unsafe extern "C" fn(
+        kernel: cl_kernel,
+        arg_index: cl_uint,
+        arg_size: usize,
+        arg_value: *const c_void,
+    ) -> cl_int;
+}
+
 /// A [`clSetKernelArg_t`], or null.
 pub type clSetKernelArg_fn = Option<clSetKernelArg_t>;
 
-/// [OpenCL 2.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#clSetKernelArgSVMPointer)
-pub type clSetKernelArgSVMPointer_t = function!((kernel: cl_kernel, arg_index: cl_uint, arg_value: *const c_void) -> cl_int);
+pointer_type! {
+    /// Sets one argument of a kernel to a pointer into shared virtual memory. [OpenCL 2.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#clSetKernelArgSVMPointer)
+    pub type clSetKernelArgSVMPointer_t = unsafe extern "C" fn(
+        kernel: cl_kernel,
+        arg_index: cl_uint,
+        arg_value: *const c_void,
+    ) -> cl_int;
+}
+
 /// A [`clSetKernelArgSVMPointer_t`], or null.
 pub type clSetKernelArgSVMPointer_fn = Option<clSetKernelArgSVMPointer_t>;
 
-/// [OpenCL 2.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#clSetKernelExecInfo)
-pub type clSetKernelExecInfo_t = function!((kernel: cl_kernel, param_name: cl_kernel_exec_info, param_value_size: usize, param_value: *const c_void) -> cl_int);
+pointer_type! {
+    /// Tells the driver more about a kernel's launches, such as the shared memory that it reaches indirectly. [OpenCL 2.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#clSetKernelExecInfo)
+    pub type clSetKernelExecInfo_t = unsafe extern "C" fn(
+        kernel: cl_kernel,
+        param_name: cl_kernel_exec_info,
+        param_value_size: usize,
+        param_value: *const c_void,
+    ) -> cl_int;
+}
+
 /// A [`clSetKernelExecInfo_t`], or null.
 pub type clSetKernelExecInfo_fn = Option<clSetKernelExecInfo_t>;
 
-/// [OpenCL 1.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#clGetKernelInfo)
-pub type clGetKernelInfo_t = function!((kernel: cl_kernel, param_name: cl_kernel_info, param_value_size: usize, param_value: *mut c_void, param_value_size_ret: *mut usize) -> cl_int);
+pointer_type! {
+    /// Asks a kernel about its name, its number of arguments and its program. [OpenCL 1.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#clGetKernelInfo)
+    pub type clGetKernelInfo_t = unsafe extern "C" fn(
+        kernel: cl_kernel,
+        param_name: cl_kernel_info,
+        param_value_size: usize,
+        param_value: *mut c_void,
+        param_value_size_ret: *mut usize,
+    ) -> cl_int;
+}
+
 /// A [`clGetKernelInfo_t`], or null.
 pub type clGetKernelInfo_fn = Option<clGetKernelInfo_t>;
 
-/// [OpenCL 1.2](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#clGetKernelArgInfo)
-pub type clGetKernelArgInfo_t = function!((kernel: cl_kernel, arg_indx: cl_uint, param_name: cl_kernel_arg_info, param_value_size: usize, param_value: *mut c_void, param_value_size_ret: *mut usize) -> cl_int);
+pointer_type! {
+    /// Asks how one parameter of a kernel is declared. [OpenCL 1.2](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#clGetKernelArgInfo)
+    pub type clGetKernelArgInfo_t = unsafe extern "C" fn(
+        kernel: cl_kernel,
+        arg_indx: cl_uint,
+        param_name: cl_kernel_arg_info,
+        param_value_size: usize,
+        param_value: *mut c_void,
+        param_value_size_ret: *mut usize,
+    ) -> cl_int;
+}
+
 /// A [`clGetKernelArgInfo_t`], or null.
 pub type clGetKernelArgInfo_fn = Option<clGetKernelArgInfo_t>;
 
-/// [OpenCL 1.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#clGetKernelWorkGroupInfo)
-pub type clGetKernelWorkGroupInfo_t = function!((kernel: cl_kernel, device: cl_device_id, param_name: cl_kernel_work_group_info, param_value_size: usize, param_value: *mut c_void, param_value_size_ret: *mut usize) -> cl_int);
+pointer_type! {
+    /// Asks what work-groups a kernel can have, and what memory it needs, on one device. [OpenCL 1.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#clGetKernelWorkGroupInfo)
+    pub type clGetKernelWorkGroupInfo_t = unsafe extern "C" fn(
+        kernel: cl_kernel,
+        device: cl_device_id,
+        param_name: cl_kernel_work_group_info,
+        param_value_size: usize,
+        param_value: *mut c_void,
+        param_value_size_ret: *mut usize,
+    ) -> cl_int;
+}
+
 /// A [`clGetKernelWorkGroupInfo_t`], or null.
 pub type clGetKernelWorkGroupInfo_fn = Option<clGetKernelWorkGroupInfo_t>;
 
-/// [OpenCL 2.1](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#clGetKernelSubGroupInfo)
-pub type clGetKernelSubGroupInfo_t = function!((kernel: cl_kernel, device: cl_device_id, param_name: cl_kernel_sub_group_info, input_value_size: usize, input_value: *const c_void, param_value_size: usize, param_value: *mut c_void, param_value_size_ret: *mut usize) -> cl_int);
+pointer_type! {
+    /// Asks how a kernel's work-groups are divided into sub-groups on one device. [OpenCL 2.1](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#clGetKernelSubGroupInfo)
+    pub type clGetKernelSubGroupInfo_t = unsafe extern "C" fn(
+        kernel: cl_kernel,
+        device: cl_device_id,
+        param_name: cl_kernel_sub_group_info,
+        input_value_size: usize,
+        input_value: *const c_void,
+        param_value_size: usize,
+        param_value: *mut c_void,
+        param_value_size_ret: *mut usize,
+    ) -> cl_int;
+}
+
 /// A [`clGetKernelSubGroupInfo_t`], or null.
 pub type clGetKernelSubGroupInfo_fn = Option<clGetKernelSubGroupInfo_t>;
 
-/// [OpenCL 1.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#clWaitForEvents)
-pub type clWaitForEvents_t = function!((num_events: cl_uint, event_list: *const cl_event) -> cl_int);
+pointer_type! {
+    /// Waits until the commands of some events are complete. [OpenCL 1.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#clWaitForEvents)
+    pub type clWaitForEvents_t = unsafe extern "C" fn(
+        num_events: cl_uint,
+        event_list: *const cl_event,
+    ) -> cl_int;
+}
+
 /// A [`clWaitForEvents_t`], or null.
 pub type clWaitForEvents_fn = Option<clWaitForEvents_t>;
 
-/// [OpenCL 1.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#clGetEventInfo)
-pub type clGetEventInfo_t = function!((event: cl_event, param_name: cl_event_info, param_value_size: usize, param_value: *mut c_void, param_value_size_ret: *mut usize) -> cl_int);
+pointer_type! {
+    /// Asks an event about its command and how far that has come. [OpenCL 1.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#clGetEventInfo)
+    pub type clGetEventInfo_t = unsafe extern "C" fn(
+        event: cl_event,
+        param_name: cl_event_info,
+        param_value_size: usize,
+        param_value: *mut c_void,
+        param_value_size_ret: *mut usize,
+    ) -> cl_int;
+}
+
 /// A [`clGetEventInfo_t`], or null.
 pub type clGetEventInfo_fn = Option<clGetEventInfo_t>;
 
-/// [OpenCL 1.1](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#clCreateUserEvent)
-pub type clCreateUserEvent_t = function!((context: cl_context, errcode_ret: *mut cl_int) -> cl_event);
+pointer_type! {
+    /// Makes an event that the host completes, so that commands can wait for the host. [OpenCL 1.1](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#clCreateUserEvent)
+    pub type clCreateUserEvent_t = unsafe extern "C" fn(
+        context: cl_context,
+        errcode_ret: *mut cl_int,
+    ) -> cl_event;
+}
+
 /// A [`clCreateUserEvent_t`], or null.
 pub type clCreateUserEvent_fn = Option<clCreateUserEvent_t>;
 
-/// [OpenCL 1.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#clRetainEvent)
-pub type clRetainEvent_t = function!((event: cl_event) -> cl_int);
+pointer_type! {
+    /// Adds a reference to an event. [OpenCL 1.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#clRetainEvent)
+    pub type clRetainEvent_t = unsafe extern "C" fn(event: cl_event) -> cl_int;
+}
+
 /// A [`clRetainEvent_t`], or null.
 pub type clRetainEvent_fn = Option<clRetainEvent_t>;
 
-/// [OpenCL 1.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#clReleaseEvent)
-pub type clReleaseEvent_t = function!((event: cl_event) -> cl_int);
+pointer_type! {
+    /// Drops a reference to an event. Its command still runs. [OpenCL 1.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#clReleaseEvent)
+    pub type clReleaseEvent_t = unsafe extern "C" fn(event: cl_event) -> cl_int;
+}
+
 /// A [`clReleaseEvent_t`], or null.
 pub type clReleaseEvent_fn = Option<clReleaseEvent_t>;
 
-/// [OpenCL 1.1](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#clSetUserEventStatus)
-pub type clSetUserEventStatus_t = function!((event: cl_event, execution_status: cl_int) -> cl_int);
+pointer_type! {
+    /// Completes or fails a user event. This can be done once. [OpenCL 1.1](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#clSetUserEventStatus)
+    pub type clSetUserEventStatus_t = unsafe extern "C" fn(
+        event: cl_event,
+        execution_status: cl_int,
+    ) -> cl_int;
+}
+
 /// A [`clSetUserEventStatus_t`], or null.
 pub type clSetUserEventStatus_fn = Option<clSetUserEventStatus_t>;
 
-/// [OpenCL 1.1](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#clSetEventCallback)
-pub type clSetEventCallback_t = function!((event: cl_event, command_exec_callback_type: cl_int, pfn_notify: Option<function!((event: cl_event, event_command_status: cl_int, user_data: *mut c_void))>, user_data: *mut c_void) -> cl_int);
+pointer_type! {
+    /// Has a function called when an event reaches a status, or fails. It may run on any thread. [OpenCL 1.1](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#clSetEventCallback)
+    pub type clSetEventCallback_t = unsafe extern "C" fn(
+        event: cl_event,
+        command_exec_callback_type: cl_int,
+        pfn_notify: clSetEventCallback_pfn_notify,
+        user_data: *mut c_void,
+    ) -> cl_int;
+}
+
 /// A [`clSetEventCallback_t`], or null.
 pub type clSetEventCallback_fn = Option<clSetEventCallback_t>;
-/// The `pfn_notify` of [`clSetEventCallback_t`].
-pub type clSetEventCallback_pfn_notify = Option<function!((event: cl_event, event_command_status: cl_int, user_data: *mut c_void))>;
 
-/// [OpenCL 1.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#clGetEventProfilingInfo)
-pub type clGetEventProfilingInfo_t = function!((event: cl_event, param_name: cl_profiling_info, param_value_size: usize, param_value: *mut c_void, param_value_size_ret: *mut usize) -> cl_int);
+pointer_type! {
+    /// The `pfn_notify` of [`clSetEventCallback_t`].
+    pub type clSetEventCallback_pfn_notify = Option<
+        unsafe extern "C" fn(
+            event: cl_event,
+            event_command_status: cl_int,
+            user_data: *mut c_void,
+        ),
+    >;
+}
+
+pointer_type! {
+    /// Asks when a finished command passed each stage, in nanoseconds of the device's clock. [OpenCL 1.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#clGetEventProfilingInfo)
+    pub type clGetEventProfilingInfo_t = unsafe extern "C" fn(
+        event: cl_event,
+        param_name: cl_profiling_info,
+        param_value_size: usize,
+        param_value: *mut c_void,
+        param_value_size_ret: *mut usize,
+    ) -> cl_int;
+}
+
 /// A [`clGetEventProfilingInfo_t`], or null.
 pub type clGetEventProfilingInfo_fn = Option<clGetEventProfilingInfo_t>;
 
-/// [OpenCL 1.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#clFlush)
-pub type clFlush_t = function!((command_queue: cl_command_queue) -> cl_int);
+pointer_type! {
+    /// Sends a queue's commands on their way to the device, without waiting for them. [OpenCL 1.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#clFlush)
+    pub type clFlush_t = unsafe extern "C" fn(command_queue: cl_command_queue) -> cl_int;
+}
+
 /// A [`clFlush_t`], or null.
 pub type clFlush_fn = Option<clFlush_t>;
 
-/// [OpenCL 1.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#clFinish)
-pub type clFinish_t = function!((command_queue: cl_command_queue) -> cl_int);
+pointer_type! {
+    /// Waits until every command of a queue is complete. [OpenCL 1.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#clFinish)
+    pub type clFinish_t = unsafe extern "C" fn(command_queue: cl_command_queue) -> cl_int;
+}
+
 /// A [`clFinish_t`], or null.
 pub type clFinish_fn = Option<clFinish_t>;
 
-/// [OpenCL 1.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#clEnqueueReadBuffer)
-pub type clEnqueueReadBuffer_t = function!((command_queue: cl_command_queue, buffer: cl_mem, blocking_read: cl_bool, offset: usize, size: usize, ptr: *mut c_void, num_events_in_wait_list: cl_uint, event_wait_list: *const cl_event, event: *mut cl_event) -> cl_int);
+pointer_type! {
+    /// Queues a copy from a buffer to host memory. [OpenCL 1.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#clEnqueueReadBuffer)
+    pub type clEnqueueReadBuffer_t = unsafe extern "C" fn(
+        command_queue: cl_command_queue,
+        buffer: cl_mem,
+        blocking_read: cl_bool,
+        offset: usize,
+        size: usize,
+        ptr: *mut c_void,
+        num_events_in_wait_list: cl_uint,
+        event_wait_list: *const cl_event,
+        event: *mut cl_event,
+    ) -> cl_int;
+}
+
 /// A [`clEnqueueReadBuffer_t`], or null.
 pub type clEnqueueReadBuffer_fn = Option<clEnqueueReadBuffer_t>;
 
-/// [OpenCL 1.1](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#clEnqueueReadBufferRect)
-pub type clEnqueueReadBufferRect_t = function!((command_queue: cl_command_queue, buffer: cl_mem, blocking_read: cl_bool, buffer_origin: *const usize, host_origin: *const usize, region: *const usize, buffer_row_pitch: usize, buffer_slice_pitch: usize, host_row_pitch: usize, host_slice_pitch: usize, ptr: *mut c_void, num_events_in_wait_list: cl_uint, event_wait_list: *const cl_event, event: *mut cl_event) -> cl_int);
+pointer_type! {
+    /// Queues a copy of a box of bytes from a buffer to host memory. [OpenCL 1.1](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#clEnqueueReadBufferRect)
+    pub type clEnqueueReadBufferRect_t = unsafe extern "C" fn(
+        command_queue: cl_command_queue,
+        buffer: cl_mem,
+        blocking_read: cl_bool,
+        buffer_origin: *const usize,
+        host_origin: *const usize,
+        region: *const usize,
+        buffer_row_pitch: usize,
+        buffer_slice_pitch: usize,
+        host_row_pitch: usize,
+        host_slice_pitch: usize,
+        ptr: *mut c_void,
+        num_events_in_wait_list: cl_uint,
+        event_wait_list: *const cl_event,
+        event: *mut cl_event,
+    ) -> cl_int;
+}
+
 /// A [`clEnqueueReadBufferRect_t`], or null.
 pub type clEnqueueReadBufferRect_fn = Option<clEnqueueReadBufferRect_t>;
 
-/// [OpenCL 1.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#clEnqueueWriteBuffer)
-pub type clEnqueueWriteBuffer_t = function!((command_queue: cl_command_queue, buffer: cl_mem, blocking_write: cl_bool, offset: usize, size: usize, ptr: *const c_void, num_events_in_wait_list: cl_uint, event_wait_list: *const cl_event, event: *mut cl_event) -> cl_int);
+pointer_type! {
+    /// Queues a copy from host memory to a buffer. [OpenCL 1.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#clEnqueueWriteBuffer)
+    pub type clEnqueueWriteBuffer_t = unsafe extern "C" fn(
+        command_queue: cl_command_queue,
+        buffer: cl_mem,
+        blocking_write: cl_bool,
+        offset: usize,
+        size: usize,
+        ptr: *const c_void,
+        num_events_in_wait_list: cl_uint,
+        event_wait_list: *const cl_event,
+        event: *mut cl_event,
+    ) -> cl_int;
+}
+
 /// A [`clEnqueueWriteBuffer_t`], or null.
 pub type clEnqueueWriteBuffer_fn = Option<clEnqueueWriteBuffer_t>;
 
-/// [OpenCL 1.1](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#clEnqueueWriteBufferRect)
-pub type clEnqueueWriteBufferRect_t = function!((command_queue: cl_command_queue, buffer: cl_mem, blocking_write: cl_bool, buffer_origin: *const usize, host_origin: *const usize, region: *const usize, buffer_row_pitch: usize, buffer_slice_pitch: usize, host_row_pitch: usize, host_slice_pitch: usize, ptr: *const c_void, num_events_in_wait_list: cl_uint, event_wait_list: *const cl_event, event: *mut cl_event) -> cl_int);
+pointer_type! {
+    /// Queues a copy of a box of bytes from host memory to a buffer. [OpenCL 1.1](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#clEnqueueWriteBufferRect)
+    pub type clEnqueueWriteBufferRect_t = unsafe extern "C" fn(
+        command_queue: cl_command_queue,
+        buffer: cl_mem,
+        blocking_write: cl_bool,
+        buffer_origin: *const usize,
+        host_origin: *const usize,
+        region: *const usize,
+        buffer_row_pitch: usize,
+        buffer_slice_pitch: usize,
+        host_row_pitch: usize,
+        host_slice_pitch: usize,
+        ptr: *const c_void,
+        num_events_in_wait_list: cl_uint,
+        event_wait_list: *const cl_event,
+        event: *mut cl_event,
+    ) -> cl_int;
+}
+
 /// A [`clEnqueueWriteBufferRect_t`], or null.
 pub type clEnqueueWriteBufferRect_fn = Option<clEnqueueWriteBufferRect_t>;
 
-/// [OpenCL 1.2](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#clEnqueueFillBuffer)
-pub type clEnqueueFillBuffer_t = function!((command_queue: cl_command_queue, buffer: cl_mem, pattern: *const c_void, pattern_size: usize, offset: usize, size: usize, num_events_in_wait_list: cl_uint, event_wait_list: *const cl_event, event: *mut cl_event) -> cl_int);
+pointer_type! {
+    /// Queues the filling of a part of a buffer with a repeated pattern. [OpenCL 1.2](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#clEnqueueFillBuffer)
+    pub type clEnqueueFillBuffer_t = unsafe extern "C" fn(
+        command_queue: cl_command_queue,
+        buffer: cl_mem,
+        pattern: *const c_void,
+        pattern_size: usize,
+        offset: usize,
+        size: usize,
+        num_events_in_wait_list: cl_uint,
+        event_wait_list: *const cl_event,
+        event: *mut cl_event,
+    ) -> cl_int;
+}
+
 /// A [`clEnqueueFillBuffer_t`], or null.
 pub type clEnqueueFillBuffer_fn = Option<clEnqueueFillBuffer_t>;
 
-/// [OpenCL 1.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#clEnqueueCopyBuffer)
-pub type clEnqueueCopyBuffer_t = function!((command_queue: cl_command_queue, src_buffer: cl_mem, dst_buffer: cl_mem, src_offset: usize, dst_offset: usize, size: usize, num_events_in_wait_list: cl_uint, event_wait_list: *const cl_event, event: *mut cl_event) -> cl_int);
+pointer_type! {
+    /// Queues a copy from one buffer to another. [OpenCL 1.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#clEnqueueCopyBuffer)
+    pub type clEnqueueCopyBuffer_t = unsafe extern "C" fn(
+        command_queue: cl_command_queue,
+        src_buffer: cl_mem,
+        dst_buffer: cl_mem,
+        src_offset: usize,
+        dst_offset: usize,
+        size: usize,
+        num_events_in_wait_list: cl_uint,
+        event_wait_list: *const cl_event,
+        event: *mut cl_event,
+    ) -> cl_int;
+}
+
 /// A [`clEnqueueCopyBuffer_t`], or null.
 pub type clEnqueueCopyBuffer_fn = Option<clEnqueueCopyBuffer_t>;
 
-/// [OpenCL 1.1](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#clEnqueueCopyBufferRect)
-pub type clEnqueueCopyBufferRect_t = function!((command_queue: cl_command_queue, src_buffer: cl_mem, dst_buffer: cl_mem, src_origin: *const usize, dst_origin: *const usize, region: *const usize, src_row_pitch: usize, src_slice_pitch: usize, dst_row_pitch: usize, dst_slice_pitch: usize, num_events_in_wait_list: cl_uint, event_wait_list: *const cl_event, event: *mut cl_event) -> cl_int);
+pointer_type! {
+    /// Queues a copy of a box of bytes from one buffer to another. [OpenCL 1.1](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#clEnqueueCopyBufferRect)
+    pub type clEnqueueCopyBufferRect_t = unsafe extern "C" fn(
+        command_queue: cl_command_queue,
+        src_buffer: cl_mem,
+        dst_buffer: cl_mem,
+        src_origin: *const usize,
+        dst_origin: *const usize,
+        region: *const usize,
+        src_row_pitch: usize,
+        src_slice_pitch: usize,
+        dst_row_pitch: usize,
+        dst_slice_pitch: usize,
+        num_events_in_wait_list: cl_uint,
+        event_wait_list: *const cl_event,
+        event: *mut cl_event,
+    ) -> cl_int;
+}
+
 /// A [`clEnqueueCopyBufferRect_t`], or null.
 pub type clEnqueueCopyBufferRect_fn = Option<clEnqueueCopyBufferRect_t>;
 
-/// [OpenCL 1.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#clEnqueueReadImage)
-pub type clEnqueueReadImage_t = function!((command_queue: cl_command_queue, image: cl_mem, blocking_read: cl_bool, origin: *const usize, region: *const usize, row_pitch: usize, slice_pitch: usize, ptr: *mut c_void, num_events_in_wait_list: cl_uint, event_wait_list: *const cl_event, event: *mut cl_event) -> cl_int);
+pointer_type! {
+    /// Queues a copy of a box of pixels from an image to host memory. [OpenCL 1.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#clEnqueueReadImage)
+    pub type clEnqueueReadImage_t = unsafe extern "C" fn(
+        command_queue: cl_command_queue,
+        image: cl_mem,
+        blocking_read: cl_bool,
+        origin: *const usize,
+        region: *const usize,
+        row_pitch: usize,
+        slice_pitch: usize,
+        ptr: *mut c_void,
+        num_events_in_wait_list: cl_uint,
+        event_wait_list: *const cl_event,
+        event: *mut cl_event,
+    ) -> cl_int;
+}
+
 /// A [`clEnqueueReadImage_t`], or null.
 pub type clEnqueueReadImage_fn = Option<clEnqueueReadImage_t>;
 
-/// [OpenCL 1.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#clEnqueueWriteImage)
-pub type clEnqueueWriteImage_t = function!((command_queue: cl_command_queue, image: cl_mem, blocking_write: cl_bool, origin: *const usize, region: *const usize, input_row_pitch: usize, input_slice_pitch: usize, ptr: *const c_void, num_events_in_wait_list: cl_uint, event_wait_list: *const cl_event, event: *mut cl_event) -> cl_int);
+pointer_type! {
+    /// Queues a copy of a box of pixels from host memory to an image. [OpenCL 1.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#clEnqueueWriteImage)
+    pub type clEnqueueWriteImage_t = unsafe extern "C" fn(
+        command_queue: cl_command_queue,
+        image: cl_mem,
+        blocking_write: cl_bool,
+        origin: *const usize,
+        region: *const usize,
+        input_row_pitch: usize,
+        input_slice_pitch: usize,
+        ptr: *const c_void,
+        num_events_in_wait_list: cl_uint,
+        event_wait_list: *const cl_event,
+        event: *mut cl_event,
+    ) -> cl_int;
+}
+
 /// A [`clEnqueueWriteImage_t`], or null.
 pub type clEnqueueWriteImage_fn = Option<clEnqueueWriteImage_t>;
 
-/// [OpenCL 1.2](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#clEnqueueFillImage)
-pub type clEnqueueFillImage_t = function!((command_queue: cl_command_queue, image: cl_mem, fill_color: *const c_void, origin: *const usize, region: *const usize, num_events_in_wait_list: cl_uint, event_wait_list: *const cl_event, event: *mut cl_event) -> cl_int);
+pointer_type! {
+    /// Queues the filling of a box of pixels with one colour. [OpenCL 1.2](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#clEnqueueFillImage)
+    pub type clEnqueueFillImage_t = unsafe extern "C" fn(
+        command_queue: cl_command_queue,
+        image: cl_mem,
+        fill_color: *const c_void,
+        origin: *const usize,
+        region: *const usize,
+        num_events_in_wait_list: cl_uint,
+        event_wait_list: *const cl_event,
+        event: *mut cl_event,
+    ) -> cl_int;
+}
+
 /// A [`clEnqueueFillImage_t`], or null.
 pub type clEnqueueFillImage_fn = Option<clEnqueueFillImage_t>;
 
-/// [OpenCL 1.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#clEnqueueCopyImage)
-pub type clEnqueueCopyImage_t = function!((command_queue: cl_command_queue, src_image: cl_mem, dst_image: cl_mem, src_origin: *const usize, dst_origin: *const usize, region: *const usize, num_events_in_wait_list: cl_uint, event_wait_list: *const cl_event, event: *mut cl_event) -> cl_int);
+pointer_type! {
+    /// Queues a copy of a box of pixels between two images of the same format. [OpenCL 1.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#clEnqueueCopyImage)
+    pub type clEnqueueCopyImage_t = unsafe extern "C" fn(
+        command_queue: cl_command_queue,
+        src_image: cl_mem,
+        dst_image: cl_mem,
+        src_origin: *const usize,
+        dst_origin: *const usize,
+        region: *const usize,
+        num_events_in_wait_list: cl_uint,
+        event_wait_list: *const cl_event,
+        event: *mut cl_event,
+    ) -> cl_int;
+}
+
 /// A [`clEnqueueCopyImage_t`], or null.
 pub type clEnqueueCopyImage_fn = Option<clEnqueueCopyImage_t>;
 
-/// [OpenCL 1.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#clEnqueueCopyImageToBuffer)
-pub type clEnqueueCopyImageToBuffer_t = function!((command_queue: cl_command_queue, src_image: cl_mem, dst_buffer: cl_mem, src_origin: *const usize, region: *const usize, dst_offset: usize, num_events_in_wait_list: cl_uint, event_wait_list: *const cl_event, event: *mut cl_event) -> cl_int);
+pointer_type! {
+    /// Queues a copy of a box of pixels into a buffer, with no gaps between rows. [OpenCL 1.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#clEnqueueCopyImageToBuffer)
+    pub type clEnqueueCopyImageToBuffer_t = unsafe extern "C" fn(
+        command_queue: cl_command_queue,
+        src_image: cl_mem,
+        dst_buffer: cl_mem,
+        src_origin: *const usize,
+        region: *const usize,
+        dst_offset: usize,
+        num_events_in_wait_list: cl_uint,
+        event_wait_list: *const cl_event,
+        event: *mut cl_event,
+    ) -> cl_int;
+}
+
 /// A [`clEnqueueCopyImageToBuffer_t`], or null.
 pub type clEnqueueCopyImageToBuffer_fn = Option<clEnqueueCopyImageToBuffer_t>;
 
-/// [OpenCL 1.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#clEnqueueCopyBufferToImage)
-pub type clEnqueueCopyBufferToImage_t = function!((command_queue: cl_command_queue, src_buffer: cl_mem, dst_image: cl_mem, src_offset: usize, dst_origin: *const usize, region: *const usize, num_events_in_wait_list: cl_uint, event_wait_list: *const cl_event, event: *mut cl_event) -> cl_int);
+pointer_type! {
+    /// Queues a copy of tightly packed pixels from a buffer into an image. [OpenCL 1.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#clEnqueueCopyBufferToImage)
+    pub type clEnqueueCopyBufferToImage_t = unsafe extern "C" fn(
+        command_queue: cl_command_queue,
+        src_buffer: cl_mem,
+        dst_image: cl_mem,
+        src_offset: usize,
+        dst_origin: *const usize,
+        region: *const usize,
+        num_events_in_wait_list: cl_uint,
+        event_wait_list: *const cl_event,
+        event: *mut cl_event,
+    ) -> cl_int;
+}
+
 /// A [`clEnqueueCopyBufferToImage_t`], or null.
 pub type clEnqueueCopyBufferToImage_fn = Option<clEnqueueCopyBufferToImage_t>;
 
-/// [OpenCL 1.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#clEnqueueMapBuffer)
-pub type clEnqueueMapBuffer_t = function!((command_queue: cl_command_queue, buffer: cl_mem, blocking_map: cl_bool, map_flags: cl_map_flags, offset: usize, size: usize, num_events_in_wait_list: cl_uint, event_wait_list: *const cl_event, event: *mut cl_event, errcode_ret: *mut cl_int) -> *mut c_void);
+pointer_type! {
+    /// Queues the mapping of a part of a buffer into the host's address space, and returns where it will be. [OpenCL 1.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#clEnqueueMapBuffer)
+    pub type clEnqueueMapBuffer_t = unsafe extern "C" fn(
+        command_queue: cl_command_queue,
+        buffer: cl_mem,
+        blocking_map: cl_bool,
+        map_flags: cl_map_flags,
+        offset: usize,
+        size: usize,
+        num_events_in_wait_list: cl_uint,
+        event_wait_list: *const cl_event,
+        event: *mut cl_event,
+        errcode_ret: *mut cl_int,
+    ) -> *mut c_void;
+}
+
 /// A [`clEnqueueMapBuffer_t`], or null.
 pub type clEnqueueMapBuffer_fn = Option<clEnqueueMapBuffer_t>;
 
-/// [OpenCL 1.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#clEnqueueMapImage)
-pub type clEnqueueMapImage_t = function!((command_queue: cl_command_queue, image: cl_mem, blocking_map: cl_bool, map_flags: cl_map_flags, origin: *const usize, region: *const usize, image_row_pitch: *mut usize, image_slice_pitch: *mut usize, num_events_in_wait_list: cl_uint, event_wait_list: *const cl_event, event: *mut cl_event, errcode_ret: *mut cl_int) -> *mut c_void);
+pointer_type! {
+    /// Queues the mapping of a box of pixels into the host's address space, and returns where it will be. [OpenCL 1.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#clEnqueueMapImage)
+    pub type clEnqueueMapImage_t = unsafe extern "C" fn(
+        command_queue: cl_command_queue,
+        image: cl_mem,
+        blocking_map: cl_bool,
+        map_flags: cl_map_flags,
+        origin: *const usize,
+        region: *const usize,
+        image_row_pitch: *mut usize,
+        image_slice_pitch: *mut usize,
+        num_events_in_wait_list: cl_uint,
+        event_wait_list: *const cl_event,
+        event: *mut cl_event,
+        errcode_ret: *mut cl_int,
+    ) -> *mut c_void;
+}
+
 /// A [`clEnqueueMapImage_t`], or null.
 pub type clEnqueueMapImage_fn = Option<clEnqueueMapImage_t>;
 
-/// [OpenCL 1.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#clEnqueueUnmapMemObject)
-pub type clEnqueueUnmapMemObject_t = function!((command_queue: cl_command_queue, memobj: cl_mem, mapped_ptr: *mut c_void, num_events_in_wait_list: cl_uint, event_wait_list: *const cl_event, event: *mut cl_event) -> cl_int);
+pointer_type! {
+    /// Queues the end of a mapping, after which the device sees what the host wrote. [OpenCL 1.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#clEnqueueUnmapMemObject)
+    pub type clEnqueueUnmapMemObject_t = unsafe extern "C" fn(
+        command_queue: cl_command_queue,
+        memobj: cl_mem,
+        mapped_ptr: *mut c_void,
+        num_events_in_wait_list: cl_uint,
+        event_wait_list: *const cl_event,
+        event: *mut cl_event,
+    ) -> cl_int;
+}
+
 /// A [`clEnqueueUnmapMemObject_t`], or null.
 pub type clEnqueueUnmapMemObject_fn = Option<clEnqueueUnmapMemObject_t>;
 
-/// [OpenCL 1.2](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#clEnqueueMigrateMemObjects)
-pub type clEnqueueMigrateMemObjects_t = function!((command_queue: cl_command_queue, num_mem_objects: cl_uint, mem_objects: *const cl_mem, flags: cl_mem_migration_flags, num_events_in_wait_list: cl_uint, event_wait_list: *const cl_event, event: *mut cl_event) -> cl_int);
+pointer_type! {
+    /// Queues the moving of memory objects to the queue's device or the host, ahead of their use. [OpenCL 1.2](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#clEnqueueMigrateMemObjects)
+    pub type clEnqueueMigrateMemObjects_t = unsafe extern "C" fn(
+        command_queue: cl_command_queue,
+        num_mem_objects: cl_uint,
+        mem_objects: *const cl_mem,
+        flags: cl_mem_migration_flags,
+        num_events_in_wait_list: cl_uint,
+        event_wait_list: *const cl_event,
+        event: *mut cl_event,
+    ) -> cl_int;
+}
+
 /// A [`clEnqueueMigrateMemObjects_t`], or null.
 pub type clEnqueueMigrateMemObjects_fn = Option<clEnqueueMigrateMemObjects_t>;
 
-/// [OpenCL 1.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#clEnqueueNDRangeKernel)
-pub type clEnqueueNDRangeKernel_t = function!((command_queue: cl_command_queue, kernel: cl_kernel, work_dim: cl_uint, global_work_offset: *const usize, global_work_size: *const usize, local_work_size: *const usize, num_events_in_wait_list: cl_uint, event_wait_list: *const cl_event, event: *mut cl_event) -> cl_int);
+pointer_type! {
+    /// Queues a launch of a kernel, with one work-item for each point of a range. [OpenCL 1.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#clEnqueueNDRangeKernel)
+    pub type clEnqueueNDRangeKernel_t = unsafe extern "C" fn(
+        command_queue: cl_command_queue,
+        kernel: cl_kernel,
+        work_dim: cl_uint,
+        global_work_offset: *const usize,
+        global_work_size: *const usize,
+        local_work_size: *const usize,
+        num_events_in_wait_list: cl_uint,
+        event_wait_list: *const cl_event,
+        event: *mut cl_event,
+    ) -> cl_int;
+}
+
 /// A [`clEnqueueNDRangeKernel_t`], or null.
 pub type clEnqueueNDRangeKernel_fn = Option<clEnqueueNDRangeKernel_t>;
 
-/// [OpenCL 1.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#clEnqueueNativeKernel)
-pub type clEnqueueNativeKernel_t = function!((command_queue: cl_command_queue, user_func: Option<function!((arg1: *mut c_void))>, args: *mut c_void, cb_args: usize, num_mem_objects: cl_uint, mem_list: *const cl_mem, args_mem_loc: *mut *const c_void, num_events_in_wait_list: cl_uint, event_wait_list: *const cl_event, event: *mut cl_event) -> cl_int);
+pointer_type! {
+    /// Queues a call of a host function, on a device that can run such code. [OpenCL 1.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#clEnqueueNativeKernel)
+    pub type clEnqueueNativeKernel_t = unsafe extern "C" fn(
+        command_queue: cl_command_queue,
+        user_func: clEnqueueNativeKernel_user_func,
+        args: *mut c_void,
+        cb_args: usize,
+        num_mem_objects: cl_uint,
+        mem_list: *const cl_mem,
+        args_mem_loc: *mut *const c_void,
+        num_events_in_wait_list: cl_uint,
+        event_wait_list: *const cl_event,
+        event: *mut cl_event,
+    ) -> cl_int;
+}
+
 /// A [`clEnqueueNativeKernel_t`], or null.
 pub type clEnqueueNativeKernel_fn = Option<clEnqueueNativeKernel_t>;
-/// The `user_func` of [`clEnqueueNativeKernel_t`].
-pub type clEnqueueNativeKernel_user_func = Option<function!((arg1: *mut c_void))>;
 
-/// [OpenCL 1.2](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#clEnqueueMarkerWithWaitList)
-pub type clEnqueueMarkerWithWaitList_t = function!((command_queue: cl_command_queue, num_events_in_wait_list: cl_uint, event_wait_list: *const cl_event, event: *mut cl_event) -> cl_int);
+pointer_type! {
+    /// The `user_func` of [`clEnqueueNativeKernel_t`].
+    pub type clEnqueueNativeKernel_user_func = Option<
+        unsafe extern "C" fn(arg1: *mut c_void),
+    >;
+}
+
+pointer_type! {
+    /// Queues a command that completes after some events, or after all earlier commands if none are given. [OpenCL 1.2](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#clEnqueueMarkerWithWaitList)
+    pub type clEnqueueMarkerWithWaitList_t = unsafe extern "C" fn(
+        command_queue: cl_command_queue,
+        num_events_in_wait_list: cl_uint,
+        event_wait_list: *const cl_event,
+        event: *mut cl_event,
+    ) -> cl_int;
+}
+
 /// A [`clEnqueueMarkerWithWaitList_t`], or null.
 pub type clEnqueueMarkerWithWaitList_fn = Option<clEnqueueMarkerWithWaitList_t>;
 
-/// [OpenCL 1.2](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#clEnqueueBarrierWithWaitList)
-pub type clEnqueueBarrierWithWaitList_t = function!((command_queue: cl_command_queue, num_events_in_wait_list: cl_uint, event_wait_list: *const cl_event, event: *mut cl_event) -> cl_int);
+pointer_type! {
+    /// Queues a marker that also holds back all later commands of the queue. [OpenCL 1.2](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#clEnqueueBarrierWithWaitList)
+    pub type clEnqueueBarrierWithWaitList_t = unsafe extern "C" fn(
+        command_queue: cl_command_queue,
+        num_events_in_wait_list: cl_uint,
+        event_wait_list: *const cl_event,
+        event: *mut cl_event,
+    ) -> cl_int;
+}
+
 /// A [`clEnqueueBarrierWithWaitList_t`], or null.
 pub type clEnqueueBarrierWithWaitList_fn = Option<clEnqueueBarrierWithWaitList_t>;
 
-/// [OpenCL 2.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#clEnqueueSVMFree)
-pub type clEnqueueSVMFree_t = function!((command_queue: cl_command_queue, num_svm_pointers: cl_uint, svm_pointers: *mut *mut c_void, pfn_free_func: Option<function!((queue: cl_command_queue, num_svm_pointers: cl_uint, svm_pointers: *mut *mut c_void, user_data: *mut c_void))>, user_data: *mut c_void, num_events_in_wait_list: cl_uint, event_wait_list: *const cl_event, event: *mut cl_event) -> cl_int);
+pointer_type! {
+    /// Queues the freeing of shared virtual memory. [OpenCL 2.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#clEnqueueSVMFree)
+    pub type clEnqueueSVMFree_t = unsafe extern "C" fn(
+        command_queue: cl_command_queue,
+        num_svm_pointers: cl_uint,
+        svm_pointers: *mut *mut c_void,
+        pfn_free_func: clEnqueueSVMFree_pfn_free_func,
+        user_data: *mut c_void,
+        num_events_in_wait_list: cl_uint,
+        event_wait_list: *const cl_event,
+        event: *mut cl_event,
+    ) -> cl_int;
+}
+
 /// A [`clEnqueueSVMFree_t`], or null.
 pub type clEnqueueSVMFree_fn = Option<clEnqueueSVMFree_t>;
-/// The `pfn_free_func` of [`clEnqueueSVMFree_t`].
-pub type clEnqueueSVMFree_pfn_free_func = Option<function!((queue: cl_command_queue, num_svm_pointers: cl_uint, svm_pointers: *mut *mut c_void, user_data: *mut c_void))>;
 
-/// [OpenCL 2.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#clEnqueueSVMMemcpy)
-pub type clEnqueueSVMMemcpy_t = function!((command_queue: cl_command_queue, blocking_copy: cl_bool, dst_ptr: *mut c_void, src_ptr: *const c_void, size: usize, num_events_in_wait_list: cl_uint, event_wait_list: *const cl_event, event: *mut cl_event) -> cl_int);
+pointer_type! {
+    /// The `pfn_free_func` of [`clEnqueueSVMFree_t`].
+    pub type clEnqueueSVMFree_pfn_free_func = Option<
+        unsafe extern "C" fn(
+            queue: cl_command_queue,
+            num_svm_pointers: cl_uint,
+            svm_pointers: *mut *mut c_void,
+            user_data: *mut c_void,
+        ),
+    >;
+}
+
+pointer_type! {
+    /// Queues a copy between shared virtual memory, host memory, or both. [OpenCL 2.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#clEnqueueSVMMemcpy)
+    pub type clEnqueueSVMMemcpy_t = unsafe extern "C" fn(
+        command_queue: cl_command_queue,
+        blocking_copy: cl_bool,
+        dst_ptr: *mut c_void,
+        src_ptr: *const c_void,
+        size: usize,
+        num_events_in_wait_list: cl_uint,
+        event_wait_list: *const cl_event,
+        event: *mut cl_event,
+    ) -> cl_int;
+}
+
 /// A [`clEnqueueSVMMemcpy_t`], or null.
 pub type clEnqueueSVMMemcpy_fn = Option<clEnqueueSVMMemcpy_t>;
 
-/// [OpenCL 2.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#clEnqueueSVMMemFill)
-pub type clEnqueueSVMMemFill_t = function!((command_queue: cl_command_queue, svm_ptr: *mut c_void, pattern: *const c_void, pattern_size: usize, size: usize, num_events_in_wait_list: cl_uint, event_wait_list: *const cl_event, event: *mut cl_event) -> cl_int);
+pointer_type! {
+    /// Queues the filling of shared virtual memory with a repeated pattern. [OpenCL 2.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#clEnqueueSVMMemFill)
+    pub type clEnqueueSVMMemFill_t = unsafe extern "C" fn(
+        command_queue: cl_command_queue,
+        svm_ptr: *mut c_void,
+        pattern: *const c_void,
+        pattern_size: usize,
+        size: usize,
+        num_events_in_wait_list: cl_uint,
+        event_wait_list: *const cl_event,
+        event: *mut cl_event,
+    ) -> cl_int;
+}
+
 /// A [`clEnqueueSVMMemFill_t`], or null.
 pub type clEnqueueSVMMemFill_fn = Option<clEnqueueSVMMemFill_t>;
 
-/// [OpenCL 2.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#clEnqueueSVMMap)
-pub type clEnqueueSVMMap_t = function!((command_queue: cl_command_queue, blocking_map: cl_bool, flags: cl_map_flags, svm_ptr: *mut c_void, size: usize, num_events_in_wait_list: cl_uint, event_wait_list: *const cl_event, event: *mut cl_event) -> cl_int);
+pointer_type! {
+    /// Queues the handing of coarse-grained shared virtual memory to the host. [OpenCL 2.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#clEnqueueSVMMap)
+    pub type clEnqueueSVMMap_t = unsafe extern "C" fn(
+        command_queue: cl_command_queue,
+        blocking_map: cl_bool,
+        flags: cl_map_flags,
+        svm_ptr: *mut c_void,
+        size: usize,
+        num_events_in_wait_list: cl_uint,
+        event_wait_list: *const cl_event,
+        event: *mut cl_event,
+    ) -> cl_int;
+}
+
 /// A [`clEnqueueSVMMap_t`], or null.
 pub type clEnqueueSVMMap_fn = Option<clEnqueueSVMMap_t>;
 
-/// [OpenCL 2.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#clEnqueueSVMUnmap)
-pub type clEnqueueSVMUnmap_t = function!((command_queue: cl_command_queue, svm_ptr: *mut c_void, num_events_in_wait_list: cl_uint, event_wait_list: *const cl_event, event: *mut cl_event) -> cl_int);
+pointer_type! {
+    /// Queues the handing of mapped shared virtual memory back to the devices. [OpenCL 2.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#clEnqueueSVMUnmap)
+    pub type clEnqueueSVMUnmap_t = unsafe extern "C" fn(
+        command_queue: cl_command_queue,
+        svm_ptr: *mut c_void,
+        num_events_in_wait_list: cl_uint,
+        event_wait_list: *const cl_event,
+        event: *mut cl_event,
+    ) -> cl_int;
+}
+
 /// A [`clEnqueueSVMUnmap_t`], or null.
 pub type clEnqueueSVMUnmap_fn = Option<clEnqueueSVMUnmap_t>;
 
-/// [OpenCL 2.1](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#clEnqueueSVMMigrateMem)
-pub type clEnqueueSVMMigrateMem_t = function!((command_queue: cl_command_queue, num_svm_pointers: cl_uint, svm_pointers: *mut *const c_void, sizes: *const usize, flags: cl_mem_migration_flags, num_events_in_wait_list: cl_uint, event_wait_list: *const cl_event, event: *mut cl_event) -> cl_int);
+pointer_type! {
+    /// Queues the moving of shared virtual memory to the queue's device or the host, ahead of its use. [OpenCL 2.1](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#clEnqueueSVMMigrateMem)
+    pub type clEnqueueSVMMigrateMem_t = unsafe extern "C" fn(
+        command_queue: cl_command_queue,
+        num_svm_pointers: cl_uint,
+        svm_pointers: *mut *const c_void,
+        sizes: *const usize,
+        flags: cl_mem_migration_flags,
+        num_events_in_wait_list: cl_uint,
+        event_wait_list: *const cl_event,
+        event: *mut cl_event,
+    ) -> cl_int;
+}
+
 /// A [`clEnqueueSVMMigrateMem_t`], or null.
 pub type clEnqueueSVMMigrateMem_fn = Option<clEnqueueSVMMigrateMem_t>;
 
-/// [OpenCL 1.2](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#clGetExtensionFunctionAddressForPlatform)
-pub type clGetExtensionFunctionAddressForPlatform_t = function!((platform: cl_platform_id, func_name: *const c_char) -> *mut c_void);
-/// A [`clGetExtensionFunctionAddressForPlatform_t`], or null.
-pub type clGetExtensionFunctionAddressForPlatform_fn = Option<clGetExtensionFunctionAddressForPlatform_t>;
+pointer_type! {
+    /// Finds an extension's function in one platform. An address does not prove that the extension is supported. [OpenCL 1.2](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#clGetExtensionFunctionAddressForPlatform)
+    pub type clGetExtensionFunctionAddressForPlatform_t = unsafe extern "C" fn(
+        platform: cl_platform_id,
+        func_name: *const c_char,
+    ) -> *mut c_void;
+}
 
-/// [OpenCL 1.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#clSetCommandQueueProperty)
-pub type clSetCommandQueueProperty_t = function!((command_queue: cl_command_queue, properties: cl_command_queue_properties, enable: cl_bool, old_properties: *mut cl_command_queue_properties) -> cl_int);
+/// A [`clGetExtensionFunctionAddressForPlatform_t`], or null.
+pub type clGetExtensionFunctionAddressForPlatform_fn = Option<
+    clGetExtensionFunctionAddressForPlatform_t,
+>;
+
+pointer_type! {
+    /// Turns a queue's flags on or off after it was made. [OpenCL 1.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#clSetCommandQueueProperty)
+    pub type clSetCommandQueueProperty_t = unsafe extern "C" fn(
+        command_queue: cl_command_queue,
+        properties: cl_command_queue_properties,
+        enable: cl_bool,
+        old_properties: *mut cl_command_queue_properties,
+    ) -> cl_int;
+}
+
 /// A [`clSetCommandQueueProperty_t`], or null.
 pub type clSetCommandQueueProperty_fn = Option<clSetCommandQueueProperty_t>;
 
-/// [OpenCL 1.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#clCreateImage2D)
-pub type clCreateImage2D_t = function!((context: cl_context, flags: cl_mem_flags, image_format: *const cl_image_format, image_width: usize, image_height: usize, image_row_pitch: usize, host_ptr: *mut c_void, errcode_ret: *mut cl_int) -> cl_mem);
+pointer_type! {
+    /// Allocates an image of two dimensions. [OpenCL 1.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#clCreateImage2D)
+    pub type clCreateImage2D_t = unsafe extern "C" fn(
+        context: cl_context,
+        flags: cl_mem_flags,
+        image_format: *const cl_image_format,
+        image_width: usize,
+        image_height: usize,
+        image_row_pitch: usize,
+        host_ptr: *mut c_void,
+        errcode_ret: *mut cl_int,
+    ) -> cl_mem;
+}
+
 /// A [`clCreateImage2D_t`], or null.
 pub type clCreateImage2D_fn = Option<clCreateImage2D_t>;
 
-/// [OpenCL 1.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#clCreateImage3D)
-pub type clCreateImage3D_t = function!((context: cl_context, flags: cl_mem_flags, image_format: *const cl_image_format, image_width: usize, image_height: usize, image_depth: usize, image_row_pitch: usize, image_slice_pitch: usize, host_ptr: *mut c_void, errcode_ret: *mut cl_int) -> cl_mem);
+pointer_type! {
+    /// Allocates an image of three dimensions. [OpenCL 1.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#clCreateImage3D)
+    pub type clCreateImage3D_t = unsafe extern "C" fn(
+        context: cl_context,
+        flags: cl_mem_flags,
+        image_format: *const cl_image_format,
+        image_width: usize,
+        image_height: usize,
+        image_depth: usize,
+        image_row_pitch: usize,
+        image_slice_pitch: usize,
+        host_ptr: *mut c_void,
+        errcode_ret: *mut cl_int,
+    ) -> cl_mem;
+}
+
 /// A [`clCreateImage3D_t`], or null.
 pub type clCreateImage3D_fn = Option<clCreateImage3D_t>;
 
-/// [OpenCL 1.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#clEnqueueMarker)
-pub type clEnqueueMarker_t = function!((command_queue: cl_command_queue, event: *mut cl_event) -> cl_int);
+pointer_type! {
+    /// Queues a command that completes after all earlier ones. [OpenCL 1.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#clEnqueueMarker)
+    pub type clEnqueueMarker_t = unsafe extern "C" fn(
+        command_queue: cl_command_queue,
+        event: *mut cl_event,
+    ) -> cl_int;
+}
+
 /// A [`clEnqueueMarker_t`], or null.
 pub type clEnqueueMarker_fn = Option<clEnqueueMarker_t>;
 
-/// [OpenCL 1.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#clEnqueueWaitForEvents)
-pub type clEnqueueWaitForEvents_t = function!((command_queue: cl_command_queue, num_events: cl_uint, event_list: *const cl_event) -> cl_int);
+pointer_type! {
+    /// Holds back a queue's later commands until some events are complete. [OpenCL 1.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#clEnqueueWaitForEvents)
+    pub type clEnqueueWaitForEvents_t = unsafe extern "C" fn(
+        command_queue: cl_command_queue,
+        num_events: cl_uint,
+        event_list: *const cl_event,
+    ) -> cl_int;
+}
+
 /// A [`clEnqueueWaitForEvents_t`], or null.
 pub type clEnqueueWaitForEvents_fn = Option<clEnqueueWaitForEvents_t>;
 
-/// [OpenCL 1.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#clEnqueueBarrier)
-pub type clEnqueueBarrier_t = function!((command_queue: cl_command_queue) -> cl_int);
+pointer_type! {
+    /// Holds back a queue's later commands until all earlier ones are complete. [OpenCL 1.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#clEnqueueBarrier)
+    pub type clEnqueueBarrier_t = unsafe extern "C" fn(
+        command_queue: cl_command_queue,
+    ) -> cl_int;
+}
+
 /// A [`clEnqueueBarrier_t`], or null.
 pub type clEnqueueBarrier_fn = Option<clEnqueueBarrier_t>;
 
-/// [OpenCL 1.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#clUnloadCompiler)
-pub type clUnloadCompiler_t = function!(() -> cl_int);
+pointer_type! {
+    /// Hints that the compiler may be freed until the next build. [OpenCL 1.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#clUnloadCompiler)
+    pub type clUnloadCompiler_t = unsafe extern "C" fn() -> cl_int;
+}
+
 /// A [`clUnloadCompiler_t`], or null.
 pub type clUnloadCompiler_fn = Option<clUnloadCompiler_t>;
 
-/// [OpenCL 1.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#clGetExtensionFunctionAddress)
-pub type clGetExtensionFunctionAddress_t = function!((func_name: *const c_char) -> *mut c_void);
+pointer_type! {
+    /// Finds an extension's function, without saying for which platform. [OpenCL 1.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#clGetExtensionFunctionAddress)
+    pub type clGetExtensionFunctionAddress_t = unsafe extern "C" fn(
+        func_name: *const c_char,
+    ) -> *mut c_void;
+}
+
 /// A [`clGetExtensionFunctionAddress_t`], or null.
 pub type clGetExtensionFunctionAddress_fn = Option<clGetExtensionFunctionAddress_t>;
 
-/// [OpenCL 1.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#clCreateCommandQueue)
-pub type clCreateCommandQueue_t = function!((context: cl_context, device: cl_device_id, properties: cl_command_queue_properties, errcode_ret: *mut cl_int) -> cl_command_queue);
+pointer_type! {
+    /// Makes a queue through which commands go to one device, from a set of flags. [OpenCL 1.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#clCreateCommandQueue)
+    pub type clCreateCommandQueue_t = unsafe extern "C" fn(
+        context: cl_context,
+        device: cl_device_id,
+        properties: cl_command_queue_properties,
+        errcode_ret: *mut cl_int,
+    ) -> cl_command_queue;
+}
+
 /// A [`clCreateCommandQueue_t`], or null.
 pub type clCreateCommandQueue_fn = Option<clCreateCommandQueue_t>;
 
-/// [OpenCL 1.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#clCreateSampler)
-pub type clCreateSampler_t = function!((context: cl_context, normalized_coords: cl_bool, addressing_mode: cl_addressing_mode, filter_mode: cl_filter_mode, errcode_ret: *mut cl_int) -> cl_sampler);
+pointer_type! {
+    /// Makes a sampler from its three basic settings. [OpenCL 1.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#clCreateSampler)
+    pub type clCreateSampler_t = unsafe extern "C" fn(
+        context: cl_context,
+        normalized_coords: cl_bool,
+        addressing_mode: cl_addressing_mode,
+        filter_mode: cl_filter_mode,
+        errcode_ret: *mut cl_int,
+    ) -> cl_sampler;
+}
+
 /// A [`clCreateSampler_t`], or null.
 pub type clCreateSampler_fn = Option<clCreateSampler_t>;
 
-/// [OpenCL 1.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#clEnqueueTask)
-pub type clEnqueueTask_t = function!((command_queue: cl_command_queue, kernel: cl_kernel, num_events_in_wait_list: cl_uint, event_wait_list: *const cl_event, event: *mut cl_event) -> cl_int);
+pointer_type! {
+    /// Queues a launch of a kernel with one work-item. [OpenCL 1.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#clEnqueueTask)
+    pub type clEnqueueTask_t = unsafe extern "C" fn(
+        command_queue: cl_command_queue,
+        kernel: cl_kernel,
+        num_events_in_wait_list: cl_uint,
+        event_wait_list: *const cl_event,
+        event: *mut cl_event,
+    ) -> cl_int;
+}
+
 /// A [`clEnqueueTask_t`], or null.
 pub type clEnqueueTask_fn = Option<clEnqueueTask_t>;
 
-/// [cl_khr_d3d10_sharing](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#clGetDeviceIDsFromD3D10KHR)
-pub type clGetDeviceIDsFromD3D10KHR_t = function!((platform: cl_platform_id, d3d_device_source: cl_d3d10_device_source_khr, d3d_object: *mut c_void, d3d_device_set: cl_d3d10_device_set_khr, num_entries: cl_uint, devices: *mut cl_device_id, num_devices: *mut cl_uint) -> cl_int);
+pointer_type! {
+    /// Lists the devices that can share with a Direct3D 10 device or adapter. [cl_khr_d3d10_sharing](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#clGetDeviceIDsFromD3D10KHR)
+    pub type clGetDeviceIDsFromD3D10KHR_t = unsafe extern "C" fn(
+        platform: cl_platform_id,
+        d3d_device_source: cl_d3d10_device_source_khr,
+        d3d_object: *mut c_void,
+        d3d_device_set: cl_d3d10_device_set_khr,
+        num_entries: cl_uint,
+        devices: *mut cl_device_id,
+        num_devices: *mut cl_uint,
+    ) -> cl_int;
+}
+
 /// A [`clGetDeviceIDsFromD3D10KHR_t`], or null.
 pub type clGetDeviceIDsFromD3D10KHR_fn = Option<clGetDeviceIDsFromD3D10KHR_t>;
 
-/// [cl_khr_d3d10_sharing](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#clCreateFromD3D10BufferKHR)
-pub type clCreateFromD3D10BufferKHR_t = function!((context: cl_context, flags: cl_mem_flags, resource: *mut ID3D10Buffer, errcode_ret: *mut cl_int) -> cl_mem);
+pointer_type! {
+    /// Makes a buffer that shares a Direct3D 10 buffer's memory. [cl_khr_d3d10_sharing](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#clCreateFromD3D10BufferKHR)
+    pub type clCreateFromD3D10BufferKHR_t = unsafe extern "C" fn(
+        context: cl_context,
+        flags: cl_mem_flags,
+        resource: *mut ID3D10Buffer,
+        errcode_ret: *mut cl_int,
+    ) -> cl_mem;
+}
+
 /// A [`clCreateFromD3D10BufferKHR_t`], or null.
 pub type clCreateFromD3D10BufferKHR_fn = Option<clCreateFromD3D10BufferKHR_t>;
 
-/// [cl_khr_d3d10_sharing](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#clCreateFromD3D10Texture2DKHR)
-pub type clCreateFromD3D10Texture2DKHR_t = function!((context: cl_context, flags: cl_mem_flags, resource: *mut ID3D10Texture2D, subresource: UINT, errcode_ret: *mut cl_int) -> cl_mem);
+pointer_type! {
+    /// Makes an image that shares the memory of a Direct3D 10 texture of two dimensions. [cl_khr_d3d10_sharing](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#clCreateFromD3D10Texture2DKHR)
+    pub type clCreateFromD3D10Texture2DKHR_t = unsafe extern "C" fn(
+        context: cl_context,
+        flags: cl_mem_flags,
+        resource: *mut ID3D10Texture2D,
+        subresource: UINT,
+        errcode_ret: *mut cl_int,
+    ) -> cl_mem;
+}
+
 /// A [`clCreateFromD3D10Texture2DKHR_t`], or null.
 pub type clCreateFromD3D10Texture2DKHR_fn = Option<clCreateFromD3D10Texture2DKHR_t>;
 
-/// [cl_khr_d3d10_sharing](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#clCreateFromD3D10Texture3DKHR)
-pub type clCreateFromD3D10Texture3DKHR_t = function!((context: cl_context, flags: cl_mem_flags, resource: *mut ID3D10Texture3D, subresource: UINT, errcode_ret: *mut cl_int) -> cl_mem);
+pointer_type! {
+    /// Makes an image that shares the memory of a Direct3D 10 texture of three dimensions. [cl_khr_d3d10_sharing](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#clCreateFromD3D10Texture3DKHR)
+    pub type clCreateFromD3D10Texture3DKHR_t = unsafe extern "C" fn(
+        context: cl_context,
+        flags: cl_mem_flags,
+        resource: *mut ID3D10Texture3D,
+        subresource: UINT,
+        errcode_ret: *mut cl_int,
+    ) -> cl_mem;
+}
+
 /// A [`clCreateFromD3D10Texture3DKHR_t`], or null.
 pub type clCreateFromD3D10Texture3DKHR_fn = Option<clCreateFromD3D10Texture3DKHR_t>;
 
-/// [cl_khr_d3d10_sharing](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#clEnqueueAcquireD3D10ObjectsKHR)
-pub type clEnqueueAcquireD3D10ObjectsKHR_t = function!((command_queue: cl_command_queue, num_objects: cl_uint, mem_objects: *const cl_mem, num_events_in_wait_list: cl_uint, event_wait_list: *const cl_event, event: *mut cl_event) -> cl_int);
+pointer_type! {
+    /// Queues the taking of shared objects from Direct3D 10, so that commands may use them. [cl_khr_d3d10_sharing](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#clEnqueueAcquireD3D10ObjectsKHR)
+    pub type clEnqueueAcquireD3D10ObjectsKHR_t = unsafe extern "C" fn(
+        command_queue: cl_command_queue,
+        num_objects: cl_uint,
+        mem_objects: *const cl_mem,
+        num_events_in_wait_list: cl_uint,
+        event_wait_list: *const cl_event,
+        event: *mut cl_event,
+    ) -> cl_int;
+}
+
 /// A [`clEnqueueAcquireD3D10ObjectsKHR_t`], or null.
 pub type clEnqueueAcquireD3D10ObjectsKHR_fn = Option<clEnqueueAcquireD3D10ObjectsKHR_t>;
 
-/// [cl_khr_d3d10_sharing](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#clEnqueueReleaseD3D10ObjectsKHR)
-pub type clEnqueueReleaseD3D10ObjectsKHR_t = function!((command_queue: cl_command_queue, num_objects: cl_uint, mem_objects: *const cl_mem, num_events_in_wait_list: cl_uint, event_wait_list: *const cl_event, event: *mut cl_event) -> cl_int);
+pointer_type! {
+    /// Queues the handing of shared objects back to Direct3D 10. [cl_khr_d3d10_sharing](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#clEnqueueReleaseD3D10ObjectsKHR)
+    pub type clEnqueueReleaseD3D10ObjectsKHR_t = unsafe extern "C" fn(
+        command_queue: cl_command_queue,
+        num_objects: cl_uint,
+        mem_objects: *const cl_mem,
+        num_events_in_wait_list: cl_uint,
+        event_wait_list: *const cl_event,
+        event: *mut cl_event,
+    ) -> cl_int;
+}
+
 /// A [`clEnqueueReleaseD3D10ObjectsKHR_t`], or null.
 pub type clEnqueueReleaseD3D10ObjectsKHR_fn = Option<clEnqueueReleaseD3D10ObjectsKHR_t>;
 
-/// [cl_intel_sharing_format_query_d3d10](https://registry.khronos.org/OpenCL/#extspecs)
-pub type clGetSupportedD3D10TextureFormatsINTEL_t = function!((context: cl_context, flags: cl_mem_flags, image_type: cl_mem_object_type, num_entries: cl_uint, d3d10_formats: *mut DXGI_FORMAT, num_texture_formats: *mut cl_uint) -> cl_int);
-/// A [`clGetSupportedD3D10TextureFormatsINTEL_t`], or null.
-pub type clGetSupportedD3D10TextureFormatsINTEL_fn = Option<clGetSupportedD3D10TextureFormatsINTEL_t>;
+pointer_type! {
+    /// Lists the formats of the Direct3D 10 textures that a context can share. [cl_intel_sharing_format_query_d3d10](https://registry.khronos.org/OpenCL/#extspecs)
+    pub type clGetSupportedD3D10TextureFormatsINTEL_t = unsafe extern "C" fn(
+        context: cl_context,
+        flags: cl_mem_flags,
+        image_type: cl_mem_object_type,
+        num_entries: cl_uint,
+        d3d10_formats: *mut DXGI_FORMAT,
+        num_texture_formats: *mut cl_uint,
+    ) -> cl_int;
+}
 
-/// [cl_khr_d3d11_sharing](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#clGetDeviceIDsFromD3D11KHR)
-pub type clGetDeviceIDsFromD3D11KHR_t = function!((platform: cl_platform_id, d3d_device_source: cl_d3d11_device_source_khr, d3d_object: *mut c_void, d3d_device_set: cl_d3d11_device_set_khr, num_entries: cl_uint, devices: *mut cl_device_id, num_devices: *mut cl_uint) -> cl_int);
+/// A [`clGetSupportedD3D10TextureFormatsINTEL_t`], or null.
+pub type clGetSupportedD3D10TextureFormatsINTEL_fn = Option<
+    clGetSupportedD3D10TextureFormatsINTEL_t,
+>;
+
+pointer_type! {
+    /// Lists the devices that can share with a Direct3D 11 device or adapter. [cl_khr_d3d11_sharing](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#clGetDeviceIDsFromD3D11KHR)
+    pub type clGetDeviceIDsFromD3D11KHR_t = unsafe extern "C" fn(
+        platform: cl_platform_id,
+        d3d_device_source: cl_d3d11_device_source_khr,
+        d3d_object: *mut c_void,
+        d3d_device_set: cl_d3d11_device_set_khr,
+        num_entries: cl_uint,
+        devices: *mut cl_device_id,
+        num_devices: *mut cl_uint,
+    ) -> cl_int;
+}
+
 /// A [`clGetDeviceIDsFromD3D11KHR_t`], or null.
 pub type clGetDeviceIDsFromD3D11KHR_fn = Option<clGetDeviceIDsFromD3D11KHR_t>;
 
-/// [cl_khr_d3d11_sharing](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#clCreateFromD3D11BufferKHR)
-pub type clCreateFromD3D11BufferKHR_t = function!((context: cl_context, flags: cl_mem_flags, resource: *mut ID3D11Buffer, errcode_ret: *mut cl_int) -> cl_mem);
+pointer_type! {
+    /// Makes a buffer that shares a Direct3D 11 buffer's memory. [cl_khr_d3d11_sharing](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#clCreateFromD3D11BufferKHR)
+    pub type clCreateFromD3D11BufferKHR_t = unsafe extern "C" fn(
+        context: cl_context,
+        flags: cl_mem_flags,
+        resource: *mut ID3D11Buffer,
+        errcode_ret: *mut cl_int,
+    ) -> cl_mem;
+}
+
 /// A [`clCreateFromD3D11BufferKHR_t`], or null.
 pub type clCreateFromD3D11BufferKHR_fn = Option<clCreateFromD3D11BufferKHR_t>;
 
-/// [cl_khr_d3d11_sharing](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#clCreateFromD3D11Texture2DKHR)
-pub type clCreateFromD3D11Texture2DKHR_t = function!((context: cl_context, flags: cl_mem_flags, resource: *mut ID3D11Texture2D, subresource: UINT, errcode_ret: *mut cl_int) -> cl_mem);
+pointer_type! {
+    /// Makes an image that shares the memory of a Direct3D 11 texture of two dimensions. [cl_khr_d3d11_sharing](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#clCreateFromD3D11Texture2DKHR)
+    pub type clCreateFromD3D11Texture2DKHR_t = unsafe extern "C" fn(
+        context: cl_context,
+        flags: cl_mem_flags,
+        resource: *mut ID3D11Texture2D,
+        subresource: UINT,
+        errcode_ret: *mut cl_int,
+    ) -> cl_mem;
+}
+
 /// A [`clCreateFromD3D11Texture2DKHR_t`], or null.
 pub type clCreateFromD3D11Texture2DKHR_fn = Option<clCreateFromD3D11Texture2DKHR_t>;
 
-/// [cl_khr_d3d11_sharing](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#clCreateFromD3D11Texture3DKHR)
-pub type clCreateFromD3D11Texture3DKHR_t = function!((context: cl_context, flags: cl_mem_flags, resource: *mut ID3D11Texture3D, subresource: UINT, errcode_ret: *mut cl_int) -> cl_mem);
+pointer_type! {
+    /// Makes an image that shares the memory of a Direct3D 11 texture of three dimensions. [cl_khr_d3d11_sharing](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#clCreateFromD3D11Texture3DKHR)
+    pub type clCreateFromD3D11Texture3DKHR_t = unsafe extern "C" fn(
+        context: cl_context,
+        flags: cl_mem_flags,
+        resource: *mut ID3D11Texture3D,
+        subresource: UINT,
+        errcode_ret: *mut cl_int,
+    ) -> cl_mem;
+}
+
 /// A [`clCreateFromD3D11Texture3DKHR_t`], or null.
 pub type clCreateFromD3D11Texture3DKHR_fn = Option<clCreateFromD3D11Texture3DKHR_t>;
 
-/// [cl_khr_d3d11_sharing](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#clEnqueueAcquireD3D11ObjectsKHR)
-pub type clEnqueueAcquireD3D11ObjectsKHR_t = function!((command_queue: cl_command_queue, num_objects: cl_uint, mem_objects: *const cl_mem, num_events_in_wait_list: cl_uint, event_wait_list: *const cl_event, event: *mut cl_event) -> cl_int);
+pointer_type! {
+    /// Queues the taking of shared objects from Direct3D 11, so that commands may use them. [cl_khr_d3d11_sharing](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#clEnqueueAcquireD3D11ObjectsKHR)
+    pub type clEnqueueAcquireD3D11ObjectsKHR_t = unsafe extern "C" fn(
+        command_queue: cl_command_queue,
+        num_objects: cl_uint,
+        mem_objects: *const cl_mem,
+        num_events_in_wait_list: cl_uint,
+        event_wait_list: *const cl_event,
+        event: *mut cl_event,
+    ) -> cl_int;
+}
+
 /// A [`clEnqueueAcquireD3D11ObjectsKHR_t`], or null.
 pub type clEnqueueAcquireD3D11ObjectsKHR_fn = Option<clEnqueueAcquireD3D11ObjectsKHR_t>;
 
-/// [cl_khr_d3d11_sharing](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#clEnqueueReleaseD3D11ObjectsKHR)
-pub type clEnqueueReleaseD3D11ObjectsKHR_t = function!((command_queue: cl_command_queue, num_objects: cl_uint, mem_objects: *const cl_mem, num_events_in_wait_list: cl_uint, event_wait_list: *const cl_event, event: *mut cl_event) -> cl_int);
+pointer_type! {
+    /// Queues the handing of shared objects back to Direct3D 11. [cl_khr_d3d11_sharing](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#clEnqueueReleaseD3D11ObjectsKHR)
+    pub type clEnqueueReleaseD3D11ObjectsKHR_t = unsafe extern "C" fn(
+        command_queue: cl_command_queue,
+        num_objects: cl_uint,
+        mem_objects: *const cl_mem,
+        num_events_in_wait_list: cl_uint,
+        event_wait_list: *const cl_event,
+        event: *mut cl_event,
+    ) -> cl_int;
+}
+
 /// A [`clEnqueueReleaseD3D11ObjectsKHR_t`], or null.
 pub type clEnqueueReleaseD3D11ObjectsKHR_fn = Option<clEnqueueReleaseD3D11ObjectsKHR_t>;
 
-/// [cl_intel_sharing_format_query_d3d11](https://registry.khronos.org/OpenCL/#extspecs)
-pub type clGetSupportedD3D11TextureFormatsINTEL_t = function!((context: cl_context, flags: cl_mem_flags, image_type: cl_mem_object_type, plane: cl_uint, num_entries: cl_uint, d3d11_formats: *mut DXGI_FORMAT, num_texture_formats: *mut cl_uint) -> cl_int);
+pointer_type! {
+    /// Lists the formats of the Direct3D 11 textures that a context can share. [cl_intel_sharing_format_query_d3d11](https://registry.khronos.org/OpenCL/#extspecs)
+    pub type clGetSupportedD3D11TextureFormatsINTEL_t = unsafe extern "C" fn(
+        context: cl_context,
+        flags: cl_mem_flags,
+        image_type: cl_mem_object_type,
+        plane: cl_uint,
+        num_entries: cl_uint,
+        d3d11_formats: *mut DXGI_FORMAT,
+        num_texture_formats: *mut cl_uint,
+    ) -> cl_int;
+}
+
 /// A [`clGetSupportedD3D11TextureFormatsINTEL_t`], or null.
-pub type clGetSupportedD3D11TextureFormatsINTEL_fn = Option<clGetSupportedD3D11TextureFormatsINTEL_t>;
+pub type clGetSupportedD3D11TextureFormatsINTEL_fn = Option<
+    clGetSupportedD3D11TextureFormatsINTEL_t,
+>;
 
-/// [cl_khr_dx9_media_sharing](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#clGetDeviceIDsFromDX9MediaAdapterKHR)
-pub type clGetDeviceIDsFromDX9MediaAdapterKHR_t = function!((platform: cl_platform_id, num_media_adapters: cl_uint, media_adapter_type: *mut cl_dx9_media_adapter_type_khr, media_adapters: *mut c_void, media_adapter_set: cl_dx9_media_adapter_set_khr, num_entries: cl_uint, devices: *mut cl_device_id, num_devices: *mut cl_uint) -> cl_int);
+pointer_type! {
+    /// Lists the devices that can share with some DirectX 9 media adapters. [cl_khr_dx9_media_sharing](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#clGetDeviceIDsFromDX9MediaAdapterKHR)
+    pub type clGetDeviceIDsFromDX9MediaAdapterKHR_t = unsafe extern "C" fn(
+        platform: cl_platform_id,
+        num_media_adapters: cl_uint,
+        media_adapter_type: *mut cl_dx9_media_adapter_type_khr,
+        media_adapters: *mut c_void,
+        media_adapter_set: cl_dx9_media_adapter_set_khr,
+        num_entries: cl_uint,
+        devices: *mut cl_device_id,
+        num_devices: *mut cl_uint,
+    ) -> cl_int;
+}
+
 /// A [`clGetDeviceIDsFromDX9MediaAdapterKHR_t`], or null.
-pub type clGetDeviceIDsFromDX9MediaAdapterKHR_fn = Option<clGetDeviceIDsFromDX9MediaAdapterKHR_t>;
+pub type clGetDeviceIDsFromDX9MediaAdapterKHR_fn = Option<
+    clGetDeviceIDsFromDX9MediaAdapterKHR_t,
+>;
 
-/// [cl_khr_dx9_media_sharing](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#clCreateFromDX9MediaSurfaceKHR)
-pub type clCreateFromDX9MediaSurfaceKHR_t = function!((context: cl_context, flags: cl_mem_flags, adapter_type: cl_dx9_media_adapter_type_khr, surface_info: *mut c_void, plane: cl_uint, errcode_ret: *mut cl_int) -> cl_mem);
+pointer_type! {
+    /// Makes an image that shares one plane of a DirectX 9 media surface. [cl_khr_dx9_media_sharing](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#clCreateFromDX9MediaSurfaceKHR)
+    pub type clCreateFromDX9MediaSurfaceKHR_t = unsafe extern "C" fn(
+        context: cl_context,
+        flags: cl_mem_flags,
+        adapter_type: cl_dx9_media_adapter_type_khr,
+        surface_info: *mut c_void,
+        plane: cl_uint,
+        errcode_ret: *mut cl_int,
+    ) -> cl_mem;
+}
+
 /// A [`clCreateFromDX9MediaSurfaceKHR_t`], or null.
 pub type clCreateFromDX9MediaSurfaceKHR_fn = Option<clCreateFromDX9MediaSurfaceKHR_t>;
 
-/// [cl_khr_dx9_media_sharing](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#clEnqueueAcquireDX9MediaSurfacesKHR)
-pub type clEnqueueAcquireDX9MediaSurfacesKHR_t = function!((command_queue: cl_command_queue, num_objects: cl_uint, mem_objects: *const cl_mem, num_events_in_wait_list: cl_uint, event_wait_list: *const cl_event, event: *mut cl_event) -> cl_int);
+pointer_type! {
+    /// Queues the taking of shared surfaces from DirectX 9, so that commands may use them. [cl_khr_dx9_media_sharing](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#clEnqueueAcquireDX9MediaSurfacesKHR)
+    pub type clEnqueueAcquireDX9MediaSurfacesKHR_t = unsafe extern "C" fn(
+        command_queue: cl_command_queue,
+        num_objects: cl_uint,
+        mem_objects: *const cl_mem,
+        num_events_in_wait_list: cl_uint,
+        event_wait_list: *const cl_event,
+        event: *mut cl_event,
+    ) -> cl_int;
+}
+
 /// A [`clEnqueueAcquireDX9MediaSurfacesKHR_t`], or null.
-pub type clEnqueueAcquireDX9MediaSurfacesKHR_fn = Option<clEnqueueAcquireDX9MediaSurfacesKHR_t>;
+pub type clEnqueueAcquireDX9MediaSurfacesKHR_fn = Option<
+    clEnqueueAcquireDX9MediaSurfacesKHR_t,
+>;
 
-/// [cl_khr_dx9_media_sharing](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#clEnqueueReleaseDX9MediaSurfacesKHR)
-pub type clEnqueueReleaseDX9MediaSurfacesKHR_t = function!((command_queue: cl_command_queue, num_objects: cl_uint, mem_objects: *const cl_mem, num_events_in_wait_list: cl_uint, event_wait_list: *const cl_event, event: *mut cl_event) -> cl_int);
+pointer_type! {
+    /// Queues the handing of shared surfaces back to DirectX 9. [cl_khr_dx9_media_sharing](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#clEnqueueReleaseDX9MediaSurfacesKHR)
+    pub type clEnqueueReleaseDX9MediaSurfacesKHR_t = unsafe extern "C" fn(
+        command_queue: cl_command_queue,
+        num_objects: cl_uint,
+        mem_objects: *const cl_mem,
+        num_events_in_wait_list: cl_uint,
+        event_wait_list: *const cl_event,
+        event: *mut cl_event,
+    ) -> cl_int;
+}
+
 /// A [`clEnqueueReleaseDX9MediaSurfacesKHR_t`], or null.
-pub type clEnqueueReleaseDX9MediaSurfacesKHR_fn = Option<clEnqueueReleaseDX9MediaSurfacesKHR_t>;
+pub type clEnqueueReleaseDX9MediaSurfacesKHR_fn = Option<
+    clEnqueueReleaseDX9MediaSurfacesKHR_t,
+>;
 
-/// [cl_intel_dx9_media_sharing](https://registry.khronos.org/OpenCL/#extspecs)
-pub type clGetDeviceIDsFromDX9INTEL_t = function!((platform: cl_platform_id, dx9_device_source: cl_dx9_device_source_intel, dx9_object: *mut c_void, dx9_device_set: cl_dx9_device_set_intel, num_entries: cl_uint, devices: *mut cl_device_id, num_devices: *mut cl_uint) -> cl_int);
+pointer_type! {
+    /// Lists the devices that can share with a DirectX 9 device. [cl_intel_dx9_media_sharing](https://registry.khronos.org/OpenCL/#extspecs)
+    pub type clGetDeviceIDsFromDX9INTEL_t = unsafe extern "C" fn(
+        platform: cl_platform_id,
+        dx9_device_source: cl_dx9_device_source_intel,
+        dx9_object: *mut c_void,
+        dx9_device_set: cl_dx9_device_set_intel,
+        num_entries: cl_uint,
+        devices: *mut cl_device_id,
+        num_devices: *mut cl_uint,
+    ) -> cl_int;
+}
+
 /// A [`clGetDeviceIDsFromDX9INTEL_t`], or null.
 pub type clGetDeviceIDsFromDX9INTEL_fn = Option<clGetDeviceIDsFromDX9INTEL_t>;
 
-/// [cl_intel_dx9_media_sharing](https://registry.khronos.org/OpenCL/#extspecs)
-pub type clCreateFromDX9MediaSurfaceINTEL_t = function!((context: cl_context, flags: cl_mem_flags, resource: *mut IDirect3DSurface9, sharedHandle: HANDLE, plane: UINT, errcode_ret: *mut cl_int) -> cl_mem);
-/// A [`clCreateFromDX9MediaSurfaceINTEL_t`], or null.
-pub type clCreateFromDX9MediaSurfaceINTEL_fn = Option<clCreateFromDX9MediaSurfaceINTEL_t>;
+pointer_type! {
+    /// Makes an image that shares one plane of a DirectX 9 media surface. [cl_intel_dx9_media_sharing](https://registry.khronos.org/OpenCL/#extspecs)
+    pub type clCreateFromDX9MediaSurfaceINTEL_t = unsafe extern "C" fn(
+        context: cl_context,
+        flags: cl_mem_flags,
+        resource: *mut IDirect3DSurface9,
+        sharedHandle: HANDLE,
+        plane: UINT,
+        errcode_ret: *mut cl_int,
+    ) -> cl_mem;
+}
 
-/// [cl_intel_dx9_media_sharing](https://registry.khronos.org/OpenCL/#extspecs)
-pub type clEnqueueAcquireDX9ObjectsINTEL_t = function!((command_queue: cl_command_queue, num_objects: cl_uint, mem_objects: *const cl_mem, num_events_in_wait_list: cl_uint, event_wait_list: *const cl_event, event: *mut cl_event) -> cl_int);
+/// A [`clCreateFromDX9MediaSurfaceINTEL_t`], or null.
+pub type clCreateFromDX9MediaSurfaceINTEL_fn = Option<
+    clCreateFromDX9MediaSurfaceINTEL_t,
+>;
+
+pointer_type! {
+    /// Queues the taking of shared objects from DirectX 9, so that commands may use them. [cl_intel_dx9_media_sharing](https://registry.khronos.org/OpenCL/#extspecs)
+    pub type clEnqueueAcquireDX9ObjectsINTEL_t = unsafe extern "C" fn(
+        command_queue: cl_command_queue,
+        num_objects: cl_uint,
+        mem_objects: *const cl_mem,
+        num_events_in_wait_list: cl_uint,
+        event_wait_list: *const cl_event,
+        event: *mut cl_event,
+    ) -> cl_int;
+}
+
 /// A [`clEnqueueAcquireDX9ObjectsINTEL_t`], or null.
 pub type clEnqueueAcquireDX9ObjectsINTEL_fn = Option<clEnqueueAcquireDX9ObjectsINTEL_t>;
 
-/// [cl_intel_dx9_media_sharing](https://registry.khronos.org/OpenCL/#extspecs)
-pub type clEnqueueReleaseDX9ObjectsINTEL_t = function!((command_queue: cl_command_queue, num_objects: cl_uint, mem_objects: *mut cl_mem, num_events_in_wait_list: cl_uint, event_wait_list: *const cl_event, event: *mut cl_event) -> cl_int);
+pointer_type! {
+    /// Queues the handing of shared objects back to DirectX 9. [cl_intel_dx9_media_sharing](https://registry.khronos.org/OpenCL/#extspecs)
+    pub type clEnqueueReleaseDX9ObjectsINTEL_t = unsafe extern "C" fn(
+        command_queue: cl_command_queue,
+        num_objects: cl_uint,
+        mem_objects: *mut cl_mem,
+        num_events_in_wait_list: cl_uint,
+        event_wait_list: *const cl_event,
+        event: *mut cl_event,
+    ) -> cl_int;
+}
+
 /// A [`clEnqueueReleaseDX9ObjectsINTEL_t`], or null.
 pub type clEnqueueReleaseDX9ObjectsINTEL_fn = Option<clEnqueueReleaseDX9ObjectsINTEL_t>;
 
-/// [cl_intel_sharing_format_query_dx9](https://registry.khronos.org/OpenCL/#extspecs)
-pub type clGetSupportedDX9MediaSurfaceFormatsINTEL_t = function!((context: cl_context, flags: cl_mem_flags, image_type: cl_mem_object_type, plane: cl_uint, num_entries: cl_uint, dx9_formats: *mut D3DFORMAT, num_surface_formats: *mut cl_uint) -> cl_int);
-/// A [`clGetSupportedDX9MediaSurfaceFormatsINTEL_t`], or null.
-pub type clGetSupportedDX9MediaSurfaceFormatsINTEL_fn = Option<clGetSupportedDX9MediaSurfaceFormatsINTEL_t>;
+pointer_type! {
+    /// Lists the formats of the DirectX 9 media surfaces that a context can share. [cl_intel_sharing_format_query_dx9](https://registry.khronos.org/OpenCL/#extspecs)
+    pub type clGetSupportedDX9MediaSurfaceFormatsINTEL_t = unsafe extern "C" fn(
+        context: cl_context,
+        flags: cl_mem_flags,
+        image_type: cl_mem_object_type,
+        plane: cl_uint,
+        num_entries: cl_uint,
+        dx9_formats: *mut D3DFORMAT,
+        num_surface_formats: *mut cl_uint,
+    ) -> cl_int;
+}
 
-/// [cl_khr_egl_image](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#clCreateFromEGLImageKHR)
-pub type clCreateFromEGLImageKHR_t = function!((context: cl_context, egldisplay: CLeglDisplayKHR, eglimage: CLeglImageKHR, flags: cl_mem_flags, properties: *const cl_egl_image_properties_khr, errcode_ret: *mut cl_int) -> cl_mem);
+/// A [`clGetSupportedDX9MediaSurfaceFormatsINTEL_t`], or null.
+pub type clGetSupportedDX9MediaSurfaceFormatsINTEL_fn = Option<
+    clGetSupportedDX9MediaSurfaceFormatsINTEL_t,
+>;
+
+pointer_type! {
+    /// Makes an image that shares an EGL image's memory. [cl_khr_egl_image](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#clCreateFromEGLImageKHR)
+    pub type clCreateFromEGLImageKHR_t = unsafe extern "C" fn(
+        context: cl_context,
+        egldisplay: CLeglDisplayKHR,
+        eglimage: CLeglImageKHR,
+        flags: cl_mem_flags,
+        properties: *const cl_egl_image_properties_khr,
+        errcode_ret: *mut cl_int,
+    ) -> cl_mem;
+}
+
 /// A [`clCreateFromEGLImageKHR_t`], or null.
 pub type clCreateFromEGLImageKHR_fn = Option<clCreateFromEGLImageKHR_t>;
 
-/// [cl_khr_egl_image](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#clEnqueueAcquireEGLObjectsKHR)
-pub type clEnqueueAcquireEGLObjectsKHR_t = function!((command_queue: cl_command_queue, num_objects: cl_uint, mem_objects: *const cl_mem, num_events_in_wait_list: cl_uint, event_wait_list: *const cl_event, event: *mut cl_event) -> cl_int);
+pointer_type! {
+    /// Queues the taking of shared images from EGL, so that commands may use them. [cl_khr_egl_image](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#clEnqueueAcquireEGLObjectsKHR)
+    pub type clEnqueueAcquireEGLObjectsKHR_t = unsafe extern "C" fn(
+        command_queue: cl_command_queue,
+        num_objects: cl_uint,
+        mem_objects: *const cl_mem,
+        num_events_in_wait_list: cl_uint,
+        event_wait_list: *const cl_event,
+        event: *mut cl_event,
+    ) -> cl_int;
+}
+
 /// A [`clEnqueueAcquireEGLObjectsKHR_t`], or null.
 pub type clEnqueueAcquireEGLObjectsKHR_fn = Option<clEnqueueAcquireEGLObjectsKHR_t>;
 
-/// [cl_khr_egl_image](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#clEnqueueReleaseEGLObjectsKHR)
-pub type clEnqueueReleaseEGLObjectsKHR_t = function!((command_queue: cl_command_queue, num_objects: cl_uint, mem_objects: *const cl_mem, num_events_in_wait_list: cl_uint, event_wait_list: *const cl_event, event: *mut cl_event) -> cl_int);
+pointer_type! {
+    /// Queues the handing of shared images back to EGL. [cl_khr_egl_image](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#clEnqueueReleaseEGLObjectsKHR)
+    pub type clEnqueueReleaseEGLObjectsKHR_t = unsafe extern "C" fn(
+        command_queue: cl_command_queue,
+        num_objects: cl_uint,
+        mem_objects: *const cl_mem,
+        num_events_in_wait_list: cl_uint,
+        event_wait_list: *const cl_event,
+        event: *mut cl_event,
+    ) -> cl_int;
+}
+
 /// A [`clEnqueueReleaseEGLObjectsKHR_t`], or null.
 pub type clEnqueueReleaseEGLObjectsKHR_fn = Option<clEnqueueReleaseEGLObjectsKHR_t>;
 
-/// [cl_khr_egl_event](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#clCreateEventFromEGLSyncKHR)
-pub type clCreateEventFromEGLSyncKHR_t = function!((context: cl_context, sync: CLeglSyncKHR, display: CLeglDisplayKHR, errcode_ret: *mut cl_int) -> cl_event);
+pointer_type! {
+    /// Makes an event that completes when an EGL fence is signalled. [cl_khr_egl_event](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#clCreateEventFromEGLSyncKHR)
+    pub type clCreateEventFromEGLSyncKHR_t = unsafe extern "C" fn(
+        context: cl_context,
+        sync: CLeglSyncKHR,
+        display: CLeglDisplayKHR,
+        errcode_ret: *mut cl_int,
+    ) -> cl_event;
+}
+
 /// A [`clCreateEventFromEGLSyncKHR_t`], or null.
 pub type clCreateEventFromEGLSyncKHR_fn = Option<clCreateEventFromEGLSyncKHR_t>;
 
-/// [cl_khr_command_buffer (beta)](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#clCreateCommandBufferKHR)
-pub type clCreateCommandBufferKHR_t = function!((num_queues: cl_uint, queues: *const cl_command_queue, properties: *const cl_command_buffer_properties_khr, errcode_ret: *mut cl_int) -> cl_command_buffer_khr);
+pointer_type! {
+    /// Makes an empty command buffer, in which commands are recorded once and run many times. [cl_khr_command_buffer (beta)](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#clCreateCommandBufferKHR)
+    pub type clCreateCommandBufferKHR_t = unsafe extern "C" fn(
+        num_queues: cl_uint,
+        queues: *const cl_command_queue,
+        properties: *const cl_command_buffer_properties_khr,
+        errcode_ret: *mut cl_int,
+    ) -> cl_command_buffer_khr;
+}
+
 /// A [`clCreateCommandBufferKHR_t`], or null.
 pub type clCreateCommandBufferKHR_fn = Option<clCreateCommandBufferKHR_t>;
 
-/// [cl_khr_command_buffer (beta)](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#clFinalizeCommandBufferKHR)
-pub type clFinalizeCommandBufferKHR_t = function!((command_buffer: cl_command_buffer_khr) -> cl_int);
+pointer_type! {
+    /// Ends a command buffer's recording, so that it can be run. [cl_khr_command_buffer (beta)](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#clFinalizeCommandBufferKHR)
+    pub type clFinalizeCommandBufferKHR_t = unsafe extern "C" fn(
+        command_buffer: cl_command_buffer_khr,
+    ) -> cl_int;
+}
+
 /// A [`clFinalizeCommandBufferKHR_t`], or null.
 pub type clFinalizeCommandBufferKHR_fn = Option<clFinalizeCommandBufferKHR_t>;
 
-/// [cl_khr_command_buffer (beta)](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#clRetainCommandBufferKHR)
-pub type clRetainCommandBufferKHR_t = function!((command_buffer: cl_command_buffer_khr) -> cl_int);
+pointer_type! {
+    /// Adds a reference to a command buffer. [cl_khr_command_buffer (beta)](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#clRetainCommandBufferKHR)
+    pub type clRetainCommandBufferKHR_t = unsafe extern "C" fn(
+        command_buffer: cl_command_buffer_khr,
+    ) -> cl_int;
+}
+
 /// A [`clRetainCommandBufferKHR_t`], or null.
 pub type clRetainCommandBufferKHR_fn = Option<clRetainCommandBufferKHR_t>;
 
-/// [cl_khr_command_buffer (beta)](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#clReleaseCommandBufferKHR)
-pub type clReleaseCommandBufferKHR_t = function!((command_buffer: cl_command_buffer_khr) -> cl_int);
+pointer_type! {
+    /// Drops a reference to a command buffer. [cl_khr_command_buffer (beta)](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#clReleaseCommandBufferKHR)
+    pub type clReleaseCommandBufferKHR_t = unsafe extern "C" fn(
+        command_buffer: cl_command_buffer_khr,
+    ) -> cl_int;
+}
+
 /// A [`clReleaseCommandBufferKHR_t`], or null.
 pub type clReleaseCommandBufferKHR_fn = Option<clReleaseCommandBufferKHR_t>;
 
-/// [cl_khr_command_buffer (beta)](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#clEnqueueCommandBufferKHR)
-pub type clEnqueueCommandBufferKHR_t = function!((num_queues: cl_uint, queues: *mut cl_command_queue, command_buffer: cl_command_buffer_khr, num_events_in_wait_list: cl_uint, event_wait_list: *const cl_event, event: *mut cl_event) -> cl_int);
+pointer_type! {
+    /// Queues one run of all the commands of a command buffer. [cl_khr_command_buffer (beta)](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#clEnqueueCommandBufferKHR)
+    pub type clEnqueueCommandBufferKHR_t = unsafe extern "C" fn(
+        num_queues: cl_uint,
+        queues: *mut cl_command_queue,
+        command_buffer: cl_command_buffer_khr,
+        num_events_in_wait_list: cl_uint,
+        event_wait_list: *const cl_event,
+        event: *mut cl_event,
+    ) -> cl_int;
+}
+
 /// A [`clEnqueueCommandBufferKHR_t`], or null.
 pub type clEnqueueCommandBufferKHR_fn = Option<clEnqueueCommandBufferKHR_t>;
 
-/// [cl_khr_command_buffer (beta)](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#clCommandBarrierWithWaitListKHR)
-pub type clCommandBarrierWithWaitListKHR_t = function!((command_buffer: cl_command_buffer_khr, command_queue: cl_command_queue, properties: *const cl_command_properties_khr, num_sync_points_in_wait_list: cl_uint, sync_point_wait_list: *const cl_sync_point_khr, sync_point: *mut cl_sync_point_khr, mutable_handle: *mut cl_mutable_command_khr) -> cl_int);
+pointer_type! {
+    /// Records a barrier in a command buffer. [cl_khr_command_buffer (beta)](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#clCommandBarrierWithWaitListKHR)
+    pub type clCommandBarrierWithWaitListKHR_t = unsafe extern "C" fn(
+        command_buffer: cl_command_buffer_khr,
+        command_queue: cl_command_queue,
+        properties: *const cl_command_properties_khr,
+        num_sync_points_in_wait_list: cl_uint,
+        sync_point_wait_list: *const cl_sync_point_khr,
+        sync_point: *mut cl_sync_point_khr,
+        mutable_handle: *mut cl_mutable_command_khr,
+    ) -> cl_int;
+}
+
 /// A [`clCommandBarrierWithWaitListKHR_t`], or null.
 pub type clCommandBarrierWithWaitListKHR_fn = Option<clCommandBarrierWithWaitListKHR_t>;
 
-/// [cl_khr_command_buffer (beta)](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#clCommandCopyBufferKHR)
-pub type clCommandCopyBufferKHR_t = function!((command_buffer: cl_command_buffer_khr, command_queue: cl_command_queue, properties: *const cl_command_properties_khr, src_buffer: cl_mem, dst_buffer: cl_mem, src_offset: usize, dst_offset: usize, size: usize, num_sync_points_in_wait_list: cl_uint, sync_point_wait_list: *const cl_sync_point_khr, sync_point: *mut cl_sync_point_khr, mutable_handle: *mut cl_mutable_command_khr) -> cl_int);
+pointer_type! {
+    /// Records a copy from one buffer to another. [cl_khr_command_buffer (beta)](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#clCommandCopyBufferKHR)
+    pub type clCommandCopyBufferKHR_t = unsafe extern "C" fn(
+        command_buffer: cl_command_buffer_khr,
+        command_queue: cl_command_queue,
+        properties: *const cl_command_properties_khr,
+        src_buffer: cl_mem,
+        dst_buffer: cl_mem,
+        src_offset: usize,
+        dst_offset: usize,
+        size: usize,
+        num_sync_points_in_wait_list: cl_uint,
+        sync_point_wait_list: *const cl_sync_point_khr,
+        sync_point: *mut cl_sync_point_khr,
+        mutable_handle: *mut cl_mutable_command_khr,
+    ) -> cl_int;
+}
+
 /// A [`clCommandCopyBufferKHR_t`], or null.
 pub type clCommandCopyBufferKHR_fn = Option<clCommandCopyBufferKHR_t>;
 
-/// [cl_khr_command_buffer (beta)](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#clCommandCopyBufferRectKHR)
-pub type clCommandCopyBufferRectKHR_t = function!((command_buffer: cl_command_buffer_khr, command_queue: cl_command_queue, properties: *const cl_command_properties_khr, src_buffer: cl_mem, dst_buffer: cl_mem, src_origin: *const usize, dst_origin: *const usize, region: *const usize, src_row_pitch: usize, src_slice_pitch: usize, dst_row_pitch: usize, dst_slice_pitch: usize, num_sync_points_in_wait_list: cl_uint, sync_point_wait_list: *const cl_sync_point_khr, sync_point: *mut cl_sync_point_khr, mutable_handle: *mut cl_mutable_command_khr) -> cl_int);
+pointer_type! {
+    /// Records a copy of a box of bytes from one buffer to another. [cl_khr_command_buffer (beta)](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#clCommandCopyBufferRectKHR)
+    pub type clCommandCopyBufferRectKHR_t = unsafe extern "C" fn(
+        command_buffer: cl_command_buffer_khr,
+        command_queue: cl_command_queue,
+        properties: *const cl_command_properties_khr,
+        src_buffer: cl_mem,
+        dst_buffer: cl_mem,
+        src_origin: *const usize,
+        dst_origin: *const usize,
+        region: *const usize,
+        src_row_pitch: usize,
+        src_slice_pitch: usize,
+        dst_row_pitch: usize,
+        dst_slice_pitch: usize,
+        num_sync_points_in_wait_list: cl_uint,
+        sync_point_wait_list: *const cl_sync_point_khr,
+        sync_point: *mut cl_sync_point_khr,
+        mutable_handle: *mut cl_mutable_command_khr,
+    ) -> cl_int;
+}
+
 /// A [`clCommandCopyBufferRectKHR_t`], or null.
 pub type clCommandCopyBufferRectKHR_fn = Option<clCommandCopyBufferRectKHR_t>;
 
-/// [cl_khr_command_buffer (beta)](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#clCommandCopyBufferToImageKHR)
-pub type clCommandCopyBufferToImageKHR_t = function!((command_buffer: cl_command_buffer_khr, command_queue: cl_command_queue, properties: *const cl_command_properties_khr, src_buffer: cl_mem, dst_image: cl_mem, src_offset: usize, dst_origin: *const usize, region: *const usize, num_sync_points_in_wait_list: cl_uint, sync_point_wait_list: *const cl_sync_point_khr, sync_point: *mut cl_sync_point_khr, mutable_handle: *mut cl_mutable_command_khr) -> cl_int);
+pointer_type! {
+    /// Records a copy from a buffer into an image. [cl_khr_command_buffer (beta)](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#clCommandCopyBufferToImageKHR)
+    pub type clCommandCopyBufferToImageKHR_t = unsafe extern "C" fn(
+        command_buffer: cl_command_buffer_khr,
+        command_queue: cl_command_queue,
+        properties: *const cl_command_properties_khr,
+        src_buffer: cl_mem,
+        dst_image: cl_mem,
+        src_offset: usize,
+        dst_origin: *const usize,
+        region: *const usize,
+        num_sync_points_in_wait_list: cl_uint,
+        sync_point_wait_list: *const cl_sync_point_khr,
+        sync_point: *mut cl_sync_point_khr,
+        mutable_handle: *mut cl_mutable_command_khr,
+    ) -> cl_int;
+}
+
 /// A [`clCommandCopyBufferToImageKHR_t`], or null.
 pub type clCommandCopyBufferToImageKHR_fn = Option<clCommandCopyBufferToImageKHR_t>;
 
-/// [cl_khr_command_buffer (beta)](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#clCommandCopyImageKHR)
-pub type clCommandCopyImageKHR_t = function!((command_buffer: cl_command_buffer_khr, command_queue: cl_command_queue, properties: *const cl_command_properties_khr, src_image: cl_mem, dst_image: cl_mem, src_origin: *const usize, dst_origin: *const usize, region: *const usize, num_sync_points_in_wait_list: cl_uint, sync_point_wait_list: *const cl_sync_point_khr, sync_point: *mut cl_sync_point_khr, mutable_handle: *mut cl_mutable_command_khr) -> cl_int);
+pointer_type! {
+    /// Records a copy from one image to another. [cl_khr_command_buffer (beta)](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#clCommandCopyImageKHR)
+    pub type clCommandCopyImageKHR_t = unsafe extern "C" fn(
+        command_buffer: cl_command_buffer_khr,
+        command_queue: cl_command_queue,
+        properties: *const cl_command_properties_khr,
+        src_image: cl_mem,
+        dst_image: cl_mem,
+        src_origin: *const usize,
+        dst_origin: *const usize,
+        region: *const usize,
+        num_sync_points_in_wait_list: cl_uint,
+        sync_point_wait_list: *const cl_sync_point_khr,
+        sync_point: *mut cl_sync_point_khr,
+        mutable_handle: *mut cl_mutable_command_khr,
+    ) -> cl_int;
+}
+
 /// A [`clCommandCopyImageKHR_t`], or null.
 pub type clCommandCopyImageKHR_fn = Option<clCommandCopyImageKHR_t>;
 
-/// [cl_khr_command_buffer (beta)](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#clCommandCopyImageToBufferKHR)
-pub type clCommandCopyImageToBufferKHR_t = function!((command_buffer: cl_command_buffer_khr, command_queue: cl_command_queue, properties: *const cl_command_properties_khr, src_image: cl_mem, dst_buffer: cl_mem, src_origin: *const usize, region: *const usize, dst_offset: usize, num_sync_points_in_wait_list: cl_uint, sync_point_wait_list: *const cl_sync_point_khr, sync_point: *mut cl_sync_point_khr, mutable_handle: *mut cl_mutable_command_khr) -> cl_int);
+pointer_type! {
+    /// Records a copy from an image into a buffer. [cl_khr_command_buffer (beta)](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#clCommandCopyImageToBufferKHR)
+    pub type clCommandCopyImageToBufferKHR_t = unsafe extern "C" fn(
+        command_buffer: cl_command_buffer_khr,
+        command_queue: cl_command_queue,
+        properties: *const cl_command_properties_khr,
+        src_image: cl_mem,
+        dst_buffer: cl_mem,
+        src_origin: *const usize,
+        region: *const usize,
+        dst_offset: usize,
+        num_sync_points_in_wait_list: cl_uint,
+        sync_point_wait_list: *const cl_sync_point_khr,
+        sync_point: *mut cl_sync_point_khr,
+        mutable_handle: *mut cl_mutable_command_khr,
+    ) -> cl_int;
+}
+
 /// A [`clCommandCopyImageToBufferKHR_t`], or null.
 pub type clCommandCopyImageToBufferKHR_fn = Option<clCommandCopyImageToBufferKHR_t>;
 
-/// [cl_khr_command_buffer (beta)](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#clCommandFillBufferKHR)
-pub type clCommandFillBufferKHR_t = function!((command_buffer: cl_command_buffer_khr, command_queue: cl_command_queue, properties: *const cl_command_properties_khr, buffer: cl_mem, pattern: *const c_void, pattern_size: usize, offset: usize, size: usize, num_sync_points_in_wait_list: cl_uint, sync_point_wait_list: *const cl_sync_point_khr, sync_point: *mut cl_sync_point_khr, mutable_handle: *mut cl_mutable_command_khr) -> cl_int);
+pointer_type! {
+    /// Records the filling of a buffer with a repeated pattern. [cl_khr_command_buffer (beta)](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#clCommandFillBufferKHR)
+    pub type clCommandFillBufferKHR_t = unsafe extern "C" fn(
+        command_buffer: cl_command_buffer_khr,
+        command_queue: cl_command_queue,
+        properties: *const cl_command_properties_khr,
+        buffer: cl_mem,
+        pattern: *const c_void,
+        pattern_size: usize,
+        offset: usize,
+        size: usize,
+        num_sync_points_in_wait_list: cl_uint,
+        sync_point_wait_list: *const cl_sync_point_khr,
+        sync_point: *mut cl_sync_point_khr,
+        mutable_handle: *mut cl_mutable_command_khr,
+    ) -> cl_int;
+}
+
 /// A [`clCommandFillBufferKHR_t`], or null.
 pub type clCommandFillBufferKHR_fn = Option<clCommandFillBufferKHR_t>;
 
-/// [cl_khr_command_buffer (beta)](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#clCommandFillImageKHR)
-pub type clCommandFillImageKHR_t = function!((command_buffer: cl_command_buffer_khr, command_queue: cl_command_queue, properties: *const cl_command_properties_khr, image: cl_mem, fill_color: *const c_void, origin: *const usize, region: *const usize, num_sync_points_in_wait_list: cl_uint, sync_point_wait_list: *const cl_sync_point_khr, sync_point: *mut cl_sync_point_khr, mutable_handle: *mut cl_mutable_command_khr) -> cl_int);
+pointer_type! {
+    /// Records the filling of a box of pixels with one colour. [cl_khr_command_buffer (beta)](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#clCommandFillImageKHR)
+    pub type clCommandFillImageKHR_t = unsafe extern "C" fn(
+        command_buffer: cl_command_buffer_khr,
+        command_queue: cl_command_queue,
+        properties: *const cl_command_properties_khr,
+        image: cl_mem,
+        fill_color: *const c_void,
+        origin: *const usize,
+        region: *const usize,
+        num_sync_points_in_wait_list: cl_uint,
+        sync_point_wait_list: *const cl_sync_point_khr,
+        sync_point: *mut cl_sync_point_khr,
+        mutable_handle: *mut cl_mutable_command_khr,
+    ) -> cl_int;
+}
+
 /// A [`clCommandFillImageKHR_t`], or null.
 pub type clCommandFillImageKHR_fn = Option<clCommandFillImageKHR_t>;
 
-/// [cl_khr_command_buffer (beta)](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#clCommandNDRangeKernelKHR)
-pub type clCommandNDRangeKernelKHR_t = function!((command_buffer: cl_command_buffer_khr, command_queue: cl_command_queue, properties: *const cl_command_properties_khr, kernel: cl_kernel, work_dim: cl_uint, global_work_offset: *const usize, global_work_size: *const usize, local_work_size: *const usize, num_sync_points_in_wait_list: cl_uint, sync_point_wait_list: *const cl_sync_point_khr, sync_point: *mut cl_sync_point_khr, mutable_handle: *mut cl_mutable_command_khr) -> cl_int);
+pointer_type! {
+    /// Records a launch of a kernel, with the arguments that it has now. [cl_khr_command_buffer (beta)](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#clCommandNDRangeKernelKHR)
+    pub type clCommandNDRangeKernelKHR_t = unsafe extern "C" fn(
+        command_buffer: cl_command_buffer_khr,
+        command_queue: cl_command_queue,
+        properties: *const cl_command_properties_khr,
+        kernel: cl_kernel,
+        work_dim: cl_uint,
+        global_work_offset: *const usize,
+        global_work_size: *const usize,
+        local_work_size: *const usize,
+        num_sync_points_in_wait_list: cl_uint,
+        sync_point_wait_list: *const cl_sync_point_khr,
+        sync_point: *mut cl_sync_point_khr,
+        mutable_handle: *mut cl_mutable_command_khr,
+    ) -> cl_int;
+}
+
 /// A [`clCommandNDRangeKernelKHR_t`], or null.
 pub type clCommandNDRangeKernelKHR_fn = Option<clCommandNDRangeKernelKHR_t>;
 
-/// [cl_khr_command_buffer (beta)](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#clGetCommandBufferInfoKHR)
-pub type clGetCommandBufferInfoKHR_t = function!((command_buffer: cl_command_buffer_khr, param_name: cl_command_buffer_info_khr, param_value_size: usize, param_value: *mut c_void, param_value_size_ret: *mut usize) -> cl_int);
+pointer_type! {
+    /// Asks a command buffer about its queues and its state. [cl_khr_command_buffer (beta)](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#clGetCommandBufferInfoKHR)
+    pub type clGetCommandBufferInfoKHR_t = unsafe extern "C" fn(
+        command_buffer: cl_command_buffer_khr,
+        param_name: cl_command_buffer_info_khr,
+        param_value_size: usize,
+        param_value: *mut c_void,
+        param_value_size_ret: *mut usize,
+    ) -> cl_int;
+}
+
 /// A [`clGetCommandBufferInfoKHR_t`], or null.
 pub type clGetCommandBufferInfoKHR_fn = Option<clGetCommandBufferInfoKHR_t>;
 
-/// [cl_khr_command_buffer (beta)](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#clCommandSVMMemcpyKHR)
-pub type clCommandSVMMemcpyKHR_t = function!((command_buffer: cl_command_buffer_khr, command_queue: cl_command_queue, properties: *const cl_command_properties_khr, dst_ptr: *mut c_void, src_ptr: *const c_void, size: usize, num_sync_points_in_wait_list: cl_uint, sync_point_wait_list: *const cl_sync_point_khr, sync_point: *mut cl_sync_point_khr, mutable_handle: *mut cl_mutable_command_khr) -> cl_int);
+pointer_type! {
+    /// Records a copy of shared virtual memory. [cl_khr_command_buffer (beta)](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#clCommandSVMMemcpyKHR)
+    pub type clCommandSVMMemcpyKHR_t = unsafe extern "C" fn(
+        command_buffer: cl_command_buffer_khr,
+        command_queue: cl_command_queue,
+        properties: *const cl_command_properties_khr,
+        dst_ptr: *mut c_void,
+        src_ptr: *const c_void,
+        size: usize,
+        num_sync_points_in_wait_list: cl_uint,
+        sync_point_wait_list: *const cl_sync_point_khr,
+        sync_point: *mut cl_sync_point_khr,
+        mutable_handle: *mut cl_mutable_command_khr,
+    ) -> cl_int;
+}
+
 /// A [`clCommandSVMMemcpyKHR_t`], or null.
 pub type clCommandSVMMemcpyKHR_fn = Option<clCommandSVMMemcpyKHR_t>;
 
-/// [cl_khr_command_buffer (beta)](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#clCommandSVMMemFillKHR)
-pub type clCommandSVMMemFillKHR_t = function!((command_buffer: cl_command_buffer_khr, command_queue: cl_command_queue, properties: *const cl_command_properties_khr, svm_ptr: *mut c_void, pattern: *const c_void, pattern_size: usize, size: usize, num_sync_points_in_wait_list: cl_uint, sync_point_wait_list: *const cl_sync_point_khr, sync_point: *mut cl_sync_point_khr, mutable_handle: *mut cl_mutable_command_khr) -> cl_int);
+pointer_type! {
+    /// Records the filling of shared virtual memory with a repeated pattern. [cl_khr_command_buffer (beta)](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#clCommandSVMMemFillKHR)
+    pub type clCommandSVMMemFillKHR_t = unsafe extern "C" fn(
+        command_buffer: cl_command_buffer_khr,
+        command_queue: cl_command_queue,
+        properties: *const cl_command_properties_khr,
+        svm_ptr: *mut c_void,
+        pattern: *const c_void,
+        pattern_size: usize,
+        size: usize,
+        num_sync_points_in_wait_list: cl_uint,
+        sync_point_wait_list: *const cl_sync_point_khr,
+        sync_point: *mut cl_sync_point_khr,
+        mutable_handle: *mut cl_mutable_command_khr,
+    ) -> cl_int;
+}
+
 /// A [`clCommandSVMMemFillKHR_t`], or null.
 pub type clCommandSVMMemFillKHR_fn = Option<clCommandSVMMemFillKHR_t>;
 
-/// [cl_khr_command_buffer_multi_device (beta)](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#clRemapCommandBufferKHR)
-pub type clRemapCommandBufferKHR_t = function!((command_buffer: cl_command_buffer_khr, automatic: cl_bool, num_queues: cl_uint, queues: *const cl_command_queue, num_handles: cl_uint, handles: *const cl_mutable_command_khr, handles_ret: *mut cl_mutable_command_khr, errcode_ret: *mut cl_int) -> cl_command_buffer_khr);
+pointer_type! {
+    /// Copies a command buffer so that its commands go to other queues. [cl_khr_command_buffer_multi_device (beta)](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#clRemapCommandBufferKHR)
+    pub type clRemapCommandBufferKHR_t = unsafe extern "C" fn(
+        command_buffer: cl_command_buffer_khr,
+        automatic: cl_bool,
+        num_queues: cl_uint,
+        queues: *const cl_command_queue,
+        num_handles: cl_uint,
+        handles: *const cl_mutable_command_khr,
+        handles_ret: *mut cl_mutable_command_khr,
+        errcode_ret: *mut cl_int,
+    ) -> cl_command_buffer_khr;
+}
+
 /// A [`clRemapCommandBufferKHR_t`], or null.
 pub type clRemapCommandBufferKHR_fn = Option<clRemapCommandBufferKHR_t>;
 
-/// [cl_khr_command_buffer_mutable_dispatch (beta)](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#clUpdateMutableCommandsKHR)
-pub type clUpdateMutableCommandsKHR_t = function!((command_buffer: cl_command_buffer_khr, num_configs: cl_uint, config_types: *const cl_command_buffer_update_type_khr, configs: *mut *const c_void) -> cl_int);
+pointer_type! {
+    /// Changes the arguments or ranges of launches that a command buffer has recorded. [cl_khr_command_buffer_mutable_dispatch (beta)](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#clUpdateMutableCommandsKHR)
+    pub type clUpdateMutableCommandsKHR_t = unsafe extern "C" fn(
+        command_buffer: cl_command_buffer_khr,
+        num_configs: cl_uint,
+        config_types: *const cl_command_buffer_update_type_khr,
+        configs: *mut *const c_void,
+    ) -> cl_int;
+}
+
 /// A [`clUpdateMutableCommandsKHR_t`], or null.
 pub type clUpdateMutableCommandsKHR_fn = Option<clUpdateMutableCommandsKHR_t>;
 
-/// [cl_khr_command_buffer_mutable_dispatch (beta)](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#clGetMutableCommandInfoKHR)
-pub type clGetMutableCommandInfoKHR_t = function!((command: cl_mutable_command_khr, param_name: cl_mutable_command_info_khr, param_value_size: usize, param_value: *mut c_void, param_value_size_ret: *mut usize) -> cl_int);
+pointer_type! {
+    /// Asks about a recorded command that can be changed. [cl_khr_command_buffer_mutable_dispatch (beta)](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#clGetMutableCommandInfoKHR)
+    pub type clGetMutableCommandInfoKHR_t = unsafe extern "C" fn(
+        command: cl_mutable_command_khr,
+        param_name: cl_mutable_command_info_khr,
+        param_value_size: usize,
+        param_value: *mut c_void,
+        param_value_size_ret: *mut usize,
+    ) -> cl_int;
+}
+
 /// A [`clGetMutableCommandInfoKHR_t`], or null.
 pub type clGetMutableCommandInfoKHR_fn = Option<clGetMutableCommandInfoKHR_t>;
 
-/// [cl_APPLE_SetMemObjectDestructor](https://registry.khronos.org/OpenCL/#extspecs)
-pub type clSetMemObjectDestructorAPPLE_t = function!((memobj: cl_mem, pfn_notify: Option<function!((memobj: cl_mem, user_data: *mut c_void))>, user_data: *mut c_void) -> cl_int);
+pointer_type! {
+    /// Has a function called when a memory object is freed. [cl_APPLE_SetMemObjectDestructor](https://registry.khronos.org/OpenCL/#extspecs)
+    pub type clSetMemObjectDestructorAPPLE_t = unsafe extern "C" fn(
+        memobj: cl_mem,
+        pfn_notify: clSetMemObjectDestructorAPPLE_pfn_notify,
+        user_data: *mut c_void,
+    ) -> cl_int;
+}
+
 /// A [`clSetMemObjectDestructorAPPLE_t`], or null.
 pub type clSetMemObjectDestructorAPPLE_fn = Option<clSetMemObjectDestructorAPPLE_t>;
-/// The `pfn_notify` of [`clSetMemObjectDestructorAPPLE_t`].
-pub type clSetMemObjectDestructorAPPLE_pfn_notify = Option<function!((memobj: cl_mem, user_data: *mut c_void))>;
 
-/// [cl_APPLE_ContextLoggingFunctions](https://registry.khronos.org/OpenCL/#extspecs)
-pub type clLogMessagesToSystemLogAPPLE_t = function!((errstr: *const c_char, private_info: *const c_void, cb: usize, user_data: *mut c_void));
+pointer_type! {
+    /// The `pfn_notify` of [`clSetMemObjectDestructorAPPLE_t`].
+    pub type clSetMemObjectDestructorAPPLE_pfn_notify = Option<
+        unsafe extern "C" fn(memobj: cl_mem, user_data: *mut c_void),
+    >;
+}
+
+pointer_type! {
+    /// Writes a context's message to the system log. Pass it to `clCreateContext`. [cl_APPLE_ContextLoggingFunctions](https://registry.khronos.org/OpenCL/#extspecs)
+    pub type clLogMessagesToSystemLogAPPLE_t = unsafe extern "C" fn(
+        errstr: *const c_char,
+        private_info: *const c_void,
+        cb: usize,
+        user_data: *mut c_void,
+    );
+}
+
 /// A [`clLogMessagesToSystemLogAPPLE_t`], or null.
 pub type clLogMessagesToSystemLogAPPLE_fn = Option<clLogMessagesToSystemLogAPPLE_t>;
 
-/// [cl_APPLE_ContextLoggingFunctions](https://registry.khronos.org/OpenCL/#extspecs)
-pub type clLogMessagesToStdoutAPPLE_t = function!((errstr: *const c_char, private_info: *const c_void, cb: usize, user_data: *mut c_void));
+pointer_type! {
+    /// Writes a context's message to standard output. Pass it to `clCreateContext`. [cl_APPLE_ContextLoggingFunctions](https://registry.khronos.org/OpenCL/#extspecs)
+    pub type clLogMessagesToStdoutAPPLE_t = unsafe extern "C" fn(
+        errstr: *const c_char,
+        private_info: *const c_void,
+        cb: usize,
+        user_data: *mut c_void,
+    );
+}
+
 /// A [`clLogMessagesToStdoutAPPLE_t`], or null.
 pub type clLogMessagesToStdoutAPPLE_fn = Option<clLogMessagesToStdoutAPPLE_t>;
 
-/// [cl_APPLE_ContextLoggingFunctions](https://registry.khronos.org/OpenCL/#extspecs)
-pub type clLogMessagesToStderrAPPLE_t = function!((errstr: *const c_char, private_info: *const c_void, cb: usize, user_data: *mut c_void));
+pointer_type! {
+    /// Writes a context's message to standard error. Pass it to `clCreateContext`. [cl_APPLE_ContextLoggingFunctions](https://registry.khronos.org/OpenCL/#extspecs)
+    pub type clLogMessagesToStderrAPPLE_t = unsafe extern "C" fn(
+        errstr: *const c_char,
+        private_info: *const c_void,
+        cb: usize,
+        user_data: *mut c_void,
+    );
+}
+
 /// A [`clLogMessagesToStderrAPPLE_t`], or null.
 pub type clLogMessagesToStderrAPPLE_fn = Option<clLogMessagesToStderrAPPLE_t>;
 
-/// [cl_khr_icd](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#clIcdGetPlatformIDsKHR)
-pub type clIcdGetPlatformIDsKHR_t = function!((num_entries: cl_uint, platforms: *mut cl_platform_id, num_platforms: *mut cl_uint) -> cl_int);
+pointer_type! {
+    /// Lists one driver's platforms. The ICD loader calls it, and programs do not. [cl_khr_icd](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#clIcdGetPlatformIDsKHR)
+    pub type clIcdGetPlatformIDsKHR_t = unsafe extern "C" fn(
+        num_entries: cl_uint,
+        platforms: *mut cl_platform_id,
+        num_platforms: *mut cl_uint,
+    ) -> cl_int;
+}
+
 /// A [`clIcdGetPlatformIDsKHR_t`], or null.
 pub type clIcdGetPlatformIDsKHR_fn = Option<clIcdGetPlatformIDsKHR_t>;
 
-/// [cl_khr_icd](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#clIcdGetFunctionAddressForPlatformKHR)
-pub type clIcdGetFunctionAddressForPlatformKHR_t = function!((platform: cl_platform_id, func_name: *const c_char) -> *mut c_void);
-/// A [`clIcdGetFunctionAddressForPlatformKHR_t`], or null.
-pub type clIcdGetFunctionAddressForPlatformKHR_fn = Option<clIcdGetFunctionAddressForPlatformKHR_t>;
+pointer_type! {
+    /// Finds any function of a driver. The ICD loader calls it, and programs do not. [cl_khr_icd](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#clIcdGetFunctionAddressForPlatformKHR)
+    pub type clIcdGetFunctionAddressForPlatformKHR_t = unsafe extern "C" fn(
+        platform: cl_platform_id,
+        func_name: *const c_char,
+    ) -> *mut c_void;
+}
 
-/// [cl_khr_icd](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#clIcdSetPlatformDispatchDataKHR)
-pub type clIcdSetPlatformDispatchDataKHR_t = function!((platform: cl_platform_id, dispatch_data: *mut c_void) -> cl_int);
+/// A [`clIcdGetFunctionAddressForPlatformKHR_t`], or null.
+pub type clIcdGetFunctionAddressForPlatformKHR_fn = Option<
+    clIcdGetFunctionAddressForPlatformKHR_t,
+>;
+
+pointer_type! {
+    /// Gives a driver the pointer to keep in each of its objects. The ICD loader calls it. [cl_khr_icd](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#clIcdSetPlatformDispatchDataKHR)
+    pub type clIcdSetPlatformDispatchDataKHR_t = unsafe extern "C" fn(
+        platform: cl_platform_id,
+        dispatch_data: *mut c_void,
+    ) -> cl_int;
+}
+
 /// A [`clIcdSetPlatformDispatchDataKHR_t`], or null.
 pub type clIcdSetPlatformDispatchDataKHR_fn = Option<clIcdSetPlatformDispatchDataKHR_t>;
 
-/// [cl_khr_il_program](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#clCreateProgramWithILKHR)
-pub type clCreateProgramWithILKHR_t = function!((context: cl_context, il: *const c_void, length: usize, errcode_ret: *mut cl_int) -> cl_program);
+pointer_type! {
+    /// Makes a program from an intermediate language, such as SPIR-V. It must still be built. [cl_khr_il_program](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#clCreateProgramWithILKHR)
+    pub type clCreateProgramWithILKHR_t = unsafe extern "C" fn(
+        context: cl_context,
+        il: *const c_void,
+        length: usize,
+        errcode_ret: *mut cl_int,
+    ) -> cl_program;
+}
+
 /// A [`clCreateProgramWithILKHR_t`], or null.
 pub type clCreateProgramWithILKHR_fn = Option<clCreateProgramWithILKHR_t>;
 
-/// [cl_khr_terminate_context](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#clTerminateContextKHR)
-pub type clTerminateContextKHR_t = function!((context: cl_context) -> cl_int);
+pointer_type! {
+    /// Abandons all of a context's work. After that, its objects can only be released. [cl_khr_terminate_context](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#clTerminateContextKHR)
+    pub type clTerminateContextKHR_t = unsafe extern "C" fn(context: cl_context) -> cl_int;
+}
+
 /// A [`clTerminateContextKHR_t`], or null.
 pub type clTerminateContextKHR_fn = Option<clTerminateContextKHR_t>;
 
-/// [cl_khr_create_command_queue](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#clCreateCommandQueueWithPropertiesKHR)
-pub type clCreateCommandQueueWithPropertiesKHR_t = function!((context: cl_context, device: cl_device_id, properties: *const cl_queue_properties_khr, errcode_ret: *mut cl_int) -> cl_command_queue);
-/// A [`clCreateCommandQueueWithPropertiesKHR_t`], or null.
-pub type clCreateCommandQueueWithPropertiesKHR_fn = Option<clCreateCommandQueueWithPropertiesKHR_t>;
+pointer_type! {
+    /// Makes a queue through which commands go to one device. [cl_khr_create_command_queue](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#clCreateCommandQueueWithPropertiesKHR)
+    pub type clCreateCommandQueueWithPropertiesKHR_t = unsafe extern "C" fn(
+        context: cl_context,
+        device: cl_device_id,
+        properties: *const cl_queue_properties_khr,
+        errcode_ret: *mut cl_int,
+    ) -> cl_command_queue;
+}
 
-/// [cl_ext_device_fission](https://registry.khronos.org/OpenCL/#extspecs)
-pub type clReleaseDeviceEXT_t = function!((device: cl_device_id) -> cl_int);
+/// A [`clCreateCommandQueueWithPropertiesKHR_t`], or null.
+pub type clCreateCommandQueueWithPropertiesKHR_fn = Option<
+    clCreateCommandQueueWithPropertiesKHR_t,
+>;
+
+pointer_type! {
+    /// Drops a reference to a sub-device. On a root device it does nothing. [cl_ext_device_fission](https://registry.khronos.org/OpenCL/#extspecs)
+    pub type clReleaseDeviceEXT_t = unsafe extern "C" fn(device: cl_device_id) -> cl_int;
+}
+
 /// A [`clReleaseDeviceEXT_t`], or null.
 pub type clReleaseDeviceEXT_fn = Option<clReleaseDeviceEXT_t>;
 
-/// [cl_ext_device_fission](https://registry.khronos.org/OpenCL/#extspecs)
-pub type clRetainDeviceEXT_t = function!((device: cl_device_id) -> cl_int);
+pointer_type! {
+    /// Adds a reference to a sub-device. On a root device it does nothing. [cl_ext_device_fission](https://registry.khronos.org/OpenCL/#extspecs)
+    pub type clRetainDeviceEXT_t = unsafe extern "C" fn(device: cl_device_id) -> cl_int;
+}
+
 /// A [`clRetainDeviceEXT_t`], or null.
 pub type clRetainDeviceEXT_fn = Option<clRetainDeviceEXT_t>;
 
-/// [cl_ext_device_fission](https://registry.khronos.org/OpenCL/#extspecs)
-pub type clCreateSubDevicesEXT_t = function!((in_device: cl_device_id, properties: *const cl_device_partition_property_ext, num_entries: cl_uint, out_devices: *mut cl_device_id, num_devices: *mut cl_uint) -> cl_int);
+pointer_type! {
+    /// Splits a device's compute units among new devices. [cl_ext_device_fission](https://registry.khronos.org/OpenCL/#extspecs)
+    pub type clCreateSubDevicesEXT_t = unsafe extern "C" fn(
+        in_device: cl_device_id,
+        properties: *const cl_device_partition_property_ext,
+        num_entries: cl_uint,
+        out_devices: *mut cl_device_id,
+        num_devices: *mut cl_uint,
+    ) -> cl_int;
+}
+
 /// A [`clCreateSubDevicesEXT_t`], or null.
 pub type clCreateSubDevicesEXT_fn = Option<clCreateSubDevicesEXT_t>;
 
-/// [cl_ext_migrate_memobject](https://registry.khronos.org/OpenCL/#extspecs)
-pub type clEnqueueMigrateMemObjectEXT_t = function!((command_queue: cl_command_queue, num_mem_objects: cl_uint, mem_objects: *const cl_mem, flags: cl_mem_migration_flags_ext, num_events_in_wait_list: cl_uint, event_wait_list: *const cl_event, event: *mut cl_event) -> cl_int);
+pointer_type! {
+    /// Queues the moving of memory objects to the queue's device or the host. [cl_ext_migrate_memobject](https://registry.khronos.org/OpenCL/#extspecs)
+    pub type clEnqueueMigrateMemObjectEXT_t = unsafe extern "C" fn(
+        command_queue: cl_command_queue,
+        num_mem_objects: cl_uint,
+        mem_objects: *const cl_mem,
+        flags: cl_mem_migration_flags_ext,
+        num_events_in_wait_list: cl_uint,
+        event_wait_list: *const cl_event,
+        event: *mut cl_event,
+    ) -> cl_int;
+}
+
 /// A [`clEnqueueMigrateMemObjectEXT_t`], or null.
 pub type clEnqueueMigrateMemObjectEXT_fn = Option<clEnqueueMigrateMemObjectEXT_t>;
 
-/// [cl_qcom_ext_host_ptr](https://registry.khronos.org/OpenCL/#extspecs)
-pub type clGetDeviceImageInfoQCOM_t = function!((device: cl_device_id, image_width: usize, image_height: usize, image_format: *const cl_image_format, param_name: cl_image_pitch_info_qcom, param_value_size: usize, param_value: *mut c_void, param_value_size_ret: *mut usize) -> cl_int);
+pointer_type! {
+    /// Asks how a device wants the rows and slices of an image aligned. [cl_qcom_ext_host_ptr](https://registry.khronos.org/OpenCL/#extspecs)
+    pub type clGetDeviceImageInfoQCOM_t = unsafe extern "C" fn(
+        device: cl_device_id,
+        image_width: usize,
+        image_height: usize,
+        image_format: *const cl_image_format,
+        param_name: cl_image_pitch_info_qcom,
+        param_value_size: usize,
+        param_value: *mut c_void,
+        param_value_size_ret: *mut usize,
+    ) -> cl_int;
+}
+
 /// A [`clGetDeviceImageInfoQCOM_t`], or null.
 pub type clGetDeviceImageInfoQCOM_fn = Option<clGetDeviceImageInfoQCOM_t>;
 
-/// [cl_img_use_gralloc_ptr](https://registry.khronos.org/OpenCL/#extspecs)
-pub type clEnqueueAcquireGrallocObjectsIMG_t = function!((command_queue: cl_command_queue, num_objects: cl_uint, mem_objects: *const cl_mem, num_events_in_wait_list: cl_uint, event_wait_list: *const cl_event, event: *mut cl_event) -> cl_int);
+pointer_type! {
+    /// Queues the taking of shared objects from Android's gralloc, so that commands may use them. [cl_img_use_gralloc_ptr](https://registry.khronos.org/OpenCL/#extspecs)
+    pub type clEnqueueAcquireGrallocObjectsIMG_t = unsafe extern "C" fn(
+        command_queue: cl_command_queue,
+        num_objects: cl_uint,
+        mem_objects: *const cl_mem,
+        num_events_in_wait_list: cl_uint,
+        event_wait_list: *const cl_event,
+        event: *mut cl_event,
+    ) -> cl_int;
+}
+
 /// A [`clEnqueueAcquireGrallocObjectsIMG_t`], or null.
-pub type clEnqueueAcquireGrallocObjectsIMG_fn = Option<clEnqueueAcquireGrallocObjectsIMG_t>;
+pub type clEnqueueAcquireGrallocObjectsIMG_fn = Option<
+    clEnqueueAcquireGrallocObjectsIMG_t,
+>;
 
-/// [cl_img_use_gralloc_ptr](https://registry.khronos.org/OpenCL/#extspecs)
-pub type clEnqueueReleaseGrallocObjectsIMG_t = function!((command_queue: cl_command_queue, num_objects: cl_uint, mem_objects: *const cl_mem, num_events_in_wait_list: cl_uint, event_wait_list: *const cl_event, event: *mut cl_event) -> cl_int);
+pointer_type! {
+    /// Queues the handing of shared objects back to Android's gralloc. [cl_img_use_gralloc_ptr](https://registry.khronos.org/OpenCL/#extspecs)
+    pub type clEnqueueReleaseGrallocObjectsIMG_t = unsafe extern "C" fn(
+        command_queue: cl_command_queue,
+        num_objects: cl_uint,
+        mem_objects: *const cl_mem,
+        num_events_in_wait_list: cl_uint,
+        event_wait_list: *const cl_event,
+        event: *mut cl_event,
+    ) -> cl_int;
+}
+
 /// A [`clEnqueueReleaseGrallocObjectsIMG_t`], or null.
-pub type clEnqueueReleaseGrallocObjectsIMG_fn = Option<clEnqueueReleaseGrallocObjectsIMG_t>;
+pub type clEnqueueReleaseGrallocObjectsIMG_fn = Option<
+    clEnqueueReleaseGrallocObjectsIMG_t,
+>;
 
-/// [cl_img_generate_mipmap](https://registry.khronos.org/OpenCL/#extspecs)
-pub type clEnqueueGenerateMipmapIMG_t = function!((command_queue: cl_command_queue, src_image: cl_mem, dst_image: cl_mem, mipmap_filter_mode: cl_mipmap_filter_mode_img, array_region: *const usize, mip_region: *const usize, num_events_in_wait_list: cl_uint, event_wait_list: *const cl_event, event: *mut cl_event) -> cl_int);
+pointer_type! {
+    /// Queues the computing of an image's smaller mipmap levels. [cl_img_generate_mipmap](https://registry.khronos.org/OpenCL/#extspecs)
+    pub type clEnqueueGenerateMipmapIMG_t = unsafe extern "C" fn(
+        command_queue: cl_command_queue,
+        src_image: cl_mem,
+        dst_image: cl_mem,
+        mipmap_filter_mode: cl_mipmap_filter_mode_img,
+        array_region: *const usize,
+        mip_region: *const usize,
+        num_events_in_wait_list: cl_uint,
+        event_wait_list: *const cl_event,
+        event: *mut cl_event,
+    ) -> cl_int;
+}
+
 /// A [`clEnqueueGenerateMipmapIMG_t`], or null.
 pub type clEnqueueGenerateMipmapIMG_fn = Option<clEnqueueGenerateMipmapIMG_t>;
 
-/// [cl_khr_subgroups](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#clGetKernelSubGroupInfoKHR)
-pub type clGetKernelSubGroupInfoKHR_t = function!((in_kernel: cl_kernel, in_device: cl_device_id, param_name: cl_kernel_sub_group_info, input_value_size: usize, input_value: *const c_void, param_value_size: usize, param_value: *mut c_void, param_value_size_ret: *mut usize) -> cl_int);
+pointer_type! {
+    /// Asks how a kernel's work-groups are divided into sub-groups on one device. [cl_khr_subgroups](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#clGetKernelSubGroupInfoKHR)
+    pub type clGetKernelSubGroupInfoKHR_t = unsafe extern "C" fn(
+        in_kernel: cl_kernel,
+        in_device: cl_device_id,
+        param_name: cl_kernel_sub_group_info,
+        input_value_size: usize,
+        input_value: *const c_void,
+        param_value_size: usize,
+        param_value: *mut c_void,
+        param_value_size_ret: *mut usize,
+    ) -> cl_int;
+}
+
 /// A [`clGetKernelSubGroupInfoKHR_t`], or null.
 pub type clGetKernelSubGroupInfoKHR_fn = Option<clGetKernelSubGroupInfoKHR_t>;
 
-/// [cl_khr_suggested_local_work_size](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#clGetKernelSuggestedLocalWorkSizeKHR)
-pub type clGetKernelSuggestedLocalWorkSizeKHR_t = function!((command_queue: cl_command_queue, kernel: cl_kernel, work_dim: cl_uint, global_work_offset: *const usize, global_work_size: *const usize, suggested_local_work_size: *mut usize) -> cl_int);
+pointer_type! {
+    /// Asks which work-group size the driver would choose for a launch. [cl_khr_suggested_local_work_size](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#clGetKernelSuggestedLocalWorkSizeKHR)
+    pub type clGetKernelSuggestedLocalWorkSizeKHR_t = unsafe extern "C" fn(
+        command_queue: cl_command_queue,
+        kernel: cl_kernel,
+        work_dim: cl_uint,
+        global_work_offset: *const usize,
+        global_work_size: *const usize,
+        suggested_local_work_size: *mut usize,
+    ) -> cl_int;
+}
+
 /// A [`clGetKernelSuggestedLocalWorkSizeKHR_t`], or null.
-pub type clGetKernelSuggestedLocalWorkSizeKHR_fn = Option<clGetKernelSuggestedLocalWorkSizeKHR_t>;
+pub type clGetKernelSuggestedLocalWorkSizeKHR_fn = Option<
+    clGetKernelSuggestedLocalWorkSizeKHR_t,
+>;
 
-/// [cl_khr_external_memory](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#clEnqueueAcquireExternalMemObjectsKHR)
-pub type clEnqueueAcquireExternalMemObjectsKHR_t = function!((command_queue: cl_command_queue, num_mem_objects: cl_uint, mem_objects: *const cl_mem, num_events_in_wait_list: cl_uint, event_wait_list: *const cl_event, event: *mut cl_event) -> cl_int);
+pointer_type! {
+    /// Queues the taking of imported memory from the API that exported it. [cl_khr_external_memory](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#clEnqueueAcquireExternalMemObjectsKHR)
+    pub type clEnqueueAcquireExternalMemObjectsKHR_t = unsafe extern "C" fn(
+        command_queue: cl_command_queue,
+        num_mem_objects: cl_uint,
+        mem_objects: *const cl_mem,
+        num_events_in_wait_list: cl_uint,
+        event_wait_list: *const cl_event,
+        event: *mut cl_event,
+    ) -> cl_int;
+}
+
 /// A [`clEnqueueAcquireExternalMemObjectsKHR_t`], or null.
-pub type clEnqueueAcquireExternalMemObjectsKHR_fn = Option<clEnqueueAcquireExternalMemObjectsKHR_t>;
+pub type clEnqueueAcquireExternalMemObjectsKHR_fn = Option<
+    clEnqueueAcquireExternalMemObjectsKHR_t,
+>;
 
-/// [cl_khr_external_memory](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#clEnqueueReleaseExternalMemObjectsKHR)
-pub type clEnqueueReleaseExternalMemObjectsKHR_t = function!((command_queue: cl_command_queue, num_mem_objects: cl_uint, mem_objects: *const cl_mem, num_events_in_wait_list: cl_uint, event_wait_list: *const cl_event, event: *mut cl_event) -> cl_int);
+pointer_type! {
+    /// Queues the handing of imported memory back to the API that exported it. [cl_khr_external_memory](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#clEnqueueReleaseExternalMemObjectsKHR)
+    pub type clEnqueueReleaseExternalMemObjectsKHR_t = unsafe extern "C" fn(
+        command_queue: cl_command_queue,
+        num_mem_objects: cl_uint,
+        mem_objects: *const cl_mem,
+        num_events_in_wait_list: cl_uint,
+        event_wait_list: *const cl_event,
+        event: *mut cl_event,
+    ) -> cl_int;
+}
+
 /// A [`clEnqueueReleaseExternalMemObjectsKHR_t`], or null.
-pub type clEnqueueReleaseExternalMemObjectsKHR_fn = Option<clEnqueueReleaseExternalMemObjectsKHR_t>;
+pub type clEnqueueReleaseExternalMemObjectsKHR_fn = Option<
+    clEnqueueReleaseExternalMemObjectsKHR_t,
+>;
 
-/// [cl_khr_external_semaphore](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#clGetSemaphoreHandleForTypeKHR)
-pub type clGetSemaphoreHandleForTypeKHR_t = function!((sema_object: cl_semaphore_khr, device: cl_device_id, handle_type: cl_external_semaphore_handle_type_khr, handle_size: usize, handle_ptr: *mut c_void, handle_size_ret: *mut usize) -> cl_int);
+pointer_type! {
+    /// Exports a semaphore as a handle that another API can import. [cl_khr_external_semaphore](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#clGetSemaphoreHandleForTypeKHR)
+    pub type clGetSemaphoreHandleForTypeKHR_t = unsafe extern "C" fn(
+        sema_object: cl_semaphore_khr,
+        device: cl_device_id,
+        handle_type: cl_external_semaphore_handle_type_khr,
+        handle_size: usize,
+        handle_ptr: *mut c_void,
+        handle_size_ret: *mut usize,
+    ) -> cl_int;
+}
+
 /// A [`clGetSemaphoreHandleForTypeKHR_t`], or null.
 pub type clGetSemaphoreHandleForTypeKHR_fn = Option<clGetSemaphoreHandleForTypeKHR_t>;
 
-/// [cl_khr_external_semaphore_sync_fd](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#clReImportSemaphoreSyncFdKHR)
-pub type clReImportSemaphoreSyncFdKHR_t = function!((sema_object: cl_semaphore_khr, reimport_props: *mut cl_semaphore_reimport_properties_khr, fd: c_int) -> cl_int);
+pointer_type! {
+    /// Gives an imported semaphore a new sync file descriptor. [cl_khr_external_semaphore_sync_fd](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#clReImportSemaphoreSyncFdKHR)
+    pub type clReImportSemaphoreSyncFdKHR_t = unsafe extern "C" fn(
+        sema_object: cl_semaphore_khr,
+        reimport_props: *mut cl_semaphore_reimport_properties_khr,
+        fd: c_int,
+    ) -> cl_int;
+}
+
 /// A [`clReImportSemaphoreSyncFdKHR_t`], or null.
 pub type clReImportSemaphoreSyncFdKHR_fn = Option<clReImportSemaphoreSyncFdKHR_t>;
 
-/// [cl_khr_semaphore](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#clCreateSemaphoreWithPropertiesKHR)
-pub type clCreateSemaphoreWithPropertiesKHR_t = function!((context: cl_context, sema_props: *const cl_semaphore_properties_khr, errcode_ret: *mut cl_int) -> cl_semaphore_khr);
-/// A [`clCreateSemaphoreWithPropertiesKHR_t`], or null.
-pub type clCreateSemaphoreWithPropertiesKHR_fn = Option<clCreateSemaphoreWithPropertiesKHR_t>;
+pointer_type! {
+    /// Makes a semaphore: a signal between queues, or with another API, that can be used again. [cl_khr_semaphore](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#clCreateSemaphoreWithPropertiesKHR)
+    pub type clCreateSemaphoreWithPropertiesKHR_t = unsafe extern "C" fn(
+        context: cl_context,
+        sema_props: *const cl_semaphore_properties_khr,
+        errcode_ret: *mut cl_int,
+    ) -> cl_semaphore_khr;
+}
 
-/// [cl_khr_semaphore](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#clEnqueueWaitSemaphoresKHR)
-pub type clEnqueueWaitSemaphoresKHR_t = function!((command_queue: cl_command_queue, num_sema_objects: cl_uint, sema_objects: *const cl_semaphore_khr, sema_payload_list: *const cl_semaphore_payload_khr, num_events_in_wait_list: cl_uint, event_wait_list: *const cl_event, event: *mut cl_event) -> cl_int);
+/// A [`clCreateSemaphoreWithPropertiesKHR_t`], or null.
+pub type clCreateSemaphoreWithPropertiesKHR_fn = Option<
+    clCreateSemaphoreWithPropertiesKHR_t,
+>;
+
+pointer_type! {
+    /// Queues a wait until some semaphores are signalled. [cl_khr_semaphore](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#clEnqueueWaitSemaphoresKHR)
+    pub type clEnqueueWaitSemaphoresKHR_t = unsafe extern "C" fn(
+        command_queue: cl_command_queue,
+        num_sema_objects: cl_uint,
+        sema_objects: *const cl_semaphore_khr,
+        sema_payload_list: *const cl_semaphore_payload_khr,
+        num_events_in_wait_list: cl_uint,
+        event_wait_list: *const cl_event,
+        event: *mut cl_event,
+    ) -> cl_int;
+}
+
 /// A [`clEnqueueWaitSemaphoresKHR_t`], or null.
 pub type clEnqueueWaitSemaphoresKHR_fn = Option<clEnqueueWaitSemaphoresKHR_t>;
 
-/// [cl_khr_semaphore](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#clEnqueueSignalSemaphoresKHR)
-pub type clEnqueueSignalSemaphoresKHR_t = function!((command_queue: cl_command_queue, num_sema_objects: cl_uint, sema_objects: *const cl_semaphore_khr, sema_payload_list: *const cl_semaphore_payload_khr, num_events_in_wait_list: cl_uint, event_wait_list: *const cl_event, event: *mut cl_event) -> cl_int);
+pointer_type! {
+    /// Queues the signalling of some semaphores. [cl_khr_semaphore](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#clEnqueueSignalSemaphoresKHR)
+    pub type clEnqueueSignalSemaphoresKHR_t = unsafe extern "C" fn(
+        command_queue: cl_command_queue,
+        num_sema_objects: cl_uint,
+        sema_objects: *const cl_semaphore_khr,
+        sema_payload_list: *const cl_semaphore_payload_khr,
+        num_events_in_wait_list: cl_uint,
+        event_wait_list: *const cl_event,
+        event: *mut cl_event,
+    ) -> cl_int;
+}
+
 /// A [`clEnqueueSignalSemaphoresKHR_t`], or null.
 pub type clEnqueueSignalSemaphoresKHR_fn = Option<clEnqueueSignalSemaphoresKHR_t>;
 
-/// [cl_khr_semaphore](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#clGetSemaphoreInfoKHR)
-pub type clGetSemaphoreInfoKHR_t = function!((sema_object: cl_semaphore_khr, param_name: cl_semaphore_info_khr, param_value_size: usize, param_value: *mut c_void, param_value_size_ret: *mut usize) -> cl_int);
+pointer_type! {
+    /// Asks a semaphore about its type and state. [cl_khr_semaphore](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#clGetSemaphoreInfoKHR)
+    pub type clGetSemaphoreInfoKHR_t = unsafe extern "C" fn(
+        sema_object: cl_semaphore_khr,
+        param_name: cl_semaphore_info_khr,
+        param_value_size: usize,
+        param_value: *mut c_void,
+        param_value_size_ret: *mut usize,
+    ) -> cl_int;
+}
+
 /// A [`clGetSemaphoreInfoKHR_t`], or null.
 pub type clGetSemaphoreInfoKHR_fn = Option<clGetSemaphoreInfoKHR_t>;
 
-/// [cl_khr_semaphore](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#clReleaseSemaphoreKHR)
-pub type clReleaseSemaphoreKHR_t = function!((sema_object: cl_semaphore_khr) -> cl_int);
+pointer_type! {
+    /// Drops a reference to a semaphore. [cl_khr_semaphore](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#clReleaseSemaphoreKHR)
+    pub type clReleaseSemaphoreKHR_t = unsafe extern "C" fn(
+        sema_object: cl_semaphore_khr,
+    ) -> cl_int;
+}
+
 /// A [`clReleaseSemaphoreKHR_t`], or null.
 pub type clReleaseSemaphoreKHR_fn = Option<clReleaseSemaphoreKHR_t>;
 
-/// [cl_khr_semaphore](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#clRetainSemaphoreKHR)
-pub type clRetainSemaphoreKHR_t = function!((sema_object: cl_semaphore_khr) -> cl_int);
+pointer_type! {
+    /// Adds a reference to a semaphore. [cl_khr_semaphore](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#clRetainSemaphoreKHR)
+    pub type clRetainSemaphoreKHR_t = unsafe extern "C" fn(
+        sema_object: cl_semaphore_khr,
+    ) -> cl_int;
+}
+
 /// A [`clRetainSemaphoreKHR_t`], or null.
 pub type clRetainSemaphoreKHR_fn = Option<clRetainSemaphoreKHR_t>;
 
-/// [cl_arm_import_memory](https://registry.khronos.org/OpenCL/#extspecs)
-pub type clImportMemoryARM_t = function!((context: cl_context, flags: cl_mem_flags, properties: *const cl_import_properties_arm, memory: *mut c_void, size: usize, errcode_ret: *mut cl_int) -> cl_mem);
+pointer_type! {
+    /// Makes a buffer over memory that something else allocated, without a copy. [cl_arm_import_memory](https://registry.khronos.org/OpenCL/#extspecs)
+    pub type clImportMemoryARM_t = unsafe extern "C" fn(
+        context: cl_context,
+        flags: cl_mem_flags,
+        properties: *const cl_import_properties_arm,
+        memory: *mut c_void,
+        size: usize,
+        errcode_ret: *mut cl_int,
+    ) -> cl_mem;
+}
+
 /// A [`clImportMemoryARM_t`], or null.
 pub type clImportMemoryARM_fn = Option<clImportMemoryARM_t>;
 
-/// [cl_arm_shared_virtual_memory](https://registry.khronos.org/OpenCL/#extspecs)
-pub type clSVMAllocARM_t = function!((context: cl_context, flags: cl_svm_mem_flags_arm, size: usize, alignment: cl_uint) -> *mut c_void);
+pointer_type! {
+    /// Allocates shared virtual memory, in which a pointer means the same to the host and to kernels. [cl_arm_shared_virtual_memory](https://registry.khronos.org/OpenCL/#extspecs)
+    pub type clSVMAllocARM_t = unsafe extern "C" fn(
+        context: cl_context,
+        flags: cl_svm_mem_flags_arm,
+        size: usize,
+        alignment: cl_uint,
+    ) -> *mut c_void;
+}
+
 /// A [`clSVMAllocARM_t`], or null.
 pub type clSVMAllocARM_fn = Option<clSVMAllocARM_t>;
 
-/// [cl_arm_shared_virtual_memory](https://registry.khronos.org/OpenCL/#extspecs)
-pub type clSVMFreeARM_t = function!((context: cl_context, svm_pointer: *mut c_void));
+pointer_type! {
+    /// Frees shared virtual memory at once, without waiting for the commands that use it. [cl_arm_shared_virtual_memory](https://registry.khronos.org/OpenCL/#extspecs)
+    pub type clSVMFreeARM_t = unsafe extern "C" fn(
+        context: cl_context,
+        svm_pointer: *mut c_void,
+    );
+}
+
 /// A [`clSVMFreeARM_t`], or null.
 pub type clSVMFreeARM_fn = Option<clSVMFreeARM_t>;
 
-/// [cl_arm_shared_virtual_memory](https://registry.khronos.org/OpenCL/#extspecs)
-pub type clEnqueueSVMFreeARM_t = function!((command_queue: cl_command_queue, num_svm_pointers: cl_uint, svm_pointers: *mut *mut c_void, pfn_free_func: Option<function!((queue: cl_command_queue, num_svm_pointers: cl_uint, svm_pointers: *mut *mut c_void, user_data: *mut c_void))>, user_data: *mut c_void, num_events_in_wait_list: cl_uint, event_wait_list: *const cl_event, event: *mut cl_event) -> cl_int);
+pointer_type! {
+    /// Queues the freeing of shared virtual memory. [cl_arm_shared_virtual_memory](https://registry.khronos.org/OpenCL/#extspecs)
+    pub type clEnqueueSVMFreeARM_t = unsafe extern "C" fn(
+        command_queue: cl_command_queue,
+        num_svm_pointers: cl_uint,
+        svm_pointers: *mut *mut c_void,
+        pfn_free_func: clEnqueueSVMFreeARM_pfn_free_func,
+        user_data: *mut c_void,
+        num_events_in_wait_list: cl_uint,
+        event_wait_list: *const cl_event,
+        event: *mut cl_event,
+    ) -> cl_int;
+}
+
 /// A [`clEnqueueSVMFreeARM_t`], or null.
 pub type clEnqueueSVMFreeARM_fn = Option<clEnqueueSVMFreeARM_t>;
-/// The `pfn_free_func` of [`clEnqueueSVMFreeARM_t`].
-pub type clEnqueueSVMFreeARM_pfn_free_func = Option<function!((queue: cl_command_queue, num_svm_pointers: cl_uint, svm_pointers: *mut *mut c_void, user_data: *mut c_void))>;
 
-/// [cl_arm_shared_virtual_memory](https://registry.khronos.org/OpenCL/#extspecs)
-pub type clEnqueueSVMMemcpyARM_t = function!((command_queue: cl_command_queue, blocking_copy: cl_bool, dst_ptr: *mut c_void, src_ptr: *const c_void, size: usize, num_events_in_wait_list: cl_uint, event_wait_list: *const cl_event, event: *mut cl_event) -> cl_int);
+pointer_type! {
+    /// The `pfn_free_func` of [`clEnqueueSVMFreeARM_t`].
+    pub type clEnqueueSVMFreeARM_pfn_free_func = Option<
+        unsafe extern "C" fn(
+            queue: cl_command_queue,
+            num_svm_pointers: cl_uint,
+            svm_pointers: *mut *mut c_void,
+            user_data: *mut c_void,
+        ),
+    >;
+}
+
+pointer_type! {
+    /// Queues a copy between shared virtual memory, host memory, or both. [cl_arm_shared_virtual_memory](https://registry.khronos.org/OpenCL/#extspecs)
+    pub type clEnqueueSVMMemcpyARM_t = unsafe extern "C" fn(
+        command_queue: cl_command_queue,
+        blocking_copy: cl_bool,
+        dst_ptr: *mut c_void,
+        src_ptr: *const c_void,
+        size: usize,
+        num_events_in_wait_list: cl_uint,
+        event_wait_list: *const cl_event,
+        event: *mut cl_event,
+    ) -> cl_int;
+}
+
 /// A [`clEnqueueSVMMemcpyARM_t`], or null.
 pub type clEnqueueSVMMemcpyARM_fn = Option<clEnqueueSVMMemcpyARM_t>;
 
-/// [cl_arm_shared_virtual_memory](https://registry.khronos.org/OpenCL/#extspecs)
-pub type clEnqueueSVMMemFillARM_t = function!((command_queue: cl_command_queue, svm_ptr: *mut c_void, pattern: *const c_void, pattern_size: usize, size: usize, num_events_in_wait_list: cl_uint, event_wait_list: *const cl_event, event: *mut cl_event) -> cl_int);
+pointer_type! {
+    /// Queues the filling of shared virtual memory with a repeated pattern. [cl_arm_shared_virtual_memory](https://registry.khronos.org/OpenCL/#extspecs)
+    pub type clEnqueueSVMMemFillARM_t = unsafe extern "C" fn(
+        command_queue: cl_command_queue,
+        svm_ptr: *mut c_void,
+        pattern: *const c_void,
+        pattern_size: usize,
+        size: usize,
+        num_events_in_wait_list: cl_uint,
+        event_wait_list: *const cl_event,
+        event: *mut cl_event,
+    ) -> cl_int;
+}
+
 /// A [`clEnqueueSVMMemFillARM_t`], or null.
 pub type clEnqueueSVMMemFillARM_fn = Option<clEnqueueSVMMemFillARM_t>;
 
-/// [cl_arm_shared_virtual_memory](https://registry.khronos.org/OpenCL/#extspecs)
-pub type clEnqueueSVMMapARM_t = function!((command_queue: cl_command_queue, blocking_map: cl_bool, flags: cl_map_flags, svm_ptr: *mut c_void, size: usize, num_events_in_wait_list: cl_uint, event_wait_list: *const cl_event, event: *mut cl_event) -> cl_int);
+pointer_type! {
+    /// Queues the handing of coarse-grained shared virtual memory to the host. [cl_arm_shared_virtual_memory](https://registry.khronos.org/OpenCL/#extspecs)
+    pub type clEnqueueSVMMapARM_t = unsafe extern "C" fn(
+        command_queue: cl_command_queue,
+        blocking_map: cl_bool,
+        flags: cl_map_flags,
+        svm_ptr: *mut c_void,
+        size: usize,
+        num_events_in_wait_list: cl_uint,
+        event_wait_list: *const cl_event,
+        event: *mut cl_event,
+    ) -> cl_int;
+}
+
 /// A [`clEnqueueSVMMapARM_t`], or null.
 pub type clEnqueueSVMMapARM_fn = Option<clEnqueueSVMMapARM_t>;
 
-/// [cl_arm_shared_virtual_memory](https://registry.khronos.org/OpenCL/#extspecs)
-pub type clEnqueueSVMUnmapARM_t = function!((command_queue: cl_command_queue, svm_ptr: *mut c_void, num_events_in_wait_list: cl_uint, event_wait_list: *const cl_event, event: *mut cl_event) -> cl_int);
+pointer_type! {
+    /// Queues the handing of mapped shared virtual memory back to the devices. [cl_arm_shared_virtual_memory](https://registry.khronos.org/OpenCL/#extspecs)
+    pub type clEnqueueSVMUnmapARM_t = unsafe extern "C" fn(
+        command_queue: cl_command_queue,
+        svm_ptr: *mut c_void,
+        num_events_in_wait_list: cl_uint,
+        event_wait_list: *const cl_event,
+        event: *mut cl_event,
+    ) -> cl_int;
+}
+
 /// A [`clEnqueueSVMUnmapARM_t`], or null.
 pub type clEnqueueSVMUnmapARM_fn = Option<clEnqueueSVMUnmapARM_t>;
 
-/// [cl_arm_shared_virtual_memory](https://registry.khronos.org/OpenCL/#extspecs)
-pub type clSetKernelArgSVMPointerARM_t = function!((kernel: cl_kernel, arg_index: cl_uint, arg_value: *const c_void) -> cl_int);
+pointer_type! {
+    /// Sets one argument of a kernel to a pointer into shared virtual memory. [cl_arm_shared_virtual_memory](https://registry.khronos.org/OpenCL/#extspecs)
+    pub type clSetKernelArgSVMPointerARM_t = unsafe extern "C" fn(
+        kernel: cl_kernel,
+        arg_index: cl_uint,
+        arg_value: *const c_void,
+    ) -> cl_int;
+}
+
 /// A [`clSetKernelArgSVMPointerARM_t`], or null.
 pub type clSetKernelArgSVMPointerARM_fn = Option<clSetKernelArgSVMPointerARM_t>;
 
-/// [cl_arm_shared_virtual_memory](https://registry.khronos.org/OpenCL/#extspecs)
-pub type clSetKernelExecInfoARM_t = function!((kernel: cl_kernel, param_name: cl_kernel_exec_info_arm, param_value_size: usize, param_value: *const c_void) -> cl_int);
+pointer_type! {
+    /// Tells the driver more about a kernel's launches, such as the shared memory that it reaches indirectly. [cl_arm_shared_virtual_memory](https://registry.khronos.org/OpenCL/#extspecs)
+    pub type clSetKernelExecInfoARM_t = unsafe extern "C" fn(
+        kernel: cl_kernel,
+        param_name: cl_kernel_exec_info_arm,
+        param_value_size: usize,
+        param_value: *const c_void,
+    ) -> cl_int;
+}
+
 /// A [`clSetKernelExecInfoARM_t`], or null.
 pub type clSetKernelExecInfoARM_fn = Option<clSetKernelExecInfoARM_t>;
 
-/// [cl_intel_accelerator](https://registry.khronos.org/OpenCL/#extspecs)
-pub type clCreateAcceleratorINTEL_t = function!((context: cl_context, accelerator_type: cl_accelerator_type_intel, descriptor_size: usize, descriptor: *const c_void, errcode_ret: *mut cl_int) -> cl_accelerator_intel);
+pointer_type! {
+    /// Makes an object for a device's fixed-function unit, such as its motion estimator. [cl_intel_accelerator](https://registry.khronos.org/OpenCL/#extspecs)
+    pub type clCreateAcceleratorINTEL_t = unsafe extern "C" fn(
+        context: cl_context,
+        accelerator_type: cl_accelerator_type_intel,
+        descriptor_size: usize,
+        descriptor: *const c_void,
+        errcode_ret: *mut cl_int,
+    ) -> cl_accelerator_intel;
+}
+
 /// A [`clCreateAcceleratorINTEL_t`], or null.
 pub type clCreateAcceleratorINTEL_fn = Option<clCreateAcceleratorINTEL_t>;
 
-/// [cl_intel_accelerator](https://registry.khronos.org/OpenCL/#extspecs)
-pub type clGetAcceleratorInfoINTEL_t = function!((accelerator: cl_accelerator_intel, param_name: cl_accelerator_info_intel, param_value_size: usize, param_value: *mut c_void, param_value_size_ret: *mut usize) -> cl_int);
+pointer_type! {
+    /// Asks an accelerator about its type and settings. [cl_intel_accelerator](https://registry.khronos.org/OpenCL/#extspecs)
+    pub type clGetAcceleratorInfoINTEL_t = unsafe extern "C" fn(
+        accelerator: cl_accelerator_intel,
+        param_name: cl_accelerator_info_intel,
+        param_value_size: usize,
+        param_value: *mut c_void,
+        param_value_size_ret: *mut usize,
+    ) -> cl_int;
+}
+
 /// A [`clGetAcceleratorInfoINTEL_t`], or null.
 pub type clGetAcceleratorInfoINTEL_fn = Option<clGetAcceleratorInfoINTEL_t>;
 
-/// [cl_intel_accelerator](https://registry.khronos.org/OpenCL/#extspecs)
-pub type clRetainAcceleratorINTEL_t = function!((accelerator: cl_accelerator_intel) -> cl_int);
+pointer_type! {
+    /// Adds a reference to an accelerator. [cl_intel_accelerator](https://registry.khronos.org/OpenCL/#extspecs)
+    pub type clRetainAcceleratorINTEL_t = unsafe extern "C" fn(
+        accelerator: cl_accelerator_intel,
+    ) -> cl_int;
+}
+
 /// A [`clRetainAcceleratorINTEL_t`], or null.
 pub type clRetainAcceleratorINTEL_fn = Option<clRetainAcceleratorINTEL_t>;
 
-/// [cl_intel_accelerator](https://registry.khronos.org/OpenCL/#extspecs)
-pub type clReleaseAcceleratorINTEL_t = function!((accelerator: cl_accelerator_intel) -> cl_int);
+pointer_type! {
+    /// Drops a reference to an accelerator. [cl_intel_accelerator](https://registry.khronos.org/OpenCL/#extspecs)
+    pub type clReleaseAcceleratorINTEL_t = unsafe extern "C" fn(
+        accelerator: cl_accelerator_intel,
+    ) -> cl_int;
+}
+
 /// A [`clReleaseAcceleratorINTEL_t`], or null.
 pub type clReleaseAcceleratorINTEL_fn = Option<clReleaseAcceleratorINTEL_t>;
 
-/// [cl_intel_unified_shared_memory](https://registry.khronos.org/OpenCL/#extspecs)
-pub type clHostMemAllocINTEL_t = function!((context: cl_context, properties: *const cl_mem_properties_intel, size: usize, alignment: cl_uint, errcode_ret: *mut cl_int) -> *mut c_void);
+pointer_type! {
+    /// Allocates unified shared memory that stays on the host. [cl_intel_unified_shared_memory](https://registry.khronos.org/OpenCL/#extspecs)
+    pub type clHostMemAllocINTEL_t = unsafe extern "C" fn(
+        context: cl_context,
+        properties: *const cl_mem_properties_intel,
+        size: usize,
+        alignment: cl_uint,
+        errcode_ret: *mut cl_int,
+    ) -> *mut c_void;
+}
+
 /// A [`clHostMemAllocINTEL_t`], or null.
 pub type clHostMemAllocINTEL_fn = Option<clHostMemAllocINTEL_t>;
 
-/// [cl_intel_unified_shared_memory](https://registry.khronos.org/OpenCL/#extspecs)
-pub type clDeviceMemAllocINTEL_t = function!((context: cl_context, device: cl_device_id, properties: *const cl_mem_properties_intel, size: usize, alignment: cl_uint, errcode_ret: *mut cl_int) -> *mut c_void);
+pointer_type! {
+    /// Allocates unified shared memory on one device, which the host cannot touch. [cl_intel_unified_shared_memory](https://registry.khronos.org/OpenCL/#extspecs)
+    pub type clDeviceMemAllocINTEL_t = unsafe extern "C" fn(
+        context: cl_context,
+        device: cl_device_id,
+        properties: *const cl_mem_properties_intel,
+        size: usize,
+        alignment: cl_uint,
+        errcode_ret: *mut cl_int,
+    ) -> *mut c_void;
+}
+
 /// A [`clDeviceMemAllocINTEL_t`], or null.
 pub type clDeviceMemAllocINTEL_fn = Option<clDeviceMemAllocINTEL_t>;
 
-/// [cl_intel_unified_shared_memory](https://registry.khronos.org/OpenCL/#extspecs)
-pub type clSharedMemAllocINTEL_t = function!((context: cl_context, device: cl_device_id, properties: *const cl_mem_properties_intel, size: usize, alignment: cl_uint, errcode_ret: *mut cl_int) -> *mut c_void);
+pointer_type! {
+    /// Allocates unified shared memory that moves between the host and a device as it is used. [cl_intel_unified_shared_memory](https://registry.khronos.org/OpenCL/#extspecs)
+    pub type clSharedMemAllocINTEL_t = unsafe extern "C" fn(
+        context: cl_context,
+        device: cl_device_id,
+        properties: *const cl_mem_properties_intel,
+        size: usize,
+        alignment: cl_uint,
+        errcode_ret: *mut cl_int,
+    ) -> *mut c_void;
+}
+
 /// A [`clSharedMemAllocINTEL_t`], or null.
 pub type clSharedMemAllocINTEL_fn = Option<clSharedMemAllocINTEL_t>;
 
-/// [cl_intel_unified_shared_memory](https://registry.khronos.org/OpenCL/#extspecs)
-pub type clMemFreeINTEL_t = function!((context: cl_context, ptr: *mut c_void) -> cl_int);
+pointer_type! {
+    /// Frees unified shared memory at once, without waiting for the commands that use it. [cl_intel_unified_shared_memory](https://registry.khronos.org/OpenCL/#extspecs)
+    pub type clMemFreeINTEL_t = unsafe extern "C" fn(
+        context: cl_context,
+        ptr: *mut c_void,
+    ) -> cl_int;
+}
+
 /// A [`clMemFreeINTEL_t`], or null.
 pub type clMemFreeINTEL_fn = Option<clMemFreeINTEL_t>;
 
-/// [cl_intel_unified_shared_memory](https://registry.khronos.org/OpenCL/#extspecs)
-pub type clMemBlockingFreeINTEL_t = function!((context: cl_context, ptr: *mut c_void) -> cl_int);
+pointer_type! {
+    /// Waits for the commands that use some unified shared memory, and frees it. [cl_intel_unified_shared_memory](https://registry.khronos.org/OpenCL/#extspecs)
+    pub type clMemBlockingFreeINTEL_t = unsafe extern "C" fn(
+        context: cl_context,
+        ptr: *mut c_void,
+    ) -> cl_int;
+}
+
 /// A [`clMemBlockingFreeINTEL_t`], or null.
 pub type clMemBlockingFreeINTEL_fn = Option<clMemBlockingFreeINTEL_t>;
 
-/// [cl_intel_unified_shared_memory](https://registry.khronos.org/OpenCL/#extspecs)
-pub type clGetMemAllocInfoINTEL_t = function!((context: cl_context, ptr: *const c_void, param_name: cl_mem_info_intel, param_value_size: usize, param_value: *mut c_void, param_value_size_ret: *mut usize) -> cl_int);
+pointer_type! {
+    /// Asks about the allocation of unified shared memory that a pointer lies in. [cl_intel_unified_shared_memory](https://registry.khronos.org/OpenCL/#extspecs)
+    pub type clGetMemAllocInfoINTEL_t = unsafe extern "C" fn(
+        context: cl_context,
+        ptr: *const c_void,
+        param_name: cl_mem_info_intel,
+        param_value_size: usize,
+        param_value: *mut c_void,
+        param_value_size_ret: *mut usize,
+    ) -> cl_int;
+}
+
 /// A [`clGetMemAllocInfoINTEL_t`], or null.
 pub type clGetMemAllocInfoINTEL_fn = Option<clGetMemAllocInfoINTEL_t>;
 
-/// [cl_intel_unified_shared_memory](https://registry.khronos.org/OpenCL/#extspecs)
-pub type clSetKernelArgMemPointerINTEL_t = function!((kernel: cl_kernel, arg_index: cl_uint, arg_value: *const c_void) -> cl_int);
+pointer_type! {
+    /// Sets one argument of a kernel to a pointer into unified shared memory. [cl_intel_unified_shared_memory](https://registry.khronos.org/OpenCL/#extspecs)
+    pub type clSetKernelArgMemPointerINTEL_t = unsafe extern "C" fn(
+        kernel: cl_kernel,
+        arg_index: cl_uint,
+        arg_value: *const c_void,
+    ) -> cl_int;
+}
+
 /// A [`clSetKernelArgMemPointerINTEL_t`], or null.
 pub type clSetKernelArgMemPointerINTEL_fn = Option<clSetKernelArgMemPointerINTEL_t>;
 
-/// [cl_intel_unified_shared_memory](https://registry.khronos.org/OpenCL/#extspecs)
-pub type clEnqueueMemFillINTEL_t = function!((command_queue: cl_command_queue, dst_ptr: *mut c_void, pattern: *const c_void, pattern_size: usize, size: usize, num_events_in_wait_list: cl_uint, event_wait_list: *const cl_event, event: *mut cl_event) -> cl_int);
+pointer_type! {
+    /// Queues the filling of unified shared memory with a repeated pattern. [cl_intel_unified_shared_memory](https://registry.khronos.org/OpenCL/#extspecs)
+    pub type clEnqueueMemFillINTEL_t = unsafe extern "C" fn(
+        command_queue: cl_command_queue,
+        dst_ptr: *mut c_void,
+        pattern: *const c_void,
+        pattern_size: usize,
+        size: usize,
+        num_events_in_wait_list: cl_uint,
+        event_wait_list: *const cl_event,
+        event: *mut cl_event,
+    ) -> cl_int;
+}
+
 /// A [`clEnqueueMemFillINTEL_t`], or null.
 pub type clEnqueueMemFillINTEL_fn = Option<clEnqueueMemFillINTEL_t>;
 
-/// [cl_intel_unified_shared_memory](https://registry.khronos.org/OpenCL/#extspecs)
-pub type clEnqueueMemcpyINTEL_t = function!((command_queue: cl_command_queue, blocking: cl_bool, dst_ptr: *mut c_void, src_ptr: *const c_void, size: usize, num_events_in_wait_list: cl_uint, event_wait_list: *const cl_event, event: *mut cl_event) -> cl_int);
+pointer_type! {
+    /// Queues a copy between unified shared memory, host memory, or both. [cl_intel_unified_shared_memory](https://registry.khronos.org/OpenCL/#extspecs)
+    pub type clEnqueueMemcpyINTEL_t = unsafe extern "C" fn(
+        command_queue: cl_command_queue,
+        blocking: cl_bool,
+        dst_ptr: *mut c_void,
+        src_ptr: *const c_void,
+        size: usize,
+        num_events_in_wait_list: cl_uint,
+        event_wait_list: *const cl_event,
+        event: *mut cl_event,
+    ) -> cl_int;
+}
+
 /// A [`clEnqueueMemcpyINTEL_t`], or null.
 pub type clEnqueueMemcpyINTEL_fn = Option<clEnqueueMemcpyINTEL_t>;
 
-/// [cl_intel_unified_shared_memory](https://registry.khronos.org/OpenCL/#extspecs)
-pub type clEnqueueMemAdviseINTEL_t = function!((command_queue: cl_command_queue, ptr: *const c_void, size: usize, advice: cl_mem_advice_intel, num_events_in_wait_list: cl_uint, event_wait_list: *const cl_event, event: *mut cl_event) -> cl_int);
+pointer_type! {
+    /// Queues a hint of how some unified shared memory will be used. [cl_intel_unified_shared_memory](https://registry.khronos.org/OpenCL/#extspecs)
+    pub type clEnqueueMemAdviseINTEL_t = unsafe extern "C" fn(
+        command_queue: cl_command_queue,
+        ptr: *const c_void,
+        size: usize,
+        advice: cl_mem_advice_intel,
+        num_events_in_wait_list: cl_uint,
+        event_wait_list: *const cl_event,
+        event: *mut cl_event,
+    ) -> cl_int;
+}
+
 /// A [`clEnqueueMemAdviseINTEL_t`], or null.
 pub type clEnqueueMemAdviseINTEL_fn = Option<clEnqueueMemAdviseINTEL_t>;
 
-/// [cl_intel_unified_shared_memory](https://registry.khronos.org/OpenCL/#extspecs)
-pub type clEnqueueMigrateMemINTEL_t = function!((command_queue: cl_command_queue, ptr: *const c_void, size: usize, flags: cl_mem_migration_flags, num_events_in_wait_list: cl_uint, event_wait_list: *const cl_event, event: *mut cl_event) -> cl_int);
+pointer_type! {
+    /// Queues the moving of unified shared memory to the queue's device or the host. [cl_intel_unified_shared_memory](https://registry.khronos.org/OpenCL/#extspecs)
+    pub type clEnqueueMigrateMemINTEL_t = unsafe extern "C" fn(
+        command_queue: cl_command_queue,
+        ptr: *const c_void,
+        size: usize,
+        flags: cl_mem_migration_flags,
+        num_events_in_wait_list: cl_uint,
+        event_wait_list: *const cl_event,
+        event: *mut cl_event,
+    ) -> cl_int;
+}
+
 /// A [`clEnqueueMigrateMemINTEL_t`], or null.
 pub type clEnqueueMigrateMemINTEL_fn = Option<clEnqueueMigrateMemINTEL_t>;
 
-/// [cl_intel_unified_shared_memory](https://registry.khronos.org/OpenCL/#extspecs)
-pub type clEnqueueMemsetINTEL_t = function!((command_queue: cl_command_queue, dst_ptr: *mut c_void, value: cl_int, size: usize, num_events_in_wait_list: cl_uint, event_wait_list: *const cl_event, event: *mut cl_event) -> cl_int);
+pointer_type! {
+    /// Queues the filling of unified shared memory with one byte. [cl_intel_unified_shared_memory](https://registry.khronos.org/OpenCL/#extspecs)
+    pub type clEnqueueMemsetINTEL_t = unsafe extern "C" fn(
+        command_queue: cl_command_queue,
+        dst_ptr: *mut c_void,
+        value: cl_int,
+        size: usize,
+        num_events_in_wait_list: cl_uint,
+        event_wait_list: *const cl_event,
+        event: *mut cl_event,
+    ) -> cl_int;
+}
+
 /// A [`clEnqueueMemsetINTEL_t`], or null.
 pub type clEnqueueMemsetINTEL_fn = Option<clEnqueueMemsetINTEL_t>;
 
-/// [cl_intel_create_buffer_with_properties](https://registry.khronos.org/OpenCL/#extspecs)
-pub type clCreateBufferWithPropertiesINTEL_t = function!((context: cl_context, properties: *const cl_mem_properties_intel, flags: cl_mem_flags, size: usize, host_ptr: *mut c_void, errcode_ret: *mut cl_int) -> cl_mem);
-/// A [`clCreateBufferWithPropertiesINTEL_t`], or null.
-pub type clCreateBufferWithPropertiesINTEL_fn = Option<clCreateBufferWithPropertiesINTEL_t>;
+pointer_type! {
+    /// Allocates a buffer, with a property list for what flags cannot say. [cl_intel_create_buffer_with_properties](https://registry.khronos.org/OpenCL/#extspecs)
+    pub type clCreateBufferWithPropertiesINTEL_t = unsafe extern "C" fn(
+        context: cl_context,
+        properties: *const cl_mem_properties_intel,
+        flags: cl_mem_flags,
+        size: usize,
+        host_ptr: *mut c_void,
+        errcode_ret: *mut cl_int,
+    ) -> cl_mem;
+}
 
-/// [cl_intel_program_scope_host_pipe](https://registry.khronos.org/OpenCL/#extspecs)
-pub type clEnqueueReadHostPipeINTEL_t = function!((command_queue: cl_command_queue, program: cl_program, pipe_symbol: *const c_char, blocking_read: cl_bool, ptr: *mut c_void, size: usize, num_events_in_wait_list: cl_uint, event_wait_list: *const cl_event, event: *mut cl_event) -> cl_int);
+/// A [`clCreateBufferWithPropertiesINTEL_t`], or null.
+pub type clCreateBufferWithPropertiesINTEL_fn = Option<
+    clCreateBufferWithPropertiesINTEL_t,
+>;
+
+pointer_type! {
+    /// Queues the reading of a packet from a pipe that a program declares. [cl_intel_program_scope_host_pipe](https://registry.khronos.org/OpenCL/#extspecs)
+    pub type clEnqueueReadHostPipeINTEL_t = unsafe extern "C" fn(
+        command_queue: cl_command_queue,
+        program: cl_program,
+        pipe_symbol: *const c_char,
+        blocking_read: cl_bool,
+        ptr: *mut c_void,
+        size: usize,
+        num_events_in_wait_list: cl_uint,
+        event_wait_list: *const cl_event,
+        event: *mut cl_event,
+    ) -> cl_int;
+}
+
 /// A [`clEnqueueReadHostPipeINTEL_t`], or null.
 pub type clEnqueueReadHostPipeINTEL_fn = Option<clEnqueueReadHostPipeINTEL_t>;
 
-/// [cl_intel_program_scope_host_pipe](https://registry.khronos.org/OpenCL/#extspecs)
-pub type clEnqueueWriteHostPipeINTEL_t = function!((command_queue: cl_command_queue, program: cl_program, pipe_symbol: *const c_char, blocking_write: cl_bool, ptr: *const c_void, size: usize, num_events_in_wait_list: cl_uint, event_wait_list: *const cl_event, event: *mut cl_event) -> cl_int);
+pointer_type! {
+    /// Queues the writing of a packet to a pipe that a program declares. [cl_intel_program_scope_host_pipe](https://registry.khronos.org/OpenCL/#extspecs)
+    pub type clEnqueueWriteHostPipeINTEL_t = unsafe extern "C" fn(
+        command_queue: cl_command_queue,
+        program: cl_program,
+        pipe_symbol: *const c_char,
+        blocking_write: cl_bool,
+        ptr: *const c_void,
+        size: usize,
+        num_events_in_wait_list: cl_uint,
+        event_wait_list: *const cl_event,
+        event: *mut cl_event,
+    ) -> cl_int;
+}
+
 /// A [`clEnqueueWriteHostPipeINTEL_t`], or null.
 pub type clEnqueueWriteHostPipeINTEL_fn = Option<clEnqueueWriteHostPipeINTEL_t>;
 
-/// [cl_ext_image_requirements_info](https://registry.khronos.org/OpenCL/#extspecs)
-pub type clGetImageRequirementsInfoEXT_t = function!((context: cl_context, properties: *const cl_mem_properties, flags: cl_mem_flags, image_format: *const cl_image_format, image_desc: *const cl_image_desc, param_name: cl_image_requirements_info_ext, param_value_size: usize, param_value: *mut c_void, param_value_size_ret: *mut usize) -> cl_int);
+pointer_type! {
+    /// Asks what alignment and size an image would need, before it is made. [cl_ext_image_requirements_info](https://registry.khronos.org/OpenCL/#extspecs)
+    pub type clGetImageRequirementsInfoEXT_t = unsafe extern "C" fn(
+        context: cl_context,
+        properties: *const cl_mem_properties,
+        flags: cl_mem_flags,
+        image_format: *const cl_image_format,
+        image_desc: *const cl_image_desc,
+        param_name: cl_image_requirements_info_ext,
+        param_value_size: usize,
+        param_value: *mut c_void,
+        param_value_size_ret: *mut usize,
+    ) -> cl_int;
+}
+
 /// A [`clGetImageRequirementsInfoEXT_t`], or null.
 pub type clGetImageRequirementsInfoEXT_fn = Option<clGetImageRequirementsInfoEXT_t>;
 
-/// [cl_loader_info](https://registry.khronos.org/OpenCL/#extspecs)
-pub type clGetICDLoaderInfoOCLICD_t = function!((param_name: cl_icdl_info, param_value_size: usize, param_value: *mut c_void, param_value_size_ret: *mut usize) -> cl_int);
+pointer_type! {
+    /// Asks the ICD loader about itself. [cl_loader_info](https://registry.khronos.org/OpenCL/#extspecs)
+    pub type clGetICDLoaderInfoOCLICD_t = unsafe extern "C" fn(
+        param_name: cl_icdl_info,
+        param_value_size: usize,
+        param_value: *mut c_void,
+        param_value_size_ret: *mut usize,
+    ) -> cl_int;
+}
+
 /// A [`clGetICDLoaderInfoOCLICD_t`], or null.
 pub type clGetICDLoaderInfoOCLICD_fn = Option<clGetICDLoaderInfoOCLICD_t>;
 
-/// [cl_pocl_content_size](https://registry.khronos.org/OpenCL/#extspecs)
-pub type clSetContentSizeBufferPoCL_t = function!((buffer: cl_mem, content_size_buffer: cl_mem) -> cl_int);
+pointer_type! {
+    /// Names a buffer that holds how many bytes of another are in use, so that no more are moved. [cl_pocl_content_size](https://registry.khronos.org/OpenCL/#extspecs)
+    pub type clSetContentSizeBufferPoCL_t = unsafe extern "C" fn(
+        buffer: cl_mem,
+        content_size_buffer: cl_mem,
+    ) -> cl_int;
+}
+
 /// A [`clSetContentSizeBufferPoCL_t`], or null.
 pub type clSetContentSizeBufferPoCL_fn = Option<clSetContentSizeBufferPoCL_t>;
 
-/// [cl_ext_buffer_device_address](https://registry.khronos.org/OpenCL/#extspecs)
-pub type clSetKernelArgDevicePointerEXT_t = function!((kernel: cl_kernel, arg_index: cl_uint, arg_value: cl_mem_device_address_ext) -> cl_int);
+pointer_type! {
+    /// Sets one argument of a kernel to a buffer's fixed address on the device. [cl_ext_buffer_device_address](https://registry.khronos.org/OpenCL/#extspecs)
+    pub type clSetKernelArgDevicePointerEXT_t = unsafe extern "C" fn(
+        kernel: cl_kernel,
+        arg_index: cl_uint,
+        arg_value: cl_mem_device_address_ext,
+    ) -> cl_int;
+}
+
 /// A [`clSetKernelArgDevicePointerEXT_t`], or null.
 pub type clSetKernelArgDevicePointerEXT_fn = Option<clSetKernelArgDevicePointerEXT_t>;
 
-/// [cl_img_cancel_command](https://registry.khronos.org/OpenCL/#extspecs)
-pub type clCancelCommandsIMG_t = function!((event_list: *const cl_event, num_events_in_list: usize) -> cl_int);
+pointer_type! {
+    /// Asks the driver to drop some commands that are not yet complete. [cl_img_cancel_command](https://registry.khronos.org/OpenCL/#extspecs)
+    pub type clCancelCommandsIMG_t = unsafe extern "C" fn(
+        event_list: *const cl_event,
+        num_events_in_list: usize,
+    ) -> cl_int;
+}
+
 /// A [`clCancelCommandsIMG_t`], or null.
 pub type clCancelCommandsIMG_fn = Option<clCancelCommandsIMG_t>;
 
-/// [cl_qcom_perf_hint](https://registry.khronos.org/OpenCL/#extspecs)
-pub type clSetPerfHintQCOM_t = function!((context: cl_context, perf_hint: cl_perf_hint_qcom) -> cl_int);
+pointer_type! {
+    /// Tells the driver how to weigh speed against power for a context. [cl_qcom_perf_hint](https://registry.khronos.org/OpenCL/#extspecs)
+    pub type clSetPerfHintQCOM_t = unsafe extern "C" fn(
+        context: cl_context,
+        perf_hint: cl_perf_hint_qcom,
+    ) -> cl_int;
+}
+
 /// A [`clSetPerfHintQCOM_t`], or null.
 pub type clSetPerfHintQCOM_fn = Option<clSetPerfHintQCOM_t>;
 
-/// [cl_khr_gl_sharing](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#clGetGLContextInfoKHR)
-pub type clGetGLContextInfoKHR_t = function!((properties: *const cl_context_properties, param_name: cl_gl_context_info, param_value_size: usize, param_value: *mut c_void, param_value_size_ret: *mut usize) -> cl_int);
+pointer_type! {
+    /// Asks which devices can share with an OpenGL context. [cl_khr_gl_sharing](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#clGetGLContextInfoKHR)
+    pub type clGetGLContextInfoKHR_t = unsafe extern "C" fn(
+        properties: *const cl_context_properties,
+        param_name: cl_gl_context_info,
+        param_value_size: usize,
+        param_value: *mut c_void,
+        param_value_size_ret: *mut usize,
+    ) -> cl_int;
+}
+
 /// A [`clGetGLContextInfoKHR_t`], or null.
 pub type clGetGLContextInfoKHR_fn = Option<clGetGLContextInfoKHR_t>;
 
-/// [cl_khr_gl_sharing](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#clCreateFromGLBuffer)
-pub type clCreateFromGLBuffer_t = function!((context: cl_context, flags: cl_mem_flags, bufobj: cl_GLuint, errcode_ret: *mut cl_int) -> cl_mem);
+pointer_type! {
+    /// Makes a buffer that shares an OpenGL buffer's memory. [cl_khr_gl_sharing](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#clCreateFromGLBuffer)
+    pub type clCreateFromGLBuffer_t = unsafe extern "C" fn(
+        context: cl_context,
+        flags: cl_mem_flags,
+        bufobj: cl_GLuint,
+        errcode_ret: *mut cl_int,
+    ) -> cl_mem;
+}
+
 /// A [`clCreateFromGLBuffer_t`], or null.
 pub type clCreateFromGLBuffer_fn = Option<clCreateFromGLBuffer_t>;
 
-/// [cl_khr_gl_sharing](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#clCreateFromGLTexture)
-pub type clCreateFromGLTexture_t = function!((context: cl_context, flags: cl_mem_flags, target: cl_GLenum, miplevel: cl_GLint, texture: cl_GLuint, errcode_ret: *mut cl_int) -> cl_mem);
+pointer_type! {
+    /// Makes an image that shares an OpenGL texture's memory. [cl_khr_gl_sharing](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#clCreateFromGLTexture)
+    pub type clCreateFromGLTexture_t = unsafe extern "C" fn(
+        context: cl_context,
+        flags: cl_mem_flags,
+        target: cl_GLenum,
+        miplevel: cl_GLint,
+        texture: cl_GLuint,
+        errcode_ret: *mut cl_int,
+    ) -> cl_mem;
+}
+
 /// A [`clCreateFromGLTexture_t`], or null.
 pub type clCreateFromGLTexture_fn = Option<clCreateFromGLTexture_t>;
 
-/// [cl_khr_gl_sharing](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#clCreateFromGLRenderbuffer)
-pub type clCreateFromGLRenderbuffer_t = function!((context: cl_context, flags: cl_mem_flags, renderbuffer: cl_GLuint, errcode_ret: *mut cl_int) -> cl_mem);
+pointer_type! {
+    /// Makes an image that shares an OpenGL renderbuffer's memory. [cl_khr_gl_sharing](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#clCreateFromGLRenderbuffer)
+    pub type clCreateFromGLRenderbuffer_t = unsafe extern "C" fn(
+        context: cl_context,
+        flags: cl_mem_flags,
+        renderbuffer: cl_GLuint,
+        errcode_ret: *mut cl_int,
+    ) -> cl_mem;
+}
+
 /// A [`clCreateFromGLRenderbuffer_t`], or null.
 pub type clCreateFromGLRenderbuffer_fn = Option<clCreateFromGLRenderbuffer_t>;
 
-/// [cl_khr_gl_sharing](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#clGetGLObjectInfo)
-pub type clGetGLObjectInfo_t = function!((memobj: cl_mem, gl_object_type: *mut cl_gl_object_type, gl_object_name: *mut cl_GLuint) -> cl_int);
+pointer_type! {
+    /// Asks which OpenGL object a memory object was made from. [cl_khr_gl_sharing](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#clGetGLObjectInfo)
+    pub type clGetGLObjectInfo_t = unsafe extern "C" fn(
+        memobj: cl_mem,
+        gl_object_type: *mut cl_gl_object_type,
+        gl_object_name: *mut cl_GLuint,
+    ) -> cl_int;
+}
+
 /// A [`clGetGLObjectInfo_t`], or null.
 pub type clGetGLObjectInfo_fn = Option<clGetGLObjectInfo_t>;
 
-/// [cl_khr_gl_sharing](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#clGetGLTextureInfo)
-pub type clGetGLTextureInfo_t = function!((memobj: cl_mem, param_name: cl_gl_texture_info, param_value_size: usize, param_value: *mut c_void, param_value_size_ret: *mut usize) -> cl_int);
+pointer_type! {
+    /// Asks about the OpenGL texture that an image was made from. [cl_khr_gl_sharing](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#clGetGLTextureInfo)
+    pub type clGetGLTextureInfo_t = unsafe extern "C" fn(
+        memobj: cl_mem,
+        param_name: cl_gl_texture_info,
+        param_value_size: usize,
+        param_value: *mut c_void,
+        param_value_size_ret: *mut usize,
+    ) -> cl_int;
+}
+
 /// A [`clGetGLTextureInfo_t`], or null.
 pub type clGetGLTextureInfo_fn = Option<clGetGLTextureInfo_t>;
 
-/// [cl_khr_gl_sharing](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#clEnqueueAcquireGLObjects)
-pub type clEnqueueAcquireGLObjects_t = function!((command_queue: cl_command_queue, num_objects: cl_uint, mem_objects: *const cl_mem, num_events_in_wait_list: cl_uint, event_wait_list: *const cl_event, event: *mut cl_event) -> cl_int);
+pointer_type! {
+    /// Queues the taking of shared objects from OpenGL, so that commands may use them. [cl_khr_gl_sharing](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#clEnqueueAcquireGLObjects)
+    pub type clEnqueueAcquireGLObjects_t = unsafe extern "C" fn(
+        command_queue: cl_command_queue,
+        num_objects: cl_uint,
+        mem_objects: *const cl_mem,
+        num_events_in_wait_list: cl_uint,
+        event_wait_list: *const cl_event,
+        event: *mut cl_event,
+    ) -> cl_int;
+}
+
 /// A [`clEnqueueAcquireGLObjects_t`], or null.
 pub type clEnqueueAcquireGLObjects_fn = Option<clEnqueueAcquireGLObjects_t>;
 
-/// [cl_khr_gl_sharing](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#clEnqueueReleaseGLObjects)
-pub type clEnqueueReleaseGLObjects_t = function!((command_queue: cl_command_queue, num_objects: cl_uint, mem_objects: *const cl_mem, num_events_in_wait_list: cl_uint, event_wait_list: *const cl_event, event: *mut cl_event) -> cl_int);
+pointer_type! {
+    /// Queues the handing of shared objects back to OpenGL. [cl_khr_gl_sharing](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#clEnqueueReleaseGLObjects)
+    pub type clEnqueueReleaseGLObjects_t = unsafe extern "C" fn(
+        command_queue: cl_command_queue,
+        num_objects: cl_uint,
+        mem_objects: *const cl_mem,
+        num_events_in_wait_list: cl_uint,
+        event_wait_list: *const cl_event,
+        event: *mut cl_event,
+    ) -> cl_int;
+}
+
 /// A [`clEnqueueReleaseGLObjects_t`], or null.
 pub type clEnqueueReleaseGLObjects_fn = Option<clEnqueueReleaseGLObjects_t>;
 
-/// [cl_khr_gl_sharing](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#clCreateFromGLTexture2D)
-pub type clCreateFromGLTexture2D_t = function!((context: cl_context, flags: cl_mem_flags, target: cl_GLenum, miplevel: cl_GLint, texture: cl_GLuint, errcode_ret: *mut cl_int) -> cl_mem);
+pointer_type! {
+    /// Makes an image that shares the memory of an OpenGL texture of two dimensions. [cl_khr_gl_sharing](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#clCreateFromGLTexture2D)
+    pub type clCreateFromGLTexture2D_t = unsafe extern "C" fn(
+        context: cl_context,
+        flags: cl_mem_flags,
+        target: cl_GLenum,
+        miplevel: cl_GLint,
+        texture: cl_GLuint,
+        errcode_ret: *mut cl_int,
+    ) -> cl_mem;
+}
+
 /// A [`clCreateFromGLTexture2D_t`], or null.
 pub type clCreateFromGLTexture2D_fn = Option<clCreateFromGLTexture2D_t>;
 
-/// [cl_khr_gl_sharing](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#clCreateFromGLTexture3D)
-pub type clCreateFromGLTexture3D_t = function!((context: cl_context, flags: cl_mem_flags, target: cl_GLenum, miplevel: cl_GLint, texture: cl_GLuint, errcode_ret: *mut cl_int) -> cl_mem);
+pointer_type! {
+    /// Makes an image that shares the memory of an OpenGL texture of three dimensions. [cl_khr_gl_sharing](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#clCreateFromGLTexture3D)
+    pub type clCreateFromGLTexture3D_t = unsafe extern "C" fn(
+        context: cl_context,
+        flags: cl_mem_flags,
+        target: cl_GLenum,
+        miplevel: cl_GLint,
+        texture: cl_GLuint,
+        errcode_ret: *mut cl_int,
+    ) -> cl_mem;
+}
+
 /// A [`clCreateFromGLTexture3D_t`], or null.
 pub type clCreateFromGLTexture3D_fn = Option<clCreateFromGLTexture3D_t>;
 
-/// [cl_khr_gl_event](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#clCreateEventFromGLsyncKHR)
-pub type clCreateEventFromGLsyncKHR_t = function!((context: cl_context, sync: cl_GLsync, errcode_ret: *mut cl_int) -> cl_event);
+pointer_type! {
+    /// Makes an event that completes when an OpenGL fence is signalled. [cl_khr_gl_event](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#clCreateEventFromGLsyncKHR)
+    pub type clCreateEventFromGLsyncKHR_t = unsafe extern "C" fn(
+        context: cl_context,
+        sync: cl_GLsync,
+        errcode_ret: *mut cl_int,
+    ) -> cl_event;
+}
+
 /// A [`clCreateEventFromGLsyncKHR_t`], or null.
 pub type clCreateEventFromGLsyncKHR_fn = Option<clCreateEventFromGLsyncKHR_t>;
 
-/// [cl_intel_sharing_format_query_gl](https://registry.khronos.org/OpenCL/#extspecs)
-pub type clGetSupportedGLTextureFormatsINTEL_t = function!((context: cl_context, flags: cl_mem_flags, image_type: cl_mem_object_type, num_entries: cl_uint, gl_formats: *mut cl_GLenum, num_texture_formats: *mut cl_uint) -> cl_int);
-/// A [`clGetSupportedGLTextureFormatsINTEL_t`], or null.
-pub type clGetSupportedGLTextureFormatsINTEL_fn = Option<clGetSupportedGLTextureFormatsINTEL_t>;
+pointer_type! {
+    /// Lists the formats of the OpenGL textures that a context can share. [cl_intel_sharing_format_query_gl](https://registry.khronos.org/OpenCL/#extspecs)
+    pub type clGetSupportedGLTextureFormatsINTEL_t = unsafe extern "C" fn(
+        context: cl_context,
+        flags: cl_mem_flags,
+        image_type: cl_mem_object_type,
+        num_entries: cl_uint,
+        gl_formats: *mut cl_GLenum,
+        num_texture_formats: *mut cl_uint,
+    ) -> cl_int;
+}
 
-/// [cl_loader_layers](https://registry.khronos.org/OpenCL/#extspecs)
-pub type clGetLayerInfo_t = function!((param_name: cl_layer_info, param_value_size: usize, param_value: *mut c_void, param_value_size_ret: *mut usize) -> cl_int);
+/// A [`clGetSupportedGLTextureFormatsINTEL_t`], or null.
+pub type clGetSupportedGLTextureFormatsINTEL_fn = Option<
+    clGetSupportedGLTextureFormatsINTEL_t,
+>;
+
+pointer_type! {
+    /// Asks a layer about itself. A layer defines it, and the ICD loader calls it. [cl_loader_layers](https://registry.khronos.org/OpenCL/#extspecs)
+    pub type clGetLayerInfo_t = unsafe extern "C" fn(
+        param_name: cl_layer_info,
+        param_value_size: usize,
+        param_value: *mut c_void,
+        param_value_size_ret: *mut usize,
+    ) -> cl_int;
+}
+
 /// A [`clGetLayerInfo_t`], or null.
 pub type clGetLayerInfo_fn = Option<clGetLayerInfo_t>;
 
-/// [cl_loader_layers](https://registry.khronos.org/OpenCL/#extspecs)
-pub type clInitLayer_t = function!((num_entries: cl_uint, target_dispatch: *const cl_icd_dispatch, num_entries_ret: *mut cl_uint, layer_dispatch_ret: *mut *const cl_icd_dispatch) -> cl_int);
+pointer_type! {
+    /// Gives a layer the table to call on, and takes its own. A layer defines it, and the ICD loader calls it. [cl_loader_layers](https://registry.khronos.org/OpenCL/#extspecs)
+    pub type clInitLayer_t = unsafe extern "C" fn(
+        num_entries: cl_uint,
+        target_dispatch: *const cl_icd_dispatch,
+        num_entries_ret: *mut cl_uint,
+        layer_dispatch_ret: *mut *const cl_icd_dispatch,
+    ) -> cl_int;
+}
+
 /// A [`clInitLayer_t`], or null.
 pub type clInitLayer_fn = Option<clInitLayer_t>;
 
-/// [cl_intel_sharing_format_query_va_api](https://registry.khronos.org/OpenCL/#extspecs)
-pub type clGetSupportedVA_APIMediaSurfaceFormatsINTEL_t = function!((context: cl_context, flags: cl_mem_flags, image_type: cl_mem_object_type, plane: cl_uint, num_entries: cl_uint, va_api_formats: *mut VAImageFormat, num_surface_formats: *mut cl_uint) -> cl_int);
+pointer_type! {
+    /// Lists the formats of the VA-API surfaces that a context can share. [cl_intel_sharing_format_query_va_api](https://registry.khronos.org/OpenCL/#extspecs)
+    pub type clGetSupportedVA_APIMediaSurfaceFormatsINTEL_t = unsafe extern "C" fn(
+        context: cl_context,
+        flags: cl_mem_flags,
+        image_type: cl_mem_object_type,
+        plane: cl_uint,
+        num_entries: cl_uint,
+        va_api_formats: *mut VAImageFormat,
+        num_surface_formats: *mut cl_uint,
+    ) -> cl_int;
+}
+
 /// A [`clGetSupportedVA_APIMediaSurfaceFormatsINTEL_t`], or null.
-pub type clGetSupportedVA_APIMediaSurfaceFormatsINTEL_fn = Option<clGetSupportedVA_APIMediaSurfaceFormatsINTEL_t>;
+pub type clGetSupportedVA_APIMediaSurfaceFormatsINTEL_fn = Option<
+    clGetSupportedVA_APIMediaSurfaceFormatsINTEL_t,
+>;
 
-/// [cl_intel_va_api_media_sharing](https://registry.khronos.org/OpenCL/#extspecs)
-pub type clGetDeviceIDsFromVA_APIMediaAdapterINTEL_t = function!((platform: cl_platform_id, media_adapter_type: cl_va_api_device_source_intel, media_adapter: *mut c_void, media_adapter_set: cl_va_api_device_set_intel, num_entries: cl_uint, devices: *mut cl_device_id, num_devices: *mut cl_uint) -> cl_int);
+pointer_type! {
+    /// Lists the devices that can share with a VA-API display. [cl_intel_va_api_media_sharing](https://registry.khronos.org/OpenCL/#extspecs)
+    pub type clGetDeviceIDsFromVA_APIMediaAdapterINTEL_t = unsafe extern "C" fn(
+        platform: cl_platform_id,
+        media_adapter_type: cl_va_api_device_source_intel,
+        media_adapter: *mut c_void,
+        media_adapter_set: cl_va_api_device_set_intel,
+        num_entries: cl_uint,
+        devices: *mut cl_device_id,
+        num_devices: *mut cl_uint,
+    ) -> cl_int;
+}
+
 /// A [`clGetDeviceIDsFromVA_APIMediaAdapterINTEL_t`], or null.
-pub type clGetDeviceIDsFromVA_APIMediaAdapterINTEL_fn = Option<clGetDeviceIDsFromVA_APIMediaAdapterINTEL_t>;
+pub type clGetDeviceIDsFromVA_APIMediaAdapterINTEL_fn = Option<
+    clGetDeviceIDsFromVA_APIMediaAdapterINTEL_t,
+>;
 
-/// [cl_intel_va_api_media_sharing](https://registry.khronos.org/OpenCL/#extspecs)
-pub type clCreateFromVA_APIMediaSurfaceINTEL_t = function!((context: cl_context, flags: cl_mem_flags, surface: *mut VASurfaceID, plane: cl_uint, errcode_ret: *mut cl_int) -> cl_mem);
+pointer_type! {
+    /// Makes an image that shares one plane of a VA-API surface. [cl_intel_va_api_media_sharing](https://registry.khronos.org/OpenCL/#extspecs)
+    pub type clCreateFromVA_APIMediaSurfaceINTEL_t = unsafe extern "C" fn(
+        context: cl_context,
+        flags: cl_mem_flags,
+        surface: *mut VASurfaceID,
+        plane: cl_uint,
+        errcode_ret: *mut cl_int,
+    ) -> cl_mem;
+}
+
 /// A [`clCreateFromVA_APIMediaSurfaceINTEL_t`], or null.
-pub type clCreateFromVA_APIMediaSurfaceINTEL_fn = Option<clCreateFromVA_APIMediaSurfaceINTEL_t>;
+pub type clCreateFromVA_APIMediaSurfaceINTEL_fn = Option<
+    clCreateFromVA_APIMediaSurfaceINTEL_t,
+>;
 
-/// [cl_intel_va_api_media_sharing](https://registry.khronos.org/OpenCL/#extspecs)
-pub type clEnqueueAcquireVA_APIMediaSurfacesINTEL_t = function!((command_queue: cl_command_queue, num_objects: cl_uint, mem_objects: *const cl_mem, num_events_in_wait_list: cl_uint, event_wait_list: *const cl_event, event: *mut cl_event) -> cl_int);
+pointer_type! {
+    /// Queues the taking of shared surfaces from VA-API, so that commands may use them. [cl_intel_va_api_media_sharing](https://registry.khronos.org/OpenCL/#extspecs)
+    pub type clEnqueueAcquireVA_APIMediaSurfacesINTEL_t = unsafe extern "C" fn(
+        command_queue: cl_command_queue,
+        num_objects: cl_uint,
+        mem_objects: *const cl_mem,
+        num_events_in_wait_list: cl_uint,
+        event_wait_list: *const cl_event,
+        event: *mut cl_event,
+    ) -> cl_int;
+}
+
 /// A [`clEnqueueAcquireVA_APIMediaSurfacesINTEL_t`], or null.
-pub type clEnqueueAcquireVA_APIMediaSurfacesINTEL_fn = Option<clEnqueueAcquireVA_APIMediaSurfacesINTEL_t>;
+pub type clEnqueueAcquireVA_APIMediaSurfacesINTEL_fn = Option<
+    clEnqueueAcquireVA_APIMediaSurfacesINTEL_t,
+>;
 
-/// [cl_intel_va_api_media_sharing](https://registry.khronos.org/OpenCL/#extspecs)
-pub type clEnqueueReleaseVA_APIMediaSurfacesINTEL_t = function!((command_queue: cl_command_queue, num_objects: cl_uint, mem_objects: *const cl_mem, num_events_in_wait_list: cl_uint, event_wait_list: *const cl_event, event: *mut cl_event) -> cl_int);
+pointer_type! {
+    /// Queues the handing of shared surfaces back to VA-API. [cl_intel_va_api_media_sharing](https://registry.khronos.org/OpenCL/#extspecs)
+    pub type clEnqueueReleaseVA_APIMediaSurfacesINTEL_t = unsafe extern "C" fn(
+        command_queue: cl_command_queue,
+        num_objects: cl_uint,
+        mem_objects: *const cl_mem,
+        num_events_in_wait_list: cl_uint,
+        event_wait_list: *const cl_event,
+        event: *mut cl_event,
+    ) -> cl_int;
+}
+
 /// A [`clEnqueueReleaseVA_APIMediaSurfacesINTEL_t`], or null.
-pub type clEnqueueReleaseVA_APIMediaSurfacesINTEL_fn = Option<clEnqueueReleaseVA_APIMediaSurfacesINTEL_t>;
+pub type clEnqueueReleaseVA_APIMediaSurfacesINTEL_fn = Option<
+    clEnqueueReleaseVA_APIMediaSurfacesINTEL_t,
+>;
 
-/// [OpenCL 3.1](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#clGetKernelSuggestedLocalWorkSize)
-pub type clGetKernelSuggestedLocalWorkSize_t = function!((command_queue: cl_command_queue, kernel: cl_kernel, work_dim: cl_uint, global_work_offset: *const usize, global_work_size: *const usize, suggested_local_work_size: *mut usize) -> cl_int);
+pointer_type! {
+    /// Asks which work-group size the driver would choose for a launch. [OpenCL 3.1](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#clGetKernelSuggestedLocalWorkSize)
+    pub type clGetKernelSuggestedLocalWorkSize_t = unsafe extern "C" fn(
+        command_queue: cl_command_queue,
+        kernel: cl_kernel,
+        work_dim: cl_uint,
+        global_work_offset: *const usize,
+        global_work_size: *const usize,
+        suggested_local_work_size: *mut usize,
+    ) -> cl_int;
+}
+
 /// A [`clGetKernelSuggestedLocalWorkSize_t`], or null.
-pub type clGetKernelSuggestedLocalWorkSize_fn = Option<clGetKernelSuggestedLocalWorkSize_t>;
+pub type clGetKernelSuggestedLocalWorkSize_fn = Option<
+    clGetKernelSuggestedLocalWorkSize_t,
+>;

@@ -35,7 +35,6 @@ pub(crate) mod from_cl_va_api_media_sharing_intel;
 pub use from_cl_va_api_media_sharing_intel::*;
 pub(crate) mod from_cl_version;
 pub use from_cl_version::*;
-
 pub use crate::error::raw::*;
 pub use crate::version::raw::*;
 pub use crate::groups::cl_accelerator_info_intel::raw::*;

@@ -2,51 +2,39 @@
 //! Structs, each held to the C compiler's layout.
 
 use {crate::sys::*, core::ffi::*};
-
 /// A stand-in for a type that the OpenCL headers do not declare.
 #[repr(C)]
 pub struct ID3D10Buffer([u8; 0]);
-
 /// A stand-in for a type that the OpenCL headers do not declare.
 #[repr(C)]
 pub struct ID3D10Resource([u8; 0]);
-
 /// A stand-in for a type that the OpenCL headers do not declare.
 #[repr(C)]
 pub struct ID3D10Texture2D([u8; 0]);
-
 /// A stand-in for a type that the OpenCL headers do not declare.
 #[repr(C)]
 pub struct ID3D10Texture3D([u8; 0]);
-
 /// A stand-in for a type that the OpenCL headers do not declare.
 #[repr(C)]
 pub struct ID3D11Buffer([u8; 0]);
-
 /// A stand-in for a type that the OpenCL headers do not declare.
 #[repr(C)]
 pub struct ID3D11Resource([u8; 0]);
-
 /// A stand-in for a type that the OpenCL headers do not declare.
 #[repr(C)]
 pub struct ID3D11Texture2D([u8; 0]);
-
 /// A stand-in for a type that the OpenCL headers do not declare.
 #[repr(C)]
 pub struct ID3D11Texture3D([u8; 0]);
-
 /// A stand-in for a type that the OpenCL headers do not declare.
 #[repr(C)]
 pub struct IDirect3DSurface9([u8; 0]);
-
 /// A stand-in for a type that the OpenCL headers do not declare.
 #[repr(C)]
 pub struct VAImageFormat([u8; 0]);
-
 /// A stand-in for a type that the OpenCL headers do not declare.
 #[repr(C)]
 pub struct __GLsync([u8; 0]);
-
 /// [cl_intel_accelerator](https://registry.khronos.org/OpenCL/#extspecs)
 #[repr(C)]
 pub struct _cl_accelerator_intel([u8; 0]);
@@ -58,20 +46,25 @@ pub struct _cl_buffer_region {
     pub origin: usize,
     pub size: usize,
 }
-layout!(_cl_buffer_region: size 16, align 8, origin 0, size 8);
+
+#[cfg(target_pointer_width = "64")]
+const _: () = {
+    assert!(
+        size_of::<_cl_buffer_region>() == 16 && align_of::<_cl_buffer_region>() == 8,
+    );
+    assert!(core::mem::offset_of!(_cl_buffer_region, origin) == 0);
+    assert!(core::mem::offset_of!(_cl_buffer_region, size) == 8);
+};
 
 /// [cl_khr_command_buffer (beta)](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#cl_command_buffer_khr)
 #[repr(C)]
 pub struct _cl_command_buffer_khr([u8; 0]);
-
 /// [OpenCL 1.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#cl_command_queue)
 #[repr(C)]
 pub struct _cl_command_queue([u8; 0]);
-
 /// [OpenCL 1.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#cl_context)
 #[repr(C)]
 pub struct _cl_context([u8; 0]);
-
 /// [OpenCL 1.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#cl_device_id)
 #[repr(C)]
 pub struct _cl_device_id([u8; 0]);
@@ -87,13 +80,48 @@ pub struct _cl_device_integer_dot_product_acceleration_properties {
     pub accumulating_saturating_unsigned_accelerated: cl_bool,
     pub accumulating_saturating_mixed_signedness_accelerated: cl_bool,
 }
-layout!(_cl_device_integer_dot_product_acceleration_properties: size 24, align 4,
-    signed_accelerated 0,
-    unsigned_accelerated 4,
-    mixed_signedness_accelerated 8,
-    accumulating_saturating_signed_accelerated 12,
-    accumulating_saturating_unsigned_accelerated 16,
-    accumulating_saturating_mixed_signedness_accelerated 20);
+
+#[cfg(target_pointer_width = "64")]
+const _: () = {
+    assert!(
+        size_of::<_cl_device_integer_dot_product_acceleration_properties>() == 24
+            && align_of::<_cl_device_integer_dot_product_acceleration_properties>() == 4,
+    );
+    assert!(
+        core::mem::offset_of!(
+            _cl_device_integer_dot_product_acceleration_properties, signed_accelerated
+        ) == 0,
+    );
+    assert!(
+        core::mem::offset_of!(
+            _cl_device_integer_dot_product_acceleration_properties, unsigned_accelerated
+        ) == 4,
+    );
+    assert!(
+        core::mem::offset_of!(
+            _cl_device_integer_dot_product_acceleration_properties,
+            mixed_signedness_accelerated
+        ) == 8,
+    );
+    assert!(
+        core::mem::offset_of!(
+            _cl_device_integer_dot_product_acceleration_properties,
+            accumulating_saturating_signed_accelerated
+        ) == 12,
+    );
+    assert!(
+        core::mem::offset_of!(
+            _cl_device_integer_dot_product_acceleration_properties,
+            accumulating_saturating_unsigned_accelerated
+        ) == 16,
+    );
+    assert!(
+        core::mem::offset_of!(
+            _cl_device_integer_dot_product_acceleration_properties,
+            accumulating_saturating_mixed_signedness_accelerated
+        ) == 20,
+    );
+};
 
 /// [cl_khr_integer_dot_product](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#cl_device_integer_dot_product_acceleration_properties_khr)
 #[derive(Clone, Copy, Debug)]
@@ -106,13 +134,51 @@ pub struct _cl_device_integer_dot_product_acceleration_properties_khr {
     pub accumulating_saturating_unsigned_accelerated: cl_bool,
     pub accumulating_saturating_mixed_signedness_accelerated: cl_bool,
 }
-layout!(_cl_device_integer_dot_product_acceleration_properties_khr: size 24, align 4,
-    signed_accelerated 0,
-    unsigned_accelerated 4,
-    mixed_signedness_accelerated 8,
-    accumulating_saturating_signed_accelerated 12,
-    accumulating_saturating_unsigned_accelerated 16,
-    accumulating_saturating_mixed_signedness_accelerated 20);
+
+#[cfg(target_pointer_width = "64")]
+const _: () = {
+    assert!(
+        size_of::<_cl_device_integer_dot_product_acceleration_properties_khr>() == 24
+            && align_of::<_cl_device_integer_dot_product_acceleration_properties_khr>()
+                == 4,
+    );
+    assert!(
+        core::mem::offset_of!(
+            _cl_device_integer_dot_product_acceleration_properties_khr,
+            signed_accelerated
+        ) == 0,
+    );
+    assert!(
+        core::mem::offset_of!(
+            _cl_device_integer_dot_product_acceleration_properties_khr,
+            unsigned_accelerated
+        ) == 4,
+    );
+    assert!(
+        core::mem::offset_of!(
+            _cl_device_integer_dot_product_acceleration_properties_khr,
+            mixed_signedness_accelerated
+        ) == 8,
+    );
+    assert!(
+        core::mem::offset_of!(
+            _cl_device_integer_dot_product_acceleration_properties_khr,
+            accumulating_saturating_signed_accelerated
+        ) == 12,
+    );
+    assert!(
+        core::mem::offset_of!(
+            _cl_device_integer_dot_product_acceleration_properties_khr,
+            accumulating_saturating_unsigned_accelerated
+        ) == 16,
+    );
+    assert!(
+        core::mem::offset_of!(
+            _cl_device_integer_dot_product_acceleration_properties_khr,
+            accumulating_saturating_mixed_signedness_accelerated
+        ) == 20,
+    );
+};
 
 /// [cl_khr_pci_bus_info](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#cl_device_pci_bus_info_khr)
 #[derive(Clone, Copy, Debug)]
@@ -123,7 +189,18 @@ pub struct _cl_device_pci_bus_info_khr {
     pub pci_device: cl_uint,
     pub pci_function: cl_uint,
 }
-layout!(_cl_device_pci_bus_info_khr: size 16, align 4, pci_domain 0, pci_bus 4, pci_device 8, pci_function 12);
+
+#[cfg(target_pointer_width = "64")]
+const _: () = {
+    assert!(
+        size_of::<_cl_device_pci_bus_info_khr>() == 16
+            && align_of::<_cl_device_pci_bus_info_khr>() == 4,
+    );
+    assert!(core::mem::offset_of!(_cl_device_pci_bus_info_khr, pci_domain) == 0);
+    assert!(core::mem::offset_of!(_cl_device_pci_bus_info_khr, pci_bus) == 4);
+    assert!(core::mem::offset_of!(_cl_device_pci_bus_info_khr, pci_device) == 8);
+    assert!(core::mem::offset_of!(_cl_device_pci_bus_info_khr, pci_function) == 12);
+};
 
 /// [cl_khr_dx9_media_sharing](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#cl_dx9_surface_info_khr)
 #[derive(Clone, Copy, Debug)]
@@ -132,7 +209,16 @@ pub struct _cl_dx9_surface_info_khr {
     pub resource: *mut IDirect3DSurface9,
     pub shared_handle: HANDLE,
 }
-layout!(_cl_dx9_surface_info_khr: size 16, align 8, resource 0, shared_handle 8);
+
+#[cfg(target_pointer_width = "64")]
+const _: () = {
+    assert!(
+        size_of::<_cl_dx9_surface_info_khr>() == 16
+            && align_of::<_cl_dx9_surface_info_khr>() == 8,
+    );
+    assert!(core::mem::offset_of!(_cl_dx9_surface_info_khr, resource) == 0);
+    assert!(core::mem::offset_of!(_cl_dx9_surface_info_khr, shared_handle) == 8);
+};
 
 /// [OpenCL 1.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#cl_event)
 #[repr(C)]
@@ -151,19 +237,35 @@ pub struct _cl_image_desc {
     pub image_slice_pitch: usize,
     pub num_mip_levels: cl_uint,
     pub num_samples: cl_uint,
+    #[doc(alias = "mem_object")]
     pub buffer: cl_mem,
 }
-layout!(_cl_image_desc: size 72, align 8,
-    image_type 0,
-    image_width 8,
-    image_height 16,
-    image_depth 24,
-    image_array_size 32,
-    image_row_pitch 40,
-    image_slice_pitch 48,
-    num_mip_levels 56,
-    num_samples 60,
-    buffer 64);
+
+impl _cl_image_desc {
+    /// The field `buffer`, which C also calls `mem_object`.
+    pub const fn mem_object(&self) -> cl_mem {
+        self.buffer
+    }
+    /// The field `buffer`, which C also calls `mem_object`.
+    pub const fn mem_object_mut(&mut self) -> &mut cl_mem {
+        &mut self.buffer
+    }
+}
+
+#[cfg(target_pointer_width = "64")]
+const _: () = {
+    assert!(size_of::<_cl_image_desc>() == 72 && align_of::<_cl_image_desc>() == 8);
+    assert!(core::mem::offset_of!(_cl_image_desc, image_type) == 0);
+    assert!(core::mem::offset_of!(_cl_image_desc, image_width) == 8);
+    assert!(core::mem::offset_of!(_cl_image_desc, image_height) == 16);
+    assert!(core::mem::offset_of!(_cl_image_desc, image_depth) == 24);
+    assert!(core::mem::offset_of!(_cl_image_desc, image_array_size) == 32);
+    assert!(core::mem::offset_of!(_cl_image_desc, image_row_pitch) == 40);
+    assert!(core::mem::offset_of!(_cl_image_desc, image_slice_pitch) == 48);
+    assert!(core::mem::offset_of!(_cl_image_desc, num_mip_levels) == 56);
+    assert!(core::mem::offset_of!(_cl_image_desc, num_samples) == 60);
+    assert!(core::mem::offset_of!(_cl_image_desc, buffer) == 64);
+};
 
 /// [OpenCL 1.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#cl_image_format)
 #[derive(Clone, Copy, Debug)]
@@ -172,12 +274,17 @@ pub struct _cl_image_format {
     pub image_channel_order: cl_channel_order,
     pub image_channel_data_type: cl_channel_type,
 }
-layout!(_cl_image_format: size 8, align 4, image_channel_order 0, image_channel_data_type 4);
+
+#[cfg(target_pointer_width = "64")]
+const _: () = {
+    assert!(size_of::<_cl_image_format>() == 8 && align_of::<_cl_image_format>() == 4);
+    assert!(core::mem::offset_of!(_cl_image_format, image_channel_order) == 0);
+    assert!(core::mem::offset_of!(_cl_image_format, image_channel_data_type) == 4);
+};
 
 /// [OpenCL 1.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#cl_kernel)
 #[repr(C)]
 pub struct _cl_kernel([u8; 0]);
-
 /// [OpenCL 1.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#cl_mem)
 #[repr(C)]
 pub struct _cl_mem([u8; 0]);
@@ -189,7 +296,18 @@ pub struct _cl_mem_android_native_buffer_host_ptr {
     pub ext_host_ptr: cl_mem_ext_host_ptr,
     pub anb_ptr: *mut c_void,
 }
-layout!(_cl_mem_android_native_buffer_host_ptr: size 16, align 8, ext_host_ptr 0, anb_ptr 8);
+
+#[cfg(target_pointer_width = "64")]
+const _: () = {
+    assert!(
+        size_of::<_cl_mem_android_native_buffer_host_ptr>() == 16
+            && align_of::<_cl_mem_android_native_buffer_host_ptr>() == 8,
+    );
+    assert!(
+        core::mem::offset_of!(_cl_mem_android_native_buffer_host_ptr, ext_host_ptr) == 0,
+    );
+    assert!(core::mem::offset_of!(_cl_mem_android_native_buffer_host_ptr, anb_ptr) == 8);
+};
 
 /// [cl_qcom_ext_host_ptr](https://registry.khronos.org/OpenCL/#extspecs)
 #[derive(Clone, Copy, Debug)]
@@ -198,7 +316,15 @@ pub struct _cl_mem_ext_host_ptr {
     pub allocation_type: cl_uint,
     pub host_cache_policy: cl_uint,
 }
-layout!(_cl_mem_ext_host_ptr: size 8, align 4, allocation_type 0, host_cache_policy 4);
+
+#[cfg(target_pointer_width = "64")]
+const _: () = {
+    assert!(
+        size_of::<_cl_mem_ext_host_ptr>() == 8 && align_of::<_cl_mem_ext_host_ptr>() == 4,
+    );
+    assert!(core::mem::offset_of!(_cl_mem_ext_host_ptr, allocation_type) == 0);
+    assert!(core::mem::offset_of!(_cl_mem_ext_host_ptr, host_cache_policy) == 4);
+};
 
 /// [cl_qcom_ion_host_ptr](https://registry.khronos.org/OpenCL/#extspecs)
 #[derive(Clone, Copy, Debug)]
@@ -208,7 +334,17 @@ pub struct _cl_mem_ion_host_ptr {
     pub ion_filedesc: c_int,
     pub ion_hostptr: *mut c_void,
 }
-layout!(_cl_mem_ion_host_ptr: size 24, align 8, ext_host_ptr 0, ion_filedesc 8, ion_hostptr 16);
+
+#[cfg(target_pointer_width = "64")]
+const _: () = {
+    assert!(
+        size_of::<_cl_mem_ion_host_ptr>() == 24
+            && align_of::<_cl_mem_ion_host_ptr>() == 8,
+    );
+    assert!(core::mem::offset_of!(_cl_mem_ion_host_ptr, ext_host_ptr) == 0);
+    assert!(core::mem::offset_of!(_cl_mem_ion_host_ptr, ion_filedesc) == 8);
+    assert!(core::mem::offset_of!(_cl_mem_ion_host_ptr, ion_hostptr) == 16);
+};
 
 /// [cl_intel_motion_estimation](https://registry.khronos.org/OpenCL/#extspecs)
 #[derive(Clone, Copy, Debug)]
@@ -219,7 +355,22 @@ pub struct _cl_motion_estimation_desc_intel {
     pub sad_adjust_mode: cl_uint,
     pub search_path_type: cl_uint,
 }
-layout!(_cl_motion_estimation_desc_intel: size 16, align 4, mb_block_type 0, subpixel_mode 4, sad_adjust_mode 8, search_path_type 12);
+
+#[cfg(target_pointer_width = "64")]
+const _: () = {
+    assert!(
+        size_of::<_cl_motion_estimation_desc_intel>() == 16
+            && align_of::<_cl_motion_estimation_desc_intel>() == 4,
+    );
+    assert!(core::mem::offset_of!(_cl_motion_estimation_desc_intel, mb_block_type) == 0);
+    assert!(core::mem::offset_of!(_cl_motion_estimation_desc_intel, subpixel_mode) == 4);
+    assert!(
+        core::mem::offset_of!(_cl_motion_estimation_desc_intel, sad_adjust_mode) == 8,
+    );
+    assert!(
+        core::mem::offset_of!(_cl_motion_estimation_desc_intel, search_path_type) == 12,
+    );
+};
 
 /// [cl_khr_command_buffer (beta)](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#cl_mutable_command_khr)
 #[repr(C)]
@@ -233,7 +384,17 @@ pub struct _cl_mutable_dispatch_arg_khr {
     pub arg_size: usize,
     pub arg_value: *const c_void,
 }
-layout!(_cl_mutable_dispatch_arg_khr: size 24, align 8, arg_index 0, arg_size 8, arg_value 16);
+
+#[cfg(target_pointer_width = "64")]
+const _: () = {
+    assert!(
+        size_of::<_cl_mutable_dispatch_arg_khr>() == 24
+            && align_of::<_cl_mutable_dispatch_arg_khr>() == 8,
+    );
+    assert!(core::mem::offset_of!(_cl_mutable_dispatch_arg_khr, arg_index) == 0);
+    assert!(core::mem::offset_of!(_cl_mutable_dispatch_arg_khr, arg_size) == 8);
+    assert!(core::mem::offset_of!(_cl_mutable_dispatch_arg_khr, arg_value) == 16);
+};
 
 /// [cl_khr_command_buffer_mutable_dispatch (beta)](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#cl_mutable_dispatch_config_khr)
 #[derive(Clone, Copy, Debug)]
@@ -251,18 +412,35 @@ pub struct _cl_mutable_dispatch_config_khr {
     pub global_work_size: *const usize,
     pub local_work_size: *const usize,
 }
-layout!(_cl_mutable_dispatch_config_khr: size 72, align 8,
-    command 0,
-    num_args 8,
-    num_svm_args 12,
-    num_exec_infos 16,
-    work_dim 20,
-    arg_list 24,
-    arg_svm_list 32,
-    exec_info_list 40,
-    global_work_offset 48,
-    global_work_size 56,
-    local_work_size 64);
+
+#[cfg(target_pointer_width = "64")]
+const _: () = {
+    assert!(
+        size_of::<_cl_mutable_dispatch_config_khr>() == 72
+            && align_of::<_cl_mutable_dispatch_config_khr>() == 8,
+    );
+    assert!(core::mem::offset_of!(_cl_mutable_dispatch_config_khr, command) == 0);
+    assert!(core::mem::offset_of!(_cl_mutable_dispatch_config_khr, num_args) == 8);
+    assert!(core::mem::offset_of!(_cl_mutable_dispatch_config_khr, num_svm_args) == 12);
+    assert!(
+        core::mem::offset_of!(_cl_mutable_dispatch_config_khr, num_exec_infos) == 16,
+    );
+    assert!(core::mem::offset_of!(_cl_mutable_dispatch_config_khr, work_dim) == 20);
+    assert!(core::mem::offset_of!(_cl_mutable_dispatch_config_khr, arg_list) == 24);
+    assert!(core::mem::offset_of!(_cl_mutable_dispatch_config_khr, arg_svm_list) == 32);
+    assert!(
+        core::mem::offset_of!(_cl_mutable_dispatch_config_khr, exec_info_list) == 40,
+    );
+    assert!(
+        core::mem::offset_of!(_cl_mutable_dispatch_config_khr, global_work_offset) == 48,
+    );
+    assert!(
+        core::mem::offset_of!(_cl_mutable_dispatch_config_khr, global_work_size) == 56,
+    );
+    assert!(
+        core::mem::offset_of!(_cl_mutable_dispatch_config_khr, local_work_size) == 64,
+    );
+};
 
 /// [cl_khr_command_buffer_mutable_dispatch (beta)](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#cl_mutable_dispatch_exec_info_khr)
 #[derive(Clone, Copy, Debug)]
@@ -272,7 +450,21 @@ pub struct _cl_mutable_dispatch_exec_info_khr {
     pub param_value_size: usize,
     pub param_value: *const c_void,
 }
-layout!(_cl_mutable_dispatch_exec_info_khr: size 24, align 8, param_name 0, param_value_size 8, param_value 16);
+
+#[cfg(target_pointer_width = "64")]
+const _: () = {
+    assert!(
+        size_of::<_cl_mutable_dispatch_exec_info_khr>() == 24
+            && align_of::<_cl_mutable_dispatch_exec_info_khr>() == 8,
+    );
+    assert!(core::mem::offset_of!(_cl_mutable_dispatch_exec_info_khr, param_name) == 0);
+    assert!(
+        core::mem::offset_of!(_cl_mutable_dispatch_exec_info_khr, param_value_size) == 8,
+    );
+    assert!(
+        core::mem::offset_of!(_cl_mutable_dispatch_exec_info_khr, param_value) == 16,
+    );
+};
 
 /// [OpenCL 3.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#cl_name_version)
 #[derive(Clone, Copy, Debug)]
@@ -281,7 +473,13 @@ pub struct _cl_name_version {
     pub version: cl_version,
     pub name: [c_char; 64],
 }
-layout!(_cl_name_version: size 68, align 4, version 0, name 4);
+
+#[cfg(target_pointer_width = "64")]
+const _: () = {
+    assert!(size_of::<_cl_name_version>() == 68 && align_of::<_cl_name_version>() == 4);
+    assert!(core::mem::offset_of!(_cl_name_version, version) == 0);
+    assert!(core::mem::offset_of!(_cl_name_version, name) == 4);
+};
 
 /// [cl_khr_extended_versioning](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#cl_name_version_khr)
 #[derive(Clone, Copy, Debug)]
@@ -290,12 +488,20 @@ pub struct _cl_name_version_khr {
     pub version: cl_version_khr,
     pub name: [c_char; 64],
 }
-layout!(_cl_name_version_khr: size 68, align 4, version 0, name 4);
+
+#[cfg(target_pointer_width = "64")]
+const _: () = {
+    assert!(
+        size_of::<_cl_name_version_khr>() == 68
+            && align_of::<_cl_name_version_khr>() == 4,
+    );
+    assert!(core::mem::offset_of!(_cl_name_version_khr, version) == 0);
+    assert!(core::mem::offset_of!(_cl_name_version_khr, name) == 4);
+};
 
 /// [OpenCL 1.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#cl_platform_id)
 #[repr(C)]
 pub struct _cl_platform_id([u8; 0]);
-
 /// [OpenCL 1.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#cl_program)
 #[repr(C)]
 pub struct _cl_program([u8; 0]);
@@ -309,12 +515,22 @@ pub struct _cl_queue_family_properties_intel {
     pub count: cl_uint,
     pub name: [c_char; 64],
 }
-layout!(_cl_queue_family_properties_intel: size 88, align 8, properties 0, capabilities 8, count 16, name 20);
+
+#[cfg(target_pointer_width = "64")]
+const _: () = {
+    assert!(
+        size_of::<_cl_queue_family_properties_intel>() == 88
+            && align_of::<_cl_queue_family_properties_intel>() == 8,
+    );
+    assert!(core::mem::offset_of!(_cl_queue_family_properties_intel, properties) == 0);
+    assert!(core::mem::offset_of!(_cl_queue_family_properties_intel, capabilities) == 8);
+    assert!(core::mem::offset_of!(_cl_queue_family_properties_intel, count) == 16);
+    assert!(core::mem::offset_of!(_cl_queue_family_properties_intel, name) == 20);
+};
 
 /// [OpenCL 1.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#cl_sampler)
 #[repr(C)]
 pub struct _cl_sampler([u8; 0]);
-
 /// [cl_khr_external_semaphore](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#cl_semaphore_khr)
 #[repr(C)]
 pub struct _cl_semaphore_khr([u8; 0]);
@@ -325,7 +541,12 @@ pub struct _cl_semaphore_khr([u8; 0]);
 pub struct cl_char16 {
     pub s: [cl_char; 16],
 }
-layout!(cl_char16: size 16, align 16, s 0);
+
+#[cfg(target_pointer_width = "64")]
+const _: () = {
+    assert!(size_of::<cl_char16>() == 16 && align_of::<cl_char16>() == 16);
+    assert!(core::mem::offset_of!(cl_char16, s) == 0);
+};
 
 /// [OpenCL 1.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#cl_char2)
 #[derive(Clone, Copy, Debug)]
@@ -333,7 +554,12 @@ layout!(cl_char16: size 16, align 16, s 0);
 pub struct cl_char2 {
     pub s: [cl_char; 2],
 }
-layout!(cl_char2: size 2, align 2, s 0);
+
+#[cfg(target_pointer_width = "64")]
+const _: () = {
+    assert!(size_of::<cl_char2>() == 2 && align_of::<cl_char2>() == 2);
+    assert!(core::mem::offset_of!(cl_char2, s) == 0);
+};
 
 /// [OpenCL 1.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#cl_char4)
 #[derive(Clone, Copy, Debug)]
@@ -341,7 +567,12 @@ layout!(cl_char2: size 2, align 2, s 0);
 pub struct cl_char4 {
     pub s: [cl_char; 4],
 }
-layout!(cl_char4: size 4, align 4, s 0);
+
+#[cfg(target_pointer_width = "64")]
+const _: () = {
+    assert!(size_of::<cl_char4>() == 4 && align_of::<cl_char4>() == 4);
+    assert!(core::mem::offset_of!(cl_char4, s) == 0);
+};
 
 /// [OpenCL 1.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#cl_char8)
 #[derive(Clone, Copy, Debug)]
@@ -349,7 +580,12 @@ layout!(cl_char4: size 4, align 4, s 0);
 pub struct cl_char8 {
     pub s: [cl_char; 8],
 }
-layout!(cl_char8: size 8, align 8, s 0);
+
+#[cfg(target_pointer_width = "64")]
+const _: () = {
+    assert!(size_of::<cl_char8>() == 8 && align_of::<cl_char8>() == 8);
+    assert!(core::mem::offset_of!(cl_char8, s) == 0);
+};
 
 /// [OpenCL 1.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#cl_double16)
 #[derive(Clone, Copy, Debug)]
@@ -357,7 +593,12 @@ layout!(cl_char8: size 8, align 8, s 0);
 pub struct cl_double16 {
     pub s: [cl_double; 16],
 }
-layout!(cl_double16: size 128, align 128, s 0);
+
+#[cfg(target_pointer_width = "64")]
+const _: () = {
+    assert!(size_of::<cl_double16>() == 128 && align_of::<cl_double16>() == 128);
+    assert!(core::mem::offset_of!(cl_double16, s) == 0);
+};
 
 /// [OpenCL 1.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#cl_double2)
 #[derive(Clone, Copy, Debug)]
@@ -365,7 +606,12 @@ layout!(cl_double16: size 128, align 128, s 0);
 pub struct cl_double2 {
     pub s: [cl_double; 2],
 }
-layout!(cl_double2: size 16, align 16, s 0);
+
+#[cfg(target_pointer_width = "64")]
+const _: () = {
+    assert!(size_of::<cl_double2>() == 16 && align_of::<cl_double2>() == 16);
+    assert!(core::mem::offset_of!(cl_double2, s) == 0);
+};
 
 /// [OpenCL 1.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#cl_double4)
 #[derive(Clone, Copy, Debug)]
@@ -373,7 +619,12 @@ layout!(cl_double2: size 16, align 16, s 0);
 pub struct cl_double4 {
     pub s: [cl_double; 4],
 }
-layout!(cl_double4: size 32, align 32, s 0);
+
+#[cfg(target_pointer_width = "64")]
+const _: () = {
+    assert!(size_of::<cl_double4>() == 32 && align_of::<cl_double4>() == 32);
+    assert!(core::mem::offset_of!(cl_double4, s) == 0);
+};
 
 /// [OpenCL 1.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#cl_double8)
 #[derive(Clone, Copy, Debug)]
@@ -381,7 +632,12 @@ layout!(cl_double4: size 32, align 32, s 0);
 pub struct cl_double8 {
     pub s: [cl_double; 8],
 }
-layout!(cl_double8: size 64, align 64, s 0);
+
+#[cfg(target_pointer_width = "64")]
+const _: () = {
+    assert!(size_of::<cl_double8>() == 64 && align_of::<cl_double8>() == 64);
+    assert!(core::mem::offset_of!(cl_double8, s) == 0);
+};
 
 /// [OpenCL 1.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#cl_float16)
 #[derive(Clone, Copy, Debug)]
@@ -389,7 +645,12 @@ layout!(cl_double8: size 64, align 64, s 0);
 pub struct cl_float16 {
     pub s: [cl_float; 16],
 }
-layout!(cl_float16: size 64, align 64, s 0);
+
+#[cfg(target_pointer_width = "64")]
+const _: () = {
+    assert!(size_of::<cl_float16>() == 64 && align_of::<cl_float16>() == 64);
+    assert!(core::mem::offset_of!(cl_float16, s) == 0);
+};
 
 /// [OpenCL 1.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#cl_float2)
 #[derive(Clone, Copy, Debug)]
@@ -397,7 +658,12 @@ layout!(cl_float16: size 64, align 64, s 0);
 pub struct cl_float2 {
     pub s: [cl_float; 2],
 }
-layout!(cl_float2: size 8, align 8, s 0);
+
+#[cfg(target_pointer_width = "64")]
+const _: () = {
+    assert!(size_of::<cl_float2>() == 8 && align_of::<cl_float2>() == 8);
+    assert!(core::mem::offset_of!(cl_float2, s) == 0);
+};
 
 /// [OpenCL 1.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#cl_float4)
 #[derive(Clone, Copy, Debug)]
@@ -405,7 +671,12 @@ layout!(cl_float2: size 8, align 8, s 0);
 pub struct cl_float4 {
     pub s: [cl_float; 4],
 }
-layout!(cl_float4: size 16, align 16, s 0);
+
+#[cfg(target_pointer_width = "64")]
+const _: () = {
+    assert!(size_of::<cl_float4>() == 16 && align_of::<cl_float4>() == 16);
+    assert!(core::mem::offset_of!(cl_float4, s) == 0);
+};
 
 /// [OpenCL 1.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#cl_float8)
 #[derive(Clone, Copy, Debug)]
@@ -413,7 +684,12 @@ layout!(cl_float4: size 16, align 16, s 0);
 pub struct cl_float8 {
     pub s: [cl_float; 8],
 }
-layout!(cl_float8: size 32, align 32, s 0);
+
+#[cfg(target_pointer_width = "64")]
+const _: () = {
+    assert!(size_of::<cl_float8>() == 32 && align_of::<cl_float8>() == 32);
+    assert!(core::mem::offset_of!(cl_float8, s) == 0);
+};
 
 /// [OpenCL 1.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#cl_half16)
 #[derive(Clone, Copy, Debug)]
@@ -421,7 +697,12 @@ layout!(cl_float8: size 32, align 32, s 0);
 pub struct cl_half16 {
     pub s: [cl_half; 16],
 }
-layout!(cl_half16: size 32, align 32, s 0);
+
+#[cfg(target_pointer_width = "64")]
+const _: () = {
+    assert!(size_of::<cl_half16>() == 32 && align_of::<cl_half16>() == 32);
+    assert!(core::mem::offset_of!(cl_half16, s) == 0);
+};
 
 /// [OpenCL 1.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#cl_half2)
 #[derive(Clone, Copy, Debug)]
@@ -429,7 +710,12 @@ layout!(cl_half16: size 32, align 32, s 0);
 pub struct cl_half2 {
     pub s: [cl_half; 2],
 }
-layout!(cl_half2: size 4, align 4, s 0);
+
+#[cfg(target_pointer_width = "64")]
+const _: () = {
+    assert!(size_of::<cl_half2>() == 4 && align_of::<cl_half2>() == 4);
+    assert!(core::mem::offset_of!(cl_half2, s) == 0);
+};
 
 /// [OpenCL 1.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#cl_half4)
 #[derive(Clone, Copy, Debug)]
@@ -437,7 +723,12 @@ layout!(cl_half2: size 4, align 4, s 0);
 pub struct cl_half4 {
     pub s: [cl_half; 4],
 }
-layout!(cl_half4: size 8, align 8, s 0);
+
+#[cfg(target_pointer_width = "64")]
+const _: () = {
+    assert!(size_of::<cl_half4>() == 8 && align_of::<cl_half4>() == 8);
+    assert!(core::mem::offset_of!(cl_half4, s) == 0);
+};
 
 /// [OpenCL 1.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#cl_half8)
 #[derive(Clone, Copy, Debug)]
@@ -445,7 +736,12 @@ layout!(cl_half4: size 8, align 8, s 0);
 pub struct cl_half8 {
     pub s: [cl_half; 8],
 }
-layout!(cl_half8: size 16, align 16, s 0);
+
+#[cfg(target_pointer_width = "64")]
+const _: () = {
+    assert!(size_of::<cl_half8>() == 16 && align_of::<cl_half8>() == 16);
+    assert!(core::mem::offset_of!(cl_half8, s) == 0);
+};
 
 /// [OpenCL 1.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#cl_int16)
 #[derive(Clone, Copy, Debug)]
@@ -453,7 +749,12 @@ layout!(cl_half8: size 16, align 16, s 0);
 pub struct cl_int16 {
     pub s: [cl_int; 16],
 }
-layout!(cl_int16: size 64, align 64, s 0);
+
+#[cfg(target_pointer_width = "64")]
+const _: () = {
+    assert!(size_of::<cl_int16>() == 64 && align_of::<cl_int16>() == 64);
+    assert!(core::mem::offset_of!(cl_int16, s) == 0);
+};
 
 /// [OpenCL 1.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#cl_int2)
 #[derive(Clone, Copy, Debug)]
@@ -461,7 +762,12 @@ layout!(cl_int16: size 64, align 64, s 0);
 pub struct cl_int2 {
     pub s: [cl_int; 2],
 }
-layout!(cl_int2: size 8, align 8, s 0);
+
+#[cfg(target_pointer_width = "64")]
+const _: () = {
+    assert!(size_of::<cl_int2>() == 8 && align_of::<cl_int2>() == 8);
+    assert!(core::mem::offset_of!(cl_int2, s) == 0);
+};
 
 /// [OpenCL 1.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#cl_int4)
 #[derive(Clone, Copy, Debug)]
@@ -469,7 +775,12 @@ layout!(cl_int2: size 8, align 8, s 0);
 pub struct cl_int4 {
     pub s: [cl_int; 4],
 }
-layout!(cl_int4: size 16, align 16, s 0);
+
+#[cfg(target_pointer_width = "64")]
+const _: () = {
+    assert!(size_of::<cl_int4>() == 16 && align_of::<cl_int4>() == 16);
+    assert!(core::mem::offset_of!(cl_int4, s) == 0);
+};
 
 /// [OpenCL 1.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#cl_int8)
 #[derive(Clone, Copy, Debug)]
@@ -477,7 +788,12 @@ layout!(cl_int4: size 16, align 16, s 0);
 pub struct cl_int8 {
     pub s: [cl_int; 8],
 }
-layout!(cl_int8: size 32, align 32, s 0);
+
+#[cfg(target_pointer_width = "64")]
+const _: () = {
+    assert!(size_of::<cl_int8>() == 32 && align_of::<cl_int8>() == 32);
+    assert!(core::mem::offset_of!(cl_int8, s) == 0);
+};
 
 /// [OpenCL 1.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#cl_long16)
 #[derive(Clone, Copy, Debug)]
@@ -485,7 +801,12 @@ layout!(cl_int8: size 32, align 32, s 0);
 pub struct cl_long16 {
     pub s: [cl_long; 16],
 }
-layout!(cl_long16: size 128, align 128, s 0);
+
+#[cfg(target_pointer_width = "64")]
+const _: () = {
+    assert!(size_of::<cl_long16>() == 128 && align_of::<cl_long16>() == 128);
+    assert!(core::mem::offset_of!(cl_long16, s) == 0);
+};
 
 /// [OpenCL 1.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#cl_long2)
 #[derive(Clone, Copy, Debug)]
@@ -493,7 +814,12 @@ layout!(cl_long16: size 128, align 128, s 0);
 pub struct cl_long2 {
     pub s: [cl_long; 2],
 }
-layout!(cl_long2: size 16, align 16, s 0);
+
+#[cfg(target_pointer_width = "64")]
+const _: () = {
+    assert!(size_of::<cl_long2>() == 16 && align_of::<cl_long2>() == 16);
+    assert!(core::mem::offset_of!(cl_long2, s) == 0);
+};
 
 /// [OpenCL 1.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#cl_long4)
 #[derive(Clone, Copy, Debug)]
@@ -501,7 +827,12 @@ layout!(cl_long2: size 16, align 16, s 0);
 pub struct cl_long4 {
     pub s: [cl_long; 4],
 }
-layout!(cl_long4: size 32, align 32, s 0);
+
+#[cfg(target_pointer_width = "64")]
+const _: () = {
+    assert!(size_of::<cl_long4>() == 32 && align_of::<cl_long4>() == 32);
+    assert!(core::mem::offset_of!(cl_long4, s) == 0);
+};
 
 /// [OpenCL 1.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#cl_long8)
 #[derive(Clone, Copy, Debug)]
@@ -509,7 +840,12 @@ layout!(cl_long4: size 32, align 32, s 0);
 pub struct cl_long8 {
     pub s: [cl_long; 8],
 }
-layout!(cl_long8: size 64, align 64, s 0);
+
+#[cfg(target_pointer_width = "64")]
+const _: () = {
+    assert!(size_of::<cl_long8>() == 64 && align_of::<cl_long8>() == 64);
+    assert!(core::mem::offset_of!(cl_long8, s) == 0);
+};
 
 /// [OpenCL 1.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#cl_short16)
 #[derive(Clone, Copy, Debug)]
@@ -517,7 +853,12 @@ layout!(cl_long8: size 64, align 64, s 0);
 pub struct cl_short16 {
     pub s: [cl_short; 16],
 }
-layout!(cl_short16: size 32, align 32, s 0);
+
+#[cfg(target_pointer_width = "64")]
+const _: () = {
+    assert!(size_of::<cl_short16>() == 32 && align_of::<cl_short16>() == 32);
+    assert!(core::mem::offset_of!(cl_short16, s) == 0);
+};
 
 /// [OpenCL 1.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#cl_short2)
 #[derive(Clone, Copy, Debug)]
@@ -525,7 +866,12 @@ layout!(cl_short16: size 32, align 32, s 0);
 pub struct cl_short2 {
     pub s: [cl_short; 2],
 }
-layout!(cl_short2: size 4, align 4, s 0);
+
+#[cfg(target_pointer_width = "64")]
+const _: () = {
+    assert!(size_of::<cl_short2>() == 4 && align_of::<cl_short2>() == 4);
+    assert!(core::mem::offset_of!(cl_short2, s) == 0);
+};
 
 /// [OpenCL 1.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#cl_short4)
 #[derive(Clone, Copy, Debug)]
@@ -533,7 +879,12 @@ layout!(cl_short2: size 4, align 4, s 0);
 pub struct cl_short4 {
     pub s: [cl_short; 4],
 }
-layout!(cl_short4: size 8, align 8, s 0);
+
+#[cfg(target_pointer_width = "64")]
+const _: () = {
+    assert!(size_of::<cl_short4>() == 8 && align_of::<cl_short4>() == 8);
+    assert!(core::mem::offset_of!(cl_short4, s) == 0);
+};
 
 /// [OpenCL 1.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#cl_short8)
 #[derive(Clone, Copy, Debug)]
@@ -541,7 +892,12 @@ layout!(cl_short4: size 8, align 8, s 0);
 pub struct cl_short8 {
     pub s: [cl_short; 8],
 }
-layout!(cl_short8: size 16, align 16, s 0);
+
+#[cfg(target_pointer_width = "64")]
+const _: () = {
+    assert!(size_of::<cl_short8>() == 16 && align_of::<cl_short8>() == 16);
+    assert!(core::mem::offset_of!(cl_short8, s) == 0);
+};
 
 /// [OpenCL 1.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#cl_uchar16)
 #[derive(Clone, Copy, Debug)]
@@ -549,7 +905,12 @@ layout!(cl_short8: size 16, align 16, s 0);
 pub struct cl_uchar16 {
     pub s: [cl_uchar; 16],
 }
-layout!(cl_uchar16: size 16, align 16, s 0);
+
+#[cfg(target_pointer_width = "64")]
+const _: () = {
+    assert!(size_of::<cl_uchar16>() == 16 && align_of::<cl_uchar16>() == 16);
+    assert!(core::mem::offset_of!(cl_uchar16, s) == 0);
+};
 
 /// [OpenCL 1.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#cl_uchar2)
 #[derive(Clone, Copy, Debug)]
@@ -557,7 +918,12 @@ layout!(cl_uchar16: size 16, align 16, s 0);
 pub struct cl_uchar2 {
     pub s: [cl_uchar; 2],
 }
-layout!(cl_uchar2: size 2, align 2, s 0);
+
+#[cfg(target_pointer_width = "64")]
+const _: () = {
+    assert!(size_of::<cl_uchar2>() == 2 && align_of::<cl_uchar2>() == 2);
+    assert!(core::mem::offset_of!(cl_uchar2, s) == 0);
+};
 
 /// [OpenCL 1.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#cl_uchar4)
 #[derive(Clone, Copy, Debug)]
@@ -565,7 +931,12 @@ layout!(cl_uchar2: size 2, align 2, s 0);
 pub struct cl_uchar4 {
     pub s: [cl_uchar; 4],
 }
-layout!(cl_uchar4: size 4, align 4, s 0);
+
+#[cfg(target_pointer_width = "64")]
+const _: () = {
+    assert!(size_of::<cl_uchar4>() == 4 && align_of::<cl_uchar4>() == 4);
+    assert!(core::mem::offset_of!(cl_uchar4, s) == 0);
+};
 
 /// [OpenCL 1.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#cl_uchar8)
 #[derive(Clone, Copy, Debug)]
@@ -573,7 +944,12 @@ layout!(cl_uchar4: size 4, align 4, s 0);
 pub struct cl_uchar8 {
     pub s: [cl_uchar; 8],
 }
-layout!(cl_uchar8: size 8, align 8, s 0);
+
+#[cfg(target_pointer_width = "64")]
+const _: () = {
+    assert!(size_of::<cl_uchar8>() == 8 && align_of::<cl_uchar8>() == 8);
+    assert!(core::mem::offset_of!(cl_uchar8, s) == 0);
+};
 
 /// [OpenCL 1.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#cl_uint16)
 #[derive(Clone, Copy, Debug)]
@@ -581,7 +957,12 @@ layout!(cl_uchar8: size 8, align 8, s 0);
 pub struct cl_uint16 {
     pub s: [cl_uint; 16],
 }
-layout!(cl_uint16: size 64, align 64, s 0);
+
+#[cfg(target_pointer_width = "64")]
+const _: () = {
+    assert!(size_of::<cl_uint16>() == 64 && align_of::<cl_uint16>() == 64);
+    assert!(core::mem::offset_of!(cl_uint16, s) == 0);
+};
 
 /// [OpenCL 1.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#cl_uint2)
 #[derive(Clone, Copy, Debug)]
@@ -589,7 +970,12 @@ layout!(cl_uint16: size 64, align 64, s 0);
 pub struct cl_uint2 {
     pub s: [cl_uint; 2],
 }
-layout!(cl_uint2: size 8, align 8, s 0);
+
+#[cfg(target_pointer_width = "64")]
+const _: () = {
+    assert!(size_of::<cl_uint2>() == 8 && align_of::<cl_uint2>() == 8);
+    assert!(core::mem::offset_of!(cl_uint2, s) == 0);
+};
 
 /// [OpenCL 1.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#cl_uint4)
 #[derive(Clone, Copy, Debug)]
@@ -597,7 +983,12 @@ layout!(cl_uint2: size 8, align 8, s 0);
 pub struct cl_uint4 {
     pub s: [cl_uint; 4],
 }
-layout!(cl_uint4: size 16, align 16, s 0);
+
+#[cfg(target_pointer_width = "64")]
+const _: () = {
+    assert!(size_of::<cl_uint4>() == 16 && align_of::<cl_uint4>() == 16);
+    assert!(core::mem::offset_of!(cl_uint4, s) == 0);
+};
 
 /// [OpenCL 1.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#cl_uint8)
 #[derive(Clone, Copy, Debug)]
@@ -605,7 +996,12 @@ layout!(cl_uint4: size 16, align 16, s 0);
 pub struct cl_uint8 {
     pub s: [cl_uint; 8],
 }
-layout!(cl_uint8: size 32, align 32, s 0);
+
+#[cfg(target_pointer_width = "64")]
+const _: () = {
+    assert!(size_of::<cl_uint8>() == 32 && align_of::<cl_uint8>() == 32);
+    assert!(core::mem::offset_of!(cl_uint8, s) == 0);
+};
 
 /// [OpenCL 1.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#cl_ulong16)
 #[derive(Clone, Copy, Debug)]
@@ -613,7 +1009,12 @@ layout!(cl_uint8: size 32, align 32, s 0);
 pub struct cl_ulong16 {
     pub s: [cl_ulong; 16],
 }
-layout!(cl_ulong16: size 128, align 128, s 0);
+
+#[cfg(target_pointer_width = "64")]
+const _: () = {
+    assert!(size_of::<cl_ulong16>() == 128 && align_of::<cl_ulong16>() == 128);
+    assert!(core::mem::offset_of!(cl_ulong16, s) == 0);
+};
 
 /// [OpenCL 1.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#cl_ulong2)
 #[derive(Clone, Copy, Debug)]
@@ -621,7 +1022,12 @@ layout!(cl_ulong16: size 128, align 128, s 0);
 pub struct cl_ulong2 {
     pub s: [cl_ulong; 2],
 }
-layout!(cl_ulong2: size 16, align 16, s 0);
+
+#[cfg(target_pointer_width = "64")]
+const _: () = {
+    assert!(size_of::<cl_ulong2>() == 16 && align_of::<cl_ulong2>() == 16);
+    assert!(core::mem::offset_of!(cl_ulong2, s) == 0);
+};
 
 /// [OpenCL 1.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#cl_ulong4)
 #[derive(Clone, Copy, Debug)]
@@ -629,7 +1035,12 @@ layout!(cl_ulong2: size 16, align 16, s 0);
 pub struct cl_ulong4 {
     pub s: [cl_ulong; 4],
 }
-layout!(cl_ulong4: size 32, align 32, s 0);
+
+#[cfg(target_pointer_width = "64")]
+const _: () = {
+    assert!(size_of::<cl_ulong4>() == 32 && align_of::<cl_ulong4>() == 32);
+    assert!(core::mem::offset_of!(cl_ulong4, s) == 0);
+};
 
 /// [OpenCL 1.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#cl_ulong8)
 #[derive(Clone, Copy, Debug)]
@@ -637,7 +1048,12 @@ layout!(cl_ulong4: size 32, align 32, s 0);
 pub struct cl_ulong8 {
     pub s: [cl_ulong; 8],
 }
-layout!(cl_ulong8: size 64, align 64, s 0);
+
+#[cfg(target_pointer_width = "64")]
+const _: () = {
+    assert!(size_of::<cl_ulong8>() == 64 && align_of::<cl_ulong8>() == 64);
+    assert!(core::mem::offset_of!(cl_ulong8, s) == 0);
+};
 
 /// [OpenCL 1.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#cl_ushort16)
 #[derive(Clone, Copy, Debug)]
@@ -645,7 +1061,12 @@ layout!(cl_ulong8: size 64, align 64, s 0);
 pub struct cl_ushort16 {
     pub s: [cl_ushort; 16],
 }
-layout!(cl_ushort16: size 32, align 32, s 0);
+
+#[cfg(target_pointer_width = "64")]
+const _: () = {
+    assert!(size_of::<cl_ushort16>() == 32 && align_of::<cl_ushort16>() == 32);
+    assert!(core::mem::offset_of!(cl_ushort16, s) == 0);
+};
 
 /// [OpenCL 1.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#cl_ushort2)
 #[derive(Clone, Copy, Debug)]
@@ -653,7 +1074,12 @@ layout!(cl_ushort16: size 32, align 32, s 0);
 pub struct cl_ushort2 {
     pub s: [cl_ushort; 2],
 }
-layout!(cl_ushort2: size 4, align 4, s 0);
+
+#[cfg(target_pointer_width = "64")]
+const _: () = {
+    assert!(size_of::<cl_ushort2>() == 4 && align_of::<cl_ushort2>() == 4);
+    assert!(core::mem::offset_of!(cl_ushort2, s) == 0);
+};
 
 /// [OpenCL 1.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#cl_ushort4)
 #[derive(Clone, Copy, Debug)]
@@ -661,7 +1087,12 @@ layout!(cl_ushort2: size 4, align 4, s 0);
 pub struct cl_ushort4 {
     pub s: [cl_ushort; 4],
 }
-layout!(cl_ushort4: size 8, align 8, s 0);
+
+#[cfg(target_pointer_width = "64")]
+const _: () = {
+    assert!(size_of::<cl_ushort4>() == 8 && align_of::<cl_ushort4>() == 8);
+    assert!(core::mem::offset_of!(cl_ushort4, s) == 0);
+};
 
 /// [OpenCL 1.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#cl_ushort8)
 #[derive(Clone, Copy, Debug)]
@@ -669,4 +1100,9 @@ layout!(cl_ushort4: size 8, align 8, s 0);
 pub struct cl_ushort8 {
     pub s: [cl_ushort; 8],
 }
-layout!(cl_ushort8: size 16, align 16, s 0);
+
+#[cfg(target_pointer_width = "64")]
+const _: () = {
+    assert!(size_of::<cl_ushort8>() == 16 && align_of::<cl_ushort8>() == 16);
+    assert!(core::mem::offset_of!(cl_ushort8, s) == 0);
+};

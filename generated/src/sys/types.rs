@@ -2,7 +2,6 @@
 //! Typedefs.
 
 use {crate::sys::*, core::ffi::*};
-
 /// [cl_khr_egl_image](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CLeglDisplayKHR)
 pub type CLeglDisplayKHR = *mut c_void;
 /// [cl_khr_egl_image](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CLeglImageKHR)

@@ -1658,8 +1658,6 @@ static inline const char *CLFORGE_NAME(mem_flags_name)(uint64_t value) {
     case 0x80: return "CL_MEM_HOST_WRITE_ONLY";
     case 0x100: return "CL_MEM_HOST_READ_ONLY";
     case 0x200: return "CL_MEM_HOST_NO_ACCESS";
-    case 0x400: return "CL_MEM_SVM_FINE_GRAIN_BUFFER";
-    case 0x800: return "CL_MEM_SVM_ATOMICS";
     case 0x1000: return "CL_MEM_KERNEL_READ_AND_WRITE";
     case 0x20000000: return "CL_MEM_EXT_HOST_PTR_QCOM";
     case 0x4000000: return "CL_MEM_USE_UNCACHED_CPU_MEMORY_IMG";
@@ -1685,8 +1683,6 @@ static inline size_t CLFORGE_NAME(mem_flags_names)(uint64_t bits, char *text, si
         {0x80, "CL_MEM_HOST_WRITE_ONLY"},
         {0x100, "CL_MEM_HOST_READ_ONLY"},
         {0x200, "CL_MEM_HOST_NO_ACCESS"},
-        {0x400, "CL_MEM_SVM_FINE_GRAIN_BUFFER"},
-        {0x800, "CL_MEM_SVM_ATOMICS"},
         {0x1000, "CL_MEM_KERNEL_READ_AND_WRITE"},
         {0x20000000, "CL_MEM_EXT_HOST_PTR_QCOM"},
         {0x4000000, "CL_MEM_USE_UNCACHED_CPU_MEMORY_IMG"},
@@ -1789,6 +1785,11 @@ static inline const char *CLFORGE_NAME(mem_object_type_name)(uint32_t value) {
 static inline const char *CLFORGE_NAME(mem_properties_name)(uint64_t value) {
     switch (value) {
     case 0x2051: return "CL_MEM_DEVICE_HANDLE_LIST_KHR";
+    case 0x2067: return "CL_EXTERNAL_MEMORY_HANDLE_DMA_BUF_KHR";
+    case 0x2060: return "CL_EXTERNAL_MEMORY_HANDLE_OPAQUE_FD_KHR";
+    case 0x2061: return "CL_EXTERNAL_MEMORY_HANDLE_OPAQUE_WIN32_KHR";
+    case 0x2062: return "CL_EXTERNAL_MEMORY_HANDLE_OPAQUE_WIN32_KMT_KHR";
+    case 0x2069: return "CL_EXTERNAL_MEMORY_HANDLE_OPAQUE_WIN32_NAME_KHR";
     case 0x40D7: return "CL_MEM_ALLOC_FLAGS_IMG";
     case 0x4218: return "CL_MEM_LOCALLY_UNCACHED_RESOURCE_INTEL";
     case 0x4219: return "CL_MEM_DEVICE_ID_INTEL";
@@ -1988,6 +1989,8 @@ static inline const char *CLFORGE_NAME(queue_priority_khr_name)(uint32_t value) 
 
 static inline const char *CLFORGE_NAME(queue_properties_name)(uint64_t value) {
     switch (value) {
+    case 0x1093: return "CL_QUEUE_PROPERTIES";
+    case 0x1094: return "CL_QUEUE_SIZE";
     case 0x1096: return "CL_QUEUE_PRIORITY_KHR";
     case 0x1097: return "CL_QUEUE_THROTTLE_KHR";
     case 0x41E1: return "CL_QUEUE_JOB_SLOT_ARM";
@@ -2026,9 +2029,12 @@ static inline const char *CLFORGE_NAME(sampler_info_name)(uint32_t value) {
 
 static inline const char *CLFORGE_NAME(sampler_properties_name)(uint64_t value) {
     switch (value) {
-    case 0x1155: return "CL_SAMPLER_MIP_FILTER_MODE_KHR";
-    case 0x1156: return "CL_SAMPLER_LOD_MIN_KHR";
-    case 0x1157: return "CL_SAMPLER_LOD_MAX_KHR";
+    case 0x1152: return "CL_SAMPLER_NORMALIZED_COORDS";
+    case 0x1153: return "CL_SAMPLER_ADDRESSING_MODE";
+    case 0x1154: return "CL_SAMPLER_FILTER_MODE";
+    case 0x1155: return "CL_SAMPLER_MIP_FILTER_MODE";
+    case 0x1156: return "CL_SAMPLER_LOD_MIN";
+    case 0x1157: return "CL_SAMPLER_LOD_MAX";
     default: return CLFORGE_UNKNOWN;
     }
 }
@@ -2050,6 +2056,12 @@ static inline const char *CLFORGE_NAME(semaphore_info_khr_name)(uint32_t value) 
 static inline const char *CLFORGE_NAME(semaphore_properties_khr_name)(uint64_t value) {
     switch (value) {
     case 0x203F: return "CL_SEMAPHORE_EXPORT_HANDLE_TYPES_KHR";
+    case 0x2059: return "CL_SEMAPHORE_HANDLE_D3D12_FENCE_KHR";
+    case 0x2055: return "CL_SEMAPHORE_HANDLE_OPAQUE_FD_KHR";
+    case 0x2058: return "CL_SEMAPHORE_HANDLE_SYNC_FD_KHR";
+    case 0x2056: return "CL_SEMAPHORE_HANDLE_OPAQUE_WIN32_KHR";
+    case 0x2057: return "CL_SEMAPHORE_HANDLE_OPAQUE_WIN32_KMT_KHR";
+    case 0x2068: return "CL_SEMAPHORE_HANDLE_OPAQUE_WIN32_NAME_KHR";
     case 0x203D: return "CL_SEMAPHORE_TYPE_KHR";
     case 0x2053: return "CL_SEMAPHORE_DEVICE_HANDLE_LIST_KHR";
     default: return CLFORGE_UNKNOWN;
@@ -2068,15 +2080,8 @@ static inline const char *CLFORGE_NAME(svm_mem_flags_name)(uint64_t value) {
     case 0x1: return "CL_MEM_READ_WRITE";
     case 0x2: return "CL_MEM_WRITE_ONLY";
     case 0x4: return "CL_MEM_READ_ONLY";
-    case 0x8: return "CL_MEM_USE_HOST_PTR";
-    case 0x10: return "CL_MEM_ALLOC_HOST_PTR";
-    case 0x20: return "CL_MEM_COPY_HOST_PTR";
-    case 0x80: return "CL_MEM_HOST_WRITE_ONLY";
-    case 0x100: return "CL_MEM_HOST_READ_ONLY";
-    case 0x200: return "CL_MEM_HOST_NO_ACCESS";
     case 0x400: return "CL_MEM_SVM_FINE_GRAIN_BUFFER";
     case 0x800: return "CL_MEM_SVM_ATOMICS";
-    case 0x1000: return "CL_MEM_KERNEL_READ_AND_WRITE";
     default: return CLFORGE_UNKNOWN;
     }
 }
@@ -2086,15 +2091,8 @@ static inline size_t CLFORGE_NAME(svm_mem_flags_names)(uint64_t bits, char *text
         {0x1, "CL_MEM_READ_WRITE"},
         {0x2, "CL_MEM_WRITE_ONLY"},
         {0x4, "CL_MEM_READ_ONLY"},
-        {0x8, "CL_MEM_USE_HOST_PTR"},
-        {0x10, "CL_MEM_ALLOC_HOST_PTR"},
-        {0x20, "CL_MEM_COPY_HOST_PTR"},
-        {0x80, "CL_MEM_HOST_WRITE_ONLY"},
-        {0x100, "CL_MEM_HOST_READ_ONLY"},
-        {0x200, "CL_MEM_HOST_NO_ACCESS"},
         {0x400, "CL_MEM_SVM_FINE_GRAIN_BUFFER"},
         {0x800, "CL_MEM_SVM_ATOMICS"},
-        {0x1000, "CL_MEM_KERNEL_READ_AND_WRITE"},
         {0, NULL}
     };
     return clforge_flag_names(flags, bits, text, size);
@@ -2102,6 +2100,9 @@ static inline size_t CLFORGE_NAME(svm_mem_flags_names)(uint64_t bits, char *text
 
 static inline const char *CLFORGE_NAME(svm_mem_flags_arm_name)(uint64_t value) {
     switch (value) {
+    case 0x1: return "CL_MEM_READ_WRITE";
+    case 0x2: return "CL_MEM_WRITE_ONLY";
+    case 0x4: return "CL_MEM_READ_ONLY";
     case 0x400: return "CL_MEM_SVM_FINE_GRAIN_BUFFER_ARM";
     case 0x800: return "CL_MEM_SVM_ATOMICS_ARM";
     default: return CLFORGE_UNKNOWN;
@@ -2110,6 +2111,9 @@ static inline const char *CLFORGE_NAME(svm_mem_flags_arm_name)(uint64_t value) {
 
 static inline size_t CLFORGE_NAME(svm_mem_flags_arm_names)(uint64_t bits, char *text, size_t size) {
     static const struct clforge_flag flags[] = {
+        {0x1, "CL_MEM_READ_WRITE"},
+        {0x2, "CL_MEM_WRITE_ONLY"},
+        {0x4, "CL_MEM_READ_ONLY"},
         {0x400, "CL_MEM_SVM_FINE_GRAIN_BUFFER_ARM"},
         {0x800, "CL_MEM_SVM_ATOMICS_ARM"},
         {0, NULL}

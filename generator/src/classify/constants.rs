@@ -35,6 +35,8 @@ pub fn classify(define: &Define, family: Option<&str>, context: &Context) -> Con
         groups: Vec::new(),
         aliases: Vec::new(),
         alias_of: None,
+        meaning: None,
+        causes: None,
         origin: define.origin.clone(),
     };
     let Some(value) = define.value.integer() else { return constant };
@@ -44,11 +46,11 @@ pub fn classify(define: &Define, family: Option<&str>, context: &Context) -> Con
         return constant;
     }
     let holds = |name: &String| context.types.primitive(name).is_some_and(|primitive| primitive.holds(value));
-    let stated = context.facts.types.get(&define.name).filter(|name| holds(name));
-    let heading = stated.map(|name| Heading::Types(vec![name.clone()])).or_else(|| context.heading(define));
+    let stated = context.facts.types.get(&define.name).filter(|names| names.iter().any(holds));
+    let heading = stated.cloned().map(Heading::Types).or_else(|| context.heading(define));
     let ends_list = define.name.contains("_LIST_END");
     let under_errors = heading == Some(Heading::Errors) && family.is_none() && holds(&"int".to_owned());
-    let in_error_range = define.spelling == Spelling::Negative && value <= FIRST_EXTENSION_ERROR;
+    let in_error_range = is_in_error_range(&constant);
     if !ends_list && stated.is_none() && (under_errors || in_error_range && define.origin.header != "cl_platform.h") {
         (constant.role, constant.c_type) = (Role::Error, "cl_int".to_owned());
         return constant;
@@ -65,6 +67,8 @@ pub fn classify(define: &Define, family: Option<&str>, context: &Context) -> Con
     if is_group(&define.c_type, context.types) && !types.contains(&define.c_type) {
         types.insert(0, define.c_type.clone());
     }
+    let lists = context.lists.get(define.name.as_str()).into_iter().flatten();
+    types.extend(Vec::from_iter(lists.filter(|&list| !types.contains(list)).cloned()));
     types.retain(holds);
     if let Some(first) = types.first() {
         constant.c_type.clone_from(first);
@@ -73,6 +77,11 @@ pub fn classify(define: &Define, family: Option<&str>, context: &Context) -> Con
     constant.role = if types.is_empty() || ends_list { Role::Plain } else { Role::Member };
     constant.groups = types;
     constant
+}
+
+/// Whether a constant's value alone shows it to be an error.
+pub fn is_in_error_range(constant: &Constant) -> bool {
+    constant.spelling == Spelling::Negative && constant.value.integer() <= Some(FIRST_EXTENSION_ERROR)
 }
 
 /// Whether a typedef stands for a set of named values, rather than for a number.

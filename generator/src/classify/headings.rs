@@ -1,6 +1,6 @@
 //! Works out what the comment over a block of defines says about them.
 
-use crate::ctype::{Class, Types};
+use crate::ctype::Types;
 use crate::facts::Facts;
 use crate::model::Spelling;
 use crate::names;
@@ -28,6 +28,8 @@ pub struct Context<'a> {
     pub families: &'a HashMap<&'a str, &'a str>,
     /// The result type of each query.
     pub results: HashMap<&'a str, &'a str>,
+    /// The property lists that the data file makes each constant a key of.
+    pub lists: HashMap<&'a str, Vec<String>>,
 }
 
 impl Context<'_> {
@@ -36,22 +38,18 @@ impl Context<'_> {
         define.headings.iter().find_map(|text| self.resolve(text, define))
     }
 
-    fn is_integer(&self, name: &str) -> bool {
-        self.types.primitive(name).is_some_and(|primitive| matches!(primitive.class, Class::Signed | Class::Unsigned))
-    }
-
     fn resolve(&self, text: &str, define: &Define) -> Option<Heading> {
         let extensions = &define.origin.extensions;
         let words: Vec<_> = text.split(' ').collect();
         let one = |name: &str| Heading::Types(vec![name.to_owned()]);
-        if let Some(name) = self.facts.headings.get(text).filter(|name| self.is_integer(name)) {
+        if let Some(name) = self.facts.headings.get(text).filter(|name| self.types.is_integer(name)) {
             return Some(one(name));
         } else if words.len() > MAX_WORDS && !text.starts_with("cl_") {
             return None;
         } else if words.iter().take(3).any(|word| matches!(word.to_lowercase().as_str(), "error" | "errors")) {
             return Some(Heading::Errors);
         }
-        let named = words.iter().filter(|word| word.starts_with("cl_") && self.is_integer(word));
+        let named = words.iter().filter(|word| word.starts_with("cl_") && self.types.is_integer(word));
         let named: Vec<_> = named.map(|&word| word.to_owned()).collect();
         if !named.is_empty() {
             return Some(Heading::Types(named));
@@ -63,7 +61,7 @@ impl Context<'_> {
             define.spelling == Spelling::Enumerant
                 && names::member(family, &define.name).len() + "CL_".len() < define.name.len()
         };
-        let result = mentioned(&self.results).filter(|ty| self.is_integer(ty));
+        let result = mentioned(&self.results).filter(|ty| self.types.is_integer(ty));
         if let Some(ty) = result.or_else(|| mentioned(self.families).filter(heads_queries)) {
             return Some(one(&ty));
         }
@@ -75,7 +73,7 @@ impl Context<'_> {
         // Headings now and then leave out the vendor, or the first word, of the typedef that they mean.
         let with_vendor = extensions.iter().map(|extension| format!("{name}_{}", names::vendor(extension)));
         let longer = self.types.0.keys().filter(|known| known.splitn(3, '_').nth(2) == Some(stem)).cloned();
-        let meant = with_vendor.chain(longer).find(|known| self.is_integer(known));
+        let meant = with_vendor.chain(longer).find(|known| self.types.is_integer(known));
         Some(meant.map_or_else(|| Heading::Undeclared(name.to_owned()), |name| one(&name)))
     }
 }

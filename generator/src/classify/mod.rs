@@ -1,8 +1,13 @@
 //! Turns [`Declarations`] into the [`Model`], from the headers' structure first and from the data file second.
 
 mod aliases;
+mod calls;
 mod constants;
+mod errors;
+mod extensions;
 mod headings;
+mod parameters;
+mod properties;
 mod queries;
 
 use crate::ctype::{CType, Definition, Types};
@@ -25,19 +30,52 @@ impl Model {
         let family_of: HashMap<_, _> = rows.iter().rev().map(|row| (row.name.as_str(), row.family.as_str())).collect();
         let results: HashMap<_, _> = rows.iter().rev().map(|row| (row.name.as_str(), row.result.as_str())).collect();
 
+        let mut lists: HashMap<&str, Vec<String>> = HashMap::new();
+        facts.properties.iter().for_each(|row| lists.entry(&row.key).or_default().push(row.list.clone()));
+
         declare(&mut types, facts.typedefs.clone());
-        let context = Context { types: &types, facts, families: &families, results: results.clone() };
+        let context =
+            Context { types: &types, facts, families: &families, results: results.clone(), lists: lists.clone() };
         let undeclared = constants::undeclared_types(&defines, &context);
         declare(&mut types, undeclared);
-        let context = Context { types: &types, facts, families: &families, results };
+        let context = Context { types: &types, facts, families: &families, results, lists };
 
         let classify =
             |define: &crate::read::Define| constants::classify(define, family_of.get(&*define.name).copied(), &context);
         let mut constants: Vec<_> = defines.iter().map(classify).collect();
         aliases::link(&mut constants, &defines);
+        explain(&mut constants, facts);
         let groups = groups(&constants, &types, &getters);
-        let (queries, untyped) = queries::classify(&constants, &groups, &rows, &types);
-        Self { versions, constants, groups, queries, untyped, types, type_origins, functions, extensions, skipped }
+        let (queries, untyped) = queries::classify(&constants, &groups, &rows, &types, facts);
+        let mut model = Self {
+            unconfirmed_errors: errors::unconfirmed(&constants),
+            extensions,
+            versions,
+            constants,
+            groups,
+            queries,
+            untyped,
+            types,
+            type_origins,
+            functions,
+            calls: Vec::new(),
+            property_lists: Vec::new(),
+            skipped,
+        };
+        extensions::complete(&mut model, facts);
+        model.property_lists = properties::classify(&model, facts);
+        model.calls = calls::classify(&model, facts);
+        model
+    }
+}
+
+/// Gives each constant the prose that the data file has for it, or for another of its names.
+fn explain(constants: &mut [Constant], facts: &Facts) {
+    for constant in constants {
+        let find = |table: &HashMap<String, String>| {
+            [&constant.name].into_iter().chain(&constant.aliases).find_map(|name| table.get(name)).cloned()
+        };
+        (constant.meaning, constant.causes) = (find(&facts.meanings), find(&facts.causes));
     }
 }
 

@@ -1,9 +1,9 @@
 //! Gives each info query its function and types.
 
 use crate::ctype::{CType, Types};
-use crate::facts::QueryRow;
+use crate::facts::{Facts, QueryRow};
 use crate::model::{Constant, Count, DataType, Function, Group, Query, Role};
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 
 /// Each `clGet*Info` function with the type of its `param_name`.
 pub fn families(functions: &[Function]) -> Vec<(&str, &str)> {
@@ -23,11 +23,13 @@ pub fn classify(
     groups: &[Group],
     rows: &[&QueryRow],
     types: &Types,
+    facts: &Facts,
 ) -> (Vec<Query>, Vec<String>) {
     let mut rows_of: HashMap<&str, Vec<&QueryRow>> = HashMap::new();
     rows.iter().for_each(|row| rows_of.entry(&row.name).or_default().push(row));
     let values: HashMap<_, _> = constants.iter().filter_map(|c| Some((c.name.as_str(), c.value.integer()?))).collect();
     let families: HashMap<_, _> = groups.iter().filter(|g| !g.functions.is_empty()).map(|g| (&g.name, g)).collect();
+    let group_names: HashSet<_> = groups.iter().map(|group| group.name.as_str()).collect();
     let (mut queries, mut untyped) = (Vec::new(), Vec::new());
     for (index, constant) in constants.iter().enumerate().filter(|(_, constant)| constant.role == Role::Member) {
         let Some(family) = constant.groups.iter().find_map(|name| families.get(name)) else { continue };
@@ -42,7 +44,17 @@ pub fn classify(
         };
         let suffix = constant.name.rsplit('_').next().unwrap_or_default();
         let function = family.functions.iter().find(|name| name.ends_with(suffix)).unwrap_or(&family.functions[0]);
-        queries.push(Query { constant: index, family: family.name.clone(), function: function.clone(), result, input });
+        let group = facts.values.get(&constant.name).map(String::as_str).or(result.element.name());
+        let is_as_wide = |name| types.size_of(&CType::named(name)) == types.size_of(&result.element);
+        queries.push(Query {
+            constant: index,
+            family: family.name.clone(),
+            function: function.clone(),
+            values: group.filter(|name| group_names.contains(name) && is_as_wide(name)).map(str::to_owned),
+            sizes: facts.sizes.get(&constant.name).filter(|name| values.contains_key(name.as_str())).cloned(),
+            result,
+            input,
+        });
     }
     (queries, untyped)
 }
@@ -61,7 +73,8 @@ fn data_type(text: &str, types: &Types, values: &HashMap<&str, i128>) -> Option<
     (types.size_of(&element) > 0).then_some(DataType { element, count })
 }
 
-fn c_type(text: &str, types: &Types) -> Option<CType> {
+/// Parses a name with any number of `*`, unless the name is unknown to these headers.
+pub fn c_type(text: &str, types: &Types) -> Option<CType> {
     let Some(target) = text.strip_suffix('*').map(str::trim) else {
         return types.knows(text).then(|| CType::named(text));
     };

@@ -15,7 +15,7 @@ pub fn emit(model: &Model) -> Files {
     getters.map(|function| (format!("man/{}.3", function.name), page(model, function))).collect()
 }
 
-fn page(model: &Model, Function { name, signature, origin }: &Function) -> String {
+fn page(model: &Model, Function { name, signature, origin, .. }: &Function) -> String {
     let mut out = format!(
         "'\\\" t\n.\\\" {NOTICE}\n.TH {} 3 {DATE} clforge \"OpenCL {}\"\n",
         name.to_uppercase(),

@@ -9,7 +9,16 @@ macro_rules! put {
     }};
 }
 
+/// The text of a file in `templates/`. Git on Windows may have changed its line ends.
+macro_rules! template {
+    ($name:literal) => {
+        &*include_str!(concat!(env!("CARGO_MANIFEST_DIR"), "/templates/", $name)).replace("\r\n", "\n")
+    };
+}
+
 mod c;
+#[allow(dead_code)]
+mod escape;
 mod json;
 mod man;
 mod markdown;
@@ -72,4 +81,11 @@ fn specification_link(name: &str, origin: &Origin) -> String {
     } else {
         format!("{SPECIFICATION}/#extspecs")
     }
+}
+
+/// Whether the headers have all that a loader needs to make a table for each platform.
+fn can_load_platforms(model: &Model) -> bool {
+    let functions =
+        ["clGetPlatformInfo", "clGetDeviceIDs", "clGetDeviceInfo", "clGetExtensionFunctionAddressForPlatform"];
+    functions.iter().all(|name| model.function(name).is_some())
 }

@@ -1,11 +1,12 @@
 //! Compiles the headers in a setting that is the same on every host.
 
-use super::libclang::{self, Diagnostic};
+use super::declared::Declared;
+use super::libclang::{Diagnostic, Unit};
 use super::scan::Scan;
 use crate::model::Value;
 use anyhow::{Context, Result, anyhow};
-use bindgen::callbacks::{MacroParsingBehavior, ParseCallbacks};
 use clforge_headers::HeaderSet;
+use std::collections::HashMap;
 use std::fs;
 use std::path::{Component, Path};
 use tempfile::TempDir;
@@ -31,15 +32,6 @@ pub struct Compiler<'a> {
     dir: TempDir,
     headers: &'a HeaderSet,
     scan: &'a Scan,
-}
-
-#[derive(Debug)]
-struct IgnoreMacros;
-
-impl ParseCallbacks for IgnoreMacros {
-    fn will_parse_macro(&self, _: &str) -> MacroParsingBehavior {
-        MacroParsingBehavior::Ignore
-    }
 }
 
 impl<'a> Compiler<'a> {
@@ -75,18 +67,20 @@ impl<'a> Compiler<'a> {
             source += &format!("#ifdef {name}\nstatic const __auto_type clforge_{name} = {name};\n#endif\n");
         }
         fs::write(self.dir.path().join(PROBES), source)?;
-        let mut checked = libclang::check(&[self.arguments(target)?, vec![self.path(PROBES)?]].concat())?;
-        let result =
-            |&index: &usize| match checked.variables.remove(&format!("clforge_{}", self.scan.macros[index].name)) {
-                Some(Some((value, c_type))) => Probed::Constant(value, c_type),
-                Some(None) => Probed::Other(String::new()),
-                None => Probed::Undefined,
-            };
+        let unit = self.compile(target, PROBES)?;
+        let variables: HashMap<_, _> = unit.declarations().into_iter().map(|found| (found.spelling(), found)).collect();
+        let result = |&index: &usize| match variables.get(&format!("clforge_{}", self.scan.macros[index].name)) {
+            Some(variable) => {
+                variable.evaluate().map_or(Probed::Other(String::new()), |(value, ty)| Probed::Constant(value, ty))
+            }
+            None => Probed::Undefined,
+        };
         let mut results: Vec<_> = macros.iter().map(result).collect();
-        if let Some(error) = checked.errors.iter().find(|error| error.file != PROBES) {
+        let errors = unit.errors();
+        if let Some(error) = errors.iter().find(|error| error.file != PROBES) {
             return Err(self.report(error));
         }
-        for error in checked.errors.into_iter().rev() {
+        for error in errors.into_iter().rev() {
             if let Some(result) = results.get_mut(error.line.saturating_sub(2) / LINES_EACH) {
                 *result = Probed::Other(error.message);
             }
@@ -94,19 +88,13 @@ impl<'a> Compiler<'a> {
         Ok(results)
     }
 
-    /// bindgen's Rust for the declarations.
-    pub fn bindings(&self) -> Result<String> {
-        libclang::load()?;
-        let builder = bindgen::builder()
-            .header(self.path(MAIN)?)
-            .clang_args(self.arguments(TARGET_64)?)
-            .detect_include_paths(false)
-            .parse_callbacks(Box::new(IgnoreMacros))
-            .formatter(bindgen::Formatter::None)
-            .generate_comments(false)
-            .derive_debug(false)
-            .use_core();
-        Ok(builder.generate()?.to_string())
+    /// The types and functions, with their layouts on a 64-bit target.
+    pub fn declared(&self) -> Result<Declared> {
+        Declared::of(&self.compile(TARGET_64, MAIN)?).map_err(|fault| self.report(&fault))
+    }
+
+    fn compile(&self, target: &str, file: &str) -> Result<Unit> {
+        Unit::parse(&[self.arguments(target)?, vec![self.path(file)?]].concat())
     }
 
     fn report(&self, Diagnostic { file, line, message }: &Diagnostic) -> anyhow::Error {

@@ -1,8 +1,8 @@
 //! Reads a set of headers into [`Declarations`]: what they say, before any of it is classified.
 
-mod bindings;
 mod compiler;
 mod cxx;
+mod declared;
 mod guards;
 mod libclang;
 pub(crate) mod lines;
@@ -11,10 +11,10 @@ mod values;
 
 pub use libclang::has_libclang;
 
-use crate::ctype::{Definition, Types};
+use crate::ctype::Types;
 use crate::facts::QueryRow;
 use crate::model::{Extension, Function, Origin, Skipped, Spelling, Value, Version};
-use anyhow::{Result, bail, ensure};
+use anyhow::{Result, ensure};
 use clforge_headers::HeaderSet;
 use scan::{Macro, Scan};
 use serde::{Deserialize, Serialize};
@@ -58,12 +58,11 @@ impl Declarations {
         let query_rows = cxx::query_rows(headers)?;
         let compiler = compiler::Compiler::new(headers, &scan)?;
         let outcomes = values::evaluate(&compiler, headers, &scan)?;
-        let bindings = bindings::Bindings::parse(&compiler.bindings()?)?;
-        check_types(headers, &scan, &bindings.types)?;
+        let declared = compiler.declared()?;
         let (mut defines, mut skipped) = (Vec::new(), Vec::new());
         for (known, outcome) in scan.macros.iter().zip(outcomes) {
             match outcome {
-                Ok(evaluated) => defines.push(define(known, evaluated, &scan, &bindings.types)),
+                Ok(evaluated) => defines.push(define(known, evaluated, &scan, &declared.types)),
                 Err(reason) => skipped.push(Skipped {
                     name: known.name.clone(),
                     header: known.origin.header.clone(),
@@ -74,38 +73,22 @@ impl Declarations {
         let cl_h = headers.dir.join("cl.h");
         ensure!(defines.iter().any(|d| d.name == "CL_SUCCESS"), "{}:1: CL_SUCCESS is not defined", cl_h.display());
         let origin = |name: &str| scan.first_uses.get(name).cloned();
-        let functions = bindings.functions.into_iter().map(|(name, signature)| {
+        let functions = declared.functions.into_iter().map(|(name, signature)| {
             let spellings = [name.clone(), format!("{name}_fn"), format!("{name}_t"), format!("cl_api_{name}")];
             let origin = spellings.iter().find_map(|spelling| origin(spelling)).unwrap_or_default();
-            Function { name, signature, origin }
+            Function { last_version: scan.last_versions.get(&name).copied(), name, signature, origin }
         });
         Ok(Self {
             versions: scan.versions.iter().copied().collect(),
             defines,
             skipped,
-            type_origins: bindings.types.0.keys().filter_map(|name| Some((name.clone(), origin(name)?))).collect(),
+            type_origins: declared.types.0.keys().filter_map(|name| Some((name.clone(), origin(name)?))).collect(),
             functions: functions.collect(),
-            types: bindings.types,
+            types: declared.types,
             extensions: scan.extensions.clone(),
             query_rows,
         })
     }
-}
-
-/// Refuses bit-fields and the like, which bindgen writes with helper types that no output has.
-fn check_types(headers: &HeaderSet, scan: &Scan, types: &Types) -> Result<()> {
-    for (name, definition) in &types.0 {
-        let Definition::Record(record) = definition else { continue };
-        if record.fields.iter().any(|field| {
-            field.ty.name().is_some_and(|ty| ty.starts_with("__Bindgen") || ty.starts_with("__Incomplete"))
-        }) {
-            let header = scan.first_uses.get(name).map_or("cl.h", |origin| &origin.header);
-            let line = headers.files[header].lines().position(|line| lines::words(line).any(|word| word == name));
-            let place = format!("{}:{}", headers.dir.join(header).display(), line.unwrap_or(0) + 1);
-            bail!("{place}: {name} has a bit-field or a flexible array, which cannot be generated");
-        }
-    }
-    Ok(())
 }
 
 fn define(known: &Macro, evaluated: values::Evaluated, scan: &Scan, types: &Types) -> Define {

@@ -44,6 +44,8 @@ pub struct Scan {
     pub macro_index: HashMap<String, usize>,
     /// Where each word of the declarations first appears, which in C is where it is declared.
     pub first_uses: HashMap<String, Origin>,
+    /// For each deprecated function, the last version in which it was not.
+    pub last_versions: HashMap<String, Version>,
     pub extensions: Vec<Extension>,
     extension_index: HashMap<String, usize>,
     pub undefined: HashSet<String>,
@@ -63,6 +65,8 @@ struct Position {
     headings_used: bool,
     /// A blank line has come since the last define.
     after_gap: bool,
+    /// The code since the last semicolon.
+    statement: String,
 }
 
 impl Scan {
@@ -195,6 +199,12 @@ impl Scan {
             }
         }
         position.headings.clear();
+        for part in line.code.split_inclusive(';') {
+            position.statement.extend([part, " "]);
+            if part.ends_with(';') {
+                self.last_versions.extend(deprecation(&std::mem::take(&mut position.statement)));
+            }
+        }
     }
 
     fn enter_extension(&mut self, header: &str, name: &str, position: &mut Position) {
@@ -203,7 +213,7 @@ impl Scan {
         }
         position.extensions.push(name.to_owned());
         position.headings.clear();
-        let extension = Extension { name: name.to_owned(), origin: position.origin(header) };
+        let extension = Extension::new(name, position.origin(header));
         let index = *self.extension_index.entry(name.to_owned()).or_insert(self.extensions.len());
         match self.extensions.get_mut(index) {
             // A banner may stand outside the guard that its extension is in.
@@ -220,6 +230,14 @@ impl Scan {
             origins.for_each(|origin| origin.version = origin.version.and(self.versions.last().copied()));
         }
     }
+}
+
+/// The function that a statement declares, with the version in its `CL_API_SUFFIX__VERSION_1_1_DEPRECATED` or the like.
+fn deprecation(statement: &str) -> Option<(String, Version)> {
+    let numbers = words(statement).find_map(|word| word.strip_suffix("_DEPRECATED")?.split_once("__VERSION_"))?.1;
+    let (major, minor) = numbers.split_once('_')?;
+    let function = words(statement).find_map(crate::names::function_of)?;
+    Some((function.to_owned(), Version(major.parse().ok()?, minor.parse().ok()?)))
 }
 
 /// Whether a define is of the form `#define cl_vendor_name 1`.

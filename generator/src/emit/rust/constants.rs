@@ -1,23 +1,26 @@
 //! Raw constants, and the newtypes of enums, flags and errors.
 
-use super::spell::{self, IMPORTS};
+use super::source::{self, doc, ident};
+use super::spell;
+use crate::emit::escape;
 use crate::model::{Constant, Group, Model, Role};
 use crate::names;
+use proc_macro2::TokenStream;
+use quote::quote;
 use std::collections::{BTreeMap, HashMap, HashSet};
 
 /// The constants that belong to no group's file, by the module for their header.
-pub fn ungrouped(model: &Model) -> BTreeMap<String, String> {
-    let groups: HashSet<_> = model.groups.iter().map(|group| &group.name).collect();
-    let mut modules = BTreeMap::new();
+pub fn ungrouped(model: &Model) -> impl Iterator<Item = (String, String)> {
+    let mut modules: BTreeMap<_, TokenStream> = BTreeMap::new();
     for constant in &model.constants {
-        if constant.role != Role::Error && !constant.groups.first().is_some_and(|group| groups.contains(group)) {
+        if constant.role != Role::Error && constant.groups.first().and_then(|group| model.group(group)).is_none() {
             let stem = constant.origin.header.trim_end_matches(".h").replace(|c: char| !c.is_ascii_alphanumeric(), "_");
-            let start =
-                || format!("//! The constants of one header that are in no enum or set of flags.\n\n{IMPORTS}\n");
-            raw(modules.entry(format!("from_{}", stem.to_lowercase())).or_insert_with(start), model, constant, "");
+            let module = modules.entry(format!("from_{}", stem.to_lowercase())).or_insert_with(spell::imports);
+            module.extend(raw(model, constant));
         }
     }
-    modules
+    let about = "The constants of one header that are in no enum or set of flags.";
+    modules.into_iter().map(|(name, items)| (name, source::file(about, items)))
 }
 
 /// The file of each enum and set of flags, by its typedef.
@@ -37,21 +40,37 @@ pub fn groups(model: &Model) -> impl Iterator<Item = (&str, String)> {
 /// `owned` are the constants whose main type the group is.
 fn group(model: &Model, group: &Group, owned: &[&Constant]) -> String {
     let (name, newtype) = (&group.name, names::newtype(&group.name));
-    let mut out = format!("//! `{name}`.\n\n");
     let (kind, what) = if group.is_flags { ("flags", "A set of flags") } else { ("enumeration", "A value") };
-    put!(out, "{kind}! {{\n    /// {what} of `{name}`. Values that the headers do not name are kept as they are.");
-    put!(out, "    {newtype}(crate::sys::{name})\n}}");
-    associated(&mut out, model, &newtype, name, group.is_flags, &model.members(group).collect::<Vec<_>>());
-    raw_module(&mut out, model, owned.iter().copied());
-    out
+    let doc = doc(&format!("{what} of `{name}`. Values that the headers do not name are kept as they are."));
+    let associated = associated(model, &newtype, name, group.is_flags, &model.members(group).collect::<Vec<_>>());
+    let (kind, newtype, typedef, raw) = (ident(kind), ident(&newtype), ident(name), raw_module(model, owned));
+    let items = quote! {
+        #kind! {
+            #doc
+            #[doc(alias = #name)]
+            pub struct #newtype(pub crate::sys::#typedef);
+        }
+        #associated
+        #raw
+    };
+    source::file(&format!("`{name}`."), items)
 }
 
 /// The file of the error codes.
 pub fn errors(model: &Model) -> String {
-    let mut out = format!("//! Error codes.\n\n{}", include_str!("../../../templates/error.rs"));
-    associated(&mut out, model, "Error", "cl_int", false, &model.errors());
-    raw_module(&mut out, model, model.errors().into_iter());
-    out
+    let errors = model.errors();
+    let (associated, raw) = (associated(model, "Error", "cl_int", false, &errors), raw_module(model, &errors));
+    let explanations = errors.iter().filter(|error| error.alias_of.is_none()).filter_map(|error| {
+        let (value, meaning) = (spell::value(model, error), error.meaning.as_ref()?);
+        let causes = source::option(error.causes.as_ref());
+        Some(quote!((#value, #meaning, #causes)))
+    });
+    let items = quote! {
+        #associated
+        static EXPLANATIONS: &[Explanation] = &[#(#explanations),*];
+        #raw
+    };
+    format!("{}\n{}", template!("error.rs"), source::render(items))
 }
 
 /// The names of a group's members within its newtype. Where two would be the same, the later keeps its C name.
@@ -63,33 +82,43 @@ pub fn member_names<'a>(typedef: &str, members: &[&'a Constant]) -> Vec<&'a str>
     members.iter().map(name).collect()
 }
 
-fn associated(out: &mut String, model: &Model, newtype: &str, typedef: &str, is_flags: bool, members: &[&Constant]) {
-    put!(out, "\nimpl {newtype} {{");
-    for (member, name) in members.iter().zip(member_names(typedef, members)) {
-        put!(out, "    /// `{}`: {}", member.name, spell::source(&member.name, &member.origin));
-        put!(
-            out,
-            "{}    pub const {name}: Self = Self({});",
-            spell::gate(&member.origin, "    "),
-            spell::value(model, member)
-        );
+fn associated(model: &Model, newtype: &str, typedef: &str, is_flags: bool, members: &[&Constant]) -> TokenStream {
+    let constants = members.iter().zip(member_names(typedef, members)).map(|(member, name)| {
+        let prose = member.meaning.iter().chain(&member.causes).map(|text| escape::markdown(text) + " ");
+        let link = spell::source(&member.name, &member.origin);
+        let doc = doc(&format!("`{}`: {}{link}", member.name, prose.collect::<String>()));
+        let (alias, gate) = (spell::alias(name, &member.name), spell::gate(&member.origin));
+        let (name, value) = (ident(name), spell::value(model, member));
+        quote!(#doc #alias #gate pub const #name: Self = Self(#value);)
+    });
+    let entries = members.iter().filter_map(|member| {
+        let (name, value) = (&member.name, spell::integer(member.value.integer()?));
+        Some(quote!((#name, #value)))
+    });
+    let (newtype, doc) = (ident(newtype), doc("Every name, with its value."));
+    quote! {
+        impl #newtype {
+            #(#constants)*
+            #doc
+            pub const NAMES: &'static crate::Names = &NAMES;
+        }
+        static NAMES: crate::Names = crate::Names { c_type: #typedef, is_flags: #is_flags, entries: &[#(#entries),*] };
     }
-    put!(out, "\n    /// Every name, with its value.");
-    put!(out, "    pub const NAMES: &'static crate::Names = &NAMES;\n}}\n");
-    put!(out, "static NAMES: crate::Names = crate::Names {{ c_type: \"{typedef}\", is_flags: {is_flags}, entries: &[");
-    members.iter().for_each(|member| put!(out, "    (\"{}\", {}),", member.name, member.value));
-    put!(out, "] }};");
 }
 
-fn raw_module<'a>(out: &mut String, model: &Model, constants: impl Iterator<Item = &'a Constant>) {
-    put!(out, "\npub(crate) mod raw {{\n    use crate::sys::types::*;\n");
-    constants.for_each(|constant| raw(out, model, constant, "    "));
-    put!(out, "}}");
+fn raw_module(model: &Model, constants: &[&Constant]) -> TokenStream {
+    let constants = constants.iter().map(|constant| raw(model, constant));
+    quote! {
+        pub(crate) mod raw {
+            use crate::sys::types::*;
+            #(#constants)*
+        }
+    }
 }
 
-fn raw(out: &mut String, model: &Model, constant: &Constant, indent: &str) {
-    let Constant { name, origin, .. } = constant;
-    let (ty, value) = (spell::constant_type(constant), spell::value(model, constant));
-    put!(out, "{indent}/// {}", spell::source(name, origin));
-    put!(out, "{}{indent}pub const {name}: {ty} = {value};", spell::gate(origin, indent));
+fn raw(model: &Model, constant: &Constant) -> TokenStream {
+    let Constant { name, origin, meaning, .. } = constant;
+    let (doc, gate) = (spell::described(meaning.as_deref(), name, origin), spell::gate(origin));
+    let (name, ty, value) = (ident(name), spell::constant_type(constant), spell::value(model, constant));
+    quote!(#doc #gate pub const #name: #ty = #value;)
 }

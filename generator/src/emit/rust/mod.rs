@@ -1,96 +1,111 @@
 //! The `clforge-generated` crate. Its hand-written parts are in `templates/`.
 
 mod constants;
+mod extensions;
 mod functions;
+mod loader;
+mod properties;
 mod queries;
-mod spell;
+pub(super) mod source;
+pub(super) mod spell;
 mod types;
 
 use super::NOTICE;
 use crate::model::Model;
 use crate::names;
 use crate::output::Files;
+use proc_macro2::{Literal, TokenStream};
+use quote::quote;
+use source::ident;
 
 pub fn emit(model: &Model) -> Files {
-    let mut sources = Files::new();
-    let mut root = include_str!("../../../templates/lib.rs").to_owned();
-    let mut sys = String::from("//! The C API under its C names.\n\n");
-    let mut sys_module = |sources: &mut Files, name: &str, attribute: &str, text: String| {
-        put!(sys, "{attribute}pub(crate) mod {name};\n{attribute}pub use {name}::*;");
-        sources.insert(format!("sys/{name}.rs"), text);
-    };
-    let (typedefs, structs) = types::emit(model);
-    sys_module(&mut sources, "types", "", typedefs);
-    sys_module(&mut sources, "structs", "", structs);
-    sys_module(&mut sources, "functions", "", functions::pointer_types(model));
-    sys_module(&mut sources, "linked", "#[cfg(feature = \"link\")]\n", functions::linked(model));
-    for (name, text) in
-        functions::dispatch(model).map(|text| ("dispatch".into(), text)).into_iter().chain(constants::ungrouped(model))
-    {
-        sys_module(&mut sources, &name, "", text);
+    let mut sources = loader::emit(model);
+    let (mut root, mut sys, mut groups) =
+        (TokenStream::new(), add_sys_modules(&mut sources, model), TokenStream::new());
+    sys.extend(quote!(
+        pub use crate::error::raw::*;
+    ));
+    if let Some(bits) = model.version_bits() {
+        let [minor, patch] = bits.map(Literal::u32_unsuffixed);
+        let bits = quote!(const MINOR_BITS: u32 = #minor; const PATCH_BITS: u32 = #patch;);
+        let text = format!("{}\n{}", source::file("Packed version numbers.", bits), template!("version.rs"));
+        sources.insert("version.rs".into(), text);
+        root.extend(quote!(
+            mod version;
+            pub use version::Version;
+        ));
+        sys.extend(quote!(
+            pub use crate::version::raw::*;
+        ));
     }
-
-    put!(sys, "\npub use crate::error::raw::*;");
-    sources.insert("error.rs".into(), constants::errors(model));
-    if let Some((minor, patch)) = version_bits(model) {
-        let bits = format!(
-            "//! Packed version numbers.\n\nconst MINOR_BITS: u32 = {minor};\nconst PATCH_BITS: u32 = {patch};\n\n"
-        );
-        sources.insert("version.rs".into(), bits + include_str!("../../../templates/version.rs"));
-        put!(root, "\nmod version;\npub use version::Version;");
-        put!(sys, "pub use crate::version::raw::*;");
-    }
-    let mut groups = String::from("//! One module for each enum and set of flags.\n\n");
-    put!(root);
     for (name, text) in constants::groups(model) {
-        put!(groups, "pub mod {name};");
-        put!(root, "pub use groups::{name}::{};", names::newtype(name));
-        put!(sys, "pub use crate::groups::{name}::raw::*;");
+        let (module, newtype) = (ident(name), ident(&names::newtype(name)));
+        groups.extend(quote!(pub mod #module;));
+        root.extend(quote!(pub use groups::#module::#newtype;));
+        sys.extend(quote!(pub use crate::groups::#module::raw::*;));
         sources.insert(format!("groups/{name}.rs"), text);
     }
     add_queries(&mut sources, model);
     sources.extend([
-        ("lib.rs".into(), root),
-        ("sys/mod.rs".into(), sys),
-        ("groups/mod.rs".into(), groups),
-        ("macros.rs".into(), include_str!("../../../templates/macros.rs").into()),
-        ("names.rs".into(), include_str!("../../../templates/names.rs").into()),
+        ("lib.rs".into(), format!("{}\n{}", template!("lib.rs"), source::render(root))),
+        ("sys/mod.rs".into(), source::file("The C API under its C names.", sys)),
+        ("groups/mod.rs".into(), source::file("One module for each enum and set of flags.", groups)),
+        ("error.rs".into(), constants::errors(model)),
+        ("extension.rs".into(), extensions::emit(model)),
+        ("properties/mod.rs".into(), template!("properties.rs").into()),
+        ("properties/builders.rs".into(), properties::emit(model)),
+        ("macros.rs".into(), template!("macros.rs").into()),
+        ("names.rs".into(), template!("names.rs").into()),
     ]);
 
-    // Git on Windows may have changed the templates' line ends.
-    let source = |(path, text): (String, String)| {
-        (format!("src/{path}"), format!("// {NOTICE}\n{}", text.replace("\r\n", "\n")))
-    };
+    let source = |(path, text): (String, String)| (format!("src/{path}"), format!("// {NOTICE}\n{text}"));
     let mut files: Files = sources.into_iter().map(source).collect();
     files.insert("Cargo.toml".into(), manifest(model));
     files.insert("rustfmt.toml".into(), format!("# {NOTICE}\ndisable_all_formatting = true\n"));
     files
 }
 
+/// Adds the files of `sys`, and returns the items that bring them in.
+fn add_sys_modules(sources: &mut Files, model: &Model) -> TokenStream {
+    let (typedefs, structs) = types::emit(model);
+    let fixed = [
+        ("types", Some(typedefs)),
+        ("structs", Some(structs)),
+        ("functions", Some(functions::pointer_types(model))),
+        ("linked", Some(functions::linked(model))),
+        ("dispatch", functions::dispatch(model)),
+    ];
+    let fixed = fixed.into_iter().filter_map(|(name, text)| Some((name.to_owned(), text?)));
+    let add = |(name, text): (String, String)| {
+        let (module, gate) = (ident(&name), (name == "linked").then(|| quote!(#[cfg(feature = "link")])));
+        sources.insert(format!("sys/{name}.rs"), text);
+        quote!(#gate pub(crate) mod #module; #gate pub use #module::*;)
+    };
+    fixed.chain(constants::ungrouped(model)).map(add).collect()
+}
+
 fn add_queries(sources: &mut Files, model: &Model) {
-    let mut root = String::from(
-        "//! A marker type for each info query, under its C name.\n\n\
-         mod describe;\nmod listing;\nmod types;\n\npub use describe::{Count, Element, Family, Field, Query, QueryInfo, Type};\n",
-    );
+    let mut root = quote! {
+        mod describe;
+        mod listing;
+        mod types;
+        pub use describe::{Count, Element, Family, Field, Query, QueryInfo, Type};
+    };
     for family in model.families() {
-        put!(root, "\n#[allow(dead_code)]\nmod {};", family.name);
+        let module = ident(&family.name);
+        root.extend(quote!(#[allow(dead_code)] mod #module;));
         for constant in model.queries_of(family).map(|query| &model.constants[query.constant]) {
-            put!(root, "{}pub use {}::{};", spell::gate(&constant.origin, ""), family.name, constant.name);
+            let (gate, name) = (spell::gate(&constant.origin), ident(&constant.name));
+            root.extend(quote!(#gate pub use #module::#name;));
         }
         sources.insert(format!("query/{}.rs", family.name), queries::family(model, family));
     }
     sources.extend([
-        ("query/mod.rs".into(), root),
-        ("query/describe.rs".into(), include_str!("../../../templates/describe.rs").into()),
+        ("query/mod.rs".into(), source::file("A marker type for each info query, under its C name.", root)),
+        ("query/describe.rs".into(), template!("describe.rs").into()),
         ("query/types.rs".into(), queries::descriptions(model)),
         ("query/listing.rs".into(), queries::listing(model)),
     ]);
-}
-
-/// The widths of the minor and patch numbers in a `cl_version`, if the headers have that type.
-fn version_bits(model: &Model) -> Option<(i128, i128)> {
-    let bits = |name| model.constant(name)?.value.integer();
-    bits("CL_VERSION_MINOR_BITS").zip(bits("CL_VERSION_PATCH_BITS"))
 }
 
 fn manifest(model: &Model) -> String {

@@ -1,146 +1,168 @@
 //! Marker types, run-time tables and listing macros for info queries.
 
 use super::constants::member_names;
-use super::spell::{self, IMPORTS, Scope};
+use super::source::{self, doc, ident, number, option};
+use super::spell::{self, Scope};
 use crate::ctype::{CType, Class, Definition};
-use crate::model::{Count, DataType, Group, Model, VERSION_TYPE};
+use crate::emit::escape;
+use crate::model::{Count, DataType, Group, Model, Query, VERSION_TYPE};
 use crate::names;
+use proc_macro2::{Ident, TokenStream};
+use quote::{format_ident, quote};
 use std::collections::{BTreeMap, HashMap};
 
 /// The file of one family.
 pub fn family(model: &Model, family: &Group) -> String {
-    let newtype = names::newtype(&family.name);
-    let mut out =
-        format!("//! The queries of `{}`.\n\n{IMPORTS}use super::{{describe::*, types}};\n\n", family.functions[0]);
-    let mut table = String::new();
-    for (index, query) in model.queries_of(family).enumerate() {
+    let (newtype, function) = (ident(&names::newtype(&family.name)), &family.functions[0]);
+    let markers = model.queries_of(family).enumerate().map(|(index, query)| {
         let constant = &model.constants[query.constant];
-        let (name, value, origin) = (&constant.name, &constant.value, &constant.origin);
-        let input = query.input.as_ref().map_or("()".to_owned(), |input| rust_type(model, input, Scope::Local));
-        let output = rust_type(model, &query.result, Scope::Local);
-        put!(out, "query! {{\n    /// `{}`: {}", query.result, spell::source(name, origin));
-        put!(out, "    {name}: {newtype}[{index}] = {value}, {input} => {output}\n}}");
-        let input =
-            query.input.as_ref().map_or("None".to_owned(), |input| format!("Some(types::{})", constant_name(input)));
-        put!(
-            table,
-            "    QueryInfo {{ name: \"{name}\", value: {value}, output: types::{}, input: {input}, version: {:?}, \
-             extension: {:?}, beta: {}, alias_of: {:?} }},",
-            constant_name(&query.result),
-            origin.version.map(|version| (version.0, version.1)),
-            origin.extensions.first(),
-            origin.beta,
-            constant.alias_of,
-        );
+        let meaning = constant.meaning.as_ref().map(|text| escape::markdown(text) + " ").unwrap_or_default();
+        let doc = doc(&format!("`{}`: {meaning}{}", query.result, spell::source(&constant.name, &constant.origin)));
+        let input = query.input.as_ref().map_or(quote!(()), |input| rust_type(model, input, Scope::Local));
+        let (output, index) = (rust_type(model, &query.named_result(), Scope::Local), number(index));
+        let (marker, name, value) = (ident(&constant.name), &constant.name, spell::value(model, constant));
+        quote! {
+            #doc
+            pub struct #marker;
+            impl Sealed for #marker {}
+            impl Query for #marker {
+                type Family = crate::#newtype;
+                type Output = #output;
+                type Input = #input;
+                const VALUE: u32 = #value;
+                const NAME: &'static str = #name;
+                const INFO: &'static QueryInfo = &TABLE[#index];
+            }
+        }
+    });
+    let rows: Vec<_> = model.queries_of(family).map(|query| row(model, query)).collect();
+    let (imports, count) = (spell::imports(), number(rows.len()));
+    let items = quote! {
+        #imports
+        use super::{describe::*, types};
+        #(#markers)*
+        impl Sealed for crate::#newtype {}
+        impl Family for crate::#newtype {
+            const FUNCTION: &'static str = #function;
+            const QUERIES: &'static [QueryInfo] = &TABLE;
+        }
+        static TABLE: [QueryInfo; #count] = [#(#rows),*];
+    };
+    source::file(&format!("The queries of `{function}`."), items)
+}
+
+fn row(model: &Model, query: &Query) -> TokenStream {
+    let constant = &model.constants[query.constant];
+    let (name, value, origin) = (&constant.name, spell::value(model, constant), &constant.origin);
+    let output = constant_name(&query.named_result());
+    let input = option(query.input.as_ref().map(constant_name).map(|name| quote!(types::#name)));
+    let (version, extension) = (option(origin.version.map(spell::version)), option(origin.extensions.first()));
+    let (beta, alias_of) = (origin.beta, option(constant.alias_of.as_ref()));
+    quote! {
+        QueryInfo {
+            name: #name, value: #value, output: types::#output, input: #input,
+            version: #version, extension: #extension, beta: #beta, alias_of: #alias_of,
+        }
     }
-    put!(out, "\nimpl Sealed for crate::{newtype} {{}}");
-    put!(out, "\nimpl Family for crate::{newtype} {{\n    const FUNCTION: &'static str = \"{}\";", family.functions[0]);
-    put!(out, "    const QUERIES: &'static [QueryInfo] = &TABLE;\n}}\n");
-    put!(out, "static TABLE: [QueryInfo; {}] = [\n{table}];", model.queries_of(family).count());
-    out
 }
 
 /// The file of the run-time descriptions of result types.
 pub fn descriptions(model: &Model) -> String {
-    let used = model.queries.iter().flat_map(|query| [&query.result].into_iter().chain(&query.input));
-    let by_name: BTreeMap<_, _> = used.map(|ty| (constant_name(ty), ty)).collect();
-    let mut out = format!("//! The types of queries' results.\n\n{IMPORTS}use super::describe::*;\n\n");
-    by_name.iter().for_each(|(name, ty)| put!(out, "pub const {name}: Type = {};", description(model, ty)));
-    out
+    let used = model.queries.iter().flat_map(|query| [query.named_result()].into_iter().chain(query.input.clone()));
+    let by_name: BTreeMap<_, _> = used.map(|ty| (constant_name(&ty), ty)).collect();
+    let (names, descriptions) = (by_name.keys(), by_name.values().map(|ty| description(model, ty)));
+    let imports = spell::imports();
+    let items = quote!(#imports use super::describe::*; #(pub const #names: Type = #descriptions;)*);
+    source::file("The types of queries' results.", items)
 }
 
-/// The file of the macro that lists queries.
+/// The file of the macros that list queries.
 pub fn listing(model: &Model) -> String {
-    let mut out = String::from(
-        "//! Lists of queries, for macros.\n\n\
-         /// Calls a macro once, with `method_name, CL_NAME, OutputType;` for each query of a family.\n\
-         ///\n\
-         /// Queries that are in beta or that take an input are left out. `CL_NAME` is in [`query`](crate::query) when the\n\
-         /// feature of its version is on.\n\
-         #[macro_export]\nmacro_rules! for_each_query {\n",
-    );
-    let mut beta = String::new();
-    for family in model.families() {
+    let arms = model.families().map(|family| {
         let members: Vec<_> = model.members(family).collect();
         let short: HashMap<_, _> = family.members.iter().zip(member_names(&family.name, &members)).collect();
-        put!(out, "    ({}, $($callback:ident)::+) => {{ $($callback)::+! {{", names::newtype(&family.name));
-        for query in model.queries_of(family).filter(|query| query.input.is_none()) {
-            let constant = &model.constants[query.constant];
+        let is_listed = |query: &&Query| query.input.is_none() && !model.constants[query.constant].origin.beta;
+        let rows = model.queries_of(family).filter(is_listed).map(|query| {
+            let name = &model.constants[query.constant].name;
             let mut method = short[&query.constant].to_lowercase();
             if names::to_rust_identifier(&method) != method {
-                method = names::to_rust_identifier(&constant.name["CL_".len()..].to_lowercase());
+                method = name["CL_".len()..].to_lowercase();
             }
-            let rows = if constant.origin.beta { &mut beta } else { &mut out };
-            put!(rows, "        {method}, {}, {};", constant.name, rust_type(model, &query.result, Scope::Exported));
-        }
-        put!(out, "    }} }};");
-    }
-    put!(out, "}}");
-    let body = format!("$($callback)::+! {{\n{beta}    }}");
-    for (condition, body) in [("feature = \"beta\"", &*body), ("not(feature = \"beta\")", "")] {
-        put!(
-            out,
-            "\n/// Like [`for_each_query`], for the queries of every beta extension. Without `beta`, it does nothing."
-        );
-        put!(out, "#[cfg({condition})]\n#[macro_export]\nmacro_rules! for_each_beta_query {{");
-        put!(out, "    ($($callback:ident)::+) => {{ {body} }};\n}}");
+            let (method, name) = (ident(&method), ident(name));
+            let output = rust_type(model, &query.named_result(), Scope::Exported);
+            quote!(#method, #name, #output;)
+        });
+        let newtype = ident(&names::newtype(&family.name));
+        (quote!(#newtype,), rows.collect())
+    });
+    let about = doc("Calls a macro once, with `method_name, CL_NAME, OutputType;` for each query of a family.\n\n\
+         Queries that are in beta or that take an input are left out. `CL_NAME` is in [`query`](crate::query) when the\n\
+         feature of its version is on.");
+    let mut out =
+        format!("//! Lists of queries, for macros.\n\n{}", source::listing(about, "for_each_query", arms.collect()));
+    let about = doc("Calls a macro once, with `CL_NAME,` for every query of every family.\n\n\
+         Those of beta extensions are among them when the `beta` feature is on.");
+    for (condition, with_beta) in [(quote!(feature = "beta"), true), (quote!(not(feature = "beta")), false)] {
+        let constants = model.queries.iter().map(|query| &model.constants[query.constant]);
+        let names =
+            constants.filter(|constant| with_beta || !constant.origin.beta).map(|constant| ident(&constant.name));
+        let arms = vec![(quote!(), names.map(|name| quote!(#name,)).collect())];
+        out += &format!("\n{}", source::listing(quote!(#about #[cfg(#condition)]), "for_each_query_name", arms));
     }
     out
 }
 
-fn constant_name(ty: &DataType) -> String {
+fn constant_name(ty: &DataType) -> Ident {
     let name =
         ty.to_string().replace("[]", "_array").replace('*', "_pointer").replace(['[', ' '], "_").replace(']', "");
-    format!("{name}_type")
+    format_ident!("{name}_type")
 }
 
 fn is_version(model: &Model, name: &str) -> bool {
-    name.starts_with(VERSION_TYPE) && super::version_bits(model).is_some()
+    name.starts_with(VERSION_TYPE) && model.version_bits().is_some()
 }
 
-fn rust_type(model: &Model, ty: &DataType, scope: Scope) -> String {
-    if ty.is_string() {
-        return "str".to_owned();
-    }
+fn rust_type(model: &Model, ty: &DataType, scope: Scope) -> TokenStream {
+    let root = scope.root();
     let element = match ty.element.name() {
-        Some("cl_bool") if ty.count == Count::One => "bool".to_owned(),
-        Some(name) if is_version(model, name) => format!("{}Version", scope.root()),
-        // Every other entry of a property list is a value rather than a name.
-        Some(name)
-            if model.group(name).is_some()
-                && name != "cl_bool"
-                && !(name.contains("_propert") && ty.count == Count::Any) =>
-        {
-            format!("{}{}", scope.root(), names::newtype(name))
-        }
-        Some("unsigned char") => "u8".to_owned(),
-        _ => spell::ty(&ty.element, scope),
+        _ if ty.is_string() => return quote!(str),
+        Some(name) if is_version(model, name) => quote!(#root::Version),
+        Some("unsigned char") => quote!(u8),
+        // A `bool` is narrower than a `cl_bool`.
+        Some("cl_bool") if ty.count != Count::One => spell::ty(&ty.element, scope),
+        _ if ty.is_property_list() => spell::ty(&ty.element, scope),
+        _ => spell::meaningful_type(model, &ty.element, scope),
     };
     match ty.count {
         Count::One => element,
-        Count::Exactly(length) => format!("[{element}; {length}]"),
-        Count::Any => format!("[{element}]"),
+        Count::Exactly(length) => {
+            let length = number(length);
+            quote!([#element; #length])
+        }
+        Count::Any => quote!([#element]),
     }
 }
 
-fn description(model: &Model, ty: &DataType) -> String {
-    let (element, rust) = (element(model, &ty.element), spell::ty(&ty.element, Scope::Local));
-    format!(
-        "Type {{ c_name: \"{ty}\", element: Element::{element}, element_size: size_of::<{rust}>(), count: Count::{:?} }}",
-        ty.count
-    )
+fn description(model: &Model, ty: &DataType) -> TokenStream {
+    let (c_name, element, rust) = (ty.to_string(), element(model, &ty.element), spell::ty(&ty.element, Scope::Local));
+    let count = match ty.count {
+        Count::One => quote!(One),
+        Count::Exactly(length) => quote!(Exactly(#length)),
+        Count::Any => quote!(Any),
+    };
+    quote!(Type { c_name: #c_name, element: Element::#element, element_size: size_of::<#rust>(), count: Count::#count })
 }
 
-fn element(model: &Model, ty: &CType) -> String {
+fn element(model: &Model, ty: &CType) -> TokenStream {
     let name = match ty {
         CType::Named(name) => name.as_str(),
-        CType::ConstPointer(target) if target.name() == Some("char") => return "CString".to_owned(),
-        _ => return "Pointer".to_owned(),
+        _ if ty.is_string() => return quote!(CString),
+        _ => return quote!(Pointer),
     };
-    let kind = match (model.types.resolve(name), model.types.primitive(name)) {
-        _ if name == "cl_bool" => "Bool",
-        _ if name == "char" => "Char",
-        _ if is_version(model, name) => "Version",
+    match (model.types.resolve(name), model.types.primitive(name)) {
+        _ if name == "cl_bool" => quote!(Bool),
+        _ if name == "char" => quote!(Char),
+        _ if is_version(model, name) => quote!(Version),
         (Some(Definition::Record(record)), _) => {
             let fields = record.fields.iter().map(|field| {
                 let ty = match &field.ty {
@@ -149,27 +171,23 @@ fn element(model: &Model, ty: &CType) -> String {
                     }
                     other => DataType { element: other.clone(), count: Count::One },
                 };
-                let offset = format!("core::mem::offset_of!({name}, {})", names::to_rust_identifier(&field.name));
-                format!(
-                    "\n    Field {{ name: \"{}\", offset: {offset}, ty: {} }},",
-                    field.name,
-                    description(model, &ty)
-                )
+                let (record, c_name, name, ty) =
+                    (ident(name), &field.name, ident(&field.name), description(model, &ty));
+                quote!(Field { name: #c_name, offset: core::mem::offset_of!(#record, #name), ty: #ty })
             });
-            return format!("Struct(&[{}\n])", fields.collect::<String>());
+            quote!(Struct(&[#(#fields),*]))
         }
         (_, Some(primitive)) if model.group(name).is_some() => {
-            let signed = primitive.class == Class::Signed;
-            return format!("Named {{ names: crate::{}::NAMES, signed: {signed} }}", names::newtype(name));
+            let (newtype, signed) = (ident(&names::newtype(name)), primitive.class == Class::Signed);
+            quote!(Named { names: crate::#newtype::NAMES, signed: #signed })
         }
         (_, Some(primitive)) => match primitive.class {
-            Class::Signed => "Signed",
-            Class::Float => "Float",
-            _ if primitive.size == 1 => "Byte",
-            _ => "Unsigned",
+            Class::Signed => quote!(Signed),
+            Class::Float => quote!(Float),
+            _ if primitive.size == 1 => quote!(Byte),
+            _ => quote!(Unsigned),
         },
-        _ if name.starts_with("cl_") => "Handle",
-        _ => "Pointer",
-    };
-    kind.to_owned()
+        _ if name.starts_with("cl_") => quote!(Handle),
+        _ => quote!(Pointer),
+    }
 }

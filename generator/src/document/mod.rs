@@ -1,9 +1,16 @@
 //! The contents of `opencl.json`: the model as plain data, which `diff`, `lookup` and `audit` also work on.
 //!
-//! `docs/generator.md` describes the format. Fields may be added; any other change needs a new [`FORMAT_VERSION`].
+//! `docs/opencl-json.md` describes the format. Fields may be added, with a default for the files that lack them; any
+//! other change needs a new [`FORMAT_VERSION`].
 
-use crate::ctype::Definition;
-use crate::model::{self, Model, Role, Value};
+mod convert;
+mod structure;
+
+pub use structure::{Argument, Structure};
+
+use crate::call::{Call, Usage};
+use crate::ctype::Class;
+use crate::model::{self, Model, Value};
 use anyhow::{Context, Result, ensure};
 use serde::{Deserialize, Serialize};
 use serde_json::Value as Json;
@@ -11,8 +18,6 @@ use std::path::Path;
 
 /// The version of the format that this release writes.
 pub const FORMAT_VERSION: u32 = 1;
-/// The largest integer that a JavaScript number tells from its neighbours.
-const MAX_SAFE_INTEGER: i128 = (1 << 53) - 1;
 
 /// All of `opencl.json`.
 #[derive(Debug, Serialize, Deserialize)]
@@ -28,6 +33,12 @@ pub struct Document {
     pub types: Vec<Type>,
     pub extensions: Vec<Extension>,
     pub skipped: Vec<model::Skipped>,
+    #[serde(default)]
+    pub primitives: Vec<Primitive>,
+    #[serde(default)]
+    pub property_lists: Vec<PropertyList>,
+    #[serde(default)]
+    pub unconfirmed_errors: Vec<String>,
 }
 
 /// Where a name comes from.
@@ -61,6 +72,10 @@ pub struct Constant {
     pub groups: Vec<String>,
     pub aliases: Vec<String>,
     pub alias_of: Option<String>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub meaning: Option<String>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub causes: Option<String>,
     #[serde(flatten)]
     pub source: Source,
 }
@@ -83,6 +98,13 @@ pub struct Query {
     #[serde(rename = "type")]
     pub c_type: String,
     pub input: Option<String>,
+    pub structure: Option<Structure>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub input_structure: Option<Structure>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub values: Option<String>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub sizes: Option<String>,
     #[serde(flatten)]
     pub source: Source,
 }
@@ -92,14 +114,17 @@ pub struct Query {
 pub struct Function {
     pub name: String,
     pub returns: String,
+    pub returns_structure: Option<Structure>,
     pub parameters: Vec<Member>,
     /// Its index in the ICD dispatch table.
     pub slot: Option<usize>,
     #[serde(flatten)]
+    pub call: Option<Call>,
+    #[serde(flatten)]
     pub source: Source,
 }
 
-/// A parameter, or a field with its offset.
+/// A parameter with its use, or a field with its offset.
 #[derive(Debug, Serialize, Deserialize)]
 pub struct Member {
     pub name: String,
@@ -107,6 +132,9 @@ pub struct Member {
     pub c_type: String,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub offset: Option<usize>,
+    pub structure: Option<Structure>,
+    #[serde(flatten)]
+    pub usage: Option<Usage>,
 }
 
 /// A typedef, struct or union.
@@ -118,6 +146,41 @@ pub struct Type {
     pub size: usize,
     pub align: usize,
     pub fields: Vec<Member>,
+    /// Other names for the bytes of `fields`.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub overlays: Vec<Member>,
+    /// What a typedef stands for.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub structure: Option<Structure>,
+}
+
+/// A type that C itself provides.
+#[derive(Debug, Serialize, Deserialize)]
+pub struct Primitive {
+    pub name: String,
+    pub class: Class,
+    pub size: usize,
+}
+
+/// An array in which each key is followed by its value.
+#[derive(Debug, Serialize, Deserialize)]
+pub struct PropertyList {
+    pub name: String,
+    pub keys: Vec<Key>,
+    /// What stands in the place of a key after the last.
+    pub end: u8,
+}
+
+/// A key of a [`PropertyList`].
+#[derive(Debug, Serialize, Deserialize)]
+pub struct Key {
+    pub name: String,
+    /// The type of its value.
+    #[serde(rename = "type")]
+    pub c_type: String,
+    pub structure: Structure,
+    /// For a key that takes any number of values, the constant that follows the last.
+    pub end: Option<String>,
 }
 
 /// An extension.
@@ -126,12 +189,17 @@ pub struct Extension {
     pub name: String,
     pub beta: bool,
     pub header: String,
+    pub revision: Option<[u32; 3]>,
+    #[serde(default)]
+    pub depends: Vec<Vec<String>>,
+    pub promoted_to: Option<String>,
+    pub obsoleted_by: Option<String>,
 }
 
 impl Document {
     /// The document of the pinned headers, which this crate carries so that it needs neither them nor clang.
     pub fn built_in() -> Self {
-        serde_json::from_str(include_str!("../data/opencl.json")).expect("written by `cargo xtask regen`")
+        serde_json::from_str(include_str!("../../data/opencl.json")).expect("written by `cargo xtask regen`")
     }
 
     /// Reads an `opencl.json`, or a folder of headers.
@@ -146,63 +214,13 @@ impl Document {
         serde_json::from_value(json).with_context(not_ours)
     }
 
-    pub fn of(model: &Model) -> Self {
-        let (errors, constants): (Vec<_>, _) =
-            model.constants.iter().partition(|constant| constant.role == Role::Error);
-        let group = |group: &model::Group| Group {
-            name: group.name.clone(),
-            flags: group.is_flags,
-            members: model.members(group).map(|member| member.name.clone()).collect(),
-        };
-        let extension = |model::Extension { name, origin }: &_| Extension {
-            name: name.clone(),
-            beta: origin.beta,
-            header: origin.header.clone(),
-        };
-        Self {
-            format_version: FORMAT_VERSION,
-            opencl_version: model.version().to_string(),
-            constants: constants.into_iter().map(Constant::of).collect(),
-            errors: errors.into_iter().map(Constant::of).collect(),
-            groups: model.groups.iter().map(group).collect(),
-            queries: model.queries.iter().map(|query| Query::of(model, query)).collect(),
-            untyped_queries: model.untyped.clone(),
-            functions: model.functions.iter().map(|function| Function::of(model, function)).collect(),
-            types: model.types.0.iter().map(|(name, definition)| Type::of(model, name, definition)).collect(),
-            extensions: model.extensions.iter().map(extension).collect(),
-            skipped: model.skipped.clone(),
-        }
-    }
-
     /// The errors, then the other constants.
     pub fn all_constants(&self) -> impl Iterator<Item = &Constant> {
         self.errors.iter().chain(&self.constants)
     }
 }
 
-impl Source {
-    fn of(origin: &model::Origin) -> Self {
-        let version = origin.version.map(|version| version.to_string());
-        Self { version, extensions: origin.extensions.clone(), beta: origin.beta, header: origin.header.clone() }
-    }
-}
-
 impl Constant {
-    fn of(constant: &model::Constant) -> Self {
-        let (kind, value) = to_json(&constant.value);
-        Self {
-            name: constant.name.clone(),
-            value,
-            value_32: constant.value_32.map(|value| to_json(&Value::Integer(value)).1),
-            kind,
-            c_type: constant.c_type.clone(),
-            groups: constant.groups.clone(),
-            aliases: constant.aliases.clone(),
-            alias_of: constant.alias_of.clone(),
-            source: Source::of(&constant.origin),
-        }
-    }
-
     /// The value, with nothing lost to JSON.
     pub fn exact_value(&self) -> Value {
         let text = self.value.as_str().map_or_else(|| self.value.to_string(), str::to_owned);
@@ -215,47 +233,7 @@ impl Constant {
     }
 }
 
-fn to_json(value: &Value) -> (Kind, Json) {
-    match *value {
-        Value::Integer(value) if value.abs() <= MAX_SAFE_INTEGER => (Kind::Integer, (value as i64).into()),
-        Value::Integer(value) => (Kind::Integer, value.to_string().into()),
-        Value::Float(bits) => match f64::from_bits(bits) {
-            value if value.is_finite() => (Kind::Float, value.into()),
-            value => (Kind::Float, value.to_string().replace("inf", "Infinity").into()),
-        },
-        Value::Text(ref text) => (Kind::String, text.as_str().into()),
-    }
-}
-
-impl Query {
-    fn of(model: &Model, query: &model::Query) -> Self {
-        let constant = &model.constants[query.constant];
-        Self {
-            name: constant.name.clone(),
-            value: to_json(&constant.value).1,
-            function: query.function.clone(),
-            family: query.family.clone(),
-            c_type: query.result.to_string(),
-            input: query.input.as_ref().map(ToString::to_string),
-            source: Source::of(&constant.origin),
-        }
-    }
-}
-
 impl Function {
-    fn of(model: &Model, function: &model::Function) -> Self {
-        let parameters = function.signature.parameters.iter();
-        Self {
-            name: function.name.clone(),
-            returns: function.signature.returns.to_string(),
-            parameters: parameters
-                .map(|p| Member { name: p.name.clone(), c_type: p.ty.to_string(), offset: None })
-                .collect(),
-            slot: model.dispatch().and_then(|table| table.fields.iter().position(|slot| slot.name == function.name)),
-            source: Source::of(&function.origin),
-        }
-    }
-
     /// The function's type, as C spells it.
     pub fn c_type(&self) -> String {
         let parameters: Vec<_> = self.parameters.iter().map(|parameter| parameter.c_type.as_str()).collect();
@@ -264,24 +242,9 @@ impl Function {
 }
 
 impl Type {
-    fn of(model: &Model, name: &str, definition: &Definition) -> Self {
-        let (definition, fields) = match definition {
-            Definition::Alias(target) => (target.to_string(), &[][..]),
-            Definition::Record(record) => {
-                (if record.is_union { "union" } else { "struct" }.to_owned(), &*record.fields)
-            }
-        };
-        let ty = crate::ctype::CType::named(name);
-        Self {
-            name: name.to_owned(),
-            definition,
-            size: model.types.size_of(&ty),
-            align: model.types.align_of(&ty),
-            fields: fields
-                .iter()
-                .map(|f| Member { name: f.name.clone(), c_type: f.ty.to_string(), offset: Some(f.offset) })
-                .collect(),
-        }
+    /// Whether this is a `clFoo_fn`, which says no more than its function does.
+    pub fn is_function_pointer(&self) -> bool {
+        crate::names::function_of(&self.name).is_some()
     }
 
     /// The definition with its fields, as one line.
