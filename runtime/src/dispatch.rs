@@ -2,10 +2,13 @@
 //!
 //! Both are a table of function pointers, so the rest of the crate has one code path.
 
+use std::mem::ManuallyDrop;
+use std::ptr;
 use std::sync::OnceLock;
 
 use libloading::Library;
 
+use crate::loader::Functions;
 use crate::sys::cl_icd_dispatch;
 
 const LOADER_NAMES: &[&str] = if cfg!(windows) {
@@ -24,21 +27,15 @@ pub(crate) fn loader() -> &'static cl_icd_dispatch {
 }
 
 fn open_loader() -> cl_icd_dispatch {
-    let mut table = cl_icd_dispatch::EMPTY;
     // SAFETY: a library of this name is the OpenCL loader, whose initialisers ask nothing of us.
     let Some(library) = LOADER_NAMES.iter().find_map(|name| unsafe { Library::new(*name) }.ok()) else {
-        return table;
+        return cl_icd_dispatch::EMPTY;
     };
-    macro_rules! fill {
-        ($($name:ident($($parameters:tt)*) $(-> $result:ty)?;)*) => {$(
-            // SAFETY: the slot's type is the one that the headers give this symbol.
-            table.$name = unsafe { library.get(concat!(stringify!($name), "\0").as_bytes()) }.ok().map(|f| *f);
-        )*};
-    }
-    clforge_generated::for_each_dispatch_slot!(fill);
     // Drivers keep threads and exit handlers, so the library is never closed.
-    std::mem::forget(library);
-    table
+    let library = ManuallyDrop::new(library);
+    // SAFETY: a symbol is taken only as an address, and the library's functions are OpenCL's and stay loaded.
+    unsafe { Functions::load(|name| library.get(name.to_bytes_with_nul()).map_or(ptr::null(), |address| *address)) }
+        .to_dispatch_table()
 }
 
 /// The built-in platform.
@@ -52,8 +49,7 @@ pub(crate) fn built_in_platform() -> crate::sys::cl_platform_id {
 
 /// Null until the built-in platform has been handed out, which comes before any of its other handles exists.
 #[cfg(all(feature = "cpu", target_os = "linux"))]
-static BUILT_IN: std::sync::atomic::AtomicPtr<cl_icd_dispatch> =
-    std::sync::atomic::AtomicPtr::new(std::ptr::null_mut());
+static BUILT_IN: std::sync::atomic::AtomicPtr<cl_icd_dispatch> = std::sync::atomic::AtomicPtr::new(ptr::null_mut());
 
 /// The entry points that serve `handle`.
 ///
@@ -65,7 +61,7 @@ pub(crate) unsafe fn table<T>(handle: *mut T) -> &'static cl_icd_dispatch {
     {
         // SAFETY: every object that a loader serves begins with the address of its driver's table.
         let table = unsafe { *handle.cast::<*const cl_icd_dispatch>() };
-        if std::ptr::eq(table, BUILT_IN.load(std::sync::atomic::Ordering::Relaxed)) {
+        if ptr::eq(table, BUILT_IN.load(std::sync::atomic::Ordering::Relaxed)) {
             // SAFETY: the built-in table is a static.
             return unsafe { &*table };
         }
@@ -121,11 +117,11 @@ where
     T: Copy,
 {
     let mut count = 0;
-    ask(0, std::ptr::null_mut(), &raw mut count)?;
+    ask(0, ptr::null_mut(), &raw mut count)?;
     // SAFETY: lists hold handles or structs of integers, for which all zeros is a value.
     let mut items = vec![unsafe { std::mem::zeroed() }; count as usize];
     if count > 0 {
-        ask(count, items.as_mut_ptr(), std::ptr::null_mut())?;
+        ask(count, items.as_mut_ptr(), ptr::null_mut())?;
     }
     Ok(items)
 }

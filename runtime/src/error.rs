@@ -113,47 +113,31 @@ impl fmt::Debug for Error {
 
 impl std::error::Error for Error {}
 
-/// What a code means when it comes through this crate, which rules out dead handles and null pointers.
-fn usual_cause(code: ErrorCode) -> &'static str {
-    use ErrorCode as Code;
-    match code {
-        Code::DEVICE_NOT_FOUND => "no device matches",
-        Code::DEVICE_NOT_AVAILABLE => "the device is busy or switched off",
-        Code::COMPILER_NOT_AVAILABLE | Code::LINKER_NOT_AVAILABLE => "the driver has no compiler",
-        Code::MEM_OBJECT_ALLOCATION_FAILURE => "the device is out of memory",
-        Code::OUT_OF_RESOURCES => "the device ran out of a resource, or a kernel faulted",
-        Code::OUT_OF_HOST_MEMORY => "the host is out of memory",
-        Code::PROFILING_INFO_NOT_AVAILABLE => "times need a finished command of a queue made by `Queue::profiling`",
-        Code::IMAGE_FORMAT_MISMATCH => "the two images differ in format",
-        Code::IMAGE_FORMAT_NOT_SUPPORTED => "the format is not among `Context::image_formats`",
-        Code::INVALID_IMAGE_FORMAT_DESCRIPTOR => "that channel order and channel type do not go together",
-        Code::INVALID_IMAGE_SIZE | Code::INVALID_IMAGE_DESCRIPTOR => "the image is empty or too large for the device",
-        Code::BUILD_PROGRAM_FAILURE | Code::COMPILE_PROGRAM_FAILURE => "the program does not compile",
-        Code::LINK_PROGRAM_FAILURE => "the programs do not link",
-        Code::MAP_FAILURE => "the region does not fit the host's address space",
-        Code::MISALIGNED_SUB_BUFFER_OFFSET => "a sub-buffer must start at a multiple of the device's base alignment",
-        Code::EXEC_STATUS_ERROR_FOR_EVENTS_IN_WAIT_LIST => "a command that was waited for failed",
-        Code::DEVICE_PARTITION_FAILED | Code::INVALID_DEVICE_PARTITION_COUNT => "the device cannot be split that way",
-        Code::KERNEL_ARG_INFO_NOT_AVAILABLE => "the program was built without its parameters' descriptions",
-        Code::INVALID_VALUE => "the driver does not know or does not accept a value",
-        Code::INVALID_DEVICE => "the device does not belong to this context or program",
-        Code::INVALID_QUEUE_PROPERTIES => "the device has no queues of that kind",
-        Code::INVALID_BINARY => "the binary is damaged, or was made for another device",
-        Code::INVALID_BUILD_OPTIONS | Code::INVALID_COMPILER_OPTIONS | Code::INVALID_LINKER_OPTIONS => {
-            "the driver does not accept an option"
+/// What a code means, and what usually leads to it.
+fn usual_cause(code: ErrorCode) -> String {
+    let Some(meaning) = code.meaning().map(as_clause) else { return "the driver gave no reason".to_owned() };
+    match (code, code.usual_causes()) {
+        // These have a remedy in this crate's own terms.
+        (ErrorCode::PROFILING_INFO_NOT_AVAILABLE, _) => {
+            "times need a finished command of a queue made by `Queue::profiling`".to_owned()
         }
-        Code::INVALID_PROGRAM_EXECUTABLE => "the program was not built and linked for this device",
-        Code::INVALID_KERNEL_NAME => "the program has no kernel of that name",
-        Code::INVALID_KERNEL_DEFINITION => "the kernel's parameters differ between devices",
-        Code::INVALID_ARG_SIZE => "an argument's size is not that of its parameter",
-        Code::INVALID_ARG_VALUE | Code::INVALID_MEM_OBJECT => "an argument does not suit its parameter",
-        Code::INVALID_WORK_GROUP_SIZE => {
-            "the local size must fit the kernel's limit, equal any size that it requires, and divide the global size"
-        }
-        Code::INVALID_WORK_ITEM_SIZE => "the local size exceeds the device's limit in one dimension",
-        Code::INVALID_GLOBAL_OFFSET | Code::INVALID_GLOBAL_WORK_SIZE => "the range exceeds the device's `size_t`",
-        Code::INVALID_OPERATION => "the device lacks this feature, or the object's state forbids the call",
-        Code::INVALID_BUFFER_SIZE => "the size exceeds the device's largest allocation",
-        _ => "the driver gave no reason",
+        (ErrorCode::IMAGE_FORMAT_NOT_SUPPORTED, _) => "the format is not among `Context::image_formats`".to_owned(),
+        // The log, which the error carries, has the real cause.
+        (
+            ErrorCode::BUILD_PROGRAM_FAILURE | ErrorCode::COMPILE_PROGRAM_FAILURE | ErrorCode::LINK_PROGRAM_FAILURE,
+            _,
+        )
+        | (_, None) => meaning,
+        (_, Some(causes)) => format!("{meaning} (usually: {})", as_clause(causes)),
     }
+}
+
+/// A sentence without its full stop, and without a capital unless its first word has more of them.
+fn as_clause(sentence: &str) -> String {
+    let mut clause = sentence.trim_end_matches('.').to_owned();
+    let is_name = clause.split(' ').next().is_some_and(|word| word.chars().skip(1).any(char::is_uppercase));
+    if let Some(first) = clause.get_mut(..1).filter(|_| !is_name) {
+        first.make_ascii_lowercase();
+    }
+    clause
 }

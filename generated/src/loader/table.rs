@@ -2377,7 +2377,7 @@ pub static FUNCTIONS: [FunctionInfo; COUNT] = [
         extensions: &["cl_khr_gl_sharing"],
         is_exported: true,
         slot: Some(74),
-        errors: &[-5, -6, -30, -59, -1000],
+        errors: &[-5, -6, -30, -32, -59, -1000],
     },
     FunctionInfo {
         name: c"clCreateFromGLBuffer",

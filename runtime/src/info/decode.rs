@@ -5,7 +5,7 @@ use std::{fmt, ptr};
 
 use super::asking::{Asking, Function, text, text_at};
 use crate::query::{self, Element, Query, QueryInfo};
-use crate::{CommandExecutionStatus, Context, Device, ImageFormat, Platform, Program, Queue};
+use crate::{Context, Device, ImageFormat, Platform, Program, Queue};
 use crate::{RawHandle, Result, Version, sys};
 
 /// A query with the Rust type of its result.
@@ -49,7 +49,7 @@ pub const fn method(query: &QueryInfo) -> u8 {
         (sys::CL_DEVICE_PARENT_DEVICE | sys::CL_DEVICE_PARENT_DEVICE_EXT | sys::CL_MEM_ALLOC_DEVICE_INTEL, _) => {
             OPTIONAL
         }
-        (sys::CL_EVENT_COMMAND_EXECUTION_STATUS | sys::CL_PROGRAM_BINARIES, _) => CONVERTED,
+        (sys::CL_PROGRAM_BINARIES, _) => CONVERTED,
         (sys::CL_KERNEL_LOCAL_SIZE_FOR_SUB_GROUP_COUNT, _) => DIMENSIONS,
         (_, Element::Bool | Element::Char | Element::CString) => CONVERTED,
         _ => match c_name {
@@ -101,7 +101,6 @@ decoders! {
     CONVERTED: bool => bool, |asking| Ok(asking.one::<sys::cl_bool>()? != sys::CL_FALSE);
     CONVERTED: str => String, |asking| asking.text();
     CONVERTED: [*const c_char] => Vec<String>, |asking| Ok(asking.many()?.into_iter().map(|item| text_at(item)).collect());
-    CONVERTED: sys::cl_int => CommandExecutionStatus, |asking| asking.one();
     CONVERTED: sys::cl_image_format => ImageFormat, |asking| asking.one::<Self>().map(ImageFormat::from);
     CONVERTED: [sys::cl_name_version] => Vec<NameVersion>, |asking| name_versions!(asking, sys::cl_name_version);
     CONVERTED: [sys::cl_name_version_khr] => Vec<NameVersion>, |asking| name_versions!(asking, sys::cl_name_version_khr);
@@ -140,8 +139,7 @@ unsafe fn binaries(asking: Asking<impl Function>) -> Result<Vec<Vec<u8>>> {
 }
 
 macro_rules! typed {
-    ($($method:ident, $name:ident, $output:ty;)*) => { typed!($($name),*); };
-    ($($name:ident),*) => {$(
+    ($($name:ident,)*) => {$(
         impl Typed for query::$name {
             type Value = <Self::Output as Decode<{ method(query::$name::INFO) }>>::Value;
 
@@ -154,21 +152,4 @@ macro_rules! typed {
     )*};
 }
 
-macro_rules! families {
-    ($($family:ident)*) => { $(clforge_generated::for_each_query!($family, typed);)* };
-}
-
-families! {
-    PlatformInfo DeviceInfo ContextInfo CommandQueueInfo MemInfo ImageInfo PipeInfo SamplerInfo ProgramInfo
-    ProgramBuildInfo KernelInfo KernelArgInfo KernelWorkGroupInfo KernelSubGroupInfo EventInfo ProfilingInfo
-    GlContextInfo GlTextureInfo IcdlInfo ImageRequirementsInfoExt LayerInfo MemInfoIntel SemaphoreInfoKhr
-}
-
-// The queries that take an input, which `for_each_query` leaves out.
-typed!(
-    CL_KERNEL_MAX_SUB_GROUP_SIZE_FOR_NDRANGE,
-    CL_KERNEL_MAX_SUB_GROUP_SIZE_FOR_NDRANGE_KHR,
-    CL_KERNEL_SUB_GROUP_COUNT_FOR_NDRANGE,
-    CL_KERNEL_SUB_GROUP_COUNT_FOR_NDRANGE_KHR,
-    CL_KERNEL_LOCAL_SIZE_FOR_SUB_GROUP_COUNT
-);
+clforge_generated::for_each_query_name!(typed);

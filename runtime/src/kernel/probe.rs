@@ -9,6 +9,7 @@ use std::fmt::Write;
 use std::sync::Mutex;
 
 use crate::element::NUMBERS;
+use crate::extension::{KHR_FP16, KHR_FP64, KHR_INT64_BASE_ATOMICS, KHR_INT64_EXTENDED_ATOMICS};
 use crate::{
     Buffer, CommandQueueProperties, Device, ElementLayout, Error, ErrorCode, Kernel, Queue, Result, Type, lock,
 };
@@ -124,13 +125,13 @@ const STAND_INS: &[(&str, &str, &str)] = &[
 /// A kernel that writes each type's size, its alignment, its offset and its index in `NUMBERS`, or -1.
 fn source(questions: &[Question<'_>]) -> String {
     let needs = |name: &str| match name {
-        _ if name.starts_with("double") => "cl_khr_fp64",
-        _ if name.starts_with("half") && name != "half" => "cl_khr_fp16",
+        _ if name.starts_with("double") => KHR_FP64,
+        _ if name.starts_with("half") && name != "half" => KHR_FP16,
         _ => "1",
     };
     let numbers = NUMBERS.iter().map(|number| (number.name, number.name, needs(number.name)));
     let (mut source, mut choice) = (String::from("#line 1 \"<layout check>\"\n"), String::new());
-    for extension in ["cl_khr_fp64", "cl_khr_fp16", "cl_khr_int64_base_atomics", "cl_khr_int64_extended_atomics"] {
+    for extension in [KHR_FP64, KHR_FP16, KHR_INT64_BASE_ATOMICS, KHR_INT64_EXTENDED_ATOMICS] {
         let _ = write!(source, "#ifdef {extension}\n#pragma OPENCL EXTENSION {extension} : enable\n#endif\n");
     }
     for (test, (c_type, number, condition)) in numbers.chain(STAND_INS.iter().copied()).enumerate() {

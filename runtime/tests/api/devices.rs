@@ -131,7 +131,29 @@ fn an_error_names_the_call_the_code_and_the_cause() {
     let error = setup().1.marker().unwrap().duration().unwrap_err();
     let expected = "clGetEventProfilingInfo failed with CL_PROFILING_INFO_NOT_AVAILABLE (-7): times need";
     assert!(error.to_string().starts_with(expected), "{error}");
+    assert_eq!(
+        Error::check("clCreateBuffer", ErrorCode::INVALID_BUFFER_SIZE.0).unwrap_err().cause(),
+        "the buffer's size is not valid (usually: it is 0, or exceeds the device's largest allocation)"
+    );
     let unknown = Error::check("clFuture", -4321).unwrap_err();
     assert_eq!((unknown.call(), unknown.code()), ("clFuture", Some(ErrorCode(-4321))));
     assert!(unknown.to_string().starts_with("clFuture failed with code -4321"));
+}
+
+#[test]
+#[cfg(feature = "beta")]
+fn the_query_of_a_beta_extension_has_its_type() {
+    use clforge::{CommandBufferStateKhr as State, info, query, sys};
+    // SAFETY: the function answers as `clGetCommandBufferInfoKHR` would, within the size that it is given.
+    let state = unsafe {
+        info::ask_raw(query::CL_COMMAND_BUFFER_STATE_KHR, |name, size, value, size_out| {
+            assert_eq!((name, size), (sys::CL_COMMAND_BUFFER_STATE_KHR, size_of::<State>()));
+            value.cast::<State>().write(State::EXECUTABLE_KHR);
+            if let Some(size_out) = size_out.as_mut() {
+                *size_out = size;
+            }
+            sys::CL_SUCCESS
+        })
+    };
+    assert_eq!(state.unwrap(), State::EXECUTABLE_KHR);
 }

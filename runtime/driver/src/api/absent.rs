@@ -24,11 +24,12 @@ absent! {
     // No context is made from a graphics API's.
     INVALID_OPERATION: clGetGLContextInfoKHR;
     INVALID_GL_OBJECT: clGetGLObjectInfo, clGetGLTextureInfo;
+    INVALID_EGL_OBJECT_KHR: clEnqueueAcquireEGLObjectsKHR, clEnqueueReleaseEGLObjectsKHR;
     DEVICE_NOT_FOUND: clGetDeviceIDsFromD3D10KHR, clGetDeviceIDsFromD3D11KHR, clGetDeviceIDsFromDX9MediaAdapterKHR;
     INVALID_CONTEXT:
         clCreateFromGLBuffer, clCreateFromGLRenderbuffer, clCreateFromGLTexture, clCreateFromGLTexture2D,
         clCreateFromGLTexture3D, clCreateEventFromGLsyncKHR, clEnqueueAcquireGLObjects, clEnqueueReleaseGLObjects,
-        clCreateFromEGLImageKHR, clCreateEventFromEGLSyncKHR, clEnqueueAcquireEGLObjectsKHR, clEnqueueReleaseEGLObjectsKHR,
+        clCreateFromEGLImageKHR, clCreateEventFromEGLSyncKHR,
         clCreateFromD3D10BufferKHR, clCreateFromD3D10Texture2DKHR, clCreateFromD3D10Texture3DKHR,
         clEnqueueAcquireD3D10ObjectsKHR, clEnqueueReleaseD3D10ObjectsKHR,
         clCreateFromD3D11BufferKHR, clCreateFromD3D11Texture2DKHR, clCreateFromD3D11Texture3DKHR,

@@ -119,17 +119,17 @@ fn other_info(device: &Device, query: Query<DeviceInfo>) -> Result<Answer> {
         CL_DEVICE_PREFERRED_VECTOR_WIDTH_CHAR | CL_DEVICE_PREFERRED_VECTOR_WIDTH_SHORT
             | CL_DEVICE_PREFERRED_VECTOR_WIDTH_INT | CL_DEVICE_PREFERRED_VECTOR_WIDTH_LONG
             | CL_DEVICE_PREFERRED_VECTOR_WIDTH_FLOAT => 1,
-        CL_DEVICE_PREFERRED_VECTOR_WIDTH_DOUBLE => with("cl_khr_fp64", 1),
-        CL_DEVICE_PREFERRED_VECTOR_WIDTH_HALF => with("cl_khr_fp16", 1),
+        CL_DEVICE_PREFERRED_VECTOR_WIDTH_DOUBLE => with(extension::KHR_FP64, 1),
+        CL_DEVICE_PREFERRED_VECTOR_WIDTH_HALF => with(extension::KHR_FP16, 1),
         CL_DEVICE_NATIVE_VECTOR_WIDTH_CHAR => native_width::<i8>(),
         CL_DEVICE_NATIVE_VECTOR_WIDTH_SHORT => native_width::<i16>(),
         CL_DEVICE_NATIVE_VECTOR_WIDTH_INT | CL_DEVICE_NATIVE_VECTOR_WIDTH_FLOAT => native_width::<i32>(),
         CL_DEVICE_NATIVE_VECTOR_WIDTH_LONG => native_width::<i64>(),
-        CL_DEVICE_NATIVE_VECTOR_WIDTH_DOUBLE => with("cl_khr_fp64", native_width::<f64>()),
-        CL_DEVICE_NATIVE_VECTOR_WIDTH_HALF => with("cl_khr_fp16", native_width::<f32>()),
+        CL_DEVICE_NATIVE_VECTOR_WIDTH_DOUBLE => with(extension::KHR_FP64, native_width::<f64>()),
+        CL_DEVICE_NATIVE_VECTOR_WIDTH_HALF => with(extension::KHR_FP16, native_width::<f32>()),
         CL_DEVICE_SINGLE_FP_CONFIG => IEEE_754 | DeviceFpConfig::CORRECTLY_ROUNDED_DIVIDE_SQRT,
-        CL_DEVICE_DOUBLE_FP_CONFIG => with("cl_khr_fp64", IEEE_754),
-        CL_DEVICE_HALF_FP_CONFIG if has("cl_khr_fp16") => IEEE_754,
+        CL_DEVICE_DOUBLE_FP_CONFIG => with(extension::KHR_FP64, IEEE_754),
+        CL_DEVICE_HALF_FP_CONFIG if has(extension::KHR_FP16) => IEEE_754,
 
         CL_DEVICE_COMPILER_AVAILABLE | CL_DEVICE_LINKER_AVAILABLE => clforge_compiler::toolchain().is_ok(),
         CL_DEVICE_OPENCL_C_VERSION => format!("OpenCL C {BASE_LANGUAGE} {NAME}"),

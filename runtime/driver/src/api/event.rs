@@ -70,7 +70,7 @@ fn info(event: &Event, query: Query<EventInfo>) -> Result<Answer> {
         CL_EVENT_COMMAND_QUEUE => handle_or_null(event.queue()),
         CL_EVENT_CONTEXT => event.context().handle(),
         CL_EVENT_COMMAND_TYPE => event.command_type,
-        CL_EVENT_COMMAND_EXECUTION_STATUS => event.poll().0,
+        CL_EVENT_COMMAND_EXECUTION_STATUS => event.poll(),
         CL_EVENT_REFERENCE_COUNT => event.header().references(),
     })
 }

@@ -2,7 +2,7 @@
 
 use std::ffi::c_void;
 
-use clforge_generated::sys::clEnqueueSVMFree_pfn_free_func;
+use clforge_generated::sys::{CL_MEM_SVM_ATOMICS, CL_MEM_SVM_FINE_GRAIN_BUFFER, clEnqueueSVMFree_pfn_free_func};
 use clforge_generated::{CommandType, DeviceSvmCapabilities, Error, MapFlags, MemFlags, MemMigrationFlags};
 use clforge_macros::entry_point;
 
@@ -22,7 +22,7 @@ use crate::os::PAGE;
 
 #[entry_point(clSVMAlloc)]
 fn allocate(context: &Context, flags: MemFlags, size: usize, alignment: u32) -> Result<*mut c_void> {
-    let (fine, atomics) = (MemFlags::SVM_FINE_GRAIN_BUFFER, MemFlags::SVM_ATOMICS);
+    let (fine, atomics) = (MemFlags(CL_MEM_SVM_FINE_GRAIN_BUFFER), MemFlags(CL_MEM_SVM_ATOMICS));
     require((memory::KERNEL_ACCESS | fine | atomics).contains(flags), Error::INVALID_VALUE)?;
     memory::check_flags(flags & memory::KERNEL_ACCESS)?;
     let may_have_atomics = flags.contains(fine) && svm_capabilities().contains(DeviceSvmCapabilities::ATOMICS);

@@ -8,29 +8,25 @@ use std::time::{Duration, Instant};
 use std::{env, thread};
 
 pub use clforge_generated::Error;
+use clforge_generated::loader::{FUNCTIONS, Functions};
 pub use clforge_generated::sys::*;
 
 pub fn library() -> PathBuf {
     env::current_exe().unwrap().with_file_name("libclforge_icd.so")
 }
 
-macro_rules! exported_by_the_loader {
-    ($($name:ident($($argument:ident: $type:ty),*) -> $return:ty;)*) => {
-        /// The loader's own functions.
-        pub static LOADER: LazyLock<cl_icd_dispatch> = LazyLock::new(|| {
-            // SAFETY: nothing reads the environment from C before the loader does. The symbols have OpenCL's signatures.
-            unsafe {
-                env::set_var("OCL_ICD_VENDORS", library());
-                if env::var_os(crate::process::CHILD).is_none() {
-                    env::set_var("XDG_CACHE_HOME", env!("CARGO_TARGET_TMPDIR"));
-                }
-                let loader = Box::leak(Box::new(libloading::Library::new("libOpenCL.so.1").unwrap()));
-                cl_icd_dispatch { $($name: loader.get(stringify!($name).as_bytes()).ok().map(|symbol| *symbol),)* }
-            }
-        });
-    };
-}
-clforge_generated::for_each_dispatch_slot!(exported_by_the_loader);
+/// The loader's own functions.
+pub static LOADER: LazyLock<Functions> = LazyLock::new(|| {
+    // SAFETY: nothing reads the environment from C before the loader does. The symbols have OpenCL's signatures.
+    unsafe {
+        env::set_var("OCL_ICD_VENDORS", library());
+        if env::var_os(crate::process::CHILD).is_none() {
+            env::set_var("XDG_CACHE_HOME", env!("CARGO_TARGET_TMPDIR"));
+        }
+        let loader = Box::leak(Box::new(libloading::Library::new("libOpenCL.so.1").unwrap()));
+        Functions::load(|name| loader.get(name.to_bytes_with_nul()).map_or(null(), |address| *address))
+    }
+});
 
 macro_rules! raw {
     ($function:ident($($argument:expr),*)) => {{
@@ -41,9 +37,24 @@ macro_rules! raw {
     }};
 }
 
+/// Whether `code` is success, or an error that the model lists for `function`.
+pub fn is_listed(function: &str, code: cl_int) -> bool {
+    let known = FUNCTIONS.iter().find(|known| known.name.to_bytes() == function.as_bytes()).unwrap();
+    code == CL_SUCCESS || known.errors.contains(&code)
+}
+
+/// The outcome of a call. The test fails if it is an error that the model does not list.
+#[track_caller]
+pub fn checked(function: &str, code: cl_int) -> Result<(), Error> {
+    assert!(code == CL_SUCCESS || is_listed(function, code), "the model does not list {} for {function}", Error(code));
+    Error::check(code)
+}
+
 /// Calls a function that returns its error code.
 macro_rules! cl {
-    ($function:ident($($argument:expr),*)) => { Error::check(raw!($function($($argument),*))) };
+    ($function:ident($($argument:expr),*)) => {
+        $crate::host::checked(stringify!($function), raw!($function($($argument),*)))
+    };
 }
 
 /// Calls a function whose last parameter is `errcode_ret`.
@@ -51,7 +62,7 @@ macro_rules! create {
     ($function:ident($($argument:expr),*)) => {{
         let mut code = 1;
         let made = raw!($function($($argument,)* &mut code));
-        Error::check(code).map(|()| made)
+        $crate::host::checked(stringify!($function), code).map(|()| made)
     }};
 }
 

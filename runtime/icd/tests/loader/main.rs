@@ -8,6 +8,7 @@ mod process;
 
 mod buffers;
 mod devices;
+mod errors;
 mod events;
 mod failures;
 mod guest;

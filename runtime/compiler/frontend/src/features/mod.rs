@@ -4,6 +4,8 @@ pub mod spirv;
 
 use std::fmt;
 
+use clforge_generated::extension;
+
 /// A version of OpenCL, OpenCL C, SPIR-V, an extension or a feature.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct Version {
@@ -56,36 +58,36 @@ pub(crate) const ACCEPTED_LANGUAGES: [Version; 6] = [
 pub const CXX_VERSION: Version = Version::new(1, 0);
 
 const EXTENSIONS: &[(&str, Version)] = &[
-    ("cl_ext_cxx_for_opencl", Version::new(1, 0)),
-    ("cl_ext_float_atomics", Version::new(1, 0)),
-    ("cl_intel_required_subgroup_size", Version::new(1, 0)),
+    (extension::EXT_CXX_FOR_OPENCL, Version::new(1, 0)),
+    (extension::EXT_FLOAT_ATOMICS, Version::new(1, 0)),
+    (extension::INTEL_REQUIRED_SUBGROUP_SIZE, Version::new(1, 0)),
     ("cl_intel_subgroups", Version::new(1, 0)),
     ("cl_intel_subgroups_char", Version::new(1, 0)),
     ("cl_intel_subgroups_long", Version::new(1, 0)),
     ("cl_intel_subgroups_short", Version::new(1, 0)),
-    ("cl_khr_3d_image_writes", Version::new(1, 0)),
-    ("cl_khr_byte_addressable_store", Version::new(1, 0)),
-    ("cl_khr_depth_images", Version::new(1, 0)),
-    ("cl_khr_extended_bit_ops", Version::new(1, 0)),
-    ("cl_khr_fp16", Version::new(1, 0)),
-    ("cl_khr_fp64", Version::new(1, 0)),
-    ("cl_khr_global_int32_base_atomics", Version::new(1, 0)),
-    ("cl_khr_global_int32_extended_atomics", Version::new(1, 0)),
-    ("cl_khr_int64_base_atomics", Version::new(1, 0)),
-    ("cl_khr_int64_extended_atomics", Version::new(1, 0)),
-    ("cl_khr_integer_dot_product", Version::new(2, 0)),
-    ("cl_khr_kernel_clock", Version::new(1, 0)),
-    ("cl_khr_local_int32_base_atomics", Version::new(1, 0)),
-    ("cl_khr_local_int32_extended_atomics", Version::new(1, 0)),
-    ("cl_khr_subgroup_ballot", Version::new(1, 0)),
-    ("cl_khr_subgroup_clustered_reduce", Version::new(1, 0)),
-    ("cl_khr_subgroup_extended_types", Version::new(1, 0)),
-    ("cl_khr_subgroup_non_uniform_arithmetic", Version::new(1, 0)),
-    ("cl_khr_subgroup_non_uniform_vote", Version::new(1, 0)),
-    ("cl_khr_subgroup_rotate", Version::new(1, 0)),
-    ("cl_khr_subgroup_shuffle", Version::new(1, 0)),
-    ("cl_khr_subgroup_shuffle_relative", Version::new(1, 0)),
-    ("cl_khr_work_group_uniform_arithmetic", Version::new(1, 0)),
+    (extension::KHR_3D_IMAGE_WRITES, Version::new(1, 0)),
+    (extension::KHR_BYTE_ADDRESSABLE_STORE, Version::new(1, 0)),
+    (extension::KHR_DEPTH_IMAGES, Version::new(1, 0)),
+    (extension::KHR_EXTENDED_BIT_OPS, Version::new(1, 0)),
+    (extension::KHR_FP16, Version::new(1, 0)),
+    (extension::KHR_FP64, Version::new(1, 0)),
+    (extension::KHR_GLOBAL_INT32_BASE_ATOMICS, Version::new(1, 0)),
+    (extension::KHR_GLOBAL_INT32_EXTENDED_ATOMICS, Version::new(1, 0)),
+    (extension::KHR_INT64_BASE_ATOMICS, Version::new(1, 0)),
+    (extension::KHR_INT64_EXTENDED_ATOMICS, Version::new(1, 0)),
+    (extension::KHR_INTEGER_DOT_PRODUCT, Version::new(2, 0)),
+    (extension::KHR_KERNEL_CLOCK, Version::new(1, 0)),
+    (extension::KHR_LOCAL_INT32_BASE_ATOMICS, Version::new(1, 0)),
+    (extension::KHR_LOCAL_INT32_EXTENDED_ATOMICS, Version::new(1, 0)),
+    (extension::KHR_SUBGROUP_BALLOT, Version::new(1, 0)),
+    (extension::KHR_SUBGROUP_CLUSTERED_REDUCE, Version::new(1, 0)),
+    (extension::KHR_SUBGROUP_EXTENDED_TYPES, Version::new(1, 0)),
+    (extension::KHR_SUBGROUP_NON_UNIFORM_ARITHMETIC, Version::new(1, 0)),
+    (extension::KHR_SUBGROUP_NON_UNIFORM_VOTE, Version::new(1, 0)),
+    (extension::KHR_SUBGROUP_ROTATE, Version::new(1, 0)),
+    (extension::KHR_SUBGROUP_SHUFFLE, Version::new(1, 0)),
+    (extension::KHR_SUBGROUP_SHUFFLE_RELATIVE, Version::new(1, 0)),
+    (extension::KHR_WORK_GROUP_UNIFORM_ARITHMETIC, Version::new(1, 0)),
 ];
 
 const LANGUAGE_FEATURES: &[&str] = &[

@@ -2,6 +2,7 @@
 
 use std::ffi::CStr;
 
+use clforge_generated::extension;
 use clforge_toolchain::Translator;
 use spirv::Capability::{self, *};
 
@@ -16,9 +17,9 @@ const COMPLETE_TRANSLATOR: u32 = 19;
 /// The extensions of OpenCL that only say what a module may hold, and the release of the translator that each needs.
 const OF_MODULES_ONLY: &[(&str, u32)] = &[
     ("cl_intel_spirv_subgroups", 0),
-    ("cl_khr_expect_assume", COMPLETE_TRANSLATOR),
-    ("cl_khr_spirv_linkonce_odr", 0),
-    ("cl_khr_spirv_no_integer_wrap_decoration", 0),
+    (extension::KHR_EXPECT_ASSUME, COMPLETE_TRANSLATOR),
+    (extension::KHR_SPIRV_LINKONCE_ODR, 0),
+    (extension::KHR_SPIRV_NO_INTEGER_WRAP_DECORATION, 0),
 ];
 
 /// The extension of SPIR-V and the capabilities that come with an extension or feature of OpenCL.
@@ -41,23 +42,31 @@ const COUNTERPARTS: &[(&str, Option<&CStr>, &[Capability])] = &[
         Some(c"SPV_INTEL_subgroups"),
         &[SubgroupShuffleINTEL, SubgroupBufferBlockIOINTEL, SubgroupImageBlockIOINTEL],
     ),
-    ("cl_khr_expect_assume", Some(c"SPV_KHR_expect_assume"), &[ExpectAssumeKHR]),
-    ("cl_khr_extended_bit_ops", Some(c"SPV_KHR_bit_instructions"), &[BitInstructions]),
-    ("cl_khr_fp16", None, &[Float16]),
-    ("cl_khr_fp64", None, &[Float64]),
-    ("cl_khr_int64_base_atomics", None, &[Int64Atomics]),
-    ("cl_khr_integer_dot_product", Some(c"SPV_KHR_integer_dot_product"), &[DotProduct, DotProductInput4x8BitPacked]),
-    ("cl_khr_kernel_clock", Some(c"SPV_KHR_shader_clock"), &[ShaderClockKHR]),
-    ("cl_khr_spirv_linkonce_odr", Some(c"SPV_KHR_linkonce_odr"), &[]),
-    ("cl_khr_spirv_no_integer_wrap_decoration", Some(c"SPV_KHR_no_integer_wrap_decoration"), &[]),
-    ("cl_khr_subgroup_ballot", None, &[GroupNonUniformBallot]),
-    ("cl_khr_subgroup_clustered_reduce", None, &[GroupNonUniformClustered]),
-    ("cl_khr_subgroup_non_uniform_arithmetic", None, &[GroupNonUniformArithmetic]),
-    ("cl_khr_subgroup_non_uniform_vote", None, &[GroupNonUniform, GroupNonUniformVote]),
-    ("cl_khr_subgroup_rotate", Some(c"SPV_KHR_subgroup_rotate"), &[GroupNonUniformRotateKHR]),
-    ("cl_khr_subgroup_shuffle", None, &[GroupNonUniformShuffle]),
-    ("cl_khr_subgroup_shuffle_relative", None, &[GroupNonUniformShuffleRelative]),
-    ("cl_khr_work_group_uniform_arithmetic", Some(c"SPV_KHR_uniform_group_instructions"), &[GroupUniformArithmeticKHR]),
+    (extension::KHR_EXPECT_ASSUME, Some(c"SPV_KHR_expect_assume"), &[ExpectAssumeKHR]),
+    (extension::KHR_EXTENDED_BIT_OPS, Some(c"SPV_KHR_bit_instructions"), &[BitInstructions]),
+    (extension::KHR_FP16, None, &[Float16]),
+    (extension::KHR_FP64, None, &[Float64]),
+    (extension::KHR_INT64_BASE_ATOMICS, None, &[Int64Atomics]),
+    (
+        extension::KHR_INTEGER_DOT_PRODUCT,
+        Some(c"SPV_KHR_integer_dot_product"),
+        &[DotProduct, DotProductInput4x8BitPacked],
+    ),
+    (extension::KHR_KERNEL_CLOCK, Some(c"SPV_KHR_shader_clock"), &[ShaderClockKHR]),
+    (extension::KHR_SPIRV_LINKONCE_ODR, Some(c"SPV_KHR_linkonce_odr"), &[]),
+    (extension::KHR_SPIRV_NO_INTEGER_WRAP_DECORATION, Some(c"SPV_KHR_no_integer_wrap_decoration"), &[]),
+    (extension::KHR_SUBGROUP_BALLOT, None, &[GroupNonUniformBallot]),
+    (extension::KHR_SUBGROUP_CLUSTERED_REDUCE, None, &[GroupNonUniformClustered]),
+    (extension::KHR_SUBGROUP_NON_UNIFORM_ARITHMETIC, None, &[GroupNonUniformArithmetic]),
+    (extension::KHR_SUBGROUP_NON_UNIFORM_VOTE, None, &[GroupNonUniform, GroupNonUniformVote]),
+    (extension::KHR_SUBGROUP_ROTATE, Some(c"SPV_KHR_subgroup_rotate"), &[GroupNonUniformRotateKHR]),
+    (extension::KHR_SUBGROUP_SHUFFLE, None, &[GroupNonUniformShuffle]),
+    (extension::KHR_SUBGROUP_SHUFFLE_RELATIVE, None, &[GroupNonUniformShuffleRelative]),
+    (
+        extension::KHR_WORK_GROUP_UNIFORM_ARITHMETIC,
+        Some(c"SPV_KHR_uniform_group_instructions"),
+        &[GroupUniformArithmeticKHR],
+    ),
 ];
 
 /// The versions of SPIR-V that the installed translator reads.

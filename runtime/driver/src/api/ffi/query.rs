@@ -136,7 +136,8 @@ macro_rules! plain {
 
 plain! {
     u8, u32, u64, usize, i32, isize, Version,
-    AddressingMode, BuildStatus, CommandQueueProperties, CommandType, DeviceAffinityDomain, DeviceAtomicCapabilities,
+    AddressingMode, BuildStatus, CommandExecutionStatus, CommandQueueProperties, CommandType,
+    DeviceAffinityDomain, DeviceAtomicCapabilities,
     DeviceDeviceEnqueueCapabilities, DeviceExecCapabilities, DeviceFpAtomicCapabilitiesExt, DeviceFpConfig,
     DeviceIntegerDotProductCapabilities, DeviceLocalMemType, DeviceMemCacheType, DeviceSvmCapabilities, DeviceType,
     FilterMode, KernelArgAccessQualifier, KernelArgAddressQualifier, KernelArgTypeQualifier, MemFlags, MemObjectType,
