@@ -9,13 +9,14 @@ use clforge_macros::entry_point;
 
 use super::context::require_same;
 use super::enqueue::Events;
-use super::ffi::{Array, HostPointer, Mapped, Properties, Triple};
+use super::ffi::{Address, Array, HostPointer, Properties, Triple};
 use super::memory::{self, require_host_can_read, require_host_can_write};
 use super::{Result, require};
 use crate::core::context::Context;
 use crate::core::memory::{Backing, Memory};
 use crate::core::queue::Queue;
 use crate::core::region::Region;
+use crate::core::shared::Kind;
 use crate::core::storage::{self, ALIGNMENT};
 use crate::core::transfer::{MAX_PATTERN, Pattern};
 use crate::object::{Counted, Object};
@@ -33,13 +34,20 @@ fn create_with(
     size: usize,
     host: *mut c_void,
 ) -> Result<Arc<Memory>> {
-    let properties = memory::check_properties(&properties)?;
+    let has_address = memory::has_device_address(&properties)?;
     memory::check_flags(flags)?;
     require(storage::is_allowed(size), Error::INVALID_BUFFER_SIZE)?;
     memory::check_host_pointer(flags, host)?;
-    require(context.shared.bytes_from(host as usize).is_none_or(|shared| size <= shared), Error::INVALID_BUFFER_SIZE)?;
-    let backing = memory::place(context, flags, Region::linear(host as usize, size))?;
-    Ok(Memory::new(context, flags, properties, backing, size, None))
+    let shared = context.shared.find(host as usize);
+    require(shared.is_none_or(|shared| size <= shared.bytes_from(host as usize)), Error::INVALID_BUFFER_SIZE)?;
+    let backing = match memory::place(context, flags, Region::linear(host as usize, size))? {
+        // The host's memory is not listed, as it may overlap another buffer's. Pointers into it count as unknown.
+        Backing::Owned(storage) if has_address => {
+            Backing::Addressed(context.shared.add(storage, !flags.contains(MemFlags::READ_ONLY), Kind::Buffer))
+        }
+        backing => backing,
+    };
+    Ok(Memory::new(context, flags, properties.0.to_vec(), backing, size, None))
 }
 
 #[entry_point(clCreateSubBuffer)]
@@ -248,7 +256,7 @@ fn map(
     offset: usize,
     size: usize,
     events: Events,
-) -> Result<Mapped> {
+) -> Result<Address> {
     let region = range_of(queue, buffer, offset, size)?;
     require(size > 0, Error::INVALID_VALUE)?;
     memory::map(queue, CommandType::MAP_BUFFER, (buffer, region), flags, events.blocking(blocking))

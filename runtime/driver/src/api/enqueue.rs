@@ -14,6 +14,7 @@ use crate::core::device::Device;
 use crate::core::event::Event;
 use crate::core::queue::{Queue, Request, Weight};
 use crate::core::region::Region;
+use crate::core::shared::Uses;
 use crate::core::transfer::{self, Pattern};
 use crate::object::Counted;
 
@@ -22,6 +23,8 @@ pub struct Events {
     waits: Vec<Arc<Event>>,
     own: Out<cl_event>,
     blocking: bool,
+    /// What the command reaches by address.
+    pub uses: Uses,
 }
 
 impl Parameter for Events {
@@ -35,7 +38,7 @@ impl Parameter for Events {
                 true => Vec::new(),
                 false => shared(Vec::convert((count, list)).or(Err(Error::INVALID_EVENT_WAIT_LIST))?),
             };
-            Ok(Self { waits, own: Out::convert((own,))?, blocking: false })
+            Ok(Self { waits, own: Out::convert((own,))?, blocking: false, uses: Uses::default() })
         }
     }
 }
@@ -46,7 +49,7 @@ fn shared(events: Vec<&Event>) -> Vec<Arc<Event>> {
 
 impl Events {
     fn new(waits: Vec<&Event>, own: Out<cl_event>) -> Self {
-        Self { waits: shared(waits), own, blocking: false }
+        Self { waits: shared(waits), own, blocking: false, uses: Uses::default() }
     }
 
     /// Makes the call return only when the command has finished, if `blocking`.
@@ -62,8 +65,8 @@ impl Events {
     #[inline]
     pub fn submit(self, queue: &Queue, command_type: CommandType, weight: Weight, work: impl Work) -> Result<()> {
         self.check(queue)?;
-        let Self { waits, own, blocking } = self;
-        let request = Request { command_type, weight, waits, wants_event: own.is_wanted(), blocking };
+        let Self { waits, own, blocking, uses } = self;
+        let request = Request { command_type, weight, waits, wants_event: own.is_wanted(), blocking, uses };
         if let Some(event) = queue.submit(request, work)? {
             own.set(Event::hand_out(event).cast_mut().cast());
         }

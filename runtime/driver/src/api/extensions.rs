@@ -6,7 +6,7 @@ use clforge_compiler::features::{self, Feature};
 use clforge_generated::Version;
 use clforge_generated::sys::{self, cl_name_version};
 
-use super::ffi::DISPATCH;
+use super::ffi::{DISPATCH, extension_function};
 
 pub const NAME: &str = "clforge";
 pub const RELEASE: &str = env!("CARGO_PKG_VERSION");
@@ -32,7 +32,7 @@ pub fn has_sub_groups() -> bool {
     features::has("__opencl_c_subgroups")
 }
 
-/// We implement the first revision of each extension that only changes the API.
+/// The first revision of an extension that only changes the API.
 fn of_api(name: &'static str) -> Feature {
     Feature { name, version: features::Version::new(1, 0) }
 }
@@ -48,7 +48,14 @@ pub fn of_platform() -> impl Iterator<Item = Feature> {
     ];
     let images = has_images().then_some(sys::CL_KHR_IMAGE2D_FROM_BUFFER_EXTENSION_NAME);
     let api_only = always.into_iter().chain(images).filter(|name| !features::has(name));
-    api_only.map(of_api).chain(features::extensions())
+    let revised = [
+        (
+            sys::CL_EXT_BUFFER_DEVICE_ADDRESS_EXTENSION_NAME,
+            features::Version { patch: 2, ..features::Version::new(1, 0) },
+        ),
+        (sys::CL_INTEL_UNIFIED_SHARED_MEMORY_EXTENSION_NAME, features::Version::new(1, 2)),
+    ];
+    api_only.map(of_api).chain(revised.map(|(name, version)| Feature { name, version })).chain(features::extensions())
 }
 
 pub fn of_device() -> impl Iterator<Item = Feature> {
@@ -73,13 +80,13 @@ pub fn with_versions(features: impl Iterator<Item = Feature>) -> Vec<cl_name_ver
     features.map(entry).collect()
 }
 
-/// The address of an extension's function. Each is a core function under another name.
+/// The address of an extension's function. Some are core functions under another name.
 pub fn function(name: &CStr) -> Option<*mut c_void> {
     macro_rules! aliases {
         ($($alias:ident: $type:ident = $core:ident $(if $condition:expr)?;)*) => {
             match name.to_str().ok()? {
                 $(stringify!($alias) $(if $condition)? => DISPATCH.$core.map(|core: sys::$type| core as *mut c_void),)*
-                _ => None,
+                name => extension_function(name),
             }
         };
     }

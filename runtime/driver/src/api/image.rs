@@ -39,7 +39,7 @@ fn create_with(
     host: *mut c_void,
 ) -> Result<Arc<Memory>> {
     require(has_images(), Error::INVALID_OPERATION)?;
-    let properties = memory::check_properties(&properties)?;
+    let properties = properties.values([], Error::INVALID_PROPERTY).map(|[]| properties.0.to_vec())?;
     memory::check_flags(flags)?;
     let format = check_format(format)?;
     let description = description.ok_or(Error::INVALID_IMAGE_DESCRIPTOR)?;

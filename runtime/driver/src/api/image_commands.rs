@@ -8,7 +8,7 @@ use clforge_macros::entry_point;
 use super::buffer::{copy_between, range_of};
 use super::context::require_same;
 use super::enqueue::Events;
-use super::ffi::{Array, HostPointer, Mapped, Out, Triple};
+use super::ffi::{Address, Array, HostPointer, Out, Triple};
 use super::memory::{self, require_host_can_read, require_host_can_write};
 use super::{Result, require};
 use crate::core::image::Image;
@@ -162,7 +162,7 @@ fn map(
     row_pitch: Out<usize>,
     slice_pitch: Out<usize>,
     events: Events,
-) -> Result<Mapped> {
+) -> Result<Address> {
     let region = box_of(queue, image, origin, size)?;
     let has_slices = image_of(queue, image)?.image_type.has_slices();
     require(row_pitch.is_wanted() && (slice_pitch.is_wanted() || !has_slices), Error::INVALID_VALUE)?;

@@ -6,7 +6,7 @@ use std::sync::Arc;
 use clforge_compiler::features::{Version, device_version};
 use clforge_compiler::launch::max_work_group_size;
 use clforge_compiler::signature::{ImageAccess, KernelSignature, Parameter, ParameterKind};
-use clforge_generated::sys::{cl_bool, cl_kernel, cl_mem, cl_sampler};
+use clforge_generated::sys::{cl_bool, cl_kernel, cl_mem, cl_mem_device_address_ext, cl_sampler};
 use clforge_generated::*;
 use clforge_macros::{answer, entry_point};
 
@@ -116,7 +116,7 @@ fn check_image(memory: &Memory, parameter: &Parameter, access: ImageAccess) -> R
     require(!memory.flags.intersects(forbidden), Error::INVALID_ARG_VALUE)
 }
 
-#[entry_point(clSetKernelArgSVMPointer)]
+#[entry_point(clSetKernelArgSVMPointer, clSetKernelArgMemPointerINTEL)]
 fn set_pointer_argument(kernel: &Kernel, index: u32, pointer: *const c_void) -> Result<()> {
     let kind = parameter(kernel, index)?.kind;
     require(matches!(kind, ParameterKind::Global | ParameterKind::Constant), Error::INVALID_ARG_VALUE)?;
@@ -124,15 +124,36 @@ fn set_pointer_argument(kernel: &Kernel, index: u32, pointer: *const c_void) -> 
     Ok(())
 }
 
-/// A kernel can reach all of the host's memory without being told, so this is only checked.
+#[entry_point(clSetKernelArgDevicePointerEXT)]
+fn set_address_argument(kernel: &Kernel, index: u32, address: cl_mem_device_address_ext) -> Result<()> {
+    require(parameter(kernel, index)?.kind == ParameterKind::Global, Error::INVALID_ARG_INDEX)?;
+    kernel.bind(index as usize, Binding::Pointer(address as usize));
+    Ok(())
+}
+
 #[entry_point(clSetKernelExecInfo)]
-fn set_exec_info(_: &Kernel, name: KernelExecInfo, size: usize, value: Array<c_void>) -> Result<()> {
-    let valid_size = match name {
-        KernelExecInfo::SVM_PTRS => size.is_multiple_of(size_of::<*mut c_void>()),
-        KernelExecInfo::SVM_FINE_GRAIN_SYSTEM => size == size_of::<cl_bool>(),
-        _ => false,
-    };
-    require(valid_size && (size == 0 || !value.is_null()), Error::INVALID_VALUE)
+fn set_exec_info(kernel: &Kernel, name: KernelExecInfo, size: usize, value: Array<c_void>) -> Result<()> {
+    use KernelExecInfo as Info;
+    // SAFETY: the host has given the size.
+    let bytes = unsafe { value.bytes().get(size) }.unwrap_or_default();
+    require(bytes.len() == size, Error::INVALID_VALUE)?;
+    let flag = || bytes.try_into().map(cl_bool::from_ne_bytes).or(Err(Error::INVALID_VALUE));
+    let lists = [Info::SVM_PTRS, Info::USM_PTRS_INTEL, Info::DEVICE_PTRS_EXT];
+    let kinds =
+        [Info::INDIRECT_HOST_ACCESS_INTEL, Info::INDIRECT_DEVICE_ACCESS_INTEL, Info::INDIRECT_SHARED_ACCESS_INTEL];
+    if let Some(list) = lists.iter().position(|&list| list == name) {
+        let (words, rest) = bytes.as_chunks();
+        require(rest.is_empty(), Error::INVALID_VALUE)?;
+        let addresses = words.iter().map(|&word| usize::from_ne_bytes(word)).collect();
+        kernel.change_indirect(|indirect| indirect.listed[list] = addresses);
+    } else if let Some(kind) = kinds.iter().position(|&kind| kind == name) {
+        let any = flag()? != sys::CL_FALSE;
+        kernel.change_indirect(|indirect| indirect.any_of_kind[kind] = any);
+    } else {
+        // A kernel can reach all of the host's memory without being told.
+        require(name == Info::SVM_FINE_GRAIN_SYSTEM, Error::INVALID_VALUE).and(flag())?;
+    }
+    Ok(())
 }
 
 #[entry_point(clGetKernelInfo)]

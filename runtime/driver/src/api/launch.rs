@@ -52,7 +52,13 @@ fn check_local_size(signature: &KernelSignature, range: &NdRange) -> Result<()> 
     require(!signature.uniform_work_groups || divides(), invalid)
 }
 
-fn submit(queue: &Queue, command_type: CommandType, kernel: &Kernel, range: &NdRange, events: Events) -> Result<()> {
+fn submit(
+    queue: &Queue,
+    command_type: CommandType,
+    kernel: &Kernel,
+    range: &NdRange,
+    mut events: Events,
+) -> Result<()> {
     let compiled = compiled_for(queue, kernel)?;
     if range.global.contains(&0) {
         require(kernel.is_fully_bound(), Error::INVALID_KERNEL_ARGS)?;
@@ -60,7 +66,7 @@ fn submit(queue: &Queue, command_type: CommandType, kernel: &Kernel, range: &NdR
     }
     range.global.into_iter().try_fold(1, u64::checked_mul).ok_or(Error::INVALID_GLOBAL_WORK_SIZE)?;
     check_local_size(compiled.signature(), range)?;
-    let (weight, work) = kernel.launch(compiled, range)?;
+    let (weight, work) = kernel.launch(compiled, range, &mut events.uses)?;
     events.submit(queue, command_type, weight, work)
 }
 

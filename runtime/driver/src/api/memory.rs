@@ -3,18 +3,19 @@
 use std::ffi::c_void;
 use std::ptr;
 
-use clforge_generated::sys::{cl_mem, cl_mem_properties};
+use clforge_generated::sys::{CL_MEM_DEVICE_PRIVATE_ADDRESS_EXT, CL_TRUE, cl_mem, cl_mem_properties};
 use clforge_generated::{CommandType, Error, MapFlags, MemFlags, MemInfo, MemMigrationFlags, MemObjectType};
 use clforge_macros::{answer, entry_point};
 
 use super::context::require_same;
 use super::enqueue::Events;
-use super::ffi::{Answer, Callback, Handled, Mapped, Properties, Query, Released, handle_or_null, release, retain};
+use super::ffi::{Address, Answer, Callback, Handled, Properties, Query, Released, handle_or_null, release, retain};
 use super::{Result, require};
 use crate::core::context::Context;
 use crate::core::memory::{Backing, Memory};
 use crate::core::queue::Queue;
 use crate::core::region::Region;
+use crate::core::storage::ALIGNMENT;
 use crate::core::transfer;
 use crate::object::{Counted, Object};
 
@@ -33,9 +34,11 @@ pub fn check_host_pointer(flags: MemFlags, host: *mut c_void) -> Result<()> {
     require(flags.intersects(TAKES_POINTER) != host.is_null(), Error::INVALID_HOST_PTR)
 }
 
-/// No property of memory objects is supported, so a list may only be empty.
-pub fn check_properties(properties: &Properties<cl_mem_properties>) -> Result<Vec<cl_mem_properties>> {
-    properties.values([], Error::INVALID_PROPERTY).map(|[]| properties.0.to_vec())
+/// Whether an object with these properties has a device address. Only buffers may have one.
+pub fn has_device_address(properties: &Properties<cl_mem_properties>) -> Result<bool> {
+    let [wanted] = properties.values([CL_MEM_DEVICE_PRIVATE_ADDRESS_EXT], Error::INVALID_PROPERTY)?;
+    require(wanted.is_none_or(|wanted| wanted <= CL_TRUE.into()), Error::INVALID_PROPERTY)?;
+    Ok(wanted == Some(CL_TRUE.into()))
 }
 
 /// The flags of an object made from `parent`. They may take access away, but not add any.
@@ -61,7 +64,7 @@ pub fn place(context: &Context, flags: MemFlags, host: Region) -> Result<Backing
     if flags.contains(MemFlags::USE_HOST_PTR) {
         return Ok(Backing::Host(host.start));
     }
-    let storage = context.spares.take(host.bytes()).ok_or(Error::MEM_OBJECT_ALLOCATION_FAILURE)?;
+    let storage = context.spares.take(host.bytes(), ALIGNMENT).ok_or(Error::MEM_OBJECT_ALLOCATION_FAILURE)?;
     if flags.contains(MemFlags::COPY_HOST_PTR) {
         // SAFETY: the host has passed this much data, and nothing else uses the storage.
         unsafe { transfer::copy(&*context.devices[0], host, Region::packed(storage.address(), host.extent)) };
@@ -91,7 +94,7 @@ pub fn map(
     (memory, region): (&Memory, Region),
     flags: MapFlags,
     events: Events,
-) -> Result<Mapped> {
+) -> Result<Address> {
     check_map_flags(flags)?;
     let for_writing = flags.intersects(MapFlags::WRITE | MapFlags::WRITE_INVALIDATE_REGION);
     if flags.contains(MapFlags::READ) {
@@ -103,7 +106,7 @@ pub fn map(
     events.check(queue)?;
     require(memory.map(region, for_writing), Error::INVALID_OPERATION)?;
     let submitted = events.mark(queue, command_type, memory.share());
-    submitted.map(|()| Mapped(region.start)).inspect_err(|_| _ = memory.unmap(region.start))
+    submitted.map(|()| Address(region.start)).inspect_err(|_| _ = memory.unmap(region.start))
 }
 
 #[entry_point(clEnqueueUnmapMemObject)]
@@ -152,7 +155,12 @@ fn info(memory: &Memory, query: Query<MemInfo>) -> Result<Answer> {
         CL_MEM_PROPERTIES => memory.properties,
         CL_MEM_SIZE => memory.size,
         CL_MEM_HOST_PTR => if is_lent { memory.address as *mut c_void } else { ptr::null_mut() },
-        CL_MEM_USES_SVM_POINTER => is_lent && memory.context.shared.find(memory.address).is_some(),
+        CL_MEM_USES_SVM_POINTER => is_lent && memory.context.shared.find(memory.address).is_some_and(|shared| shared.is_virtual()),
+        CL_MEM_DEVICE_ADDRESS_EXT => |reply| {
+            let buffer = memory.parent().filter(|_| memory.image.is_none()).map_or(memory, |(parent, _)| parent);
+            require(has_device_address(&Properties(&buffer.properties))?, Error::INVALID_OPERATION)?;
+            reply.with(&vec![memory.address as u64; memory.context.devices.len()])
+        },
         CL_MEM_MAP_COUNT => memory.map_count() as u32,
         CL_MEM_REFERENCE_COUNT => memory.header().references(),
         CL_MEM_CONTEXT => memory.context.handle(),

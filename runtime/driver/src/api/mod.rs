@@ -22,6 +22,7 @@ mod program;
 mod queue;
 mod sampler;
 mod svm;
+mod unified;
 
 pub use ffi::DISPATCH;
 use ffi::{Result, require};

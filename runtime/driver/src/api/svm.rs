@@ -16,6 +16,7 @@ use crate::core::context::Context;
 use crate::core::device::Device;
 use crate::core::queue::{Queue, Weight};
 use crate::core::region::Region;
+use crate::core::shared::{Kind, Shared, Uses};
 use crate::core::storage;
 use crate::object::Counted;
 use crate::os::PAGE;
@@ -29,13 +30,13 @@ fn allocate(context: &Context, flags: MemFlags, size: usize, alignment: u32) -> 
     require(may_have_atomics || !flags.contains(atomics), Error::INVALID_VALUE)?;
     let alignment = alignment.max(1) as usize;
     require(storage::is_allowed(size) && alignment.is_power_of_two() && alignment <= PAGE, Error::INVALID_VALUE)?;
-    let storage = context.spares.allocate(size, alignment).ok_or(Error::OUT_OF_HOST_MEMORY)?;
-    Ok(context.shared.add(storage, !flags.contains(MemFlags::READ_ONLY)) as *mut c_void)
+    let storage = context.spares.take(size, alignment).ok_or(Error::OUT_OF_HOST_MEMORY)?;
+    Ok(context.shared.add(storage, !flags.contains(MemFlags::READ_ONLY), Kind::Virtual).start as *mut c_void)
 }
 
 #[entry_point(clSVMFree)]
 fn free(context: &Context, pointer: *mut c_void) -> Result<()> {
-    context.shared.free(pointer as usize);
+    context.shared.remove(pointer as usize, Shared::is_virtual);
     Ok(())
 }
 
@@ -55,15 +56,16 @@ fn free_later(
         match function {
             // SAFETY: the host has given us this function to call so.
             Some(function) => unsafe { function(owner.handle(), count, addresses.as_mut_ptr().cast(), data.pointer()) },
-            None => addresses.iter().for_each(|&address| owner.context.shared.free(address)),
+            None => addresses.iter().for_each(|&address| _ = owner.context.shared.remove(address, Shared::is_virtual)),
         }
         DONE
     })
 }
 
-/// `size` bytes at `address`, unless they run past the end of an allocation of ours.
-fn range(queue: &Queue, address: usize, size: usize) -> Result<Region> {
-    let room = queue.context.shared.bytes_from(address).unwrap_or(usize::MAX - address);
+/// `size` bytes at `address`, unless they run past the end of an allocation of ours. That one is added to `uses`.
+fn range(queue: &Queue, address: usize, size: usize, uses: &mut Uses) -> Result<Region> {
+    let room =
+        uses.add(&queue.context.shared, address).map_or(usize::MAX - address, |shared| shared.bytes_from(address));
     require(size <= room, Error::INVALID_VALUE).map(|()| Region::linear(address, size))
 }
 
@@ -76,10 +78,22 @@ fn copy(
     size: usize,
     events: Events,
 ) -> Result<()> {
+    copy_as(queue, CommandType::SVM_MEMCPY, to, from, size, events.blocking(blocking))
+}
+
+pub fn copy_as(
+    queue: &Queue,
+    command_type: CommandType,
+    to: HostPointer<*mut c_void>,
+    from: HostPointer<*const c_void>,
+    size: usize,
+    mut events: Events,
+) -> Result<()> {
     require(from.address().abs_diff(to.address()) >= size, Error::MEM_COPY_OVERLAP)?;
-    let regions = (range(queue, from.address(), size)?, range(queue, to.address(), size)?);
+    let from = range(queue, from.address(), size, &mut events.uses)?;
+    let to = range(queue, to.address(), size, &mut events.uses)?;
     // SAFETY: the host has passed both regions, and they do not overlap.
-    unsafe { events.blocking(blocking).copy(queue, CommandType::SVM_MEMCPY, regions, ()) }
+    unsafe { events.copy(queue, command_type, (from, to), ()) }
 }
 
 #[entry_point(clEnqueueSVMMemFill)]
@@ -91,9 +105,22 @@ fn fill(
     size: usize,
     events: Events,
 ) -> Result<()> {
-    let filling = (range(queue, to.address(), size)?, pattern_for(pattern, pattern_size, to.address(), size)?);
+    fill_as(queue, CommandType::SVM_MEMFILL, to, pattern, pattern_size, size, events)
+}
+
+pub fn fill_as(
+    queue: &Queue,
+    command_type: CommandType,
+    to: HostPointer<*mut c_void>,
+    pattern: Array<c_void>,
+    pattern_size: usize,
+    size: usize,
+    mut events: Events,
+) -> Result<()> {
+    let region = range(queue, to.address(), size, &mut events.uses)?;
+    let pattern = pattern_for(pattern, pattern_size, to.address(), size)?;
     // SAFETY: the host has passed the region, and the pattern fits it.
-    unsafe { events.fill(queue, CommandType::SVM_MEMFILL, filling, ()) }
+    unsafe { events.fill(queue, command_type, (region, pattern), ()) }
 }
 
 #[entry_point(clEnqueueSVMMap)]
@@ -129,7 +156,7 @@ fn migrate(
     // SAFETY: the host has given the count of both.
     let (pointers, sizes) = unsafe { (Array::new(pointers).exactly(count as usize)?, sizes.get(count as usize)) };
     for (&pointer, &size) in pointers.iter().zip(sizes.unwrap_or_default()) {
-        let room = queue.context.shared.bytes_from(pointer as usize).unwrap_or(0);
+        let room = queue.context.shared.find(pointer as usize).map_or(0, |shared| shared.bytes_from(pointer as usize));
         require(size <= room, Error::INVALID_VALUE)?;
     }
     events.mark(queue, CommandType::SVM_MIGRATE_MEM, ())

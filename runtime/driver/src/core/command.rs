@@ -10,6 +10,7 @@ use super::device::Device;
 use super::event::Event;
 use super::failures::Failure;
 use super::queue::Queue;
+use super::shared::Uses;
 
 /// What a command does. It owns the objects that it uses. An error is a message for the user.
 pub trait Work: FnOnce(&Device) -> Result<Done, String> + Send + 'static {}
@@ -35,6 +36,8 @@ pub struct Command {
     waits: Vec<Arc<Event>>,
     /// Why it is not to run, going by the events that have been taken off `waits`.
     stopped_by: Option<Failure>,
+    /// Kept until the event has ended, which a blocking free waits for.
+    _uses: Uses,
 }
 
 impl Command {
@@ -44,8 +47,9 @@ impl Command {
         event: Option<Arc<Event>>,
         number: Option<NonZero<u64>>,
         waits: Vec<Arc<Event>>,
+        uses: Uses,
     ) -> Self {
-        Self { queue, work, event, number, waits, stopped_by: None }
+        Self { queue, work, event, number, waits, stopped_by: None, _uses: uses }
     }
 
     pub fn event(&self) -> Option<&Event> {

@@ -17,7 +17,7 @@ pub struct Context {
     pub properties: Vec<isize>,
     on_error: Option<ErrorCallback>,
     pub shared: SharedMemory,
-    pub spares: Spares,
+    pub spares: Arc<Spares>,
     pub destructors: Destructors,
 }
 counted_object!(Context);
@@ -25,7 +25,8 @@ counted_object!(Context);
 impl Context {
     /// There is at least one device.
     pub fn new(devices: Vec<Arc<Device>>, properties: Vec<isize>, on_error: Option<ErrorCallback>) -> Arc<Self> {
-        let (shared, spares, destructors) = Default::default();
+        let (spares, destructors) = Default::default();
+        let shared = SharedMemory::new(Arc::clone(&spares));
         Arc::new(Self {
             header: Header::under(&*devices[0], Kind::Context),
             devices,

@@ -11,7 +11,7 @@ use super::callbacks::Callbacks;
 use super::context::Context;
 use super::failures::Failure;
 use super::queue::Queue;
-use super::scheduler::scheduler;
+use super::scheduler::{NAP, scheduler};
 use super::stream::{Stop, Stream};
 use crate::object::{Counted, Header, Kind, counted_object};
 use crate::os;
@@ -19,8 +19,6 @@ use crate::sync::{Signal, lock, spin_until};
 
 /// How long a waiter spins while another thread runs its command. All cores may be busy with that very command.
 const PATIENCE: Duration = Duration::from_micros(50);
-/// How often a sleeping waiter looks for work to do itself, in case the system has refused us an executor thread.
-const NAP: Duration = Duration::from_millis(250);
 
 #[repr(C)]
 pub struct Event {

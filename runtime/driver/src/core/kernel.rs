@@ -14,7 +14,7 @@ use super::history::History;
 use super::memory::Memory;
 use super::program::{Attachment, Program};
 use super::queue::Weight;
-use super::shared::SharedMemory;
+use super::shared::{SharedMemory, Uses};
 use super::with_stack;
 use crate::object::{Header, Kind, Object, counted_object};
 use crate::sync::lock;
@@ -36,7 +36,18 @@ counted_object!(Kernel);
 
 struct State {
     bindings: Vec<Binding>,
+    indirect: Indirect,
     history: History,
+}
+
+/// The allocations that the host has said a kernel may reach through pointers in memory. The kernel can reach them
+/// anyway, so this only tells a blocking free which launches to wait for.
+#[derive(Clone, Default)]
+pub struct Indirect {
+    /// A list of addresses for each of SVM, unified memory and buffers.
+    pub listed: [Vec<usize>; 3],
+    /// For each kind of unified memory, whether any allocation of it may be reached.
+    pub any_of_kind: [bool; 3],
 }
 
 /// What an argument has been set to.
@@ -46,7 +57,7 @@ pub enum Binding {
     Value(SmallVec<[u8; 16]>),
     /// Weak, so that releasing a buffer frees it even while it is still some kernel's argument.
     Memory(Weak<Memory>),
-    /// Shared virtual memory, or null.
+    /// Any address, or null.
     Pointer(usize),
     Local(usize),
     Sampler(u32),
@@ -67,18 +78,19 @@ impl Kernel {
         if agreeing.count() != executables.iter().flatten().count() {
             return Err(Error::INVALID_KERNEL_DEFINITION);
         }
-        let state = State::new(vec![Binding::Unset; any.signature().parameters.len()]);
+        let state = State::new(vec![Binding::Unset; any.signature().parameters.len()], Indirect::default());
         Ok(Arc::new(Self { header: Header::under(program, Kind::Kernel), attachment, compiled, any, state }))
     }
 
     /// A new kernel object with the same arguments.
     pub fn duplicate(&self) -> Arc<Self> {
+        let state = lock(&self.state);
         Arc::new(Self {
             header: Header::under(self, Kind::Kernel),
             attachment: self.program().attach_kernel().0,
             compiled: self.compiled.clone(),
             any: self.any.clone(),
-            state: State::new(lock(&self.state).bindings.clone()),
+            state: State::new(state.bindings.clone(), state.indirect.clone()),
         })
     }
 
@@ -103,6 +115,10 @@ impl Kernel {
         state.bindings[index] = binding;
     }
 
+    pub fn change_indirect(&self, change: impl FnOnce(&mut Indirect)) {
+        change(&mut lock(&self.state).indirect);
+    }
+
     pub fn is_fully_bound(&self) -> bool {
         !lock(&self.state).bindings.iter().any(|binding| matches!(binding, Binding::Unset))
     }
@@ -112,12 +128,18 @@ impl Kernel {
         local_memory(signature, &lock(&self.state).bindings)
     }
 
-    /// A launch with the arguments as they are now. The number of work-items in `range` fits 64 bits.
-    pub fn launch(&self, compiled: &compiler::Kernel, range: &NdRange) -> Result<(Weight, impl Work + use<>), Error> {
+    /// A launch with the arguments as they are now. The number of work-items in `range` fits 64 bits. What it
+    /// reaches by address is added to `uses`.
+    pub fn launch(
+        &self,
+        compiled: &compiler::Kernel,
+        range: &NdRange,
+        uses: &mut Uses,
+    ) -> Result<(Weight, impl Work + use<>), Error> {
         // Declared first, so that a memory object's destructors never run under the lock.
         let mut used = SmallVec::<[Arc<Memory>; 6]>::new();
         let mut state = lock(&self.state);
-        let State { bindings, history } = &mut *state;
+        let State { bindings, indirect, history } = &mut *state;
         for binding in bindings.iter() {
             match binding {
                 Binding::Unset => return Err(Error::INVALID_KERNEL_ARGS),
@@ -134,16 +156,19 @@ impl Kernel {
             return Err(Error::OUT_OF_RESOURCES);
         }
         let (mut memories, shared) = (used.iter(), &self.program().context.shared);
+        indirect.listed.iter().flatten().for_each(|&address| _ = uses.add(shared, address));
+        if indirect.any_of_kind.contains(&true) {
+            uses.add_all(shared);
+        }
         let arguments = bindings.iter().filter_map(|binding| match *binding {
             Binding::Unset => None,
             Binding::Value(ref bytes) => Some(Argument::Value(bytes)),
             Binding::Memory(_) => memories.next().map(|memory| argument(memory)),
-            Binding::Pointer(address) => Some(pointer_argument(shared, address)),
+            Binding::Pointer(address) => Some(pointer_argument(shared, address, uses)),
             Binding::Local(size) => Some(Argument::Local(size)),
             Binding::Sampler(bits) => Some(Argument::Sampler(bits)),
         });
-        let allocations = || shared.all().iter().map(|one| (one.start, one.size, one.writable)).collect();
-        let launch = Launch::new(compiled, range, arguments).with_shared_memory(allocations);
+        let launch = Launch::new(compiled, range, arguments).with_shared_memory(|| shared.extents());
         // Past launches say nothing of one that could wait for the host, or loop for as long as its data tells it to.
         let (is_brief, timer) = if launch.is_bounded() { history.next(range) } else { (false, None) };
         let weight = if is_brief { Weight::Trivial } else { Weight::of_launch(range.global.iter().product()) };
@@ -161,8 +186,8 @@ impl Kernel {
 }
 
 impl State {
-    fn new(bindings: Vec<Binding>) -> Mutex<Self> {
-        Mutex::new(Self { bindings, history: History::default() })
+    fn new(bindings: Vec<Binding>, indirect: Indirect) -> Mutex<Self> {
+        Mutex::new(Self { bindings, indirect, history: History::default() })
     }
 }
 
@@ -187,10 +212,10 @@ fn argument(memory: &Memory) -> Argument<'static> {
 }
 
 /// Looked up at each launch, since another allocation may have taken the address since the argument was set.
-fn pointer_argument(shared: &SharedMemory, address: usize) -> Argument<'static> {
+fn pointer_argument(shared: &SharedMemory, address: usize, uses: &mut Uses) -> Argument<'static> {
     let (size, allocation) = match address {
         0 => (0, Allocation { start: 0, size: 0 }),
-        _ if let Some(found) = shared.find(address) => (found.bytes_from(address), found.into()),
+        _ if let Some(found) = uses.add(shared, address) => (found.bytes_from(address), found.allocation()),
         _ => (usize::MAX, Allocation::UNKNOWN),
     };
     Argument::Memory { address: address as _, size, writable: true, allocation }

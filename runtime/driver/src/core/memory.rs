@@ -11,6 +11,7 @@ use super::callbacks::Destructors;
 use super::context::Context;
 use super::image::Image;
 use super::region::Region;
+use super::shared::Shared;
 use super::storage::Storage;
 use crate::object::{Counted, Header, Kind, counted_object};
 use crate::sync::lock;
@@ -39,6 +40,8 @@ counted_object!(Memory);
 
 pub enum Backing {
     Owned(Storage),
+    /// Owned too, and listed with the context so that kernels may reach it by its device address.
+    Addressed(Arc<Shared>),
     /// Memory that the host has lent, at this address.
     Host(usize),
     Parent {
@@ -63,7 +66,10 @@ impl Memory {
     ) -> Arc<Self> {
         let (address, allocation) = match backing {
             Backing::Owned(ref storage) => (storage.address(), Allocation { start: storage.address(), size }),
-            Backing::Host(start) => (start, context.shared.find(start).map_or(Allocation { start, size }, Into::into)),
+            Backing::Addressed(ref shared) => (shared.start, shared.allocation()),
+            Backing::Host(start) => {
+                (start, context.shared.find(start).map_or(Allocation { start, size }, |shared| shared.allocation()))
+            }
             Backing::Parent { ref parent, offset } => (parent.address + offset, parent.allocation),
         };
         let (header, context) = (Header::under(context, Kind::Memory), context.share());
@@ -123,6 +129,9 @@ impl Memory {
 
 impl Drop for Memory {
     fn drop(&mut self) {
+        if let Backing::Addressed(_) = self.backing {
+            self.context.shared.remove(self.address, |_| true);
+        }
         if let Backing::Owned(_) = self.backing
             && let Backing::Owned(storage) = mem::replace(&mut self.backing, Backing::Host(0))
         {

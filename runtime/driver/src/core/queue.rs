@@ -13,6 +13,7 @@ use super::event::Event;
 use super::failures::Failures;
 use super::outstanding::Outstanding;
 use super::scheduler::scheduler;
+use super::shared::Uses;
 use super::stream::{Stop, Stream};
 use crate::object::{Counted, Header, Kind, counted_object};
 use crate::sync::lock;
@@ -64,6 +65,7 @@ pub struct Request {
     pub waits: Vec<Arc<Event>>,
     pub wants_event: bool,
     pub blocking: bool,
+    pub uses: Uses,
 }
 
 impl Queue {
@@ -127,7 +129,7 @@ impl Queue {
     }
 
     fn defer(&self, request: Request, work: Box<dyn Work>) -> Result<Option<Arc<Event>>, Error> {
-        let Request { command_type, weight, mut waits, wants_event, blocking } = request;
+        let Request { command_type, weight, mut waits, wants_event, blocking, uses } = request;
         let in_order = self.is_in_order();
         let event = (wants_event || blocking || !in_order).then(|| Event::for_command(self, command_type));
         if weight == Weight::Large {
@@ -138,10 +140,10 @@ impl Queue {
                 // Under the lock, so that no other thread finds the event before it has its place.
                 let mut outstanding = lock(&self.out_of_order);
                 let number = outstanding.add(event, &mut waits);
-                let command = Command::new(self.share(), work, Some(Arc::clone(event)), Some(number), waits);
+                let command = Command::new(self.share(), work, Some(Arc::clone(event)), Some(number), waits, uses);
                 Arc::<Stream>::default().push(command);
             }
-            _ => self.in_order.push(Command::new(self.share(), work, event.clone(), None, waits)),
+            _ => self.in_order.push(Command::new(self.share(), work, event.clone(), None, waits, uses)),
         }
         if let Some(event) = event.as_ref().filter(|_| blocking) {
             event.wait()?;
@@ -164,7 +166,14 @@ impl Queue {
             events.iter().filter_map(Weak::upgrade).try_for_each(|event| event.wait())?;
         } else if !matches!(self.in_order.run(None), Stop::Reached) {
             let (command_type, weight) = (CommandType::MARKER, Weight::Trivial);
-            let marker = Request { command_type, weight, waits: Vec::new(), wants_event: false, blocking: true };
+            let marker = Request {
+                command_type,
+                weight,
+                waits: Vec::new(),
+                wants_event: false,
+                blocking: true,
+                uses: Uses::default(),
+            };
             return self.defer(marker, Box::new(|_: &Device| DONE)).map(drop);
         }
         self.failures.report(self.failures.count())

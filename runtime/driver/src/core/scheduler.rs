@@ -27,6 +27,8 @@ const STARVATION: Duration = Duration::from_millis(5);
 const SPARE_EXECUTORS: usize = 32;
 /// How long an executor that is not the last one stays without work.
 const RETIREMENT: Duration = Duration::from_secs(2);
+/// How often a sleeping waiter looks for work to do itself, in case the system has refused us an executor thread.
+pub const NAP: Duration = Duration::from_millis(250);
 /// Room for this many streams is kept when the list runs dry.
 const KEPT_CAPACITY: usize = 256;
 

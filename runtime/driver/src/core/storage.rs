@@ -87,18 +87,14 @@ impl Spares {
     const MAX_COUNT: usize = 8;
     const MAX_BYTES: usize = 64 << 20;
 
-    /// A spare of this size, or else new storage.
-    pub fn take(&self, size: usize) -> Option<Storage> {
+    /// A spare of this size, which starts on a page, or else new storage. `alignment` is a power of two, at most a page.
+    pub fn take(&self, size: usize, alignment: usize) -> Option<Storage> {
         let spare = Self::SIZES.contains(&size).then(|| {
             let mut spares = lock(&self.0);
             spares.iter().rposition(|spare| spare.size == size).and_then(|newest| spares.remove(newest))
         });
-        spare.flatten().or_else(|| self.allocate(size, ALIGNMENT))
-    }
-
-    /// New storage, for which the spares are given up if there is no other room.
-    pub fn allocate(&self, size: usize, alignment: usize) -> Option<Storage> {
-        Storage::new(size, alignment).or_else(|| {
+        spare.flatten().or_else(|| Storage::new(size, alignment)).or_else(|| {
+            // Under `ulimit -v`, the other spares may be all that is in the way.
             lock(&self.0).clear();
             Storage::new(size, alignment)
         })
@@ -122,11 +118,11 @@ mod tests {
     #[test]
     fn spares_are_reused_and_bounded() {
         let spares = Spares::default();
-        let first = spares.take(HUGE_PAGE).unwrap();
+        let first = spares.take(HUGE_PAGE, ALIGNMENT).unwrap();
         let address = first.address();
         spares.keep(first);
-        assert_ne!(spares.take(HUGE_PAGE + 1).unwrap().address(), address);
-        assert_eq!(spares.take(HUGE_PAGE).unwrap().address(), address);
+        assert_ne!(spares.take(HUGE_PAGE + 1, ALIGNMENT).unwrap().address(), address);
+        assert_eq!(spares.take(HUGE_PAGE, ALIGNMENT).unwrap().address(), address);
         for (size, kept) in [(PAGE, 0), (40 << 20, 0), (HUGE_PAGE, Spares::MAX_COUNT), (30 << 20, 2)] {
             (0..20).for_each(|_| spares.keep(Storage::new(size, ALIGNMENT).unwrap()));
             assert_eq!(lock(&spares.0).len(), kept);

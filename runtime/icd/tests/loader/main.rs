@@ -20,3 +20,4 @@ mod programs;
 mod soak;
 mod svm;
 mod tools;
+mod unified;

@@ -23,6 +23,8 @@ macro_rules! list {
     ($first:tt $(, $rest:tt)*) => { ($first, list!($($rest),*)) };
 }
 
+pub(super) use list;
+
 macro_rules! table {
     ($($name:ident($($argument:ident: $type:ty),*) -> $return:ty;)*) => {
         /// A marker type for each function.

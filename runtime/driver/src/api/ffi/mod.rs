@@ -4,16 +4,24 @@
 //! only be made from an entry point's arguments, which is what makes their safe methods sound.
 
 mod dispatch;
+mod extension;
 mod handle;
 mod parameter;
 mod query;
 mod reply;
 
-pub use dispatch::{DISPATCH, EntryPoint, Split, slot};
+pub use dispatch::{DISPATCH, EntryPoint, Split};
+pub use extension::extension_function;
 pub use handle::{Handled, Released, from_handle, handle_or_null, handles, release, retain};
 pub use parameter::{Array, Callback, HostPointer, Listing, Out, Parameter, Properties, Triple, UserData};
 pub use query::{Answer, Query};
-pub use reply::{Linked, Mapped, Refusal, Reply, guard};
+pub use reply::{Address, Linked, Refusal, Reply, guard};
+
+/// A marker type for each C function.
+pub mod slot {
+    pub use super::dispatch::slot::*;
+    pub use super::extension::slot::*;
+}
 
 pub type Result<T, E = clforge_generated::Error> = std::result::Result<T, E>;
 

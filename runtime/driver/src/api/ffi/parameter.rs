@@ -33,7 +33,9 @@ macro_rules! by_value {
 
 by_value! {
     usize: usize = usize::from;
+    i32: i32 = i32::from;
     u32: u32 = u32::from;
+    u64: u64 = u64::from;
     bool: sys::cl_bool = |raw| raw != sys::CL_FALSE;
     AddressingMode: sys::cl_addressing_mode = Self;
     Bool: sys::cl_bool = Self;

@@ -141,6 +141,7 @@ plain! {
     DeviceDeviceEnqueueCapabilities, DeviceExecCapabilities, DeviceFpAtomicCapabilitiesExt, DeviceFpConfig,
     DeviceIntegerDotProductCapabilities, DeviceLocalMemType, DeviceMemCacheType, DeviceSvmCapabilities, DeviceType,
     FilterMode, KernelArgAccessQualifier, KernelArgAddressQualifier, KernelArgTypeQualifier, MemFlags, MemObjectType,
+    DeviceUnifiedSharedMemoryCapabilitiesIntel, MemAllocFlagsIntel, UnifiedSharedMemoryTypeIntel,
     ProgramBinaryType, DeviceKernelClockCapabilitiesKhr,
     sys::cl_device_integer_dot_product_acceleration_properties, sys::cl_image_format, sys::cl_name_version,
 }

@@ -82,13 +82,13 @@ impl<T: Counted + Handled<Opaque = Opaque>, Opaque> Reply<ErrorCodeOut, *mut Opa
     }
 }
 
-/// The address of a mapping.
-pub struct Mapped(pub usize);
+/// The address of a mapping or of an allocation.
+pub struct Address(pub usize);
 
-impl Reply<ErrorCodeOut, *mut c_void> for Mapped {
+impl Reply<ErrorCodeOut, *mut c_void> for Address {
     unsafe fn reply(result: Result<Self>, (out, ()): ErrorCodeOut) -> *mut c_void {
         // SAFETY: the caller's contract.
-        unsafe { pointer_and_code(result.map(|mapped| mapped.0 as *mut c_void), out) }
+        unsafe { pointer_and_code(result.map(|address| address.0 as *mut c_void), out) }
     }
 }
 
