@@ -32,6 +32,11 @@ impl<'e> Argument<'e> {
         self.vector(ty).map(|[x]| x)
     }
 
+    /// An id or a count as a `ty`. In SPIR-V it may be any scalar integer.
+    pub fn integer(&self, ty: Type) -> Option<Expr<'e>> {
+        Some(self.scalar(self.number().filter(|shape| shape.ty.is_integer())?.ty)?.to(ty))
+    }
+
     /// The components, if the argument has so many of this type.
     pub fn vector<const N: usize>(&self, ty: Type) -> Option<[Expr<'e>; N]> {
         (self.number()?.ty == ty).then_some(())?;

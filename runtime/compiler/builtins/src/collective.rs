@@ -41,7 +41,7 @@ fn work_group<'e>(name: &str, x: Expr<'e>, rest: &[Argument<'e>]) -> Option<Expr
     };
     let name = match (name, rest.len()) {
         ("broadcast", 1..=3) => {
-            let id = |d: usize| rest.get(d).map_or(Some(e.int(Type::I64, 0)), |id| number(id, Type::I64));
+            let id = |d: usize| rest.get(d).map_or(Some(e.int(Type::I64, 0)), |id| id.integer(Type::I64));
             start(linear(e, [id(0)?, id(1)?, id(2)?], Id::LocalSize), x);
             return Some(finish());
         }
@@ -82,11 +82,6 @@ impl<'n, 'e> Combination<'n, 'e> {
         // `llvm-spirv` has a spelling of its own.
         Some(Self { kind: kind.strip_suffix("_bitwise").unwrap_or(kind), operation, identity, x })
     }
-}
-
-/// An id or a distance as a `ty`. SPIR-V allows any type of integer.
-fn number<'e>(argument: &Argument<'e>, ty: Type) -> Option<Expr<'e>> {
-    Some(argument.scalar(argument.number().filter(|shape| shape.ty.is_integer())?.ty)?.to(ty))
 }
 
 fn ballot(condition: Expr) -> Expr {
@@ -134,13 +129,13 @@ fn vote<'e>(e: Emitter<'e>, name: &str, args: &[Argument<'e>]) -> Results<'e> {
         ("any", [x]) => ballot(x.scalar(Type::I32)?.ne(0)).ne(0),
         ("all", [x]) => ballot(x.scalar(Type::I32)?.eq(0)).eq(0),
         ("all_equal", [x]) => {
-            let x = x.scalar(x.number()?.ty)?;
-            ballot(x.ne(shuffle(x, first_active(e)))).eq(0)
+            let differs = x.number().and(Some(&x.lanes))?.iter().map(|&x| x.ne(shuffle(x, first_active(e))));
+            ballot(differs.reduce(|any, differs| any | differs)?).eq(0)
         }
         ("elect", []) => sub_group_local_id(e).eq(first_active(e)),
         ("inverse_ballot", [mask]) => (word(mask)? >> sub_group_local_id(e)) & 1,
         ("ballot_bit_extract", [mask, index]) => {
-            let index = index.scalar(Type::I32)?;
+            let index = index.integer(Type::I32)?;
             (super::relational::pick(&mask.vector::<4>(Type::I32)?, index >> 5) >> (index & 31)) & 1
         }
         ("ballot_bit_count", [mask]) => members(mask)?.unary(Unary::CountOnes),
@@ -156,7 +151,7 @@ fn vote<'e>(e: Emitter<'e>, name: &str, args: &[Argument<'e>]) -> Results<'e> {
 /// Broadcasts, shuffles and rotations.
 fn exchange<'e>(name: &str, args: &[Argument<'e>]) -> Results<'e> {
     let (value, rest) = args.split_first().filter(|(value, _)| value.number().is_some())?;
-    let numbers = rest.iter().map(|arg| number(arg, Type::I32)).collect::<Option<Vec<_>>>()?;
+    let numbers = rest.iter().map(|arg| arg.integer(Type::I32)).collect::<Option<Vec<_>>>()?;
     let e = value.lanes[0].emitter;
     let own = || sub_group_local_id(e);
     let lane = match (name, &numbers[..]) {
@@ -173,7 +168,7 @@ fn exchange<'e>(name: &str, args: &[Argument<'e>]) -> Results<'e> {
 
 /// Intel's shuffles up and down, which take the sub-group's two values as one row of twice the length.
 fn shuffle_across_two<'e>(is_up: bool, [low, high, delta]: &[Argument<'e>; 3]) -> Results<'e> {
-    let (shape, other, delta) = (low.number()?, high.number()?, number(delta, Type::I32)?);
+    let (shape, other, delta) = (low.number()?, high.number()?, delta.integer(Type::I32)?);
     (shape.ty == other.ty && shape.lanes == other.lanes).then_some(())?;
     let (own, size) = (sub_group_local_id(delta.emitter), max_sub_group_size(delta.emitter));
     let place = if is_up { own - delta + size } else { own + delta };
@@ -191,7 +186,7 @@ fn combine<'e>(name: &str, args: &[Argument<'e>]) -> Results<'e> {
             ("reduce", []) => across(SubGroup::Reduce(operation, whole_sub_group(x.emitter) as u8)),
             ("scan_inclusive", []) => across(SubGroup::InclusiveScan(operation)),
             ("scan_exclusive", []) => across(SubGroup::ExclusiveScan(operation)),
-            ("clustered_reduce", [size]) => clustered(operation, number(size, Type::I32)?, x, across),
+            ("clustered_reduce", [size]) => clustered(operation, size.integer(Type::I32)?, x, across),
             _ => return None,
         })
     };

@@ -2,7 +2,7 @@
 
 use clforge_ir::{Binary, Type, Unary};
 
-use super::call::Like::{Int, Same, SameOrScalar};
+use super::call::Like::{Same, SameOrScalar};
 use super::call::{Call, Results};
 use super::convert::saturate;
 use super::expr::Expr;
@@ -39,18 +39,28 @@ pub fn emit<'e>(call: &Call<'e>) -> Results<'e> {
             call.map(|[high, low]| high.to(wide) << i64::from(ty.bits()) | low.unsigned().to(wide))
         }
         "bit_reverse" => call.map(|[x]| x.unary(Unary::ReverseBits)),
-        "bitfield_insert" => call.map_with([Same, Same, Int, Int], |[base, insert, offset, count]| {
+        "bitfield_insert" => with_field(call, |[base, insert], offset, count| {
             let offset = shift_count(offset, ty);
             base ^ ((base ^ (insert << offset)) & (low_bits(count, ty) << offset))
         }),
-        "bitfield_extract_unsigned" => call.map_with([Same, Int, Int], |[x, offset, count]| extract(x, offset, count)),
-        "bitfield_extract_signed" => call.map_with([Same, Int, Int], |[x, offset, count]| {
+        "bitfield_extract_unsigned" => with_field(call, |[x], offset, count| extract(x, offset, count)),
+        "bitfield_extract_signed" => with_field(call, |[x], offset, count| {
             let mask = low_bits(count, ty);
             let sign = mask ^ (mask >> 1);
             (extract(x, offset, count) ^ sign) - sign
         }),
         _ => dot(call).map(|sum| vec![sum]),
     }
+}
+
+/// Applies a function to each component of `N` arguments, which a field's offset and width follow.
+fn with_field<'e, const N: usize>(
+    call: &Call<'e>,
+    function: impl Fn([Expr<'e>; N], Expr<'e>, Expr<'e>) -> Expr<'e>,
+) -> Results<'e> {
+    let [offset, count] = call.args.get(N..)? else { return None };
+    let (offset, count) = (offset.integer(Type::I32)?, count.integer(Type::I32)?);
+    Some(call.leading([Same; N])?.into_iter().map(|values| function(values, offset, count)).collect())
 }
 
 fn doubled(ty: Type) -> Option<Type> {

@@ -1,7 +1,7 @@
 // Each kernel checks itself. A work-item leaves the line of its first failure, or -1 once it has passed.
 #pragma OPENCL EXTENSION cl_khr_fp16 : enable
 #define EXPECT(condition) if (!(condition) && !failure) failure = __LINE__;
-#define TEST(name) kernel void name(global int *verdicts, global int *shared, int one) { \
+#define TEST(name) ATTRIBUTES kernel void name(global int *verdicts, global int *shared, int one) { \
     int failure = 0, id = get_local_linear_id(), lane = get_sub_group_local_id(); \
     int items = get_local_size(0) * get_local_size(1) * get_local_size(2), lanes = get_sub_group_size();
 #define END verdicts[get_global_linear_id()] = failure ? failure : -1; }
@@ -38,11 +38,11 @@ TEST(sub_group_functions)
     EXPECT((lane + 3 >= lanes || above == id + 3) && ((lane ^ 5) >= lanes || partner == (id ^ 5)))
     int turned = sub_group_clustered_rotate(lane, 1, 4), cluster = sub_group_clustered_reduce_min(id, 4);
     EXPECT(cluster == (id & ~3) && ((lane | 3) >= lanes || turned == (lane % 4 == 3 ? lane - 3 : lane + 1)))
-    EXPECT((get_sub_group_lt_mask().x | get_sub_group_ge_mask().x) == (1 << get_max_sub_group_size()) - 1)
+    EXPECT((get_sub_group_lt_mask().x | get_sub_group_ge_mask().x) == (1L << get_max_sub_group_size()) - 1)
     EXPECT(sub_group_ballot_find_msb((uint4)(-one)) == get_max_sub_group_size() - 1)
     if (lane % 3 == 1) {
         uint4 active = sub_group_ballot(1);
-        EXPECT(active.x == (0x2492 & ((1 << lanes) - 1)) && sub_group_inverse_ballot(active))
+        EXPECT(active.x == (0x92492492 & ((1L << lanes) - 1)) && sub_group_inverse_ballot(active))
         EXPECT(sub_group_elect() == (lane == 1) && sub_group_ballot_find_lsb(active) == 1)
         EXPECT(sub_group_broadcast_first(id) == first + 1)
         EXPECT(sub_group_non_uniform_scan_exclusive_mul(2) == 1 << sub_group_ballot_exclusive_scan(active))
@@ -107,4 +107,29 @@ TEST(rare_arguments)
     EXPECT(log2(rare ? 0x1p-140f : 8.0f) == (rare ? -140.0f : 3.0f))
     EXPECT(hypot(rare ? 0x3p100f : 3.0f, rare ? 0x4p100f : 4.0f) == (rare ? 0x5p100f : 5.0f))
     EXPECT(printf(rare ? "%s" : "%.0s", "") == 0)
+END
+
+TEST(sub_group_size)
+    EXPECT(get_max_sub_group_size() == min(SIZE, (int)(get_enqueued_local_size(0) * get_enqueued_local_size(1))))
+END
+
+TEST(uniform_arithmetic)
+    EXPECT(work_group_reduce_mul(id == items / 2 ? 3.0f : 1) == 3 && work_group_scan_inclusive_mul(-one) == (id % 2 ? 1 : -1))
+    EXPECT(work_group_scan_exclusive_or(1L << id) == (1UL << id) - 1 && work_group_reduce_logical_xor(id + 2) == items % 2)
+END
+
+TEST(intel_sub_group_functions)
+    int size = get_max_sub_group_size(), first = id - lane;
+    if (lanes == size) {
+        EXPECT(intel_sub_group_shuffle_down((char2)lane, (char2)(lane + size), size - 1).y == lane + size - 1)
+        EXPECT(intel_sub_group_shuffle_up(lane - size, lane, lane / 2 + one) == lane - lane / 2 - 1)
+        EXPECT(intel_sub_group_shuffle((long)id, size - 1) == first + size - 1 && intel_sub_group_reduce_add((short)2) == 2 * size)
+    }
+    if (lanes == size && get_group_id(0) + get_group_id(1) + get_sub_group_id() == 0) {
+        global uchar *bytes = (global uchar *)shared;
+        intel_sub_group_block_write_uc4(bytes, (uchar4)(0, size, 2 * size, 3 * size) + (uchar)lane);
+        sub_group_barrier(CLK_GLOBAL_MEM_FENCE);
+        EXPECT(bytes[3 * lane] == 3 * lane && intel_sub_group_block_read((global uint *)shared) == 0x03020100u + 0x04040404u * lane)
+        EXPECT(intel_sub_group_block_read_us2((global ushort *)shared).y == 0x0100 + 0x0202 * (size + lane))
+    }
 END

@@ -16,10 +16,27 @@ fn memory(numbers: &mut [i32]) -> Argument<'static> {
 
 #[test]
 fn kernels_that_check_themselves_pass() {
-    let options = Options::parse("-cl-std=CL3.0", Stage::Build).unwrap();
+    assert_kernels_pass("-DSIZE=16 -DATTRIBUTES=", "");
+}
+
+#[test]
+fn sub_groups_have_the_size_that_a_kernel_requires() {
+    for size in [8, 32] {
+        let options = format!("-DSIZE={size} -DATTRIBUTES=__attribute__((intel_reqd_sub_group_size({size})))");
+        assert_kernels_pass(&options, "sub_group");
+    }
+}
+
+/// Runs the kernels whose names hold `word`.
+fn assert_kernels_pass(options: &str, word: &str) {
+    let options = Options::parse(format!("-cl-std=CL3.0 {options}"), Stage::Build).unwrap();
     let program = Program::build(Source::Text(include_bytes!("builtins.cl")), &options).unwrap();
-    assert_eq!(program.kernels().len(), 7);
-    for (kernel, range) in program.kernels().flat_map(|kernel| RANGES.map(|range| (kernel.clone(), range))) {
+    assert_eq!(program.kernels().len(), 10);
+    for (kernel, range) in program
+        .kernels()
+        .filter(|kernel| kernel.name().contains(word))
+        .flat_map(|kernel| RANGES.map(|range| (kernel.clone(), range)))
+    {
         let (mut verdicts, mut shared) = (vec![0; range.global.iter().product::<u64>() as usize], [0; 128]);
         let launch = Launch::new(
             &kernel,

@@ -215,3 +215,18 @@ fn atomics_that_the_kernel_can_observe_are_not_held_back() {
         check(&by(more), range([64, 1], [32, 1]), &[0], 0, &[value; 64]);
     }
 }
+
+#[test]
+fn work_items_may_write_different_components_of_one_vector() {
+    let bodies = [
+        "v[i / 4][i % 4] = i + 1;",
+        "((volatile global uint4 *)v)[i / 4][i % 4] += i + 1;",
+        "if (i % 2 == 0) { global uint4 *p = v + i / 4; (*p)[i % 4] = i + 1; (*p)[i % 4 + 1] = i + 2; }",
+        "global uint4 *p = v + i / 4; if (i % 4 == 0) { p->x = i + 1; if (n) p->y = i + 2; } if (i % 4 == 2) p->hi = i + (uint2)(1, 2);",
+        "local uint8 l[4]; l[i % 32 / 8][i % 8] = i + 1; barrier(CLK_LOCAL_MEM_FENCE); out[i] = ((local uint *)l)[i % 32];",
+    ];
+    for body in bodies {
+        let source = format!("KERNEL {{ uint i = get_global_id(0); global uint4 *v = (global uint4 *)out; {body} }}");
+        check(&source, range([64, 1], [32, 1]), &[0], 1, &each(64, |i| i as u32 + 1));
+    }
+}

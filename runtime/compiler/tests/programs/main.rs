@@ -5,6 +5,7 @@ mod hosts;
 mod idioms;
 mod linking;
 mod spirv;
+mod spirv_lowering;
 
 use clforge_compiler::launch::{Argument, Launch, NdRange, ThisThread};
 use clforge_compiler::{Options, Program, Result, Source, Stage};

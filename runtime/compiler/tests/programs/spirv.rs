@@ -63,7 +63,7 @@ fn specialisation_constants_change_later_builds() {
 #[test]
 fn each_advertised_version_builds_in_either_byte_order() {
     let versions = features::spirv::versions();
-    assert!(versions.contains(&Version::new(1, 2)), "llvm-spirv is not installed");
+    assert!(versions.contains(&Version::new(1, 4)), "llvm-spirv is not installed");
     for version in versions {
         let mut words = module();
         words[1] = version.major << 16 | version.minor << 8;

@@ -138,3 +138,20 @@ fn samplers_address_and_filter_as_specified() {
         }
     }
 }
+
+#[test]
+fn a_block_is_raw_bytes_and_repeats_the_edge() {
+    let mut data: Vec<u8> = (0..16).collect();
+    let image = describe(&mut data, Format::new(CL_RGBA, CL_UNORM_INT8).unwrap(), [2, 2, 1]);
+    let run = |name: &str, params: &str, x: i32, y: i32, values: &[u64]| {
+        let args = [&[&raw const image as u64, (x as u32).into(), (y as u32).into()], values].concat();
+        Interpreter::of(&format!("intel_sub_group_block_{name}"), params, TARGETS[0]).call(&args)
+    };
+    let read = |name, x, y| run(name, "14ocl_image2d_roDv2_i", x, y, &[]);
+    assert_eq!(read("read2", 1, 0), [0x0403_0201, 0x0c0b_0a09]);
+    assert_eq!(read("read2", -8, 1), [0x0b0a_0908; 2]);
+    assert_eq!(read("read_us2", 10, -1), [0x0706; 2]);
+    assert_eq!(read("read_ul", 4, 0), [0x0706_0504_0706_0504]);
+    run("write_ul2", "14ocl_image2d_woDv2_iDv2_m", 4, 1, &[u64::MAX, 0]);
+    assert_eq!(data, [0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 255, 255, 255, 255]);
+}

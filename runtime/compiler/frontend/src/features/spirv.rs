@@ -11,15 +11,12 @@ use super::{Feature, Version, has};
 /// What every full-profile device that reads SPIR-V has.
 const REQUIRED: &[Capability] = &[Addresses, Float16Buffer, Int8, Int16, Int64, Kernel, Linkage, Vector16];
 
-/// The first release of the translator that we know to read all of SPIR-V 1.4. Older ones abort on some of it.
-const COMPLETE_TRANSLATOR: u32 = 19;
-
-/// The extensions of OpenCL that only say what a module may hold, and the release of the translator that each needs.
-const OF_MODULES_ONLY: &[(&str, u32)] = &[
-    ("cl_intel_spirv_subgroups", 0),
-    (extension::KHR_EXPECT_ASSUME, COMPLETE_TRANSLATOR),
-    (extension::KHR_SPIRV_LINKONCE_ODR, 0),
-    (extension::KHR_SPIRV_NO_INTEGER_WRAP_DECORATION, 0),
+/// The extensions of OpenCL that only say what a module may hold.
+const OF_MODULES_ONLY: &[&str] = &[
+    "cl_intel_spirv_subgroups",
+    extension::KHR_EXPECT_ASSUME,
+    extension::KHR_SPIRV_LINKONCE_ODR,
+    extension::KHR_SPIRV_NO_INTEGER_WRAP_DECORATION,
 ];
 
 /// The extension of SPIR-V and the capabilities that come with an extension or feature of OpenCL.
@@ -71,18 +68,12 @@ const COUNTERPARTS: &[(&str, Option<&CStr>, &[Capability])] = &[
 
 /// The versions of SPIR-V that the installed translator reads.
 pub fn versions() -> Vec<Version> {
-    let Ok(translator) = Translator::installed() else { return Vec::new() };
-    let newest = if translator.release >= COMPLETE_TRANSLATOR { 4 } else { 3 };
-    (0..=newest).map(|minor| Version::new(1, minor)).collect()
+    if_readable(0..=4).map(|minor| Version::new(1, minor)).collect()
 }
 
 /// The extensions of OpenCL that only concern SPIR-V modules.
 pub fn device_extensions() -> impl Iterator<Item = Feature> {
-    let release = Translator::installed().ok().map(|translator| translator.release);
-    OF_MODULES_ONLY
-        .iter()
-        .filter(move |&&(_, needed)| release >= Some(needed))
-        .map(|&(name, _)| Feature { name, version: Version::new(1, 0) })
+    if_readable(OF_MODULES_ONLY).map(|&name| Feature { name, version: Version::new(1, 0) })
 }
 
 /// The extended instruction sets that a module may import.

@@ -185,6 +185,8 @@ fn writing_some_components_leaves_the_others_alone() {
     assert_eq!(stores("p[1].x = 1;"), 1);
     assert_eq!(stores("int a = p[1].y; if (a) p[1].zw = a + get_global_id(0);"), 2);
     assert_eq!(stores("*(global int3 *)p = 1;"), 3);
+    assert_eq!(stores("p[1][*q] = 1;"), 1);
+    assert_eq!(stores("((volatile global int4 *)p)->y = 1;"), 1);
     assert_eq!(stores("int4 v = *p; *q = 0; v.x = 1; *p = v;"), 5);
 }
 

@@ -1,11 +1,15 @@
 //! SPIR-V modules. Khronos' translator reads them; we check their outline and set their specialisation constants.
 
+mod editor;
+mod lower;
+mod variables;
+
 use std::collections::HashMap;
 use std::ops::Range;
 
 use clforge_ir::{Error, ErrorKind, Result, limits};
 use clforge_toolchain::Translator;
-use spirv::{AddressingModel, Decoration, FunctionParameterAttribute, MAGIC_NUMBER, MemoryModel, Op};
+use spirv::{AddressingModel, Decoration, MAGIC_NUMBER, MemoryModel, Op};
 
 use crate::tool::{Output, Running, Tool, memory_file, unavailable};
 
@@ -15,14 +19,12 @@ const NEWEST_VERSION: u32 = 0x0001_0400;
 const ADDRESSING: u32 = AddressingModel::Physical64 as u32;
 const MEMORY_MODEL: u32 = MemoryModel::OpenCL as u32;
 const SPEC_ID: u32 = Decoration::SpecId as u32;
-const PARAMETER_ATTRIBUTE: u32 = Decoration::FuncParamAttr as u32;
-const NO_READ_WRITE: u32 = FunctionParameterAttribute::NoReadWrite as u32;
 
 /// A SPIR-V module for a 64-bit OpenCL device, with the values given so far to its specialisation constants.
 #[derive(Clone, Debug, Hash)]
 pub struct Spirv {
     original: Vec<u8>,
-    /// What the translator gets: in this machine's byte order, and specialised.
+    /// In this machine's byte order, and specialised.
     words: Vec<u32>,
     constants: Vec<Constant>,
 }
@@ -59,8 +61,7 @@ impl Spirv {
         match words[..] {
             [MAGIC_NUMBER, version, ..] if version > NEWEST_VERSION => Err(invalid("is of a version after 1.4")),
             [MAGIC_NUMBER, _, _, _, _, ..] if rest.is_empty() => {
-                let (words, constants) = scan(&words)?;
-                Ok(Self { original: bytes.to_owned(), words, constants })
+                Ok(Self { original: bytes.to_owned(), constants: scan(&words)?, words })
             }
             _ => Err(invalid("is not SPIR-V")),
         }
@@ -92,61 +93,55 @@ impl Spirv {
     }
 }
 
-/// Walks the instructions. Returns the words to translate, and the specialisation constants among them.
-fn scan(words: &[u32]) -> Result<(Vec<u32>, Vec<Constant>)> {
-    let (mut ids, mut sizes, mut constants) = (HashMap::new(), HashMap::new(), Vec::new());
-    let (mut for_opencl, mut in_function, mut boolean) = (false, false, None);
-    let (header, mut rest) = words.split_at(HEADER_WORDS);
-    let mut kept = header.to_vec();
-    while let Some(&first) = rest.first() {
-        let Some(instruction @ [_, operands @ ..]) = rest.split_off(..(first >> 16) as usize) else {
-            return Err(invalid("is cut short or damaged"));
+/// Each instruction after the header, with its operands. An error is the last item.
+fn instructions(words: &[u32]) -> impl Iterator<Item = Result<(Op, &[u32])>> {
+    let mut rest = &words[HEADER_WORDS..];
+    std::iter::from_fn(move || {
+        let first = *rest.first()?;
+        let error = match (rest.split_off(..(first >> 16) as usize), Op::from_u32(first & 0xffff)) {
+            (Some([_, operands @ ..]), Some(op)) => return Some(Ok((op, operands))),
+            (Some([_, ..]), None) => invalid(format_args!("has the unknown instruction {}", first & 0xffff)),
+            _ => invalid("is cut short or damaged"),
         };
-        match (Op::from_u32(first & 0xffff).ok_or_else(|| invalid("has an unknown instruction"))?, operands) {
+        rest = &[];
+        Some(Err(error))
+    })
+}
+
+/// Checks the outline, and finds the specialisation constants.
+fn scan(words: &[u32]) -> Result<Vec<Constant>> {
+    let (mut ids, mut sizes, mut constants) = (HashMap::new(), HashMap::new(), Vec::new());
+    let (mut for_opencl, mut in_function, mut end) = (false, false, HEADER_WORDS);
+    for instruction in instructions(words) {
+        let (op, operands) = instruction?;
+        let words = end..end + 1 + operands.len();
+        end = words.end;
+        match (op, operands) {
             (Op::MemoryModel, [ADDRESSING, MEMORY_MODEL]) => for_opencl = true,
-            // Only a hint, which clang gives to an unused pointer and on which older translators abort.
-            (Op::Decorate, [_, PARAMETER_ATTRIBUTE, NO_READ_WRITE]) => continue,
             (Op::Decorate, &[target, SPEC_ID, id]) => drop(ids.insert(target, id)),
             (Op::TypeInt | Op::TypeFloat, &[result, bits, ..]) => drop(sizes.insert(result, bits as usize / 8)),
             (Op::SpecConstantTrue | Op::SpecConstantFalse | Op::SpecConstant, [of_type, result, ..]) => {
-                let (words, bytes) = (kept.len()..kept.len() + instruction.len(), sizes.get(of_type).copied());
-                constants.extend(ids.get(result).map(|&id| Constant { id, words, bytes }));
+                constants.extend(ids.get(result).map(|&id| Constant { id, words, bytes: sizes.get(of_type).copied() }));
             }
-            // Older translators abort on a null constant of a scalar type too.
-            (Op::ConstantNull, &[of_type, result]) if Some(of_type) == boolean => {
-                emit(&mut kept, Op::ConstantFalse, &[of_type, result]);
-                continue;
-            }
-            (Op::ConstantNull, &[of_type, result]) if let Some(&bytes @ 1..=8) = sizes.get(&of_type) => {
-                emit(&mut kept, Op::Constant, &[of_type, result, 0, 0][..2 + bytes.div_ceil(4)]);
-                continue;
-            }
-            (Op::TypeBool, &[result]) => boolean = Some(result),
             (Op::Function, _) => in_function = true,
             (Op::FunctionEnd, _) => in_function = false,
             _ => {}
         }
-        kept.extend(instruction);
     }
     match (for_opencl, in_function) {
         (false, _) => Err(invalid("is not for OpenCL with 64-bit addresses")),
         (_, true) => Err(invalid("ends inside a function")),
-        _ => Ok((kept, constants)),
+        _ => Ok(constants),
     }
 }
 
-fn emit(words: &mut Vec<u32>, op: Op, operands: &[u32]) {
-    words.push((operands.len() as u32 + 1) << 16 | op as u32);
-    words.extend(operands);
-}
-
-fn invalid(why: &str) -> Error {
+fn invalid(why: impl std::fmt::Display) -> Error {
     Error::new(ErrorKind::InvalidIl, format_args!("the module {why}"))
 }
 
 /// Starts the translation of `module` to LLVM bitcode.
 pub(super) fn start(module: &Spirv) -> Result<Running> {
-    let bytes: Vec<u8> = module.words.iter().flat_map(|word| word.to_ne_bytes()).collect();
+    let bytes: Vec<u8> = lower::lower(&module.words)?.iter().flat_map(|word| word.to_ne_bytes()).collect();
     let file = memory_file(&bytes)?;
     // This environment gives built-in functions the mangled names that clang gives them.
     let arguments = ["-r", "--spirv-target-env=CL2.0", "-o", "-", &file.path()];
