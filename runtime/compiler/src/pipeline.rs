@@ -4,10 +4,14 @@ use clforge_abi::check::Checks;
 use clforge_abi::signature::KernelSignature;
 use clforge_abi::{Facts, Layout, Plan, Variant};
 use clforge_codegen::{Isa, Order, extra_llc_flags, legalize, print};
-use clforge_ir::{Function, Module, Op, Space, Target, Value};
+use clforge_ir::pass::{print_times, timed};
+use clforge_ir::{Function, Module, Op, Target, Value, run};
 use clforge_opt::check::inline_checked;
-use clforge_opt::{self as passes, UnrollBudget};
-use clforge_vectorize::{barriers, choose, pool, report, specialize, walk};
+use clforge_opt::*;
+use clforge_vectorize::analysis::{Waiting, waiting};
+use clforge_vectorize::plan::{Chooser, report};
+use clforge_vectorize::regions::{Grouping, always_agree, bound_ids, grouping, known_parameters, recover_global_ids};
+use clforge_vectorize::widen::{entry_function, pool_atomics, poolable};
 
 pub struct Lowered {
     pub text: String,
@@ -28,45 +32,47 @@ pub fn lower(module: &Module, kernel: &str, variant: &Variant, isa: Isa) -> Resu
     let target = &Target { sub_group_size: signature.sub_group_size(), ..*isa.target() };
 
     let (mut f, mut callees, checks) = gather(module, signature, facts, target).map_err(refuse)?;
-    optimize(&mut f, *plan, facts);
-    let ungrouped = specialize::ignores_groups(&f, signature);
-    let choice = choose::Chooser { kernel: &f, facts, ungrouped, target }.choose(*plan);
-
     callees.iter_mut().for_each(|callee| optimize(callee, Plan::Quick, &Facts::default()));
-    let mut entry = walk::entry_function(&choice.arrangement, choice.tile, signature, &callees, facts, target);
+    optimize(&mut f, *plan, facts);
+    let waiting = waiting(&f, &callees);
+    let grouping = if waiting == Waiting::Never { grouping(&f, signature) } else { Grouping::AsEnqueued };
+    let choice = Chooser { kernel: &f, facts, grouping, waiting, target, costs: isa.costs() }.choose(*plan);
+    let mut entry = timed("widen", || entry_function(&choice, signature, &callees, target));
     if facts.disjoint && *plan != Plan::Quick {
-        pool::pool_atomics(&mut entry, &pool::poolable(&f));
+        pool_atomics(&mut entry, &poolable(&f));
     }
-    passes::mem2reg(&mut entry);
-    passes::make_reducible(&mut entry);
+    run!(mem2reg(&mut entry));
+    run!(make_reducible(&mut entry));
     callees.push(entry);
     let functions: Vec<Function> = callees.iter().map(|function| finish(function, target)).collect();
 
-    let report = report::report(module, kernel, &choice, facts.disjoint);
+    let report = report(module, kernel, &choice);
     let layout = Layout {
         tile: choice.tile,
-        ungrouped,
+        ungrouped: grouping == Grouping::Free,
         local_bytes: choice.arrangement.scratch.local_bytes,
         private_bytes: choice.arrangement.scratch.private_bytes,
-        scratch_alignment: clforge_abi::entry::ALIGNMENT,
+        scratch_alignment: choice.arrangement.scratch.alignment,
         has_barriers: choice.arrangement.slots.has_barriers(),
         checks,
-        has_loops: choose::in_loops(&f).next().is_some() || f.contains(|op| matches!(op, Op::Call(_))),
-        may_wait: choose::in_loops(&f).any(|inst| watches_memory(&f[inst].op)),
-        candidates: choice.candidates,
+        has_loops: !f.loops().all.is_empty() || f.contains(|op| matches!(op, Op::Call(_))),
+        may_wait: waiting != Waiting::Never,
+        candidates: choice.candidates(),
         size: f.size() as u64,
     };
     let is_step = |&inst: &Value| f[inst].op == Op::MulAdd && f.constant(f[inst].args[2]).is_some();
     let interleaved = choice.tile.parts() > 1 && f.insts().filter(is_step).count() >= POLYNOMIAL_STEPS;
     let llc_flags = extra_llc_flags(&functions, if interleaved { Order::Interleaved } else { Order::Free }, target);
-    Ok(Lowered { text: print(&functions, isa), layout, report, llc_flags })
+    let text = timed("print", || print(&functions, isa));
+    print_times(kernel);
+    Ok(Lowered { text, layout, report, llc_flags })
 }
 
 /// Fails, with a line for the build log about each, if kernels are sure to be past the limit on their size.
 pub fn check_sizes(module: &Module) -> Result<(), String> {
     let kernels = module.kernels.iter().filter_map(|kernel| module.functions.get(kernel.signature.name.as_str()));
     let refusal = |kernel: &Function| {
-        let why = passes::check_inlined_size(module, kernel).err()?;
+        let why = check_inlined_size(module, kernel).err()?;
         Some(format!("error: no code for kernel `{}`: {why}\n", kernel.name))
     };
     let log: String = kernels.filter_map(refusal).collect();
@@ -95,32 +101,32 @@ fn gather(
     target: &Target,
 ) -> Result<(Function, Vec<Function>, Checks), String> {
     let mut f = module.functions.get(signature.name.as_str()).ok_or("it has no body")?.empty_copy();
-    let arguments = specialize::known_parameters(&mut f, signature, facts);
+    let arguments = known_parameters(&mut f, signature, facts);
     let (callees, checks) = if facts.checked {
-        let barriers_agree = |f: &Function| barriers::always_agree(f, facts);
+        let barriers_agree = |f: &Function| always_agree(f, facts);
         (Vec::new(), inline_checked(module, &mut f, &arguments, signature, target, barriers_agree)?)
     } else {
-        (passes::inline(module, &mut f, &arguments, target, None)?, Checks::default())
+        (inline(module, &mut f, &arguments, target, None)?, Checks::default())
     };
-    passes::read_in_place(&mut f, true);
-    Ok((specialize::bound_ids(&f, facts), callees, checks))
+    read_in_place(&mut f, Originals::ConstantsAndArguments);
+    Ok((bound_ids(&f, facts), callees, checks))
 }
 
 /// Everything that is done to one work-item's code before a tile is chosen.
 fn optimize(f: &mut Function, plan: Plan, facts: &Facts) {
-    let sroa = |f: &mut Function, select: bool| {
-        while passes::sroa(f, select) {
-            passes::simplify(f);
+    let split = |f: &mut Function, indices: Indices| {
+        while run!(sroa(f, indices)) {
+            run!(simplify(f));
         }
     };
-    passes::mem2reg(f);
-    passes::make_reducible(f);
-    passes::simplify(f);
-    sroa(f, false);
-    *f = specialize::recover_global_ids(f, facts);
+    run!(mem2reg(f));
+    run!(make_reducible(f));
+    run!(simplify(f));
+    split(f, Indices::Constant);
+    *f = recover_global_ids(f, facts);
     if plan == Plan::Quick {
-        passes::expand_copies(f);
-        return passes::simplify(f);
+        run!(expand_copies(f));
+        return run!(simplify(f));
     }
 
     let budget = if plan == Plan::Plain {
@@ -129,42 +135,34 @@ fn optimize(f: &mut Function, plan: Plan, facts: &Facts) {
         UnrollBudget { usual: 400, over_private_array: 2_000 }
     };
     for _ in 0..4 {
-        if !passes::unroll(f, budget) {
+        if !run!(unroll(f, budget)) {
             break;
         }
-        passes::simplify(f);
-        sroa(f, false);
+        run!(simplify(f));
+        split(f, Indices::Constant);
     }
-    sroa(f, true);
-    passes::expand_copies(f);
-    passes::join_stores(f);
-    passes::simplify(f);
+    split(f, Indices::Any);
+    run!(expand_copies(f));
+    run!(join_stores(f));
+    run!(simplify(f));
     if f.contains(|op| *op == Op::Barrier) {
-        passes::split_inductions(f);
-        passes::simplify(f);
+        run!(split_inductions(f));
+        run!(simplify(f));
     }
-    passes::rotate_loops(f);
-    passes::simplify(f);
-    passes::licm_pure(f);
-    passes::fuse_atomics(f);
-    passes::tidy_memory(f, facts.small, facts.disjoint);
+    run!(rotate_loops(f));
+    run!(simplify(f));
+    run!(licm_pure(f));
+    run!(fuse_atomics(f));
+    tidy_memory(f, facts);
 }
 
 fn finish(f: &Function, target: &Target) -> Function {
     let mut f = legalize(f, target);
-    passes::simplify(&mut f);
+    run!(simplify(&mut f));
     // In a long function, all that could move would be live at once, and registers would take long to allocate.
     if f.size() <= 8_000 {
-        passes::licm_pure(&mut f);
-        passes::number_values(&mut f);
+        run!(licm_pure(&mut f));
+        run!(number_values(&mut f));
     }
     f
-}
-
-fn watches_memory(op: &Op) -> bool {
-    match *op {
-        Op::Load(access) => access.volatile && access.space != Space::Local,
-        Op::Atomic(_, space) => space != Space::Local,
-        _ => matches!(op, Op::Call(_)),
-    }
 }

@@ -32,7 +32,7 @@ pub struct State {
 }
 
 /// An address space. All of them share the host's addresses.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, serde::Deserialize)]
 #[repr(i32)]
 pub enum Space {
     Private,

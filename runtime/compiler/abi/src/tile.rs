@@ -13,7 +13,8 @@ pub struct Tile {
     /// Vectors in a row: a power of two.
     pub columns: u16,
     pub rows: u16,
-    /// Whether to bet that a tile lies clear of the borders that the kernel tests for, with general code to fall back on.
+    /// Whether to assume that a tile lies clear of the borders that the kernel tests for. Guards check that, and fall
+    /// back on general code.
     pub speculate: bool,
 }
 
@@ -74,6 +75,6 @@ impl fmt::Display for Tile {
         if self.parts() > 1 {
             write!(f, ", {} x {} vectors at a time", self.columns, self.rows)?;
         }
-        if self.speculate { f.write_str(", with bets") } else { Ok(()) }
+        if self.speculate { f.write_str(", with guards") } else { Ok(()) }
     }
 }

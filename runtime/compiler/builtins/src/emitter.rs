@@ -84,19 +84,14 @@ impl<'e> Emitter<'e> {
         if_true: impl FnOnce() -> [Expr<'e>; N],
         if_false: impl FnOnce() -> [Expr<'e>; N],
     ) -> [Expr<'e>; N] {
-        if let Some(truth) = condition.constant() {
-            return if truth != 0 { if_true() } else { if_false() };
-        }
-        let [first, second, join] = self.build(|b| [(); 3].map(|()| b.f.add_block()));
-        self.build(|b| b.branch(condition.value, first, second));
-        let leave = |results: [Expr<'e>; N]| self.build(|b| b.jump(join, &results.map(|result| result.value)));
-        self.build(|b| b.switch_to(first));
-        leave(if_true());
-        self.build(|b| b.switch_to(second));
-        let results = if_false();
-        leave(results);
-        self.build(|b| b.switch_to(join));
-        results.map(|like| like.like(self.make(|b| b.f.add_param(join, like.ty))))
+        let (mut if_true, mut if_false, mut last) = (Some(if_true), Some(if_false), None);
+        let arm = |_: &mut (), truth: bool| {
+            last = if truth { if_true.take().map(|arm| arm()) } else { if_false.take().map(|arm| arm()) };
+            last.iter().flatten().map(|result| result.value).collect()
+        };
+        let values = Builder::if_else_in(&mut (), |(), step| self.build(|b| step(b)), condition.value, arm);
+        let like = last.expect("one arm was built");
+        std::array::from_fn(|n| like[n].like(self.wrap(values[n])))
     }
 
     pub fn if_then(self, condition: Expr<'e>, body: impl FnOnce()) {

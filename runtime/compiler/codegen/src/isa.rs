@@ -2,7 +2,7 @@
 
 use std::sync::OnceLock;
 
-use clforge_ir::Target;
+use clforge_ir::{Costs, Target};
 use serde::{Deserialize, Serialize};
 
 /// A vector instruction set.
@@ -92,6 +92,10 @@ impl Isa {
             Self::Avx2 => &AVX2,
             Self::Avx512 => &AVX512,
         }
+    }
+
+    pub const fn costs(self) -> &'static Costs {
+        &crate::costs::OUT_OF_ORDER
     }
 
     /// LLVM's name for the platform. The text that we give `llc` states it, and the CPU: `llc` needs no flag for either.

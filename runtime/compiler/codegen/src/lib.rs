@@ -2,6 +2,7 @@
 
 #![forbid(unsafe_code)]
 
+mod costs;
 mod isa;
 mod legalize;
 mod llc_flags;

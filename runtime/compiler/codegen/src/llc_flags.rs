@@ -1,6 +1,6 @@
 //! The flags that `llc` is given.
 
-use clforge_ir::{Cfg, Function, Loops, Target};
+use clforge_ir::{Function, Target};
 
 /// The flags for every text. Domain reassignment takes quadratic time, and gains our code nothing.
 pub const LLC_FLAGS: &[&str] = &["-O2", "-relocation-model=pic", "-disable-x86-domain-reassignment"];
@@ -21,7 +21,7 @@ pub enum Order {
 /// With few registers, the scheduler would save some by finishing one vector's chain before it starts the next's, and
 /// leave the CPU waiting on each step.
 pub fn extra_llc_flags(functions: &[Function], order: Order, target: &Target) -> Vec<&'static str> {
-    let has_many_loops = functions.iter().any(|f| Loops::new(&Cfg::new(f)).all.len() > MANY_LOOPS);
+    let has_many_loops = functions.iter().any(|f| f.loops().all.len() > MANY_LOOPS);
     let keeps_order = order == Order::Interleaved && target.vector_registers <= 16;
     [(has_many_loops, "-disable-lsr"), (keeps_order, "-enable-misched=false")]
         .into_iter()

@@ -3,7 +3,7 @@
 //! A comparison gives a mask as wide as what it compares, and a selection needs one as wide as what it selects. Masks that
 //! are combined with one another share a width: the one that needs the fewest conversions.
 
-use clforge_ir::{Binary, Cfg, Function, Loops, Map, Op, Scalar, Target, Type, Unary, Value};
+use clforge_ir::{Binary, Cfg, EntityRef, Function, Map, Op, Scalar, Target, Type, Unary, Value};
 use petgraph::unionfind::UnionFind;
 
 /// The lanes that a mask can be held in. The first wins a tie, and serves for constants.
@@ -48,9 +48,9 @@ fn is_computed_mask(f: &Function, value: Value) -> bool {
 fn families(f: &Function) -> UnionFind<usize> {
     let combined = f.insts().filter(|&inst| keeps_width(&f[inst].op));
     let by_insts = combined.flat_map(|inst| f[inst].args.iter().map(move |&arg| (inst, arg)));
-    let edges = f.blocks.iter().flat_map(|block| block.terminator.edges());
+    let edges = f.blocks().flat_map(|block| block.terminator.edges());
     let by_edges = edges.flat_map(|edge| f[edge.target].params.iter().copied().zip(edge.args.iter().copied()));
-    let mut families = UnionFind::new(f.values.len());
+    let mut families = UnionFind::new(f.value_count());
     for (user, arg) in by_insts.chain(by_edges).filter(|&(_, arg)| is_computed_mask(f, arg)) {
         families.union(user.index(), arg.index());
     }
@@ -62,7 +62,7 @@ fn choose(f: &Function, cfg: &Cfg, target: &Target) -> Map<Value, Type> {
     if masks.is_empty() {
         return Map::default();
     }
-    let (families, loops) = (families(f), Loops::new(cfg));
+    let (families, loops) = (families(f), f.loops());
     let mut costs: Map<usize, [f64; ELEMENTS.len()]> = Map::default();
     for &block in &cfg.order {
         let turns = 8f64.powi(loops.depth(block).min(8) as i32);

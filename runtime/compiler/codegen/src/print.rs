@@ -22,7 +22,7 @@ const PIECE: usize = 500;
 const UNLIKELY: &str = r#"!0 = !{!"branch_weights", i32 1, i32 100}"#;
 
 fn piece(block: Block, number: usize) -> String {
-    if number == 0 { format!("b{}", block.0) } else { format!("b{}.{number}", block.0) }
+    if number == 0 { format!("b{}", block.as_u32()) } else { format!("b{}.{number}", block.as_u32()) }
 }
 
 pub fn print(functions: &[Function], isa: Isa) -> String {
@@ -30,7 +30,7 @@ pub fn print(functions: &[Function], isa: Isa) -> String {
     let mut module =
         ModuleText { target, functions, text: String::new(), declarations: BTreeSet::new(), data: Map::default() };
     for f in functions {
-        let cfg = Cfg::new(f);
+        let cfg = f.cfg();
         Printer { module: &mut module, f, masks: MaskWidths::new(f, &cfg, target), temporaries: 0 }.function(&cfg);
     }
     let mut text = format!("target triple = \"{}\"\n\n{}", isa.triple(), module.text);
@@ -143,7 +143,7 @@ impl Printer<'_, '_> {
                 Op::Lanes(lanes) => format!("<{}>", list(lanes.iter().map(|&bits| constant(ty.element(), lane(bits))))),
                 Op::Undefined => "undef".into(),
                 Op::Data(bytes) => self.data(bytes),
-                _ => format!("%v{}", value.0),
+                _ => format!("%v{}", value.as_u32()),
             },
         )
     }
@@ -185,7 +185,7 @@ impl Printer<'_, '_> {
         for &block in &cfg.order {
             for (n, edge) in f[block].terminator.edges().iter().enumerate() {
                 let label = if n == 1 && self.forks_to_one(block) {
-                    format!("second{}", block.0)
+                    format!("second{}", block.as_u32())
                 } else {
                     piece(block, f[block].insts.len() / PIECE)
                 };
@@ -193,7 +193,7 @@ impl Printer<'_, '_> {
             }
         }
         for &block in &cfg.order {
-            _ = writeln!(self.module.text, "b{}:", block.0);
+            _ = writeln!(self.module.text, "b{}:", block.as_u32());
             if block == Block::ENTRY {
                 self.allocas();
             }
@@ -202,7 +202,7 @@ impl Printer<'_, '_> {
                     .iter()
                     .map(|(label, args)| format!("[ {}, %{label} ]", self.raw_for(args[n], *param).1))
                     .collect();
-                self.line(format_args!("%v{} = phi {} {}", param.0, self.held(*param), list(sources)));
+                self.line(format_args!("%v{} = phi {} {}", param.as_u32(), self.held(*param), list(sources)));
             }
             for (n, &inst) in (1..).zip(&f[block].insts) {
                 self.instruction(inst);
@@ -233,26 +233,31 @@ impl Printer<'_, '_> {
             .collect();
         for value in used {
             if let Op::Alloca { size, align, .. } = self.f[value].op {
-                self.line(format_args!("%v{} = alloca [{size} x i8], align {align}", value.0));
+                self.line(format_args!("%v{} = alloca [{size} x i8], align {align}", value.as_u32()));
             }
         }
     }
 
     fn terminator(&mut self, block: Block) {
         let line = match &self.f[block].terminator {
-            Terminator::Jump(edge) => format!("br label %b{}", edge.target.0),
+            Terminator::Jump(edge) => format!("br label %b{}", edge.target.as_u32()),
             Terminator::Branch(condition, [a, b]) if self.forks_to_one(block) => {
                 format!(
                     "br {}, label %b{}, label %second{2}\nsecond{2}:\n  br label %b{3}",
                     self.raw(*condition),
-                    a.target.0,
-                    block.0,
-                    b.target.0
+                    a.target.as_u32(),
+                    block.as_u32(),
+                    b.target.as_u32()
                 )
             }
             Terminator::Branch(condition, [a, b]) => {
                 let weights = if self.f.is_unlikely(*condition) { ", !prof !0" } else { "" };
-                format!("br {}, label %b{}, label %b{}{weights}", self.raw(*condition), a.target.0, b.target.0)
+                format!(
+                    "br {}, label %b{}, label %b{}{weights}",
+                    self.raw(*condition),
+                    a.target.as_u32(),
+                    b.target.as_u32()
+                )
             }
             _ if self.f.returns.is_empty() => "ret void".into(),
             Terminator::Return(values) => {
@@ -280,7 +285,7 @@ impl Printer<'_, '_> {
         if inst.ty == Type::VOID && !expression.starts_with("call {") {
             self.line(expression);
         } else {
-            self.line(format_args!("%v{} = {expression}", value.0));
+            self.line(format_args!("%v{} = {expression}", value.as_u32()));
         }
     }
 

@@ -1,47 +1,37 @@
 //! Our SSA form: one work-item's code, on scalars, until the widener gives its values lanes.
 //!
 //! OpenCL's vector types never appear in it: a `float4` is four values. Blocks take parameters in place of phi nodes.
-//! No operation has an undefined result that could trap, so whatever is pure may be computed early or in vain.
+//! Every pure operation has a result for all arguments and never traps, so it may be computed early or in vain.
+//!
+//! ```text
+//! function clamp_to_zero -> i32
+//! b0(v0: i32):
+//!     v1: i1 = SLt v0, i32 0
+//!     branch v1, b1(i32 0), b1(v0)
+//! b1(v2: i32):
+//!     return v2
+//! ```
 
 #![forbid(unsafe_code)]
 
-mod builder;
-mod cfg;
-mod display;
+mod analysis;
+mod build;
+mod code;
+mod costs;
 mod environment;
-pub mod evaluate;
 mod failure;
-mod fold;
-mod function;
 pub mod limits;
-mod loops;
 pub mod mangling;
-mod module;
-mod op;
-mod pieces;
-mod range;
-mod rewrite;
-pub mod shuffles;
+pub mod pass;
 mod target;
-mod types;
+pub mod text;
 mod verify;
 
-pub use builder::Builder;
-pub use cfg::Cfg;
-pub use clforge_abi::support::Space;
+pub use analysis::{Address, Cfg, Linear, Loop, LoopId, Loops, alias, live_in};
+pub use build::{Builder, Piece, Rewriter, rewrite, shuffles};
+pub use code::*;
+pub use costs::{Costs, Timing};
+pub use cranelift_entity::EntityRef;
 pub use environment::is_switched_on;
 pub use failure::{Error, ErrorKind, Result};
-pub use function::{Block, BlockData, Edge, Function, Inst, Location, Terminator, Value, Variable};
-pub use loops::{Loop, LoopId, Loops};
-pub use module::{Global, GlobalId, KernelDefinition, Module, Relocation};
-pub use op::{Access, Atomic, Binary, Cast, Compare, Id, Op, SubGroup, Unary};
-pub use pieces::Piece;
-pub use range::Range;
-pub use rewrite::{Rewriter, rewrite};
 pub use target::Target;
-pub use types::{Scalar, Type};
-
-/// A map with a fast hash and the same order on every run, which keeps our output reproducible.
-pub type Map<K, V> = rustc_hash::FxHashMap<K, V>;
-/// The set that goes with [`Map`].
-pub type Set<K> = rustc_hash::FxHashSet<K>;

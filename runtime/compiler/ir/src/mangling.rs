@@ -2,7 +2,7 @@
 
 use std::fmt;
 
-use crate::{Space, Type};
+use crate::code::{Space, Type};
 
 /// One of OpenCL C's scalar or vector types.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

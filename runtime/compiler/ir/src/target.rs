@@ -1,6 +1,6 @@
 //! What a CPU can do, in terms that name no instruction set. `clforge-codegen` has one of these for each that it knows.
 
-use crate::Type;
+use crate::code::Type;
 
 /// The capabilities of a kind of CPU.
 #[derive(Debug)]

@@ -12,7 +12,8 @@ use clforge_ir::{
     Block, Builder, Function, GlobalId, Map, Module, Op, Rewriter, Set, Space, Target, Type, Value, rewrite,
 };
 
-use super::remove_dead;
+use crate::memory::{Indices, sroa};
+use crate::ssa::{mem2reg, remove_dead};
 
 /// Instructions up to which everything is inlined.
 const BUDGET: usize = 30_000;
@@ -185,7 +186,7 @@ impl Inliner<'_> {
     }
 
     fn call(&mut self, b: &mut Builder<'_>, name: &Arc<str>, args: &[Value]) -> Vec<Value> {
-        if b.f.values.len() > LIMIT {
+        if b.f.value_count() > LIMIT {
             self.failure = Some(too_large());
         } else if self.depth > DEPTH {
             self.failure = Some(format!("its calls nest more than {DEPTH} deep"));
@@ -234,8 +235,8 @@ impl Inliner<'_> {
         self.copy(&mut Builder::new(&mut f, Block::ENTRY), callee, &params, None);
         let passed_on: Map<Value, Borrowed> =
             std::mem::replace(&mut self.objects, outer).into_iter().map(|(what, value)| (value, what)).collect();
-        super::sroa(&mut f, true);
-        super::mem2reg(&mut f);
+        sroa(&mut f, Indices::Any);
+        mem2reg(&mut f);
         remove_dead(&mut f);
 
         let (mut borrowed, mut replacements) = (Vec::new(), Map::default());

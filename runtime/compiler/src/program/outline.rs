@@ -1,7 +1,7 @@
 //! What the source says of a kernel's size and behaviour, found without compiling it.
 
 use clforge_exec::Outline;
-use clforge_ir::{Cfg, Function, Map, Module, Op, Set, Value};
+use clforge_ir::{Function, Map, Module, Op, Set, Value};
 
 /// The outline of each of the module's kernels.
 pub(super) fn outlines(module: &Module) -> Vec<Outline> {
@@ -26,7 +26,7 @@ fn examine(f: &Function) -> (Outline, Set<&str>) {
     let callees: Set<&str> = f.insts().filter_map(callee).collect();
     // In reverse postorder, only the edge that closes a cycle leads to a block that has been seen.
     let mut seen = Set::default();
-    let has_loops = Cfg::new(f).order.iter().any(|&block| {
+    let has_loops = f.cfg().order.iter().any(|&block| {
         seen.insert(block);
         f[block].terminator.edges().iter().any(|edge| seen.contains(&edge.target))
     });

@@ -35,7 +35,7 @@ self_checking! {
     clangs_own_built_ins_and_empty_assembly_work: "clang.cl" [""];
     code_that_cannot_run_may_hold_anything: "unreached.cl" ["", "-clforge-check"];
     recursion_that_can_be_a_loop_is_one: "recursion.cl" ["", "-clforge-check"];
-    // variables_have_the_alignment_that_they_ask_for: "aligned.cl" ["-cl-std=CL2.0"];
+    variables_have_the_alignment_that_they_ask_for: "aligned.cl" ["-cl-std=CL2.0"];
     blocks_can_be_called: "blocks.cl" ["-cl-std=CL2.0", "-cl-std=CL2.0 -clforge-check"];
     cxx_for_opencl_works: "classes.clcpp" ["-cl-std=CLC++", "-cl-std=CLC++2021 -clforge-check"];
     extensions_work_in_the_default_language: "extensions.cl" ["-Werror"];

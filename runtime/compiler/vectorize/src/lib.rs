@@ -1,21 +1,17 @@
 //! Turns the code of one work-item into a function that runs whole work-groups, many work-items at a time.
+//!
+//! | Folder | Job |
+//! |---|---|
+//! | `analysis` | How values, jumps and addresses differ among work-items |
+//! | `regions` | Cuts a kernel at its barriers, and gives its ids and its memory their places |
+//! | `plan` | Prices the tiles that it could run on, and chooses one |
+//! | `widen` | Emits the vector code, and the loops around it |
+//!
+//! Each uses only those above it.
 
 #![forbid(unsafe_code)]
 
-mod access;
-mod arrange;
-pub mod barriers;
-mod busy;
-pub mod choose;
-mod cost;
-mod divergence;
-mod place;
-pub mod pool;
-pub mod report;
-mod row_loops;
-mod shape;
-pub mod specialize;
-mod speculate;
-mod structure;
-pub mod walk;
-mod widen;
+pub mod analysis;
+pub mod plan;
+pub mod regions;
+pub mod widen;

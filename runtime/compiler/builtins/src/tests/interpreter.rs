@@ -26,7 +26,7 @@ pub fn value_of(ty: Type, bits: u64) -> f64 {
 
 pub struct Interpreter {
     function: Function,
-    values: Vec<u64>,
+    values: clforge_ir::Table<clforge_ir::Value, u64>,
     /// What allocas and constant data point to.
     _memory: Vec<Vec<u8>>,
 }
@@ -41,7 +41,7 @@ impl Interpreter {
         function.verify().unwrap();
         let mut memory: Vec<Vec<u8>> = Vec::new();
         let mut keep = |bytes: Vec<u8>| memory.push_mut(bytes).as_mut_ptr() as u64;
-        let initial = function.values.iter().map(|inst| match &inst.op {
+        let initial = function.values().map(|inst| match &inst.op {
             Op::Const(bits) => *bits,
             Op::Data(bytes) => keep(bytes.to_vec()),
             Op::Alloca { size, .. } => keep(vec![0; *size as usize]),
@@ -56,15 +56,15 @@ impl Interpreter {
         loop {
             let data = &self.function[block];
             for (&param, bits) in data.params.iter().zip(passed) {
-                self.values[param.index()] = bits & self.function[param].ty.all_ones();
+                self.values[param] = bits & self.function[param].ty.all_ones();
             }
             for &inst in &data.insts {
-                self.values[inst.index()] = self.step(inst);
+                self.values[inst] = self.step(inst);
             }
-            let read = |values: &[Value]| values.iter().map(|value| self.values[value.index()]).collect();
+            let read = |values: &[Value]| values.iter().map(|&value| self.values[value]).collect();
             let edge = match &data.terminator {
                 Terminator::Jump(edge) => edge,
-                Terminator::Branch(condition, edges) => &edges[usize::from(self.values[condition.index()] == 0)],
+                Terminator::Branch(condition, edges) => &edges[usize::from(self.values[*condition] == 0)],
                 Terminator::Return(results) => return read(results),
                 Terminator::Unreachable => panic!("a block has no end"),
             };
@@ -76,7 +76,7 @@ impl Interpreter {
         let (inst, mut args) = (&self.function[value], [0; 5]);
         let (ty, operands) = (inst.ty, inst.args.as_slice());
         for (slot, operand) in args.iter_mut().zip(operands) {
-            *slot = self.values[operand.index()];
+            *slot = self.values[*operand];
         }
         let (from, [a, b, c, ..]) = (self.function[operands[0]].ty, args);
         let compute =

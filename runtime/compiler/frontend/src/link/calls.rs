@@ -1,12 +1,12 @@
 //! What a function reaches through its calls, and so how much memory a kernel needs.
 
 use clforge_abi::signature::KernelSignature;
-use clforge_ir::{Cfg, Function, Map, Module, Op, Set, Space, Value};
+use clforge_ir::{Function, Map, Module, Op, Set, Space, Value};
 
-/// The instructions that can run, and the floating values that they use.
+/// The instructions that can run, and the unplaced values that they use.
 pub(super) fn live_values(function: &Function) -> Vec<Value> {
     let (mut seen, mut values) = (Set::default(), Vec::new());
-    for block in Cfg::new(function).order {
+    for &block in &function.cfg().order {
         let data = &function[block];
         let args = data.insts.iter().flat_map(|&inst| function[inst].args.iter().copied());
         values.extend(

@@ -111,7 +111,7 @@ impl Linker {
 fn relocate(function: &mut Function, names: &Map<Arc<str>, Arc<str>>, globals: &[GlobalId], files: &[u32]) {
     let rename = |name: &mut Arc<str>| *name = names.get(name).unwrap_or(name).clone();
     rename(&mut function.name);
-    for inst in &mut function.values {
+    for inst in function.values_mut() {
         inst.location.file = files.get(inst.location.file as usize).copied().unwrap_or(0);
         match &mut inst.op {
             Op::Call(name) => rename(name),

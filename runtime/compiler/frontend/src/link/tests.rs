@@ -23,7 +23,7 @@ fn shared_names_meet_and_private_ones_stay_apart() {
         let Some(Op::Call(name)) = f.insts().map(|inst| &f[inst].op).find(|op| matches!(op, Op::Call(_))) else {
             panic!("{f}")
         };
-        let used = module.functions[name].values.iter().find_map(|inst| match inst.op {
+        let used = module.functions[name].values().find_map(|inst| match inst.op {
             Op::Global(id) => Some(module.global(id)),
             _ => None,
         });

@@ -41,7 +41,7 @@ pub fn check_barriers(f: &mut Function, sites: &mut Sites<'_>) {
         }
         b.end(terminator);
     }
-    crate::mem2reg(f);
+    crate::ssa::mem2reg(f);
 }
 
 /// Yields the set of notes whose turn it is.

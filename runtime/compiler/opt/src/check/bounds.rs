@@ -8,15 +8,14 @@ use std::mem::offset_of;
 
 use clforge_abi::check::Region;
 use clforge_abi::support::{self, State};
+use clforge_ir::alias::Origin;
 use clforge_ir::{
-    Binary, Block, Builder, Cast, Cfg, Compare, Function, Loops, Map, Op, Set, Space, Terminator, Type, Value,
+    Address, Binary, Block, Builder, Cast, Cfg, Compare, Function, Map, Op, Set, Space, Terminator, Type, Value,
 };
 
 use super::objects::{Known, Objects};
 use super::shadow::{Shadows, Visit};
 use super::{Sites, Subject, Test};
-use crate::alias::{Origin, origins};
-use crate::remove_dead::incoming;
 
 /// Where a pointer stands in its object. All are `I64`s but `shadow`.
 #[derive(Clone, Copy)]
@@ -77,19 +76,14 @@ pub fn touches(f: &Function, inst: Value) -> Vec<Touch> {
 }
 
 /// The pointer that an address is built on, and a power of two that divides the distance between them.
-pub fn root_and_step(f: &Function, mut address: Value) -> (Value, u64) {
-    let mut bits = 1 << 16;
-    for _ in 0..16 {
-        let Op::Index(scale) = f[address].op else { break };
-        bits |= scale.wrapping_mul(f.signed_constant(f[address].args[1]).unwrap_or(1));
-        address = f[address].args[0];
-    }
-    (address, 1 << bits.trailing_zeros())
+pub fn root_and_step(f: &Function, address: Value) -> (Value, u64) {
+    let address = Address::of(f, address);
+    (address.root, address.alignment(1 << 16) as u64)
 }
 
 pub fn check_accesses(f: &mut Function, objects: &Objects, sites: &mut Sites<'_>, sub_group_size: u16) {
-    let cfg = Cfg::new(f);
-    let origins = origins(f, &cfg);
+    let cfg = f.cfg();
+    let origins = f.origins();
     let (shadows, steering) = (Shadows::plan(f, &cfg, objects, &origins, sub_group_size), steering_loads(f, &cfg));
     let mut checker =
         Checker { objects, sites, origins, shadows, steering, extents: Map::default(), results: Map::default() };
@@ -120,13 +114,13 @@ pub fn check_accesses(f: &mut Function, objects: &Objects, sites: &mut Sites<'_>
 
 /// The instructions in loops whose results decide a branch there. Were one to yield 0 for ever, its loop might not end.
 fn steering_loads(f: &Function, cfg: &Cfg) -> Set<Value> {
-    let (loops, incoming, homes) = (Loops::new(cfg), incoming(f, &cfg.order), f.defining_blocks());
+    let (loops, incoming, defining) = (f.loops(), f.incoming(), f.defining_blocks());
     let in_loops = cfg.order.iter().filter(|&&block| loops.of(block).is_some());
     let mut pending: Vec<Value> = in_loops.flat_map(|&block| f[block].terminator.operands()).copied().collect();
     let mut steering = Set::default();
     while let Some(value) = pending.pop() {
-        if loops.of(homes[value.index()]).is_some() && steering.insert(value) {
-            pending.extend(f[value].args.iter().chain(&incoming[value.index()]));
+        if loops.of(defining[value]).is_some() && steering.insert(value) {
+            pending.extend(f[value].args.iter().chain(&incoming[value]));
         }
     }
     steering
@@ -163,7 +157,7 @@ fn run_length(f: &Function, insts: &[Value]) -> usize {
 struct Checker<'a, 'm> {
     objects: &'a Objects,
     sites: &'a mut Sites<'m>,
-    origins: Vec<Origin>,
+    origins: std::sync::Arc<clforge_ir::alias::Origins>,
     shadows: Shadows,
     steering: Set<Value>,
     extents: Map<Value, Extent>,
@@ -219,7 +213,7 @@ impl Checker<'_, '_> {
             self.follow(b, inst);
         }
         let Some(&first) = accesses.first() else { return };
-        let is_trusted = |touch: &Touch| match self.origins.get(touch.address.index()) {
+        let is_trusted = |touch: &Touch| match self.origins.get(touch.address) {
             Some(Origin::Object(root)) => self.objects.known.get(root).is_none_or(|known| known.is_trusted),
             _ => false,
         };
@@ -258,7 +252,7 @@ impl Checker<'_, '_> {
         let Some((&touch, later)) = sides.split_first() else {
             return self.shadows.around(b, self.sites, accesses, passed);
         };
-        let extent = if self.origins[touch.address.index()] == Origin::Unknown {
+        let extent = if self.origins[touch.address] == Origin::Unknown {
             self.locate(b, touch)
         } else {
             self.extent(b, touch.address)
@@ -290,7 +284,7 @@ impl Checker<'_, '_> {
     fn is_allowed(&self, b: &mut Builder<'_>, touch: Touch, extent: Extent, bytes: Value) -> Value {
         let (room, zero) = (if touch.writes { extent.writable } else { extent.readable }, b.bits(Type::I64, 0));
         let (root, step) = root_and_step(b.f, touch.address);
-        let is_own = match self.origins[touch.address.index()] {
+        let is_own = match self.origins[touch.address] {
             Origin::Object(object) => self.objects.known[&object].size.is_some(),
             _ => false,
         };

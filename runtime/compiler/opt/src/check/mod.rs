@@ -14,8 +14,9 @@ use clforge_abi::support;
 use clforge_ir::{Builder, Compare, Function, Id, Location, Module, Op, Target, Type, Value, rewrite};
 
 use super::inline::bottom_up;
-use super::sroa::split_within_bounds;
-use super::{inline, make_reducible, simplify};
+use crate::inline::inline;
+use crate::memory::split_within_bounds;
+use crate::ssa::{make_reducible, simplify};
 
 /// Fills `kernel` as [`inline`] does, but with all of its calls inlined and every test added.
 ///

@@ -2,10 +2,10 @@
 
 use clforge_abi::entry::parameter_sources;
 use clforge_abi::signature::{KernelSignature, ParameterKind};
-use clforge_ir::{Cast, Cfg, Function, Map, Module, Op, Set, Space, Type, Value};
+use clforge_ir::alias::Origin;
+use clforge_ir::{Cast, Function, Map, Module, Op, Set, Space, Type, Value};
 
 use super::{Object, place_name};
-use crate::alias::{Origin, origins};
 
 #[derive(Clone, Copy)]
 pub struct Known {
@@ -19,7 +19,7 @@ pub struct Known {
 }
 
 pub struct Objects {
-    /// By the parameter or floating value that points to each.
+    /// By the parameter or unplaced value that points to each.
     pub known: Map<Value, Known>,
     /// The keys of `known`, in order.
     pub roots: Vec<Value>,
@@ -61,7 +61,7 @@ impl Objects {
     }
 
     fn find_escaped(&mut self, f: &Function) {
-        let origins = origins(f, &Cfg::new(f));
+        let origins = f.origins();
         let leaked = f.insts().filter_map(|inst| match f[inst].op {
             Op::Store(_) | Op::Atomic(..) => f[inst].args.last(),
             Op::Cast(Cast::Bits) => f[inst].args.first(),
@@ -70,16 +70,16 @@ impl Objects {
         let mut escaped = Set::default();
         let mut all_may = false;
         for &pointer in leaked.filter(|&&value| f[value].ty == Type::PTR) {
-            match origins[pointer.index()] {
+            match origins[pointer] {
                 Origin::Object(object) => drop(escaped.insert(object)),
                 Origin::Several | Origin::Unknown => all_may = true,
                 Origin::Nothing => {}
             }
         }
         // A pointer also loses its origin where it meets one that has none.
-        let is_unknown = |value: &Value| origins[value.index()] == Origin::Unknown;
+        let is_unknown = |&value: &Value| origins[value] == Origin::Unknown;
         all_may |= f.insts().any(|inst| f[inst].op == Op::Select && is_unknown(&inst));
-        all_may |= f.blocks.iter().flat_map(|block| &block.params).any(is_unknown);
+        all_may |= f.blocks().flat_map(|block| &block.params).any(is_unknown);
         let needs_search = |root: &Value| {
             let known = self.known[root];
             let is_in_table = known.size.is_none() && known.space != Space::Local;

@@ -6,15 +6,16 @@
 
 use clforge_abi::MAX_WORK_GROUP_SIZE;
 use clforge_abi::check::{LOCAL_PADDING, STAMP_BYTES};
+use clforge_ir::alias::Origin;
 use clforge_ir::{
-    Atomic, Binary, Builder, Cast, Cfg, Compare, Function, Map, Op, Set, Space, SubGroup, Type, Value, Variable,
+    Atomic, Binary, Builder, Cast, Cfg, Compare, EntityRef, Function, Map, Op, Set, Space, SubGroup, Type, Value,
+    Variable,
 };
 use petgraph::unionfind::UnionFind;
 
 use super::bounds::{Extent, Touch, root_and_step, touches};
 use super::objects::Objects;
 use super::{Sites, Subject, Test, place_in_group};
-use crate::alias::Origin;
 
 /// Set in a stamp that stands for more than one work-item. The bits below hold the local linear id.
 const SEVERAL: i64 = MAX_WORK_GROUP_SIZE as i64;
@@ -53,7 +54,7 @@ pub struct Shadows {
 
 /// For each instruction that touches memory, a number that it shares with all that no barrier parts it from.
 fn stretches(f: &Function, cfg: &Cfg) -> Vec<(Value, usize)> {
-    let (mut joined, mut accesses) = (UnionFind::<usize>::new(f.blocks.len()), Vec::new());
+    let (mut joined, mut accesses) = (UnionFind::<usize>::new(f.block_count()), Vec::new());
     for &block in &cfg.order {
         let mut stretch = block.index();
         for &inst in &f[block].insts {
@@ -89,7 +90,7 @@ fn is_atomic(op: &Op) -> bool {
 }
 
 impl Shadows {
-    pub fn plan(f: &mut Function, cfg: &Cfg, objects: &Objects, origins: &[Origin], sub_group_size: u16) -> Self {
+    pub fn plan(f: &mut Function, cfg: &Cfg, objects: &Objects, origins: &clforge_ir::alias::Origins, sub_group_size: u16) -> Self {
         let is_watched = |root: &Value| {
             objects.known.get(root).is_some_and(|known| known.space == Space::Local && !known.is_trusted)
         };
@@ -100,7 +101,7 @@ impl Shadows {
             for touch in
                 touches(f, inst).into_iter().filter(|touch| matches!(touch.space, Space::Local | Space::Generic))
             {
-                match origins[touch.address.index()] {
+                match origins[touch.address] {
                     Origin::Object(root) if is_watched(&root) => accesses.push((inst, stretch, touch, Some(root))),
                     Origin::Several | Origin::Unknown if !locals.is_empty() => {
                         accesses.push((inst, stretch, touch, None))

@@ -1,51 +1,70 @@
 //! Branches, loops and the masks that stand in for them where work-items diverge.
 
-use clforge_ir::{Binary, Block, Edge, Op, Type, Unary, Value, Variable};
+use clforge_ir::{Binary, Block, Edge, Map, Op, Type, Unary, Value, Variable};
 
-use super::{Parts, Widener};
-use crate::divergence::Wait;
-use crate::structure::Node;
+use super::instruction::Instructions;
+use super::values::{Parts, TileValues};
+use crate::analysis::{Node, Wait};
 
 /// The most instructions of an arm that are run in vain rather than skipped.
-const UNGUARDED: usize = 12;
+const UNSKIPPED: usize = 12;
 
-impl Widener<'_, '_, '_> {
-    pub(super) fn nodes(&mut self, nodes: &[Node]) {
+/// Appends a region's code for one tile.
+pub fn widen<'t>(t: TileValues<'t, '_, '_>, instructions: Instructions<'t>) {
+    let code = t.code;
+    Control { t, instructions, places: Map::default(), variables: Map::default(), masks: Map::default() }
+        .nodes(&code.tree);
+}
+
+struct Control<'t, 'f, 's> {
+    t: TileValues<'t, 'f, 's>,
+    instructions: Instructions<'t>,
+    places: Map<Wait, Block>,
+    /// The variables behind each block parameter.
+    variables: Map<Value, Vec<Variable>>,
+    /// The variables that gather the lanes arriving at each label.
+    masks: Map<Block, Vec<Variable>>,
+}
+
+impl Control<'_, '_, '_> {
+    fn nodes(&mut self, nodes: &[Node]) {
         for node in nodes {
             match node {
-                Node::Code(block) => self.code.f[*block].insts.iter().for_each(|&inst| self.instruction(inst)),
+                Node::Code(block) => {
+                    self.t.code.f[*block].insts.iter().for_each(|&inst| self.instructions.emit(&mut self.t, inst))
+                }
                 Node::Pass(edge) => {
-                    for (&param, &arg) in self.code.f[edge.target].params.iter().zip(&edge.args) {
-                        let shape = self.shape(param);
-                        self.values[param.index()] =
-                            self.distinct(shape).map(|part| self.shaped(arg, part, shape)).collect();
+                    for (&param, &arg) in self.t.code.f[edge.target].params.iter().zip(&edge.args) {
+                        let shape = self.t.shape(param);
+                        self.t.values[param] =
+                            self.t.distinct(shape).map(|part| self.t.shaped(arg, part, shape)).collect();
                     }
                 }
-                Node::If { condition, arms, .. } if self.shape(*condition).is_uniform() => {
+                Node::If { condition, arms, .. } if self.t.shape(*condition).is_uniform() => {
                     self.uniform_branch(*condition, arms)
                 }
                 Node::If { block, condition, arms } => self.divergent_branch(Wait::Arm(*block), *condition, arms),
                 Node::Scope { label, body } => self.scope(*label, body),
                 Node::Loop { entry, body } => self.repeat(entry, body),
-                Node::Go { number, edge } => self.go(*number, edge, self.mask.clone()),
+                Node::Go { number, edge } => self.go(*number, edge, self.t.mask.clone()),
             }
         }
     }
 
     fn uniform_branch(&mut self, condition: Value, arms: &[(bool, Vec<Node>); 2]) {
-        let (condition, mask) = (self.first(condition, 0), self.mask.clone());
-        let blocks = [(); 2].map(|()| self.b.f.add_block());
-        self.b.branch(condition, blocks[1], blocks[0]);
+        let (condition, mask) = (self.t.first(condition, 0), self.t.mask.clone());
+        let blocks = [(); 2].map(|()| self.t.b.f.add_block());
+        self.t.b.branch(condition, blocks[1], blocks[0]);
         for (truth, arm) in arms {
-            self.b.switch_to(blocks[usize::from(*truth)]);
-            self.mask = mask.clone();
+            self.t.b.switch_to(blocks[usize::from(*truth)]);
+            self.t.mask = mask.clone();
             self.nodes(arm);
         }
     }
 
     fn divergent_branch(&mut self, between: Wait, condition: Value, [first, second]: &[(bool, Vec<Node>); 2]) {
-        let outer = self.mask.clone();
-        let block = self.b.f.add_block();
+        let outer = self.t.mask.clone();
+        let block = self.t.b.f.add_block();
         self.places.insert(between, block);
 
         self.narrow(&outer, condition, first.0);
@@ -54,9 +73,9 @@ impl Widener<'_, '_, '_> {
             [Node::Go { number, edge }] => self.go(*number, edge, outer.clone()),
             arm => self.arm(arm, between),
         }
-        self.b.switch_to(block);
+        self.t.b.switch_to(block);
         self.narrow(&outer, condition, second.0);
-        match self.divergence.onward.get(&between) {
+        match self.t.divergence.onward.get(&between) {
             Some(&otherwise) => self.arm(&second.1, otherwise),
             // The first arm never ends, so whoever gets here has taken the second.
             None => self.nodes(&second.1),
@@ -65,24 +84,24 @@ impl Widener<'_, '_, '_> {
 
     /// Leaves on those of the `outer` lanes whose condition has this value.
     fn narrow(&mut self, outer: &Option<Parts>, condition: Value, truth: bool) {
-        let mask = (0..self.tile.parts()).map(|part| {
-            let holds = self.vector(condition, part);
-            let chosen = if truth { holds } else { self.b.not(holds) };
-            outer.as_ref().map_or(chosen, |outer| self.b.binary(Binary::And, outer[part], chosen))
+        let mask = (0..self.t.tile.parts()).map(|part| {
+            let holds = self.t.vector(condition, part);
+            let chosen = if truth { holds } else { self.t.b.not(holds) };
+            outer.as_ref().map_or(chosen, |outer| self.t.b.binary(Binary::And, outer[part], chosen))
         });
-        self.mask = Some(mask.collect());
+        self.t.mask = Some(mask.collect());
     }
 
     fn arm(&mut self, arm: &[Node], otherwise: Wait) {
-        let f = &self.code.f;
+        let f = &self.t.code.f;
         let harmless = |node: &Node| match node {
             Node::Code(block) => {
-                f[*block].insts.len() <= UNGUARDED && f[*block].insts.iter().all(|&inst| is_light(&f[inst].op))
+                f[*block].insts.len() <= UNSKIPPED && f[*block].insts.iter().all(|&inst| is_light(&f[inst].op))
             }
             Node::Pass(_) => true,
             // Unless it leads where skipping would, a jump must have somebody to take along.
             Node::Go { number, edge } => {
-                self.divergence.routes[*number].detour.unwrap_or(Wait::Label(edge.target)) == otherwise
+                self.t.divergence.routes[*number].detour.unwrap_or(Wait::Label(edge.target)) == otherwise
             }
             Node::If { .. } | Node::Scope { .. } | Node::Loop { .. } => false,
         };
@@ -93,62 +112,62 @@ impl Widener<'_, '_, '_> {
     }
 
     fn skip_if_empty(&mut self, to: Wait) {
-        let Some(mask) = self.mask.clone() else { return };
-        let (any, onward) = (self.any(&mask), self.b.f.add_block());
-        self.b.branch(any, onward, self.places[&to]);
-        self.b.switch_to(onward);
+        let Some(mask) = self.t.mask.clone() else { return };
+        let (any, onward) = (self.t.b.any(&mask), self.t.b.f.add_block());
+        self.t.b.branch(any, onward, self.places[&to]);
+        self.t.b.switch_to(onward);
     }
 
     /// Makes the block and the variables for a label.
     fn open(&mut self, label: Block) {
-        let block = self.b.f.add_block();
+        let block = self.t.b.f.add_block();
         self.places.insert(Wait::Label(label), block);
-        for &param in &self.code.f[label].params {
-            let (shape, ty) = (self.shape(param), self.code.f[param].ty);
-            let undefined = self.b.undefined(if shape.stride.is_some() { ty } else { self.wide(ty) });
-            let variables = self.distinct(shape).map(|_| self.variable(undefined)).collect();
+        for &param in &self.t.code.f[label].params {
+            let (shape, ty) = (self.t.shape(param), self.t.code.f[param].ty);
+            let undefined = self.t.b.undefined(if shape.stride.is_some() { ty } else { self.t.wide(ty) });
+            let variables = self.t.distinct(shape).map(|_| self.variable(undefined)).collect();
             self.variables.insert(param, variables);
         }
-        if self.divergence.labels[label.index()].leaks {
-            let nobody = self.b.bits(self.wide(Type::BOOL), 0);
-            let variables = (0..self.tile.parts()).map(|_| self.variable(nobody)).collect();
+        if self.t.divergence.labels[label].divergent_exit {
+            let nobody = self.t.b.bits(self.t.wide(Type::BOOL), 0);
+            let variables = (0..self.t.tile.parts()).map(|_| self.variable(nobody)).collect();
             self.masks.insert(label, variables);
         }
     }
 
     fn variable(&mut self, initial: Value) -> Variable {
-        let variable = self.b.f.add_variable(self.b.ty(initial));
-        self.b.set(variable, initial);
+        let variable = self.t.b.f.add_variable(self.t.b.ty(initial));
+        self.t.b.set(variable, initial);
         variable
     }
 
     /// Takes up the work-items that have arrived at a label. If none can have gone missing, they are those that `entered`.
     fn gather_mask(&mut self, label: Block, entered: Option<Parts>) {
-        self.mask = self
+        self.t.mask = self
             .masks
             .get(&label)
-            .map(|variables| variables.iter().map(|&variable| self.b.get(variable)).collect())
+            .map(|variables| variables.iter().map(|&variable| self.t.b.get(variable)).collect())
             .or(entered);
     }
 
     /// Goes to the end of a label's scope, and on to whoever else waits if nobody has arrived.
     fn close(&mut self, label: Block, entered: Option<Parts>) {
-        self.b.switch_to(self.places[&Wait::Label(label)]);
+        self.t.b.switch_to(self.places[&Wait::Label(label)]);
         self.gather_mask(label, entered);
-        let facts = self.divergence.labels[label.index()];
-        if facts.leaks && facts.parks {
-            self.skip_if_empty(self.divergence.onward[&Wait::Label(label)]);
+        let facts = self.t.divergence.labels[label];
+        if facts.divergent_exit && facts.divergent_join {
+            self.skip_if_empty(self.t.divergence.onward[&Wait::Label(label)]);
         }
     }
 
     fn read_params(&mut self, label: Block) {
-        for param in &self.code.f[label].params {
-            self.values[param.index()] = self.variables[param].iter().map(|&variable| self.b.get(variable)).collect();
+        for &param in &self.t.code.f[label].params {
+            self.t.values[param] = self.variables[&param].iter().map(|&variable| self.t.b.get(variable)).collect();
         }
     }
 
     fn scope(&mut self, label: Block, body: &[Node]) {
-        let entered = self.mask.clone();
+        let entered = self.t.mask.clone();
         self.open(label);
         self.nodes(body);
         self.close(label, entered);
@@ -156,50 +175,50 @@ impl Widener<'_, '_, '_> {
     }
 
     fn repeat(&mut self, entry: &Edge, body: &[Node]) {
-        let (header, entered, top) = (entry.target, self.mask.clone(), self.b.f.add_block());
+        let (header, entered, top) = (entry.target, self.t.mask.clone(), self.t.b.f.add_block());
         self.open(header);
         self.arrive(entry, false, None);
-        self.b.jump(top, &[]);
-        self.b.switch_to(top);
+        self.t.b.jump(top, &[]);
+        self.t.b.switch_to(top);
         self.gather_mask(header, entered.clone());
         self.read_params(header);
-        let nobody = self.b.bits(self.wide(Type::BOOL), 0);
-        self.masks.get(&header).into_iter().flatten().for_each(|&variable| self.b.set(variable, nobody));
+        let nobody = self.t.b.bits(self.t.wide(Type::BOOL), 0);
+        self.masks.get(&header).into_iter().flatten().for_each(|&variable| self.t.b.set(variable, nobody));
         self.nodes(body);
         self.close(header, entered);
-        self.b.jump(top, &[]);
+        self.t.b.jump(top, &[]);
     }
 
     /// `writing` covers the active lanes, and none that is parked at the label.
     fn go(&mut self, number: usize, edge: &Edge, writing: Option<Parts>) {
-        let route = self.divergence.routes[number];
+        let route = self.t.divergence.routes[number];
         self.arrive(edge, route.joins, writing.filter(|_| route.joins));
-        self.b.jump(self.places[&route.detour.unwrap_or(Wait::Label(edge.target))], &[]);
+        self.t.b.jump(self.places[&route.detour.unwrap_or(Wait::Label(edge.target))], &[]);
     }
 
     /// Records the active lanes at a label, and their arguments in the lanes of `blend`, or in all.
     fn arrive(&mut self, edge: &Edge, joins: bool, blend: Option<Parts>) {
-        let f = &self.code.f;
+        let f = &self.t.code.f;
         for (&param, &arg) in
             f[edge.target].params.iter().zip(&edge.args).filter(|&(_, &arg)| f[arg].op != Op::Undefined)
         {
-            let shape = self.shape(param);
-            for (part, variable) in self.distinct(shape).zip(self.variables[&param].clone()) {
-                let mut value = self.shaped(arg, part, shape);
+            let shape = self.t.shape(param);
+            for (part, variable) in self.t.distinct(shape).zip(self.variables[&param].clone()) {
+                let mut value = self.t.shaped(arg, part, shape);
                 if let Some(blend) = &blend {
-                    let parked = self.b.get(variable);
-                    value = self.b.select(blend[part], value, parked);
+                    let parked = self.t.b.get(variable);
+                    value = self.t.b.select(blend[part], value, parked);
                 }
-                self.b.set(variable, value);
+                self.t.b.set(variable, value);
             }
         }
         for (part, variable) in self.masks.get(&edge.target).cloned().into_iter().flatten().enumerate() {
-            let mut mask = self.mask_or_all(self.mask_of(part));
+            let mut mask = self.t.active(part);
             if joins {
-                let parked = self.b.get(variable);
-                mask = self.b.binary(Binary::Or, mask, parked);
+                let parked = self.t.b.get(variable);
+                mask = self.t.b.binary(Binary::Or, mask, parked);
             }
-            self.b.set(variable, mask);
+            self.t.b.set(variable, mask);
         }
     }
 }

@@ -1,0 +1,49 @@
+//! Questions about one value that a look at its definition answers.
+
+use super::{Binary, Cast, Compare, Function, Id, Op, Type, Unary, Value};
+
+impl Function {
+    /// Whether a condition, or a mask, is true only where something [`Unary::Unlikely`] is.
+    pub fn is_unlikely(&self, condition: Value) -> bool {
+        fn within(f: &Function, value: Value, depth: u32) -> bool {
+            let inner = |&arg: &Value| depth > 0 && within(f, arg, depth - 1);
+            let args = &f[value].args;
+            match f[value].op {
+                Op::Unary(Unary::Unlikely) => true,
+                Op::Binary(Binary::And) => args.last().is_some_and(inner) || inner(&args[0]),
+                Op::Binary(Binary::Or) | Op::MaskBits | Op::Splat => args.iter().all(inner),
+                Op::Compare(Compare::Ne) => f.constant(args[1]) == Some(0) && inner(&args[0]),
+                _ => false,
+            }
+        }
+        within(self, condition, 12)
+    }
+
+    /// A value before the casts that pass the test, which sees each cast's kind and result type.
+    pub fn before_casts(&self, mut value: Value, passes: impl Fn(Cast, Type) -> bool) -> Value {
+        while matches!(self[value].op, Op::Cast(kind) if passes(kind, self[value].ty)) {
+            value = self[value].args[0];
+        }
+        value
+    }
+
+    /// The id that a value is, if it has only been resized to integers of 32 bits or more.
+    pub fn as_id(&self, value: Value) -> Option<Id> {
+        let resizes = |kind: Cast| matches!(kind, Cast::Truncate | Cast::ZeroExtend | Cast::SignExtend);
+        match self[self.before_casts(value, |kind, ty| resizes(kind) && ty.bits() >= 32)].op {
+            Op::Id(id) => Some(id),
+            _ => None,
+        }
+    }
+
+    /// A pointer as a base and a constant number of bytes from it.
+    pub fn split_offset(&self, pointer: Value) -> (Value, i64) {
+        let inst = &self[pointer];
+        match (&inst.op, inst.args.get(1).and_then(|&index| self.signed_constant(index))) {
+            (Op::Index(scale), Some(index)) if self[inst.args[0]].ty == inst.ty => {
+                (inst.args[0], index.wrapping_mul(*scale))
+            }
+            _ => (pointer, 0),
+        }
+    }
+}

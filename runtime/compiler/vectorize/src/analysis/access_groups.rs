@@ -1,0 +1,111 @@
+//! Chooses how neighbouring loads or stores reach memory, from the way that their address differs between lanes.
+
+use clforge_abi::Facts;
+use clforge_ir::alias::Aliases;
+use clforge_ir::{Access, Map, Space, Value};
+
+use super::divergence::Divergence;
+use super::nearby::{Nearby, nearby_accesses};
+use super::structure::Structured;
+
+/// Contiguous loads of narrow elements that start within this many bytes share the test that a mask may need.
+pub const REACH: i64 = 64;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Method {
+    /// All lanes have one address.
+    Shared,
+    Contiguous,
+    /// Contiguous from the last lane to the first.
+    Reversed,
+    /// Each lane has a record of this many elements, right after its neighbour's: whole vectors, and shuffles.
+    Interleaved(usize),
+    /// Each lane has a run of elements somewhere: a short vector for each lane, and a transposition.
+    Transposed,
+    /// Each lane's elements in the rows of the tile are a run. It is transposed if every lane is on, else scattered.
+    AcrossRows,
+    /// A gather or a scatter.
+    Scattered,
+    /// One lane at a time, as other threads may be watching.
+    Serial,
+}
+
+/// Accesses that happen as one.
+#[derive(Clone, Debug)]
+pub struct AccessGroup {
+    pub method: Method,
+    pub base: Value,
+    pub size: u64,
+    pub access: Access,
+    pub stores: bool,
+    /// Each load or store with its offset from the base, in order.
+    pub members: Vec<(i64, Value)>,
+}
+
+/// The groups that happen in place of each instruction.
+pub fn access_groups(code: &Structured, divergence: &Divergence, facts: &Facts) -> Map<Value, Vec<AccessGroup>> {
+    let aliases = Aliases::new(&code.f, facts);
+    let mut groups: Map<Value, Vec<AccessGroup>> = Map::default();
+    for nearby in code.cfg.order.iter().flat_map(|&block| nearby_accesses(&code.f, &aliases, block)) {
+        let Nearby { base, size, access, stores, anchor, .. } = nearby;
+        for (method, members) in divide(&nearby, divergence.shape(base).stride, divergence.tile.lanes.into()) {
+            let across_rows = method == Method::Scattered
+                && divergence.shape(base).pitch == Some(size as i64)
+                && divergence.tile.rows <= divergence.tile.lanes;
+            let method = if across_rows { Method::AcrossRows } else { method };
+            let place = if let [(_, only)] = members { *only } else { anchor };
+            groups.entry(place).or_default().push(AccessGroup {
+                method,
+                base,
+                size,
+                access,
+                stores,
+                members: members.to_vec(),
+            });
+        }
+    }
+    groups
+}
+
+fn divide(group: &Nearby, stride: Option<i64>, lanes: usize) -> Vec<(Method, &[(i64, Value)])> {
+    let size = group.size as i64;
+    let alone = match stride {
+        _ if group.access.volatile && !matches!(group.access.space, Space::Local | Space::Private) => {
+            Some(Method::Serial)
+        }
+        Some(0) => Some(Method::Shared),
+        Some(stride) if stride == size => Some(Method::Contiguous),
+        Some(stride) if stride == -size => Some(Method::Reversed),
+        _ => None,
+    };
+    if alone == Some(Method::Contiguous) && size < 4 && !group.stores {
+        let start = group.members[0].0;
+        let near = |a: &(i64, Value), b: &(i64, Value)| (a.0 - start) / REACH == (b.0 - start) / REACH;
+        return group.members.chunk_by(near).map(|members| (Method::Contiguous, members)).collect();
+    }
+    if let Some(method) = alone {
+        return group.members.chunks(1).map(|member| (method, member)).collect();
+    }
+    let fields = stride.filter(|stride| stride % size == 0).map_or(0, |stride| stride / size);
+    let (mut rest, mut divided) = (&group.members[..], Vec::new());
+    while let Some(&(start, _)) = rest.first() {
+        let in_record = rest
+            .iter()
+            .take_while(|(offset, _)| offset - start < fields * size && (offset - start) % size == 0)
+            .count();
+        let in_run = rest.iter().zip(0..).take_while(|&((offset, _), n)| offset - start == n * size).count();
+        let sparsest = if group.stores { 2 } else { 4 };
+        let (method, count) = match fields as usize {
+            fields @ 2..=16 if fields <= sparsest * in_record && (fields <= 8 || fields.is_power_of_two()) => {
+                (Method::Interleaved(fields), in_record)
+            }
+            // The x, y and z of a point are read as four, with the last masked off.
+            _ if in_run == 3 && lanes >= 4 && size >= 4 && !group.stores => (Method::Transposed, 3),
+            _ if in_run >= 2 => (Method::Transposed, 1 << in_run.min(lanes).ilog2()),
+            _ => (Method::Scattered, 1),
+        };
+        divided.push((method, &rest[..count]));
+        rest = &rest[count..];
+    }
+    divided
+}

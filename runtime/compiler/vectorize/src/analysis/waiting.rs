@@ -1,0 +1,197 @@
+//! Finds out whether a kernel may wait for another work-item, or for the host.
+//!
+//! ```c
+//! int mine = atomic_inc(next);
+//! while (atomic_add(serving, 0) != mine) {}    // in one vector, lane 1 would spin while lane 0 waits for it to leave
+//! ```
+//!
+//! A loop waits if whether it ends depends on memory that it watches, by an atomic or a volatile load. The search goes
+//! backwards from each exit's condition, through data and through the branches that decide what a value is. Two kinds of
+//! loop end whatever others do, and do not count: one that retries an update until no other got in between, and one that
+//! takes numbers from a counter.
+
+use clforge_ir::alias::Origin;
+use clforge_ir::{
+    Atomic, Binary, Block, Cast, Compare, Function, Id, LoopId, Op, Set, Space, Table, Terminator, Value,
+};
+
+/// Whom a kernel may wait for. Each includes those before it.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Waiting {
+    Never,
+    /// Or the host. Only a group's first work-item waits, or all do with a barrier in the loop.
+    OnOtherGroups,
+    OnAnyWorkItem,
+}
+
+/// `callees` are the functions that the kernel still calls. All must be reducible.
+pub fn waiting(kernel: &Function, callees: &[Function]) -> Waiting {
+    let calls_watch = callees.iter().any(|callee| callee.contains(is_watching));
+    let of_function = |f: &Function| {
+        if !calls_watch && !f.contains(|op| is_watching(op) || matches!(op, Op::Fence(_))) {
+            return Waiting::Never;
+        }
+        let search = Search { f, defining: f.defining_blocks(), incoming: f.incoming(), calls_watch };
+        (0..f.loops().all.len()).map(|id| search.in_loop(id)).max().unwrap_or(Waiting::Never)
+    };
+    callees.iter().chain([kernel]).map(of_function).max().expect("there is a kernel")
+}
+
+fn is_watching(op: &Op) -> bool {
+    match *op {
+        Op::Load(access) => access.volatile && access.space != Space::Private,
+        _ => matches!(op, Op::Atomic(..)),
+    }
+}
+
+struct Search<'f> {
+    f: &'f Function,
+    defining: Table<Value, Block>,
+    incoming: Table<Value, Vec<Value>>,
+    calls_watch: bool,
+}
+
+impl Search<'_> {
+    fn in_loop(&self, id: LoopId) -> Waiting {
+        let (f, loops) = (self.f, self.f.loops());
+        let body = &loops.all[id];
+        let has = |test: fn(&Op) -> bool| {
+            body.blocks.iter().flat_map(|&block| &f[block].insts).any(|&inst| test(&f[inst].op))
+        };
+        let deciding = self.deciding_values(id);
+        // With a fence in it and nothing that it counts, a loop can only be waiting for a plain load to change.
+        let spins =
+            has(|op| matches!(op, Op::Fence(_))) && !f[body.header].params.iter().any(|param| deciding.contains(param));
+        let watched_space = |&value: &Value| match f[value].op {
+            Op::Load(access) => ((access.volatile || spins) && access.space != Space::Private).then_some(access.space),
+            Op::Atomic(_, space) => (!self.is_counter(value)).then_some(space),
+            Op::Call(_) => self.calls_watch.then_some(Space::Generic),
+            _ => None,
+        };
+        let spaces: Vec<Space> = deciding.iter().filter_map(watched_space).collect();
+        let is_first_work_item =
+            self.controlling(body.header, Block::ENTRY).any(|(condition, truth)| self.picks_first(condition, truth));
+        match () {
+            () if spaces.is_empty() => Waiting::Never,
+            () if has(|op| *op == Op::Barrier) && spaces.iter().all(|&space| space == Space::Local) => Waiting::Never,
+            () if has(|op| *op == Op::Barrier) || is_first_work_item => Waiting::OnOtherGroups,
+            () => Waiting::OnAnyWorkItem,
+        }
+    }
+
+    /// The values of a loop on which it depends when the loop ends.
+    fn deciding_values(&self, id: LoopId) -> Set<Value> {
+        let (f, cfg, loops) = (self.f, self.f.cfg(), self.f.loops());
+        let body = &loops.all[id];
+        let ways_through = |block: Block, from: Block| {
+            let own = f[block].terminator.operands().iter().copied();
+            own.chain(self.controlling(block, from).map(|(condition, _)| condition))
+        };
+        let leaves = |&&block: &&Block| f[block].terminator.edges().iter().any(|edge| !loops.contains(id, edge.target));
+        let mut pending: Vec<Value> =
+            body.blocks.iter().filter(leaves).flat_map(|&block| ways_through(block, body.header)).collect();
+        let (mut deciding, mut has_seen_stores) = (Set::default(), false);
+        while let Some(value) = pending.pop() {
+            let block = self.defining[value];
+            if !loops.contains(id, block) || self.tests_retry(value, id) || !deciding.insert(value) {
+                continue;
+            }
+            pending.extend(f[value].args.iter().chain(&self.incoming[value]));
+            match f[value].op {
+                Op::Param => {
+                    let fork = if block == body.header { block } else { cfg.dominator(block) };
+                    let sources = cfg.predecessors(block).iter().filter(|&&from| loops.contains(id, from));
+                    pending.extend(sources.flat_map(|&from| ways_through(from, fork)));
+                }
+                Op::Load(access) if access.space != Space::Global && !std::mem::replace(&mut has_seen_stores, true) => {
+                    for &block in &body.blocks {
+                        let stores =
+                            |&&inst: &&Value| matches!(f[inst].op, Op::Store(access) if access.space != Space::Global);
+                        for &store in f[block].insts.iter().filter(stores) {
+                            pending.extend(ways_through(block, body.header).chain([store]));
+                        }
+                    }
+                }
+                _ => {}
+            }
+        }
+        deciding
+    }
+
+    /// The conditions of the branches that lead from a dominator to a block, each with the value that it has on the way.
+    fn controlling(&self, block: Block, dominator: Block) -> impl Iterator<Item = (Value, bool)> {
+        let cfg = self.f.cfg();
+        let way: Vec<Block> =
+            std::iter::successors(Some(block), |&below| (below != dominator).then(|| cfg.dominator(below))).collect();
+        (1..way.len()).filter_map(move |n| {
+            let Terminator::Branch(condition, edges) = &self.f[way[n]].terminator else { return None };
+            // Where the arms have met again, the branch no longer matters.
+            let mut entries = cfg.predecessors(way[n - 1]).iter().filter(|&&from| !cfg.retreats(from, way[n - 1]));
+            entries.all(|&from| from == way[n]).then(|| (*condition, edges[0].target == way[n - 1]))
+        })
+    }
+
+    /// Whether a value tells if a compare-exchange went through, which expected what the loop last read and which every
+    /// iteration reaches. If it fails, another work-item has got through.
+    fn tests_retry(&self, value: Value, id: LoopId) -> bool {
+        let (f, cfg, header) = (self.f, self.f.cfg(), self.f.loops().all[id].header);
+        let bare = |value: Value| f.before_casts(value, |kind, _| kind == Cast::Bits);
+        let (Op::Compare(Compare::Eq | Compare::Ne | Compare::FEq), &[x, y]) = (&f[value].op, &f[value].args[..])
+        else {
+            return false;
+        };
+        [(bare(x), bare(y)), (bare(y), bare(x))].into_iter().any(|(exchange, seen)| {
+            let (Op::Atomic(Atomic::CompareExchange, _), &[address, expected, _]) =
+                (&f[exchange].op, &f[exchange].args[..])
+            else {
+                return false;
+            };
+            let mut latches = cfg.predecessors(header).iter().filter(|&&from| cfg.retreats(from, header));
+            let is_passed_on = |&latch: &Block| {
+                let back = f[latch].terminator.edges().iter().filter(|edge| edge.target == header);
+                back.flat_map(|edge| f[header].params.iter().zip(&edge.args))
+                    .any(|(&param, &arg)| param == seen && bare(arg) == exchange)
+            };
+            let is_reloaded = matches!(f[seen].op, Op::Load(_))
+                && f[seen].args[0] == address
+                && cfg.dominates(header, self.defining[seen]);
+            bare(expected) == seen
+                && latches
+                    .all(|latch| cfg.dominates(self.defining[exchange], *latch) && (is_reloaded || is_passed_on(latch)))
+        })
+    }
+
+    /// Whether an atomic steps a number that the kernel only ever steps in that direction.
+    fn is_counter(&self, atomic: Value) -> bool {
+        let (f, origins) = (self.f, self.f.origins());
+        let direction = |inst: Value| {
+            let range = f[*f[inst].args.get(1)?].range;
+            matches!(f[inst].op, Op::Atomic(Atomic::Update(Binary::Add), _)).then_some(())?;
+            (range.low > 0 || range.high < 0).then_some(range.low > 0)
+        };
+        let (object @ Origin::Object(_), Some(upwards)) = (origins[f[atomic].args[0]], direction(atomic)) else {
+            return false;
+        };
+        let may_change_it = |&inst: &Value| match f[inst].op {
+            Op::Store(_) | Op::Atomic(..) => {
+                origins[f[inst].args[0]] == object || !matches!(origins[f[inst].args[0]], Origin::Object(_))
+            }
+            _ => matches!(f[inst].op, Op::Call(_)) && self.calls_watch,
+        };
+        f.insts().filter(may_change_it).all(|inst| direction(inst) == Some(upwards))
+    }
+
+    /// Whether a condition has this value only for local id 0.
+    fn picks_first(&self, condition: Value, truth: bool) -> bool {
+        let f = self.f;
+        match (&f[condition].op, &f[condition].args[..]) {
+            (&Op::Compare(comparison), &[id, zero]) => {
+                comparison == if truth { Compare::Eq } else { Compare::Ne }
+                    && f.as_id(id) == Some(Id::Local(0))
+                    && f.constant(zero) == Some(0)
+            }
+            (&Op::Binary(Binary::And), parts) if truth => parts.iter().any(|&part| self.picks_first(part, truth)),
+            _ => false,
+        }
+    }
+}

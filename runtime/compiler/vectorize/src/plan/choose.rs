@@ -1,0 +1,191 @@
+//! Chooses the tile for a kernel, and the candidates that autotuning may time beside it.
+
+use clforge_abi::{Facts, Plan, Tile, Walk};
+use clforge_ir::{Atomic, Costs, Function, Id, Op, Set, Space, Target, Value};
+
+use super::cycles::Cycles;
+use super::prices::{Prices, USUAL_RANGE};
+use crate::analysis::Waiting;
+use crate::regions::{Arrangement, Effort, Grouping};
+
+/// The most private memory for one vector.
+const VECTOR_MEMORY: u64 = 1 << 20;
+/// The most candidates, and how much worse than the best they may look.
+const CANDIDATES: usize = 4;
+const CANDIDATE_COST: f64 = 1.6;
+/// The same where one of the two is scalar, which the model knows least about.
+const SCALAR_COST: f64 = 3.0;
+/// The size that is assumed of a work-group whose size is not known.
+const USUAL_GROUP: u64 = 64;
+/// The shortest dimension that is worth a vector.
+const SHORTEST: u64 = 4;
+
+pub struct Choice<'c> {
+    pub tile: Tile,
+    /// For each region, a tile that divides that one.
+    pub region_tiles: Vec<Tile>,
+    pub arrangement: Arrangement<'c>,
+    /// Why there was no choice, or only one among tiles of a single kind of vector.
+    pub constraint: Option<&'static str>,
+    /// The tiles that were priced, the cheapest first, with their cycles for one work-item.
+    pub(super) ranked: Vec<(Cycles, Tile)>,
+}
+
+#[derive(Clone, Copy)]
+pub struct Chooser<'c> {
+    pub kernel: &'c Function,
+    pub facts: &'c Facts,
+    pub grouping: Grouping,
+    pub waiting: Waiting,
+    pub target: &'c Target,
+    pub costs: &'c Costs,
+}
+
+impl<'c> Chooser<'c> {
+    pub fn choose(self, plan: Plan) -> Choice<'c> {
+        let (tile, why) = match (plan, self.forced()) {
+            // Whether such a kernel ends may depend on which work-items run together, so that is the same in every version.
+            (_, Some(forced)) if self.waiting != Waiting::Never => forced,
+            (Plan::Best, forced) => return self.best(forced),
+            (Plan::Tile(tile), Some((forced, why))) if forced.lanes > 1 => {
+                (Tile { columns: tile.columns, ..forced }, why)
+            }
+            (_, Some(forced)) => forced,
+            (Plan::Quick, None) => (Tile::SCALAR, "it is the quickest to build"),
+            (Plan::Plain, None) => (self.one_vector(), "it suits any launch"),
+            (Plan::Tile(tile), None) if !self.allows(tile) => {
+                (Tile { walk: Walk::Along(0), ..tile.single() }, "its work-items must run in order")
+            }
+            (Plan::Tile(tile), None) if tile.lanes == 1 => {
+                (Tile { walk: tile.walk, ..Tile::SCALAR }, "it was asked for")
+            }
+            (Plan::Tile(tile), None) => (tile, "it was asked for"),
+        };
+        let prices = self.arrange(tile, if plan == Plan::Quick { Effort::Least } else { Effort::Full });
+        Choice::new(prices, tile, Some(why), Vec::new())
+    }
+
+    fn arrange(self, tile: Tile, effort: Effort) -> Prices<'c> {
+        Prices::new(Arrangement::new(self.kernel, tile, self.facts, self.grouping, effort), self.target, self.costs)
+    }
+
+    fn one_vector(self) -> Tile {
+        Tile { lanes: self.target.lanes(), ..Tile::SCALAR }
+    }
+
+    /// The only walk and width that the kernel allows, and why.
+    fn forced(self) -> Option<(Tile, &'static str)> {
+        let f = self.kernel;
+        let private =
+            |value: Value| if let Op::Alloca { size, space: Space::Private, .. } = f[value].op { size } else { 0 };
+        if f.contains(|op| matches!(op, Op::SubGroup(_))) {
+            Some((Tile { walk: Walk::Linear, lanes: self.target.sub_group_size, ..Tile::SCALAR }, "a vector is a sub-group"))
+        } else if self.waiting == Waiting::OnAnyWorkItem {
+            Some((Tile::SCALAR, "a loop watches memory, where one lane might wait for another for ever"))
+        } else if f.value_ids().map(private).sum::<u64>() > VECTOR_MEMORY / u64::from(self.target.lanes()) {
+            Some((Tile::SCALAR, "its private arrays are too large to interleave"))
+        } else if self.waiting == Waiting::OnOtherGroups {
+            Some((self.one_vector(), "it may wait for another work-group"))
+        } else {
+            None
+        }
+    }
+
+    /// A work-group's scans and float sums pass through one slot of local memory, in the order of the local ids.
+    fn allows(self, tile: Tile) -> bool {
+        let f = self.kernel;
+        let updates_slot = |inst: Value| {
+            matches!(f[inst].op, Op::Atomic(Atomic::Update(_), Space::Local))
+                && matches!(f[f[inst].args[0]].op, Op::Alloca { size: ..=8, .. })
+        };
+        let is_in_order = matches!(tile.walk, Walk::Along(0) | Walk::Linear) && tile.rows == 1;
+        is_in_order || !f.insts().any(updates_slot)
+    }
+
+    /// The size of what is walked: a work-group, or the range if the launch chooses the groups. A guess, if unknown.
+    fn size(self) -> [u64; 3] {
+        let uses = |d: u8| {
+            self.kernel
+                .uses()
+                .any(|(_, value)| matches!(self.kernel[value].op, Op::Id(Id::Global(e) | Id::Local(e)) if e == d))
+        };
+        let is_free = self.grouping == Grouping::Free;
+        let (known, guess) =
+            if is_free { (self.facts.global_size, USUAL_RANGE) } else { (self.facts.local_size, USUAL_GROUP) };
+        known.unwrap_or_else(|| [0, 1, 2].map(|d| if d == 0 || (is_free && uses(d)) { guess } else { 1 }))
+    }
+
+    /// A vector for each way of walking that is worth a look.
+    fn vectors(self, size: [u64; 3]) -> Vec<Tile> {
+        let native = self.target.lanes();
+        let mut vectors = vec![Tile::SCALAR];
+        for dimension in (0..3).filter(|&d| size[usize::from(d)] >= SHORTEST) {
+            let lanes = size[usize::from(dimension)].next_power_of_two().min(native.into()) as u16;
+            vectors.push(Tile { walk: Walk::Along(dimension), lanes, ..Tile::SCALAR });
+        }
+        // Narrow elements need more lanes to fill a register, and wide ones fill it with fewer.
+        let moved = |inst: Value| match self.kernel[inst].op {
+            Op::Load(_) => Some(self.kernel[inst].ty.bits()),
+            Op::Store(_) => Some(self.kernel[self.kernel[inst].args[1]].ty.bits()),
+            _ => None,
+        };
+        let sizes: Set<u32> = self.kernel.insts().filter_map(moved).collect();
+        let others = [(sizes.contains(&8) || sizes.contains(&16), 2 * native), (sizes.contains(&64), native / 2)];
+        let others = others.into_iter().filter(|&(suits, lanes)| suits && 2 * size[0] > lanes.into());
+        vectors.extend(others.map(|(_, lanes)| Tile { lanes, ..Tile::SCALAR }));
+        if self.grouping == Grouping::AsEnqueued && !size[0].is_multiple_of(native.into()) && size[1] * size[2] > 1 {
+            vectors.push(Tile { walk: Walk::Linear, lanes: native, ..Tile::SCALAR });
+        }
+        vectors
+    }
+
+    fn best(self, forced: Option<(Tile, &'static str)>) -> Choice<'c> {
+        let size = self.size();
+        let vectors = forced.map_or_else(|| self.vectors(size), |(tile, _)| vec![tile]);
+        let mut prices: Vec<Prices> = vectors.iter().map(|&vector| self.arrange(vector, Effort::Full)).collect();
+        let tiles = vectors
+            .iter()
+            .zip(&mut prices)
+            .flat_map(|(&vector, prices)| prices.of_tiles(vector, vector.walk.extents(size)));
+        let mut ranked: Vec<(Cycles, Tile)> = tiles.filter(|&(_, tile)| self.allows(tile)).collect();
+        ranked.sort_by(|a, b| a.0.total().total_cmp(&b.0.total()));
+        let tile = ranked[0].1;
+        let winner = vectors.iter().position(|&vector| vector == tile.single()).expect("a tile is made of a vector");
+        Choice::new(prices.swap_remove(winner), tile, forced.map(|(_, why)| why), ranked)
+    }
+}
+
+impl<'c> Choice<'c> {
+    fn new(mut prices: Prices<'c>, tile: Tile, constraint: Option<&'static str>, ranked: Vec<(Cycles, Tile)>) -> Self {
+        let region_tiles =
+            (0..prices.arrangement.regions.len()).map(|number| prices.region_tile(number, tile)).collect();
+        Self { tile, region_tiles, arrangement: prices.arrangement, constraint, ranked }
+    }
+
+    /// Other tiles that might be faster. The model is least sure of the walk and of the guards, so tiles that differ in
+    /// those come first.
+    pub fn candidates(&self) -> Vec<Tile> {
+        let tile = self.tile;
+        let is_near = |&&(cycles, other): &&(Cycles, Tile)| {
+            let margin = if other.lanes.min(tile.lanes) == 1 { SCALAR_COST } else { CANDIDATE_COST };
+            cycles.total() < margin * self.ranked[0].0.total()
+        };
+        let near: Vec<Tile> = self.ranked.iter().filter(is_near).map(|&(_, tile)| tile).collect();
+        let alike = |other: &Tile| (other.walk, other.lanes) == (tile.walk, tile.lanes);
+        let differences: [&dyn Fn(&&Tile) -> bool; 7] = [
+            &|other| (other.lanes == 1) != (tile.lanes == 1),
+            &|other| alike(other) && tile.speculate && !other.speculate,
+            &|other| alike(other) && other.parts() < tile.parts(),
+            &|other| other.lanes > 1 && other.parts() > tile.parts(),
+            &|other| other.lanes > 1 && !alike(other),
+            &|other| alike(other) && (other.rows > 1) != (tile.rows > 1),
+            &|other| alike(other) && other.rows != tile.rows,
+        ];
+        let mut candidates: Vec<Tile> = Vec::new();
+        for differs in differences {
+            let candidate = near.iter().filter(differs).find(|other| !candidates.contains(other)).copied();
+            candidates.extend(candidate.filter(|_| candidates.len() < CANDIDATES));
+        }
+        candidates
+    }
+}

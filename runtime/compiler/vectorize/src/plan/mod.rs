@@ -1,0 +1,11 @@
+//! Chooses the tile for a kernel: lists the candidates, prices each with the cost model, and says why one won.
+
+mod choose;
+mod cost;
+mod cycles;
+mod pressure;
+mod prices;
+mod report;
+
+pub use choose::{Choice, Chooser};
+pub use report::report;

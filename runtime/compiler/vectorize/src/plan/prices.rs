@@ -1,0 +1,118 @@
+//! Prices the tiles that can be made of one kind of vector, for one work-item of a whole work-group.
+
+use clforge_abi::Tile;
+use clforge_ir::pass::timed;
+use clforge_ir::{Costs, Map, Target};
+
+use super::cost::cycles;
+use super::cycles::{Cause, Cycles};
+use crate::regions::{Arrangement, Grouping};
+
+/// The columns and rows of vectors that a tile may have.
+const SHAPES: [(u16, u16); 12] =
+    [(1, 1), (2, 1), (1, 2), (4, 1), (2, 2), (1, 4), (8, 1), (4, 2), (2, 4), (1, 8), (4, 4), (2, 8)];
+/// The most private memory for a tile of several vectors, and the most instructions that they may add up to.
+const TILE_MEMORY: u64 = 32 << 10;
+const TILE_CODE: usize = 6_000;
+/// The length that is assumed of a range whose size is not known.
+pub const USUAL_RANGE: u64 = 1024;
+/// The tiles of each row of the range that fail a guard: the last, and in a kernel with borders the first.
+const FAILURES: f64 = 1.5;
+/// The share of its work that such a tile has done by then.
+const WASTED: f64 = 0.5;
+/// What each doubling of a tile must gain to pay for the time that it takes to build: a share, and a further one for
+/// each instruction of the kernel.
+const DOUBLING: f64 = 0.02;
+const DOUBLING_PER_INSTRUCTION: f64 = 1.0 / 8_000.0;
+
+/// One region's estimate for one tile.
+#[derive(Clone, Copy)]
+struct Price {
+    cycles: Cycles,
+    has_guards: bool,
+}
+
+pub struct Prices<'p> {
+    pub arrangement: Arrangement<'p>,
+    target: &'p Target,
+    costs: &'p Costs,
+    known: Map<(usize, Tile), Price>,
+}
+
+impl<'p> Prices<'p> {
+    pub fn new(arrangement: Arrangement<'p>, target: &'p Target, costs: &'p Costs) -> Self {
+        Self { arrangement, target, costs, known: Map::default() }
+    }
+
+    fn of_region(&mut self, number: usize, tile: Tile) -> Price {
+        *self.known.entry((number, tile)).or_insert_with(|| {
+            let region = self.arrangement.analyse(self.arrangement.rolled(number), tile);
+            let cycles = timed("price", || cycles(&region, self.target, self.costs));
+            Price { cycles, has_guards: !region.divergence.guards.is_empty() }
+        })
+    }
+
+    /// The tile for one region: the cheapest that divides the kernel's.
+    ///
+    /// Each region has a loop over the work-group to itself, and what suits one may be far from what suits the next.
+    pub fn region_tile(&mut self, number: usize, whole: Tile) -> Tile {
+        if !self.arrangement.slots.has_barriers() || whole.parts() == 1 {
+            return whole;
+        }
+        let halvings = |count: u16| (0..=count.ilog2()).map(move |n| count >> n);
+        let smaller = halvings(whole.columns)
+            .flat_map(|columns| halvings(whole.rows).map(move |rows| Tile { columns, rows, ..whole }));
+        let priced = smaller.map(|tile| (tile, self.of_region(number, tile).cycles.total() / tile.parts() as f64));
+        priced.min_by(|a, b| a.1.total_cmp(&b.1)).expect("a tile divides itself").0
+    }
+
+    /// All regions, for the work-items of one tile.
+    fn of_kernel(&mut self, tile: Tile) -> Price {
+        let mut all = Price { cycles: Cycles::default(), has_guards: false };
+        for number in 0..self.arrangement.regions.len() {
+            let own = self.region_tile(number, tile);
+            let Price { cycles, has_guards } = self.of_region(number, own);
+            all.cycles = all.cycles + cycles * (tile.parts() / own.parts()) as f64;
+            all.has_guards |= has_guards;
+        }
+        all
+    }
+
+    /// Each tile that can be made of a vector, with its cycles for one work-item. The extents are those of the walk.
+    pub fn of_tiles(&mut self, vector: Tile, [length, height, _]: [u64; 3]) -> Vec<(Cycles, Tile)> {
+        let Arrangement { regions, slots, scratch, grouping, facts, .. } = &self.arrangement;
+        let (lanes, code) = (u64::from(vector.lanes), regions.iter().map(|region| region.f.size()).sum::<usize>());
+        let private_bytes = if slots.has_barriers() { 0 } else { scratch.private_bytes };
+        let row_of_range = match grouping {
+            Grouping::Free => length,
+            Grouping::AsEnqueued => facts.global_size.map_or(USUAL_RANGE, |size| vector.walk.extents(size)[0]),
+        };
+        let (single, mut priced) = (self.of_kernel(vector).cycles, Vec::new());
+        for plain in SHAPES.map(|(columns, rows)| Tile { columns, rows, ..vector }) {
+            let (parts, whole) = (plain.parts(), (length / plain.width()) * (height / u64::from(plain.rows)));
+            let is_affordable = lanes > 1 && code * parts <= TILE_CODE;
+            if parts > 1 && !(is_affordable && private_bytes * parts as u64 <= TILE_MEMORY && whole > 0) {
+                continue;
+            }
+            for tile in [plain].into_iter().chain(is_affordable.then_some(Tile { speculate: true, ..plain })) {
+                let Price { cycles, has_guards } = self.of_kernel(tile);
+                if tile.speculate && !has_guards {
+                    continue;
+                }
+                let failing =
+                    if tile.speculate { (FAILURES * tile.width() as f64 / row_of_range as f64).min(1.0) } else { 0.0 };
+                let left_over = length.div_ceil(lanes) * height - whole * parts as u64;
+                let each_whole =
+                    cycles.total() * (1.0 - (1.0 - WASTED) * failing) + failing * single.total() * parts as f64;
+                let mean = (whole as f64 * each_whole + left_over as f64 * single.total()) / (length * height) as f64;
+                let inside = cycles * (1.0 / (lanes * parts as u64) as f64);
+                let handicap = (DOUBLING + code as f64 * DOUBLING_PER_INSTRUCTION) * (parts as f64).log2();
+                priced.push((
+                    inside + Cause::Edges.takes(mean - inside.total()) + Cause::CodeSize.takes(mean * handicap),
+                    tile,
+                ));
+            }
+        }
+        priced
+    }
+}

@@ -1,0 +1,91 @@
+//! Readies a kernel for one walk and one vector width: its regions, and the places of its memory.
+
+use clforge_abi::{Facts, Tile};
+use clforge_ir::pass::timed;
+use clforge_ir::{Function, Map, Op, Value, run};
+use clforge_opt::{licm, simplify, tidy_memory, unroll_partly};
+
+use super::{Grouping, Scratch, cut_at_barriers, pack_narrow, place_ids, place_memory, structure};
+use crate::analysis::{Among, Analysed, ContextSlots, Divergence, Structured, row_loops};
+
+/// How much work goes into each region.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Effort {
+    /// Only what widening needs.
+    Least,
+    Full,
+}
+
+pub struct Arrangement<'a> {
+    pub regions: Vec<Structured>,
+    /// The regions that have had loops along rows unrolled, by number, as they were before.
+    rolled: Map<usize, Structured>,
+    pub slots: ContextSlots,
+    pub scratch: Scratch,
+    pub grouping: Grouping,
+    pub facts: &'a Facts,
+}
+
+impl<'a> Arrangement<'a> {
+    /// Of the tile, only the walk and the lanes count.
+    pub fn new(kernel: &Function, tile: Tile, facts: &'a Facts, grouping: Grouping, effort: Effort) -> Self {
+        let mut f = timed("place_ids", || place_ids(kernel, tile.walk, facts, grouping));
+        run!(simplify(&mut f));
+        let mut cut = timed("cut_at_barriers", || cut_at_barriers(f));
+        let scratch = run!(place_memory(&mut cut.f, &cut.slots, tile.lanes));
+        let mut this =
+            Self { regions: Vec::new(), rolled: Map::default(), slots: cut.slots.clone(), scratch, grouping, facts };
+        for number in 0..cut.regions {
+            let f = cut.region(number);
+            let region = if effort == Effort::Full { this.optimize(f, tile.single()) } else { structure(f) };
+            this.regions.push(region);
+        }
+        this
+    }
+
+    fn optimize(&mut self, mut f: Function, vector: Tile) -> Structured {
+        tidy_memory(&mut f, self.facts);
+        run!(licm(&mut f, self.facts));
+        run!(simplify(&mut f));
+        let code = self.pack(structure(f), vector);
+        if code.loops.all.is_empty() {
+            return code;
+        }
+        let iterations = row_loops(&self.analyse(&code, vector));
+        if iterations.is_empty() {
+            return code;
+        }
+        let mut f = code.f.clone();
+        self.rolled.insert(self.regions.len(), code);
+        run!(unroll_partly(&mut f, &iterations));
+        run!(simplify(&mut f));
+        tidy_memory(&mut f, self.facts);
+        self.pack(structure(f), vector)
+    }
+
+    fn pack(&self, code: Structured, vector: Tile) -> Structured {
+        let f = &code.f;
+        let is_narrow = |inst: Value| match f[inst].op {
+            Op::Load(_) => f[inst].ty.bits() < 32,
+            Op::Store(_) => f[f[inst].args[1]].ty.bits() < 32,
+            _ => false,
+        };
+        let packed = || pack_narrow(&code, &Divergence::new(&code, self.among(vector), &self.slots), self.facts);
+        let Some(mut f) = f.insts().any(is_narrow).then(|| timed("pack_narrow", packed)).flatten() else { return code };
+        run!(simplify(&mut f));
+        structure(f)
+    }
+
+    /// A region in the form that is easiest to price: before any of its loops was unrolled along rows.
+    pub fn rolled(&self, number: usize) -> &Structured {
+        self.rolled.get(&number).unwrap_or(&self.regions[number])
+    }
+
+    pub fn analyse<'r>(&self, code: &'r Structured, tile: Tile) -> Analysed<'r> {
+        timed("analyse", || Analysed::new(code, self.among(tile), &self.slots, self.facts))
+    }
+
+    fn among(&self, tile: Tile) -> Among {
+        Among::Tile(tile, self.scratch.private_bytes)
+    }
+}

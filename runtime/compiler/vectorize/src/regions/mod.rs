@@ -1,0 +1,27 @@
+//! Readies a kernel for widening: writes in the facts of a launch, cuts it at its barriers, and places its memory.
+
+mod arrange;
+mod barriers;
+mod pack_narrow;
+mod positions;
+mod scratch;
+mod specialize;
+
+pub use arrange::{Arrangement, Effort};
+pub use barriers::{Cut, always_agree, cut_at_barriers};
+use clforge_ir::{Function, run};
+use clforge_opt::{add_preheaders, lcssa, unify_exits};
+pub use pack_narrow::pack_narrow;
+pub use positions::place_ids;
+pub use scratch::{Scratch, from_stored, place_memory, stored_type, to_stored};
+pub use specialize::{Grouping, bound_ids, grouping, known_parameters, recover_global_ids};
+
+use crate::analysis::Structured;
+
+/// Gives a reducible kernel the form that the analyses need.
+pub fn structure(mut f: Function) -> Structured {
+    let end = unify_exits(&mut f);
+    add_preheaders(&mut f);
+    run!(lcssa(&mut f));
+    Structured::new(f, end)
+}

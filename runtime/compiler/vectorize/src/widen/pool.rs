@@ -1,0 +1,156 @@
+//! Pools atomic updates whose effect the kernel cannot see, such as a histogram's.
+//!
+//! A thread combines them by address in a table of its own, and makes one atomic for each address when the table is
+//! full or its work-groups are done. Threads then no longer fight over cache lines.
+
+use clforge_ir::alias::Origin;
+use clforge_ir::{
+    Atomic, Binary, Block, Builder, Cast, Compare, Function, Map, Op, Set, Space, Terminator, Type, Unary, Value,
+    Variable, rewrite,
+};
+
+/// The addresses that a table holds, and the places in its index.
+const ENTRIES: i64 = 4096;
+const PLACES: i64 = 2 * ENTRIES;
+/// The most tables in one kernel. They are on the stack.
+const TABLES: usize = 3;
+
+/// Updates that can be combined with one another.
+#[derive(Clone, Copy, PartialEq)]
+pub struct Kind {
+    combining: Binary,
+    ty: Type,
+}
+
+fn kind_of(f: &Function, inst: Value) -> Option<Kind> {
+    let (op, ty) = (&f[inst].op, f[inst].ty);
+    let (combining, _) = op.combination(ty).filter(|_| matches!(op, Op::Atomic(_, Space::Global)))?;
+    Some(Kind { combining, ty })
+}
+
+/// The kinds of all the kernel's global atomics if they can be pooled, or else none. Its arguments must be disjoint.
+///
+/// No result may be used, nothing else may touch the same buffers, and nothing may wait for another thread.
+pub fn poolable(f: &Function) -> Vec<Kind> {
+    let examine = || {
+        let (origins, used) = (f.origins(), f.uses().map(|(_, value)| value).collect::<Set<Value>>());
+        let (mut kinds, mut by_object) = (Vec::new(), Map::<Value, Option<Kind>>::default());
+        for inst in f.insts() {
+            let kind = match f[inst].op {
+                Op::Load(access) | Op::Store(access) if matches!(access.space, Space::Local | Space::Private) => {
+                    continue;
+                }
+                Op::Atomic(_, Space::Local | Space::Private) | Op::Barrier | Op::Fence(_) | Op::SubGroup(_) => continue,
+                Op::Load(access) | Op::Store(access) if !access.volatile => None,
+                Op::Atomic(..) => Some(kind_of(f, inst).filter(|_| !used.contains(&inst))?),
+                ref op if op.has_effect() => return None,
+                _ => continue,
+            };
+            let Origin::Object(object) = origins[f[inst].args[0]] else { return None };
+            (*by_object.entry(object).or_insert(kind) == kind).then_some(())?;
+            kinds.extend(kind.filter(|kind| !kinds.contains(kind)));
+        }
+        (kinds.len() <= TABLES).then_some(kinds)
+    };
+    f.contains(|op| matches!(op, Op::Atomic(_, Space::Global))).then(examine).flatten().unwrap_or_default()
+}
+
+/// Pools the atomics of an entry function. `kinds` is what [`poolable`] gave for its kernel.
+pub fn pool_atomics(entry: &mut Function, kinds: &[Kind]) {
+    for &kind in kinds {
+        let (old, mut table) = (&*entry, None);
+        let mut new = rewrite(old, |copier, b, value| {
+            let Op::Atomic(Atomic::Update(operation), _) = old[value].op else { return None };
+            kind_of(old, value).filter(|&own| own == kind)?;
+            let (args, zero) = (copier.args(b, value), b.int(kind.ty, 0));
+            let operand = if operation == Binary::Sub { b.binary(Binary::Sub, zero, args[1]) } else { args[1] };
+            table.get_or_insert_with(|| Table::new(b, kind)).update(b, args[0], operand);
+            Some(b.undefined(kind.ty))
+        });
+        let Some(table) = table else { continue };
+        let exits: Vec<Block> =
+            new.block_ids().filter(|&block| matches!(new[block].terminator, Terminator::Return(_))).collect();
+        for exit in exits {
+            let mut b = Builder::new(&mut new, exit);
+            table.empty(&mut b);
+            b.end(Terminator::Return(Vec::new()));
+        }
+        let zero = Builder::new(&mut new, Block::ENTRY).int(Type::I64, 0);
+        let start = new.create(Op::Set(table.count), Type::VOID, &[zero]);
+        new[Block::ENTRY].insts.insert(0, start);
+        *entry = new;
+    }
+}
+
+/// A list of addresses and their combined operands, and an index from an address's low bits to its likely entry.
+///
+/// The index needs no clearing, as what it says is checked against the list.
+struct Table {
+    kind: Kind,
+    index: Value,
+    addresses: Value,
+    operands: Value,
+    count: Variable,
+}
+
+impl Table {
+    fn new(b: &mut Builder<'_>, kind: Kind) -> Self {
+        let [index, addresses, operands] = [(PLACES, Type::I16), (ENTRIES, Type::PTR), (ENTRIES, kind.ty)]
+            .map(|(length, ty)| b.alloca(Space::Private, length as u64 * ty.bytes(), 64));
+        Self { kind, index, addresses, operands, count: b.f.add_variable(Type::I64) }
+    }
+
+    /// Where an entry's address and its operand are.
+    fn entry(&self, b: &mut Builder<'_>, number: Value) -> [Value; 2] {
+        [(self.addresses, Type::PTR), (self.operands, self.kind.ty)]
+            .map(|(list, ty)| b.index(list, number, ty.bytes() as i64))
+    }
+
+    fn update(&self, b: &mut Builder<'_>, address: Value, operand: Value) {
+        let bits = b.cast(Cast::Bits, address, Type::I64);
+        let element = b.with(Binary::LShr, bits, self.kind.ty.bytes().ilog2().into());
+        let place = b.with(Binary::And, element, PLACES - 1);
+        let place = b.index(self.index, place, 2);
+        let guess = b.load(Space::Private, Type::I16, place);
+        let guess = b.resize(guess, Type::I64, false);
+        let guess = b.with(Binary::And, guess, ENTRIES - 1);
+        let ([key, total], count) = (self.entry(b, guess), b.get(self.count));
+        let key = b.load(Space::Private, Type::PTR, key);
+        let (listed, same) = (b.compare(Compare::ULt, guess, count), b.compare(Compare::Eq, key, address));
+        let found = b.binary(Binary::And, listed, same);
+        b.if_else(found, |b, found| {
+            if found {
+                let before = b.load(Space::Private, self.kind.ty, total);
+                let after = b.binary(self.kind.combining, before, operand);
+                b.store(Space::Private, total, after);
+            } else {
+                self.append(b, place, [address, operand]);
+            }
+            Vec::new()
+        });
+    }
+
+    fn append(&self, b: &mut Builder<'_>, place: Value, fields: [Value; 2]) {
+        let count = b.get(self.count);
+        let number = b.resize(count, Type::I16, false);
+        b.store(Space::Private, place, number);
+        for (at, field) in self.entry(b, count).into_iter().zip(fields) {
+            b.store(Space::Private, at, field);
+        }
+        let count = b.with(Binary::Add, count, 1);
+        b.set(self.count, count);
+        let full = b.compare_with(Compare::Eq, count, ENTRIES);
+        let full = b.unary(Unary::Unlikely, full);
+        b.if_then(full, |b| self.empty(b));
+    }
+
+    fn empty(&self, b: &mut Builder<'_>) {
+        let (zero, count, Kind { combining, ty }) = (b.int(Type::I64, 0), b.get(self.count), self.kind);
+        b.for_loop(zero, count, 1, |b, number| {
+            let [address, operand] = self.entry(b, number);
+            let args = [b.load(Space::Private, Type::PTR, address), b.load(Space::Private, ty, operand)];
+            b.push(Op::Atomic(Atomic::Update(combining), Space::Global), ty, &args);
+        });
+        b.set(self.count, zero);
+    }
+}
