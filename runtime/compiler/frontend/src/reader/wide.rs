@@ -53,7 +53,7 @@ impl Body<'_, '_> {
             let low = this.b.binary(unsigned, x[0], y[0]);
             this.resize(&[low], 64, bits, false).to_vec()
         };
-        let magnitude = Builder::if_else_in(self, |this| &mut this.b, is_wide, arm);
+        let magnitude = Builder::if_else_in(self, |this, step| step(&mut this.b), is_wide, arm);
         let is_negative =
             if unsigned == Binary::UDiv { self.b.binary(Binary::Xor, x_negative, y_negative) } else { x_negative };
         self.negate_if(is_negative, bits, &magnitude)

@@ -90,7 +90,13 @@ fn is_atomic(op: &Op) -> bool {
 }
 
 impl Shadows {
-    pub fn plan(f: &mut Function, cfg: &Cfg, objects: &Objects, origins: &clforge_ir::alias::Origins, sub_group_size: u16) -> Self {
+    pub fn plan(
+        f: &mut Function,
+        cfg: &Cfg,
+        objects: &Objects,
+        origins: &clforge_ir::alias::Origins,
+        sub_group_size: u16,
+    ) -> Self {
         let is_watched = |root: &Value| {
             objects.known.get(root).is_some_and(|known| known.space == Space::Local && !known.is_trusted)
         };

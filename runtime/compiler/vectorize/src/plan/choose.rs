@@ -79,7 +79,10 @@ impl<'c> Chooser<'c> {
         let private =
             |value: Value| if let Op::Alloca { size, space: Space::Private, .. } = f[value].op { size } else { 0 };
         if f.contains(|op| matches!(op, Op::SubGroup(_))) {
-            Some((Tile { walk: Walk::Linear, lanes: self.target.sub_group_size, ..Tile::SCALAR }, "a vector is a sub-group"))
+            Some((
+                Tile { walk: Walk::Linear, lanes: self.target.sub_group_size, ..Tile::SCALAR },
+                "a vector is a sub-group",
+            ))
         } else if self.waiting == Waiting::OnAnyWorkItem {
             Some((Tile::SCALAR, "a loop watches memory, where one lane might wait for another for ever"))
         } else if f.value_ids().map(private).sum::<u64>() > VECTOR_MEMORY / u64::from(self.target.lanes()) {

@@ -12,8 +12,8 @@ use crate::analysis::{ContextSlots, Owner};
 
 /// Where things lie in scratch memory.
 pub struct Scratch {
-/// What its start must be a multiple of.
-pub alignment: u64,
+    /// What its start must be a multiple of.
+    pub alignment: u64,
     pub local_bytes: u64,
     pub private_bytes: u64,
     /// The offset of each of the first vector's slots. Shared slots have none.
@@ -45,8 +45,8 @@ pub fn place_memory(f: &mut Function, slots: &ContextSlots, lanes: u16) -> Scrat
     let elements = element_sizes(f, &origins);
 
     let (largest, mut end) = (largest_alignment(f, &objects), 0u64);
-assert!(largest <= MAX_ALIGNMENT, "the reader refuses an alignment of {largest}");
-let alignment = largest.max(ALIGNMENT);
+    assert!(largest <= MAX_ALIGNMENT, "the reader refuses an alignment of {largest}");
+    let alignment = largest.max(ALIGNMENT);
     let mut reserve = |size: u64, align: u64| {
         let start = end.next_multiple_of(align.max(size.next_power_of_two().min(64)));
         end = start + size;
@@ -101,8 +101,7 @@ let alignment = largest.max(ALIGNMENT);
 }
 
 fn largest_alignment(f: &Function, objects: &[Value]) -> u64 {
-    let alignment =
-        |&object: &Value| if let Op::Alloca { align, .. } = f[object].op { align } else { 1 };
+    let alignment = |&object: &Value| if let Op::Alloca { align, .. } = f[object].op { align } else { 1 };
     objects.iter().map(alignment).max().unwrap_or(1)
 }
 
