@@ -103,9 +103,6 @@ const_nv(M_SQRT2_F)
 #ifdef CL_M_SQRT1_2_F
 const_nv(M_SQRT1_2_F)
 #endif
-#ifdef CL_NAN
-const_nv(NAN)
-#endif
 #ifdef CL_HUGE_VALF
 const_nv(HUGE_VALF)
 #endif

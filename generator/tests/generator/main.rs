@@ -5,6 +5,7 @@ mod audit;
 mod bad_input;
 mod classification;
 mod commands;
+mod existing_bindings;
 mod generated_crate;
 mod outputs;
 mod setting;

@@ -1,51 +1,9 @@
 //! Each output, used by the tool that it is meant for.
 
-use crate::setting::{HEADERS, MODEL, c_compiler, contents, here, outcome, stdout_of, written};
+use crate::setting::{MODEL, c_compiler, contents, here, outcome, stdout_of, written};
 use clforge_generator::Output;
-use regex::Regex;
 use std::fs;
 use std::process::Command;
-
-#[test]
-fn a_perl_module_built_from_the_xs_tables_knows_constants_and_names() {
-    let dir = written(&MODEL, Output::Xs);
-    fs::copy(here("programs/Tables.xs"), dir.path().join("Tables.xs")).unwrap();
-    clforge_headers::HeaderSet::read(&HEADERS).unwrap().write(dir.path()).unwrap();
-    fs::write(dir.path().join("Tables.pm"), "package Tables; require XSLoader; XSLoader::load(); 1;\n").unwrap();
-    let makefile = "use ExtUtils::MakeMaker; WriteMakefile(NAME => 'Tables', INC => '-I.', OPTIMIZE => '-O0');\n";
-    fs::write(dir.path().join("Makefile.PL"), makefile).unwrap();
-    stdout_of(Command::new("perl").arg("Makefile.PL").current_dir(&dir));
-    stdout_of(Command::new("make").current_dir(&dir));
-    let script = "print join ' ', Tables::CL::DEVICE_NAME, Tables::CL::MEM_PROTECTED_ALLOC_ARM, Tables::CL::HALF_MAX, \
-                  (map Tables::enum_name($_), 0x1183, 0x105B, 0x4000), map Tables::error_name($_), 0, -1, -11, 0x40D5";
-    assert_eq!(
-        stdout_of(Command::new("perl").args(["-Mblib", "-MTables", "-e", script]).current_dir(&dir)),
-        "4139 68719476736 65504 PROGRAM_BUILD_LOG DEVICE_IL_VERSION DEVICE_COMPUTE_CAPABILITY_MAJOR_NV \
-         SUCCESS DEVICE_NOT_FOUND BUILD_PROGRAM_FAILURE INVALID_GRALLOC_OBJECT_IMG"
-    );
-}
-
-#[test]
-fn getinfo_txt_has_a_row_for_each_query_in_the_old_spellings() {
-    let text = &Output::Xs.emit(&MODEL)["getinfo.txt"];
-    let element = r"(?:cl_\w+|::size_t|cl::[A-Z]\w+|Device|char \*|\w+\*)";
-    let row =
-        Regex::new(&format!(r"^cl_\w+, CL_\w+, (?:STRING_CLASS|cl::size_t<3>|{element}|VECTOR_CLASS< ?{element}>)$"))
-            .unwrap();
-    assert_eq!(text.lines().find(|line| !row.is_match(line)), None);
-    assert_eq!(text.lines().count(), MODEL.queries.len());
-    for expected in [
-        "cl_platform_info, CL_PLATFORM_NAME, STRING_CLASS",
-        "cl_device_info, CL_DEVICE_MAX_WORK_ITEM_SIZES, VECTOR_CLASS< ::size_t>",
-        "cl_device_info, CL_DEVICE_WARP_SIZE_NV, cl_uint",
-        "cl_device_info, CL_DEVICE_PROFILING_TIMER_OFFSET_AMD, cl_ulong",
-        "cl_kernel_work_group_info, CL_KERNEL_COMPILE_WORK_GROUP_SIZE, cl::size_t<3>",
-        "cl_program_build_info, CL_PROGRAM_BINARY_TYPE, cl_program_binary_type",
-        "cl_gl_texture_info, CL_GL_TEXTURE_TARGET, cl_GLenum",
-    ] {
-        assert!(text.lines().any(|line| line == expected), "{expected}");
-    }
-}
 
 #[test]
 fn the_c_header_names_values_in_c_and_in_cxx() {
