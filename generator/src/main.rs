@@ -2,7 +2,7 @@
 
 use anyhow::Result;
 use clap::{CommandFactory, Parser, Subcommand};
-use clforge_generator::audit::Audit;
+use clforge_generator::audit::{Audit, Verdict};
 use clforge_generator::diff::Diff;
 use clforge_generator::{Changes, Declarations, Document, Facts, Model, Output, lookup};
 use serde::Serialize;
@@ -11,8 +11,8 @@ use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
-const EXIT_CODES: &str = "Exit codes: 0 when all is well; 1 for stale output, a difference, no match or a wrong value; \
-                          2 for bad input.";
+const EXIT_CODES: &str = "Exit codes: 0 when all is well; 1 for stale output, a difference, no match or a mistake; \
+                          2 for bad input; 3 if an audit could not check everything.";
 
 /// Generates constants, names, typed queries and reference pages from the OpenCL headers.
 #[derive(Parser)]
@@ -42,13 +42,16 @@ enum Command {
         #[arg(allow_hyphen_values = true)]
         term: String,
     },
-    /// List the wrong and missing constants of another binding
+    /// Check another binding's constants, and in Rust its widths and signatures
     Audit {
-        /// A source file or a folder: Rust, or any language with `NAME = value` or `#define` lines
+        /// A source file or a folder, in any language
         path: PathBuf,
         /// Compare with these headers, or this opencl.json [default: the pinned release]
         #[arg(long, value_name = "DIR")]
         headers: Option<PathBuf>,
+        /// List the constants that the binding lacks, rather than only count them
+        #[arg(long)]
+        missing: bool,
     },
     /// Print a shell's completion script
     Completions {
@@ -79,13 +82,13 @@ struct Generate {
     check: bool,
 }
 
-/// What a command has to say, in the form that was asked for, and whether all is well.
-struct Outcome(String, bool);
+/// What a command has to say, in the form that was asked for, and its exit code.
+struct Outcome(String, u8);
 
 fn main() -> ExitCode {
     let Arguments { command, json } = Arguments::parse();
     let (text, code) = match run(command, json) {
-        Ok(Outcome(text, is_well)) => (text, u8::from(!is_well)),
+        Ok(Outcome(text, code)) => (text, code),
         Err(error) => {
             _ = writeln!(io::stderr(), "error: {error:#}");
             (if json { format!("{}\n", json!({ "error": format!("{error:#}") })) } else { String::new() }, 2)
@@ -106,11 +109,11 @@ fn run(command: Command, json: bool) -> Result<Outcome> {
         Command::Completions { shell } => {
             let mut script = Vec::new();
             clap_complete::generate(shell, &mut Arguments::command(), "clforge-gen", &mut script);
-            Ok(Outcome(String::from_utf8(script)?, true))
+            Ok(Outcome(String::from_utf8(script)?, 0))
         }
         Command::Manual { folder } => {
             clap_mangen::generate_to(Arguments::command(), folder)?;
-            Ok(Outcome(String::new(), true))
+            Ok(Outcome(String::new(), 0))
         }
         Command::Diff { old, new } => {
             let diff = Diff::between(&Document::read(&old)?, &Document::read(&new)?);
@@ -124,10 +127,11 @@ fn run(command: Command, json: bool) -> Result<Outcome> {
             }
             outcome(json, &found, found.iter().map(|found| format!("{found}\n")).collect(), !found.is_empty())
         }
-        Command::Audit { path, headers } => {
+        Command::Audit { path, headers, missing } => {
             let audit =
                 Audit::of(&path, &headers.as_deref().map_or_else(|| Ok(Document::built_in()), Document::read)?)?;
-            outcome(json, &audit, audit.to_string(), audit.wrong.is_empty())
+            let Outcome(text, code) = outcome(json, &audit, audit.to_text(missing), audit.wrong.is_empty())?;
+            Ok(Outcome(text, if audit.verdict() == Verdict::Incomplete { 3 } else { code }))
         }
     }
 }
@@ -169,5 +173,5 @@ fn generate(arguments: &Generate, json: bool) -> Result<Outcome> {
 }
 
 fn outcome(json: bool, data: &impl Serialize, text: String, is_well: bool) -> Result<Outcome> {
-    Ok(Outcome(if json { serde_json::to_string_pretty(data)? + "\n" } else { text }, is_well))
+    Ok(Outcome(if json { serde_json::to_string_pretty(data)? + "\n" } else { text }, u8::from(!is_well)))
 }

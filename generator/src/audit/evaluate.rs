@@ -1,115 +1,131 @@
-//! Evaluates the constant expressions of a binding.
+//! Evaluates a binding's definitions, following the names in them.
 
-use super::extract::Definition;
+use super::expression;
+use super::number::Number;
+use super::source::Binding;
+use crate::document::Constant;
 use crate::model::Value;
-use quote::ToTokens;
 use std::collections::HashMap;
-use syn::{BinOp, Expr, Lit, UnOp};
 
 /// How far one name may be defined through others.
-const MAX_DEPTH: usize = 200;
+const MAX_DEPTH: usize = 100;
 
-/// Evaluates definitions, following the names in them to the binding's own definitions.
-pub struct Evaluator<'a> {
-    expressions: HashMap<&'a str, Vec<&'a Expr>>,
-    known: HashMap<String, Option<Value>>,
+/// What came of evaluating a definition.
+#[derive(Clone, Debug, PartialEq)]
+pub enum Outcome {
+    Known(Number),
+    /// The value, if the `CL_` names that the binding takes from elsewhere are right.
+    Borrowed(Number),
+    /// It has different values in different languages, and this file's language is not known.
+    Ambiguous,
+    Unread,
+}
+
+impl Outcome {
+    pub fn value(&self) -> Option<Value> {
+        let (Self::Known(number) | Self::Borrowed(number)) = self else { return None };
+        Some(match number {
+            Number::Integer(value, _) => Value::Integer(*value),
+            Number::Float(value) => Value::Float(value.to_bits()),
+            Number::Text(text) => Value::Text(text.clone()),
+        })
+    }
+}
+
+/// Where a name is looked for.
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+enum Place<'a> {
+    Scope(usize),
+    /// Any scope of this name.
+    Owner(&'a str),
+    File(usize),
+    Anywhere,
+}
+
+/// The outcome for each definition, in their order.
+pub fn evaluate(binding: &Binding, constants: &HashMap<&str, &Constant>) -> Vec<Outcome> {
+    let mut definitions: HashMap<_, Vec<_>> = HashMap::new();
+    for (index, definition) in binding.definitions.iter().enumerate() {
+        let (scope, name) = (&binding.scopes[definition.scope], definition.name.as_str());
+        // One that only passes on its namesake from elsewhere says nothing of the value.
+        if definition.value.iter().all(|token| token.text != name) {
+            let places = [Place::Scope(definition.scope), Place::File(scope.file), Place::Anywhere];
+            for place in places.into_iter().chain(scope.name.as_deref().map(Place::Owner)) {
+                definitions.entry((place, name)).or_default().push(index);
+            }
+        }
+    }
+    let mut evaluator = Evaluator { binding, constants, definitions: &definitions, names: HashMap::new(), depth: 0 };
+    (0..binding.definitions.len()).map(|index| evaluator.definition(index)).collect()
+}
+
+struct Evaluator<'a> {
+    binding: &'a Binding,
+    constants: &'a HashMap<&'a str, &'a Constant>,
+    definitions: &'a HashMap<(Place<'a>, &'a str), Vec<usize>>,
+    /// What each name that has been looked up stands for, by the first and the number of its definitions.
+    names: HashMap<(usize, usize), Outcome>,
     depth: usize,
 }
 
-impl<'a> Evaluator<'a> {
-    pub fn new(definitions: &'a [Definition]) -> Self {
-        let mut expressions: HashMap<_, Vec<_>> = HashMap::new();
-        for definition in definitions {
-            expressions.entry(definition.name.as_str()).or_default().extend(&definition.expression);
+impl Evaluator<'_> {
+    fn definition(&mut self, index: usize) -> Outcome {
+        let definition = &self.binding.definitions[index];
+        let language = self.binding.file_of(definition).language;
+        let mut is_borrowed = false;
+        let mut lookup = |owner: Option<&str>, name: &str| {
+            let outcome = self.name(definition.scope, owner, name);
+            is_borrowed |= matches!(outcome, Outcome::Borrowed(_));
+            if let Outcome::Known(number) | Outcome::Borrowed(number) = outcome { Some(number) } else { None }
+        };
+        let readings = language.arithmetic.iter();
+        let mut outcomes = readings
+            .map(|arithmetic| expression::evaluate(&definition.value, language.syntax, arithmetic, &mut lookup))
+            .map(|number| number.map_or(Outcome::Unread, Outcome::Known));
+        let first = outcomes.next().expect("every language has its arithmetic");
+        match (outcomes.all(|other| other.value() == first.value()), first) {
+            (false, _) => Outcome::Ambiguous,
+            (true, Outcome::Known(number)) if is_borrowed => Outcome::Borrowed(number),
+            (true, outcome) => outcome,
         }
-        Self { expressions, known: HashMap::new(), depth: 0 }
     }
 
-    pub fn value(&mut self, definition: &Definition) -> Option<Value> {
-        self.evaluate(definition.expression.as_ref()?)
-    }
-
-    fn name(&mut self, name: String) -> Option<Value> {
-        if let Some(value) = self.known.get(&name) {
-            return value.clone();
+    /// What `owner.name` stands for in a scope: the value that its nearest definitions agree on.
+    fn name(&mut self, scope: usize, owner: Option<&str>, name: &str) -> Outcome {
+        let own = match owner {
+            Some(owner) if !owner.eq_ignore_ascii_case("self") => Place::Owner(owner),
+            _ => Place::Scope(scope),
+        };
+        // A short name with an owner, such as `Other.Name`, means nothing apart from it.
+        let wider = [Place::File(self.binding.scopes[scope].file), Place::Anywhere];
+        let wider = wider.into_iter().filter(|_| owner.is_none() || name.contains('_'));
+        let definitions = self.definitions;
+        let Some(indices) = std::iter::once(own).chain(wider).find_map(|place| definitions.get(&(place, name))) else {
+            return self.of_the_headers(owner, name).unwrap_or(Outcome::Unread);
+        };
+        let key = (indices[0], indices.len());
+        if let Some(outcome) = self.names.get(&key) {
+            return outcome.clone();
         } else if self.depth >= MAX_DEPTH {
-            return None;
+            return Outcome::Unread;
         }
-        // A definition that only passes on one from elsewhere meets its own name, and gives way to the next.
-        self.known.insert(name.clone(), None);
+        // A circular definition meets this.
+        self.names.insert(key, Outcome::Unread);
         self.depth += 1;
-        let expressions = self.expressions.get(name.as_str()).cloned().unwrap_or_default();
-        let value = expressions.into_iter().find_map(|expression| self.evaluate(expression));
+        let first = self.definition(indices[0]);
+        let agree = indices[1..].iter().all(|&index| self.definition(index).value() == first.value());
         self.depth -= 1;
-        self.known.insert(name, value.clone());
-        value
+        self.names.insert(key, if agree { first } else { Outcome::Unread });
+        self.names[&key].clone()
     }
 
-    fn evaluate(&mut self, expression: &Expr) -> Option<Value> {
-        match expression {
-            Expr::Lit(literal) => match &literal.lit {
-                Lit::Int(number) => number.base10_parse().ok().map(Value::Integer),
-                Lit::Float(number) => number.base10_parse().ok().map(|value: f64| Value::Float(value.to_bits())),
-                Lit::Str(text) => Some(Value::Text(text.value())),
-                Lit::CStr(text) => Some(Value::Text(text.value().to_string_lossy().into())),
-                Lit::ByteStr(text) => Some(Value::Text(String::from_utf8_lossy(&text.value()).into())),
-                _ => None,
-            },
-            Expr::Paren(inner) => self.evaluate(&inner.expr),
-            Expr::Group(inner) => self.evaluate(&inner.expr),
-            Expr::Cast(cast) => self.evaluate(&cast.expr),
-            // A conversion such as `Cint(4)` or `Flags(4)`.
-            Expr::Call(call) if call.args.len() == 1 && is_conversion(&call.func) => self.evaluate(&call.args[0]),
-            Expr::Path(path) => self.name(path.path.segments.last()?.ident.to_string()).or_else(|| limit(path)),
-            Expr::Field(field) => self.name(field.member.to_token_stream().to_string()),
-            Expr::Unary(unary) => match (unary.op, self.evaluate(&unary.expr)?) {
-                (UnOp::Neg(_), Value::Float(bits)) => Some(Value::Float((-f64::from_bits(bits)).to_bits())),
-                (UnOp::Neg(_), Value::Integer(value)) => value.checked_neg().map(Value::Integer),
-                (UnOp::Not(_), Value::Integer(value)) => Some(Value::Integer(!value)),
-                _ => None,
-            },
-            Expr::Binary(binary) => {
-                let (left, right) = (self.evaluate(&binary.left)?.integer()?, self.evaluate(&binary.right)?.integer()?);
-                arithmetic(binary.op, left, right).map(Value::Integer)
-            }
-            _ => None,
-        }
-    }
-}
-
-/// Whether the function called is named as a type is.
-fn is_conversion(function: &Expr) -> bool {
-    let text = function.to_token_stream().to_string();
-    let name = text.rsplit([' ', ':', '.']).next().unwrap_or_default();
-    let is_camel_case = name.starts_with(char::is_uppercase) && name.contains(char::is_lowercase);
-    is_camel_case || ["cl_", "c_", "int", "uint"].iter().any(|prefix| name.starts_with(prefix))
-}
-
-/// The value of `u32::MAX` and the like.
-fn limit(path: &syn::ExprPath) -> Option<Value> {
-    let mut names = path.path.segments.iter().rev().map(|segment| segment.ident.to_string());
-    let (limit, ty) = (names.next()?, names.next()?);
-    let primitive = crate::ctype::PRIMITIVES.iter().find(|primitive| primitive.rust == ty && primitive.holds(0))?;
-    let magnitude = 1i128 << (8 * primitive.size - usize::from(primitive.holds(-1)));
-    match limit.as_str() {
-        "MAX" => Some(Value::Integer(magnitude - 1)),
-        "MIN" => Some(Value::Integer(if primitive.holds(-1) { -magnitude } else { 0 })),
-        _ => None,
-    }
-}
-
-fn arithmetic(operator: BinOp, left: i128, right: i128) -> Option<i128> {
-    let shift = || u32::try_from(right).ok().filter(|&shift| shift < 64);
-    match operator {
-        BinOp::Add(_) => left.checked_add(right),
-        BinOp::Sub(_) => left.checked_sub(right),
-        BinOp::Mul(_) => left.checked_mul(right),
-        BinOp::Div(_) => left.checked_div(right),
-        BinOp::Shl(_) => left.checked_mul(1 << shift()?),
-        BinOp::Shr(_) => Some(left >> shift()?),
-        BinOp::BitAnd(_) => Some(left & right),
-        BinOp::BitOr(_) => Some(left | right),
-        BinOp::BitXor(_) => Some(left ^ right),
-        _ => None,
+    fn of_the_headers(&self, owner: Option<&str>, name: &str) -> Option<Outcome> {
+        let number = match self.constants.get(name)?.exact_value() {
+            Value::Integer(value) => Number::Integer(value, None),
+            Value::Float(bits) => Number::Float(f64::from_bits(bits)),
+            Value::Text(text) => Number::Text(text),
+        };
+        // Go's `C.CL_NAME` is the header's own.
+        Some(if owner == Some("C") { Outcome::Known(number) } else { Outcome::Borrowed(number) })
     }
 }
