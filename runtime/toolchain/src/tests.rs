@@ -173,3 +173,15 @@ fn a_script_runs_as_a_plain_child() {
         assert_eq!(printed(&invocation, &[]), format!("{} {word}", std::process::id()));
     }
 }
+
+#[test]
+fn a_tool_that_cannot_become_a_helper_runs_as_a_plain_child() {
+    // It is linked statically, so nothing can be preloaded into it.
+    let ldconfig =
+        |argument: &str| Invocation { tool: "/sbin/ldconfig".into(), arguments: vec![argument.into()], ..shell("") };
+    let refusal = ldconfig("--no-such-option").start(&[]).unwrap().finish(b"").unwrap();
+    assert!(refusal.product.is_none() && refusal.messages.contains("no-such-option"), "{refusal:?}");
+    for _ in 0..2 {
+        assert!(printed(&ldconfig("--version"), &[]).contains("ldconfig") && !ldconfig("").is_loaded());
+    }
+}

@@ -5,12 +5,12 @@ use std::time::{Duration, Instant};
 
 use clforge_guest::PerProcess;
 
-use super::board::{Board, Posting};
+use super::board::{Board, PATIENCE, Posting};
 use super::job::{Body, Job};
 use crate::os::{self, Role};
 use crate::sync::atomic::Ordering::{Acquire, Relaxed, Release};
 use crate::sync::atomic::{AtomicBool, AtomicUsize};
-use crate::sync::{Mutex, MutexGuard, lock};
+use crate::sync::{Mutex, MutexGuard, lock, spin_until};
 
 /// How long the workers of a spare crew stay without work.
 const RETIREMENT: Duration = Duration::from_secs(2);
@@ -101,8 +101,8 @@ impl Team {
             job.work(0, || ());
             true
         };
-        if !try_with(&self.crew) {
-            // The other leader's job may be waiting for ours.
+        if !try_with(&self.crew) && !spin_until(PATIENCE, || try_with(&self.crew)) {
+            // The other leader's job is no short one, and may be waiting for ours.
             (0..).any(|index| try_with(&self.spare(index)));
         }
         job.conclude();
