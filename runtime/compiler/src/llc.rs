@@ -9,27 +9,48 @@ use clforge_toolchain::{Standby, Toolchain};
 
 const OBJECT: &str = "-filetype=obj";
 
-/// Kernels are compiled at their first launch, which mostly follows the build within moments.
+/// A kernel's baseline is compiled within moments of its program's build.
 static STANDBY: Standby = Standby::new(Duration::from_secs(2));
 
+/// How hard `llc` tries. It changes the speed of the code, and never a result.
+#[derive(Clone, Copy)]
+pub(crate) enum Effort {
+    /// About a quarter of the time of a full effort. Values live on the stack, which would make a long loop crawl.
+    Least,
+    /// About half of it. Instructions are selected one at a time, but registers are allocated well.
+    Low,
+    Full,
+}
+
+impl Effort {
+    /// These follow [`LLC_FLAGS`], and the last `-O` counts.
+    fn flags(self) -> &'static [&'static str] {
+        match self {
+            Self::Least => &["-O0"],
+            Self::Low => &["-O1", "-fast-isel", "-disable-lsr", "-disable-cgp", "-enable-misched=false"],
+            Self::Full => &[],
+        }
+    }
+}
+
 /// An `llc` that loads while the caller prepares its input.
-pub(crate) struct Llc(Running);
+pub(crate) struct Llc(Running, Effort);
 
 impl Llc {
-    pub fn for_object() -> Result<Self> {
-        tool(toolchain()?, [OBJECT]).resume(&STANDBY).map(Self)
+    pub fn for_object(effort: Effort) -> Result<Self> {
+        Ok(Self(tool(toolchain()?, effort, &[], OBJECT).resume(&STANDBY)?, effort))
     }
 
-    /// This one, or another if there are further flags.
+    /// This one, or another if a full effort has further flags.
     pub fn with_flags(self, flags: &[&'static str]) -> Result<Self> {
-        if flags.is_empty() {
+        if flags.is_empty() || !matches!(self.1, Effort::Full) {
             return Ok(self);
         }
-        tool(toolchain()?, flags.iter().copied().chain([OBJECT])).start(&[]).map(Self)
+        Ok(Self(tool(toolchain()?, self.1, flags, OBJECT).start(&[])?, self.1))
     }
 
-    pub fn for_assembly(flags: &[&'static str]) -> Result<Self> {
-        tool(toolchain()?, flags.iter().copied().chain(["-filetype=asm"])).start(&[]).map(Self)
+    pub fn for_assembly(effort: Effort, flags: &[&'static str]) -> Result<Self> {
+        Ok(Self(tool(toolchain()?, effort, flags, "-filetype=asm").start(&[])?, effort))
     }
 
     pub fn compile(self, kernel: &str, ir: &str) -> Result<Vec<u8>> {
@@ -39,11 +60,12 @@ impl Llc {
     }
 }
 
-/// Gets an `llc` ready for the next [`Llc::for_object`].
+/// Gets an `llc` ready for the baseline of a usual kernel.
 pub(crate) fn prepare(toolchain: &Toolchain) {
-    tool(toolchain, [OBJECT]).prepare(&STANDBY);
+    tool(toolchain, Effort::Low, &[], OBJECT).prepare(&STANDBY);
 }
 
-fn tool(toolchain: &Toolchain, flags: impl IntoIterator<Item = &'static str>) -> Tool {
-    Tool::new(&toolchain.llc, LLC_FLAGS.iter().copied().chain(flags))
+fn tool(toolchain: &Toolchain, effort: Effort, flags: &[&'static str], output: &'static str) -> Tool {
+    let own = if matches!(effort, Effort::Full) { flags } else { effort.flags() };
+    Tool::new(&toolchain.llc, LLC_FLAGS.iter().chain(own).copied().chain([output]))
 }

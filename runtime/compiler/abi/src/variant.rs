@@ -19,7 +19,12 @@ pub struct Variant {
 }
 
 impl Variant {
-    /// The version that runs any launch.
+    /// The version that runs any launch and is the quickest to compile. Every kernel starts with it.
+    pub fn baseline() -> Self {
+        Self { plan: Plan::Quick, ..Self::default() }
+    }
+
+    /// Vector code that runs any launch.
     pub fn general() -> Self {
         Self::default()
     }
@@ -65,6 +70,40 @@ pub struct Facts {
 }
 
 impl Facts {
+    /// Whether code that assumes `assumed` can run wherever these hold. Both list their arguments in the same order.
+    pub fn implies(&self, assumed: &Self) -> bool {
+        let Self { small, disjoint, zero_offset, local_size, global_size, arguments, checked } = assumed;
+        let mut own = self.arguments.iter();
+        (self.small || !small)
+            && (self.disjoint || !disjoint)
+            && (self.zero_offset || !zero_offset)
+            && (local_size.is_none() || self.local_size == *local_size)
+            && (global_size.is_none() || self.global_size == *global_size)
+            && self.checked == *checked
+            && arguments.iter().all(|known| own.any(|own| own == known))
+    }
+
+    /// Gives up each fact that `other` does not share.
+    pub fn keep_common(&mut self, other: &Self) {
+        if other.implies(self) {
+            return;
+        }
+        let Self { small, disjoint, zero_offset, local_size, global_size, arguments, checked: _ } = self;
+        *small &= other.small;
+        *disjoint &= other.disjoint;
+        *zero_offset &= other.zero_offset;
+        local_size.take_if(|size| Some(*size) != other.local_size);
+        global_size.take_if(|size| Some(*size) != other.global_size);
+        arguments.retain(|known| other.arguments.contains(known));
+    }
+
+    /// How many there are.
+    pub fn count(&self) -> usize {
+        let Self { small, disjoint, zero_offset, local_size, global_size, arguments, checked: _ } = self;
+        let flags = [*small, *disjoint, *zero_offset, local_size.is_some(), global_size.is_some()];
+        flags.into_iter().filter(|&holds| holds).count() + arguments.len()
+    }
+
     /// A power of two that divides the length of every whole work-group along dimension 0, also if a launch regroups.
     pub fn group_alignment(&self) -> u64 {
         self.local_size.map_or(1, |size| 1 << size[0].trailing_zeros().min(7))

@@ -2,17 +2,24 @@
 //!
 //! The cache only ever saves time. When it cannot be read, written or locked, the result is made afresh.
 
-use std::fs::{self, DirBuilder, File, TryLockError};
+use std::collections::HashSet;
+use std::fs::{self, File, Permissions};
 use std::io::{self, Read, Write};
-use std::os::unix::fs::DirBuilderExt;
+use std::os::fd::AsRawFd;
+use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
+use std::sync::{Mutex, MutexGuard, PoisonError};
 use std::time::{Duration, Instant, SystemTime};
 use std::{env, thread};
 
+use clforge_guest::PerProcess;
 use clforge_ir::Result;
+use rustix::fs::{FlockOperation, fcntl_lock};
+use rustix::io::{Errno, fcntl_dupfd_cloexec};
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 
+use crate::Profile;
 use crate::stored::{Digest, Format};
 
 const FORMAT: Format = Format { magic: *b"CLFCACHE", version: 1 };
@@ -44,6 +51,8 @@ pub trait Entry: Serialize + DeserializeOwned {
     }
 }
 
+impl Entry for Profile {}
+
 pub struct Cache {
     folder: Option<PathBuf>,
     limit_bytes: u64,
@@ -61,7 +70,8 @@ impl Cache {
     }
 
     pub fn get<T: Entry>(&self, key: Digest) -> Option<T> {
-        let mut file = File::open(self.folder.as_ref()?.join(format!("{key}.entry"))).ok()?;
+        let mut file =
+            File::open(self.folder.as_ref()?.join(format!("{key}.entry"))).and_then(above_standard_streams).ok()?;
         let mut bytes = Vec::new();
         file.read_to_end(&mut bytes).ok()?;
         let (owner, entry): (Digest, T) = FORMAT.open(&bytes).ok()?;
@@ -77,7 +87,7 @@ impl Cache {
         if let Some(entry) = self.get(key) {
             return Ok(entry);
         }
-        let _turn = Turn::wait(folder, key);
+        let _claim = Claim::wait(folder, key);
         if let Some(entry) = self.get(key) {
             return Ok(entry);
         }
@@ -88,17 +98,28 @@ impl Cache {
         Ok(entry)
     }
 
+    /// Keeps an entry in place of any other with its key.
+    pub fn replace<T: Entry>(&self, key: Digest, entry: &T) {
+        if let (Some(folder), Ok(bytes)) = (&self.folder, FORMAT.seal(&(key, entry))) {
+            let _ = fs::create_dir_all(folder).and_then(|()| self.put(folder, key, &bytes));
+        }
+    }
+
     fn put(&self, folder: &Path, key: Digest, bytes: &[u8]) -> io::Result<()> {
         // The folder is trimmed to leave this much room, and again once that much has been written.
         let room = self.limit_bytes / 4;
         if bytes.len() as u64 > room {
             return Ok(());
         }
-        let mut draft = tempfile::Builder::new().prefix(&format!("{key}.")).suffix(".draft").tempfile_in(folder)?;
-        draft.write_all(bytes)?;
+        // The umask alone decides who else may read an entry.
+        let (prefix, access) = (format!("{key}."), Permissions::from_mode(0o666));
+        let draft =
+            tempfile::Builder::new().prefix(&prefix).suffix(".draft").permissions(access).tempfile_in(folder)?;
+        let (file, draft) = draft.into_parts();
+        above_standard_streams(file)?.write_all(bytes)?;
         draft.persist(folder.join(format!("{key}.entry")))?;
 
-        let mut tally = File::options().append(true).create(true).open(folder.join(TALLY))?;
+        let mut tally = open_to_append(&folder.join(TALLY))?;
         tally.write_all(&vec![b'.'; bytes.len().div_ceil(BLOCK as usize)])?;
         if tally.metadata()?.len().saturating_mul(BLOCK) > room {
             tally.set_len(0)?;
@@ -140,36 +161,59 @@ fn is_stale(date: SystemTime) -> bool {
     date.elapsed().is_ok_and(|age| age > STALE)
 }
 
-/// The right to make one entry. The system releases the lock if its holder dies.
-struct Turn {
-    file: File,
+fn open_to_append(path: &Path) -> io::Result<File> {
+    File::options().append(true).create(true).open(path).and_then(above_standard_streams)
+}
+
+/// A host that has closed its standard streams may still use their numbers, which must not then mean a file of ours.
+fn above_standard_streams(file: File) -> io::Result<File> {
+    let first_free = libc::STDERR_FILENO + 1;
+    if file.as_raw_fd() < first_free { Ok(fcntl_dupfd_cloexec(file, first_free)?.into()) } else { Ok(file) }
+}
+
+/// The right to make one entry.
+///
+/// Among processes it is a record lock, which ends with its holder and which a fork of the host does not inherit. Such a
+/// lock belongs to a whole process, so threads settle it among themselves first.
+struct Claim {
     path: PathBuf,
+    file: Option<File>,
 }
 
-impl Turn {
+impl Claim {
     fn wait(folder: &Path, key: Digest) -> Option<Self> {
-        DirBuilder::new().recursive(true).mode(0o700).create(folder).ok()?;
-        let path = folder.join(format!("{key}.lock"));
-        let file = File::options().append(true).create(true).open(&path).ok()?;
-        let start = Instant::now();
+        fs::create_dir_all(folder).ok()?;
+        let (path, start) = (folder.join(format!("{key}.lock")), Instant::now());
         // A blocking lock cannot be given a time limit without a signal.
-        while matches!(file.try_lock(), Err(TryLockError::WouldBlock)) {
+        let pause = || {
             let waited = start.elapsed();
-            if waited > PATIENCE {
-                return None;
-            }
-            thread::sleep((waited / 16).max(Duration::from_millis(1)));
+            (waited < PATIENCE).then(|| thread::sleep((waited / 16).max(Duration::from_millis(1))))
+        };
+        while !claimed_here().insert(path.clone()) {
+            pause()?;
         }
-        Some(Self { file, path })
+        let mut claim = Self { path, file: None };
+        let Ok(file) = open_to_append(&claim.path) else { return Some(claim) };
+        while let Err(Errno::AGAIN | Errno::ACCESS) = fcntl_lock(&file, FlockOperation::NonBlockingLockExclusive) {
+            pause()?;
+        }
+        claim.file = Some(file);
+        Some(claim)
     }
 }
 
-impl Drop for Turn {
+impl Drop for Claim {
     fn drop(&mut self) {
-        let _ = fs::remove_file(&self.path);
-        // Closing the file would not release the lock while a fork of the host holds a copy.
-        let _ = self.file.unlock();
+        if let Some(_locked) = self.file.take() {
+            let _ = fs::remove_file(&self.path);
+        }
+        claimed_here().remove(&self.path);
     }
+}
+
+fn claimed_here() -> MutexGuard<'static, HashSet<PathBuf>> {
+    static CLAIMED: PerProcess<Mutex<HashSet<PathBuf>>> = PerProcess::new();
+    CLAIMED.get(Mutex::default).lock().unwrap_or_else(PoisonError::into_inner)
 }
 
 #[cfg(test)]

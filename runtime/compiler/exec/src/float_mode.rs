@@ -1,6 +1,7 @@
 //! Gives kernels IEEE 754's default rounding and no traps, and gives the host its own mode and flags back.
 
 use std::arch::asm;
+use std::hint::black_box;
 
 /// With `flush`, subnormal numbers count as zero, which spares some CPUs a slow path.
 pub(crate) fn with_default<T>(flush: bool, work: impl FnOnce() -> T) -> T {
@@ -19,6 +20,16 @@ pub(crate) fn with_default<T>(flush: bool, work: impl FnOnce() -> T) -> T {
         write(if flush { FLUSHING } else { DEFAULT });
     }
     work()
+}
+
+/// For a function that a kernel calls. Rust assumes the default mode, and the kernel may be flushing.
+pub(crate) fn unflushed<T>(work: impl FnOnce() -> T) -> T {
+    /// The compiler takes float arithmetic to be pure, and could otherwise move it past the change of mode.
+    #[inline(never)]
+    fn apart<T>(work: impl FnOnce() -> T) -> T {
+        black_box(black_box(work)())
+    }
+    if is_default(read()) { apart(work) } else { with_default(false, || apart(work)) }
 }
 
 cfg_select! {

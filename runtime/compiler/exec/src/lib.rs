@@ -6,14 +6,15 @@ pub mod cache;
 mod code;
 mod float_mode;
 pub mod globals;
-mod initializer;
 mod kernel;
 pub mod launch;
 mod loader;
+pub mod runtime;
 pub mod stored;
 pub mod support;
 pub mod threads;
+mod tiers;
 
 pub use code::{Code, Compiled};
-pub use initializer::Initializer;
-pub use kernel::{Compiler, Kernel, Mode, Outline};
+pub use kernel::{Compiler, Initializer, Kernel, Mode, Outline};
+pub use tiers::Profile;

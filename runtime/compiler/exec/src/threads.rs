@@ -1,37 +1,66 @@
-//! The threads that compile.
+//! The stacks and threads on which a caller's own compiling is done.
 
 use std::num::NonZero;
+use std::panic::{self, AssertUnwindSafe};
+use std::sync::OnceLock;
 use std::sync::atomic::{AtomicUsize, Ordering};
-use std::thread;
+use std::{ptr, thread};
 
+use clforge_guest::Thread;
 use clforge_ir::{Error, Result, limits};
+use rustix::mm::{MapFlags, ProtFlags, mmap_anonymous, munmap};
 
 use crate::float_mode;
 
-/// Only the pages that a pass touches take memory.
+/// The stack for our passes. Only the pages that they touch take memory.
 const STACK_BYTES: usize = 256 << 20;
+/// Under `ulimit -v` or `-d` it takes this fraction of the limit, but never less than [`LEAST_STACK_BYTES`].
+const STACKS_IN_LIMIT: u64 = 32;
+const LEAST_STACK_BYTES: usize = 8 << 20;
+/// The stack of a thread that compiles, for what it does around our passes.
+pub(crate) const THREAD_STACK_BYTES: usize = 512 << 10;
 
 /// Each `llc` takes some 60 MB, so a machine with many cores does not start one on each.
 const MOST_COMPILERS: usize = 8;
 
-/// Runs our passes on a thread of their own, where the caller's stack size and float mode do not matter and a panic
-/// becomes an error.
-pub fn isolated<T: Send>(work: impl FnOnce() -> Result<T> + Send) -> Result<T> {
-    thread::scope(|scope| {
-        let builder = thread::Builder::new().name("clforge-compile".into()).stack_size(STACK_BYTES);
-        let started = builder.spawn_scoped(scope, || {
-            limits::limit_this_thread();
-            // A new thread inherits its parent's rounding and flushing, which would change the constants that we fold.
-            float_mode::with_default(false, work)
-        });
-        let thread = started.map_err(|error| Error::internal(format_args!("cannot start a thread: {error}")))?;
-        thread.join().unwrap_or_else(|panic| {
-            if let Some(limit) = panic.downcast_ref::<Error>() {
-                return Err(limit.clone());
-            }
-            let message = panic.downcast_ref::<String>().map(String::as_str).or(panic.downcast_ref::<&str>().copied());
-            Err(Error::internal(format_args!("a fault in clforge's compiler: {}", message.unwrap_or("unknown"))))
-        })
+/// The cores that this process may use.
+pub fn cores() -> usize {
+    static CORES: OnceLock<usize> = OnceLock::new();
+    // Asking takes a while, during which a fork would inherit a locked cell.
+    CORES.get().copied().unwrap_or_else(|| {
+        let cores = thread::available_parallelism().map_or(1, NonZero::get);
+        *CORES.get_or_init(|| cores)
+    })
+}
+
+/// Runs our passes on a stack of their own and in the default float mode, with a time limit. A panic becomes an error.
+///
+/// It starts no thread, so it works where the system allows no more.
+pub fn isolated<T>(work: impl FnOnce() -> Result<T>) -> Result<T> {
+    let stack_bytes =
+        affordable_stack().ok_or_else(|| Error::internal("there is no memory for the compiler's stack"))?;
+    // The host's rounding and flushing would change the constants that we fold.
+    let work = || limits::limited(|| float_mode::with_default(false, work));
+    panic::catch_unwind(AssertUnwindSafe(|| stacker::grow(stack_bytes, work))).unwrap_or_else(|panic| {
+        if let Some(limit) = panic.downcast_ref::<Error>() {
+            return Err(limit.clone());
+        }
+        let message = panic.downcast_ref::<String>().map(String::as_str).or(panic.downcast_ref::<&str>().copied());
+        Err(Error::internal(format_args!("a fault in clforge's compiler: {}", message.unwrap_or("unknown"))))
+    })
+}
+
+/// The largest stack that leaves as much again for the passes' other memory.
+fn affordable_stack() -> Option<usize> {
+    let share = clforge_guest::memory_limit().map_or(usize::MAX, |limit| (limit / STACKS_IN_LIMIT) as usize);
+    let halvings = std::iter::successors(Some(share.clamp(LEAST_STACK_BYTES, STACK_BYTES)), |bytes| Some(bytes / 2));
+    halvings.take_while(|&bytes| bytes >= LEAST_STACK_BYTES).find(|&bytes| {
+        // SAFETY: the system chooses the address, and the mapping is removed before anything knows of it.
+        unsafe {
+            let mapped =
+                mmap_anonymous(ptr::null_mut(), 2 * bytes, ProtFlags::READ | ProtFlags::WRITE, MapFlags::PRIVATE);
+            mapped.and_then(|start| munmap(start, 2 * bytes)).is_ok()
+        }
     })
 }
 
@@ -39,11 +68,10 @@ pub fn isolated<T: Send>(work: impl FnOnce() -> Result<T> + Send) -> Result<T> {
 pub fn side_by_side<T: Sync>(items: &[T], job: impl Fn(&T) -> bool + Sync) {
     let next = AtomicUsize::new(0);
     let work = || while items.get(next.fetch_add(1, Ordering::Relaxed)).is_some_and(&job) {};
-    let cores = thread::available_parallelism().map_or(1, NonZero::get);
     thread::scope(|scope| {
-        for _ in 1..cores.min(items.len()).min(MOST_COMPILERS) {
+        for _ in 1..cores().min(items.len()).min(MOST_COMPILERS) {
             // A helper that cannot start leaves its share to the others.
-            let _ = thread::Builder::new().name("clforge-compile".into()).spawn_scoped(scope, work);
+            let _ = Thread::new("clforge-compile", THREAD_STACK_BYTES).spawn_scoped(scope, work);
         }
         work();
     });
@@ -63,5 +91,7 @@ mod tests {
         };
         let error = isolated(outgrow).unwrap_err();
         assert!(error.kind == ErrorKind::Limit && error.log.contains("grew past the limit"), "{error}");
+        // The limits end with the work.
+        limits::check_passes(usize::MAX);
     }
 }

@@ -39,21 +39,38 @@ pub fn check_size(what: &str, bytes: usize, limit: usize) -> Result<()> {
 const VALUES: usize = 8 << 20;
 
 thread_local! {
-    /// The processor seconds that this thread may use, if it runs our passes.
-    static ALLOWANCE: Cell<Option<u32>> = const { Cell::new(None) };
+    /// While this thread runs our passes, the seconds that they may take and its processor time when they have.
+    static ALLOWANCE: Cell<Option<(u32, f64)>> = const { Cell::new(None) };
 }
 
-/// Gives this thread, which must be new and catch what unwinds, the time that a tool has.
-pub fn limit_this_thread() {
-    ALLOWANCE.set(Some(compile_seconds()));
+/// Gives `passes` the time that a tool has. The caller must catch what unwinds.
+pub fn limited<T>(passes: impl FnOnce() -> T) -> T {
+    struct Restore(Option<(u32, f64)>);
+
+    impl Drop for Restore {
+        fn drop(&mut self) {
+            ALLOWANCE.set(self.0);
+        }
+    }
+
+    let seconds = compile_seconds();
+    let _outer = Restore(ALLOWANCE.replace(Some((seconds, processor_time() + f64::from(seconds)))));
+    passes()
+}
+
+fn processor_time() -> f64 {
+    let time = clock_gettime(ClockId::ThreadCPUTime);
+    time.tv_sec as f64 + time.tv_nsec as f64 * 1e-9
 }
 
 /// Unwinds with an [`Error`] if our passes are past a limit. Every pass comes by here, as it makes its function's graph.
 pub fn check_passes(values: usize) {
-    let Some(seconds) = ALLOWANCE.get().filter(|_| cfg!(panic = "unwind") && values > 1_000) else { return };
+    let Some((seconds, deadline)) = ALLOWANCE.get().filter(|_| cfg!(panic = "unwind") && values > 1_000) else {
+        return;
+    };
     let message = if values > VALUES {
         format!("a function grew past the limit of {VALUES} values")
-    } else if clock_gettime(ClockId::ThreadCPUTime).tv_sec >= seconds.into() {
+    } else if processor_time() >= deadline {
         format!("the compiler's passes took more than the limit of {seconds} s")
     } else {
         return;

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use clforge_abi::Variant;
 use clforge_abi::signature::{INITIALIZER, KernelSignature};
 use clforge_codegen::Isa;
-use clforge_exec::cache::{Cache, Entry};
+use clforge_exec::cache::Entry;
 use clforge_exec::globals::{Block, Image};
 use clforge_exec::threads::side_by_side;
 use clforge_exec::{Compiled, Initializer, Mode, Outline};
@@ -41,8 +41,8 @@ impl Entry for Interface {}
 pub(super) struct Prebuilt {
     interface: Interface,
     isa: Isa,
-    /// The general variant of each kernel, unless there was no `llc` to make it.
-    kernels: Vec<Option<Arc<Compiled>>>,
+    /// For each kernel, code that runs any launch, unless there was no `llc` to make it.
+    kernels: Vec<Vec<(Variant, Arc<Compiled>)>>,
 }
 
 impl Executable {
@@ -58,14 +58,13 @@ impl Executable {
         };
         let interface = match &prebuilt {
             Some(prebuilt) => prebuilt.interface.clone(),
-            None => Cache::from_environment().get_or_make(keys::interface(units.digest), read)?,
+            None => units.cache.get_or_make(keys::interface(units.digest), read)?,
         };
         let globals = Arc::new(Block::new(&interface.globals)?);
         let mode = Mode { checked: options.front_end.checked, flushes_subnormals: options.flushes_subnormals };
-        let general =
-            |index: usize| prebuilt.as_ref().filter(|all| all.isa == Isa::host())?.kernels.get(index)?.clone();
+        let code = |index: usize| prebuilt.as_ref().filter(|all| all.isa == Isa::host())?.kernels.get(index).cloned();
         let kernel = |(index, signature)| {
-            Kernel::new(signature, interface.outlines[index], units, &globals, mode, general(index))
+            Kernel::new(signature, interface.outlines[index], units, &globals, mode, code(index).unwrap_or_default())
         };
         let kernels: Vec<Kernel> = interface.kernels.iter().cloned().enumerate().map(kernel).collect();
         if let Some((last, others)) = kernels.split_last().filter(|(last, _)| last.name() == INITIALIZER) {
@@ -80,13 +79,13 @@ impl Executable {
         &self.kernels[..self.kernels.partition_point(|kernel| kernel.name() != INITIALIZER)]
     }
 
-    /// Compiles the general variant of every kernel, several at a time.
+    /// Compiles the baseline of every kernel, several at a time.
     pub fn prebuild(&self) -> Result<Prebuilt> {
-        let compile = |kernel: &Kernel| kernel.code(&Variant::general());
+        let compile = |kernel: &Kernel| kernel.code(&Variant::baseline());
         side_by_side(&self.kernels, |kernel| compile(kernel).is_ok());
         let collect = |kernel| match compile(kernel) {
-            Ok(code) => Ok(Some(code.compiled.clone())),
-            Err(error) if error.kind == ErrorKind::CompilerNotAvailable => Ok(None),
+            Ok(code) => Ok(vec![(Variant::baseline(), code.compiled.clone())]),
+            Err(error) if error.kind == ErrorKind::CompilerNotAvailable => Ok(Vec::new()),
             Err(error) => Err(error),
         };
         let kernels = self.kernels.iter().map(collect).collect::<Result<_>>()?;

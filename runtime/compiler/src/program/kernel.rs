@@ -4,18 +4,17 @@ use std::fmt;
 use std::ops::Deref;
 use std::sync::Arc;
 
-use clforge_abi::Variant;
 use clforge_abi::signature::KernelSignature;
+use clforge_abi::{Plan, Variant};
 use clforge_codegen::Isa;
-use clforge_exec::cache::Cache;
 use clforge_exec::globals::Block;
 use clforge_exec::stored::Digest;
-use clforge_exec::{self as exec, Compiled, Mode, Outline};
+use clforge_exec::{self as exec, Compiled, Mode, Outline, Profile};
 use clforge_ir::{Error, Result};
 
 use super::keys;
 use super::units::Units;
-use crate::llc::Llc;
+use crate::llc::{Effort, Llc};
 use crate::pipeline::Lowered;
 
 /// A kernel. It derefs to what a launch needs, and clones share all that it has compiled.
@@ -34,18 +33,18 @@ impl Deref for Kernel {
 }
 
 impl Kernel {
-    /// `general` is the general variant's code, if a program binary brought it.
+    /// `prebuilt` is the code that a program binary brought.
     pub(super) fn new(
         signature: KernelSignature,
         outline: Outline,
         units: &Arc<Units>,
         globals: &Arc<Block>,
         mode: Mode,
-        general: Option<Arc<Compiled>>,
+        prebuilt: Vec<(Variant, Arc<Compiled>)>,
     ) -> Self {
-        let compiler = Compiler { units: units.clone(), name: signature.name.clone(), general };
+        let compiler = Compiler { units: units.clone(), name: signature.name.clone(), outline, prebuilt };
         Self {
-            launched: exec::Kernel::new(signature, outline, globals.clone(), mode, Box::new(compiler)),
+            launched: exec::Kernel::new(signature, outline, globals.clone(), mode, Arc::new(compiler)),
             units: units.clone(),
         }
     }
@@ -58,7 +57,8 @@ impl Kernel {
     /// The machine code of `variant`, as text.
     pub fn assembly(&self, variant: &Variant) -> Result<String> {
         let Lowered { text, llc_flags, .. } = self.lower(variant)?;
-        String::from_utf8(Llc::for_assembly(&llc_flags)?.compile(self.name(), &text)?).map_err(Error::internal)
+        String::from_utf8(Llc::for_assembly(effort(variant, self.outline()), &llc_flags)?.compile(self.name(), &text)?)
+            .map_err(Error::internal)
     }
 
     /// How `variant` was vectorised, and why.
@@ -81,7 +81,8 @@ impl fmt::Debug for Kernel {
 struct Compiler {
     units: Arc<Units>,
     name: String,
-    general: Option<Arc<Compiled>>,
+    outline: Outline,
+    prebuilt: Vec<(Variant, Arc<Compiled>)>,
 }
 
 impl Compiler {
@@ -90,22 +91,41 @@ impl Compiler {
     }
 
     fn prebuilt(&self, variant: &Variant) -> Option<Arc<Compiled>> {
-        self.general.clone().filter(|_| *variant == Variant::general())
+        self.prebuilt.iter().find(|(own, _)| own == variant).map(|(_, compiled)| compiled.clone())
     }
 }
 
 impl exec::Compiler for Compiler {
     fn stored(&self, variant: &Variant) -> Option<Arc<Compiled>> {
-        self.prebuilt(variant).or_else(|| Cache::from_environment().get(self.key(variant)).map(Arc::new))
+        self.prebuilt(variant).or_else(|| self.units.cache.get(self.key(variant)).map(Arc::new))
     }
 
     fn compile(&self, variant: &Variant) -> Result<Arc<Compiled>> {
         let make = || {
-            let llc = Llc::for_object()?;
+            let llc = Llc::for_object(effort(variant, self.outline))?;
             let Lowered { text, layout, llc_flags, .. } = self.units.lower(&self.name, variant, Isa::host())?;
             Ok(Compiled { object: llc.with_flags(&llc_flags)?.compile(&self.name, &text)?, layout })
         };
-        let cached = || Cache::from_environment().get_or_make(self.key(variant), make).map(Arc::new);
+        let cached = || self.units.cache.get_or_make(self.key(variant), make).map(Arc::new);
         self.prebuilt(variant).map_or_else(cached, Ok)
+    }
+
+    fn profile(&self) -> Option<Profile> {
+        self.units.cache.get(keys::profile(self.units.digest, &self.name, Isa::host()))
+    }
+
+    fn save_profile(&self, profile: Profile) {
+        self.units.cache.replace(keys::profile(self.units.digest, &self.name, Isa::host()), &profile);
+    }
+}
+
+/// A launch can leave quick code only between two work-groups, and a group with loops may take any time.
+fn effort(variant: &Variant, outline: Outline) -> Effort {
+    /// In a kernel with fewer instructions, the least effort saves hardly a millisecond.
+    const LARGE: u64 = 50;
+    match variant.plan {
+        Plan::Quick if outline.has_loops || outline.size < LARGE => Effort::Low,
+        Plan::Quick => Effort::Least,
+        _ => Effort::Full,
     }
 }

@@ -14,12 +14,18 @@ mod units;
 use std::sync::{Arc, OnceLock};
 
 use clforge_abi::Variant;
+use clforge_exec::runtime::Urgency;
+use clforge_exec::threads::cores;
 use clforge_frontend::{Header, Options, Source};
 use clforge_ir::{Error, ErrorKind, Result, is_switched_on};
 use executable::{Executable, Prebuilt};
 pub use kernel::Kernel;
 use serde::{Deserialize, Serialize};
 use units::Units;
+
+/// The most kernels that are compiled before the host has asked for them, and the instructions after which no more are.
+const GUESSED_KERNELS: usize = 8;
+const GUESSED_SIZE: u64 = 2_000;
 
 /// How far a program has come.
 // Program binaries store the position of a variant, so new ones go at the end.
@@ -116,6 +122,21 @@ impl Program {
     /// The kernel called `name`.
     pub fn kernel(&self, name: &str) -> Option<Kernel> {
         self.0.executable.as_ref()?.kernels().iter().find(|kernel| kernel.name() == name).cloned()
+    }
+
+    /// Starts to compile a new executable's first kernels in the background, if there is a core to spare for that.
+    pub fn prefetch(&self) {
+        let Some(executable) = self.0.executable.as_ref().filter(|_| self.0.units.is_read() && cores() > 1) else {
+            return;
+        };
+        let mut size = 0;
+        for kernel in executable.kernels().iter().take(GUESSED_KERNELS) {
+            kernel.prefetch(Urgency::Guess);
+            size += kernel.outline().size;
+            if size > GUESSED_SIZE {
+                break;
+            }
+        }
     }
 
     /// The bytes that an executable's program-scope variables take.

@@ -4,6 +4,7 @@ use std::sync::{Arc, OnceLock};
 
 use clforge_abi::Variant;
 use clforge_codegen::Isa;
+use clforge_exec::cache::Cache;
 use clforge_exec::stored::Digest;
 use clforge_exec::threads::isolated;
 use clforge_frontend::{link, reader};
@@ -14,17 +15,24 @@ use crate::pipeline::{self, Lowered};
 pub(super) struct Units {
     texts: Vec<Arc<str>>,
     pub digest: Digest,
+    /// As the environment named it at the build. A background thread must not read that while the host may change it.
+    pub cache: Cache,
     /// Read on first need, which a program found in the cache never has.
     module: OnceLock<Module>,
 }
 
 impl Units {
     pub fn new(texts: Vec<Arc<str>>) -> Arc<Self> {
-        Arc::new(Self { digest: Digest::of(&texts), texts, module: OnceLock::new() })
+        Arc::new(Self { digest: Digest::of(&texts), texts, cache: Cache::from_environment(), module: OnceLock::new() })
     }
 
     pub fn texts(&self) -> &[Arc<str>] {
         &self.texts
+    }
+
+    /// Whether the program has had to be read, because the cache did not know it.
+    pub fn is_read(&self) -> bool {
+        self.module.get().is_some()
     }
 
     /// A library may leave functions undefined, but may not define one twice.

@@ -125,3 +125,27 @@ fn subnormals_are_flushed_only_on_request() {
         assert_eq!(out.words(), [expected]);
     }
 }
+
+#[test]
+fn a_launch_is_bounded_unless_memory_steers_a_loop_or_it_prints() {
+    for (body, is_bounded) in [
+        ("if (*out) out[1] = n;", true),
+        ("for (int i = get_global_id(0); i < min(n, 9); i += get_global_size(0)) out[i] += i;", true),
+        ("for (int i = 0; i < out[0]; i++) out[1] += i;", false),
+        ("int more = n; while (more) more = atomic_or(out, 0);", false),
+        ("if (*out) for (int i = 0; i < n; i++) out[i] += i;", false),
+        ("count(out, *out);", false),
+        ("printf(\"\");", false),
+    ] {
+        let kernel = kernel(&format!(
+            "void count(global int *to, int n) {{ for (int i = 0; i < n; i++) to[1] += i; }}
+             kernel void k(global int *out, int n) {{ {body} }}"
+        ));
+        let (out, n) = (Fenced::new(&[0; 2]), 2i32.to_ne_bytes());
+        let launch = Launch::new(&kernel, &range([1, 1], [1, 1]), [out.argument(), Argument::Value(&n)]);
+        assert!(!launch.is_bounded(), "it has no code yet");
+        // SAFETY: the kernels keep to the two words.
+        unsafe { launch.run(&ThisThread) }.unwrap();
+        assert_eq!(launch.is_bounded(), is_bounded, "{body}");
+    }
+}

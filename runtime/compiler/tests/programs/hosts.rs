@@ -114,7 +114,7 @@ fn a_binary_for_another_cpu_is_compiled_again() {
         Some("save") => fs::write("saved", build(&answering(4), "").unwrap().to_binary().unwrap()).unwrap(),
         Some(_) => {
             let program = Program::from_binary(&fs::read("saved").unwrap()).unwrap();
-            assert_eq!(program.kernel("k").unwrap().cached_code(&Variant::general()).is_some(), targets.len() == 1);
+            assert_eq!(program.kernel("k").unwrap().cached_code(&Variant::baseline()).is_some(), targets.len() == 1);
             assert_eq!(answer(&program, "k"), 4);
         }
         None => {

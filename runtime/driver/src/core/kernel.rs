@@ -78,6 +78,7 @@ impl Kernel {
         if agreeing.count() != executables.iter().flatten().count() {
             return Err(Error::INVALID_KERNEL_DEFINITION);
         }
+        compiled.iter().flatten().for_each(|kernel| kernel.prefetch(compiler::runtime::Urgency::Prefetch));
         let state = State::new(vec![Binding::Unset; any.signature().parameters.len()], Indirect::default());
         Ok(Arc::new(Self { header: Header::under(program, Kind::Kernel), attachment, compiled, any, state }))
     }

@@ -161,7 +161,8 @@ impl Pending {
             let inputs = inputs(device);
             let same = |other: &[Binary]| other.iter().map(Arc::as_ptr).eq(inputs.iter().map(Arc::as_ptr));
             let earlier = made.iter().find(|(other, _)| same(other)).map(|(_, result)| result.clone());
-            let result = earlier.unwrap_or_else(|| call_compiler(|| make(&inputs)).map(Arc::new));
+            let result = earlier
+                .unwrap_or_else(|| call_compiler(|| make(&inputs).inspect(compiler::Program::prefetch)).map(Arc::new));
             made.push((inputs, result.clone()));
             results.push(result);
         }

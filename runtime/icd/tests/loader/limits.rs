@@ -42,7 +42,6 @@ fn allow_threads(more: usize) -> bool {
 }
 
 #[test]
-#[ignore = "the compiler does not yet do without a thread of its own"]
 fn builds_and_launches_share_a_few_threads_and_processes() {
     let Some(more) = process::role() else {
         let hosts = ["5", "12"].map(|more| process::again(more).envs(MANY_THREADS).spawn().unwrap());

@@ -138,10 +138,6 @@ impl Arguments {
         KnownArgument { index, field, bits: bytes.iter().rev().fold(0, |bits, &byte| bits << 8 | u64::from(byte)) }
     }
 
-    pub fn has(&self, known: &KnownArgument) -> bool {
-        self.known(known.index, known.field) == *known
-    }
-
     /// The samplers, and the formats of the images. Code that does not know these is many times larger.
     pub fn formats<'s>(&'s self, signature: &'s KernelSignature) -> impl Iterator<Item = KnownArgument> + 's {
         const FORMAT: [Option<u32>; 2] = [

@@ -11,6 +11,8 @@ const GROUP_MEMORY: u64 = 256 << 20;
 const SUGGESTED: u64 = 256;
 /// The groups for each thread that leave room to even out the work.
 const GROUPS_PER_WORKER: u64 = 16;
+/// The width and height of a group that holds whole tiles of most shapes.
+const ANY_TILE: [u64; 2] = [128, 16];
 /// Among more groups than this, a short one is too rare to move a median.
 const LONGEST_PERIOD: u64 = 8;
 
@@ -59,7 +61,7 @@ impl Grid {
         let global = launch.range.global;
         let regrouped = layouts.clone().all(|layout| layout.ungrouped && !layout.may_wait);
         let local = if regrouped {
-            regroup(global, launch.shape().group_alignment(), layouts, workers as u64)
+            regroup(global, launch.workload.facts.group_alignment(), layouts, workers as u64)
         } else {
             launch.local
         };
@@ -68,6 +70,11 @@ impl Grid {
         let units =
             units.ok_or_else(|| LaunchError { message: format!("a range of {global:?} has too many work-groups") })?;
         Ok(Self { local, groups, units, regrouped })
+    }
+
+    /// Whether code that came after the grid was made can run on it.
+    pub fn suits(&self, layout: &Layout) -> bool {
+        !self.regrouped || (layout.ungrouped && !layout.may_wait)
     }
 
     /// The consecutive groups that always hold about the same work. Where a row has few, its short last one counts.
@@ -94,8 +101,12 @@ fn regroup<'l>(
     let per_group = global.iter().fold(1u64, |items, &size| items.saturating_mul(size)) / (GROUPS_PER_WORKER * workers);
     let wanted = per_group.min(MAX_WORK_GROUP_SIZE);
     let items = |local: &[u64; 3]| (0..3).map(|d| local[d].min(global[d])).product::<u64>();
-    for d in layouts.take(1).flat_map(|layout| layout.tile.walk.dimensions()) {
-        while local[d] < global[d] && 2 * items(&local) <= wanted {
+    // Scalar code may give way to any tile before the launch ends.
+    let is_scalar = layouts.clone().all(|layout| layout.tile.lanes == 1);
+    let for_any_tile = [(0, ANY_TILE[0]), (1, ANY_TILE[1])].into_iter().filter(|_| is_scalar);
+    let dimensions = layouts.take(1).flat_map(|layout| layout.tile.walk.dimensions());
+    for (d, length) in for_any_tile.chain(dimensions.map(|d| (d, u64::MAX))) {
+        while local[d] < global[d].min(length) && 2 * items(&local) <= wanted {
             local[d] *= 2;
         }
     }

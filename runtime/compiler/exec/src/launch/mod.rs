@@ -1,15 +1,14 @@
 //! Runs a kernel over a range.
 //!
-//! A launch copies its arguments when it is made. When it runs, [`Tuning`] picks a version of the kernel's code, or
-//! builds a better one if the kernel has proved hot.
+//! A launch copies its arguments when it is made. When it runs, the kernel's tiers choose a version of its code.
 
 mod arguments;
 mod check;
-mod contest;
 mod grid;
 mod run;
 mod scratch;
-mod tuning;
+mod tiered;
+mod watch;
 
 use std::ops::Range;
 use std::time::Duration;
@@ -19,10 +18,12 @@ pub use arguments::{Allocation, Argument};
 use clforge_abi::check::local_argument_bytes;
 use clforge_abi::{Facts, Layout};
 pub use grid::{max_work_group_size, suggested_local_size};
-pub use tuning::Tuning;
+use run::Run;
 
+use crate::runtime::{Process, Runtime};
 pub use crate::support::PRINTF_BUFFER_BYTES;
 use crate::support::State;
+use crate::tiers::Workload;
 use crate::{Code, Kernel, float_mode};
 
 /// The work-items of a launch. Dimensions that are not in use have offset 0 and sizes 1.
@@ -83,6 +84,7 @@ pub struct Launch {
     range: NdRange,
     local: [u64; 3],
     arguments: Arguments,
+    workload: Workload,
     /// Only in checked mode.
     objects: Option<Box<check::Objects>>,
 }
@@ -102,7 +104,8 @@ impl Launch {
         } else {
             (Arguments::new(signature, arguments), None)
         };
-        Self { kernel: kernel.clone(), range: *range, local, arguments, objects }
+        let workload = workload(kernel, range, local, &arguments);
+        Self { kernel: kernel.clone(), range: *range, local, arguments, workload, objects }
     }
 
     /// In checked mode, asks for the address, size and writability of each allocation of shared virtual memory.
@@ -115,46 +118,15 @@ impl Launch {
 
     /// All that a version of the code may assume of this launch.
     pub fn facts(&self) -> Facts {
-        let signature = self.kernel.signature();
-        let mut arguments: Vec<_> = self.arguments.formats(signature).collect();
-        arguments.extend(self.arguments.integers(signature));
-        Facts { arguments, ..self.shape() }
+        self.workload.facts.clone()
     }
 
-    /// The facts that need no allocation.
-    fn shape(&self) -> Facts {
-        let NdRange { offset, global, .. } = self.range;
-        let small_range = (0..3).all(|d| offset[d].saturating_add(global[d]) <= clforge_abi::SMALL_RANGE);
-        Facts {
-            small: small_range && self.arguments.small,
-            disjoint: self.arguments.disjoint,
-            zero_offset: offset == [0; 3],
-            local_size: Some(self.local).filter(|local| (0..3).all(|d| grid::divides(local[d], global[d]))),
-            global_size: Some(global),
-            arguments: Vec::new(),
-            checked: self.objects.is_some(),
-        }
-    }
-
-    fn satisfies(&self, shape: &Facts, facts: &Facts) -> bool {
-        let within = |assumed: Option<[u64; 3]>, actual: Option<[u64; 3]>| assumed.is_none() || assumed == actual;
-        (shape.small || !facts.small)
-            && shape.checked == facts.checked
-            && (shape.disjoint || !facts.disjoint)
-            && (shape.zero_offset || !facts.zero_offset)
-            && within(facts.local_size, shape.local_size)
-            && within(facts.global_size, shape.global_size)
-            && facts.arguments.iter().all(|known| self.arguments.has(known))
-    }
-
-    fn items(&self) -> f64 {
-        self.range.global.iter().map(|&size| size as f64).product()
-    }
-
-    /// Whether [`run`](Self::run) is sure to end by itself, without waiting for the compiler, the host or an output.
+    /// Whether [`run`](Self::run) is sure to end by itself, in a time that its range and its values as arguments
+    /// decide. It waits for neither the compiler, the host nor an output.
     pub fn is_bounded(&self) -> bool {
         let outline = self.kernel.outline();
-        !outline.has_loops && !outline.prints && self.kernel.has_code() && self.kernel.pending_initializer().is_none()
+        let may_wait = outline.prints || (outline.has_loops && outline.branches_on_memory);
+        !may_wait && self.kernel.has_baseline() && self.kernel.pending_initializer().is_none()
     }
 
     /// Runs every work-item, and prints what they printed. Gives the time that it spent waiting for code.
@@ -162,13 +134,22 @@ impl Launch {
     /// # Safety
     /// The arguments' memory must be alive, and the kernel must keep within it.
     pub unsafe fn run(&self, workers: &dyn Workers) -> Result<Duration, LaunchError> {
-        if self.range.global.contains(&0) {
-            return Ok(Duration::ZERO);
-        }
         // SAFETY: the caller's promise.
-        self.kernel.pending_initializer().map(|initializer| unsafe { initializer.run() }).transpose()?;
+        unsafe { self.run_in(&Process, workers) }
+    }
+
+    /// The same, with another clock and another way to compile in the background.
+    ///
+    /// # Safety
+    /// As for [`run`](Self::run).
+    pub unsafe fn run_in(&self, runtime: &dyn Runtime, workers: &dyn Workers) -> Result<Duration, LaunchError> {
+        let run = || {
+            // SAFETY: the caller's promise.
+            let waited = unsafe { tiered::run(self, workers, runtime) }?;
+            Ok(if waited > 0.0 { Duration::from_secs_f64(waited) } else { Duration::ZERO })
+        };
         // SAFETY: the caller's promise.
-        float_mode::with_default(false, || unsafe { run::tuned(self, workers) })
+        unsafe { self.after_constructors(run) }
     }
 
     /// The same, with one particular version of the code.
@@ -176,13 +157,41 @@ impl Launch {
     /// # Safety
     /// As for [`run`](Self::run). Also, `code` must be this kernel's, with facts that are among [`facts`](Self::facts).
     pub unsafe fn run_code(&self, code: &Code, workers: &dyn Workers) -> Result<(), LaunchError> {
+        let run = || {
+            let grid = grid::Grid::new(self, [&code.layout].into_iter(), workers.count())?;
+            self.with_state(&code.layout, |state| {
+                let mut run = Run::new(self, state, grid);
+                run.share(code, workers, 1);
+                run.end()
+            })?;
+            Ok(Duration::ZERO)
+        };
+        // SAFETY: the caller's promise.
+        unsafe { self.after_constructors(run) }.map(drop)
+    }
+
+    /// Calls `run` in the default float mode, once the program's global constructors have run, unless the range is empty.
+    ///
+    /// # Safety
+    /// The constructors must keep within the program's variables.
+    unsafe fn after_constructors(
+        &self,
+        run: impl FnOnce() -> Result<Duration, LaunchError>,
+    ) -> Result<Duration, LaunchError> {
         if self.range.global.contains(&0) {
-            return Ok(());
+            return Ok(Duration::ZERO);
         }
-        // SAFETY: the caller's promise.
-        self.kernel.pending_initializer().map(|initializer| unsafe { initializer.run() }).transpose()?;
-        // SAFETY: the caller's promise.
-        float_mode::with_default(false, || unsafe { run::fixed(self, code, workers) })
+        let mut waited = Duration::ZERO;
+        let construct = |constructors: &Kernel| {
+            let one = NdRange { dimensions: 1, offset: [0; 3], global: [1; 3], local: Some([1; 3]) };
+            // SAFETY: the caller's promise.
+            waited = unsafe { Launch::new(constructors, &one, []).run(&ThisThread) }.map_err(|error| error.message)?;
+            Ok(())
+        };
+        if let Some(initializer) = self.kernel.pending_initializer() {
+            initializer.run(construct).map_err(|message| LaunchError { message })?;
+        }
+        Ok(waited + float_mode::with_default(false, run)?)
     }
 
     /// Gives `work` the state for code with this layout, or for any other with the same facts.
@@ -196,4 +205,21 @@ impl Launch {
         state.finish(self.kernel.name(), self.range.dimensions as usize).map_err(|message| LaunchError { message })?;
         result
     }
+}
+
+fn workload(kernel: &Kernel, range: &NdRange, local: [u64; 3], arguments: &Arguments) -> Workload {
+    let NdRange { offset, global, .. } = *range;
+    let mut known: Vec<_> = arguments.formats(kernel.signature()).collect();
+    let formats = known.len();
+    known.extend(arguments.integers(kernel.signature()));
+    let facts = Facts {
+        small: arguments.small && (0..3).all(|d| offset[d].saturating_add(global[d]) <= clforge_abi::SMALL_RANGE),
+        disjoint: arguments.disjoint,
+        zero_offset: offset == [0; 3],
+        local_size: Some(local).filter(|local| (0..3).all(|d| grid::divides(local[d], global[d]))),
+        global_size: Some(global),
+        arguments: known,
+        checked: kernel.checked(),
+    };
+    Workload { facts, formats, items: global.iter().map(|&size| size as f64).product() }
 }

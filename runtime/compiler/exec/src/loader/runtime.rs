@@ -2,6 +2,8 @@
 
 use half::f16;
 
+use crate::float_mode::unflushed;
+
 /// The address of a helper of our built-in functions, or of a function that LLVM calls in place of an instruction.
 pub(super) fn resolve(name: &str) -> Option<*const ()> {
     from_c_library(name).or_else(|| of_our_own(name)).or_else(|| crate::support::resolve(name))
@@ -33,25 +35,27 @@ c_library! {
 /// What older C libraries lack. A `half` travels in the low bits of a floating-point register, as an `f32` does.
 fn of_our_own(name: &str) -> Option<*const ()> {
     extern "C" fn to_single(half: f32) -> f32 {
-        f16::from_bits(half.to_bits() as u16).to_f32()
+        unflushed(|| f16::from_bits(half.to_bits() as u16).to_f32())
     }
     extern "C" fn to_double(half: f32) -> f64 {
-        to_single(half).into()
+        unflushed(|| to_single(half).into())
     }
     extern "C" fn from_single(value: f32) -> f32 {
-        f32::from_bits(f16::from_f32(value).to_bits().into())
+        unflushed(|| f32::from_bits(f16::from_f32(value).to_bits().into()))
     }
     extern "C" fn from_double(value: f64) -> f32 {
-        // Rounding to odd on the way keeps the second rounding right.
-        let near = value as f32;
-        let toward_zero = near.to_bits() - u32::from(f64::from(near).abs() > value.abs());
-        from_single(f32::from_bits(toward_zero | u32::from(f64::from(near) != value)))
+        unflushed(|| {
+            // Rounding to odd on the way keeps the second rounding right.
+            let near = value as f32;
+            let toward_zero = near.to_bits() - u32::from(f64::from(near).abs() > value.abs());
+            from_single(f32::from_bits(toward_zero | u32::from(f64::from(near) != value)))
+        })
     }
     extern "C" fn round_even_single(value: f32) -> f32 {
-        value.round_ties_even()
+        unflushed(|| value.round_ties_even())
     }
     extern "C" fn round_even_double(value: f64) -> f64 {
-        value.round_ties_even()
+        unflushed(|| value.round_ties_even())
     }
     Some(match name {
         "__extendhfsf2" => to_single as *const (),

@@ -12,6 +12,8 @@ pub use output::PRINTF_BUFFER_BYTES;
 use rustix::time::{ClockId, clock_gettime};
 pub use state::State;
 
+use crate::float_mode::unflushed;
+
 /// The address of the `extern "C"` function with this name.
 pub fn resolve(name: &str) -> Option<*const ()> {
     Some(match name {
@@ -38,19 +40,19 @@ extern "C" fn clock() -> u64 {
 }
 
 extern "C" fn sin(x: f64) -> f64 {
-    libm::sin(x)
+    unflushed(|| libm::sin(x))
 }
 
 extern "C" fn cos(x: f64) -> f64 {
-    libm::cos(x)
+    unflushed(|| libm::cos(x))
 }
 
 extern "C" fn tan(x: f64) -> f64 {
-    libm::tan(x)
+    unflushed(|| libm::tan(x))
 }
 
 extern "C" fn fmod(x: f64, y: f64) -> f64 {
-    libm::fmod(x, y)
+    unflushed(|| libm::fmod(x, y))
 }
 
 #[cfg(test)]

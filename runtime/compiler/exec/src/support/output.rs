@@ -44,9 +44,5 @@ fn write(text: &[u8]) {
             funlockfile(stdout);
         }
     }
-    // As for C's `printf`, a closed output is no fault of the program's.
-    drop(
-        std::io::Write::write_all(&mut std::io::stdout(), text)
-            .and_then(|()| std::io::Write::flush(&mut std::io::stdout())),
-    );
+    clforge_guest::write_stream(libc::STDOUT_FILENO, text);
 }

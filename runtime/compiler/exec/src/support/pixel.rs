@@ -2,6 +2,8 @@
 
 use clforge_abi::image::{Format, ImageDescriptor};
 
+use crate::float_mode::unflushed;
+
 /// The image's format, and the address of the pixel if it lies within the image.
 fn locate(image: &ImageDescriptor, [x, y, slice]: [u32; 3]) -> (Format, Option<*mut u8>) {
     let format = Format { order: image.channel_order, channel_type: image.channel_type };
@@ -24,7 +26,7 @@ pub(super) unsafe extern "C" fn read(image: &ImageDescriptor, x: u32, y: u32, sl
     // SAFETY: the caller's promise, for a pixel within the image, which has at most 16 bytes.
     unsafe {
         address.inspect(|address| address.copy_to_nonoverlapping(pixel.as_mut_ptr(), format.element_size()));
-        color.write_unaligned(format.decode(pixel));
+        color.write_unaligned(unflushed(|| format.decode(pixel)));
     }
 }
 
@@ -36,7 +38,8 @@ pub(super) unsafe extern "C" fn write(image: &ImageDescriptor, x: u32, y: u32, s
     if let (format, Some(address)) = locate(image, [x, y, slice]) {
         // SAFETY: the caller's promise, for a pixel within the image, which has at most 16 bytes.
         unsafe {
-            address.copy_from_nonoverlapping(format.encode(color.read_unaligned()).as_ptr(), format.element_size())
-        };
+            let color = color.read_unaligned();
+            address.copy_from_nonoverlapping(unflushed(|| format.encode(color)).as_ptr(), format.element_size());
+        }
     }
 }

@@ -6,6 +6,7 @@ use std::sync::OnceLock;
 use clforge_abi::support::Kind;
 
 use super::State;
+use crate::float_mode::unflushed;
 
 /// The widest field, and the greatest precision.
 const MAX_FIELD: u32 = 1 << 16;
@@ -24,7 +25,7 @@ pub(super) unsafe extern "C" fn printf(
     // SAFETY: the caller's promise.
     let text = unsafe {
         let args = (0..count).map(|number| (kinds.add(number).read(), values.add(number).read_unaligned()));
-        c_string(format as u64).and_then(|format| render(format, args, |address| c_string(address)))
+        c_string(format as u64).and_then(|format| unflushed(|| render(format, args, |address| c_string(address))))
     };
     text.map(|text| state.output.print(&text)).map_or(-1, |()| 0)
 }

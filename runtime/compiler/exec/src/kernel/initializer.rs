@@ -3,8 +3,7 @@
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Mutex, PoisonError};
 
-use crate::Kernel;
-use crate::launch::{Launch, LaunchError, NdRange, ThisThread};
+use super::Kernel;
 
 pub struct Initializer {
     kernel: Kernel,
@@ -22,19 +21,13 @@ impl Initializer {
         self.is_done.load(Ordering::Acquire)
     }
 
-    /// Runs the constructors, unless they have run.
-    ///
-    /// # Safety
-    /// They must keep within the program's variables.
-    pub(crate) unsafe fn run(&self) -> Result<(), LaunchError> {
+    /// Has `launch` run the constructors' kernel, unless that has been done.
+    pub(crate) fn run(&self, launch: impl FnOnce(&Kernel) -> Result<(), String>) -> Result<(), String> {
         let mut failure = self.failure.lock().unwrap_or_else(PoisonError::into_inner);
         if !self.is_done() && failure.is_none() {
-            let range = NdRange { dimensions: 1, offset: [0; 3], global: [1; 3], local: Some([1; 3]) };
-            // SAFETY: the caller's promise.
-            *failure =
-                unsafe { Launch::new(&self.kernel, &range, []).run(&ThisThread) }.err().map(|error| error.message);
+            *failure = launch(&self.kernel).err();
             self.is_done.store(failure.is_none(), Ordering::Release);
         }
-        failure.clone().map_or(Ok(()), |message| Err(LaunchError { message }))
+        failure.clone().map_or(Ok(()), Err)
     }
 }

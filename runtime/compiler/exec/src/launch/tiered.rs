@@ -1,0 +1,306 @@
+//! Runs a launch on the best version that its kernel has, and moves it to a better one if that comes in time.
+//!
+//! A launch has up to three phases, and goes through them again whenever the choice changes:
+//! 1. *Trials*, while a candidate is being timed. The leading thread runs a few groups by itself.
+//! 2. *Watched*, if the launch may be long. Threads take short slices, and now and then one reports to the tiers.
+//! 3. *Plain*: the workers share all that is left.
+
+use std::ops::Range;
+use std::sync::atomic::{AtomicBool, AtomicU64, Ordering::Relaxed};
+use std::sync::{Arc, OnceLock};
+use std::time::Duration;
+
+use super::grid::Grid;
+use super::run::Run;
+use super::watch::{Reporter, SLICE, Watch};
+use super::{Launch, LaunchError, ThisThread, Workers};
+use crate::Code;
+use crate::kernel::Versions;
+use crate::runtime::Runtime;
+use crate::tiers::{Choice, Outlook, Side, Ticket, Tier};
+
+/// Seconds of work that are worth handing to another thread.
+const GRAIN: f64 = 3e-6;
+/// A launch that is expected to take less stays on its thread.
+const BRIEF: f64 = 4e-6;
+/// Above the baseline, a launch that is expected to take less is not watched.
+const LONG: f64 = 0.1;
+/// The seconds for one trial.
+const TRIAL: f64 = 30e-6;
+/// The share of a launch's expected time after which it holds no further trial.
+const TRIALS_SHARE: f64 = 0.25;
+/// A launch that is expected to take less may be one trial as a whole. A slow candidate then delays it but little.
+const WHOLE_TRIAL: f64 = 2e-3;
+/// The seconds that baseline code is taken to need for one instruction, until it has been timed.
+const INSTRUCTION: f64 = 0.3e-9;
+/// How often a first launch that waits for its fitted version looks for it.
+const PAUSE: Duration = Duration::from_micros(500);
+
+/// Gives the seconds that it spent waiting for code.
+///
+/// # Safety
+/// As for [`Launch::run`].
+pub(super) unsafe fn run(launch: &Launch, workers: &dyn Workers, runtime: &dyn Runtime) -> Result<f64, LaunchError> {
+    let (kernel, threads) = (&launch.kernel, workers.count());
+    let mut versions = kernel.versions(runtime);
+    let choice = versions.choose(&launch.workload, None);
+    let (is_first, mut waited) = (!kernel.has_baseline(), versions.waited);
+    let size = kernel.outline().size;
+    let guess = INSTRUCTION * size as f64 * launch.workload.items;
+    if is_first && choice.code.is_none() && threads > 1 {
+        // A large launch has both versions compiled side by side.
+        versions.improve(choice.ticket, Outlook { expected: guess, size, threads, budget: runtime.budget() });
+    }
+    drop(versions);
+    let code = match &choice.code {
+        Some(code) if !is_first => code.clone(),
+        None if !is_first => kernel.baseline()?.clone(),
+        // With its baseline in the cache, the kernel will run any launch without the compiler.
+        better => {
+            let (start, baseline) = (runtime.now(), kernel.baseline());
+            waited += runtime.now() - start;
+            better.as_ref().map_or(baseline, Ok)?.clone()
+        }
+    };
+    let rate =
+        choice.rate.or((choice.code.is_none() && !code.layout.has_loops).then_some(guess / launch.workload.items));
+    let layouts = [&code].into_iter().chain(&choice.candidate).map(|code| &code.layout);
+    let grid = Grid::new(launch, layouts, threads)?;
+    launch.with_state(&code.layout, |state| {
+        let Choice { ticket, tier, candidate, .. } = choice;
+        let (run, code, items_per_unit) =
+            (Run::new(launch, state, grid), code.clone(), launch.workload.items / grid.units as f64);
+        let mut tiered = Tiered { launch, workers, runtime, run, items_per_unit, ticket, tier, code, candidate, rate };
+        waited += tiered.go(if is_first && threads == 1 { Patience::First } else { Patience::None });
+        tiered.run.end()
+    })?;
+    Ok(waited)
+}
+
+/// Whether a launch may wait for its fitted version.
+#[derive(Clone, Copy, PartialEq)]
+enum Patience {
+    /// It is the kernel's first, and shares its one core with the compiler. It may, if it then ends sooner.
+    First,
+    None,
+}
+
+struct Tiered<'r> {
+    launch: &'r Launch,
+    workers: &'r dyn Workers,
+    runtime: &'r dyn Runtime,
+    run: Run<'r>,
+    items_per_unit: f64,
+    ticket: Ticket,
+    tier: Tier,
+    code: Arc<Code>,
+    candidate: Option<Arc<Code>>,
+    /// One thread's seconds for one work-item.
+    rate: Option<f64>,
+}
+
+impl Tiered<'_> {
+    /// Runs all units, and gives the seconds that it waited for code.
+    fn go(&mut self, mut patience: Patience) -> f64 {
+        let mut waited = 0.0;
+        // Checked versions with other facts number their tests in other ways.
+        let mut can_switch = !self.launch.kernel.checked();
+        while self.run.left() > 0 {
+            if self.candidate.is_some() {
+                self.hold_trials();
+            }
+            if self.is_brief() {
+                self.plain(&ThisThread);
+            } else if !can_switch || !self.may_be_long() {
+                self.plain(self.workers);
+            } else if self.code.layout.may_wait {
+                self.watch_in_order();
+            } else {
+                if self.watch(patience) {
+                    (waited, patience) = (self.wait_for_fitted(), Patience::None);
+                }
+                can_switch = self.run.left() > 0 && self.choose_again();
+            }
+        }
+        waited
+    }
+
+    fn versions(&self) -> Versions<'_> {
+        self.launch.kernel.versions(self.runtime)
+    }
+
+    /// One thread's seconds for all that is left.
+    fn expected(&self) -> Option<f64> {
+        self.rate.map(|rate| rate * self.items_per_unit * self.run.left() as f64)
+    }
+
+    fn may_be_long(&self) -> bool {
+        self.tier == Tier::Baseline
+            || self.expected().is_none_or(|seconds| seconds > LONG * self.workers.count() as f64)
+    }
+
+    /// Whether the rest is not worth sharing. To be sure of that, it may run some of it.
+    fn is_brief(&mut self) -> bool {
+        let (layout, left) = (&self.code.layout, self.run.left());
+        if left <= 1 {
+            return true;
+        }
+        if layout.may_wait || self.expected().is_none_or(|seconds| seconds > BRIEF) {
+            return false;
+        }
+        // With loops, the arguments may make this launch far longer than the last.
+        if layout.has_loops && left >= 8 && (self.workers.count() > 1 || self.tier == Tier::Baseline) {
+            let start = self.runtime.now();
+            let sampled = self.run.sample(&self.code, left / 8, 0);
+            let seconds = self.runtime.now() - start;
+            if sampled && seconds > BRIEF / 2.0 {
+                self.rate = Some(seconds / (self.items_per_unit * (left / 8) as f64));
+                return false;
+            }
+        }
+        true
+    }
+
+    /// Takes the tiers' present choice, unless its code cannot run on this launch's grid.
+    fn choose_again(&mut self) -> bool {
+        let Choice { ticket, tier, code, candidate, rate } =
+            self.versions().choose(&self.launch.workload, Some(self.ticket));
+        let fits = code.iter().chain(&candidate).all(|code| self.run.grid.suits(&code.layout));
+        if fits {
+            self.code = code.unwrap_or_else(|| self.code.clone());
+            (self.ticket, self.tier, self.candidate, self.rate) = (ticket, tier, candidate, rate);
+        }
+        fits
+    }
+
+    fn reporter(&self) -> Reporter<'_> {
+        let Self { launch, runtime, ticket, items_per_unit, .. } = *self;
+        Reporter { launch, runtime, ticket, items_per_unit, size: self.code.layout.size, threads: self.workers.count() }
+    }
+
+    fn plain(&mut self, workers: &dyn Workers) {
+        let (left, threads) = (self.run.left(), workers.count() as u64);
+        if left == 0 {
+            return;
+        }
+        let unit = self.rate.map(|rate| rate * self.items_per_unit);
+        let grain = unit.map_or(1, |unit| ((GRAIN / unit) as u64).clamp(1, left.div_ceil(4 * threads)));
+        let start = self.runtime.now();
+        self.run.share(&self.code, workers, grain);
+        let seconds = (self.runtime.now() - start) * threads.min(left) as f64;
+        self.reporter().report(seconds, left, 0);
+    }
+
+    /// Times the candidate against the code in use, until there is a verdict or this launch has done its part.
+    fn hold_trials(&mut self) {
+        let (threads, left) = (self.workers.count() as u64, self.run.left());
+        let count = self.rate.map_or(1, |rate| ((TRIAL / (rate * self.items_per_unit)) as u64).clamp(1, left));
+        let count = count.next_multiple_of(self.run.grid.period(self.launch.range.global));
+        let expected = self.expected().unwrap_or(0.0) / threads as f64;
+        // A few groups are unlikely to be alike, and groups that wait for one another must run side by side.
+        let is_few = left < 16 * count && (expected < WHOLE_TRIAL || left < 4 * count);
+        let is_whole = is_few || self.code.layout.may_wait;
+        if is_whole && left < self.run.grid.units {
+            return;
+        }
+        self.run.cut_into_stripes(if is_whole { left } else { 16 * count });
+        let (count, threads) = if is_whole { (left, threads.min(left)) } else { (count, 1) };
+        let (ticket, items, begun) = (self.ticket, count as f64 * self.items_per_unit, self.runtime.now());
+        let (mut start, mut trials) = (begun, 0);
+        // The two trials of a round come from one launch if they can.
+        while self.run.left() >= count && (trials < 2 || start - begun < TRIALS_SHARE * expected) {
+            let (Some(trial), Some(candidate)) = (self.versions().tiers().next_trial(ticket), &self.candidate) else {
+                break;
+            };
+            let code = if trial.side == Side::Candidate { candidate } else { &self.code };
+            start = self.runtime.now();
+            if is_whole {
+                self.run.share(code, self.workers, 1);
+            } else if !self.run.sample(code, count, 7 * trial.round) {
+                break;
+            }
+            let seconds = self.runtime.now() - start;
+            let mut versions = self.versions();
+            versions.record_trial(ticket, trial, seconds, items);
+            if is_whole && trial.side == Side::Incumbent {
+                versions.record(ticket, seconds * threads as f64, items);
+            }
+            (start, trials) = (start + seconds, trials + 1);
+        }
+        if self.run.left() > 0 {
+            self.choose_again();
+        }
+    }
+
+    /// Runs units until none is left or the choice has changed. Tells whether it stopped to wait for a fitted version.
+    fn watch(&mut self, patience: Patience) -> bool {
+        let (threads, left) = (self.workers.count() as u64, self.run.left());
+        let watch = Watch::new(self.reporter(), left);
+        // Baseline code makes poorer use of a core than the compiler does, so one thread makes way for that.
+        let is_spare = |member: u64| member + 1 == threads && member > 0 && left >= 4 * threads;
+        let is_baseline = self.tier == Tier::Baseline;
+        watch.is_fitting.store(is_baseline && self.versions().tiers().is_fitting(), Relaxed);
+        let (run, code, runtime) = (&self.run, &*self.code, self.runtime);
+        let (next, stop, should_wait) = (AtomicU64::new(0), AtomicBool::new(false), AtomicBool::new(false));
+        let take = |slice: u64| {
+            let end = |first: u64| first + slice.min((left - first).div_ceil(2 * threads));
+            let first = next.fetch_update(Relaxed, Relaxed, |first| (first < left).then(|| end(first))).ok()?;
+            Some(first..end(first))
+        };
+        let serve = |member: u64| {
+            let (mut slice, mut start) = (1u64, runtime.now());
+            while !(stop.load(Relaxed) || is_spare(member) && watch.is_fitting.load(Relaxed))
+                && let Some(units) = take(slice)
+            {
+                run.part(code, units.clone());
+                let now = runtime.now();
+                slice = if now - start < SLICE { slice.saturating_mul(2) } else { slice.div_ceil(2) };
+                match watch.note(units.end - units.start, now - start, now) {
+                    Some(news) if !news.is_current => stop.store(true, Relaxed),
+                    Some(news) if patience == Patience::First && is_baseline && news.is_worth_waiting => {
+                        should_wait.store(true, Relaxed);
+                        stop.store(true, Relaxed);
+                    }
+                    _ => {}
+                }
+                start = now;
+            }
+        };
+        let members = threads.min(left) - u64::from(is_spare(threads - 1) && watch.is_fitting.load(Relaxed));
+        self.workers.for_each(members, 1, &|members| members.for_each(serve));
+        watch.close();
+        self.run.skip(next.into_inner());
+        should_wait.into_inner()
+    }
+
+    /// Runs all units in order. Those that start after a better version has come run on that.
+    fn watch_in_order(&mut self) {
+        let (left, better) = (self.run.left(), OnceLock::<Arc<Code>>::new());
+        let watch = Watch::new(self.reporter(), left);
+        let (launch, run, code, runtime, ticket) = (self.launch, &self.run, &self.code, self.runtime, self.ticket);
+        self.workers.in_order(left, &|units: Range<u64>| {
+            if let Some(better) = better.get() {
+                return run.part(better, units);
+            }
+            let start = runtime.now();
+            run.part(code, units);
+            let now = runtime.now();
+            if watch.note(1, now - start, now).is_some_and(|news| !news.is_current) {
+                let choice = launch.kernel.versions(runtime).choose(&launch.workload, Some(ticket));
+                better.get_or_init(|| choice.code.unwrap_or_else(|| code.clone()));
+            }
+        });
+        watch.close();
+        self.run.skip(left);
+    }
+
+    /// Gives the seconds that it waited, which are at most those that the launch would still take.
+    fn wait_for_fitted(&mut self) -> f64 {
+        let rate = self.versions().choose(&self.launch.workload, Some(self.ticket)).rate;
+        let (start, longest) = (self.runtime.now(), rate.unwrap_or(0.0) * self.items_per_unit * self.run.left() as f64);
+        while self.versions().tiers().is_fitting() && self.runtime.now() - start < longest {
+            std::thread::sleep(PAUSE);
+        }
+        self.runtime.now() - start
+    }
+}

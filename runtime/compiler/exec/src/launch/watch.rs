@@ -1,0 +1,86 @@
+//! Keeps a kernel's tiers informed while its launch runs.
+
+use std::sync::Mutex;
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
+
+use super::Launch;
+use crate::runtime::Runtime;
+use crate::tiers::{Outlook, Ticket, compile_estimate};
+
+/// The seconds for one slice of a watched launch. Each thread adds as much to the time from one report to the next.
+pub(super) const SLICE: f64 = 100e-6;
+
+/// Tells a kernel's tiers of a launch's progress.
+pub(super) struct Reporter<'r> {
+    pub launch: &'r Launch,
+    pub runtime: &'r dyn Runtime,
+    pub ticket: Ticket,
+    pub items_per_unit: f64,
+    pub size: u64,
+    pub threads: usize,
+}
+
+/// What the tiers answer.
+pub(super) struct News {
+    pub is_current: bool,
+    is_fitting: bool,
+    /// A fitted version is being compiled, and is likely to come before the launch would end.
+    pub is_worth_waiting: bool,
+}
+
+impl Reporter<'_> {
+    /// Threads have spent `seconds` in all on `done` units, and `left` remain.
+    pub fn report(&self, seconds: f64, done: u64, left: u64) -> News {
+        let Self { runtime, ticket, size, threads, .. } = *self;
+        let expected = seconds / done as f64 * left as f64;
+        let mut versions = self.launch.kernel.versions(runtime);
+        versions.record(ticket, seconds, done as f64 * self.items_per_unit);
+        versions.improve(ticket, Outlook { expected, size, threads, budget: runtime.budget() });
+        let (is_current, is_fitting) = (versions.tiers().is_current(ticket), versions.tiers().is_fitting());
+        News { is_current, is_fitting, is_worth_waiting: is_fitting && expected > compile_estimate(size) }
+    }
+}
+
+/// Gathers what the threads of a watched launch have done, for one of them to report.
+pub(super) struct Watch<'r> {
+    reporter: Reporter<'r>,
+    tally: Mutex<Tally>,
+    pub is_fitting: AtomicBool,
+}
+
+struct Tally {
+    /// The units that are not done.
+    left: u64,
+    /// Since the last report.
+    done: u64,
+    seconds: f64,
+    reported_at: f64,
+}
+
+impl<'r> Watch<'r> {
+    pub fn new(reporter: Reporter<'r>, left: u64) -> Self {
+        let tally = Tally { left, done: 0, seconds: 0.0, reported_at: reporter.runtime.now() };
+        Self { reporter, tally: Mutex::new(tally), is_fitting: AtomicBool::new(false) }
+    }
+
+    /// Notes that a thread has run some units. If a report is due, it makes that and gives the answer.
+    pub fn note(&self, units: u64, seconds: f64, now: f64) -> Option<News> {
+        let mut tally = self.tally.lock().ok()?;
+        (tally.left, tally.done, tally.seconds) = (tally.left - units, tally.done + units, tally.seconds + seconds);
+        if now - tally.reported_at < SLICE * self.reporter.threads as f64 {
+            return None;
+        }
+        let Tally { left, done, seconds, .. } = *tally;
+        *tally = Tally { left, done: 0, seconds: 0.0, reported_at: now };
+        drop(tally);
+        let news = self.reporter.report(seconds, done, left);
+        self.is_fitting.store(news.is_fitting && self.reporter.ticket.is_baseline(), Relaxed);
+        Some(news)
+    }
+
+    pub fn close(self) {
+        if let Ok(Tally { left, done: done @ 1.., seconds, .. }) = self.tally.into_inner() {
+            self.reporter.report(seconds, done, left);
+        }
+    }
+}

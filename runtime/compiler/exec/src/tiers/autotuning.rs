@@ -1,0 +1,94 @@
+//! Times a candidate against the version in use, on the work-groups of real launches.
+//!
+//! Each round gives both one trial, on groups that are likely to be alike. The verdict is the median ratio of their
+//! times, which an interruption does not move. Rounds with more work count for more.
+
+/// The most rounds.
+const ROUNDS: usize = 32;
+/// After this many seconds of trials, [`FEW_ROUNDS`] will do.
+const PATIENCE: f64 = 5e-3;
+const FEW_ROUNDS: usize = 4;
+/// After twice the patience, a candidate that takes this many times as long gets no further trial.
+const HOPELESS: f64 = 1.5;
+/// A candidate must take less than this share of the time to replace the version in use.
+const MARGIN: f64 = 0.97;
+
+/// Whose trial it is.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Side {
+    Incumbent,
+    Candidate,
+}
+
+/// One timed run of some work-groups.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Trial {
+    pub round: usize,
+    pub side: Side,
+}
+
+/// The candidate's time, as a share of the incumbent's.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Verdict(pub f64);
+
+impl Verdict {
+    pub fn winner(self) -> Side {
+        if self.0 < MARGIN { Side::Candidate } else { Side::Incumbent }
+    }
+}
+
+#[derive(Default)]
+pub(super) struct Trials {
+    count: usize,
+    seconds: f64,
+    /// For each round, each side's seconds for one work-item.
+    rounds: Vec<[f64; 2]>,
+}
+
+impl Trials {
+    pub fn next(&self) -> Trial {
+        let round = self.count / 2;
+        // Whoever goes first warms the cache for the other, so that alternates.
+        Trial { round, side: [Side::Incumbent, Side::Candidate][(self.count + round) % 2] }
+    }
+
+    /// Gives the verdict once there is one. A trial that another thread's launch has already held is ignored.
+    pub fn record(&mut self, trial: Trial, seconds: f64, items: f64) -> Option<Verdict> {
+        if trial != self.next() {
+            return None;
+        }
+        self.rounds.resize(trial.round + 1, [0.0; 2]);
+        self.rounds[trial.round][trial.side as usize] = seconds.max(f64::MIN_POSITIVE) / items;
+        self.seconds += seconds;
+        self.count += 1;
+        let (rounds, ratio) = self.count.is_multiple_of(2).then(|| (self.rounds.len(), median_ratio(&self.rounds)))?;
+        let is_clear = rounds >= ROUNDS
+            || (rounds >= FEW_ROUNDS && self.seconds > PATIENCE)
+            || (ratio > HOPELESS && self.seconds > 2.0 * PATIENCE);
+        is_clear.then_some(Verdict(ratio))
+    }
+}
+
+fn median_ratio(rounds: &[[f64; 2]]) -> f64 {
+    // The first round pays for page faults in the new code.
+    let counted = &rounds[usize::from(rounds.len() > 2)..];
+    let mut weighted: Vec<(f64, f64)> = counted.iter().map(|&[old, new]| (new / old, old.min(new))).collect();
+    weighted.sort_by(|a, b| a.0.total_cmp(&b.0));
+    let mut below = weighted.iter().map(|(_, weight)| weight / 2.0).sum::<f64>();
+    let median = weighted.iter().find(|(_, weight)| {
+        below -= weight;
+        below <= 0.0
+    });
+    median.map_or(1.0, |&(ratio, _)| ratio)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::median_ratio;
+
+    #[test]
+    fn heavy_rounds_outweigh_light_ones_and_an_interruption_counts_for_nothing() {
+        let light = [1.0, 2.0];
+        assert_eq!(median_ratio(&[[900.0, 1.0], light, light, light, [80.0, 40.0], [80.0, 40.0], [30.0, 9000.0]]), 0.5);
+    }
+}

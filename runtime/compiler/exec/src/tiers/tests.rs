@@ -1,0 +1,187 @@
+//! The policy, on a made-up kernel whose versions are their own variants.
+
+use clforge_abi::{KnownArgument, Plan};
+
+use super::*;
+
+const SIZE: u64 = 120;
+const ITEMS: f64 = 1e6;
+
+fn tile(columns: u16) -> Tile {
+    Tile { lanes: 8, columns, ..Tile::SCALAR }
+}
+
+fn built(variant: &Variant) -> Built<Variant> {
+    let candidates = if variant.plan == Plan::Best { vec![tile(2), tile(4), tile(8)] } else { Vec::new() };
+    Built { code: variant.clone(), candidates }
+}
+
+fn launch(local: u64, argument: u64) -> Workload {
+    let facts = Facts {
+        small: true,
+        disjoint: true,
+        local_size: Some([local, 1, 1]),
+        global_size: Some([ITEMS as u64, 1, 1]),
+        arguments: vec![KnownArgument { index: 0, field: None, bits: argument }],
+        ..Facts::default()
+    };
+    Workload { facts, formats: 0, items: ITEMS }
+}
+
+/// A kernel whose compiler answers before the next launch.
+struct Simulation<'b> {
+    tiers: Tiers<Variant>,
+    budget: &'b Budget,
+    /// The seconds of one launch on the cost model's favourite. Four columns take half of that, and others twice.
+    seconds: f64,
+    compiler_works: bool,
+    requests: Vec<Request>,
+    profile: Profile,
+}
+
+impl<'b> Simulation<'b> {
+    fn new(seconds: f64, budget: &'b Budget) -> Self {
+        let (tiers, profile) = (Tiers::new(Tier::Tuned, Profile::default()), Profile::default());
+        Self { tiers, budget, seconds, compiler_works: true, requests: Vec::new(), profile }
+    }
+
+    fn time(&self, code: Option<&Variant>) -> f64 {
+        self.seconds
+            * match code.map(|variant| variant.plan) {
+                None => 10.0,
+                Some(Plan::Best) => 1.0,
+                Some(plan) if plan == Plan::Tile(tile(4)) => 0.5,
+                Some(_) => 2.0,
+            }
+    }
+
+    fn run(&mut self, launch: &Workload) -> Choice<Variant> {
+        let choice = self.tiers.choose(launch, |variant| Some(built(variant)));
+        for variant in choice.code.iter().chain(&choice.candidate) {
+            assert!(launch.facts.implies(&variant.facts), "{variant:?} cannot run {:?}", launch.facts);
+        }
+        if let Some(trial) = self.tiers.next_trial(choice.ticket) {
+            let code = if trial.side == Side::Candidate { &choice.candidate } else { &choice.code };
+            self.tiers.record_trial(choice.ticket, trial, self.time(code.as_ref()), ITEMS);
+        }
+        let seconds = self.time(choice.code.as_ref());
+        self.tiers.record(choice.ticket, seconds, ITEMS);
+        self.budget.earn(seconds);
+        let outlook = Outlook { expected: 0.0, size: SIZE, threads: 2, budget: self.budget };
+        if let Some(request) = self.tiers.request(choice.ticket, outlook) {
+            assert_eq!(self.tiers.request(choice.ticket, outlook), None, "one request at a time");
+            let built = self.compiler_works.then(|| built(&request.variant));
+            self.tiers.deliver(built, compile_estimate(SIZE), self.budget);
+            self.requests.push(request);
+        }
+        self.profile = self.tiers.take_profile().unwrap_or(self.profile.clone());
+        choice
+    }
+
+    /// The choice for the last of so many launches.
+    fn repeat(&mut self, count: u64, launch: impl Fn(u64) -> Workload) -> Choice<Variant> {
+        (0..count).map(|n| self.run(&launch(n))).reduce(|_, last| last).unwrap()
+    }
+}
+
+#[test]
+fn a_kernel_that_takes_no_time_is_compiled_once() {
+    let budget = Budget::default();
+    let mut kernel = Simulation::new(1e-6, &budget);
+    assert_eq!(kernel.repeat(100, |_| launch(64, 1)).tier, Tier::Baseline);
+    assert_eq!(kernel.requests, []);
+}
+
+#[test]
+fn a_hot_kernel_ends_on_its_fastest_tile_with_its_steady_facts() {
+    let budget = Budget::default();
+    let mut kernel = Simulation::new(1e-3, &budget);
+    let last = kernel.repeat(5000, |_| launch(64, 1));
+    assert_eq!(last.code, Some(Variant { plan: Plan::Tile(tile(4)), facts: launch(64, 1).facts }));
+    let tiers: Vec<Tier> = kernel.requests.iter().map(|request| request.tier).collect();
+    assert_eq!(tiers, [Tier::Fitted, Tier::Tuned, Tier::Tuned, Tier::Tuned, Tier::Tuned]);
+}
+
+#[test]
+fn a_launch_that_breaks_a_fact_steps_down_and_leaves_the_version_to_others() {
+    let budget = Budget::default();
+    let mut kernel = Simulation::new(1e-3, &budget);
+    kernel.repeat(500, |_| launch(64, 1));
+    let tiers = [launch(64, 2), launch(32, 1), launch(64, 1)].map(|launch| kernel.run(&launch).tier);
+    assert_eq!(tiers, [Tier::Fitted, Tier::Baseline, Tier::Tuned]);
+}
+
+#[test]
+fn an_argument_that_settles_becomes_a_constant_after_all() {
+    let budget = Budget::default();
+    let mut kernel = Simulation::new(1e-3, &budget);
+    let varying = kernel.repeat(500, |n| launch(64, n));
+    assert_eq!((varying.tier, varying.code.unwrap().facts.arguments), (Tier::Tuned, Vec::new()));
+    assert_eq!(kernel.repeat(2000, |_| launch(64, 7)).code.unwrap().facts, launch(64, 7).facts);
+}
+
+#[test]
+fn compilations_grow_with_the_logarithm_of_the_time_whatever_the_launches_do() {
+    let mut random = fastrand::Rng::with_seed(1);
+    for _ in 0..30 {
+        let (budget, periods) = (Budget::default(), [(); 2].map(|()| 1 << random.u32(0..12)));
+        let mut kernel = Simulation::new(1e-2, &budget);
+        kernel.repeat(4000, |n| launch(16 << (n / periods[0] % 3), n / periods[1]));
+        // Two fitted versions, and a tuned one with its three candidates each time that the hotness has quadrupled.
+        let most = 2 + 4 * (1 + (40.0 / compile_estimate(SIZE)).log(BACK_OFF) as usize);
+        assert!(kernel.requests.len() <= most, "{periods:?}: {} requests", kernel.requests.len());
+    }
+}
+
+#[test]
+fn a_compiler_that_fails_is_asked_less_and_less_often_and_is_used_once_it_works() {
+    let budget = Budget::default();
+    let mut kernel = Simulation::new(1e-3, &budget);
+    kernel.compiler_works = false;
+    assert_eq!(kernel.repeat(1000, |_| launch(64, 1)).tier, Tier::Baseline);
+    assert!((3..=7).contains(&kernel.requests.len()), "{}", kernel.requests.len());
+    kernel.compiler_works = true;
+    assert_eq!(kernel.repeat(4000, |_| launch(64, 1)).tier, Tier::Tuned);
+}
+
+#[test]
+fn many_hot_kernels_share_one_budget() {
+    let budget = Budget::default();
+    let mut kernels: Vec<Simulation> = (0..40).map(|_| Simulation::new(1e-3, &budget)).collect();
+    let (mut running, reserve) = (0.0, budget.left());
+    for _ in 0..100 {
+        for kernel in &mut kernels {
+            let choice = kernel.run(&launch(64, 1));
+            running += kernel.time(choice.code.as_ref());
+        }
+    }
+    let requests = || kernels.iter().flat_map(|kernel| &kernel.requests);
+    assert_eq!(requests().filter(|request| request.tier == Tier::Fitted).count(), 40);
+    // Each kernel has earned several, were it alone. The last may overdraw the budget.
+    let compiling = (requests().count() - 1) as f64 * compile_estimate(SIZE);
+    assert!(requests().count() > 40 && compiling <= reserve + running / 4.0, "{compiling} s for {running} s");
+}
+
+#[test]
+fn a_second_run_starts_where_the_first_ended() {
+    for launches in [1, 40, 70, 5000] {
+        let budget = Budget::default();
+        let (mut first, mut second) = (Simulation::new(1e-3, &budget), Simulation::new(1e-3, &budget));
+        first.repeat(launches, |_| launch(64, 1));
+        second.tiers = Tiers::new(Tier::Tuned, first.profile.clone());
+        let reached = first.tiers.choose(&launch(64, 1), |_| None).code;
+        assert!(reached.is_some() && second.run(&launch(64, 1)).code == reached);
+        assert_eq!(second.repeat(500, |_| launch(64, 1)).code.unwrap().plan, Plan::Tile(tile(4)));
+        assert!(first.requests.len() + second.requests.len() <= 6, "only a candidate on trial is asked for twice");
+    }
+}
+
+#[test]
+fn a_profile_gives_nothing_above_the_ceiling_or_gone_from_the_cache() {
+    let budget = Budget::default();
+    let mut kernel = Simulation::new(1e-3, &budget);
+    kernel.repeat(500, |_| launch(64, 1));
+    let tiers = |ceiling| Tiers::new(ceiling, kernel.profile.clone());
+    assert_eq!(tiers(Tier::Fitted).choose(&launch(64, 1), |variant| Some(built(variant))).tier, Tier::Fitted);
+    assert_eq!(tiers(Tier::Tuned).choose(&launch(64, 1), |_| None).tier, Tier::Baseline);
+}

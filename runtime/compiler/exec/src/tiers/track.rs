@@ -1,0 +1,155 @@
+//! A track: the launches of a kernel that can share their versions, with those versions and what they have cost.
+
+use clforge_abi::{Facts, Plan, Tile, Variant};
+use serde::{Deserialize, Serialize};
+
+use super::autotuning::Trials;
+use super::{Built, Tier, Workload};
+
+/// With so few work-items, the right tile depends on their number: they may not fill a vector.
+const FEW_ITEMS: f64 = 64.0;
+/// The most versions of a track that a profile keeps.
+const KEPT_VERSIONS: usize = 8;
+
+pub(super) struct Track<C> {
+    /// What tells it from other tracks: image formats and samplers, smallness and disjointness.
+    pub key: Facts,
+    /// What a fitted version may assume: the key, and those sizes that no launch has changed.
+    pub shape: Facts,
+    pub versions: Vec<Version<C>>,
+    pub on_baseline: Usage,
+    pub above_baseline: Usage,
+    /// What has held for every launch since tuning was last considered, and how many launches that is.
+    pub window: Option<(Facts, u32)>,
+}
+
+/// The time that a track's launches spend on one kind of code.
+#[derive(Clone, Copy)]
+pub(super) struct Usage {
+    /// The seconds, summed over threads, since a version was last requested for them.
+    pub hotness: f64,
+    /// How many times the usual hotness the next request needs.
+    pub back_off: f64,
+    /// One thread's seconds for one work-item, as last measured.
+    pub rate: Option<f64>,
+}
+
+pub(super) struct Version<C> {
+    pub recipe: Recipe,
+    pub code: Slot<C>,
+    /// The code for the first untried tile, and its trials so far.
+    pub candidate: Option<(Built<C>, Trials)>,
+}
+
+/// All that a later run needs to know of a version.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub(super) struct Recipe {
+    pub tier: Tier,
+    pub variant: Variant,
+    /// The tiles that autotuning has yet to try, unless the code that names them has not been seen.
+    pub untried: Option<Vec<Tile>>,
+}
+
+pub(super) enum Slot<C> {
+    /// An earlier run asked for it, so the cache may have it.
+    Stored,
+    Compiling,
+    Ready(Built<C>),
+    /// It could not be had. It keeps its place, since launches know versions by their numbers.
+    Missing,
+}
+
+/// All that a later run needs to know of a track.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub(super) struct TrackProfile {
+    key: Facts,
+    shape: Facts,
+    recipes: Vec<Recipe>,
+}
+
+impl<C> Track<C> {
+    /// The track of a first launch, whose key has this many of its known arguments.
+    pub fn new(launch: &Workload, formats: usize) -> Self {
+        let Facts { small, disjoint, zero_offset, local_size, global_size, checked, .. } = launch.facts;
+        let arguments = launch.facts.arguments[..formats].to_vec();
+        let key = Facts { small, disjoint, checked, arguments, ..Facts::default() };
+        let global_size = global_size.filter(|_| launch.items <= FEW_ITEMS);
+        let shape = Facts { zero_offset, local_size, global_size, ..key.clone() };
+        Self::remembered(TrackProfile { key, shape, recipes: Vec::new() })
+    }
+
+    pub fn remembered(TrackProfile { key, shape, recipes }: TrackProfile) -> Self {
+        let unused = Usage { hotness: 0.0, back_off: 1.0, rate: None };
+        let versions = recipes.into_iter().map(|recipe| Version { recipe, code: Slot::Stored, candidate: None });
+        Self { key, shape, versions: versions.collect(), on_baseline: unused, above_baseline: unused, window: None }
+    }
+
+    pub fn profile(&self) -> TrackProfile {
+        let mut recipes: Vec<Recipe> = self.live().map(|(_, version)| version.recipe.clone()).collect();
+        while recipes.len() > KEPT_VERSIONS {
+            recipes.remove(recipes.iter().position(|recipe| recipe.tier == Tier::Tuned).unwrap_or(0));
+        }
+        TrackProfile { key: self.key.clone(), shape: self.shape.clone(), recipes }
+    }
+
+    pub fn takes(&self, launch: &Facts) -> bool {
+        (self.key.small, self.key.disjoint) == (launch.small, launch.disjoint) && launch.implies(&self.key)
+    }
+
+    /// Gives up the facts that a launch breaks. The versions that assume them stay, for other launches.
+    pub fn admit(&mut self, launch: &Facts) {
+        self.shape.keep_common(launch);
+        let (common, launches) = self.window.get_or_insert_with(|| (launch.clone(), 0));
+        common.keep_common(launch);
+        *launches = launches.saturating_add(1);
+    }
+
+    /// The number of the version that can run a launch and is of the highest tier, and then assumes most.
+    pub fn best(&self, launch: &Facts) -> Option<usize> {
+        let can_run = |(_, version): &(usize, &Version<C>)| {
+            !matches!(version.code, Slot::Compiling) && launch.implies(&version.recipe.variant.facts)
+        };
+        let rank = |(_, version): &(usize, &Version<C>)| (version.recipe.tier, version.recipe.variant.facts.count());
+        self.live().filter(can_run).max_by_key(rank).map(|(number, _)| number)
+    }
+
+    pub fn has_tuned(&self, facts: &Facts) -> bool {
+        self.live().any(|(_, Version { recipe, .. })| recipe.tier == Tier::Tuned && recipe.variant.facts == *facts)
+    }
+
+    /// Adds a version that is yet to be compiled, and gives its number.
+    pub fn add(&mut self, tier: Tier, facts: Facts) -> usize {
+        let recipe = Recipe { tier, variant: Variant { plan: Plan::Best, facts }, untried: None };
+        self.versions.push(Version { recipe, code: Slot::Compiling, candidate: None });
+        self.versions.len() - 1
+    }
+
+    fn live(&self) -> impl Iterator<Item = (usize, &Version<C>)> {
+        self.versions.iter().enumerate().filter(|(_, version)| !matches!(version.code, Slot::Missing))
+    }
+}
+
+impl<C> Version<C> {
+    pub fn fill(&mut self, built: Option<Built<C>>) {
+        if let Some(built) = built.as_ref().filter(|_| self.recipe.tier == Tier::Tuned) {
+            self.recipe.untried.get_or_insert_with(|| built.candidates.clone());
+        }
+        self.code = built.map_or(Slot::Missing, Slot::Ready);
+    }
+
+    pub fn untried(&self) -> &[Tile] {
+        self.recipe.untried.as_deref().unwrap_or_default()
+    }
+
+    /// The variant of the next candidate.
+    pub fn next_candidate(&self) -> Option<Variant> {
+        let &tile = self.untried().first()?;
+        Some(Variant { plan: Plan::Tile(tile), facts: self.recipe.variant.facts.clone() })
+    }
+
+    /// Ends the turn of that candidate, and gives its code if it had any.
+    pub fn retire_candidate(&mut self) -> Option<Built<C>> {
+        self.recipe.untried.as_mut().map(|untried| untried.remove(0));
+        self.candidate.take().map(|(built, _)| built)
+    }
+}
