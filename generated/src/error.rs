@@ -354,6 +354,18 @@ impl Error {
     /// `CL_VA_API_MEDIA_SURFACE_NOT_ACQUIRED_INTEL`: The VA-API surface has not been acquired. A command uses it before its acquisition or after its release. [cl_intel_va_api_media_sharing](https://registry.khronos.org/OpenCL/#extspecs)
     #[doc(alias = "CL_VA_API_MEDIA_SURFACE_NOT_ACQUIRED_INTEL")]
     pub const VA_API_MEDIA_SURFACE_NOT_ACQUIRED_INTEL: Self = Self(-1101);
+    /// `CL_PAGE_FAULT_IMG`: A page fault came while the command ran. It or a command beside it went out of bounds. [cl_img_safety_mechanisms](https://registry.khronos.org/OpenCL/#extspecs)
+    #[doc(alias = "CL_PAGE_FAULT_IMG")]
+    pub const PAGE_FAULT_IMG: Self = Self(-1127);
+    /// `CL_SAFETY_FAULT_IMG`: Work-group protection found a fault while the command ran. The hardware's redundant results differed. [cl_img_safety_mechanisms](https://registry.khronos.org/OpenCL/#extspecs)
+    #[doc(alias = "CL_SAFETY_FAULT_IMG")]
+    pub const SAFETY_FAULT_IMG: Self = Self(-1128);
+    /// `CL_GENERAL_FAULT_IMG`: The device faulted while the command ran. The cause may lie in any command that ran then. [cl_img_safety_mechanisms](https://registry.khronos.org/OpenCL/#extspecs)
+    #[doc(alias = "CL_GENERAL_FAULT_IMG")]
+    pub const GENERAL_FAULT_IMG: Self = Self(-1129);
+    /// `CL_ECC_UNRECOVERED_IMG`: Memory was corrupted while the command ran. More bits changed than error correction can mend. [cl_img_safety_mechanisms](https://registry.khronos.org/OpenCL/#extspecs)
+    #[doc(alias = "CL_ECC_UNRECOVERED_IMG")]
+    pub const ECC_UNRECOVERED_IMG: Self = Self(-1130);
     /// `CL_INVALID_DX9_DEVICE_INTEL`: The DirectX 9 adapter cannot be shared. It does not match the context's devices. [cl_intel_dx9_media_sharing](https://registry.khronos.org/OpenCL/#extspecs)
     #[doc(alias = "CL_INVALID_DX9_DEVICE_INTEL")]
     pub const INVALID_DX9_DEVICE_INTEL: Self = Self(-1010);
@@ -474,6 +486,10 @@ static NAMES: crate::Names = crate::Names {
         ("CL_INVALID_VA_API_MEDIA_SURFACE_INTEL", -1099),
         ("CL_VA_API_MEDIA_SURFACE_ALREADY_ACQUIRED_INTEL", -1100),
         ("CL_VA_API_MEDIA_SURFACE_NOT_ACQUIRED_INTEL", -1101),
+        ("CL_PAGE_FAULT_IMG", -1127),
+        ("CL_SAFETY_FAULT_IMG", -1128),
+        ("CL_GENERAL_FAULT_IMG", -1129),
+        ("CL_ECC_UNRECOVERED_IMG", -1130),
         ("CL_INVALID_DX9_DEVICE_INTEL", -1010),
         ("CL_INVALID_DX9_RESOURCE_INTEL", -1011),
         ("CL_DX9_RESOURCE_ALREADY_ACQUIRED_INTEL", -1012),
@@ -1046,6 +1062,26 @@ static EXPLANATIONS: &[Explanation] = &[
         "The VA-API surface has not been acquired.",
         Some("A command uses it before its acquisition or after its release."),
     ),
+    (
+        -1127,
+        "A page fault came while the command ran.",
+        Some("It or a command beside it went out of bounds."),
+    ),
+    (
+        -1128,
+        "Work-group protection found a fault while the command ran.",
+        Some("The hardware's redundant results differed."),
+    ),
+    (
+        -1129,
+        "The device faulted while the command ran.",
+        Some("The cause may lie in any command that ran then."),
+    ),
+    (
+        -1130,
+        "Memory was corrupted while the command ran.",
+        Some("More bits changed than error correction can mend."),
+    ),
 ];
 
 pub(crate) mod raw {
@@ -1270,6 +1306,14 @@ pub(crate) mod raw {
     pub const CL_VA_API_MEDIA_SURFACE_ALREADY_ACQUIRED_INTEL: cl_int = -1100;
     /// The VA-API surface has not been acquired. [cl_intel_va_api_media_sharing](https://registry.khronos.org/OpenCL/#extspecs)
     pub const CL_VA_API_MEDIA_SURFACE_NOT_ACQUIRED_INTEL: cl_int = -1101;
+    /// A page fault came while the command ran. [cl_img_safety_mechanisms](https://registry.khronos.org/OpenCL/#extspecs)
+    pub const CL_PAGE_FAULT_IMG: cl_int = -1127;
+    /// Work-group protection found a fault while the command ran. [cl_img_safety_mechanisms](https://registry.khronos.org/OpenCL/#extspecs)
+    pub const CL_SAFETY_FAULT_IMG: cl_int = -1128;
+    /// The device faulted while the command ran. [cl_img_safety_mechanisms](https://registry.khronos.org/OpenCL/#extspecs)
+    pub const CL_GENERAL_FAULT_IMG: cl_int = -1129;
+    /// Memory was corrupted while the command ran. [cl_img_safety_mechanisms](https://registry.khronos.org/OpenCL/#extspecs)
+    pub const CL_ECC_UNRECOVERED_IMG: cl_int = -1130;
     /// The DirectX 9 adapter cannot be shared. [cl_intel_dx9_media_sharing](https://registry.khronos.org/OpenCL/#extspecs)
     pub const CL_INVALID_DX9_DEVICE_INTEL: cl_int = -1010;
     /// The DirectX 9 surface cannot be shared. [cl_intel_dx9_media_sharing](https://registry.khronos.org/OpenCL/#extspecs)

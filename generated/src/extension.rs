@@ -441,6 +441,24 @@ pub const INTEL_SHARING_FORMAT_QUERY_VA_API: &str = "cl_intel_sharing_format_que
 /// [cl_intel_va_api_media_sharing](https://registry.khronos.org/OpenCL/#extspecs)
 #[doc(alias = "cl_intel_va_api_media_sharing")]
 pub const INTEL_VA_API_MEDIA_SHARING: &str = "cl_intel_va_api_media_sharing";
+/// [cl_khr_icd_unloadable](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#cl_khr_icd_unloadable)
+#[doc(alias = "cl_khr_icd_unloadable")]
+pub const KHR_ICD_UNLOADABLE: &str = "cl_khr_icd_unloadable";
+/// [cl_khr_external_memory_android_hardware_buffer (beta)](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#cl_khr_external_memory_android_hardware_buffer)
+#[doc(alias = "cl_khr_external_memory_android_hardware_buffer")]
+pub const KHR_EXTERNAL_MEMORY_ANDROID_HARDWARE_BUFFER: &str = "cl_khr_external_memory_android_hardware_buffer";
+/// [cl_khr_unified_svm (beta)](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#cl_khr_unified_svm)
+#[doc(alias = "cl_khr_unified_svm")]
+pub const KHR_UNIFIED_SVM: &str = "cl_khr_unified_svm";
+/// [cl_img_safety_mechanisms](https://registry.khronos.org/OpenCL/#extspecs)
+#[doc(alias = "cl_img_safety_mechanisms")]
+pub const IMG_SAFETY_MECHANISMS: &str = "cl_img_safety_mechanisms";
+/// [cl_img_unified_svm_external_memory_dma_buf (beta)](https://registry.khronos.org/OpenCL/#extspecs)
+#[doc(alias = "cl_img_unified_svm_external_memory_dma_buf")]
+pub const IMG_UNIFIED_SVM_EXTERNAL_MEMORY_DMA_BUF: &str = "cl_img_unified_svm_external_memory_dma_buf";
+/// [cl_intel_kernel_allocations_info](https://registry.khronos.org/OpenCL/#extspecs)
+#[doc(alias = "cl_intel_kernel_allocations_info")]
+pub const INTEL_KERNEL_ALLOCATIONS_INFO: &str = "cl_intel_kernel_allocations_info";
 
 /// Every extension that the headers name, whatever features are on.
 pub static ALL: &[Extension] = &[
@@ -1554,6 +1572,54 @@ pub static ALL: &[Extension] = &[
     Extension {
         name: INTEL_VA_API_MEDIA_SHARING,
         revision: None,
+        is_beta: false,
+        depends: &[],
+        promoted_to: None,
+        obsoleted_by: None,
+    },
+    Extension {
+        name: KHR_ICD_UNLOADABLE,
+        revision: Some((1, 0, 0)),
+        is_beta: false,
+        depends: &[],
+        promoted_to: None,
+        obsoleted_by: None,
+    },
+    Extension {
+        name: KHR_EXTERNAL_MEMORY_ANDROID_HARDWARE_BUFFER,
+        revision: Some((0, 9, 2)),
+        is_beta: true,
+        depends: &[&["CL_VERSION_3_0", "cl_khr_external_memory"]],
+        promoted_to: None,
+        obsoleted_by: None,
+    },
+    Extension {
+        name: KHR_UNIFIED_SVM,
+        revision: Some((0, 9, 0)),
+        is_beta: true,
+        depends: &[&["CL_VERSION_2_0"]],
+        promoted_to: None,
+        obsoleted_by: None,
+    },
+    Extension {
+        name: IMG_SAFETY_MECHANISMS,
+        revision: Some((1, 0, 0)),
+        is_beta: false,
+        depends: &[],
+        promoted_to: None,
+        obsoleted_by: None,
+    },
+    Extension {
+        name: IMG_UNIFIED_SVM_EXTERNAL_MEMORY_DMA_BUF,
+        revision: Some((1, 1, 0)),
+        is_beta: true,
+        depends: &[&["cl_khr_unified_svm"]],
+        promoted_to: None,
+        obsoleted_by: None,
+    },
+    Extension {
+        name: INTEL_KERNEL_ALLOCATIONS_INFO,
+        revision: Some((1, 0, 0)),
         is_beta: false,
         depends: &[],
         promoted_to: None,

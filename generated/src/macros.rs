@@ -113,6 +113,21 @@ macro_rules! flags {
     };
 }
 
+/// Declares functions of the system's OpenCL library.
+#[cfg(feature = "link")]
+macro_rules! linked {
+    (unsafe extern "C" { $($declarations:tt)* }) => {
+        #[cfg(not(all(windows, target_arch = "x86")))]
+        #[cfg_attr(target_vendor = "apple", link(name = "OpenCL", kind = "framework"))]
+        #[cfg_attr(not(target_vendor = "apple"), link(name = "OpenCL"))]
+        unsafe extern "C" { $($declarations)* }
+
+        #[cfg(all(windows, target_arch = "x86"))]
+        #[link(name = "OpenCL")]
+        unsafe extern "stdcall" { $($declarations)* }
+    };
+}
+
 /// A pointer to a function with OpenCL's calling convention, which is C's except on 32-bit Windows.
 #[cfg(not(all(windows, target_arch = "x86")))]
 macro_rules! function {
@@ -131,20 +146,5 @@ macro_rules! pointer_type {
     };
     ($(#[$attribute:meta])* pub type $name:ident = Option<unsafe extern "C" fn $parameters:tt $(-> $result:ty)? $(,)?>;) => {
         $(#[$attribute])* pub type $name = Option<function!($parameters $(-> $result)?)>;
-    };
-}
-
-/// Declares functions of the system's OpenCL library.
-#[cfg(feature = "link")]
-macro_rules! linked {
-    (unsafe extern "C" { $($declarations:tt)* }) => {
-        #[cfg(not(all(windows, target_arch = "x86")))]
-        #[cfg_attr(target_vendor = "apple", link(name = "OpenCL", kind = "framework"))]
-        #[cfg_attr(not(target_vendor = "apple"), link(name = "OpenCL"))]
-        unsafe extern "C" { $($declarations)* }
-
-        #[cfg(all(windows, target_arch = "x86"))]
-        #[link(name = "OpenCL")]
-        unsafe extern "stdcall" { $($declarations)* }
     };
 }

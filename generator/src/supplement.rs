@@ -1,7 +1,7 @@
-//! What a newer OpenCL version adds to the pinned headers: extracted once, and merged until the pin catches up.
+//! What newer headers add to the pinned ones: extracted once, and merged until the pin catches up.
 
 use crate::ctype::Definition;
-use crate::model::{DISPATCH_TYPE, Function, Origin, Version};
+use crate::model::{DISPATCH_TYPE, Extension, Function, Origin, Version};
 use crate::read::{Declarations, Define};
 use anyhow::{Context, Result, ensure};
 use serde::{Deserialize, Serialize};
@@ -9,7 +9,7 @@ use std::collections::HashSet;
 
 const FORMAT_VERSION: u32 = 1;
 
-/// The core names, values and signatures of the versions after some set of headers.
+/// The names, values and signatures that came after some set of headers.
 #[derive(Debug, Default)]
 pub struct Supplement(Vec<Entry>);
 
@@ -22,6 +22,10 @@ enum Entry {
         about: String,
     },
     Version(Version),
+    Extension {
+        name: String,
+        origin: Origin,
+    },
     Define(Define),
     Type {
         name: String,
@@ -39,20 +43,42 @@ impl Supplement {
         Self::parse(include_str!("../data/supplement.jsonl")).expect("written by `cargo xtask regen --supplement`")
     }
 
-    /// What `newer` has in core versions that `base` cannot target.
+    /// What `newer` has and `base` lacks. An extension that `base` has in beta stays as it is there, since the names of
+    /// two drafts do not go together.
     pub fn extract(base: &Declarations, newer: &Declarations) -> Self {
-        let is_new = |origin: &Origin| origin.version > base.versions.last().copied();
+        let drafts: HashSet<_> =
+            base.extensions.iter().filter(|known| known.origin.beta).map(|known| &known.name).collect();
+        let defines = base.defines.iter().map(|define| &define.name);
+        let known: HashSet<_> = defines
+            .chain(base.types.0.keys())
+            .chain(base.functions.iter().map(|f| &f.name))
+            .chain(base.extensions.iter().map(|extension| &extension.name))
+            .collect();
+        let is_new = |name: &String, origin: &Origin| {
+            !known.contains(name) && !origin.extensions.iter().any(|extension| drafts.contains(extension))
+        };
         let about =
             "Extracted by `cargo xtask regen --supplement` from the OpenCL headers of The Khronos Group.".into();
         let mut entries = vec![Entry::Format { version: FORMAT_VERSION, about }];
         entries.extend(newer.versions.iter().filter(|v| !base.versions.contains(v)).map(|&v| Entry::Version(v)));
-        entries.extend(newer.defines.iter().filter(|define| is_new(&define.origin)).cloned().map(Entry::Define));
-        for (name, origin) in newer.type_origins.iter().filter(|(_, origin)| is_new(origin)) {
+        for Extension { name, origin, .. } in newer.extensions.iter().filter(|new| is_new(&new.name, &new.origin)) {
+            entries.push(Entry::Extension { name: name.clone(), origin: origin.clone() });
+        }
+        entries.extend(
+            newer.defines.iter().filter(|define| is_new(&define.name, &define.origin)).cloned().map(Entry::Define),
+        );
+        for (name, origin) in newer.type_origins.iter().filter(|(name, origin)| is_new(name, origin)) {
             let definition = newer.types.0[name].clone();
             entries.push(Entry::Type { name: name.clone(), definition, origin: origin.clone() });
         }
-        entries
-            .extend(newer.functions.iter().filter(|function| is_new(&function.origin)).cloned().map(Entry::Function));
+        entries.extend(
+            newer
+                .functions
+                .iter()
+                .filter(|function| is_new(&function.name, &function.origin))
+                .cloned()
+                .map(Entry::Function),
+        );
         if let (Some(Definition::Record(old)), Some(Definition::Record(new))) =
             (base.types.resolve(DISPATCH_TYPE), newer.types.resolve(DISPATCH_TYPE))
         {
@@ -71,6 +97,11 @@ impl Supplement {
         for entry in &self.0 {
             match entry {
                 Entry::Version(version) if Some(*version) > newest => declarations.versions.push(*version),
+                Entry::Extension { name, origin }
+                    if declarations.extensions.iter().all(|known| known.name != *name) =>
+                {
+                    declarations.extensions.push(Extension::new(name, origin.clone()));
+                }
                 Entry::Define(define) if !defined.contains(&define.name) => declarations.defines.push(define.clone()),
                 Entry::Type { name, definition, origin } if !declarations.types.knows(name) => {
                     declarations.types.0.insert(name.clone(), definition.clone());

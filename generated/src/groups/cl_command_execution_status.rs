@@ -20,6 +20,9 @@ impl CommandExecutionStatus {
     /// `CL_QUEUED`: [OpenCL 1.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_QUEUED)
     #[doc(alias = "CL_QUEUED")]
     pub const QUEUED: Self = Self(3);
+    /// `CL_ECC_RECOVERED_IMG`: [cl_img_safety_mechanisms](https://registry.khronos.org/OpenCL/#extspecs)
+    #[doc(alias = "CL_ECC_RECOVERED_IMG")]
+    pub const ECC_RECOVERED_IMG: Self = Self(0x40DD);
     /// Every name, with its value.
     pub const NAMES: &'static crate::Names = &NAMES;
 }
@@ -32,6 +35,7 @@ static NAMES: crate::Names = crate::Names {
         ("CL_RUNNING", 1),
         ("CL_SUBMITTED", 2),
         ("CL_QUEUED", 3),
+        ("CL_ECC_RECOVERED_IMG", 0x40DD),
     ],
 };
 
@@ -45,4 +49,6 @@ pub(crate) mod raw {
     pub const CL_SUBMITTED: cl_command_execution_status = 2;
     /// [OpenCL 1.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_QUEUED)
     pub const CL_QUEUED: cl_command_execution_status = 3;
+    /// [cl_img_safety_mechanisms](https://registry.khronos.org/OpenCL/#extspecs)
+    pub const CL_ECC_RECOVERED_IMG: cl_command_execution_status = 0x40DD;
 }

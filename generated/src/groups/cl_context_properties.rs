@@ -75,6 +75,9 @@ impl ContextProperties {
     /// `CL_CONTEXT_VA_API_DISPLAY_INTEL`: [cl_intel_va_api_media_sharing](https://registry.khronos.org/OpenCL/#extspecs)
     #[doc(alias = "CL_CONTEXT_VA_API_DISPLAY_INTEL")]
     pub const VA_API_DISPLAY_INTEL: Self = Self(0x4097);
+    /// `CL_CONTEXT_SAFETY_PROPERTIES_IMG`: [cl_img_safety_mechanisms](https://registry.khronos.org/OpenCL/#extspecs)
+    #[doc(alias = "CL_CONTEXT_SAFETY_PROPERTIES_IMG")]
+    pub const SAFETY_PROPERTIES_IMG: Self = Self(0x40D9);
     /// Every name, with its value.
     pub const NAMES: &'static crate::Names = &NAMES;
 }
@@ -105,6 +108,7 @@ static NAMES: crate::Names = crate::Names {
         ("CL_CONTEXT_SHOW_DIAGNOSTICS_INTEL", 0x4106),
         ("CL_CONTEXT_PERF_HINT_QCOM", 0x40C2),
         ("CL_CONTEXT_VA_API_DISPLAY_INTEL", 0x4097),
+        ("CL_CONTEXT_SAFETY_PROPERTIES_IMG", 0x40D9),
     ],
 };
 
@@ -155,4 +159,6 @@ pub(crate) mod raw {
     pub const CL_CGL_SHAREGROUP_KHR: cl_context_properties = 0x200C;
     /// [cl_intel_va_api_media_sharing](https://registry.khronos.org/OpenCL/#extspecs)
     pub const CL_CONTEXT_VA_API_DISPLAY_INTEL: cl_context_properties = 0x4097;
+    /// [cl_img_safety_mechanisms](https://registry.khronos.org/OpenCL/#extspecs)
+    pub const CL_CONTEXT_SAFETY_PROPERTIES_IMG: cl_context_properties = 0x40D9;
 }

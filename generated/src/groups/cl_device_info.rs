@@ -493,6 +493,10 @@ impl DeviceInfo {
     /// `CL_DEVICE_KERNEL_CLOCK_CAPABILITIES_KHR`: [cl_khr_kernel_clock](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_KERNEL_CLOCK_CAPABILITIES_KHR)
     #[doc(alias = "CL_DEVICE_KERNEL_CLOCK_CAPABILITIES_KHR")]
     pub const KERNEL_CLOCK_CAPABILITIES_KHR: Self = Self(0x1076);
+    /// `CL_DEVICE_SVM_TYPE_CAPABILITIES_KHR`: [cl_khr_unified_svm (beta)](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_SVM_TYPE_CAPABILITIES_KHR)
+    #[doc(alias = "CL_DEVICE_SVM_TYPE_CAPABILITIES_KHR")]
+    #[cfg(all(feature = "CL_VERSION_2_0", feature = "beta"))]
+    pub const SVM_TYPE_CAPABILITIES_KHR: Self = Self(0x1077);
     /// `CL_DEVICE_HALF_FP_CONFIG`: What `half` arithmetic has. [cl_khr_fp16](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_HALF_FP_CONFIG)
     #[doc(alias = "CL_DEVICE_HALF_FP_CONFIG")]
     pub const HALF_FP_CONFIG: Self = Self(0x1033);
@@ -707,6 +711,15 @@ impl DeviceInfo {
     /// `CL_DEVICE_HALF_FP_ATOMIC_CAPABILITIES_EXT`: [cl_ext_float_atomics](https://registry.khronos.org/OpenCL/#extspecs)
     #[doc(alias = "CL_DEVICE_HALF_FP_ATOMIC_CAPABILITIES_EXT")]
     pub const HALF_FP_ATOMIC_CAPABILITIES_EXT: Self = Self(0x4233);
+    /// `CL_DEVICE_WORKGROUP_PROTECTION_SVM_CAPABILITIES_IMG`: [cl_img_safety_mechanisms](https://registry.khronos.org/OpenCL/#extspecs)
+    #[doc(alias = "CL_DEVICE_WORKGROUP_PROTECTION_SVM_CAPABILITIES_IMG")]
+    pub const WORKGROUP_PROTECTION_SVM_CAPABILITIES_IMG: Self = Self(0x40DA);
+    /// `CL_DEVICE_WORKGROUP_PROTECTION_DEVICE_ENQUEUE_CAPABILITIES_IMG`: [cl_img_safety_mechanisms](https://registry.khronos.org/OpenCL/#extspecs)
+    #[doc(alias = "CL_DEVICE_WORKGROUP_PROTECTION_DEVICE_ENQUEUE_CAPABILITIES_IMG")]
+    pub const WORKGROUP_PROTECTION_DEVICE_ENQUEUE_CAPABILITIES_IMG: Self = Self(0x40DB);
+    /// `CL_DEVICE_SAFETY_MEM_SIZE_IMG`: [cl_img_safety_mechanisms](https://registry.khronos.org/OpenCL/#extspecs)
+    #[doc(alias = "CL_DEVICE_SAFETY_MEM_SIZE_IMG")]
+    pub const SAFETY_MEM_SIZE_IMG: Self = Self(0x40DC);
     /// `CL_DEVICE_QUEUE_ON_HOST_PROPERTIES`: The flags that its host queues can have. [OpenCL 2.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_QUEUE_ON_HOST_PROPERTIES)
     #[doc(alias = "CL_DEVICE_QUEUE_ON_HOST_PROPERTIES")]
     #[cfg(feature = "CL_VERSION_2_0")]
@@ -919,6 +932,7 @@ static NAMES: crate::Names = crate::Names {
         ("CL_DEVICE_SEMAPHORE_EXPORT_HANDLE_TYPES_KHR", 0x204E),
         ("CL_DEVICE_SEMAPHORE_TYPES_KHR", 0x204C),
         ("CL_DEVICE_KERNEL_CLOCK_CAPABILITIES_KHR", 0x1076),
+        ("CL_DEVICE_SVM_TYPE_CAPABILITIES_KHR", 0x1077),
         ("CL_DEVICE_HALF_FP_CONFIG", 0x1033),
         ("CL_DEVICE_SPIR_VERSIONS", 0x40E0),
         ("CL_DEVICE_COMPUTE_CAPABILITY_MAJOR_NV", 0x4000),
@@ -990,6 +1004,9 @@ static NAMES: crate::Names = crate::Names {
         ("CL_DEVICE_SINGLE_FP_ATOMIC_CAPABILITIES_EXT", 0x4231),
         ("CL_DEVICE_DOUBLE_FP_ATOMIC_CAPABILITIES_EXT", 0x4232),
         ("CL_DEVICE_HALF_FP_ATOMIC_CAPABILITIES_EXT", 0x4233),
+        ("CL_DEVICE_WORKGROUP_PROTECTION_SVM_CAPABILITIES_IMG", 0x40DA),
+        ("CL_DEVICE_WORKGROUP_PROTECTION_DEVICE_ENQUEUE_CAPABILITIES_IMG", 0x40DB),
+        ("CL_DEVICE_SAFETY_MEM_SIZE_IMG", 0x40DC),
         ("CL_DEVICE_QUEUE_ON_HOST_PROPERTIES", 0x102A),
         ("CL_DEVICE_MAX_WORK_GROUP_SIZES", 0x1005),
         ("CL_DEVICE_IL_VERSION_KHR", 0x105B),
@@ -1547,4 +1564,13 @@ pub(crate) mod raw {
     /// The capabilities that a SPIR-V module can declare, by their numbers. [OpenCL 3.1](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_SPIRV_CAPABILITIES)
     #[cfg(feature = "CL_VERSION_3_1")]
     pub const CL_DEVICE_SPIRV_CAPABILITIES: cl_device_info = 0x12BB;
+    /// [cl_khr_unified_svm (beta)](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_SVM_TYPE_CAPABILITIES_KHR)
+    #[cfg(all(feature = "CL_VERSION_2_0", feature = "beta"))]
+    pub const CL_DEVICE_SVM_TYPE_CAPABILITIES_KHR: cl_device_info = 0x1077;
+    /// [cl_img_safety_mechanisms](https://registry.khronos.org/OpenCL/#extspecs)
+    pub const CL_DEVICE_WORKGROUP_PROTECTION_SVM_CAPABILITIES_IMG: cl_device_info = 0x40DA;
+    /// [cl_img_safety_mechanisms](https://registry.khronos.org/OpenCL/#extspecs)
+    pub const CL_DEVICE_WORKGROUP_PROTECTION_DEVICE_ENQUEUE_CAPABILITIES_IMG: cl_device_info = 0x40DB;
+    /// [cl_img_safety_mechanisms](https://registry.khronos.org/OpenCL/#extspecs)
+    pub const CL_DEVICE_SAFETY_MEM_SIZE_IMG: cl_device_info = 0x40DC;
 }

@@ -16,6 +16,10 @@ impl KernelExecInfo {
     #[doc(alias = "CL_KERNEL_EXEC_INFO_SVM_FINE_GRAIN_SYSTEM")]
     #[cfg(feature = "CL_VERSION_2_0")]
     pub const SVM_FINE_GRAIN_SYSTEM: Self = Self(0x11B7);
+    /// `CL_KERNEL_EXEC_INFO_SVM_INDIRECT_ACCESS_KHR`: [cl_khr_unified_svm (beta)](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_KERNEL_EXEC_INFO_SVM_INDIRECT_ACCESS_KHR)
+    #[doc(alias = "CL_KERNEL_EXEC_INFO_SVM_INDIRECT_ACCESS_KHR")]
+    #[cfg(all(feature = "CL_VERSION_2_0", feature = "beta"))]
+    pub const SVM_INDIRECT_ACCESS_KHR: Self = Self(0x11BB);
     /// `CL_KERNEL_EXEC_INFO_WORKGROUP_BATCH_SIZE_ARM`: [cl_arm_scheduling_controls](https://registry.khronos.org/OpenCL/#extspecs)
     #[doc(alias = "CL_KERNEL_EXEC_INFO_WORKGROUP_BATCH_SIZE_ARM")]
     pub const WORKGROUP_BATCH_SIZE_ARM: Self = Self(0x41E5);
@@ -53,6 +57,7 @@ static NAMES: crate::Names = crate::Names {
     entries: &[
         ("CL_KERNEL_EXEC_INFO_SVM_PTRS", 0x11B6),
         ("CL_KERNEL_EXEC_INFO_SVM_FINE_GRAIN_SYSTEM", 0x11B7),
+        ("CL_KERNEL_EXEC_INFO_SVM_INDIRECT_ACCESS_KHR", 0x11BB),
         ("CL_KERNEL_EXEC_INFO_WORKGROUP_BATCH_SIZE_ARM", 0x41E5),
         ("CL_KERNEL_EXEC_INFO_WORKGROUP_BATCH_SIZE_MODIFIER_ARM", 0x41E6),
         ("CL_KERNEL_EXEC_INFO_WARP_COUNT_LIMIT_ARM", 0x41E8),
@@ -91,4 +96,7 @@ pub(crate) mod raw {
     pub const CL_KERNEL_EXEC_INFO_USM_PTRS_INTEL: cl_kernel_exec_info = 0x4203;
     /// [cl_ext_buffer_device_address](https://registry.khronos.org/OpenCL/#extspecs)
     pub const CL_KERNEL_EXEC_INFO_DEVICE_PTRS_EXT: cl_kernel_exec_info = 0x5002;
+    /// [cl_khr_unified_svm (beta)](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_KERNEL_EXEC_INFO_SVM_INDIRECT_ACCESS_KHR)
+    #[cfg(all(feature = "CL_VERSION_2_0", feature = "beta"))]
+    pub const CL_KERNEL_EXEC_INFO_SVM_INDIRECT_ACCESS_KHR: cl_kernel_exec_info = 0x11BB;
 }

@@ -30,6 +30,9 @@ impl KernelWorkGroupInfo {
     /// `CL_KERNEL_SPILL_MEM_SIZE_INTEL`: [cl_intel_required_subgroup_size](https://registry.khronos.org/OpenCL/#extspecs)
     #[doc(alias = "CL_KERNEL_SPILL_MEM_SIZE_INTEL")]
     pub const SPILL_MEM_SIZE_INTEL: Self = Self(0x4109);
+    /// `CL_KERNEL_ALLOCATIONS_INFO_INTEL`: [cl_intel_kernel_allocations_info](https://registry.khronos.org/OpenCL/#extspecs)
+    #[doc(alias = "CL_KERNEL_ALLOCATIONS_INFO_INTEL")]
+    pub const ALLOCATIONS_INFO_INTEL: Self = Self(0x425A);
     /// Every name, with its value.
     pub const NAMES: &'static crate::Names = &NAMES;
 }
@@ -45,6 +48,7 @@ static NAMES: crate::Names = crate::Names {
         ("CL_KERNEL_PRIVATE_MEM_SIZE", 0x11B4),
         ("CL_KERNEL_GLOBAL_WORK_SIZE", 0x11B5),
         ("CL_KERNEL_SPILL_MEM_SIZE_INTEL", 0x4109),
+        ("CL_KERNEL_ALLOCATIONS_INFO_INTEL", 0x425A),
     ],
 };
 
@@ -65,4 +69,6 @@ pub(crate) mod raw {
     pub const CL_KERNEL_GLOBAL_WORK_SIZE: cl_kernel_work_group_info = 0x11B5;
     /// [cl_intel_required_subgroup_size](https://registry.khronos.org/OpenCL/#extspecs)
     pub const CL_KERNEL_SPILL_MEM_SIZE_INTEL: cl_kernel_work_group_info = 0x4109;
+    /// [cl_intel_kernel_allocations_info](https://registry.khronos.org/OpenCL/#extspecs)
+    pub const CL_KERNEL_ALLOCATIONS_INFO_INTEL: cl_kernel_work_group_info = 0x425A;
 }

@@ -26,6 +26,10 @@ impl MemProperties {
     /// `CL_EXTERNAL_MEMORY_HANDLE_OPAQUE_WIN32_NAME_KHR`: [cl_khr_external_memory_win32](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_EXTERNAL_MEMORY_HANDLE_OPAQUE_WIN32_NAME_KHR)
     #[doc(alias = "CL_EXTERNAL_MEMORY_HANDLE_OPAQUE_WIN32_NAME_KHR")]
     pub const EXTERNAL_MEMORY_HANDLE_OPAQUE_WIN32_NAME_KHR: Self = Self(0x2069);
+    /// `CL_EXTERNAL_MEMORY_HANDLE_ANDROID_HARDWARE_BUFFER_KHR`: [cl_khr_external_memory_android_hardware_buffer (beta)](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_EXTERNAL_MEMORY_HANDLE_ANDROID_HARDWARE_BUFFER_KHR)
+    #[doc(alias = "CL_EXTERNAL_MEMORY_HANDLE_ANDROID_HARDWARE_BUFFER_KHR")]
+    #[cfg(feature = "beta")]
+    pub const EXTERNAL_MEMORY_HANDLE_ANDROID_HARDWARE_BUFFER_KHR: Self = Self(0x2070);
     /// `CL_MEM_ALLOC_FLAGS_IMG`: [cl_img_mem_properties](https://registry.khronos.org/OpenCL/#extspecs)
     #[doc(alias = "CL_MEM_ALLOC_FLAGS_IMG")]
     pub const ALLOC_FLAGS_IMG: Self = Self(0x40D7);
@@ -52,6 +56,7 @@ static NAMES: crate::Names = crate::Names {
         ("CL_EXTERNAL_MEMORY_HANDLE_OPAQUE_WIN32_KHR", 0x2061),
         ("CL_EXTERNAL_MEMORY_HANDLE_OPAQUE_WIN32_KMT_KHR", 0x2062),
         ("CL_EXTERNAL_MEMORY_HANDLE_OPAQUE_WIN32_NAME_KHR", 0x2069),
+        ("CL_EXTERNAL_MEMORY_HANDLE_ANDROID_HARDWARE_BUFFER_KHR", 0x2070),
         ("CL_MEM_ALLOC_FLAGS_IMG", 0x40D7),
         ("CL_MEM_LOCALLY_UNCACHED_RESOURCE_INTEL", 0x4218),
         ("CL_MEM_DEVICE_ID_INTEL", 0x4219),

@@ -54,6 +54,13 @@ impl PlatformInfo {
     /// `CL_PLATFORM_SEMAPHORE_TYPES_KHR`: [cl_khr_semaphore](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_PLATFORM_SEMAPHORE_TYPES_KHR)
     #[doc(alias = "CL_PLATFORM_SEMAPHORE_TYPES_KHR")]
     pub const SEMAPHORE_TYPES_KHR: Self = Self(0x2036);
+    /// `CL_PLATFORM_UNLOADABLE_KHR`: [cl_khr_icd_unloadable](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_PLATFORM_UNLOADABLE_KHR)
+    #[doc(alias = "CL_PLATFORM_UNLOADABLE_KHR")]
+    pub const UNLOADABLE_KHR: Self = Self(0x0921);
+    /// `CL_PLATFORM_SVM_TYPE_CAPABILITIES_KHR`: [cl_khr_unified_svm (beta)](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_PLATFORM_SVM_TYPE_CAPABILITIES_KHR)
+    #[doc(alias = "CL_PLATFORM_SVM_TYPE_CAPABILITIES_KHR")]
+    #[cfg(all(feature = "CL_VERSION_2_0", feature = "beta"))]
+    pub const SVM_TYPE_CAPABILITIES_KHR: Self = Self(0x0909);
     /// `CL_PLATFORM_NUMERIC_VERSION_KHR`: The platform's OpenCL version, as a packed number. [cl_khr_extended_versioning](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_PLATFORM_NUMERIC_VERSION_KHR)
     #[doc(alias = "CL_PLATFORM_NUMERIC_VERSION_KHR")]
     pub const NUMERIC_VERSION_KHR: Self = Self(0x0906);
@@ -82,6 +89,8 @@ static NAMES: crate::Names = crate::Names {
         ("CL_PLATFORM_SEMAPHORE_IMPORT_HANDLE_TYPES_KHR", 0x2037),
         ("CL_PLATFORM_SEMAPHORE_EXPORT_HANDLE_TYPES_KHR", 0x2038),
         ("CL_PLATFORM_SEMAPHORE_TYPES_KHR", 0x2036),
+        ("CL_PLATFORM_UNLOADABLE_KHR", 0x0921),
+        ("CL_PLATFORM_SVM_TYPE_CAPABILITIES_KHR", 0x0909),
         ("CL_PLATFORM_NUMERIC_VERSION_KHR", 0x0906),
         ("CL_PLATFORM_EXTENSIONS_WITH_VERSION_KHR", 0x0907),
     ],
@@ -125,4 +134,9 @@ pub(crate) mod raw {
     pub const CL_PLATFORM_SEMAPHORE_EXPORT_HANDLE_TYPES_KHR: cl_platform_info = 0x2038;
     /// [cl_khr_semaphore](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_PLATFORM_SEMAPHORE_TYPES_KHR)
     pub const CL_PLATFORM_SEMAPHORE_TYPES_KHR: cl_platform_info = 0x2036;
+    /// [cl_khr_icd_unloadable](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_PLATFORM_UNLOADABLE_KHR)
+    pub const CL_PLATFORM_UNLOADABLE_KHR: cl_platform_info = 0x0921;
+    /// [cl_khr_unified_svm (beta)](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_PLATFORM_SVM_TYPE_CAPABILITIES_KHR)
+    #[cfg(all(feature = "CL_VERSION_2_0", feature = "beta"))]
+    pub const CL_PLATFORM_SVM_TYPE_CAPABILITIES_KHR: cl_platform_info = 0x0909;
 }

@@ -2055,4 +2055,88 @@ impl Functions {
             num_objects, mem_objects, num_events_in_wait_list, event_wait_list, event)
         )
     }
+    /// Allocates shared virtual memory of one of the platform's kinds. [cl_khr_unified_svm (beta)](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#clSVMAllocWithPropertiesKHR)
+    ///
+    /// Pass the result to `clSVMFreeWithPropertiesKHR` in the end.
+    #[cfg(all(feature = "CL_VERSION_2_0", feature = "beta"))]
+    #[inline]
+    pub unsafe fn clSVMAllocWithPropertiesKHR(
+        &self,
+        context: cl_context,
+        properties: *const cl_svm_alloc_properties_khr,
+        svm_type_index: cl_uint,
+        size: usize,
+    ) -> Result<*mut c_void, CallError> {
+        call!(
+            errcode_ret, self.clSVMAllocWithPropertiesKHR(context, properties,
+            svm_type_index, size, errcode_ret)
+        )
+    }
+    /// Frees shared virtual memory, with flags and a property list. [cl_khr_unified_svm (beta)](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#clSVMFreeWithPropertiesKHR)
+    #[cfg(all(feature = "CL_VERSION_2_0", feature = "beta"))]
+    #[inline]
+    pub unsafe fn clSVMFreeWithPropertiesKHR(
+        &self,
+        context: cl_context,
+        properties: *const cl_svm_free_properties_khr,
+        flags: cl_svm_free_flags_khr,
+        ptr: *mut c_void,
+    ) -> Result<(), CallError> {
+        call!(status self.clSVMFreeWithPropertiesKHR(context, properties, flags, ptr))
+    }
+    /// Asks about the allocation of shared virtual memory that a pointer lies in. [cl_khr_unified_svm (beta)](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#clGetSVMPointerInfoKHR)
+    #[cfg(all(feature = "CL_VERSION_2_0", feature = "beta"))]
+    #[inline]
+    pub unsafe fn clGetSVMPointerInfoKHR(
+        &self,
+        context: cl_context,
+        device: cl_device_id,
+        ptr: *const c_void,
+        param_name: cl_svm_pointer_info_khr,
+        param_value_size: usize,
+        param_value: *mut c_void,
+        param_value_size_ret: *mut usize,
+    ) -> Result<(), CallError> {
+        call!(
+            status self.clGetSVMPointerInfoKHR(context, device, ptr, param_name,
+            param_value_size, param_value, param_value_size_ret)
+        )
+    }
+    /// Asks which of the platform's kinds of shared virtual memory suits some needs. [cl_khr_unified_svm (beta)](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#clGetSVMSuggestedTypeIndexKHR)
+    #[cfg(all(feature = "CL_VERSION_2_0", feature = "beta"))]
+    #[inline]
+    pub unsafe fn clGetSVMSuggestedTypeIndexKHR(
+        &self,
+        context: cl_context,
+        required_capabilities: cl_svm_capabilities_khr,
+        desired_capabilities: cl_svm_capabilities_khr,
+        properties: *const cl_svm_alloc_properties_khr,
+        size: usize,
+        suggested_svm_type_index: *mut cl_uint,
+    ) -> Result<(), CallError> {
+        call!(
+            status self.clGetSVMSuggestedTypeIndexKHR(context, required_capabilities,
+            desired_capabilities, properties, size, suggested_svm_type_index)
+        )
+    }
+    /// Starts a layer, with a property list. A layer defines it, and the ICD loader calls it. [cl_loader_layers](https://registry.khronos.org/OpenCL/#extspecs)
+    #[inline]
+    pub unsafe fn clInitLayerWithProperties(
+        &self,
+        num_entries: cl_uint,
+        target_dispatch: *const cl_icd_dispatch,
+        num_entries_ret: *mut cl_uint,
+        layer_dispatch_ret: *mut *const cl_icd_dispatch,
+        properties: *const cl_layer_properties,
+    ) -> Result<(), CallError> {
+        call!(
+            status self.clInitLayerWithProperties(num_entries, target_dispatch,
+            num_entries_ret, layer_dispatch_ret, properties)
+        )
+    }
+    /// Tells a layer that it is about to be unloaded. [cl_loader_layers](https://registry.khronos.org/OpenCL/#extspecs)
+    #[inline]
+    pub unsafe fn clDeinitLayer(&self) -> Result<(), CallError> {
+        call!(status self.clDeinitLayer())
+    }
 }

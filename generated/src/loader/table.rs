@@ -6,7 +6,7 @@ use {
     crate::sys::*,
 };
 
-pub(super) const COUNT: usize = 246;
+pub(super) const COUNT: usize = 252;
 
 /// A pointer to each OpenCL function, or `None` for one that is missing.
 ///
@@ -260,6 +260,12 @@ pub struct Functions {
     pub clEnqueueAcquireVA_APIMediaSurfacesINTEL: clEnqueueAcquireVA_APIMediaSurfacesINTEL_fn,
     pub clEnqueueReleaseVA_APIMediaSurfacesINTEL: clEnqueueReleaseVA_APIMediaSurfacesINTEL_fn,
     pub clGetKernelSuggestedLocalWorkSize: clGetKernelSuggestedLocalWorkSize_fn,
+    pub clSVMAllocWithPropertiesKHR: clSVMAllocWithPropertiesKHR_fn,
+    pub clSVMFreeWithPropertiesKHR: clSVMFreeWithPropertiesKHR_fn,
+    pub clGetSVMPointerInfoKHR: clGetSVMPointerInfoKHR_fn,
+    pub clGetSVMSuggestedTypeIndexKHR: clGetSVMSuggestedTypeIndexKHR_fn,
+    pub clInitLayerWithProperties: clInitLayerWithProperties_fn,
+    pub clDeinitLayer: clDeinitLayer_fn,
 }
 
 /// Each function, in the order of the fields of [`Functions`].
@@ -2565,5 +2571,59 @@ pub static FUNCTIONS: [FunctionInfo; COUNT] = [
             -59,
             -63,
         ],
+    },
+    FunctionInfo {
+        name: c"clSVMAllocWithPropertiesKHR",
+        since: (2, 0),
+        is_core: false,
+        extensions: &["cl_khr_unified_svm"],
+        is_exported: false,
+        slot: None,
+        errors: &[-5, -6, -30, -34, -59, -64],
+    },
+    FunctionInfo {
+        name: c"clSVMFreeWithPropertiesKHR",
+        since: (2, 0),
+        is_core: false,
+        extensions: &["cl_khr_unified_svm"],
+        is_exported: false,
+        slot: None,
+        errors: &[-5, -6, -30, -34, -59, -64],
+    },
+    FunctionInfo {
+        name: c"clGetSVMPointerInfoKHR",
+        since: (2, 0),
+        is_core: false,
+        extensions: &["cl_khr_unified_svm"],
+        is_exported: false,
+        slot: None,
+        errors: &[-5, -6, -30, -33, -34, -59],
+    },
+    FunctionInfo {
+        name: c"clGetSVMSuggestedTypeIndexKHR",
+        since: (2, 0),
+        is_core: false,
+        extensions: &["cl_khr_unified_svm"],
+        is_exported: false,
+        slot: None,
+        errors: &[-5, -6, -30, -34, -59, -64],
+    },
+    FunctionInfo {
+        name: c"clInitLayerWithProperties",
+        since: (1, 0),
+        is_core: false,
+        extensions: &["cl_loader_layers"],
+        is_exported: false,
+        slot: None,
+        errors: &[-5, -6, -30, -59, -64],
+    },
+    FunctionInfo {
+        name: c"clDeinitLayer",
+        since: (1, 0),
+        is_core: false,
+        extensions: &["cl_loader_layers"],
+        is_exported: false,
+        slot: None,
+        errors: &[-5, -6, -30, -59],
     },
 ];

@@ -217,6 +217,15 @@ impl<const N: usize> ContextPropertiesBuilder<N> {
     pub fn va_api_display_intel(self, value: *mut c_void) -> Self {
         Self(self.0.one("CL_CONTEXT_VA_API_DISPLAY_INTEL", 0x4097, value as u64))
     }
+    /// Adds `CL_CONTEXT_SAFETY_PROPERTIES_IMG`: [cl_img_safety_mechanisms](https://registry.khronos.org/OpenCL/#extspecs)
+    #[doc(alias = "CL_CONTEXT_SAFETY_PROPERTIES_IMG")]
+    #[inline]
+    pub fn safety_properties_img(
+        self,
+        value: crate::ContextSafetyPropertiesImg,
+    ) -> Self {
+        Self(self.0.one("CL_CONTEXT_SAFETY_PROPERTIES_IMG", 0x40D9, value.0 as u64))
+    }
 }
 
 builder! {
@@ -485,6 +494,24 @@ impl<const N: usize> MemPropertiesBuilder<N> {
                 .one(
                     "CL_EXTERNAL_MEMORY_HANDLE_OPAQUE_WIN32_NAME_KHR",
                     0x2069,
+                    value as u64,
+                ),
+        )
+    }
+    /// Adds `CL_EXTERNAL_MEMORY_HANDLE_ANDROID_HARDWARE_BUFFER_KHR`: [cl_khr_external_memory_android_hardware_buffer (beta)](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_EXTERNAL_MEMORY_HANDLE_ANDROID_HARDWARE_BUFFER_KHR)
+    #[doc(alias = "CL_EXTERNAL_MEMORY_HANDLE_ANDROID_HARDWARE_BUFFER_KHR")]
+    #[cfg(feature = "beta")]
+    #[inline]
+    pub fn external_memory_handle_android_hardware_buffer_khr(
+        self,
+        value: *mut c_void,
+    ) -> Self {
+        Self(
+            self
+                .0
+                .one(
+                    "CL_EXTERNAL_MEMORY_HANDLE_ANDROID_HARDWARE_BUFFER_KHR",
+                    0x2070,
                     value as u64,
                 ),
         )
@@ -836,6 +863,68 @@ impl<const N: usize> SemaphorePropertiesKhrBuilder<N> {
                     values.iter().map(|&value| value as u64),
                     0,
                 ),
+        )
+    }
+}
+
+builder! {
+    /// Builds a list of `cl_svm_alloc_properties_khr` with up to `N` elements.
+    #[doc(alias = "cl_svm_alloc_properties_khr")]
+    pub struct SvmAllocPropertiesKhrBuilder(cl_svm_alloc_properties_khr);
+}
+
+impl<const N: usize> SvmAllocPropertiesKhrBuilder<N> {
+    /// Adds `CL_SVM_ALLOC_ASSOCIATED_DEVICE_HANDLE_KHR`: [cl_khr_unified_svm (beta)](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_SVM_ALLOC_ASSOCIATED_DEVICE_HANDLE_KHR)
+    #[doc(alias = "CL_SVM_ALLOC_ASSOCIATED_DEVICE_HANDLE_KHR")]
+    #[cfg(all(feature = "CL_VERSION_2_0", feature = "beta"))]
+    #[inline]
+    pub fn associated_device_handle_khr(self, value: cl_device_id) -> Self {
+        Self(
+            self.0.one("CL_SVM_ALLOC_ASSOCIATED_DEVICE_HANDLE_KHR", 0x2078, value as u64),
+        )
+    }
+    /// Adds `CL_SVM_ALLOC_ACCESS_FLAGS_KHR`: [cl_khr_unified_svm (beta)](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_SVM_ALLOC_ACCESS_FLAGS_KHR)
+    #[doc(alias = "CL_SVM_ALLOC_ACCESS_FLAGS_KHR")]
+    #[cfg(all(feature = "CL_VERSION_2_0", feature = "beta"))]
+    #[inline]
+    pub fn access_flags_khr(self, value: crate::SvmAllocAccessFlagsKhr) -> Self {
+        Self(self.0.one("CL_SVM_ALLOC_ACCESS_FLAGS_KHR", 0x2079, value.0 as u64))
+    }
+    /// Adds `CL_SVM_ALLOC_ALIGNMENT_KHR`: [cl_khr_unified_svm (beta)](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_SVM_ALLOC_ALIGNMENT_KHR)
+    #[doc(alias = "CL_SVM_ALLOC_ALIGNMENT_KHR")]
+    #[cfg(all(feature = "CL_VERSION_2_0", feature = "beta"))]
+    #[inline]
+    pub fn alignment_khr(self, value: usize) -> Self {
+        Self(self.0.one("CL_SVM_ALLOC_ALIGNMENT_KHR", 0x207A, value as u64))
+    }
+    /// Adds `CL_SVM_ALLOC_EXTERNAL_MEMORY_DMA_BUF_VIRTUAL_ADDRESS_IMG`: [cl_img_unified_svm_external_memory_dma_buf (beta)](https://registry.khronos.org/OpenCL/#extspecs)
+    #[doc(alias = "CL_SVM_ALLOC_EXTERNAL_MEMORY_DMA_BUF_VIRTUAL_ADDRESS_IMG")]
+    #[cfg(feature = "beta")]
+    #[inline]
+    pub fn external_memory_dma_buf_virtual_address_img(
+        self,
+        value: cl_svm_alloc_properties_khr,
+    ) -> Self {
+        Self(
+            self
+                .0
+                .one(
+                    "CL_SVM_ALLOC_EXTERNAL_MEMORY_DMA_BUF_VIRTUAL_ADDRESS_IMG",
+                    0x4220,
+                    value as u64,
+                ),
+        )
+    }
+    /// Adds `CL_SVM_ALLOC_EXTERNAL_MEMORY_DMA_BUF_IMG`: [cl_img_unified_svm_external_memory_dma_buf (beta)](https://registry.khronos.org/OpenCL/#extspecs)
+    #[doc(alias = "CL_SVM_ALLOC_EXTERNAL_MEMORY_DMA_BUF_IMG")]
+    #[cfg(feature = "beta")]
+    #[inline]
+    pub fn external_memory_dma_buf_img(
+        self,
+        value: cl_svm_alloc_properties_khr,
+    ) -> Self {
+        Self(
+            self.0.one("CL_SVM_ALLOC_EXTERNAL_MEMORY_DMA_BUF_IMG", 0x4221, value as u64),
         )
     }
 }

@@ -2707,6 +2707,45 @@ impl Query for CL_DEVICE_SPIRV_CAPABILITIES {
     const INFO: &'static QueryInfo = &TABLE[207];
 }
 
+/// `cl_device_svm_capabilities`: [cl_img_safety_mechanisms](https://registry.khronos.org/OpenCL/#extspecs)
+pub struct CL_DEVICE_WORKGROUP_PROTECTION_SVM_CAPABILITIES_IMG;
+impl Sealed for CL_DEVICE_WORKGROUP_PROTECTION_SVM_CAPABILITIES_IMG {}
+
+impl Query for CL_DEVICE_WORKGROUP_PROTECTION_SVM_CAPABILITIES_IMG {
+    type Family = crate::DeviceInfo;
+    type Output = crate::DeviceSvmCapabilities;
+    type Input = ();
+    const VALUE: u32 = 0x40DA;
+    const NAME: &'static str = "CL_DEVICE_WORKGROUP_PROTECTION_SVM_CAPABILITIES_IMG";
+    const INFO: &'static QueryInfo = &TABLE[208];
+}
+
+/// `cl_device_device_enqueue_capabilities`: [cl_img_safety_mechanisms](https://registry.khronos.org/OpenCL/#extspecs)
+pub struct CL_DEVICE_WORKGROUP_PROTECTION_DEVICE_ENQUEUE_CAPABILITIES_IMG;
+impl Sealed for CL_DEVICE_WORKGROUP_PROTECTION_DEVICE_ENQUEUE_CAPABILITIES_IMG {}
+
+impl Query for CL_DEVICE_WORKGROUP_PROTECTION_DEVICE_ENQUEUE_CAPABILITIES_IMG {
+    type Family = crate::DeviceInfo;
+    type Output = crate::DeviceDeviceEnqueueCapabilities;
+    type Input = ();
+    const VALUE: u32 = 0x40DB;
+    const NAME: &'static str = "CL_DEVICE_WORKGROUP_PROTECTION_DEVICE_ENQUEUE_CAPABILITIES_IMG";
+    const INFO: &'static QueryInfo = &TABLE[209];
+}
+
+/// `cl_ulong`: [cl_img_safety_mechanisms](https://registry.khronos.org/OpenCL/#extspecs)
+pub struct CL_DEVICE_SAFETY_MEM_SIZE_IMG;
+impl Sealed for CL_DEVICE_SAFETY_MEM_SIZE_IMG {}
+
+impl Query for CL_DEVICE_SAFETY_MEM_SIZE_IMG {
+    type Family = crate::DeviceInfo;
+    type Output = cl_ulong;
+    type Input = ();
+    const VALUE: u32 = 0x40DC;
+    const NAME: &'static str = "CL_DEVICE_SAFETY_MEM_SIZE_IMG";
+    const INFO: &'static QueryInfo = &TABLE[210];
+}
+
 impl Sealed for crate::DeviceInfo {}
 
 impl Family for crate::DeviceInfo {
@@ -2714,7 +2753,7 @@ impl Family for crate::DeviceInfo {
     const QUERIES: &'static [QueryInfo] = &TABLE;
 }
 
-static TABLE: [QueryInfo; 208] = [
+static TABLE: [QueryInfo; 211] = [
     QueryInfo {
         name: "CL_DEVICE_TYPE",
         value: 0x1000,
@@ -4794,6 +4833,36 @@ static TABLE: [QueryInfo; 208] = [
         input: None,
         version: Some((3, 1)),
         extension: None,
+        beta: false,
+        alias_of: None,
+    },
+    QueryInfo {
+        name: "CL_DEVICE_WORKGROUP_PROTECTION_SVM_CAPABILITIES_IMG",
+        value: 0x40DA,
+        output: types::cl_device_svm_capabilities_type,
+        input: None,
+        version: None,
+        extension: Some("cl_img_safety_mechanisms"),
+        beta: false,
+        alias_of: None,
+    },
+    QueryInfo {
+        name: "CL_DEVICE_WORKGROUP_PROTECTION_DEVICE_ENQUEUE_CAPABILITIES_IMG",
+        value: 0x40DB,
+        output: types::cl_device_device_enqueue_capabilities_type,
+        input: None,
+        version: None,
+        extension: Some("cl_img_safety_mechanisms"),
+        beta: false,
+        alias_of: None,
+    },
+    QueryInfo {
+        name: "CL_DEVICE_SAFETY_MEM_SIZE_IMG",
+        value: 0x40DC,
+        output: types::cl_ulong_type,
+        input: None,
+        version: None,
+        extension: Some("cl_img_safety_mechanisms"),
         beta: false,
         alias_of: None,
     },

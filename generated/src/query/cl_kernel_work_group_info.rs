@@ -94,6 +94,19 @@ impl Query for CL_KERNEL_SPILL_MEM_SIZE_INTEL {
     const INFO: &'static QueryInfo = &TABLE[6];
 }
 
+/// `cl_kernel_allocation_info_intel[]`: [cl_intel_kernel_allocations_info](https://registry.khronos.org/OpenCL/#extspecs)
+pub struct CL_KERNEL_ALLOCATIONS_INFO_INTEL;
+impl Sealed for CL_KERNEL_ALLOCATIONS_INFO_INTEL {}
+
+impl Query for CL_KERNEL_ALLOCATIONS_INFO_INTEL {
+    type Family = crate::KernelWorkGroupInfo;
+    type Output = [cl_kernel_allocation_info_intel];
+    type Input = ();
+    const VALUE: u32 = 0x425A;
+    const NAME: &'static str = "CL_KERNEL_ALLOCATIONS_INFO_INTEL";
+    const INFO: &'static QueryInfo = &TABLE[7];
+}
+
 impl Sealed for crate::KernelWorkGroupInfo {}
 
 impl Family for crate::KernelWorkGroupInfo {
@@ -101,7 +114,7 @@ impl Family for crate::KernelWorkGroupInfo {
     const QUERIES: &'static [QueryInfo] = &TABLE;
 }
 
-static TABLE: [QueryInfo; 7] = [
+static TABLE: [QueryInfo; 8] = [
     QueryInfo {
         name: "CL_KERNEL_WORK_GROUP_SIZE",
         value: 0x11B0,
@@ -169,6 +182,16 @@ static TABLE: [QueryInfo; 7] = [
         input: None,
         version: None,
         extension: Some("cl_intel_required_subgroup_size"),
+        beta: false,
+        alias_of: None,
+    },
+    QueryInfo {
+        name: "CL_KERNEL_ALLOCATIONS_INFO_INTEL",
+        value: 0x425A,
+        output: types::cl_kernel_allocation_info_intel_array_type,
+        input: None,
+        version: None,
+        extension: Some("cl_intel_kernel_allocations_info"),
         beta: false,
         alias_of: None,
     },

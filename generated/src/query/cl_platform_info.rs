@@ -211,6 +211,19 @@ impl Query for CL_PLATFORM_SEMAPHORE_TYPES_KHR {
     const INFO: &'static QueryInfo = &TABLE[15];
 }
 
+/// `cl_bool`: [cl_khr_icd_unloadable](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_PLATFORM_UNLOADABLE_KHR)
+pub struct CL_PLATFORM_UNLOADABLE_KHR;
+impl Sealed for CL_PLATFORM_UNLOADABLE_KHR {}
+
+impl Query for CL_PLATFORM_UNLOADABLE_KHR {
+    type Family = crate::PlatformInfo;
+    type Output = bool;
+    type Input = ();
+    const VALUE: u32 = 0x0921;
+    const NAME: &'static str = "CL_PLATFORM_UNLOADABLE_KHR";
+    const INFO: &'static QueryInfo = &TABLE[16];
+}
+
 impl Sealed for crate::PlatformInfo {}
 
 impl Family for crate::PlatformInfo {
@@ -218,7 +231,7 @@ impl Family for crate::PlatformInfo {
     const QUERIES: &'static [QueryInfo] = &TABLE;
 }
 
-static TABLE: [QueryInfo; 16] = [
+static TABLE: [QueryInfo; 17] = [
     QueryInfo {
         name: "CL_PLATFORM_PROFILE",
         value: 0x0900,
@@ -376,6 +389,16 @@ static TABLE: [QueryInfo; 16] = [
         input: None,
         version: None,
         extension: Some("cl_khr_semaphore"),
+        beta: false,
+        alias_of: None,
+    },
+    QueryInfo {
+        name: "CL_PLATFORM_UNLOADABLE_KHR",
+        value: 0x0921,
+        output: types::cl_bool_type,
+        input: None,
+        version: None,
+        extension: Some("cl_khr_icd_unloadable"),
         beta: false,
         alias_of: None,
     },

@@ -233,6 +233,9 @@ macro_rules! for_each_query {
         spirv_extended_instruction_sets, CL_DEVICE_SPIRV_EXTENDED_INSTRUCTION_SETS, [*const ::core::ffi::c_char];
         spirv_extensions, CL_DEVICE_SPIRV_EXTENSIONS, [*const ::core::ffi::c_char];
         spirv_capabilities, CL_DEVICE_SPIRV_CAPABILITIES, [$crate::sys::cl_uint];
+        workgroup_protection_svm_capabilities_img, CL_DEVICE_WORKGROUP_PROTECTION_SVM_CAPABILITIES_IMG, $crate::DeviceSvmCapabilities;
+        workgroup_protection_device_enqueue_capabilities_img, CL_DEVICE_WORKGROUP_PROTECTION_DEVICE_ENQUEUE_CAPABILITIES_IMG, $crate::DeviceDeviceEnqueueCapabilities;
+        safety_mem_size_img, CL_DEVICE_SAFETY_MEM_SIZE_IMG, $crate::sys::cl_ulong;
     } };
     (EventInfo, $($callback:ident)::+) => { $($callback)::+! {
         command_queue, CL_EVENT_COMMAND_QUEUE, $crate::sys::cl_command_queue;
@@ -314,6 +317,7 @@ macro_rules! for_each_query {
         private_mem_size, CL_KERNEL_PRIVATE_MEM_SIZE, $crate::sys::cl_ulong;
         global_work_size, CL_KERNEL_GLOBAL_WORK_SIZE, [usize; 3];
         spill_mem_size_intel, CL_KERNEL_SPILL_MEM_SIZE_INTEL, $crate::sys::cl_ulong;
+        allocations_info_intel, CL_KERNEL_ALLOCATIONS_INFO_INTEL, [$crate::sys::cl_kernel_allocation_info_intel];
     } };
     (LayerInfo, $($callback:ident)::+) => { $($callback)::+! {
         api_version, CL_LAYER_API_VERSION, $crate::LayerApiVersion;
@@ -368,6 +372,7 @@ macro_rules! for_each_query {
         semaphore_import_handle_types_khr, CL_PLATFORM_SEMAPHORE_IMPORT_HANDLE_TYPES_KHR, [$crate::ExternalSemaphoreHandleTypeKhr];
         semaphore_export_handle_types_khr, CL_PLATFORM_SEMAPHORE_EXPORT_HANDLE_TYPES_KHR, [$crate::ExternalSemaphoreHandleTypeKhr];
         semaphore_types_khr, CL_PLATFORM_SEMAPHORE_TYPES_KHR, [$crate::SemaphoreTypeKhr];
+        unloadable_khr, CL_PLATFORM_UNLOADABLE_KHR, bool;
     } };
     (ProfilingInfo, $($callback:ident)::+) => { $($callback)::+! {
         command_queued, CL_PROFILING_COMMAND_QUEUED, $crate::sys::cl_ulong;
@@ -417,6 +422,8 @@ macro_rules! for_each_query {
         payload_khr, CL_SEMAPHORE_PAYLOAD_KHR, $crate::sys::cl_semaphore_payload_khr;
         type_khr, CL_SEMAPHORE_TYPE_KHR, $crate::SemaphoreTypeKhr;
         device_handle_list_khr, CL_SEMAPHORE_DEVICE_HANDLE_LIST_KHR, [$crate::sys::cl_device_id];
+    } };
+    (SvmPointerInfoKhr, $($callback:ident)::+) => { $($callback)::+! {
     } };
 }
 
@@ -811,6 +818,11 @@ macro_rules! for_each_query_name {
         CL_DEVICE_SPIRV_EXTENDED_INSTRUCTION_SETS,
         CL_DEVICE_SPIRV_EXTENSIONS,
         CL_DEVICE_SPIRV_CAPABILITIES,
+        CL_PLATFORM_UNLOADABLE_KHR,
+        CL_DEVICE_WORKGROUP_PROTECTION_SVM_CAPABILITIES_IMG,
+        CL_DEVICE_WORKGROUP_PROTECTION_DEVICE_ENQUEUE_CAPABILITIES_IMG,
+        CL_DEVICE_SAFETY_MEM_SIZE_IMG,
+        CL_KERNEL_ALLOCATIONS_INFO_INTEL,
     } };
 }
 
@@ -1183,5 +1195,10 @@ macro_rules! for_each_query_name {
         CL_DEVICE_SPIRV_EXTENDED_INSTRUCTION_SETS,
         CL_DEVICE_SPIRV_EXTENSIONS,
         CL_DEVICE_SPIRV_CAPABILITIES,
+        CL_PLATFORM_UNLOADABLE_KHR,
+        CL_DEVICE_WORKGROUP_PROTECTION_SVM_CAPABILITIES_IMG,
+        CL_DEVICE_WORKGROUP_PROTECTION_DEVICE_ENQUEUE_CAPABILITIES_IMG,
+        CL_DEVICE_SAFETY_MEM_SIZE_IMG,
+        CL_KERNEL_ALLOCATIONS_INFO_INTEL,
     } };
 }

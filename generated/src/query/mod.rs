@@ -331,6 +331,9 @@ pub use cl_device_info::CL_DEVICE_SPIRV_EXTENDED_INSTRUCTION_SETS;
 pub use cl_device_info::CL_DEVICE_SPIRV_EXTENSIONS;
 #[cfg(feature = "CL_VERSION_3_1")]
 pub use cl_device_info::CL_DEVICE_SPIRV_CAPABILITIES;
+pub use cl_device_info::CL_DEVICE_WORKGROUP_PROTECTION_SVM_CAPABILITIES_IMG;
+pub use cl_device_info::CL_DEVICE_WORKGROUP_PROTECTION_DEVICE_ENQUEUE_CAPABILITIES_IMG;
+pub use cl_device_info::CL_DEVICE_SAFETY_MEM_SIZE_IMG;
 #[allow(dead_code)]
 mod cl_event_info;
 pub use cl_event_info::CL_EVENT_COMMAND_QUEUE;
@@ -442,6 +445,7 @@ pub use cl_kernel_work_group_info::CL_KERNEL_PRIVATE_MEM_SIZE;
 #[cfg(feature = "CL_VERSION_1_2")]
 pub use cl_kernel_work_group_info::CL_KERNEL_GLOBAL_WORK_SIZE;
 pub use cl_kernel_work_group_info::CL_KERNEL_SPILL_MEM_SIZE_INTEL;
+pub use cl_kernel_work_group_info::CL_KERNEL_ALLOCATIONS_INFO_INTEL;
 #[allow(dead_code)]
 mod cl_layer_info;
 pub use cl_layer_info::CL_LAYER_API_VERSION;
@@ -526,6 +530,7 @@ pub use cl_platform_info::CL_PLATFORM_EXTERNAL_MEMORY_IMPORT_HANDLE_TYPES_KHR;
 pub use cl_platform_info::CL_PLATFORM_SEMAPHORE_IMPORT_HANDLE_TYPES_KHR;
 pub use cl_platform_info::CL_PLATFORM_SEMAPHORE_EXPORT_HANDLE_TYPES_KHR;
 pub use cl_platform_info::CL_PLATFORM_SEMAPHORE_TYPES_KHR;
+pub use cl_platform_info::CL_PLATFORM_UNLOADABLE_KHR;
 #[allow(dead_code)]
 mod cl_profiling_info;
 pub use cl_profiling_info::CL_PROFILING_COMMAND_QUEUED;
@@ -584,3 +589,5 @@ pub use cl_semaphore_info_khr::CL_SEMAPHORE_PROPERTIES_KHR;
 pub use cl_semaphore_info_khr::CL_SEMAPHORE_PAYLOAD_KHR;
 pub use cl_semaphore_info_khr::CL_SEMAPHORE_TYPE_KHR;
 pub use cl_semaphore_info_khr::CL_SEMAPHORE_DEVICE_HANDLE_LIST_KHR;
+#[allow(dead_code)]
+mod cl_svm_pointer_info_khr;

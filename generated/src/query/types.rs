@@ -737,6 +737,61 @@ pub const cl_int_array_type: Type = Type {
     count: Count::Any,
 };
 
+pub const cl_kernel_allocation_info_intel_array_type: Type = Type {
+    c_name: "cl_kernel_allocation_info_intel[]",
+    element: Element::Struct(
+        &[
+            Field {
+                name: "base",
+                offset: core::mem::offset_of!(cl_kernel_allocation_info_intel, base),
+                ty: Type {
+                    c_name: "void*",
+                    element: Element::Pointer,
+                    element_size: size_of::<*mut c_void>(),
+                    count: Count::One,
+                },
+            },
+            Field {
+                name: "size",
+                offset: core::mem::offset_of!(cl_kernel_allocation_info_intel, size),
+                ty: Type {
+                    c_name: "size_t",
+                    element: Element::Unsigned,
+                    element_size: size_of::<usize>(),
+                    count: Count::One,
+                },
+            },
+            Field {
+                name: "type",
+                offset: core::mem::offset_of!(cl_kernel_allocation_info_intel, type_),
+                ty: Type {
+                    c_name: "cl_unified_shared_memory_type_intel",
+                    element: Element::Named {
+                        names: crate::UnifiedSharedMemoryTypeIntel::NAMES,
+                        signed: false,
+                    },
+                    element_size: size_of::<cl_unified_shared_memory_type_intel>(),
+                    count: Count::One,
+                },
+            },
+            Field {
+                name: "arg_index",
+                offset: core::mem::offset_of!(
+                    cl_kernel_allocation_info_intel, arg_index
+                ),
+                ty: Type {
+                    c_name: "cl_int",
+                    element: Element::Signed,
+                    element_size: size_of::<cl_int>(),
+                    count: Count::One,
+                },
+            },
+        ],
+    ),
+    element_size: size_of::<cl_kernel_allocation_info_intel>(),
+    count: Count::Any,
+};
+
 pub const cl_kernel_arg_access_qualifier_type: Type = Type {
     c_name: "cl_kernel_arg_access_qualifier",
     element: Element::Named {

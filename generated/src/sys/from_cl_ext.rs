@@ -854,3 +854,51 @@ pub const CL_IMG_CANCEL_COMMAND_EXTENSION_VERSION: cl_version = 0;
 pub const CL_QCOM_PERF_HINT_EXTENSION_NAME: &str = "cl_qcom_perf_hint";
 /// [cl_qcom_perf_hint](https://registry.khronos.org/OpenCL/#extspecs)
 pub const CL_QCOM_PERF_HINT_EXTENSION_VERSION: cl_version = 0x400005;
+/// [cl_khr_icd_unloadable](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_KHR_ICD_UNLOADABLE_EXTENSION_NAME)
+pub const CL_KHR_ICD_UNLOADABLE_EXTENSION_NAME: &str = "cl_khr_icd_unloadable";
+/// [cl_khr_icd_unloadable](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_KHR_ICD_UNLOADABLE_EXTENSION_VERSION)
+pub const CL_KHR_ICD_UNLOADABLE_EXTENSION_VERSION: cl_version = 0x400000;
+/// [cl_khr_external_memory_android_hardware_buffer (beta)](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_KHR_EXTERNAL_MEMORY_ANDROID_HARDWARE_BUFFER_EXTENSION_NAME)
+#[cfg(feature = "beta")]
+pub const CL_KHR_EXTERNAL_MEMORY_ANDROID_HARDWARE_BUFFER_EXTENSION_NAME: &str = "cl_khr_external_memory_android_hardware_buffer";
+/// [cl_khr_external_memory_android_hardware_buffer (beta)](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_KHR_EXTERNAL_MEMORY_ANDROID_HARDWARE_BUFFER_EXTENSION_VERSION)
+#[cfg(feature = "beta")]
+pub const CL_KHR_EXTERNAL_MEMORY_ANDROID_HARDWARE_BUFFER_EXTENSION_VERSION: cl_version = 0x9002;
+/// [cl_khr_unified_svm (beta)](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_KHR_UNIFIED_SVM_EXTENSION_NAME)
+#[cfg(all(feature = "CL_VERSION_2_0", feature = "beta"))]
+pub const CL_KHR_UNIFIED_SVM_EXTENSION_NAME: &str = "cl_khr_unified_svm";
+/// [cl_khr_unified_svm (beta)](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_KHR_UNIFIED_SVM_EXTENSION_VERSION)
+#[cfg(all(feature = "CL_VERSION_2_0", feature = "beta"))]
+pub const CL_KHR_UNIFIED_SVM_EXTENSION_VERSION: cl_version = 0x9000;
+/// [cl_khr_unified_svm (beta)](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_SVM_TYPE_MACRO_COARSE_GRAIN_BUFFER_KHR)
+#[cfg(all(feature = "CL_VERSION_2_0", feature = "beta"))]
+pub const CL_SVM_TYPE_MACRO_COARSE_GRAIN_BUFFER_KHR: cl_int = 0x0F19;
+/// [cl_khr_unified_svm (beta)](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_SVM_TYPE_MACRO_FINE_GRAIN_BUFFER_KHR)
+#[cfg(all(feature = "CL_VERSION_2_0", feature = "beta"))]
+pub const CL_SVM_TYPE_MACRO_FINE_GRAIN_BUFFER_KHR: cl_int = 0x1FD9;
+/// [cl_khr_unified_svm (beta)](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_SVM_TYPE_MACRO_DEVICE_KHR)
+#[cfg(all(feature = "CL_VERSION_2_0", feature = "beta"))]
+pub const CL_SVM_TYPE_MACRO_DEVICE_KHR: cl_int = 0x4E05;
+/// [cl_khr_unified_svm (beta)](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_SVM_TYPE_MACRO_HOST_KHR)
+#[cfg(all(feature = "CL_VERSION_2_0", feature = "beta"))]
+pub const CL_SVM_TYPE_MACRO_HOST_KHR: cl_int = 0x46F9;
+/// [cl_khr_unified_svm (beta)](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_SVM_TYPE_MACRO_SINGLE_DEVICE_SHARED_KHR)
+#[cfg(all(feature = "CL_VERSION_2_0", feature = "beta"))]
+pub const CL_SVM_TYPE_MACRO_SINGLE_DEVICE_SHARED_KHR: cl_int = 0x46C1;
+/// [cl_khr_unified_svm (beta)](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_SVM_TYPE_MACRO_SYSTEM_KHR)
+#[cfg(all(feature = "CL_VERSION_2_0", feature = "beta"))]
+pub const CL_SVM_TYPE_MACRO_SYSTEM_KHR: cl_int = 0x7FDB;
+/// [cl_img_safety_mechanisms](https://registry.khronos.org/OpenCL/#extspecs)
+pub const CL_IMG_SAFETY_MECHANISMS_EXTENSION_NAME: &str = "cl_img_safety_mechanisms";
+/// [cl_img_safety_mechanisms](https://registry.khronos.org/OpenCL/#extspecs)
+pub const CL_IMG_SAFETY_MECHANISMS_EXTENSION_VERSION: cl_version = 0x400000;
+/// [cl_img_unified_svm_external_memory_dma_buf (beta)](https://registry.khronos.org/OpenCL/#extspecs)
+#[cfg(feature = "beta")]
+pub const CL_IMG_UNIFIED_SVM_EXTERNAL_MEMORY_DMA_BUF_EXTENSION_NAME: &str = "cl_img_unified_svm_external_memory_dma_buf";
+/// [cl_img_unified_svm_external_memory_dma_buf (beta)](https://registry.khronos.org/OpenCL/#extspecs)
+#[cfg(feature = "beta")]
+pub const CL_IMG_UNIFIED_SVM_EXTERNAL_MEMORY_DMA_BUF_EXTENSION_VERSION: cl_version = 0x401000;
+/// [cl_intel_kernel_allocations_info](https://registry.khronos.org/OpenCL/#extspecs)
+pub const CL_INTEL_KERNEL_ALLOCATIONS_INFO_EXTENSION_NAME: &str = "cl_intel_kernel_allocations_info";
+/// [cl_intel_kernel_allocations_info](https://registry.khronos.org/OpenCL/#extspecs)
+pub const CL_INTEL_KERNEL_ALLOCATIONS_INFO_EXTENSION_VERSION: cl_version = 0x400000;

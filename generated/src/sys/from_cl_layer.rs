@@ -6,3 +6,5 @@ use {crate::sys::*, core::ffi::*};
 pub const CL_LOADER_LAYERS_EXTENSION_NAME: &str = "cl_loader_layers";
 /// [cl_loader_layers](https://registry.khronos.org/OpenCL/#extspecs)
 pub const CL_LOADER_LAYERS_EXTENSION_VERSION: cl_version = 0x400000;
+/// [cl_loader_layers](https://registry.khronos.org/OpenCL/#extspecs)
+pub const CL_LAYER_PROPERTIES_LIST_END: cl_layer_properties = 0;

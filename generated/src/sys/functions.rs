@@ -3653,3 +3653,83 @@ pointer_type! {
 pub type clGetKernelSuggestedLocalWorkSize_fn = Option<
     clGetKernelSuggestedLocalWorkSize_t,
 >;
+
+pointer_type! {
+    /// Allocates shared virtual memory of one of the platform's kinds. [cl_khr_unified_svm (beta)](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#clSVMAllocWithPropertiesKHR)
+    pub type clSVMAllocWithPropertiesKHR_t = unsafe extern "C" fn(
+        context: cl_context,
+        properties: *const cl_svm_alloc_properties_khr,
+        svm_type_index: cl_uint,
+        size: usize,
+        errcode_ret: *mut cl_int,
+    ) -> *mut c_void;
+}
+
+/// A [`clSVMAllocWithPropertiesKHR_t`], or null.
+pub type clSVMAllocWithPropertiesKHR_fn = Option<clSVMAllocWithPropertiesKHR_t>;
+
+pointer_type! {
+    /// Frees shared virtual memory, with flags and a property list. [cl_khr_unified_svm (beta)](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#clSVMFreeWithPropertiesKHR)
+    pub type clSVMFreeWithPropertiesKHR_t = unsafe extern "C" fn(
+        context: cl_context,
+        properties: *const cl_svm_free_properties_khr,
+        flags: cl_svm_free_flags_khr,
+        ptr: *mut c_void,
+    ) -> cl_int;
+}
+
+/// A [`clSVMFreeWithPropertiesKHR_t`], or null.
+pub type clSVMFreeWithPropertiesKHR_fn = Option<clSVMFreeWithPropertiesKHR_t>;
+
+pointer_type! {
+    /// Asks about the allocation of shared virtual memory that a pointer lies in. [cl_khr_unified_svm (beta)](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#clGetSVMPointerInfoKHR)
+    pub type clGetSVMPointerInfoKHR_t = unsafe extern "C" fn(
+        context: cl_context,
+        device: cl_device_id,
+        ptr: *const c_void,
+        param_name: cl_svm_pointer_info_khr,
+        param_value_size: usize,
+        param_value: *mut c_void,
+        param_value_size_ret: *mut usize,
+    ) -> cl_int;
+}
+
+/// A [`clGetSVMPointerInfoKHR_t`], or null.
+pub type clGetSVMPointerInfoKHR_fn = Option<clGetSVMPointerInfoKHR_t>;
+
+pointer_type! {
+    /// Asks which of the platform's kinds of shared virtual memory suits some needs. [cl_khr_unified_svm (beta)](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#clGetSVMSuggestedTypeIndexKHR)
+    pub type clGetSVMSuggestedTypeIndexKHR_t = unsafe extern "C" fn(
+        context: cl_context,
+        required_capabilities: cl_svm_capabilities_khr,
+        desired_capabilities: cl_svm_capabilities_khr,
+        properties: *const cl_svm_alloc_properties_khr,
+        size: usize,
+        suggested_svm_type_index: *mut cl_uint,
+    ) -> cl_int;
+}
+
+/// A [`clGetSVMSuggestedTypeIndexKHR_t`], or null.
+pub type clGetSVMSuggestedTypeIndexKHR_fn = Option<clGetSVMSuggestedTypeIndexKHR_t>;
+
+pointer_type! {
+    /// Starts a layer, with a property list. A layer defines it, and the ICD loader calls it. [cl_loader_layers](https://registry.khronos.org/OpenCL/#extspecs)
+    pub type clInitLayerWithProperties_t = unsafe extern "C" fn(
+        num_entries: cl_uint,
+        target_dispatch: *const cl_icd_dispatch,
+        num_entries_ret: *mut cl_uint,
+        layer_dispatch_ret: *mut *const cl_icd_dispatch,
+        properties: *const cl_layer_properties,
+    ) -> cl_int;
+}
+
+/// A [`clInitLayerWithProperties_t`], or null.
+pub type clInitLayerWithProperties_fn = Option<clInitLayerWithProperties_t>;
+
+pointer_type! {
+    /// Tells a layer that it is about to be unloaded. [cl_loader_layers](https://registry.khronos.org/OpenCL/#extspecs)
+    pub type clDeinitLayer_t = unsafe extern "C" fn() -> cl_int;
+}
+
+/// A [`clDeinitLayer_t`], or null.
+pub type clDeinitLayer_fn = Option<clDeinitLayer_t>;

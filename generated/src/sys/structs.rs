@@ -285,6 +285,29 @@ const _: () = {
 /// [OpenCL 1.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#cl_kernel)
 #[repr(C)]
 pub struct _cl_kernel([u8; 0]);
+
+/// [cl_intel_kernel_allocations_info](https://registry.khronos.org/OpenCL/#extspecs)
+#[derive(Clone, Copy, Debug)]
+#[repr(C)]
+pub struct _cl_kernel_allocation_info_intel {
+    pub base: *mut c_void,
+    pub size: usize,
+    pub type_: cl_unified_shared_memory_type_intel,
+    pub arg_index: cl_int,
+}
+
+#[cfg(target_pointer_width = "64")]
+const _: () = {
+    assert!(
+        size_of::<_cl_kernel_allocation_info_intel>() == 24
+            && align_of::<_cl_kernel_allocation_info_intel>() == 8,
+    );
+    assert!(core::mem::offset_of!(_cl_kernel_allocation_info_intel, base) == 0);
+    assert!(core::mem::offset_of!(_cl_kernel_allocation_info_intel, size) == 8);
+    assert!(core::mem::offset_of!(_cl_kernel_allocation_info_intel, type_) == 16);
+    assert!(core::mem::offset_of!(_cl_kernel_allocation_info_intel, arg_index) == 20);
+};
+
 /// [OpenCL 1.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#cl_mem)
 #[repr(C)]
 pub struct _cl_mem([u8; 0]);

@@ -88,6 +88,8 @@ pub type cl_context_info = cl_uint;
 pub type cl_context_memory_initialize_khr = cl_bitfield;
 /// [OpenCL 1.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#cl_context_properties)
 pub type cl_context_properties = isize;
+/// [cl_img_safety_mechanisms](https://registry.khronos.org/OpenCL/#extspecs)
+pub type cl_context_safety_properties_img = cl_bitfield;
 /// [cl_khr_d3d10_sharing](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#cl_d3d10_device_set_khr)
 pub type cl_d3d10_device_set_khr = cl_uint;
 /// [cl_khr_d3d10_sharing](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#cl_d3d10_device_source_khr)
@@ -218,6 +220,8 @@ pub type cl_int = i32;
 pub type cl_int3 = cl_int4;
 /// [OpenCL 1.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#cl_kernel)
 pub type cl_kernel = *mut _cl_kernel;
+/// [cl_intel_kernel_allocations_info](https://registry.khronos.org/OpenCL/#extspecs)
+pub type cl_kernel_allocation_info_intel = _cl_kernel_allocation_info_intel;
 /// [OpenCL 1.2](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#cl_kernel_arg_access_qualifier)
 pub type cl_kernel_arg_access_qualifier = cl_uint;
 /// [OpenCL 1.2](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#cl_kernel_arg_address_qualifier)
@@ -242,6 +246,8 @@ pub type cl_khronos_vendor_id = cl_uint;
 pub type cl_layer_api_version = cl_uint;
 /// [cl_loader_layers](https://registry.khronos.org/OpenCL/#extspecs)
 pub type cl_layer_info = cl_uint;
+/// [cl_loader_layers](https://registry.khronos.org/OpenCL/#extspecs)
+pub type cl_layer_properties = cl_properties;
 /// [OpenCL 1.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#cl_long)
 pub type cl_long = i64;
 /// [OpenCL 1.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#cl_long3)
@@ -358,10 +364,22 @@ pub type cl_semaphore_type_khr = cl_uint;
 pub type cl_short = i16;
 /// [OpenCL 1.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#cl_short3)
 pub type cl_short3 = cl_short4;
+/// [cl_khr_unified_svm (beta)](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#cl_svm_alloc_access_flags_khr)
+pub type cl_svm_alloc_access_flags_khr = cl_bitfield;
+/// [cl_khr_unified_svm (beta)](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#cl_svm_alloc_properties_khr)
+pub type cl_svm_alloc_properties_khr = cl_properties;
+/// [cl_khr_unified_svm (beta)](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#cl_svm_capabilities_khr)
+pub type cl_svm_capabilities_khr = cl_bitfield;
+/// [cl_khr_unified_svm (beta)](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#cl_svm_free_flags_khr)
+pub type cl_svm_free_flags_khr = cl_bitfield;
+/// [cl_khr_unified_svm (beta)](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#cl_svm_free_properties_khr)
+pub type cl_svm_free_properties_khr = cl_properties;
 /// [OpenCL 2.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#cl_svm_mem_flags)
 pub type cl_svm_mem_flags = cl_bitfield;
 /// [cl_arm_shared_virtual_memory](https://registry.khronos.org/OpenCL/#extspecs)
 pub type cl_svm_mem_flags_arm = cl_bitfield;
+/// [cl_khr_unified_svm (beta)](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#cl_svm_pointer_info_khr)
+pub type cl_svm_pointer_info_khr = cl_uint;
 /// [cl_khr_command_buffer (beta)](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#cl_sync_point_khr)
 pub type cl_sync_point_khr = cl_uint;
 /// [OpenCL 1.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#cl_uchar)

@@ -152,6 +152,10 @@ static inline const char *CLFORGE_NAME(error_name)(int32_t value) {
     case -1099: return "CL_INVALID_VA_API_MEDIA_SURFACE_INTEL";
     case -1100: return "CL_VA_API_MEDIA_SURFACE_ALREADY_ACQUIRED_INTEL";
     case -1101: return "CL_VA_API_MEDIA_SURFACE_NOT_ACQUIRED_INTEL";
+    case -1127: return "CL_PAGE_FAULT_IMG";
+    case -1128: return "CL_SAFETY_FAULT_IMG";
+    case -1129: return "CL_GENERAL_FAULT_IMG";
+    case -1130: return "CL_ECC_UNRECOVERED_IMG";
     default: return CLFORGE_UNKNOWN;
     }
 }
@@ -335,6 +339,7 @@ static inline const char *CLFORGE_NAME(command_execution_status_name)(int32_t va
     case 0x1: return "CL_RUNNING";
     case 0x2: return "CL_SUBMITTED";
     case 0x3: return "CL_QUEUED";
+    case 0x40DD: return "CL_ECC_RECOVERED_IMG";
     default: return CLFORGE_UNKNOWN;
     }
 }
@@ -568,8 +573,26 @@ static inline const char *CLFORGE_NAME(context_properties_name)(intptr_t value) 
     case 0x4106: return "CL_CONTEXT_SHOW_DIAGNOSTICS_INTEL";
     case 0x40C2: return "CL_CONTEXT_PERF_HINT_QCOM";
     case 0x4097: return "CL_CONTEXT_VA_API_DISPLAY_INTEL";
+    case 0x40D9: return "CL_CONTEXT_SAFETY_PROPERTIES_IMG";
     default: return CLFORGE_UNKNOWN;
     }
+}
+
+static inline const char *CLFORGE_NAME(context_safety_properties_img_name)(uint64_t value) {
+    switch (value) {
+    case 0x1: return "CL_CONTEXT_WORKGROUP_PROTECTION_IMG";
+    case 0x2: return "CL_CONTEXT_ENHANCED_EVENT_EXECUTION_STATUS_IMG";
+    default: return CLFORGE_UNKNOWN;
+    }
+}
+
+static inline size_t CLFORGE_NAME(context_safety_properties_img_names)(uint64_t bits, char *text, size_t size) {
+    static const struct clforge_flag flags[] = {
+        {0x1, "CL_CONTEXT_WORKGROUP_PROTECTION_IMG"},
+        {0x2, "CL_CONTEXT_ENHANCED_EVENT_EXECUTION_STATUS_IMG"},
+        {0, NULL}
+    };
+    return clforge_flag_names(flags, bits, text, size);
 }
 
 static inline const char *CLFORGE_NAME(d3d10_device_set_khr_name)(uint32_t value) {
@@ -938,6 +961,7 @@ static inline const char *CLFORGE_NAME(device_info_name)(uint32_t value) {
     case 0x204E: return "CL_DEVICE_SEMAPHORE_EXPORT_HANDLE_TYPES_KHR";
     case 0x204C: return "CL_DEVICE_SEMAPHORE_TYPES_KHR";
     case 0x1076: return "CL_DEVICE_KERNEL_CLOCK_CAPABILITIES_KHR";
+    case 0x1077: return "CL_DEVICE_SVM_TYPE_CAPABILITIES_KHR";
     case 0x1033: return "CL_DEVICE_HALF_FP_CONFIG";
     case 0x40E0: return "CL_DEVICE_SPIR_VERSIONS";
     case 0x4000: return "CL_DEVICE_COMPUTE_CAPABILITY_MAJOR_NV";
@@ -1009,6 +1033,9 @@ static inline const char *CLFORGE_NAME(device_info_name)(uint32_t value) {
     case 0x4231: return "CL_DEVICE_SINGLE_FP_ATOMIC_CAPABILITIES_EXT";
     case 0x4232: return "CL_DEVICE_DOUBLE_FP_ATOMIC_CAPABILITIES_EXT";
     case 0x4233: return "CL_DEVICE_HALF_FP_ATOMIC_CAPABILITIES_EXT";
+    case 0x40DA: return "CL_DEVICE_WORKGROUP_PROTECTION_SVM_CAPABILITIES_IMG";
+    case 0x40DB: return "CL_DEVICE_WORKGROUP_PROTECTION_DEVICE_ENQUEUE_CAPABILITIES_IMG";
+    case 0x40DC: return "CL_DEVICE_SAFETY_MEM_SIZE_IMG";
     default: return CLFORGE_UNKNOWN;
     }
 }
@@ -1322,6 +1349,7 @@ static inline const char *CLFORGE_NAME(external_memory_handle_type_khr_name)(uin
     case 0x2061: return "CL_EXTERNAL_MEMORY_HANDLE_OPAQUE_WIN32_KHR";
     case 0x2062: return "CL_EXTERNAL_MEMORY_HANDLE_OPAQUE_WIN32_KMT_KHR";
     case 0x2069: return "CL_EXTERNAL_MEMORY_HANDLE_OPAQUE_WIN32_NAME_KHR";
+    case 0x2070: return "CL_EXTERNAL_MEMORY_HANDLE_ANDROID_HARDWARE_BUFFER_KHR";
     default: return CLFORGE_UNKNOWN;
     }
 }
@@ -1503,6 +1531,7 @@ static inline const char *CLFORGE_NAME(kernel_exec_info_name)(uint32_t value) {
     switch (value) {
     case 0x11B6: return "CL_KERNEL_EXEC_INFO_SVM_PTRS";
     case 0x11B7: return "CL_KERNEL_EXEC_INFO_SVM_FINE_GRAIN_SYSTEM";
+    case 0x11BB: return "CL_KERNEL_EXEC_INFO_SVM_INDIRECT_ACCESS_KHR";
     case 0x41E5: return "CL_KERNEL_EXEC_INFO_WORKGROUP_BATCH_SIZE_ARM";
     case 0x41E6: return "CL_KERNEL_EXEC_INFO_WORKGROUP_BATCH_SIZE_MODIFIER_ARM";
     case 0x41E8: return "CL_KERNEL_EXEC_INFO_WARP_COUNT_LIMIT_ARM";
@@ -1558,6 +1587,7 @@ static inline const char *CLFORGE_NAME(kernel_work_group_info_name)(uint32_t val
     case 0x11B4: return "CL_KERNEL_PRIVATE_MEM_SIZE";
     case 0x11B5: return "CL_KERNEL_GLOBAL_WORK_SIZE";
     case 0x4109: return "CL_KERNEL_SPILL_MEM_SIZE_INTEL";
+    case 0x425A: return "CL_KERNEL_ALLOCATIONS_INFO_INTEL";
     default: return CLFORGE_UNKNOWN;
     }
 }
@@ -1790,6 +1820,7 @@ static inline const char *CLFORGE_NAME(mem_properties_name)(uint64_t value) {
     case 0x2061: return "CL_EXTERNAL_MEMORY_HANDLE_OPAQUE_WIN32_KHR";
     case 0x2062: return "CL_EXTERNAL_MEMORY_HANDLE_OPAQUE_WIN32_KMT_KHR";
     case 0x2069: return "CL_EXTERNAL_MEMORY_HANDLE_OPAQUE_WIN32_NAME_KHR";
+    case 0x2070: return "CL_EXTERNAL_MEMORY_HANDLE_ANDROID_HARDWARE_BUFFER_KHR";
     case 0x40D7: return "CL_MEM_ALLOC_FLAGS_IMG";
     case 0x4218: return "CL_MEM_LOCALLY_UNCACHED_RESOURCE_INTEL";
     case 0x4219: return "CL_MEM_DEVICE_ID_INTEL";
@@ -1921,6 +1952,8 @@ static inline const char *CLFORGE_NAME(platform_info_name)(uint32_t value) {
     case 0x2037: return "CL_PLATFORM_SEMAPHORE_IMPORT_HANDLE_TYPES_KHR";
     case 0x2038: return "CL_PLATFORM_SEMAPHORE_EXPORT_HANDLE_TYPES_KHR";
     case 0x2036: return "CL_PLATFORM_SEMAPHORE_TYPES_KHR";
+    case 0x921: return "CL_PLATFORM_UNLOADABLE_KHR";
+    case 0x909: return "CL_PLATFORM_SVM_TYPE_CAPABILITIES_KHR";
     default: return CLFORGE_UNKNOWN;
     }
 }
@@ -2075,6 +2108,81 @@ static inline const char *CLFORGE_NAME(semaphore_type_khr_name)(uint32_t value) 
     }
 }
 
+static inline const char *CLFORGE_NAME(svm_alloc_access_flags_khr_name)(uint64_t value) {
+    switch (value) {
+    case 0x1: return "CL_SVM_ALLOC_ACCESS_HOST_NOREAD_KHR";
+    case 0x2: return "CL_SVM_ALLOC_ACCESS_HOST_NOWRITE_KHR";
+    case 0x100: return "CL_SVM_ALLOC_ACCESS_DEVICE_NOREAD_KHR";
+    case 0x200: return "CL_SVM_ALLOC_ACCESS_DEVICE_NOWRITE_KHR";
+    default: return CLFORGE_UNKNOWN;
+    }
+}
+
+static inline size_t CLFORGE_NAME(svm_alloc_access_flags_khr_names)(uint64_t bits, char *text, size_t size) {
+    static const struct clforge_flag flags[] = {
+        {0x1, "CL_SVM_ALLOC_ACCESS_HOST_NOREAD_KHR"},
+        {0x2, "CL_SVM_ALLOC_ACCESS_HOST_NOWRITE_KHR"},
+        {0x100, "CL_SVM_ALLOC_ACCESS_DEVICE_NOREAD_KHR"},
+        {0x200, "CL_SVM_ALLOC_ACCESS_DEVICE_NOWRITE_KHR"},
+        {0, NULL}
+    };
+    return clforge_flag_names(flags, bits, text, size);
+}
+
+static inline const char *CLFORGE_NAME(svm_alloc_properties_khr_name)(uint64_t value) {
+    switch (value) {
+    case 0x2078: return "CL_SVM_ALLOC_ASSOCIATED_DEVICE_HANDLE_KHR";
+    case 0x2079: return "CL_SVM_ALLOC_ACCESS_FLAGS_KHR";
+    case 0x207A: return "CL_SVM_ALLOC_ALIGNMENT_KHR";
+    case 0x4220: return "CL_SVM_ALLOC_EXTERNAL_MEMORY_DMA_BUF_VIRTUAL_ADDRESS_IMG";
+    case 0x4221: return "CL_SVM_ALLOC_EXTERNAL_MEMORY_DMA_BUF_IMG";
+    default: return CLFORGE_UNKNOWN;
+    }
+}
+
+static inline const char *CLFORGE_NAME(svm_capabilities_khr_name)(uint64_t value) {
+    switch (value) {
+    case 0x1: return "CL_SVM_CAPABILITY_SINGLE_ADDRESS_SPACE_KHR";
+    case 0x2: return "CL_SVM_CAPABILITY_SYSTEM_ALLOCATED_KHR";
+    case 0x4: return "CL_SVM_CAPABILITY_DEVICE_OWNED_KHR";
+    case 0x8: return "CL_SVM_CAPABILITY_DEVICE_UNASSOCIATED_KHR";
+    case 0x10: return "CL_SVM_CAPABILITY_CONTEXT_ACCESS_KHR";
+    case 0x20: return "CL_SVM_CAPABILITY_HOST_OWNED_KHR";
+    case 0x40: return "CL_SVM_CAPABILITY_HOST_READ_KHR";
+    case 0x80: return "CL_SVM_CAPABILITY_HOST_WRITE_KHR";
+    case 0x100: return "CL_SVM_CAPABILITY_HOST_MAP_KHR";
+    case 0x200: return "CL_SVM_CAPABILITY_DEVICE_READ_KHR";
+    case 0x400: return "CL_SVM_CAPABILITY_DEVICE_WRITE_KHR";
+    case 0x800: return "CL_SVM_CAPABILITY_DEVICE_ATOMIC_ACCESS_KHR";
+    case 0x1000: return "CL_SVM_CAPABILITY_CONCURRENT_ACCESS_KHR";
+    case 0x2000: return "CL_SVM_CAPABILITY_CONCURRENT_ATOMIC_ACCESS_KHR";
+    case 0x4000: return "CL_SVM_CAPABILITY_INDIRECT_ACCESS_KHR";
+    default: return CLFORGE_UNKNOWN;
+    }
+}
+
+static inline size_t CLFORGE_NAME(svm_capabilities_khr_names)(uint64_t bits, char *text, size_t size) {
+    static const struct clforge_flag flags[] = {
+        {0x1, "CL_SVM_CAPABILITY_SINGLE_ADDRESS_SPACE_KHR"},
+        {0x2, "CL_SVM_CAPABILITY_SYSTEM_ALLOCATED_KHR"},
+        {0x4, "CL_SVM_CAPABILITY_DEVICE_OWNED_KHR"},
+        {0x8, "CL_SVM_CAPABILITY_DEVICE_UNASSOCIATED_KHR"},
+        {0x10, "CL_SVM_CAPABILITY_CONTEXT_ACCESS_KHR"},
+        {0x20, "CL_SVM_CAPABILITY_HOST_OWNED_KHR"},
+        {0x40, "CL_SVM_CAPABILITY_HOST_READ_KHR"},
+        {0x80, "CL_SVM_CAPABILITY_HOST_WRITE_KHR"},
+        {0x100, "CL_SVM_CAPABILITY_HOST_MAP_KHR"},
+        {0x200, "CL_SVM_CAPABILITY_DEVICE_READ_KHR"},
+        {0x400, "CL_SVM_CAPABILITY_DEVICE_WRITE_KHR"},
+        {0x800, "CL_SVM_CAPABILITY_DEVICE_ATOMIC_ACCESS_KHR"},
+        {0x1000, "CL_SVM_CAPABILITY_CONCURRENT_ACCESS_KHR"},
+        {0x2000, "CL_SVM_CAPABILITY_CONCURRENT_ATOMIC_ACCESS_KHR"},
+        {0x4000, "CL_SVM_CAPABILITY_INDIRECT_ACCESS_KHR"},
+        {0, NULL}
+    };
+    return clforge_flag_names(flags, bits, text, size);
+}
+
 static inline const char *CLFORGE_NAME(svm_mem_flags_name)(uint64_t value) {
     switch (value) {
     case 0x1: return "CL_MEM_READ_WRITE";
@@ -2119,6 +2227,19 @@ static inline size_t CLFORGE_NAME(svm_mem_flags_arm_names)(uint64_t bits, char *
         {0, NULL}
     };
     return clforge_flag_names(flags, bits, text, size);
+}
+
+static inline const char *CLFORGE_NAME(svm_pointer_info_khr_name)(uint32_t value) {
+    switch (value) {
+    case 0x2088: return "CL_SVM_INFO_TYPE_INDEX_KHR";
+    case 0x2089: return "CL_SVM_INFO_CAPABILITIES_KHR";
+    case 0x208A: return "CL_SVM_INFO_PROPERTIES_KHR";
+    case 0x208B: return "CL_SVM_INFO_ACCESS_FLAGS_KHR";
+    case 0x419B: return "CL_SVM_INFO_BASE_PTR_KHR";
+    case 0x419C: return "CL_SVM_INFO_SIZE_KHR";
+    case 0x419D: return "CL_SVM_INFO_ASSOCIATED_DEVICE_HANDLE_KHR";
+    default: return CLFORGE_UNKNOWN;
+    }
 }
 
 static inline const char *CLFORGE_NAME(unified_shared_memory_type_intel_name)(uint32_t value) {

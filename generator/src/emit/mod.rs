@@ -22,6 +22,7 @@ mod escape;
 mod json;
 mod man;
 mod markdown;
+mod opencl_sys;
 mod rust;
 mod xs;
 
@@ -40,6 +41,8 @@ pub enum Output {
     Rust,
     /// `xs/`: tables for Perl's OpenCL module
     Xs,
+    /// `opencl-sys/`: a crate that takes the place of opencl-sys
+    OpenclSys,
     /// `opencl.json`: everything, as data
     Json,
     /// `c/`: a header of names for C and C++
@@ -49,13 +52,14 @@ pub enum Output {
 }
 
 impl Output {
-    pub const ALL: [Self; 5] = [Self::Rust, Self::Xs, Self::Json, Self::C, Self::Docs];
+    pub const ALL: [Self; 6] = [Self::Rust, Self::Xs, Self::OpenclSys, Self::Json, Self::C, Self::Docs];
 
     /// The folder that the output goes to, below the folder of all outputs.
     pub fn folder(self) -> &'static str {
         match self {
             Self::Rust => "rust",
             Self::Xs => "xs",
+            Self::OpenclSys => "opencl-sys",
             Self::Json => "",
             Self::C => "c",
             Self::Docs => "docs",
@@ -67,6 +71,7 @@ impl Output {
         match self {
             Self::Rust => rust::emit(model),
             Self::Xs => xs::emit(model),
+            Self::OpenclSys => opencl_sys::emit(model),
             Self::Json => json::emit(model),
             Self::C => c::emit(model),
             Self::Docs => markdown::emit(model).into_iter().chain(man::emit(model)).collect(),

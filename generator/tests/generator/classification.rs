@@ -138,7 +138,9 @@ fn a_macro_that_is_no_constant_is_skipped_and_spares_its_neighbours() {
 
 #[test]
 fn a_supplement_carries_a_newer_version_until_the_headers_have_it() {
-    let (old, new) = (small_headers(""), small_headers(""));
+    let extension =
+        "#include <CL/cl.h>\n#define cl_acme_cheer 1\n\n/* cl_device_info */\n#define CL_DEVICE_CHEER_ACME 0x4999\n";
+    let (old, new) = (small_headers(""), small_headers(extension));
     let added = "#define CL_VERSION_9_1 1\n#ifdef CL_VERSION_9_1\n\n/* cl_device_info */\n#define CL_DEVICE_MOOD 0x1999\n\
                  extern cl_int clCheerUp(cl_device_id device);\n#endif\n";
     let core = new.path().join("CL/cl.h");
@@ -152,6 +154,8 @@ fn a_supplement_carries_a_newer_version_until_the_headers_have_it() {
     supplement.merge_into(&mut old);
     let model = Model::new(old, &Facts::default());
     assert_eq!(model.constant("CL_DEVICE_MOOD").unwrap().groups, ["cl_device_info"]);
+    assert_eq!(model.constant("CL_DEVICE_CHEER_ACME").unwrap().origin.extensions, ["cl_acme_cheer"]);
+    assert!(model.extensions.iter().any(|extension| extension.name == "cl_acme_cheer"));
     assert_eq!(
         (model.version(), model.function("clCheerUp").unwrap().origin.version),
         (Version(9, 1), Some(Version(9, 1)))

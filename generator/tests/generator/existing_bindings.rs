@@ -1,9 +1,11 @@
 //! What Perl's OpenCL module and the users of opencl-sys need of the outputs that are made for them.
 
-use crate::setting::{HEADERS, MODEL, c_compiler, here, stdout_of, written};
-use clforge_generator::Output;
+use crate::setting::{HEADERS, MODEL, c_compiler, here, outcome, stdout_of, written};
+use clforge_generator::audit::Audit;
 use clforge_generator::model::{Count, Value};
+use clforge_generator::{Document, Output};
 use std::fs;
+use std::path::{Path, PathBuf};
 use std::process::Command;
 
 #[test]
@@ -84,4 +86,40 @@ fn default_h_gives_older_headers_each_constant_with_its_value_but_no_newer_versi
     }
     fs::write(dir.path().join("old.c"), program).unwrap();
     stdout_of(c_compiler(false).current_dir(&dir).args(["-fsyntax-only", "old.c", "-I"]).arg(&*HEADERS));
+}
+
+/// The checked-in replacement for opencl-sys, which has what newer headers add to the pinned ones.
+fn replacement() -> PathBuf {
+    Path::new(env!("CARGO_MANIFEST_DIR")).join("../generated/tables/opencl-sys")
+}
+
+#[test]
+fn a_user_of_opencl_sys_builds_and_runs_with_a_patch_in_its_manifest() {
+    let user = tempfile::tempdir().unwrap();
+    let features = "'static', 'CL_VERSION_1_2', 'CL_ENABLE_BETA_EXTENSIONS', 'cl_apple_contextloggingfunctions'";
+    let manifest = format!(
+        "[package]\nname = 'user'\nedition = '2024'\n[[bin]]\nname = 'user'\npath = '{}'\n[workspace]\n\
+         [features]\nunions = ['opencl-sys/CL_HAS_ANON_UNION']\n\
+         [dependencies]\nopencl-sys = {{ version = '0.6', features = [{features}] }}\n\
+         [patch.crates-io]\nopencl-sys = {{ path = '{}' }}\n",
+        here("programs/opencl_sys_user.rs").display(),
+        replacement().display(),
+    );
+    fs::write(user.path().join("Cargo.toml"), manifest).unwrap();
+    for features in ["", "unions"] {
+        let mut cargo = Command::new(env!("CARGO"));
+        cargo.args(["run", "--quiet", "--offline", "--target-dir=target", "--features", features]).current_dir(&user);
+        // A warning would be part of the outcome. The first two codes are the ICD loader's, for null objects.
+        assert_eq!(outcome(&mut cargo), (0, "[-34, -44, -1127] -1002 0xff000000 1 8 21".into()));
+    }
+}
+
+#[test]
+fn the_replacement_for_opencl_sys_has_each_constant_and_function_as_the_headers_do() {
+    let document = Document::built_in();
+    let audit = Audit::of(&replacement(), &document).unwrap();
+    assert!(audit.wrong.is_empty() && audit.right > document.constants.len() + document.functions.len(), "{audit}");
+    let is_limit =
+        |name: &String| document.constants.iter().any(|c| c.name == *name && c.source.header == "cl_platform.h");
+    assert_eq!(audit.missing.iter().find(|name| !is_limit(name)), None);
 }

@@ -2,13 +2,13 @@
 
 mod constants;
 mod extensions;
-mod functions;
+pub(super) mod functions;
 mod loader;
 mod properties;
 mod queries;
 pub(super) mod source;
 pub(super) mod spell;
-mod types;
+pub(super) mod types;
 
 use super::NOTICE;
 use crate::model::Model;
@@ -25,10 +25,7 @@ pub fn emit(model: &Model) -> Files {
     sys.extend(quote!(
         pub use crate::error::raw::*;
     ));
-    if let Some(bits) = model.version_bits() {
-        let [minor, patch] = bits.map(Literal::u32_unsuffixed);
-        let bits = quote!(const MINOR_BITS: u32 = #minor; const PATCH_BITS: u32 = #patch;);
-        let text = format!("{}\n{}", source::file("Packed version numbers.", bits), template!("version.rs"));
+    if let Some(text) = version_file(model) {
         sources.insert("version.rs".into(), text);
         root.extend(quote!(
             mod version;
@@ -54,7 +51,7 @@ pub fn emit(model: &Model) -> Files {
         ("extension.rs".into(), extensions::emit(model)),
         ("properties/mod.rs".into(), template!("properties.rs").into()),
         ("properties/builders.rs".into(), properties::emit(model)),
-        ("macros.rs".into(), template!("macros.rs").into()),
+        ("macros.rs".into(), format!("{}\n{}", template!("macros.rs"), template!("convention.rs"))),
         ("names.rs".into(), template!("names.rs").into()),
     ]);
 
@@ -63,6 +60,13 @@ pub fn emit(model: &Model) -> Files {
     files.insert("Cargo.toml".into(), manifest(model));
     files.insert("rustfmt.toml".into(), format!("# {NOTICE}\ndisable_all_formatting = true\n"));
     files
+}
+
+/// The file of packed version numbers, if the headers have them.
+pub(super) fn version_file(model: &Model) -> Option<String> {
+    let [minor, patch] = model.version_bits()?.map(Literal::u32_unsuffixed);
+    let bits = quote!(const MINOR_BITS: u32 = #minor; const PATCH_BITS: u32 = #patch;);
+    Some(format!("{}\n{}", source::file("Packed version numbers.", bits), template!("version.rs")))
 }
 
 /// Adds the files of `sys`, and returns the items that bring them in.
@@ -109,7 +113,7 @@ fn add_queries(sources: &mut Files, model: &Model) {
 }
 
 fn manifest(model: &Model) -> String {
-    let mut out = format!(
+    let out = format!(
         "# {NOTICE}\n[package]\nname = \"clforge-generated\"\n\
          description = \"OpenCL constants, types and signatures, generated from the headers\"\n\
          version = \"{}\"\nedition = \"2024\"\nrust-version = \"1.85\"\nlicense = \"{}\"\n\
@@ -120,10 +124,16 @@ fn manifest(model: &Model) -> String {
         env!("CARGO_PKG_LICENSE"),
         model.version().macro_name(),
     );
+    out + &version_features(model) + "beta = []\nlink = []\n"
+}
+
+/// A line of a manifest for each OpenCL version, which turns on the one before.
+pub(super) fn version_features(model: &Model) -> String {
+    let mut out = String::new();
     for (index, version) in model.versions.iter().enumerate() {
         let previous: Vec<_> =
             model.versions[..index].last().map(|previous| previous.macro_name()).into_iter().collect();
         put!(out, "{} = {previous:?}", version.macro_name());
     }
-    out + "beta = []\nlink = []\n"
+    out
 }
