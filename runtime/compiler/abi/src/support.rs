@@ -8,6 +8,8 @@ pub const TRAP: &str = "clforge_trap";
 pub const FAIL_ASSERTION: &str = "clforge_fail_assertion";
 /// `()` gives a monotonic time in nanoseconds.
 pub const CLOCK: &str = "clforge_clock";
+/// `()` is called in each iteration of a loop that waits. Now and then it lets another thread have the core.
+pub const PAUSE: &str = "clforge_pause";
 pub const ADDRESS_SPACE: &str = "clforge_address_space";
 pub const REPORT: &str = "clforge_report";
 pub const LOCATE: &str = "clforge_locate";

@@ -50,6 +50,10 @@ impl Walk {
 impl Tile {
     pub const SCALAR: Self = Self { walk: Walk::Along(0), lanes: 1, columns: 1, rows: 1, speculate: false };
 
+    /// The columns and rows of vectors that a tile may have.
+    pub const SHAPES: [(u16, u16); 12] =
+        [(1, 1), (2, 1), (1, 2), (4, 1), (2, 2), (1, 4), (8, 1), (4, 2), (2, 4), (1, 8), (4, 4), (2, 8)];
+
     /// The vectors in it.
     pub fn parts(self) -> usize {
         usize::from(self.columns * self.rows)

@@ -1,21 +1,22 @@
 //! Runs a case on the compiler's code, and compares what it leaves in memory with the oracle's outcome.
 
-use std::io::{Read, Write};
 use std::ops::Range;
-use std::panic::{AssertUnwindSafe, catch_unwind};
+use std::sync::Arc;
 
-use clforge_compiler::Isa;
 use clforge_compiler::abi::{Facts, Plan, Tile, Variant, Walk};
-use clforge_compiler::launch::{Allocation, Argument, Launch, NdRange, ThisThread, Workers};
-use clforge_compiler::{Kernel, Options, Program, Source, Stage};
+use clforge_compiler::launch::{Allocation, Argument, Launch, LaunchError, NdRange};
+use clforge_compiler::{Isa, Options, Program, Source, Stage};
+use clforge_exec::Kernel;
 use fastrand::Rng;
 
+use crate::child::{Coverage, in_child, without_time_limit};
 use crate::oracle::Outcome;
 use crate::print;
 use crate::syntax::{Case, Home, Space};
+use crate::tiers::{Rigged, Simulation};
 
-/// A launch that takes longer is taken to hang.
-const SECONDS: u32 = 10;
+/// Enough launches for a kernel to reach its last tier, and for the trials of its candidate.
+const LAUNCHES: usize = 60;
 
 pub fn build(cases: &[Case], checked: bool) -> Result<Program, String> {
     let options = if checked { "-cl-std=CL3.0 -w -clforge-check" } else { "-cl-std=CL3.0 -w" };
@@ -23,7 +24,7 @@ pub fn build(cases: &[Case], checked: bool) -> Result<Program, String> {
     Program::build(Source::Text(print::program(cases).as_bytes()), &options).map_err(|error| error.log)
 }
 
-/// The version of a kernel for one trial. Trial 0 has width 1, and the others are drawn from all that a launch can use.
+/// The version of a kernel for one trial, drawn from all that its launch can use.
 fn variant(case: &Case, trial: u64, known: Facts) -> Variant {
     let mut random = Rng::with_seed(case.seed << 8 | trial);
     let mut keep = |percent: u8| random.u8(..100) < percent;
@@ -49,13 +50,25 @@ fn variant(case: &Case, trial: u64, known: Facts) -> Variant {
         (_, native) => native,
     };
     let plan = match random.u8(..10) {
-        _ if trial == 0 => Plan::Tile(Tile::SCALAR),
         0 => Plan::Quick,
         1 => Plan::Plain,
         2 | 3 => Plan::Best,
         _ => Plan::Tile(Tile { walk, lanes, columns, rows, speculate: random.bool() }),
     };
     Variant { plan, facts }
+}
+
+/// The candidate for a kernel's tuned version: a tile that fits into its groups, and more often a large one.
+pub fn candidate(case: &Case) -> Tile {
+    const FEWEST_LANES: u64 = 4;
+    let (mut random, [width, height, _]) = (Rng::with_seed(case.seed), case.range.local);
+    let fits = |&(columns, rows): &(u16, u16)| {
+        u64::from(columns) * FEWEST_LANES <= width.max(FEWEST_LANES) && u64::from(rows) <= height
+    };
+    let shapes: Vec<(u16, u16)> = Tile::SHAPES.into_iter().filter(fits).collect();
+    let (columns, rows) = shapes[random.usize(..shapes.len()).max(random.usize(..shapes.len()))];
+    let lanes = Isa::host().target().lanes().min(1 << (width / u64::from(columns)).max(FEWEST_LANES).ilog2());
+    Tile { walk: Walk::Along(0), lanes, columns, rows, speculate: random.bool() }
 }
 
 /// Bytes that end where a page that cannot be touched begins.
@@ -89,26 +102,51 @@ impl Drop for Buffer {
     }
 }
 
-/// Runs the work in a few uneven pieces, from the last to the first.
-struct Pieces;
-
-impl Workers for Pieces {
-    fn count(&self) -> usize {
-        3
-    }
-
-    fn for_each(&self, units: u64, _grain: u64, job: &(dyn Fn(Range<u64>) + Sync)) {
-        [units / 3..units, 0..units / 3].into_iter().filter(|piece| !piece.is_empty()).for_each(job);
-    }
-
-    fn in_order(&self, units: u64, job: &(dyn Fn(Range<u64>) + Sync)) {
-        ThisThread.in_order(units, job);
-    }
+/// Trial 0 takes the kernel through its tiers, and each other runs one version. It fails with what went wrong.
+pub fn try_case(
+    program: &Program,
+    case: &Case,
+    outcome: &Outcome,
+    trial: u64,
+    coverage: &mut Coverage,
+) -> Result<(), String> {
+    let kernel: &Kernel = &program.kernel(&format!("k{}", case.seed)).unwrap();
+    in_child(coverage, |journal| {
+        let simulation = Simulation::new(case.seed, journal.clone());
+        if trial > 0 {
+            return compare(kernel, case, outcome, |launch| {
+                let variant = variant(case, trial, launch.facts());
+                journal.note(format_args!("{variant:?}"));
+                let code =
+                    without_time_limit(|| kernel.code(&variant)).unwrap_or_else(|error| journal.fail(&error.log));
+                // SAFETY: the arguments fit the kernel, whose accesses the oracle has checked, and so do the facts.
+                unsafe { launch.run_code(&code, &simulation) }
+            });
+        }
+        let (kernel, candidate, made) = (kernel.clone(), candidate(case), Default::default());
+        let rigged = Arc::new(Rigged { kernel, candidate, journal: journal.clone(), made });
+        let kernel = rigged.kernel.with_compiler(rigged.clone());
+        for _ in 0..LAUNCHES {
+            // SAFETY: the arguments fit the kernel, whose accesses the oracle has checked.
+            compare(&kernel, case, outcome, |launch| unsafe { launch.run_in(&simulation, &simulation) }.map(drop))?;
+            simulation.end_launch();
+        }
+        // The tiers may have run a version on a few groups only.
+        rigged.made.lock().unwrap().iter().try_for_each(|(variant, code)| {
+            journal.note(format_args!("alone: {variant:?}"));
+            // SAFETY: as above, and the tiers made the code for this launch.
+            compare(&kernel, case, outcome, |launch| unsafe { launch.run_code(code, &simulation) })
+        })
+    })
 }
 
-/// Fails with the variant and what went wrong in it.
-pub fn try_case(program: &Program, case: &Case, outcome: &Outcome, trial: u64) -> Result<(), String> {
-    let kernel: Kernel = program.kernel(&format!("k{}", case.seed)).unwrap();
+/// Has `run` run the case's launch on fresh memory, which it must leave as the oracle did.
+fn compare(
+    kernel: &Kernel,
+    case: &Case,
+    outcome: &Outcome,
+    run: impl FnOnce(&Launch) -> Result<(), LaunchError>,
+) -> Result<(), String> {
     let contents = |(number, object): (usize, &crate::syntax::Object)| {
         let is_whole = object.space == Space::Private;
         case.initial_bytes(number, 0..if is_whole { 1 } else { outcome.memory[number].len() / object.element.bytes() })
@@ -127,59 +165,26 @@ pub fn try_case(program: &Program, case: &Case, outcome: &Outcome, trial: u64) -
     let scalars: Vec<[u8; 4]> = case.arguments.iter().map(|&bits| (bits as u32).to_le_bytes()).collect();
     let crate::syntax::Range { dimensions, offset, global, local } = case.range;
     let range = NdRange { dimensions, offset, global, local: Some(local) };
-    let launch = Launch::new(&kernel, &range, objects.chain(scalars.iter().map(|bytes| Argument::Value(bytes))));
-    let variant = variant(case, trial, launch.facts());
-    let explained = |why: String| format!("{why}\n{variant:?}");
-    let code = kernel.code(&variant).map_err(|error| explained(error.log))?;
-    let compare = || {
-        // SAFETY: the arguments fit the kernel, whose accesses the oracle has checked. A fault ends only this child.
-        let report = unsafe { launch.run_code(&code, &Pieces) }.err().map(|error| error.message);
-        match (report, kernel.checked() && outcome.has_partial_barrier) {
-            (None, false) => {}
-            (Some(report), true) if report.lines().all(|line| line.contains("barrier")) => {}
-            (report, _) => return Err(report.unwrap_or("no report of a partial barrier".into())),
-        }
-        for (number, expected) in outcome.memory.iter().enumerate() {
-            // SAFETY: the launch has ended.
-            let found = unsafe { &*buffers[number].bytes };
-            if let Some(at) = (0..expected.len()).find(|&at| expected[at].is_some_and(|byte| byte != found[at])) {
-                let size = case.objects[number].element.bytes();
-                let element = at / size * size..(at / size + 1) * size;
-                let expected: Vec<u8> = expected[element.clone()].iter().map(|byte| byte.unwrap_or(0)).collect();
-                return Err(format!(
-                    "wrong result: a{number}[{}] is {:02x?}, not {expected:02x?}",
-                    at / size,
-                    &found[element]
-                ));
-            }
-        }
-        Ok(())
-    };
-    in_child(compare).map_err(explained)
-}
-
-/// Runs `work` in a process of its own, so that a crash or a hang is one more way to fail.
-fn in_child(work: impl FnOnce() -> Result<(), String>) -> Result<(), String> {
-    let (mut reader, mut writer) = std::io::pipe().unwrap();
-    // SAFETY: the child runs code that is already loaded, takes no lock that another thread uses, and never returns.
-    let child = unsafe { libc::fork() };
-    assert!(child >= 0);
-    if child == 0 {
-        // SAFETY: this only starts a timer.
-        unsafe { libc::alarm(SECONDS) };
-        let result = catch_unwind(AssertUnwindSafe(work)).unwrap_or(Err("the launch panicked".into()));
-        let written = writer.write_all(result.err().unwrap_or_default().as_bytes());
-        // SAFETY: nothing of the parent's must run here.
-        unsafe { libc::_exit(written.is_err().into()) }
+    let launch = Launch::new(kernel, &range, objects.chain(scalars.iter().map(|bytes| Argument::Value(bytes))));
+    let report = run(&launch).err().map(|error| error.message);
+    match (report, kernel.checked() && outcome.has_partial_barrier) {
+        (None, false) => {}
+        (Some(report), true) if report.lines().all(|line| line.contains("barrier")) => {}
+        (report, _) => return Err(report.unwrap_or("no report of a partial barrier".into())),
     }
-    drop(writer);
-    let (mut message, mut status) = (String::new(), 0);
-    reader.read_to_string(&mut message).unwrap();
-    // SAFETY: `status` is ours.
-    assert_eq!(unsafe { libc::waitpid(child, &mut status, 0) }, child);
-    match status {
-        0 if message.is_empty() => Ok(()),
-        0 => Err(message),
-        _ => Err(format!("crash or hang: signal {}", libc::WTERMSIG(status))),
+    for (number, expected) in outcome.memory.iter().enumerate() {
+        // SAFETY: the launch has ended.
+        let found = unsafe { &*buffers[number].bytes };
+        if let Some(at) = (0..expected.len()).find(|&at| expected[at].is_some_and(|byte| byte != found[at])) {
+            let size = case.objects[number].element.bytes();
+            let element = at / size * size..(at / size + 1) * size;
+            let expected: Vec<u8> = expected[element.clone()].iter().map(|byte| byte.unwrap_or(0)).collect();
+            return Err(format!(
+                "wrong result: a{number}[{}] is {:02x?}, not {expected:02x?}",
+                at / size,
+                &found[element]
+            ));
+        }
     }
+    Ok(())
 }

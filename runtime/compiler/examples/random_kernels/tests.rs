@@ -2,8 +2,9 @@ use std::process::Command;
 
 use clap::Parser;
 use clforge_compiler::Isa;
+use clforge_compiler::abi::Tile;
 
-use crate::generate::generate;
+use crate::generate::{draft, generate};
 use crate::oracle::interpret;
 use crate::reduce::reduce;
 use crate::syntax::{Action, Case, Expr, INT, Kind, Space, Statement, Type, UINT};
@@ -16,17 +17,24 @@ fn random_kernels_agree_with_the_oracle_on_every_instruction_set() {
         for (n, target) in Isa::supported().iter().enumerate() {
             let mut command = Command::new(std::env::current_exe().unwrap());
             command.arg("on_every_instruction_set").env("CLFORGE_ISA", target.name()).env("CLFORGE_CACHE_MIB", "0");
-            let output = command.env("RANDOM_KERNELS_FIRST", (n * 100).to_string()).output().unwrap();
+            let output = command.env("RANDOM_KERNELS_FIRST", (n * 1000).to_string()).output().unwrap();
             let text = String::from_utf8_lossy(&output.stdout);
             assert!(output.status.success() && text.contains("1 passed"), "{}: {text}", target.name());
         }
         return;
     };
     let first: u64 = first.parse().unwrap();
-    assert_eq!(count_failures(first..first + 25, &Arguments::parse_from(["", "0", "--list"])), 0);
-    assert_eq!(count_failures(first + 25..first + 30, &Arguments::parse_from(["", "0", "--list", "--check"])), 0);
+    let (mut missing, mut seeds, mut seed) = (Tile::SHAPES.to_vec(), Vec::new(), first);
+    while !missing.is_empty() {
+        let tile = run::candidate(&draft(seed));
+        seeds.extend(missing.extract_if(.., |shape| *shape == (tile.columns, tile.rows)).map(|_| seed));
+        seed += 1;
+    }
+    let (failed, coverage) = count_failures(&seeds, &Arguments::parse_from(["", "0", "--list"]));
+    assert!(failed == 0 && coverage.shapes.len() == 12 && coverage.switches > 0, "{failed} failed, with {coverage:?}");
+    assert_eq!(count_failures(&seeds[..2], &Arguments::parse_from(["", "0", "--list", "--check"])).0, 0);
     // Its index passes through memory in a vector of two lanes, which LLVM miscompiles for SSE2 unless it is stopped.
-    assert_eq!(count_failures(1_008_985..1_008_986, &Arguments::parse_from(["", "0", "--list"])), 0);
+    assert_eq!(count_failures(&[1_008_985], &Arguments::parse_from(["", "0", "--list"])).0, 0);
 }
 
 #[test]
@@ -34,7 +42,10 @@ fn a_wrong_byte_is_noticed() {
     let (case, mut outcome) = (0..).map(generate).find(|(_, outcome)| !outcome.memory[0].is_empty()).unwrap();
     let program = run::build(std::slice::from_ref(&case), false).unwrap();
     outcome.memory[0].last_mut().unwrap().iter_mut().for_each(|byte| *byte ^= 1);
-    assert!(run::try_case(&program, &case, &outcome, 0).unwrap_err().starts_with("wrong result"));
+    for trial in 0..2 {
+        let why = run::try_case(&program, &case, &outcome, trial, &mut Default::default()).unwrap_err();
+        assert!(why.starts_with("wrong result"), "{why}");
+    }
 }
 
 #[test]

@@ -78,3 +78,14 @@ cfg_select! {
         }
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_function_that_a_flushing_kernel_calls_sees_subnormals_and_leaves_the_kernel_flushing() {
+        let halved = || black_box(black_box(f32::MIN_POSITIVE) / black_box(2.0)).to_bits();
+        assert_eq!(with_default(true, || [halved(), unflushed(halved), halved()]), [0, 1 << 22, 0]);
+    }
+}

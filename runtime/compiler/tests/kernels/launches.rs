@@ -1,7 +1,9 @@
 use std::ops::Range;
+use std::sync::atomic::{AtomicU64, Ordering};
 
 use super::{Fenced, kernel, range};
-use clforge_compiler::launch::{Argument, Launch, NdRange, ThisThread, Workers, suggested_local_size};
+use clforge_compiler::launch::{Allocation, Argument, Launch, NdRange, ThisThread, Workers, suggested_local_size};
+use clforge_compiler::runtime::{Budget, Runtime, Task, Urgency};
 use clforge_compiler::signature::KernelSignature;
 use clforge_compiler::{Options, Program, Source, Stage};
 
@@ -148,4 +150,103 @@ fn a_launch_is_bounded_unless_memory_steers_a_loop_or_it_prints() {
         unsafe { launch.run(&ThisThread) }.unwrap();
         assert_eq!(launch.is_bounded(), is_bounded, "{body}");
     }
+}
+
+#[test]
+fn pointers_are_disjoint_only_if_their_whole_allocations_are() {
+    let kernel = kernel("kernel void k(global int *a, global int *b) {}");
+    let memory = |address: usize, start, size| {
+        let address = std::ptr::without_provenance_mut(address);
+        Argument::Memory { address, size: 64, writable: true, allocation: Allocation { start, size } }
+    };
+    for (second, is_disjoint) in [
+        (memory(1128, 1128, 64), true),
+        (memory(1128, 1064, 128), true),
+        (memory(1128, 1063, 129), false),
+        (memory(1128, 0, usize::MAX), false),
+        (memory(0, 0, 0), true),
+    ] {
+        let facts = Launch::new(&kernel, &range([1, 1], [1, 1]), [memory(1000, 1000, 64), second]).facts();
+        assert_eq!(facts.disjoint, is_disjoint, "{second:?}");
+    }
+}
+
+#[test]
+fn a_struct_argument_has_the_alignment_of_its_type() {
+    for bytes in [16, 256, 4096] {
+        let kernel = kernel(&format!(
+            "typedef struct __attribute__((aligned({bytes}))) {{ uint n; }} Wide;
+             kernel void k(global uint *out, uint one, Wide wide) {{ *out = ((ulong)&wide + one) % {bytes} + wide.n; }}"
+        ));
+        let (out, one, wide) = (Fenced::new(&[0]), 1u32.to_ne_bytes(), 70u32.to_ne_bytes().repeat(bytes / 4));
+        let arguments = [out.argument(), Argument::Value(&one), Argument::Value(&wide)];
+        // SAFETY: the one work-item has its word.
+        unsafe { Launch::new(&kernel, &range([1, 1], [1, 1]), arguments).run(&ThisThread) }.unwrap();
+        assert_eq!(out.words(), [71]);
+    }
+}
+
+/// Real threads that take units in order, and only so.
+struct SideBySide(usize);
+
+impl Workers for SideBySide {
+    fn count(&self) -> usize {
+        self.0
+    }
+
+    fn for_each(&self, _: u64, _: u64, _: &(dyn Fn(Range<u64>) + Sync)) {
+        panic!("groups that wait were handed out in any order");
+    }
+
+    fn in_order(&self, units: u64, job: &(dyn Fn(Range<u64>) + Sync)) {
+        let next = AtomicU64::new(0);
+        let tickets =
+            || std::iter::repeat_with(|| next.fetch_add(1, Ordering::Relaxed)).take_while(|&unit| unit < units);
+        let serve = || tickets().for_each(|unit| job(unit..unit + 1));
+        std::thread::scope(|scope| (0..self.0).for_each(|_| _ = scope.spawn(serve)));
+    }
+}
+
+/// A clock on which any launch is hot, with a background that is done at once.
+#[derive(Default)]
+struct Impatient {
+    seconds: AtomicU64,
+    budget: Budget,
+    compilations: AtomicU64,
+}
+
+impl Runtime for Impatient {
+    fn now(&self) -> f64 {
+        self.seconds.fetch_add(1, Ordering::Relaxed) as f64
+    }
+
+    fn budget(&self) -> &Budget {
+        &self.budget
+    }
+
+    fn submit(&self, urgency: Urgency, task: Task) {
+        // With no profile saved, each run of the test starts from the baseline.
+        if urgency != Urgency::Note {
+            self.compilations.fetch_add(1, Ordering::Relaxed);
+            task();
+        }
+    }
+}
+
+#[test]
+fn groups_that_wait_for_one_another_meet_in_every_tier() {
+    let kernel = kernel(
+        "kernel void k(volatile global uint *arrived) {
+            if (get_local_id(0) > 0) return;
+            uint all = atomic_inc(arrived) / 3 * 3 + 3;
+            while (*arrived < all) {}
+        }",
+    );
+    let (arrived, runtime) = (Fenced::new(&[0]), Impatient::default());
+    for _ in 0..12 {
+        let launch = Launch::new(&kernel, &range([6 * 32, 1], [32, 1]), [arrived.argument()]);
+        // SAFETY: the kernel keeps to the one word.
+        unsafe { launch.run_in(&runtime, &SideBySide(3)) }.unwrap();
+    }
+    assert!(arrived.words() == [72] && runtime.compilations.into_inner() >= 2);
 }

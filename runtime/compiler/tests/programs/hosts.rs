@@ -12,23 +12,23 @@ use tempfile::TempDir;
 
 use crate::{answer, answering, build};
 
-const NO_LLVM: (&str, &str) = ("CLFORGE_CLANG", "/no/such/clang");
+pub const NO_LLVM: (&str, &str) = ("CLFORGE_CLANG", "/no/such/clang");
 const NO_CACHE: (&str, &str) = ("CLFORGE_CACHE_MIB", "0");
 
 /// The role of this process, if a test started it.
-fn role() -> Option<String> {
+pub fn role() -> Option<String> {
     env::var("CLFORGE_TEST_ROLE").ok()
 }
 
 /// A current folder and a cache for hosts to share.
-struct Site(TempDir);
+pub struct Site(TempDir);
 
 impl Site {
-    fn new() -> Self {
+    pub fn new() -> Self {
         Self(tempfile::tempdir().unwrap())
     }
 
-    fn path(&self, name: &str) -> PathBuf {
+    pub fn path(&self, name: &str) -> PathBuf {
         self.0.path().join(name)
     }
 
@@ -39,7 +39,7 @@ impl Site {
         command.envs(variables.iter().copied()).spawn().unwrap()
     }
 
-    fn run(&self, role: &str, variables: &[(&str, &str)]) {
+    pub fn run(&self, role: &str, variables: &[(&str, &str)]) {
         expect_success(self.start(role, variables));
     }
 
@@ -64,8 +64,23 @@ fn expect_success(host: Child) {
     assert!(output.status.success() && report.contains("1 passed"), "{}\n{report}", output.status);
 }
 
-fn eventually(condition: impl Fn() -> bool) -> bool {
+pub fn eventually(condition: impl Fn() -> bool) -> bool {
     (0..3000).any(|_| condition() || (thread::sleep(Duration::from_millis(10)), false).1)
+}
+
+/// Checks that `is_right` holds in a fork of this process.
+pub fn in_fork(is_right: impl FnOnce() -> bool) {
+    // SAFETY: the child never returns into the test harness, whose other threads it lacks.
+    unsafe {
+        let child = libc::fork();
+        if child == 0 {
+            let right = std::panic::catch_unwind(std::panic::AssertUnwindSafe(is_right));
+            libc::_exit(if matches!(right, Ok(true)) { 0 } else { 1 });
+        }
+        let mut status = -1;
+        libc::waitpid(child, &mut status, 0);
+        assert_eq!(status, 0);
+    }
 }
 
 fn build_and_run(value: i32) {
@@ -193,17 +208,8 @@ fn a_fork_and_its_parent_both_go_on_compiling() {
     }
     // The fork happens while an `llc` waits for this program's kernel.
     let program = build(&answering(7), "").unwrap();
-    // SAFETY: the child never returns into the test harness, whose other threads it lacks.
-    unsafe {
-        let child = libc::fork();
-        let right = std::panic::catch_unwind(std::panic::AssertUnwindSafe(|| answer(&program, "k") == 7));
-        if child == 0 {
-            libc::_exit(if matches!(right, Ok(true)) { 0 } else { 1 });
-        }
-        let mut status = -1;
-        libc::waitpid(child, &mut status, 0);
-        assert_eq!((right.unwrap(), status), (true, 0));
-    }
+    in_fork(|| answer(&program, "k") == 7);
+    assert_eq!(answer(&program, "k"), 7);
 }
 
 #[test]

@@ -6,6 +6,7 @@ mod idioms;
 mod linking;
 mod spirv;
 mod spirv_lowering;
+mod tiers;
 
 use clforge_compiler::launch::{Argument, Launch, NdRange, ThisThread};
 use clforge_compiler::{Options, Program, Result, Source, Stage};

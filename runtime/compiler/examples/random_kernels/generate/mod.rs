@@ -18,7 +18,7 @@ const BUFFER_LENGTH: usize = 1 << 13;
 
 /// The case of a seed, and its outcome.
 pub fn generate(seed: u64) -> (Case, Outcome) {
-    let mut case = Generator::new(seed).case();
+    let mut case = draft(seed);
     loop {
         match interpret(&case) {
             Ok(outcome) => return (case, outcome),
@@ -27,6 +27,11 @@ pub fn generate(seed: u64) -> (Case, Outcome) {
             }
         }
     }
+}
+
+/// The case of a seed, before the statements that the oracle refuses are repaired.
+pub fn draft(seed: u64) -> Case {
+    Generator::new(seed).case()
 }
 
 fn repair(block: &mut Vec<Statement>, culprit: Option<*const Statement>) -> bool {

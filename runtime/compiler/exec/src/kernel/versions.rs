@@ -80,10 +80,10 @@ impl Versions<'_> {
     /// The choice for a new launch, or with a ticket for one that is under way.
     pub fn choose(&mut self, launch: &Workload, ticket: Option<Ticket>) -> Choice<Arc<Code>> {
         let (kernel, runtime, mut waited) = (self.kernel, self.runtime, 0.0);
-        let load = |variant: &Variant| {
+        let load = |tier: Tier, variant: &Variant| {
             let (start, code) = (runtime.now(), kernel.cached_code(variant));
             waited += runtime.now() - start;
-            code.inspect(|code| kernel.trace(format_args!("from the cache: {}", code.layout.tile))).map(built)
+            code.inspect(|code| kernel.trace(format_args!("{tier:?} from the cache: {}", code.layout.tile))).map(built)
         };
         let tiers = &mut self.state().tiers;
         let choice = match ticket {

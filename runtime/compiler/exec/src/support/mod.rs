@@ -7,6 +7,8 @@ pub mod printf;
 pub mod spaces;
 mod state;
 
+use std::cell::Cell;
+
 use clforge_abi::support::*;
 pub use output::PRINTF_BUFFER_BYTES;
 use rustix::time::{ClockId, clock_gettime};
@@ -21,6 +23,7 @@ pub fn resolve(name: &str) -> Option<*const ()> {
         TRAP => state::trap as *const (),
         FAIL_ASSERTION => state::fail_assertion as *const (),
         CLOCK => clock as *const (),
+        PAUSE => pause as *const (),
         ADDRESS_SPACE => spaces::address_space as *const (),
         REPORT => check::report as *const (),
         LOCATE => check::locate as *const (),
@@ -32,6 +35,16 @@ pub fn resolve(name: &str) -> Option<*const ()> {
         FMOD => fmod as *const (),
         _ => return None,
     })
+}
+
+/// With more threads than cores, the thread that is waited for may be one that has no core.
+extern "C" fn pause() {
+    /// Spinning for so long costs about as much as a call to the system.
+    const SPINS: u32 = 64;
+    thread_local!(static CALLS: Cell<u32> = const { Cell::new(0) });
+    if CALLS.replace(CALLS.get().wrapping_add(1)).is_multiple_of(SPINS) {
+        std::thread::yield_now();
+    }
 }
 
 extern "C" fn clock() -> u64 {

@@ -146,7 +146,7 @@ impl<C: Clone> Tiers<C> {
     }
 
     /// The best version at hand for a new launch. `load` finds the code of one that an earlier run asked for.
-    pub fn choose(&mut self, launch: &Workload, load: impl FnMut(&Variant) -> Option<Built<C>>) -> Choice<C> {
+    pub fn choose(&mut self, launch: &Workload, load: impl FnMut(Tier, &Variant) -> Option<Built<C>>) -> Choice<C> {
         let track = self.tracks.iter().position(|track| track.takes(&launch.facts)).unwrap_or_else(|| {
             let formats = if self.tracks.len() < TRACKS { launch.formats } else { 0 };
             self.tracks.push(Track::new(launch, formats));
@@ -161,7 +161,7 @@ impl<C: Clone> Tiers<C> {
         &mut self,
         ticket: Ticket,
         launch: &Workload,
-        mut load: impl FnMut(&Variant) -> Option<Built<C>>,
+        mut load: impl FnMut(Tier, &Variant) -> Option<Built<C>>,
     ) -> Choice<C> {
         let track = &mut self.tracks[ticket.track];
         loop {
@@ -172,7 +172,7 @@ impl<C: Clone> Tiers<C> {
             };
             let version = &mut track.versions[number];
             let Slot::Ready(built) = &version.code else {
-                version.fill(load(&version.recipe.variant));
+                version.fill(load(version.recipe.tier, &version.recipe.variant));
                 continue;
             };
             return Choice {

@@ -56,7 +56,7 @@ impl<'b> Simulation<'b> {
     }
 
     fn run(&mut self, launch: &Workload) -> Choice<Variant> {
-        let choice = self.tiers.choose(launch, |variant| Some(built(variant)));
+        let choice = self.tiers.choose(launch, |_, variant| Some(built(variant)));
         for variant in choice.code.iter().chain(&choice.candidate) {
             assert!(launch.facts.implies(&variant.facts), "{variant:?} cannot run {:?}", launch.facts);
         }
@@ -169,7 +169,7 @@ fn a_second_run_starts_where_the_first_ended() {
         let (mut first, mut second) = (Simulation::new(1e-3, &budget), Simulation::new(1e-3, &budget));
         first.repeat(launches, |_| launch(64, 1));
         second.tiers = Tiers::new(Tier::Tuned, first.profile.clone());
-        let reached = first.tiers.choose(&launch(64, 1), |_| None).code;
+        let reached = first.tiers.choose(&launch(64, 1), |_, _| None).code;
         assert!(reached.is_some() && second.run(&launch(64, 1)).code == reached);
         assert_eq!(second.repeat(500, |_| launch(64, 1)).code.unwrap().plan, Plan::Tile(tile(4)));
         assert!(first.requests.len() + second.requests.len() <= 6, "only a candidate on trial is asked for twice");
@@ -182,6 +182,6 @@ fn a_profile_gives_nothing_above_the_ceiling_or_gone_from_the_cache() {
     let mut kernel = Simulation::new(1e-3, &budget);
     kernel.repeat(500, |_| launch(64, 1));
     let tiers = |ceiling| Tiers::new(ceiling, kernel.profile.clone());
-    assert_eq!(tiers(Tier::Fitted).choose(&launch(64, 1), |variant| Some(built(variant))).tier, Tier::Fitted);
-    assert_eq!(tiers(Tier::Tuned).choose(&launch(64, 1), |_| None).tier, Tier::Baseline);
+    assert_eq!(tiers(Tier::Fitted).choose(&launch(64, 1), |_, variant| Some(built(variant))).tier, Tier::Fitted);
+    assert_eq!(tiers(Tier::Tuned).choose(&launch(64, 1), |_, _| None).tier, Tier::Baseline);
 }

@@ -8,9 +8,6 @@ use super::cost::cycles;
 use super::cycles::{Cause, Cycles};
 use crate::regions::{Arrangement, Grouping};
 
-/// The columns and rows of vectors that a tile may have.
-const SHAPES: [(u16, u16); 12] =
-    [(1, 1), (2, 1), (1, 2), (4, 1), (2, 2), (1, 4), (8, 1), (4, 2), (2, 4), (1, 8), (4, 4), (2, 8)];
 /// The most private memory for a tile of several vectors, and the most instructions that they may add up to.
 const TILE_MEMORY: u64 = 32 << 10;
 const TILE_CODE: usize = 6_000;
@@ -88,7 +85,7 @@ impl<'p> Prices<'p> {
             Grouping::AsEnqueued => facts.global_size.map_or(USUAL_RANGE, |size| vector.walk.extents(size)[0]),
         };
         let (single, mut priced) = (self.of_kernel(vector).cycles, Vec::new());
-        for plain in SHAPES.map(|(columns, rows)| Tile { columns, rows, ..vector }) {
+        for plain in Tile::SHAPES.map(|(columns, rows)| Tile { columns, rows, ..vector }) {
             let (parts, whole) = (plain.parts(), (length / plain.width()) * (height / u64::from(plain.rows)));
             let is_affordable = lanes > 1 && code * parts <= TILE_CODE;
             if parts > 1 && !(is_affordable && private_bytes * parts as u64 <= TILE_MEMORY && whole > 0) {
