@@ -1,16 +1,11 @@
 //! The backend's LLVM IR to machine code.
 
-use std::time::Duration;
-
 use clforge_codegen::LLC_FLAGS;
 use clforge_frontend::tool::{Running, Tool, toolchain};
 use clforge_ir::{Error, ErrorKind, Result};
-use clforge_toolchain::{Standby, Toolchain};
+use clforge_toolchain::Toolchain;
 
 const OBJECT: &str = "-filetype=obj";
-
-/// A kernel's baseline is compiled within moments of its program's build.
-static STANDBY: Standby = Standby::new(Duration::from_secs(2));
 
 /// How hard `llc` tries. It changes the speed of the code, and never a result.
 #[derive(Clone, Copy)]
@@ -38,7 +33,7 @@ pub(crate) struct Llc(Running, Effort);
 
 impl Llc {
     pub fn for_object(effort: Effort) -> Result<Self> {
-        Ok(Self(tool(toolchain()?, effort, &[], OBJECT).resume(&STANDBY)?, effort))
+        Ok(Self(tool(toolchain()?, effort, &[], OBJECT).start(&[])?, effort))
     }
 
     /// This one, or another if a full effort has further flags.
@@ -60,9 +55,9 @@ impl Llc {
     }
 }
 
-/// Gets an `llc` ready for the baseline of a usual kernel.
+/// Has `llc` loaded, since a kernel's baseline is compiled within moments of its program's build.
 pub(crate) fn prepare(toolchain: &Toolchain) {
-    tool(toolchain, Effort::Low, &[], OBJECT).prepare(&STANDBY);
+    tool(toolchain, Effort::Low, &[], OBJECT).preload();
 }
 
 fn tool(toolchain: &Toolchain, effort: Effort, flags: &[&'static str], output: &'static str) -> Tool {

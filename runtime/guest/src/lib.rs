@@ -1,9 +1,10 @@
 //! Threads, per-process state and output for a library that lives in someone else's program.
 //!
-//! The host program may fork, handle signals, hold locks on its streams, or run under `ulimit`. What is here keeps
+//! The host program may fork, change its environment, handle signals, hold locks on its streams, or run under `ulimit`. What is here keeps
 //! working when it does, and stays out of its way.
 
 mod cpus;
+mod environment;
 mod fork;
 mod limits;
 mod signals;
@@ -11,6 +12,7 @@ mod stream;
 mod thread;
 
 pub use cpus::Cpus;
+pub use environment::{variable, variables};
 pub use fork::{PerProcess, generation};
 pub use limits::{make_room, memory_limit, on_shortage};
 pub use stream::write_stream;

@@ -25,7 +25,7 @@ pub(crate) fn restrain_arenas() {
         let affordable = (limit / 8 / ARENA_BYTES).max(1);
         // SAFETY: `sysconf` accepts any name.
         let usual = 8 * unsafe { libc::sysconf(libc::_SC_NPROCESSORS_ONLN) }.max(1) as u64;
-        if affordable < usual && std::env::var_os("MALLOC_ARENA_MAX").is_none() {
+        if affordable < usual && crate::variable("MALLOC_ARENA_MAX").is_none() {
             // SAFETY: this only sets a number that `malloc` reads when it needs another arena.
             unsafe { libc::mallopt(libc::M_ARENA_MAX, affordable as libc::c_int) };
         }

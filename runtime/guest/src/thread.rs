@@ -4,7 +4,7 @@ use std::io;
 use std::thread::{Builder, JoinHandle, Scope, ScopedJoinHandle};
 
 use crate::signals::Signals;
-use crate::{Cpus, limits};
+use crate::{Cpus, environment, limits};
 
 /// Under a limit on memory, a stack that may be smaller takes this fraction of the limit.
 const STACKS_IN_LIMIT: u64 = 512;
@@ -37,7 +37,7 @@ impl<'a> Thread<'a> {
 
     /// Starts the thread.
     pub fn spawn<T: Send + 'static>(self, body: impl FnOnce() -> T + Send + 'static) -> io::Result<JoinHandle<T>> {
-        self.start(|builder| builder.spawn(on_all_cpus(body)))
+        self.start(|builder| builder.spawn(as_our_own(body)))
     }
 
     /// Starts the thread in a scope.
@@ -46,7 +46,7 @@ impl<'a> Thread<'a> {
         scope: &'scope Scope<'scope, '_>,
         body: impl FnOnce() -> T + Send + 'scope,
     ) -> io::Result<ScopedJoinHandle<'scope, T>> {
-        self.start(|builder| builder.spawn_scoped(scope, on_all_cpus(body)))
+        self.start(|builder| builder.spawn_scoped(scope, as_our_own(body)))
     }
 
     fn start<T>(self, spawn: impl FnOnce(Builder) -> T) -> T {
@@ -57,9 +57,12 @@ impl<'a> Thread<'a> {
     }
 }
 
-fn on_all_cpus<T>(body: impl FnOnce() -> T) -> impl FnOnce() -> T {
+fn as_our_own<T>(body: impl FnOnce() -> T) -> impl FnOnce() -> T {
     let cpus = Cpus::of_device();
+    // Brings the copy up to date that the new thread will read.
+    environment::variables();
     move || {
+        environment::IS_OURS.set(true);
         cpus.inspect(|cpus| cpus.confine_this_thread());
         body()
     }

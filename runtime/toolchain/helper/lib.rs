@@ -1,7 +1,7 @@
 //! Turns one of LLVM's tools into a fork server, the *helper*.
 //!
 //! Most of a small job's time goes on loading LLVM and running its constructors. The host preloads this library into
-//! the first run of a tool. Just before `main`, with all that done, the tool forks a helper and then does its own job.
+//! the first run of a tool. Just before `main`, with all that done, the tool forks a helper and then does its own job, if any.
 //! The helper forks again for each later job, and each of those forks calls the tool's `main` with its own arguments.
 //!
 //! ```text
@@ -64,7 +64,8 @@ unsafe extern "C" fn before_main(count: c_int, arguments: *mut *mut c_char, _: *
             unsetenv(protocol::CONTROL_VARIABLE.as_ptr());
             unsetenv(c"LD_PRELOAD".as_ptr());
             // The helper is to inherit this process's caps, which are in place once the host has spoken.
-            match if skip_message(control) { fork() } else { -1 } {
+            let Some(has_job) = read_message(control) else { give_up() };
+            match fork() {
                 0 => {
                     let mut job = job::Job::new();
                     server::serve(control, host, &mut job);
@@ -73,6 +74,9 @@ unsafe extern "C" fn before_main(count: c_int, arguments: *mut *mut c_char, _: *
                 }
                 helper @ 1.. => send_number(control, helper),
                 _ => {}
+            }
+            if has_job == 0 {
+                _exit(0);
             }
             close(control);
         }

@@ -2,9 +2,9 @@
 //!
 //! They share a *control socket*, which keeps messages apart:
 //!
-//! 1. The host sends one byte once it has capped the tool's process.
+//! 1. The host sends one byte once it has capped the tool's process: 1 if that process has a job of its own, or else 0.
 //! 2. The tool forks the helper, and answers with the helper's process id as an `i32`.
-//! 3. For each job the host sends a [`Request`] followed by the arguments, each ending in a NUL. Attached are the
+//! 3. For each further job the host sends a [`Request`] followed by the arguments, each ending in a NUL. Attached are the
 //!    job's current folder, and then one descriptor for each of [`Request::numbers`].
 //!
 //! A job's standard input is a socket, on which the helper answers with the job's wait status as an `i32`. If it closes

@@ -118,7 +118,7 @@ impl Server {
     }
 
     fn report_endings(&mut self) {
-        skip_message(self.watched[ENDINGS].descriptor);
+        read_message(self.watched[ENDINGS].descriptor);
         let mut status = 0;
         while let process @ 1.. = waitpid(-1, &mut status, WNOHANG) {
             if let Some(entry) = (FIRST_JOB..self.used).find(|&entry| self.processes[entry] == process) {

@@ -100,11 +100,11 @@ pub fn send_number(socket: c_int, number: i32) {
     unsafe { send(socket, (&raw const number).cast(), size_of_val(&number), MSG_DONTWAIT | MSG_NOSIGNAL) };
 }
 
-/// Reads and drops up to 128 bytes, which is the size of one signal's record. Returns whether there were any.
-pub fn skip_message(descriptor: c_int) -> bool {
+/// Reads up to 128 bytes, which is the size of one signal's record, and returns the first.
+pub fn read_message(descriptor: c_int) -> Option<u8> {
     let mut buffer = [0u8; 128];
     // SAFETY: the pointer and the size are those of `buffer`.
-    unsafe { read(descriptor, buffer.as_mut_ptr().cast(), buffer.len()) > 0 }
+    (unsafe { read(descriptor, buffer.as_mut_ptr().cast(), buffer.len()) } > 0).then_some(buffer[0])
 }
 
 pub fn close_from(first: c_int) {

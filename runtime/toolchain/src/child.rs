@@ -44,9 +44,10 @@ impl Invocation {
         Ok(child)
     }
 
-    /// Whether the tool would start at once, because a helper has it loaded.
-    pub(crate) fn is_loaded(&self) -> bool {
-        helper::is_ready(self, self.library_path().as_ref())
+    /// Has a helper load the tool now, so that this overlaps other work. Any job for the same tool and caps gains from
+    /// it, whatever its arguments. A failure is left for that job to meet and report.
+    pub fn preload(&self) {
+        helper::preload(self, self.library_path().as_ref());
     }
 
     fn library_path(&self) -> Option<OsString> {

@@ -1,7 +1,7 @@
 //! Finds the tools by looking at files, because starting clang to ask its version costs as much as a small build.
 
 use std::env;
-use std::ffi::{OsStr, OsString};
+use std::ffi::OsStr;
 use std::ops::RangeInclusive;
 use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
@@ -159,12 +159,12 @@ fn remember<T>(cell: &OnceLock<T>, search: impl FnOnce() -> Result<T, NotFound>)
 }
 
 fn chosen(variable: &str) -> Option<PathBuf> {
-    env::var_os(variable).filter(|value| !value.is_empty()).map(PathBuf::from)
+    clforge_guest::variable(variable).map(PathBuf::from)
 }
 
 /// Relative entries of `PATH` are skipped: what a build runs must not depend on the host's current folder.
 fn search_folders() -> Vec<PathBuf> {
-    let path: OsString = env::var_os("PATH").unwrap_or_default();
+    let path = clforge_guest::variable("PATH").unwrap_or_default();
     let packaged = RELEASES.rev().map(|release| PathBuf::from(format!("/usr/lib/llvm-{release}/bin")));
     env::split_paths(&path).filter(|folder| folder.is_absolute()).chain(packaged).collect()
 }

@@ -4,7 +4,6 @@
 //! application points `LD_LIBRARY_PATH` at an old C++ library of its own. So tools run without them. But an LLVM that
 //! comes from an environment module may need that very variable, and gets it if it cannot be loaded without.
 
-use std::env;
 use std::ffi::OsString;
 
 const LIBRARY_PATH: &str = "LD_LIBRARY_PATH";
@@ -15,13 +14,14 @@ pub(crate) const AFFECTING_OUTPUT: [&str; 2] = ["TZ", "SOURCE_DATE_EPOCH"];
 
 /// The host's library path, if it has one.
 pub(crate) fn library_path() -> Option<OsString> {
-    env::var_os(LIBRARY_PATH).filter(|path| !path.is_empty())
+    clforge_guest::variable(LIBRARY_PATH)
 }
 
 pub(crate) fn for_tool(library_path: Option<&OsString>) -> Vec<(OsString, OsString)> {
     let is_withheld =
         |name: &OsString| WITHHELD.iter().any(|start| name.as_encoded_bytes().starts_with(start.as_bytes()));
-    let mut variables: Vec<_> = env::vars_os().filter(|(name, _)| !is_withheld(name)).collect();
+    let mut variables: Vec<_> =
+        clforge_guest::variables().iter().filter(|(name, _)| !is_withheld(name)).cloned().collect();
     variables.push(("LLVM_DISABLE_SYMBOLIZATION".into(), "1".into()));
     variables.extend(library_path.map(|path| (LIBRARY_PATH.into(), path.clone())));
     variables

@@ -17,7 +17,6 @@ mod memory_file;
 mod process;
 #[path = "../helper/protocol.rs"]
 mod protocol;
-mod standby;
 #[cfg(test)]
 mod tests;
 
@@ -25,4 +24,3 @@ pub use child::Child;
 pub use discovery::{NotFound, RELEASES, Toolchain, Translator};
 pub use invocation::{Caps, Invocation, Output, RunError};
 pub use memory_file::MemoryFile;
-pub use standby::Standby;

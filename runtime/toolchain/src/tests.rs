@@ -16,7 +16,7 @@ fn shell(script: &str) -> Invocation {
     shell_for(60, script)
 }
 
-pub(crate) fn shell_for(seconds: u32, script: &str) -> Invocation {
+fn shell_for(seconds: u32, script: &str) -> Invocation {
     let caps = Caps { seconds, memory_bytes: 1 << 30, output_bytes: 4 << 20 };
     Invocation { tool: "/bin/sh".into(), arguments: vec!["-c".into(), script.into()], caps }
 }
@@ -44,7 +44,7 @@ fn start_helper(seconds: u32) -> u32 {
 }
 
 #[track_caller]
-pub(crate) fn eventually(happened: impl Fn() -> bool) {
+fn eventually(happened: impl Fn() -> bool) {
     assert!((0..12_000).any(|_| happened() || (thread::sleep(Duration::from_millis(5)), false).1), "it never happened");
 }
 
@@ -138,6 +138,13 @@ fn a_helper_serves_every_later_job_and_holds_nothing() {
 }
 
 #[test]
+fn the_first_job_of_a_preloaded_tool_is_a_fork_already() {
+    shell_for(71, "unused").preload();
+    let helper = parent(71);
+    assert!(helper != std::process::id() && parent(71) == helper);
+}
+
+#[test]
 fn a_helper_that_dies_loses_no_job_and_is_replaced() {
     let (helper, id) = (start_helper(68), MemoryFile::new(b"").unwrap());
     let child = shell_for(68, &format!("echo $$ > {}; cat", id.path())).start(&[&id]).unwrap();
@@ -181,7 +188,9 @@ fn a_tool_that_cannot_become_a_helper_runs_as_a_plain_child() {
         |argument: &str| Invocation { tool: "/sbin/ldconfig".into(), arguments: vec![argument.into()], ..shell("") };
     let refusal = ldconfig("--no-such-option").start(&[]).unwrap().finish(b"").unwrap();
     assert!(refusal.product.is_none() && refusal.messages.contains("no-such-option"), "{refusal:?}");
-    for _ in 0..2 {
-        assert!(printed(&ldconfig("--version"), &[]).contains("ldconfig") && !ldconfig("").is_loaded());
+    let preloaded = Invocation { caps: Caps { seconds: 70, ..shell("").caps }, ..ldconfig("--version") };
+    preloaded.preload();
+    for invocation in [&preloaded, &preloaded, &ldconfig("--version")] {
+        assert!(printed(invocation, &[]).contains("ldconfig"));
     }
 }

@@ -46,7 +46,7 @@ impl Isa {
     pub fn host() -> Self {
         static HOST: OnceLock<Isa> = OnceLock::new();
         *HOST.get_or_init(|| {
-            let limit = std::env::var("CLFORGE_ISA").ok().and_then(|name| Self::named(&name));
+            let limit = clforge_ir::setting("CLFORGE_ISA").and_then(|name| Self::named(&name));
             let supported = Self::supported();
             limit.filter(|limit| supported.contains(limit)).unwrap_or(supported[0])
         })

@@ -60,11 +60,12 @@ pub struct Cache {
 
 impl Cache {
     pub fn from_environment() -> Self {
-        let path = |variable| env::var_os(variable).filter(|value| !value.is_empty()).map(PathBuf::from);
+        let path = |variable| clforge_guest::variable(variable).map(PathBuf::from);
         let absolute = |variable| path(variable).filter(|path| path.is_absolute());
-        let standard = || absolute("XDG_CACHE_HOME").or_else(|| Some(env::home_dir()?.join(".cache")));
+        let standard =
+            || absolute("XDG_CACHE_HOME").or_else(|| Some(path("HOME").or_else(env::home_dir)?.join(".cache")));
         let folder = path("CLFORGE_CACHE_DIR").or_else(|| Some(standard()?.join("clforge")));
-        let mebibytes = env::var("CLFORGE_CACHE_MIB").ok().and_then(|size| size.trim().parse().ok());
+        let mebibytes = clforge_ir::setting("CLFORGE_CACHE_MIB").and_then(|size| size.trim().parse().ok());
         let limit_bytes = mebibytes.unwrap_or(DEFAULT_MEBIBYTES).saturating_mul(1 << 20);
         Self { folder: folder.filter(|_| limit_bytes > 0), limit_bytes }
     }

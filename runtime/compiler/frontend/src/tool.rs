@@ -4,7 +4,7 @@ use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 
 use clforge_ir::{Error, ErrorKind, Result, limits};
-use clforge_toolchain::{Caps, Child, Invocation, MemoryFile, NotFound, RunError, Standby, Toolchain};
+use clforge_toolchain::{Caps, Child, Invocation, MemoryFile, NotFound, RunError, Toolchain};
 
 pub struct Tool(Invocation);
 
@@ -33,20 +33,13 @@ impl Tool {
     }
 
     pub fn start(&self, files: &[&MemoryFile]) -> Result<Running> {
-        self.running(self.0.start(files))
+        let child = self.0.start(files).map_err(|error| describe(&self.0.tool, error))?;
+        Ok(Running { path: self.0.tool.clone(), child })
     }
 
-    /// Starts the tool for a later [`resume`](Self::resume).
-    pub fn prepare(&self, standby: &'static Standby) {
-        standby.prepare(&self.0);
-    }
-
-    pub fn resume(&self, standby: &Standby) -> Result<Running> {
-        self.running(standby.take(&self.0))
-    }
-
-    fn running(&self, child: Result<Child, RunError>) -> Result<Running> {
-        Ok(Running { path: self.0.tool.clone(), child: child.map_err(|error| describe(&self.0.tool, error))? })
+    /// Has the tool loaded for a later [`start`](Self::start), with any arguments.
+    pub fn preload(&self) {
+        self.0.preload();
     }
 }
 

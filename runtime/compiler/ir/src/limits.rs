@@ -1,7 +1,6 @@
 //! The sizes and times past which a build is refused.
 
 use std::cell::Cell;
-use std::env;
 
 use rustix::time::{ClockId, clock_gettime};
 
@@ -22,7 +21,7 @@ pub const GLOBAL_VARIABLE_BYTES: usize = 256 << 20;
 
 /// The processor time that one tool may take, or our own passes.
 pub fn compile_seconds() -> u32 {
-    let chosen = env::var("CLFORGE_COMPILE_SECONDS").ok().and_then(|seconds| seconds.trim().parse().ok());
+    let chosen = crate::setting("CLFORGE_COMPILE_SECONDS").and_then(|seconds| seconds.trim().parse().ok());
     chosen.filter(|&seconds| seconds > 0).unwrap_or(TOOL_SECONDS)
 }
 

@@ -20,7 +20,7 @@ macro_rules! run {
 }
 
 static REQUESTS: LazyLock<Vec<String>> = LazyLock::new(|| {
-    std::env::var("CLFORGE_PASSES").iter().flat_map(|list| list.split(',')).map(|word| word.trim().into()).collect()
+    crate::setting("CLFORGE_PASSES").iter().flat_map(|list| list.split(',')).map(|word| word.trim().into()).collect()
 });
 static VERIFIES: AtomicBool = AtomicBool::new(cfg!(debug_assertions));
 

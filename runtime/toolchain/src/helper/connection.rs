@@ -34,6 +34,9 @@ pub(crate) struct Helper {
     identity: (u64, u64),
     /// The helper's process group, which is that of the job that forked it.
     group: Pid,
+    /// Whether the process that forks it has a job of its own. If not, other jobs may wait for it to load: it is sure
+    /// to answer them or to close the socket, without waiting for any input.
+    starts_with_job: bool,
     /// Whether the tool has run to its end without leaving a helper, so that another try is pointless.
     refused: AtomicBool,
 }
@@ -41,7 +44,7 @@ pub(crate) struct Helper {
 /// What became of a job that was offered to a helper.
 pub(super) enum State {
     Working,
-    /// The helper is still loading, or cannot take this job.
+    /// The helper is still loading, has never started, or cannot take this job.
     Unavailable,
     /// The helper has died, and another may take its place.
     Gone,
@@ -56,11 +59,13 @@ impl Helper {
             && magic == *b"\x7fELF"
     }
 
-    /// Starts a job as a child that will leave a helper behind.
+    /// Starts a child that will leave a helper behind. `invocation` is only for the case that it cannot, unless
+    /// `starts_with_job`.
     pub(super) fn start(
         invocation: &Invocation,
         mut variables: Vec<(OsString, OsString)>,
         files: Files,
+        starts_with_job: bool,
     ) -> io::Result<(Process, Self)> {
         let ((socket, theirs), library) = (socket_pair(SocketType::SEQPACKET)?, MemoryFile::new(LIBRARY)?);
         let identity = identity(socket.as_fd())?;
@@ -68,8 +73,14 @@ impl Helper {
         variables.push((OsString::from_vec(CONTROL_VARIABLE.to_bytes().into()), theirs.as_raw_fd().to_string().into()));
         let others = [files.others, &[theirs.as_fd(), library.descriptor()]].concat();
         let process = Process::spawn(invocation, &variables, Files { others: &others, ..files })?;
-        send(&socket, &[0], AT_ONCE)?;
-        let helper = Self { socket: ManuallyDrop::new(socket), identity, group: process.id(), refused: false.into() };
+        send(&socket, &[starts_with_job.into()], AT_ONCE)?;
+        let helper = Self {
+            socket: ManuallyDrop::new(socket),
+            identity,
+            group: process.id(),
+            starts_with_job,
+            refused: false.into(),
+        };
         Ok((process, helper))
     }
 
@@ -97,7 +108,13 @@ impl Helper {
         if self.refused.load(Ordering::Relaxed) {
             return State::Unavailable;
         }
-        match self.process().and_then(|_| self.send_request(invocation, files)) {
+        let sent = match self.process() {
+            Ok(_) => self.send_request(invocation, files),
+            Err(Errno::AGAIN) if !self.starts_with_job => self.send_request(invocation, files),
+            Err(Errno::PIPE | Errno::CONNRESET) if !self.starts_with_job => return State::Unavailable,
+            Err(error) => Err(error),
+        };
+        match sent {
             Ok(()) => State::Working,
             Err(Errno::BADF | Errno::PIPE | Errno::CONNRESET) => State::Gone,
             Err(_) => State::Unavailable,

@@ -1,7 +1,7 @@
 //! The host's side of the helpers: which there are, and which one a job goes to.
 //!
-//! A tool has a helper from its first run until it has had no job for [`IDLE`]. A job that finds no helper ready runs
-//! as a plain child, so nothing ever waits for one.
+//! A tool has a helper from its first run, or from a call of [`preload`], until it has had no job for [`IDLE`]. A job that
+//! no helper can take runs as a plain child.
 
 mod connection;
 mod setting;
@@ -15,6 +15,7 @@ use clforge_guest::{PerProcess, Thread};
 
 use crate::environment;
 use crate::invocation::Invocation;
+use crate::memory_file::MemoryFile;
 use crate::process::{Files, Process};
 pub(crate) use connection::Helper;
 use connection::State;
@@ -42,13 +43,15 @@ struct Helpers {
     entries: Vec<Entry>,
     /// Helpers that were told to end. Those that have become the host's children are yet to be reaped.
     dismissed: Vec<Arc<Helper>>,
-    /// Whether a thread is there to dismiss idle helpers.
-    watched: bool,
+    /// The thread that runs [`watch`].
+    watcher: Option<thread::Thread>,
 }
 
 struct Entry {
     setting: Setting,
     helper: Arc<Helper>,
+    /// The child that forks the helper, until it is reaped, if it has no job that would see to that.
+    starter: Option<Process>,
     last_used: Instant,
 }
 
@@ -77,17 +80,8 @@ pub(crate) fn start(invocation: &Invocation, library_path: Option<&OsString>, fi
             State::Gone => helpers.dismiss_if(|entry| entry.setting == setting),
         }
     }
-    if Helper::can_serve(&invocation.tool)
-        && helpers.watch()
-        && let Ok((process, helper)) = Helper::start(invocation, environment::for_tool(library_path), files)
-    {
-        if helpers.entries.len() == MAX_HELPERS {
-            let oldest = helpers.entries.iter().map(|entry| entry.last_used).min();
-            helpers.dismiss_if(|entry| Some(entry.last_used) == oldest);
-        }
-        let helper = Arc::new(helper);
-        helpers.entries.push(Entry { setting, helper: Arc::clone(&helper), last_used: Instant::now() });
-        return Ok(Runner::Child(process, Some(helper)));
+    if let Some((process, entry)) = helpers.add(setting, invocation, library_path, files, true) {
+        return Ok(Runner::Child(process, Some(Arc::clone(&entry.helper))));
     }
     drop(helpers);
     plain()
@@ -101,10 +95,22 @@ pub(crate) fn start_plain(
     Ok(Runner::Child(Process::spawn(invocation, &environment::for_tool(library_path), files)?, None))
 }
 
-/// Whether a job would go to a helper now.
-pub(crate) fn is_ready(invocation: &Invocation, library_path: Option<&OsString>) -> bool {
-    let Some(setting) = Setting::current(invocation, library_path) else { return false };
-    helpers().entries.iter().any(|entry| entry.setting == setting && entry.helper.has_started())
+/// Starts a helper that has no job yet, unless the tool has one.
+pub(crate) fn preload(invocation: &Invocation, library_path: Option<&OsString>) {
+    let Some(setting) = Setting::current(invocation, library_path) else { return };
+    let mut helpers = helpers();
+    if let Some(entry) = helpers.entries.iter_mut().find(|entry| entry.setting == setting) {
+        if entry.helper.has_started() {
+            entry.last_used = Instant::now();
+        }
+    } else if let Ok(nothing) = MemoryFile::new(&[]) {
+        let harmless = Invocation { arguments: vec!["--version".into()], ..invocation.clone() };
+        let files = Files { streams: [nothing.descriptor(); 3], others: &[] };
+        if let Some((process, entry)) = helpers.add(setting, &harmless, library_path, files, false) {
+            entry.starter = Some(process);
+            helpers.watcher.as_ref().inspect(|watcher| watcher.unpark());
+        }
+    }
 }
 
 /// Has every helper end after the jobs that it is running.
@@ -120,25 +126,49 @@ impl Helpers {
         }
     }
 
-    /// Starts the thread that dismisses idle helpers, unless it runs. Returns whether it does.
-    fn watch(&mut self) -> bool {
-        self.watched = self.watched || Thread::new("clforge-helpers", 256 << 10).spawn(dismiss_when_idle).is_ok();
-        self.watched
+    /// Starts a helper, and returns the child that is to fork it.
+    fn add(
+        &mut self,
+        setting: Setting,
+        invocation: &Invocation,
+        library_path: Option<&OsString>,
+        files: Files,
+        with_job: bool,
+    ) -> Option<(Process, &mut Entry)> {
+        if !Helper::can_serve(&invocation.tool) {
+            return None;
+        }
+        if self.watcher.is_none() {
+            self.watcher = Some(Thread::new("clforge-helpers", 256 << 10).spawn(watch).ok()?.thread().clone());
+        }
+        let (process, helper) = Helper::start(invocation, environment::for_tool(library_path), files, with_job).ok()?;
+        if self.entries.len() == MAX_HELPERS {
+            let oldest = self.entries.iter().map(|entry| entry.last_used).min();
+            self.dismiss_if(|entry| Some(entry.last_used) == oldest);
+        }
+        let entry = Entry { setting, helper: Arc::new(helper), starter: None, last_used: Instant::now() };
+        Some((process, self.entries.push_mut(entry)))
     }
 }
 
-fn dismiss_when_idle() {
+/// Dismisses idle helpers and reaps what has ended, until nothing is left.
+fn watch() {
     const REAPING_INTERVAL: Duration = Duration::from_millis(50);
     loop {
         let mut helpers = helpers();
         helpers.dismiss_if(|entry| entry.last_used.elapsed() >= IDLE);
         helpers.dismissed.retain(|helper| !helper.try_reap());
-        let idle_in = helpers.entries.iter().map(|entry| IDLE.saturating_sub(entry.last_used.elapsed()));
-        let Some(pause) = idle_in.chain(helpers.dismissed.first().map(|_| REAPING_INTERVAL)).min() else {
-            helpers.watched = false;
+        helpers.entries.iter_mut().for_each(|entry| _ = entry.starter.take_if(|starter| starter.ending().is_some()));
+        let due_in = |entry: &Entry| match entry.starter {
+            Some(_) => REAPING_INTERVAL,
+            None => IDLE.saturating_sub(entry.last_used.elapsed()),
+        };
+        let pauses = helpers.entries.iter().map(due_in).chain(helpers.dismissed.first().map(|_| REAPING_INTERVAL));
+        let Some(pause) = pauses.min() else {
+            helpers.watcher = None;
             return;
         };
         drop(helpers);
-        thread::sleep(pause);
+        thread::park_timeout(pause);
     }
 }

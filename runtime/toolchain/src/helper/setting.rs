@@ -1,6 +1,5 @@
 //! What a process inherits from the thread that starts it, and a helper cannot change for each job.
 
-use std::env;
 use std::ffi::OsString;
 use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
@@ -47,7 +46,7 @@ impl Setting {
             file_system: ["/", "/proc/thread-self/ns/mnt"].map(identity),
             // SAFETY: the call takes only a number, and 0 is the calling thread.
             priority: (getpriority_process(None).ok()?, unsafe { libc::sched_getscheduler(0) }),
-            variables: AFFECTING_OUTPUT.map(env::var_os),
+            variables: AFFECTING_OUTPUT.map(clforge_guest::variable),
             library_path: library_path.cloned(),
         })
     }

@@ -18,7 +18,7 @@ static IS_TRACED: LazyLock<bool> = LazyLock::new(|| clforge_ir::is_switched_on("
 
 /// The highest tier, as `CLFORGE_TUNING` allows.
 static CEILING: LazyLock<Tier> = LazyLock::new(|| {
-    if std::env::var_os("CLFORGE_TUNING").is_some_and(|value| value == "0") { Tier::Fitted } else { Tier::Tuned }
+    if clforge_ir::setting("CLFORGE_TUNING").is_some_and(|value| value == "0") { Tier::Fitted } else { Tier::Tuned }
 });
 
 /// What a kernel keeps from its first launch on.
