@@ -9,7 +9,7 @@ use std::{fs, io};
 
 /// Each identity, with the sources that it adds. A path counts where it is named, not with a folder that holds it.
 const STAGES: [(&str, &[&str]); 4] = [
-    ("CLFORGE_TRANSLATION_ID", &["frontend/src"]),
+    ("CLFORGE_TRANSLATION_ID", &["../text/src", "frontend/src"]),
     (
         "CLFORGE_INTERFACE_ID",
         &[

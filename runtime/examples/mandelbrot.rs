@@ -1,6 +1,6 @@
-//! Draws the Mandelbrot set into a PNG file.
+//! Draws the Mandelbrot set into a PNG file. The executable holds its machine code, and needs no LLVM to run.
 //!
-//! `cargo run --release -p clforge --features kernels --example mandelbrot [FILE]`
+//! `cargo run --release -p clforge --features embed --example mandelbrot [FILE]`
 
 use std::error::Error;
 use std::fs::File;
@@ -8,7 +8,7 @@ use std::fs::File;
 use clforge::vector::{Float2, Uchar4};
 use clforge::{Buffer, Context, Device, Queue, kernels};
 
-kernels!(Fractal, file = "mandelbrot.cl", defines(STEPS = 500));
+kernels!(Fractal, file = "mandelbrot.cl", defines(STEPS = 500), targets(avx512, avx2, sse2, neon));
 
 const WIDTH: usize = 1600;
 const HEIGHT: usize = 1200;

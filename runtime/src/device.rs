@@ -6,6 +6,9 @@ use crate::dispatch::{self, call};
 use crate::handle::{Owned, RawHandle};
 use crate::{DeviceAffinityDomain, DeviceType, Error, ErrorCode, Platform, Result, sys};
 
+/// The name of clforge's own platform.
+pub(crate) const OWN_DRIVER: &str = "clforge";
+
 /// A device or a sub-device. It displays as its name.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub struct Device(Owned<sys::cl_device_id>);
@@ -87,7 +90,7 @@ impl Device {
 
     /// Whether it belongs to clforge's own driver, built in or installed.
     pub fn is_clforge(&self) -> bool {
-        self.platform().and_then(|platform| platform.name()).is_ok_and(|name| name == "clforge")
+        self.platform().and_then(|platform| platform.name()).is_ok_and(|name| name == OWN_DRIVER)
     }
 
     pub(crate) fn is(&self, kind: DeviceType) -> bool {

@@ -30,6 +30,8 @@
 //! | `cpu` | yes | The built-in device, on Linux |
 //! | `save` | yes | Saving and loading build configurations |
 //! | `kernels` | no | The `kernels!` macro, which needs clang at compile time |
+//! | `embed` | no | `kernels!` with machine code in the executable, which then needs no LLVM |
+//! | `ndarray` | no | Buffers from and to the arrays of `ndarray` |
 
 #![warn(missing_docs)]
 
@@ -70,7 +72,7 @@ fn lock<T>(mutex: &std::sync::Mutex<T>) -> std::sync::MutexGuard<'_, T> {
 }
 
 /// Runs the examples of the README and the guide.
-#[cfg(all(doctest, feature = "cpu", target_os = "linux", feature = "kernels", feature = "save"))]
+#[cfg(all(doctest, feature = "cpu", target_os = "linux", feature = "embed", feature = "save"))]
 #[doc = include_str!("../../README.md")]
 #[doc = include_str!("../../docs/rust-api.md")]
 struct Guides;

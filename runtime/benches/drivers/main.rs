@@ -7,6 +7,7 @@ mod chart;
 mod job;
 mod launches;
 mod report;
+mod shipped;
 mod turns;
 mod workloads;
 
@@ -20,6 +21,7 @@ use builds::{Build, CASES, first_results};
 use job::Driver;
 use launches::{Latency, PATTERNS, Steady};
 use report::{Row, Section};
+use shipped::Shipped;
 use turns::medians;
 use workloads::{FULL_SCALE, RECIPES};
 
@@ -47,6 +49,12 @@ struct Options {
     /// Be the child process of a build row, with this many kernels
     #[arg(long, hide = true, requires = "device")]
     first_results: Option<usize>,
+    /// Instead, time the built-in device's binaries on a machine without LLVM, and with it
+    #[arg(long)]
+    shipped: bool,
+    /// Be the child process of that, with this binary
+    #[arg(long, hide = true)]
+    serve: Option<PathBuf>,
     /// Cargo passes this
     #[arg(long, hide = true)]
     bench: bool,
@@ -61,7 +69,23 @@ fn main() -> Result<()> {
         println!("{}", first_results(&Driver::open(&Device::find(&options.device[0])?)?, kernels)?.as_nanos());
         return Ok(());
     }
+    if let Some(binary) = &options.serve {
+        return shipped::serve(binary);
+    }
     check_names(&options.only)?;
+    if options.shipped {
+        let driver = Driver::open(&Device::built_in()?)?;
+        let wanted =
+            RECIPES.iter().filter(|recipe| options.only.is_empty() || options.only.iter().any(|it| it == recipe.name));
+        let rows = wanted.map(|recipe| Row {
+            name: recipe.name,
+            times: medians([false, true].into_iter().map(|has_llvm| Shipped::new(&driver, recipe, has_llvm))),
+        });
+        let section =
+            Section::print("shipped", &shipped::LABELS.map(String::from), rows).context("no kernel was named")?;
+        ensure!(section.rows.iter().flat_map(|row| &row.times).all(Result::is_ok), "a kernel failed");
+        return Ok(());
+    }
     let selectors = selectors(&options.device)?;
     let (mut drivers, mut labels, mut legend) = (Vec::new(), Vec::new(), Vec::new());
     for selector in &selectors {

@@ -5,14 +5,22 @@ use std::path::PathBuf;
 
 use anyhow::{Context, Result, ensure};
 use clap::{Args, ValueEnum, ValueHint};
+use serde_json::json;
 
-use crate::source;
+use crate::compile::{self, Built};
+use crate::input::{self, Code, Input};
 
 #[derive(Args)]
 #[group(skip)]
 pub struct Arguments {
+    /// Files of OpenCL C, which make one program, or one of SPIR-V; - for standard input
+    #[arg(value_name = "FILE", required = true, value_hint = ValueHint::FilePath)]
+    files: Vec<PathBuf>,
     #[command(flatten)]
-    source: source::Arguments,
+    pub compile: compile::Arguments,
+    /// The instruction sets to put machine code in the binary for, such as avx512,avx2,sse2. The default is this CPU's
+    #[arg(long, value_name = "SETS", value_delimiter = ',', requires = "output", value_parser = ["avx512", "avx2", "sse2", "neon"])]
+    target: Vec<String>,
     /// What to write. With -o alone, a binary
     #[arg(long)]
     emit: Option<Emit>,
@@ -40,28 +48,53 @@ enum Emit {
 pub fn run(arguments: &Arguments, output: &mut impl Write) -> Result<()> {
     let emit = arguments.emit.or(arguments.output.is_some().then_some(Emit::Binary));
     ensure!(emit != Some(Emit::Binary) || arguments.output.is_some(), "a binary needs a file: add -o FILE");
-    arguments.output.iter().try_for_each(|path| arguments.source.check_output(path))?;
-    let device = arguments.source.device(matches!(emit, Some(Emit::Ir | Emit::Asm | Emit::Report)))?;
-    let program = arguments.source.build(&device, false)?;
-    let Some(emit) = emit else { return Ok(()) };
-    let binary = program.binaries()?.pop().filter(|binary| !binary.is_empty()).context("the driver gave no binary")?;
-    let bytes = match emit {
-        Emit::Binary => binary,
-        _ => listing(&device, &binary, emit, arguments.kernel.as_deref())?.into_bytes(),
+    ensure!(emit == Some(Emit::Binary) || arguments.target.is_empty(), "--target is for binaries");
+    let input = Input::read(arguments.files.clone())?;
+    ensure!(!matches!(input.code, Code::Binary(_)) || emit != Some(Emit::Binary), "that is a binary already");
+    arguments.output.iter().try_for_each(|path| input.check_output(path))?;
+    let needs_ours = emit.is_some_and(|emit| emit != Emit::Binary) || !arguments.target.is_empty();
+    let device = arguments.compile.device(&input, needs_ours)?;
+    ensure!(
+        device.is_clforge() || !needs_ours,
+        "only the clforge device has --target, IR, assembly and reports, and {device} is another"
+    );
+    let is_shipped = emit == Some(Emit::Binary) && device.is_clforge();
+    let Built { program, time, logs } =
+        arguments.compile.build(&input, &device, |config| match &arguments.target[..] {
+            [] if is_shipped => _ = config.targets(["host"]),
+            [] => {}
+            targets => _ = config.targets(targets),
+        })?;
+
+    let binary = || program.binaries()?.pop().filter(|binary| !binary.is_empty()).context("the driver gave no binary");
+    let product = match emit {
+        None => Vec::new(),
+        // A source that clang cannot describe gives a binary that runs, but whose structs `clforge run` cannot fill.
+        #[cfg(all(feature = "cpu", target_os = "linux"))]
+        Some(Emit::Binary) if is_shipped && let Ok(types) = arguments.compile.types(&input) => {
+            clforge_compiler::with_binary_notes(&binary()?, &types)?
+        }
+        Some(Emit::Binary) => binary()?,
+        Some(emit) => listing(&binary()?, emit, arguments.kernel.as_deref())?.into_bytes(),
     };
-    match &arguments.output {
-        Some(path) => source::write(path, &bytes),
-        None => Ok(output.write_all(&bytes)?),
+    arguments.output.iter().try_for_each(|path| input::write(path, &product))?;
+    let printed = Some(product).filter(|product| arguments.output.is_none() && !product.is_empty());
+    if !arguments.compile.json {
+        return Ok(output.write_all(&printed.unwrap_or_default())?);
     }
+    let report = json!({
+        "device": device.to_string(), "kernels": program.kernel_names()?.split_terminator(';').collect::<Vec<_>>(),
+        "diagnostics": compile::diagnostics(&logs), "build_seconds": time.as_secs_f64(),
+        "text": printed.as_deref().map(String::from_utf8_lossy),
+    });
+    Ok(writeln!(output, "{report}")?)
 }
 
 /// The text for each kernel, in the version that most launches come to run.
 #[cfg(all(feature = "cpu", target_os = "linux"))]
-fn listing(device: &clforge::Device, binary: &[u8], emit: Emit, name: Option<&str>) -> Result<String> {
+fn listing(binary: &[u8], emit: Emit, name: Option<&str>) -> Result<String> {
     use clforge_compiler::abi::Variant;
 
-    let is_ours = device.platform()?.name()? == clforge::Platform::built_in().name()?;
-    ensure!(is_ours, "only the clforge device shows IR, assembly and reports, and {device} is another");
     let program = clforge_compiler::Program::from_binary(binary)?;
     let kernels: Vec<_> = program.kernels().filter(|kernel| name.is_none_or(|name| kernel.name() == name)).collect();
     if let (Some(name), []) = (name, kernels.as_slice()) {
@@ -83,6 +116,6 @@ fn listing(device: &clforge::Device, binary: &[u8], emit: Emit, name: Option<&st
 }
 
 #[cfg(not(all(feature = "cpu", target_os = "linux")))]
-fn listing(_: &clforge::Device, _: &[u8], _: Emit, _: Option<&str>) -> Result<String> {
+fn listing(_: &[u8], _: Emit, _: Option<&str>) -> Result<String> {
     anyhow::bail!("IR, assembly and reports need the built-in device, and this program was built without it")
 }

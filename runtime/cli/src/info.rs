@@ -8,14 +8,14 @@ use clforge::info::{Answer, Value};
 use clforge::{Device, Platform};
 use serde_json::{Map, Value as Json, json};
 
+use crate::compile::DEVICE_HELP;
 use crate::note;
-use crate::source::DEVICE_HELP;
 
 #[derive(Args)]
 pub struct Arguments {
     /// Print JSON
     #[arg(long)]
-    json: bool,
+    pub json: bool,
     #[arg(short, long, help = DEVICE_HELP)]
     device: Option<String>,
 }

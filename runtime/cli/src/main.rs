@@ -1,9 +1,11 @@
 //! The `clforge` command: lists OpenCL devices, and builds and runs kernels.
 
 mod build;
+mod compile;
+mod devices;
 mod info;
+mod input;
 mod run;
-mod source;
 
 use std::ffi::OsString;
 use std::io::{self, Write};
@@ -17,6 +19,8 @@ use clap::{CommandFactory, Parser};
 #[derive(Parser)]
 #[command(name = "clforge", version, disable_help_subcommand = true)]
 enum Command {
+    /// List the devices, one on each line. A star marks the default
+    Devices(devices::Arguments),
     /// Show every query of every platform and device
     Info(info::Arguments),
     /// Compile a program, and print its diagnostics
@@ -35,7 +39,13 @@ enum Command {
 
 fn main() -> ExitCode {
     let mut output = io::stdout().lock();
-    let outcome = match Command::parse_from(with_compiler_options_named(std::env::args_os())) {
+    let command = Command::parse_from(with_compiler_options_named(std::env::args_os()));
+    let wants_json = match &command {
+        Command::Build(build::Arguments { compile, .. }) | Command::Run(run::Arguments { compile, .. }) => compile.json,
+        _ => false,
+    };
+    let outcome = match command {
+        Command::Devices(arguments) => devices::run(&arguments, &mut output),
         Command::Info(arguments) => info::run(&arguments, &mut output),
         Command::Build(arguments) => build::run(&arguments, &mut output),
         Command::Run(arguments) => run::run(&arguments, &mut output),
@@ -52,6 +62,14 @@ fn main() -> ExitCode {
         }
         Err(error) => {
             note(format_args!("error: {error:#}"));
+            if wants_json {
+                let diagnostics = compile::diagnostics(error.downcast_ref().map_or(&[], clforge::Error::logs));
+                let _ = writeln!(
+                    output,
+                    "{}",
+                    serde_json::json!({ "error": format!("{error:#}"), "diagnostics": diagnostics })
+                );
+            }
             ExitCode::FAILURE
         }
     }

@@ -15,4 +15,4 @@ pub use clforge_exec::{Code, launch, runtime};
 pub use clforge_frontend::{Header, Options, Source, SpecializeError, Spirv, Stage, features, toolchain};
 pub use clforge_ir::{Error, ErrorKind, Result, limits};
 pub use clforge_toolchain::Toolchain;
-pub use program::{BinaryType, Kernel, Program};
+pub use program::{BinaryType, Kernel, Program, binary_notes, with_binary_notes};

@@ -1,38 +1,48 @@
-//! Writes the struct, its launchers, and the checks of the user's structs.
+//! Writes the struct and its launchers.
 
 use std::collections::HashSet;
-use std::path::PathBuf;
 
-use heck::ToUpperCamelCase;
+use clforge_declarations::{Kernel, Parameter, Passing, Type};
 use proc_macro2::{Ident, Span, TokenStream};
 use quote::{quote, quote_spanned};
 
-use crate::input::{Input, Origin};
-use crate::signature::{Kernel, Parameter, Passing, Type};
+use crate::input::Input;
+use crate::names::{identifier, rust_type};
+use crate::text::Environment;
 
 /// The longest tuple that is a list of arguments.
 const TUPLE: usize = 16;
 
-/// Makes Cargo rebuild when one of the files changes.
-pub fn dependencies(files: &[PathBuf]) -> TokenStream {
+/// Makes Cargo rebuild when one of the files or variables changes.
+pub fn dependencies(Environment { files, variables, .. }: &Environment) -> TokenStream {
     let paths = files.iter().map(|path| path.display().to_string());
-    quote!(#(const _: &[u8] = ::core::include_bytes!(#paths);)*)
+    quote!(#(const _: &[u8] = ::core::include_bytes!(#paths);)* #(const _: &str = ::core::env!(#variables);)*)
 }
 
-pub fn launchers(input: &Input, source: &str, kernels: &[Kernel]) -> TokenStream {
-    let Input {
-        attributes, visibility, name, options, origin: Origin::File(literal) | Origin::Inline(literal), ..
-    } = input;
-    let emitter = Emitter { span: literal.span() };
+/// Shows clang's warnings as one of rustc's. Using something deprecated is the only way that a macro has.
+pub fn warnings(text: &str, span: Span) -> Option<TokenStream> {
+    let (note, name) = (format!("clang warns:\n{text}"), Ident::new("OPENCL_C", span));
+    (!text.is_empty()).then(|| {
+        quote_spanned!(span=> const _: () = {
+            #[deprecated(note = #note)]
+            const #name: () = ();
+            #name
+        };)
+    })
+}
+
+/// `embedding` is a statement that adds machine code to `config`, or nothing.
+pub fn launchers(input: &Input, source: &str, kernels: &[Kernel], embedding: &TokenStream) -> TokenStream {
+    let Input { attributes, visibility, name, options, .. } = input;
+    let emitter = Emitter { input };
     let mut taken = HashSet::from(["new", "config", "from_program", "SOURCE"].map(String::from));
-    let methods: Vec<_> = kernels.iter().map(|kernel| Emitter::identifier(&kernel.name, &mut taken)).collect();
+    let methods: Vec<_> = kernels.iter().map(|kernel| identifier(&kernel.name, &mut taken)).collect();
     let launchers = kernels.iter().zip(&methods).map(|(kernel, method)| emitter.launcher(kernel, method));
     let kernel_names = kernels.iter().map(|kernel| &kernel.name);
     let defines = input.defines.iter().map(|(name, value)| quote!(config.define(#name, #value);));
-    let checks = emitter.checks(kernels);
     quote! {
         #(#attributes)*
-        #[derive(::core::fmt::Debug)]
+        #[derive(::core::fmt::Debug, ::core::clone::Clone)]
         #[allow(non_snake_case, dead_code)]
         #visibility struct #name {
             #(#[doc = "The kernel itself, for its queries."] pub #methods: ::clforge::Kernel,)*
@@ -59,6 +69,7 @@ pub fn launchers(input: &Input, source: &str, kernels: &[Kernel]) -> TokenStream
                 let mut config = ::clforge::Program::configure(context, Self::SOURCE);
                 #(#defines)*
                 #(config.option(#options);)*
+                #embedding
                 config
             }
 
@@ -69,44 +80,33 @@ pub fn launchers(input: &Input, source: &str, kernels: &[Kernel]) -> TokenStream
 
             #(#launchers)*
         }
-
-        #checks
     }
 }
 
-struct Emitter {
-    /// The source's literal, where errors about the user's structs point.
-    span: Span,
+struct Emitter<'a> {
+    input: &'a Input,
 }
 
-impl Emitter {
-    /// A Rust name for a C name that is not among `taken`.
-    fn identifier(name: &str, taken: &mut HashSet<String>) -> Ident {
-        let mut name = name.replace(|character: char| !character.is_alphanumeric(), "_");
-        if name.chars().all(|character| character == '_') {
-            name += "unnamed";
-        }
-        while name == "gen" || syn::parse_str::<Ident>(&name).is_err() || !taken.insert(name.clone()) {
-            name.push('_');
-        }
-        Ident::new(&name, Span::call_site())
-    }
-
+impl Emitter<'_> {
     fn launcher(&self, kernel: &Kernel, method: &Ident) -> TokenStream {
         let mut taken = HashSet::new();
         // As a parameter, `N` would be a pattern for any constant of that name beside the macro.
-        let names: Vec<_> = kernel
-            .parameters
-            .iter()
-            .map(|parameter| Self::identifier(&parameter.name.to_lowercase(), &mut taken))
-            .collect();
+        let names: Vec<_> =
+            kernel.parameters.iter().map(|parameter| identifier(&parameter.name.to_lowercase(), &mut taken)).collect();
         let mut generics = Vec::new();
-        let types: Vec<_> = kernel.parameters.iter().map(|parameter| self.argument(parameter, &mut generics)).collect();
+        let (mut types, mut passed_types, mut passed) = (Vec::new(), Vec::new(), Vec::new());
+        for (parameter, name) in kernel.parameters.iter().zip(&names) {
+            let is_only_read = self.input.read_only.iter().any(|path| path.is(kernel, parameter));
+            let ty = self.argument(parameter, is_only_read, &mut generics);
+            passed_types.push(if is_only_read { quote!(::clforge::ReadOnly<#ty>) } else { ty.clone() });
+            passed.push(if is_only_read { quote!(::clforge::ReadOnly(#name)) } else { quote!(#name) });
+            types.push(ty);
+        }
         let declarations: Vec<_> = kernel.parameters.iter().map(|parameter| parameter.declaration.as_str()).collect();
         let documentation = format!("Prepares a launch of `{}({})`.", kernel.name, declarations.join(", "));
         let (list_type, list) = (
-            joined(&types, |a, b| quote!(::clforge::Joined<#a, #b>)),
-            joined(&names, |a, b| quote!(::clforge::Joined(#a, #b))),
+            joined(&passed_types, |a, b| quote!(::clforge::Joined<#a, #b>)),
+            joined(&passed, |a, b| quote!(::clforge::Joined(#a, #b))),
         );
         quote! {
             #[doc = #documentation]
@@ -117,9 +117,9 @@ impl Emitter {
     }
 
     /// Where the kernel takes any type, this adds a type parameter.
-    fn argument(&self, parameter: &Parameter, generics: &mut Vec<Ident>) -> TokenStream {
+    fn argument(&self, parameter: &Parameter, is_only_read: bool, generics: &mut Vec<Ident>) -> TokenStream {
         let mut name = |ty: &Type| {
-            self.rust_type(ty).unwrap_or_else(|| {
+            rust_type(ty, self.input.source.span).unwrap_or_else(|| {
                 let generic = quote::format_ident!("Item{}", generics.len());
                 generics.push(generic.clone());
                 quote!(#generic)
@@ -129,7 +129,7 @@ impl Emitter {
         match &parameter.passing {
             Passing::Value(ty) => name(ty),
             Passing::Memory { element, writable } => {
-                let (borrow, element) = (borrow(*writable), name(element));
+                let (borrow, element) = (borrow(*writable && !is_only_read), name(element));
                 quote!(#borrow ::clforge::DeviceSlice<#element>)
             }
             Passing::Local(element) => {
@@ -142,103 +142,6 @@ impl Emitter {
             }
             Passing::Sampler => quote!(&'a ::clforge::Sampler),
         }
-    }
-
-    fn rust_type(&self, ty: &Type) -> Option<TokenStream> {
-        let name = || syn::parse_str::<Ident>(&rust_name(ty)).ok().map(|name| Ident::new(&name.to_string(), self.span));
-        match ty {
-            Type::Unknown => None,
-            Type::Pointer => Some(quote!(::clforge::SvmAddress)),
-            Type::Number { scalar, lanes: 1 } if scalar.c == "half" => Some(quote!(::clforge::f16)),
-            Type::Number { lanes: 1, .. } | Type::Struct { .. } => name().map(|name| quote!(#name)),
-            Type::Number { .. } => name().map(|name| quote!(::clforge::vector::#name)),
-            Type::Array(item, count) => self.rust_type(item).map(|item| quote!([#item; #count])),
-        }
-    }
-
-    /// Compares each struct that a kernel takes with the user's struct of that name.
-    fn checks(&self, kernels: &[Kernel]) -> TokenStream {
-        let mut structs = Vec::new();
-        for parameter in kernels.iter().flat_map(|kernel| &kernel.parameters) {
-            if let Passing::Value(ty) | Passing::Memory { element: ty, .. } | Passing::Local(ty) = &parameter.passing {
-                let mut ty = ty;
-                while let Type::Array(item, _) = ty {
-                    ty = item;
-                }
-                if !structs.contains(&ty) {
-                    structs.push(ty);
-                }
-            }
-        }
-        let check = |ty: &Type| {
-            let (Type::Struct { size, .. }, Some(host)) = (ty, self.rust_type(ty)) else { return None };
-            let mut assertions = Vec::new();
-            assert_part(ty, Place { label: rust_name(ty), path: Vec::new(), offset: 0, size: *size }, &mut assertions);
-            let assertions = assertions.iter().map(|(arguments, message)| {
-                quote_spanned!(self.span=> ::core::assert!(<#host as ::clforge::Element>::TYPE.has_part(#arguments), "{}", #message);)
-            });
-            Some(quote!(const _: () = { #(#assertions)* };))
-        };
-        structs.into_iter().filter_map(check).collect()
-    }
-}
-
-/// Where a part lies: its offset is within the enclosing struct.
-struct Place {
-    label: String,
-    path: Vec<String>,
-    offset: usize,
-    size: usize,
-}
-
-/// Adds the arguments of `has_part`, and the message, for a part and all within it. Fields come first, since a wrong
-/// field explains a wrong size.
-fn assert_part(ty: &Type, place: Place, assertions: &mut Vec<(TokenStream, String)>) {
-    let Place { label, path, offset, size } = place;
-    let within =
-        |step: &str, label, offset, size| Place { label, path: [&path[..], &[step.to_owned()]].concat(), offset, size };
-    let (mut scalar, mut number) = ("", String::new());
-    match ty {
-        Type::Struct { fields, .. } => {
-            for field in fields.iter().filter(|field| !field.name.is_empty() && !field.name.starts_with('_')) {
-                assert_part(
-                    &field.ty,
-                    within(&field.name, format!("{label}.{}", field.name), field.offset, field.size),
-                    assertions,
-                );
-            }
-        }
-        Type::Array(item, count @ 1..) => {
-            assert_part(item, within("", format!("{label}[0]"), 0, size / count), assertions)
-        }
-        Type::Number { scalar: lane, lanes } => (scalar, number) = (lane.c, c_name(lane.c, *lanes)),
-        _ => {}
-    }
-    let message = match (ty, path.last().map(String::as_str)) {
-        (_, None) => format!(
-            "`{label}` must take {size} bytes, as in the kernel: remove fields that the kernel lacks, or add `_padding`"
-        ),
-        (Type::Struct { .. }, Some("")) => format!("`{label}` must take {size} bytes, as in the kernel"),
-        (_, Some("")) => format!("`{label}` must be a `{}`, as in the kernel", rust_name(ty)),
-        (Type::Struct { .. }, _) => format!("`{label}` must take {size} bytes at offset {offset}, as in the kernel"),
-        _ => format!("`{label}` must be a `{}` at offset {offset}, as in the kernel", rust_name(ty)),
-    };
-    assertions.push((quote!(&[#(#path),*], #offset, #size, #number, #scalar), message));
-}
-
-fn c_name(scalar: &str, lanes: usize) -> String {
-    if lanes == 1 { scalar.to_owned() } else { format!("{scalar}{lanes}") }
-}
-
-fn rust_name(ty: &Type) -> String {
-    match ty {
-        Type::Number { scalar, lanes: 1 } => scalar.rust.to_owned(),
-        Type::Number { scalar, lanes } => c_name(scalar.c, *lanes).to_upper_camel_case(),
-        Type::Array(item, count) => format!("[{}; {count}]", rust_name(item)),
-        // A name that already suits Rust stays, acronyms and all.
-        Type::Struct { name, .. } if name.starts_with(char::is_uppercase) && !name.contains('_') => name.clone(),
-        Type::Struct { name, .. } => name.to_upper_camel_case(),
-        Type::Pointer | Type::Unknown => "SvmAddress".to_owned(),
     }
 }
 

@@ -56,13 +56,11 @@ impl Flattener {
 
     /// Appends a file.
     pub fn file(&mut self, path: &Path) -> Result<(), String> {
-        let unreadable = |error| format!("cannot read {}: {error}", path.display());
-        let identity = path.canonicalize().map_err(unreadable)?;
+        let (identity, text) = crate::text::read(path)?;
         // A file that includes itself is either guarded or endless.
         if self.settled.contains(&identity) || self.open.contains(&identity) {
             return Ok(());
         }
-        let text = String::from_utf8_lossy(&std::fs::read(path).map_err(unreadable)?).into_owned();
         let lines = lines(&text);
         let number = self.files.iter().position(|known| *known == identity).unwrap_or_else(|| {
             self.files.push(identity.clone());
@@ -86,7 +84,7 @@ impl Flattener {
 
     /// Appends text that stands in the file `name` from `first_line` on, and includes from `folder`.
     pub fn text(&mut self, text: &str, name: &str, first_line: usize, folder: &Path) -> Result<(), String> {
-        self.append(&lines(text), name, first_line, folder)
+        self.append(&lines(clforge_text::without_mark(text)), name, first_line, folder)
     }
 
     fn append(&mut self, lines: &[Line<'_>], name: &str, first_line: usize, folder: &Path) -> Result<(), String> {
@@ -176,7 +174,7 @@ fn lines(text: &str) -> Vec<Line<'_>> {
         continued = text.ends_with('\\');
         Line { text, code, starts_in_comment, ends_in_comment: in_comment, continues_another }
     };
-    text.trim_start_matches('\u{feff}').lines().map(line).collect()
+    text.lines().map(line).collect()
 }
 
 fn without_comments(line: &str, in_comment: &mut bool) -> String {

@@ -1,57 +1,88 @@
 //! The macro's arguments.
 
+use clforge_declarations::{Kernel, Parameter};
 use syn::ext::IdentExt;
 use syn::parse::{Parse, ParseStream};
-use syn::{Attribute, Error, Ident, Lit, LitStr, Result, Token, Visibility, parenthesized};
+use syn::{Attribute, Error, Ident, Lit, LitStr, Result, Token, Visibility, parenthesized, token};
+
+use crate::text::{Piece, Text};
 
 pub struct Input {
     pub attributes: Vec<Attribute>,
     pub visibility: Visibility,
     pub name: Ident,
-    pub origin: Origin,
+    pub source: Text,
     /// Names, and values in OpenCL C.
     pub defines: Vec<(String, String)>,
-    pub include: Vec<String>,
+    pub include: Vec<Text>,
     pub options: Vec<String>,
+    pub structs: Structs,
+    pub read_only: Vec<ParameterPath>,
+    /// The instruction sets to embed machine code for.
+    pub targets: Vec<Ident>,
 }
 
-pub enum Origin {
-    File(LitStr),
-    Inline(LitStr),
+/// The structs that the macro defines.
+pub enum Structs {
+    All,
+    Named(Vec<Ident>),
+}
+
+/// `kernel.parameter`
+pub struct ParameterPath(pub Ident, pub Ident);
+
+impl ParameterPath {
+    pub fn is(&self, kernel: &Kernel, parameter: &Parameter) -> bool {
+        self.0.unraw() == kernel.name && self.1.unraw() == parameter.name
+    }
 }
 
 const USAGE: &str = "write `kernels!(Name, \"source\")` or `kernels!(Name, file = \"path.cl\")`";
+const KEYS: &str = "expected `defines(..)`, `include(..)`, `options(..)`, `structs`, `read_only(..)` or `targets(..)`";
 
 impl Parse for Input {
     fn parse(input: ParseStream<'_>) -> Result<Self> {
         let (attributes, visibility) = (input.call(Attribute::parse_outer)?, input.parse()?);
-        let (name, origin) = head(input).map_err(|error| Error::new(error.span(), USAGE))?;
-        let (mut defines, mut include, mut options) = (Vec::new(), Vec::new(), Vec::new());
+        let name = input.parse().and_then(|name| input.parse::<Token![,]>().map(|_| name));
+        let (name, source) = (name.map_err(|error| Error::new(error.span(), USAGE))?, source(input)?);
+        let (defines, include, options, read_only, targets) = Default::default();
+        let structs = Structs::Named(Vec::new());
+        let mut parsed =
+            Self { attributes, visibility, name, source, defines, include, options, structs, read_only, targets };
         while input.parse::<Option<Token![,]>>()?.is_some() && !input.is_empty() {
             let key: Ident = input.parse()?;
             match key.to_string().as_str() {
-                "defines" => defines.extend(list(input, define)?),
-                "include" => include.extend(list(input, |input| Ok(input.parse::<LitStr>()?.value()))?),
-                "options" => options.extend(list(input, option)?),
-                _ => return Err(Error::new(key.span(), "expected `defines(..)`, `include(..)` or `options(..)`")),
+                "defines" => parsed.defines.extend(list(input, define)?),
+                "include" => parsed.include.extend(list(input, Text::parse)?),
+                "options" => parsed.options.extend(list(input, option)?),
+                "structs" if input.peek(token::Paren) => parsed.structs = Structs::Named(list(input, Ident::parse)?),
+                "structs" => parsed.structs = Structs::All,
+                "read_only" => parsed.read_only.extend(list(input, parameter_path)?),
+                "targets" => parsed.targets.extend(list(input, Ident::parse)?),
+                _ => return Err(Error::new(key.span(), KEYS)),
             }
         }
-        Ok(Self { attributes, visibility, name, origin, defines, include, options })
+        Ok(parsed)
     }
 }
 
-fn head(input: ParseStream<'_>) -> Result<(Ident, Origin)> {
-    let name = input.parse()?;
-    input.parse::<Token![,]>()?;
-    if input.peek(LitStr) {
-        return Ok((name, Origin::Inline(input.parse()?)));
+fn source(input: ParseStream<'_>) -> Result<Text> {
+    if !input.peek2(Token![=]) {
+        return input.parse();
     }
     let key: Ident = input.parse()?;
     if key != "file" {
         return Err(Error::new(key.span(), USAGE));
     }
     input.parse::<Token![=]>()?;
-    Ok((name, Origin::File(input.parse()?)))
+    input.parse().map(|path: Text| Text { span: path.span, pieces: vec![Piece::File(path)] })
+}
+
+fn parameter_path(input: ParseStream<'_>) -> Result<ParameterPath> {
+    let parse = || {
+        Ok(ParameterPath(Ident::parse_any(input)?, input.parse::<Token![.]>().and_then(|_| Ident::parse_any(input))?))
+    };
+    parse().map_err(|error: Error| Error::new(error.span(), "write `read_only(kernel.parameter)`"))
 }
 
 fn list<T>(input: ParseStream<'_>, item: fn(ParseStream<'_>) -> Result<T>) -> Result<Vec<T>> {

@@ -3,6 +3,8 @@
 use std::ffi::CString;
 use std::ptr;
 
+use clforge_text::without_mark;
+
 use super::config::{CHECK_OPTION, Target, include_option};
 use super::define::directive;
 use super::source::{Code, Source};
@@ -99,7 +101,12 @@ impl<'a> Job<'a> {
     fn build_binaries(&self, recipe: &Option<Recipe>) -> Result<Program> {
         let unfit = |cause: &dyn std::fmt::Display| Error::new("Config::build", ErrorCode::INVALID_BINARY, cause);
         let (settings, binaries) = self.config.program.binaries.as_ref().ok_or_else(|| unfit(&"there is no binary"))?;
-        if *settings != self.config.settings {
+        // Our own options apply to a binary as well, though checked mode sees more with the source.
+        let mut wanted = self.config.settings.clone();
+        if self.config.program.source.is_none() {
+            wanted.options.retain(|option| !option.starts_with("-clforge-") || settings.options.contains(option));
+        }
+        if *settings != wanted {
             return Err(unfit(&"the binaries were built with other defines or options"));
         }
         let mut chosen = Vec::new();
@@ -124,7 +131,8 @@ impl<'a> Job<'a> {
                 ptr::null_mut()
             ))?)
         };
-        let options = recipe.as_ref().map_or_else(|| settings.options.join(" "), |recipe| recipe.options.clone());
+        let options =
+            recipe.as_ref().map_or_else(|| self.config.settings.options.join(" "), |recipe| recipe.options.clone());
         let program = Program::wrap(handle, self.context, recipe.clone());
         program.layouts().add(chosen.iter().flat_map(|binary| binary.layouts.iter().cloned()));
         build(program, &self.devices, &options)
@@ -231,11 +239,6 @@ pub(super) fn outcome(program: Program, result: Result<()>, options: &str) -> Re
 
 pub(super) fn handles<'a, T: RawHandle + 'a>(objects: impl IntoIterator<Item = &'a T>) -> Vec<T::Raw> {
     objects.into_iter().map(T::as_raw).collect()
-}
-
-/// A byte order mark is an error anywhere but at the very start.
-fn without_mark(text: &str) -> &str {
-    text.trim_start_matches('\u{feff}')
 }
 
 pub(crate) fn c_string(call: &'static str, text: &str) -> Result<CString> {

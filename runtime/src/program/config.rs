@@ -8,7 +8,7 @@ use std::thread::{self, JoinHandle};
 use super::binary::Binary;
 use super::build::Job;
 use super::define::{DefineValue, identifier};
-use crate::{Context, Device, Error, ErrorCode, Program, Result, Source, lock};
+use crate::{Context, Device, Error, ErrorCode, KnownLayout, Program, Result, Source, lock};
 
 /// Devices, defines and options. Use it as [`BuildConfig`] or [`ProgramConfig`].
 ///
@@ -65,6 +65,7 @@ pub(super) enum Target {
     Named(String),
 }
 
+pub(super) const TARGET_OPTION: &str = "-clforge-target=";
 pub(super) const CHECK_OPTION: &str = "-clforge-check";
 
 impl<P> Config<P> {
@@ -123,6 +124,13 @@ impl<P> Config<P> {
     /// divides by zero or misuses a barrier or local memory then fails, and its error names the line.
     pub fn checked(&mut self) -> &mut Self {
         self.option(CHECK_OPTION)
+    }
+
+    /// Adds the option that makes the clforge device put machine code in its binaries for these instruction sets:
+    /// `avx512`, `avx2`, `sse2`, `neon`, or `host` for this CPU's. Such a binary runs at full speed without LLVM.
+    pub fn targets(&mut self, targets: impl IntoIterator<Item = impl AsRef<str>>) -> &mut Self {
+        let names: Vec<_> = targets.into_iter().map(|target| target.as_ref().to_owned()).collect();
+        self.option(format!("{TARGET_OPTION}{}", names.join(",")))
     }
 
     /// Removes the devices, defines and options.
@@ -204,6 +212,12 @@ impl ProgramConfig {
             config.for_device(device);
         }
         Ok(config.with_program(Attached::new(context, None, Some((Settings::default(), kept)))))
+    }
+
+    /// For `kernels!`: a binary that the clforge device takes in place of the source, while the settings stay as they are.
+    #[doc(hidden)]
+    pub fn embed(&mut self, binary: &[u8], layouts: Vec<KnownLayout>) {
+        self.program.binaries = Some((self.settings.clone(), vec![Binary::portable(binary, layouts)]));
     }
 
     /// Builds the program, or builds it again with the present settings.

@@ -9,9 +9,9 @@ use base64::prelude::BASE64_STANDARD;
 use serde::{Deserialize, Serialize};
 
 use super::binary::Binary;
-use super::config::{Attached, Config, Target};
+use super::config::{Attached, Config, TARGET_OPTION, Target};
 use super::source::{Code, Source};
-use crate::{BuildConfig, Context, Error, Kernel, KnownLayout, ProgramConfig, Result, lock};
+use crate::{BuildConfig, Context, Device, Error, Kernel, KnownLayout, ProgramConfig, Result, lock};
 
 const FORMAT: &str = "clforge build configuration";
 const VERSION: u32 = 1;
@@ -96,7 +96,7 @@ impl Saved {
     fn read(mut reader: impl Read) -> Result<Self> {
         let mut text = String::new();
         reader.read_to_string(&mut text).map_err(unreadable)?;
-        let text = text.trim_start_matches('\u{feff}');
+        let text = clforge_text::without_mark(&text);
         let foreign = |error| unreadable(format_args!("this is not a saved {FORMAT}: {error}"));
         match serde_json::from_str(text).map_err(foreign)? {
             Header { format, .. } if format != FORMAT => Err(unreadable(format_args!("this is not a saved {FORMAT}"))),
@@ -176,12 +176,21 @@ impl ProgramConfig {
                     // A pointer to a struct that is only declared has no layout, and needs none.
                     let _ = Kernel::new(&program, name)?.measure_parameters(device);
                 }
-                let Binary { device, driver, bytes, .. } = Binary::new(device, bytes)?;
+                let Binary { device, driver, bytes, .. } = Binary::new(device, self.for_shipping(device, bytes)?)?;
                 let (crc32, base64) = (saved.checksum(&bytes), BASE64_STANDARD.encode(bytes));
                 saved.binaries.push(SavedBinary { device, driver, crc32, base64, layouts: program.layouts().all() });
             }
         }
         saved.write(writer)
+    }
+
+    /// The clforge device's binaries have only its slowest code, unless targets are named.
+    fn for_shipping(&self, device: &Device, binary: Vec<u8>) -> Result<Vec<u8>> {
+        if !device.is_clforge() || self.get_options().iter().any(|option| option.starts_with(TARGET_OPTION)) {
+            return Ok(binary);
+        }
+        let mut config = Self::from_binaries(&self.program.context, [(device, binary)])?;
+        Ok(config.targets(["host"]).build()?.binaries()?.concat())
     }
 
     /// Reads a configuration that was saved with its program, to be built in `context`.

@@ -79,3 +79,44 @@ fn awkward_names_and_signatures_launch() -> Result<()> {
     assert_eq!(queue.read_image(&canvas, canvas.region())?, [[255; 4]]);
     Ok(())
 }
+
+mod generated {
+    clforge::kernels!(
+        pub Odd,
+        concat!(
+            "#define REAL float\n",
+            include_str!(concat!(env!("CARGO_MANIFEST_DIR"), "/tests/api/kernels/real.h")),
+            "typedef struct __attribute__((packed)) { char tag; float2 pair; } tight;
+            typedef union { int whole; uchar bytes[6]; } either;
+            typedef struct __attribute__((aligned(64))) {
+                char type; real3 place; tight tights[2]; either any; struct { short x; } inner; int _hidden; int many[40];
+            } wide;
+            kernel void k(global int *add, global wide *w) {
+                w->many[39] = w->type + w->place.z + w->tights[1].pair.y + w->any.bytes[5] + w->inner.x + *add + ",
+            100_000,
+            "; }",
+        ),
+        defines(real3 = "float3"),
+        structs,
+        read_only(k.add),
+    );
+}
+
+#[test]
+fn structs_of_any_layout_are_generated_from_joined_sources() -> Result<()> {
+    use generated::*;
+    let (context, queue) = setup();
+    let wide = Wide {
+        r#type: 1,
+        place: Float3::new([0.0, 0.0, 20.0]),
+        tights: [Tight::default(), Tight { tag: 0, pair: [0.0, 300.0] }],
+        any: Either { _bytes0: [0, 0, 0, 0, 0, 4, 0, 0] },
+        inner: WideInner { x: 5000 },
+        ..Wide::default()
+    };
+    let (add, mut buffer) = (Buffer::from_slice(&context, &[60_000])?, Buffer::from_vec(&context, vec![wide])?);
+    // SAFETY: the kernel touches one item of each buffer, and only reads the first.
+    unsafe { Odd::new(&context) }?.clone().k(&add, &mut buffer).run(&queue, PerOutput)?;
+    assert_eq!((buffer.into_vec()?[0].many[39], align_of::<Wide>()), (165_325, 64));
+    Ok(())
+}

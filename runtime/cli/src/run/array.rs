@@ -1,52 +1,22 @@
 //! An argument's data on the host, and its forms on the command line.
 
-use std::borrow::Cow;
 use std::path::Path;
 
 use anyhow::{Context, Result, bail, ensure};
-use clforge::ElementLayout;
+use serde_json::Value as Json;
 
-use super::npy;
-use super::scalar::Scalar;
+use super::item::Item;
+use super::{literal, npy, png};
 
-/// What a parameter holds or points to. A struct is so many bytes, and so is `void`.
-#[derive(Clone, Copy)]
-pub struct Item {
-    pub scalar: Scalar,
-    pub lanes: usize,
-    pub is_number: bool,
-}
-
-impl Item {
-    pub fn new(layout: Option<ElementLayout>) -> Self {
-        let number = layout.and_then(|layout| layout.number).and_then(|number| {
-            let name = number.name.trim_end_matches(|character: char| character.is_ascii_digit());
-            let lanes = number.name[name.len()..].parse().unwrap_or(1);
-            Some(Self { scalar: Scalar::find(|scalar| scalar.ty.name == name)?, lanes, is_number: true })
-        });
-        number.unwrap_or(Self {
-            scalar: Scalar::BYTE,
-            lanes: layout.map_or(1, |layout| layout.size.max(1)),
-            is_number: false,
-        })
-    }
-
-    pub fn size(self) -> usize {
-        self.lanes * self.scalar.ty.size
-    }
-
-    /// A vector of three takes the room of four.
-    pub fn device_size(self) -> usize {
-        if self.is_number { self.size().next_power_of_two() } else { self.size() }
-    }
-}
-
-/// Items in row-major order, without padding.
+/// Items in row-major order, laid out as on the device.
+#[derive(Clone)]
 pub struct Array {
     pub item: Item,
-    /// As NumPy has it, so that it counts scalars.
+    /// Counts items, with the slowest axis first.
     pub shape: Vec<usize>,
     pub bytes: Vec<u8>,
+    /// That of the `.npy` file that it came from, so that it is saved alike.
+    pub header: Option<npy::Header>,
 }
 
 /// How many items are printed at each end of a long buffer.
@@ -57,98 +27,98 @@ pub fn parse_shape(text: &str) -> Result<Vec<usize>> {
     sizes.ok().with_context(|| format!("`{text}` is not a size such as 1024 or 64x32"))
 }
 
+pub fn has_extension(path: &Path, wanted: &str) -> bool {
+    path.extension().is_some_and(|extension| extension.eq_ignore_ascii_case(wanted))
+}
+
 impl Array {
     /// A buffer's contents. `limit` is the most bytes that the device can hold.
     pub fn parse(text: &str, item: Item, limit: u64) -> Result<Self> {
+        let read = |decode: &dyn Fn(&[u8]) -> Result<Self>| {
+            std::fs::read(text).map_err(Into::into).and_then(|file| decode(&file)).with_context(|| text.to_owned())
+        };
         match text.split_once(':') {
             Some((kind @ ("zeros" | "range" | "random"), shape)) => {
                 Self::generate(kind, parse_shape(shape)?, item, limit)
             }
-            _ if text.to_lowercase().ends_with(".npy") => npy::read(Path::new(text), item),
-            _ => Self::from_list(text, item),
+            _ if has_extension(Path::new(text), "npy") => read(&|file| npy::decode(file, item.clone())),
+            _ if has_extension(Path::new(text), "png") => read(&|file| png::decode(file, item.clone(), limit)),
+            _ if item == Item::Void => bail!("`void` takes a .npy file or zeros:BYTES"),
+            _ => literal::items(text, &item).map(|bytes| Self::new(vec![bytes.len() / item.size()], item, bytes)),
         }
     }
 
     /// A scalar, vector or struct. One number fills a vector.
     pub fn parse_one(text: &str, item: Item) -> Result<Self> {
-        let array = match (item.scalar.parse)(text) {
-            Ok(lane) if item.is_number => Self { item, shape: vec![item.lanes], bytes: lane.repeat(item.lanes) },
-            _ => Self::parse(text, item, item.device_size() as u64)?,
-        };
+        let limit = item.size() as u64;
+        let array = match item {
+            Item::Number { scalar, lanes } if (scalar.parse)(text).is_ok() => {
+                Self::parse(&vec![text; lanes].join(","), item, limit)
+            }
+            _ => Self::parse(text, item, limit),
+        }?;
         ensure!(array.len() == 1, "`{text}` has {} items, and the parameter takes one", array.len());
         Ok(array)
     }
 
-    fn from_list(text: &str, item: Item) -> Result<Self> {
-        ensure!(item.is_number, "a struct or `void` takes a .npy file or zeros:COUNT");
-        let list = text.trim().trim_start_matches('[').trim_end_matches(']').trim_end().trim_end_matches(',');
-        let numbers = list.split(',').map(item.scalar.parse).collect::<Result<Vec<_>>>()?;
-        ensure!(
-            numbers.len().is_multiple_of(item.lanes),
-            "{} numbers do not make whole vectors of {}",
-            numbers.len(),
-            item.lanes
-        );
-        Ok(Self::of_items(item, vec![numbers.len() / item.lanes], numbers.concat()))
+    pub fn new(shape: Vec<usize>, item: Item, bytes: Vec<u8>) -> Self {
+        assert_eq!(shape.iter().product::<usize>() * item.size(), bytes.len(), "the bytes are the shape's items");
+        Self { item, shape, bytes, header: None }
+    }
+
+    pub fn zeros(shape: Vec<usize>, item: Item, limit: u64) -> Result<Self> {
+        let size = shape.iter().try_fold(item.size(), |size, &count| size.checked_mul(count));
+        let size = size.filter(|&size| size as u64 <= limit);
+        let (size, mut bytes) =
+            (size.with_context(|| format!("that is more than the limit of {limit} bytes"))?, Vec::new());
+        bytes.try_reserve_exact(size)?;
+        bytes.resize(size, 0);
+        Ok(Self::new(shape, item, bytes))
     }
 
     fn generate(kind: &str, shape: Vec<usize>, item: Item, limit: u64) -> Result<Self> {
-        let size = shape
-            .iter()
-            .try_fold(item.device_size(), |size, &count| size.checked_mul(count))
-            .filter(|&size| size as u64 <= limit);
-        let count = size.with_context(|| format!("that is more than the limit of {limit} bytes"))? / item.device_size()
-            * item.lanes;
-        let (mut bytes, mut random) = (Vec::new(), fastrand::Rng::with_seed(count as u64));
-        bytes.try_reserve_exact(count * item.scalar.ty.size)?;
-        match kind {
-            "zeros" => bytes.resize(count * item.scalar.ty.size, 0),
-            _ if !item.is_number => bail!("a struct or `void` takes a .npy file or zeros:COUNT"),
-            "range" => (0..count).for_each(|index| (item.scalar.push)(&mut bytes, index as f64)),
-            _ => (0..count).for_each(|_| (item.scalar.push)(&mut bytes, random.f64() * item.scalar.random_limit)),
+        ensure!(
+            kind == "zeros" || !matches!(item, Item::Bytes(_) | Item::Void),
+            "only zeros: suits bytes of no known type"
+        );
+        let (leaves, size) = (item.leaves(), item.size());
+        let mut array = Self::zeros(shape, item, limit)?;
+        let (mut random, mut index) = (fastrand::Rng::with_seed((array.len() * leaves.len()) as u64), 0.0);
+        for place in array.bytes.chunks_mut(size).take_while(|_| kind != "zeros") {
+            for leaf in &leaves {
+                let value = if kind == "range" { index } else { random.f64() * leaf.scalar.random_limit };
+                (leaf.scalar.set)(leaf.of_mut(place), value);
+                index += 1.0;
+            }
         }
-        Ok(Self::of_items(item, shape, bytes))
-    }
-
-    /// `shape` counts items.
-    pub fn of_items(item: Item, mut shape: Vec<usize>, bytes: Vec<u8>) -> Self {
-        shape.extend(Some(item.lanes).filter(|&lanes| lanes > 1));
-        Self { item, shape, bytes }
+        Ok(array)
     }
 
     pub fn len(&self) -> usize {
         self.bytes.len() / self.item.size()
     }
 
-    pub fn device_bytes(&self) -> Cow<'_, [u8]> {
-        match self.item.device_size() - self.item.size() {
-            0 => Cow::Borrowed(&self.bytes),
-            gap => self
-                .bytes
-                .chunks(self.item.size())
-                .flat_map(|item| item.iter().copied().chain(std::iter::repeat_n(0, gap)))
-                .collect(),
-        }
+    pub fn items(&self) -> std::slice::Chunks<'_, u8> {
+        self.bytes.chunks(self.item.size())
     }
 
-    pub fn set_device_bytes(&mut self, bytes: Vec<u8>) {
-        let (size, step) = (self.item.size(), self.item.device_size());
-        self.bytes =
-            if size == step { bytes } else { bytes.chunks(step).flat_map(|item| &item[..size]).copied().collect() };
+    /// The file that `path` names by its extension: PNG, or else NumPy's.
+    pub fn encode(&self, path: &Path) -> Result<Vec<u8>> {
+        let encoded = if has_extension(path, "png") { png::encode(self) } else { npy::encode(self) };
+        encoded.with_context(|| path.display().to_string())
     }
 
     pub fn show(&self, in_full: bool) -> String {
-        let Item { scalar, lanes, .. } = self.item;
-        let show = |item: &[u8]| {
-            let lanes_shown = item.chunks(scalar.ty.size).map(scalar.show).collect::<Vec<_>>().join(", ");
-            if lanes == 1 { lanes_shown } else { format!("({lanes_shown})") }
+        let show = |start, count| {
+            self.items().skip(start).take(count).map(|item| self.item.show(item)).collect::<Vec<_>>().join(", ")
         };
-        let (items, len) = (self.bytes.chunks(self.item.size()), self.len());
-        if in_full || len <= 4 * EDGE {
-            return format!("[{}]", items.map(show).collect::<Vec<_>>().join(", "));
+        match self.len() {
+            len if in_full || len <= 4 * EDGE => format!("[{}]", show(0, len)),
+            len => format!("[{}, ... {} more ..., {}]", show(0, EDGE), len - 2 * EDGE, show(len - EDGE, EDGE)),
         }
-        let [head, tail] =
-            [0, len - EDGE].map(|start| items.clone().skip(start).take(EDGE).map(show).collect::<Vec<_>>().join(", "));
-        format!("[{head}, ... {} more ..., {tail}]", len - 2 * EDGE)
+    }
+
+    pub fn to_json(&self) -> Json {
+        self.items().map(|item| self.item.to_json(item)).collect()
     }
 }

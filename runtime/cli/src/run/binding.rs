@@ -3,24 +3,68 @@
 use std::path::Path;
 
 use anyhow::{Context as _, Result, anyhow, bail, ensure};
-use clforge::{Argument, Buffer, Bytes, Context, Device, Kernel, Local, Parameter, ParameterKind, Untyped};
+use clforge::{
+    Argument, Buffer, Bytes, Context, Device, Kernel, Local, Null, Parameter, ParameterKind, Queue, Sampler, Untyped,
+};
+use clforge_declarations::Type;
 
-use super::array::{Array, Item};
+use super::Size;
+use super::array::Array;
+use super::image::{self, Picture};
+use super::item::Item;
 
-/// One argument, with the host's copy if it is a buffer.
+/// Begins an argument of zeros in the shape of another.
+const LIKE: &str = "like:";
+
+/// One argument, with the host's copy if it is a buffer or an image.
 pub enum Bound {
     Value(Vec<u8>),
+    Null,
     Local { bytes: usize },
-    Buffer { array: Array, buffer: Buffer<u8> },
+    Buffer(Array, Buffer<u8>),
+    Image(Array, Picture),
+    Sampler(Sampler),
 }
 
 impl Bound {
     pub fn argument(&mut self) -> Box<dyn Argument + '_> {
         match self {
             Self::Value(bytes) => Box::new(Bytes(bytes.clone())),
+            Self::Null => Box::new(Null),
             Self::Local { bytes } => Box::new(Untyped(Local::<u8>::new(*bytes))),
-            Self::Buffer { buffer, .. } => Box::new(Untyped(buffer)),
+            Self::Buffer(_, buffer) => Box::new(Untyped(buffer)),
+            Self::Image(_, picture) => picture.argument(),
+            Self::Sampler(sampler) => Box::new(&*sampler),
         }
+    }
+
+    pub fn array(&self) -> Option<&Array> {
+        if let Self::Buffer(array, _) | Self::Image(array, _) = self { Some(array) } else { None }
+    }
+
+    /// One work-item for each item or pixel.
+    pub fn range(&self) -> Option<Size> {
+        match self {
+            Self::Image(array, _) => Some(Size(array.shape.iter().rev().copied().collect())),
+            _ => self.array().map(|array| Size(vec![array.len()])),
+        }
+    }
+
+    /// Gives the device the data as it was on the command line.
+    pub fn upload(&mut self, queue: &Queue) -> clforge::Result<()> {
+        match self {
+            Self::Buffer(array, buffer) => queue.write(buffer, &array.bytes),
+            Self::Image(array, picture) => picture.write(queue, &array.bytes),
+            _ => Ok(()),
+        }
+    }
+
+    pub fn download(self, queue: &Queue) -> clforge::Result<Option<Array>> {
+        Ok(match self {
+            Self::Buffer(mut array, buffer) => queue.read(&buffer, &mut array.bytes).map(|()| Some(array))?,
+            Self::Image(array, picture) => Some(Array { bytes: picture.read(queue)?, ..array }),
+            _ => None,
+        })
     }
 }
 
@@ -32,6 +76,7 @@ pub fn assign<'a>(values: &'a [String], kernel: &str, parameters: &[Parameter]) 
     for value in values {
         let named = value
             .split_once('=')
+            .filter(|(name, _)| !name.contains(['{', '(', '[']))
             .map(|(name, text)| (name, parameters.iter().position(|known| known.name == name), text));
         match named {
             Some((name, Some(index), text)) => {
@@ -49,23 +94,82 @@ pub fn assign<'a>(values: &'a [String], kernel: &str, parameters: &[Parameter]) 
     unnamed.next().map_or(Ok(texts), |extra| Err(anyhow!("{declaration} has no parameter left for `{extra}`")))
 }
 
-/// The argument that `text` gives for the parameter at `index`.
-pub fn bind(kernel: &Kernel, index: usize, text: &str, context: &Context, device: &Device) -> Result<Bound> {
-    let item = Item::new(kernel.element_layout(index, device)?);
-    match kernel.parameters().unwrap_or_default()[index].kind {
-        ParameterKind::Value => Ok(Bound::Value(Array::parse_one(text, item)?.device_bytes().into_owned())),
-        ParameterKind::Local => {
-            let count: usize =
-                text.trim().parse().ok().with_context(|| format!("`{text}` is not a number of items"))?;
-            let (bytes, limit) = (count.saturating_mul(item.device_size()), device.local_mem_size()?);
-            ensure!(bytes as u64 <= limit, "{count} items exceed the device's {limit} bytes of local memory");
-            Ok(Bound::Local { bytes })
+/// What the arguments are made for.
+pub struct Binder<'a> {
+    pub kernel: &'a Kernel,
+    pub context: &'a Context,
+    pub device: &'a Device,
+    /// The type of the parameter at an index, as clang sees it.
+    pub declared: &'a dyn Fn(usize) -> Result<Type>,
+}
+
+impl Binder<'_> {
+    /// The arguments that `texts`, one for each parameter, give.
+    pub fn bind_all(&self, texts: &[&str]) -> Result<Vec<Bound>> {
+        let parameters = self.kernel.parameters().unwrap_or_default();
+        let mut order: Vec<_> = (0..texts.len()).collect();
+        order.sort_by_key(|&index| texts[index].starts_with(LIKE));
+        let mut bound: Vec<Option<Bound>> = texts.iter().map(|_| None).collect();
+        for index in order {
+            let (text, has_integers) = image::split_kind(texts[index]);
+            let model = |name: &str| {
+                let model = parameters.iter().zip(&bound).find(|(parameter, _)| parameter.name == name);
+                model
+                    .and_then(|(_, bound)| bound.as_ref()?.array())
+                    .with_context(|| format!("no buffer or image `{name}` has a shape"))
+            };
+            let made = text.strip_prefix(LIKE).map(model).transpose().and_then(|model| match parameters[index].kind {
+                ParameterKind::Image => self.bind_image(&parameters[index], text, has_integers, model),
+                _ => self.bind(index, texts[index], model),
+            });
+            bound[index] = Some(made.with_context(|| format!("`{}`", parameters[index]))?);
         }
-        ParameterKind::Global | ParameterKind::Constant => {
-            let array = Array::parse(text, item, device.max_mem_alloc_size()?)?;
-            let buffer = Buffer::from_slice(context, &array.device_bytes())?;
-            Ok(Bound::Buffer { array, buffer })
+        Ok(bound.into_iter().flatten().collect())
+    }
+
+    fn bind(&self, index: usize, text: &str, model: Option<&Array>) -> Result<Bound> {
+        let Parameter { kind, type_name, .. } = &self.kernel.parameters().unwrap_or_default()[index];
+        let item = || {
+            let measured = self.kernel.element_layout(index, self.device)?;
+            Item::new(type_name.strip_suffix('*').unwrap_or(type_name).trim(), measured, || (self.declared)(index))
+        };
+        match kind {
+            ParameterKind::Sampler => image::sampler(self.context, text).map(Bound::Sampler),
+            ParameterKind::Value => Ok(Bound::Value(Array::parse_one(text, item()?)?.bytes)),
+            ParameterKind::Local => {
+                let count: usize =
+                    text.trim().parse().ok().with_context(|| format!("`{text}` is not a number of items"))?;
+                let (bytes, limit) = (count.saturating_mul(item()?.size()), self.device.local_mem_size()?);
+                ensure!(bytes as u64 <= limit, "{count} items exceed the device's {limit} bytes of local memory");
+                Ok(Bound::Local { bytes })
+            }
+            _ if text == "null" => Ok(Bound::Null),
+            _ => {
+                let array = self.array(text, item()?, model)?;
+                let buffer = Buffer::zeroed(self.context, array.bytes.len())?;
+                Ok(Bound::Buffer(array, buffer))
+            }
         }
-        ParameterKind::Image | ParameterKind::Sampler => bail!("images and samplers can be passed only from a program"),
+    }
+
+    fn bind_image(
+        &self,
+        parameter: &Parameter,
+        text: &str,
+        has_integers: bool,
+        model: Option<&Array>,
+    ) -> Result<Bound> {
+        ensure!(parameter.type_name == "image2d_t", "only an `image2d_t` can be passed from the command line");
+        let is_pixel = |item: &&Item| matches!(item, Item::Number { scalar, lanes: 4 } if scalar.ty.name == "ushort");
+        let pixel = model.map(|model| &model.item).filter(is_pixel).cloned().map_or_else(|| image::pixel(text), Ok)?;
+        let array = self.array(text, pixel, model)?;
+        Picture::new(self.context, &array, has_integers).map(|picture| Bound::Image(array, picture))
+    }
+
+    fn array(&self, text: &str, item: Item, model: Option<&Array>) -> Result<Array> {
+        let limit = self.device.max_mem_alloc_size()?;
+        let Some(model) = model else { return Array::parse(text, item, limit) };
+        let header = model.header.clone().filter(|_| model.item == item);
+        Ok(Array { header, ..Array::zeros(model.shape.clone(), item, limit)? })
     }
 }

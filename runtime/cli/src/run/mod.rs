@@ -2,33 +2,48 @@
 
 mod array;
 mod binding;
+mod compare;
+mod conversion;
+mod dtype;
+mod execute;
+mod image;
+mod item;
+mod literal;
 mod npy;
+mod png;
 mod scalar;
 
 use std::io::Write;
 use std::path::PathBuf;
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
-use anyhow::{Context as _, Result, bail, ensure};
-use clap::Args;
-use clforge::{Event, Kernel, NdRange, Parameter, ParameterKind, Queue};
+use anyhow::{Context, Result, ensure};
+use clap::{Args, ValueHint};
+use clforge::Device;
+use serde_json::{Map, Value as Json, json};
 
-use crate::{note, source};
-use binding::{Bound, assign, bind};
+use crate::input::{self, Input};
+use crate::{compile, note};
+use compare::Difference;
+use execute::{Outcome, execute};
 
 #[derive(Args)]
 #[group(skip)]
 pub struct Arguments {
+    /// OpenCL C, SPIR-V or a binary from `clforge build`; - for standard input. More files of OpenCL C may follow
+    #[arg(value_hint = ValueHint::FilePath)]
+    file: PathBuf,
     #[command(flatten)]
-    source: source::Arguments,
-    /// The kernel's arguments, in order or as NAME=VALUE: numbers such as 2.5 or 1,2,3; FILE.npy; zeros:SHAPE,
-    /// range:SHAPE or random:SHAPE, where SHAPE is like 1024 or 64x32; or for local memory a number of items
+    pub compile: compile::Arguments,
+    /// The kernel's arguments, in order or as NAME=VALUE: values such as 2.5, 1,2,3 or '{x=1,y=2}'; FILE.npy or FILE.png;
+    /// zeros:SHAPE, range:SHAPE or random:SHAPE, where SHAPE is like 1024 or 64x32; like:NAME; or for local memory a
+    /// number of items
     #[arg(value_name = "ARGUMENT", allow_negative_numbers = true)]
     values: Vec<String>,
     /// The kernel, if the file has several
     #[arg(short, long, value_name = "NAME")]
     kernel: Option<String>,
-    /// The number of work-items, such as 1024 or 64x32. The default is the length of the first writable buffer
+    /// The number of work-items, such as 1024 or 64x32. The default is the size of the first writable buffer or image
     #[arg(short, long, value_name = "SIZE", value_parser = Size::parse)]
     global: Option<Size>,
     /// The size of a work-group
@@ -37,7 +52,7 @@ pub struct Arguments {
     /// The first global id
     #[arg(long, value_name = "SIZE", value_parser = Size::parse)]
     offset: Option<Size>,
-    /// Save a buffer as a .npy file, and do not print it
+    /// Save a buffer or an image as a .npy or .png file, and do not print it
     #[arg(short, long = "output", value_name = "NAME=FILE")]
     outputs: Vec<String>,
     /// Print long buffers in full
@@ -49,6 +64,9 @@ pub struct Arguments {
     /// Find stray accesses, races and other faults. Needs the clforge device, and makes it the default
     #[arg(long)]
     check: bool,
+    /// Run on this device too, and show where the results differ and how the times do
+    #[arg(long, value_name = "DEVICE")]
+    compare: Option<String>,
 }
 
 #[derive(Clone)]
@@ -63,119 +81,63 @@ impl Size {
 }
 
 pub fn run(arguments: &Arguments, output: &mut impl Write) -> Result<()> {
-    let device = arguments.source.device(arguments.check)?;
-    let program = arguments.source.build(&device, arguments.check)?;
-    let (context, names) = (program.context()?, program.kernel_names()?);
-    let name = match (&arguments.kernel, names.split_terminator(';').collect::<Vec<_>>().as_slice()) {
-        (Some(name), _) => name.clone(),
-        (None, [only]) => (*only).to_owned(),
-        (None, []) => bail!("{} has no kernel", arguments.source.file.display()),
-        (None, several) => bail!("choose a kernel with --kernel: {}", several.join(", ")),
-    };
-    // SAFETY: running the user's kernel is this command's purpose, and the process holds nothing else.
-    let mut kernel = unsafe { program.trust() }.kernel(&name)?;
-    let parameters = kernel.parameters().context("the driver cannot describe the kernel's parameters")?.to_vec();
-    let destinations = destinations(arguments, &parameters)?;
-    let mut bound = Vec::new();
-    for (index, text) in assign(&arguments.values, &name, &parameters)?.into_iter().enumerate() {
-        bound.push(bind(&kernel, index, text, &context, &device).with_context(|| format!("`{}`", parameters[index]))?);
-    }
-
-    let first_output = bound.iter().zip(&parameters).find_map(|pair| match pair {
-        (Bound::Buffer { array, .. }, Parameter { is_writable: true, .. }) => Some(Size(vec![array.len()])),
-        _ => None,
+    let (files, values) =
+        arguments.values.split_at(arguments.values.iter().take_while(|it| input::names_source(it)).count());
+    let input = Input::read([arguments.file.clone()].into_iter().chain(files.iter().map(PathBuf::from)).collect())?;
+    let (device, other) = (
+        arguments.compile.device(&input, arguments.check)?,
+        arguments.compare.as_deref().map(Device::find).transpose()?,
+    );
+    let outcome = execute(arguments, &input, values, device, arguments.check)?;
+    // The other device runs before any file is written, since an output may replace an input.
+    let other = other.map(|device| {
+        execute(arguments, &input, values, device.clone(), false).with_context(|| format!("on {device}"))
     });
-    let global = arguments.global.clone().or(first_output).context("give the number of work-items with --global")?;
-    let queue = Queue::profiling(&context, &device)?;
-    let (mut times, mut first) = (Vec::new(), None);
-    for _ in 0..arguments.repeat {
-        let start = Instant::now();
-        times.push(launch(&mut kernel, &mut bound, &queue, &global, arguments)?.duration()?);
-        first.get_or_insert(start.elapsed());
-        if times.len() < arguments.repeat as usize {
-            restore(&mut bound, &parameters, &queue)?;
-        }
+
+    // Files come before all printing, so that a closed pipe or the other device's failure cannot lose them.
+    for result in &outcome.results {
+        result.destination.iter().try_for_each(|path| input::write(path, &result.array.encode(path)?))?;
+    }
+    let (other, mut differences) = (other.transpose()?, Vec::new());
+    for (ours, theirs) in outcome.results.iter().zip(other.iter().flat_map(|other| &other.results)) {
+        let difference = Difference::new([&ours.array, &theirs.array]).with_context(|| format!("`{}`", ours.name))?;
+        differences.push((&ours.name, difference));
     }
 
-    // Files come first, so that a closed pipe cannot lose them.
-    let mut printed = String::new();
-    for ((bound, parameter), destination) in bound.into_iter().zip(&parameters).zip(destinations) {
-        let Bound::Buffer { mut array, buffer } = bound else { continue };
-        array.set_device_bytes(queue.to_vec(&buffer)?);
-        match destination {
-            Some(path) => source::write(&path, &npy::encode(&array)?)?,
-            None if parameter.is_writable => {
-                printed += &format!("{} = {}\n", parameter.name, array.show(arguments.all))
-            }
-            None => {}
+    let unsaved = outcome.results.iter().filter(|result| result.destination.is_none());
+    if arguments.compile.json {
+        let mut report = summary(&outcome);
+        report["buffers"] =
+            unsaved.map(|result| (result.name.clone(), result.array.to_json())).collect::<Map<_, _>>().into();
+        if let Some(other) = &other {
+            report["compare"] = summary(other);
+            report["compare"]["differences"] =
+                differences.iter().map(|(name, it)| (name.as_str(), it.to_json())).collect();
         }
+        return Ok(writeln!(output, "{report}")?);
     }
-    output.write_all(printed.as_bytes())?;
-    note(format_args!("{name} on {device}: {}", timing(&mut times, first.unwrap_or_default())));
+    for result in unsaved.filter(|_| other.is_none()) {
+        writeln!(output, "{} = {}", result.name, result.array.show(arguments.all))?;
+    }
+    differences.iter().try_for_each(|(name, difference)| output.write_all(difference.show(name).as_bytes()))?;
+    note(timing(&outcome));
+    if let Some(other) = &other {
+        note(format_args!("{}: {:.2} times as long", timing(other), other.times[0].div_duration_f64(outcome.times[0])));
+    }
     Ok(())
 }
 
-/// The file that each parameter is saved to, if any.
-fn destinations(arguments: &Arguments, parameters: &[Parameter]) -> Result<Vec<Option<PathBuf>>> {
-    let mut paths = vec![None; parameters.len()];
-    for output in &arguments.outputs {
-        let (name, path) =
-            output.split_once('=').with_context(|| format!("write --output NAME={output}, with a buffer's name"))?;
-        let is_it = |parameter: &Parameter| {
-            parameter.name == name && matches!(parameter.kind, ParameterKind::Global | ParameterKind::Constant)
-        };
-        let index =
-            parameters.iter().position(is_it).with_context(|| format!("the kernel has no buffer `{name}` to save"))?;
-        let path = PathBuf::from(path);
-        arguments.source.check_output(&path)?;
-        ensure!(!paths.contains(&Some(path.clone())), "two buffers would be saved to {}", path.display());
-        ensure!(paths[index].replace(path).is_none(), "`{name}` is saved twice");
-    }
-    Ok(paths)
+fn summary(Outcome { device, kernel, logs, build_time, times, .. }: &Outcome) -> Json {
+    json!({
+        "device": device.to_string(), "kernel": kernel, "diagnostics": compile::diagnostics(logs),
+        "build_seconds": build_time.as_secs_f64(), "kernel_seconds": times.iter().map(Duration::as_secs_f64).collect::<Json>(),
+    })
 }
 
-fn restore(bound: &mut [Bound], parameters: &[Parameter], queue: &Queue) -> Result<()> {
-    for pair in bound.iter_mut().zip(parameters) {
-        if let (Bound::Buffer { array, buffer }, Parameter { is_writable: true, .. }) = pair {
-            queue.write(buffer, &array.device_bytes())?;
-        }
-    }
-    Ok(queue.finish()?)
-}
-
-fn launch(
-    kernel: &mut Kernel,
-    bound: &mut [Bound],
-    queue: &Queue,
-    global: &Size,
-    arguments: &Arguments,
-) -> Result<Event> {
-    let launch = kernel.with(bound.iter_mut().map(Bound::argument).collect::<Vec<_>>());
-    Ok(match global.0.len() {
-        1 => launch.enqueue(queue, range::<1>(global, arguments)?),
-        2 => launch.enqueue(queue, range::<2>(global, arguments)?),
-        _ => launch.enqueue(queue, range::<3>(global, arguments)?),
-    }?)
-}
-
-fn range<const N: usize>(global: &Size, arguments: &Arguments) -> Result<NdRange<N>> {
-    let sized = |size: &Size| {
-        size.0[..].try_into().ok().context("--global, --local and --offset need the same number of dimensions")
+fn timing(Outcome { device, kernel, build_time, times, .. }: &Outcome) -> String {
+    let runs = match times[..] {
+        [only] => format!("{only:.2?}"),
+        _ => format!("{:.2?} at best, {:.2?} in the median of {} runs", times[0], times[times.len() / 2], times.len()),
     };
-    let mut range = NdRange::new(sized(global)?);
-    if let Some(local) = &arguments.local {
-        range = range.local(sized(local)?);
-    }
-    if let Some(offset) = &arguments.offset {
-        range = range.offset(sized(offset)?);
-    }
-    Ok(range)
-}
-
-fn timing(times: &mut [Duration], first: Duration) -> String {
-    times.sort();
-    match times {
-        [only] => format!("{only:.2?}, and {first:.2?} from launch to end"),
-        _ => format!("best {:.2?}, median {:.2?} of {} runs", times[0], times[times.len() / 2], times.len()),
-    }
+    format!("{kernel} on {device}: build {build_time:.2?}, kernel {runs}")
 }

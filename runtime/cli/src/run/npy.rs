@@ -1,79 +1,79 @@
 //! NumPy's files.
 
-use std::path::Path;
+use anyhow::{Context, Result, ensure};
+pub use ndarray_npy::npy::header::Header;
+use ndarray_npy::npy::header::Layout;
 
-use anyhow::{Context, Result, bail, ensure};
-use npyz::{DType, Endianness, NpyHeader, Order, TypeChar, TypeStr};
+use super::array::Array;
+use super::conversion::Conversion;
+use super::dtype::{self, Dtype};
+use super::item::Item;
 
-use super::array::{Array, Item};
-use super::scalar::Scalar;
+pub fn decode(mut file: &[u8], item: Item) -> Result<Array> {
+    let header = Header::from_reader(&mut file).context("this is not a .npy file")?;
+    let (dtype, shape) = (Dtype::parse(&header.type_descriptor)?, &header.shape);
+    ensure!(dtype.size() > 0, "its items have no bytes");
+    let size = shape.iter().try_fold(dtype.size(), |size, &count| size.checked_mul(count));
+    let data = size.and_then(|size| file.get(..size)).context("it is shorter than its header says")?;
+    let mut data = if header.layout.is_fortran() { to_row_major(data, shape, dtype.size()) } else { data.to_vec() };
+    if item == Item::Void {
+        let foreign: Vec<_> = dtype.leaves().into_iter().filter(|leaf| leaf.2).collect();
+        for element in data.chunks_mut(dtype.size()) {
+            foreign.iter().for_each(|&(offset, scalar, _)| element[offset..][..scalar.size()].reverse());
+        }
+        return Ok(Array::new(vec![data.len()], item, data));
+    }
 
-pub fn read(path: &Path, item: Item) -> Result<Array> {
-    let decoded = std::fs::read(path).map_err(Into::into).and_then(|file| decode(&file, item));
-    decoded.with_context(|| path.display().to_string())
+    let Conversion { file_size, moves } = conversion(&header, &dtype, &item)?;
+    ensure!(
+        data.len().is_multiple_of(file_size),
+        "its {} bytes are no whole number of items of {file_size}",
+        data.len()
+    );
+    let mut array = Array::zeros(item_shape(shape, file_size / dtype.size()), item, u64::MAX)?;
+    for (from, to) in data.chunks(file_size).zip(array.bytes.chunks_mut(array.item.size())) {
+        moves.iter().for_each(|step| step.copy(&from[step.file..], &mut to[step.device..]));
+    }
+    // A kernel may write other bytes than 0 and 1.
+    let is_bool = header.type_descriptor.as_string().is_some_and(|descr| descr.ends_with("b1"));
+    let type_descriptor = if is_bool { dtype::describe(&Item::Void).0 } else { header.type_descriptor };
+    Ok(Array { header: Some(Header { type_descriptor, layout: Layout::Standard, shape: header.shape }), ..array })
 }
 
 pub fn encode(array: &Array) -> Result<Vec<u8>> {
-    Ok((array.item.scalar.encode)(&array.bytes, &array.shape.iter().map(|&size| size as u64).collect::<Vec<_>>())?)
+    let header = array.header.clone().unwrap_or_else(|| {
+        let (type_descriptor, axes) = dtype::describe(&array.item);
+        Header { type_descriptor, layout: Layout::Standard, shape: [&array.shape[..], &axes].concat() }
+    });
+    let dtype = Dtype::parse(&header.type_descriptor)?;
+    let mut item = &array.item;
+    // The axes of an array that is the item are among the file's.
+    while let (Item::Array(inner, _), None) = (item, &array.header) {
+        item = inner;
+    }
+    let (Conversion { file_size, moves }, mut file) = (conversion(&header, &dtype, item)?, header.to_bytes()?);
+    for from in array.bytes.chunks(item.size()) {
+        let start = file.len();
+        file.resize(start + file_size, 0);
+        moves.iter().for_each(|step| step.copy(&from[step.device..], &mut file[start + step.file..]));
+    }
+    Ok(file)
 }
 
-fn decode(mut file: &[u8], item: Item) -> Result<Array> {
-    let header = NpyHeader::from_reader(&mut file).context("this is not a .npy file")?;
-    let (dtype, shape): (_, Vec<_>) = (header.dtype(), header.shape().iter().map(|&size| size as usize).collect());
-    let width = dtype.num_bytes().filter(|&width| width > 0).context("it holds Python objects, or nothing")?;
-    let size = shape.iter().try_fold(width, |size, &count| size.checked_mul(count));
-    let data = size.and_then(|size| file.get(..size)).context("it is shorter than its header says")?;
-    let mut bytes = if header.order() == Order::Fortran { to_row_major(data, &shape, width) } else { data.to_vec() };
-    match &dtype {
-        DType::Plain(plain) if is_foreign(plain) => bytes.chunks_mut(width).for_each(<[u8]>::reverse),
-        _ => ensure!(!has_foreign_field(&dtype), "its fields have another machine's byte order"),
-    }
-
-    if !item.is_number {
-        let fits = if matches!(dtype, DType::Record(_)) && item.lanes > 1 {
-            width == item.lanes
-        } else {
-            bytes.len().is_multiple_of(item.lanes)
-        };
-        ensure!(
-            fits,
-            "its items take {width} bytes, and the kernel's take {}; a dtype needs the struct's padding",
-            item.lanes
-        );
-        return Ok(Array::of_items(item, vec![bytes.len() / item.lanes], bytes));
-    }
-    let found = match &dtype {
-        DType::Plain(plain) if plain.type_char() == TypeChar::Bool => Some(Scalar::BYTE),
-        DType::Plain(plain) => Scalar::find(|scalar| {
-            matches!((scalar.dtype)(), DType::Plain(own) if own.type_char() == plain.type_char())
-                && scalar.ty.size == width
-        }),
-        _ => None,
-    };
-    if found.is_none_or(|found| found.ty != item.scalar.ty) {
-        let (found, wanted) =
-            (found.map_or_else(|| dtype.descr(), |found| found.dtype_name.to_owned()), item.scalar.dtype_name);
-        bail!("it holds {found}, and the kernel takes {wanted}; save it with .astype(numpy.{wanted})");
-    }
-    let last = shape.last().copied().unwrap_or(1);
-    ensure!(
-        last.is_multiple_of(item.lanes),
-        "its last dimension, {last}, does not make whole vectors of {}",
-        item.lanes
-    );
-    Ok(Array { item, shape, bytes })
+/// An item that is an array may take up several of the last axes.
+fn conversion(header: &Header, dtype: &Dtype, item: &Item) -> Result<Conversion> {
+    let axes = if matches!(item, Item::Array(..)) { dtype::describe(item).1.len() } else { 1 };
+    Conversion::new(dtype, header.shape.iter().rev().take(axes).product(), item)
 }
 
-fn is_foreign(plain: &TypeStr) -> bool {
-    ![Endianness::of_machine(), Endianness::Irrelevant].contains(&plain.endianness())
-}
-
-fn has_foreign_field(dtype: &DType) -> bool {
-    match dtype {
-        DType::Plain(plain) => is_foreign(plain),
-        DType::Array(_, item) => has_foreign_field(item),
-        DType::Record(fields) => fields.iter().any(|field| has_foreign_field(&field.dtype)),
+/// The shape in items, of which each takes `elements` from the last axes.
+fn item_shape(shape: &[usize], elements: usize) -> Vec<usize> {
+    let (mut shape, mut taken) = (shape.to_vec(), 1);
+    while !usize::is_multiple_of(taken, elements) {
+        taken *= shape.pop().expect("the file holds whole items");
     }
+    shape.extend(Some(taken / elements).filter(|&rest| rest != 1 || shape.is_empty()));
+    shape
 }
 
 /// NumPy saves a transposed array with its first index running fastest.

@@ -6,34 +6,43 @@ use std::str::FromStr;
 use anyhow::{Context, Result};
 use bytemuck::Pod;
 use clforge::{Element, Type, f16};
-use npyz::{AutoSerialize, DType, WriteOptions, WriterBuilder};
 
 #[derive(Clone, Copy)]
 pub struct Scalar {
     pub ty: &'static Type,
     /// NumPy's name.
     pub dtype_name: &'static str,
-    pub dtype: fn() -> DType,
+    /// NumPy's letter: `u`, `i` or `f`.
+    pub kind: char,
     pub parse: fn(&str) -> Result<Vec<u8>>,
     pub show: fn(&[u8]) -> String,
-    /// Appends the nearest value, or for an integer the low bits.
-    pub push: fn(&mut Vec<u8>, f64),
+    pub value: fn(&[u8]) -> f64,
+    /// Writes the nearest value, or for an integer the low bits.
+    pub set: fn(&mut [u8], f64),
     /// The values that `random:` draws from lie below this.
     pub random_limit: f64,
-    pub encode: fn(&[u8], &[u64]) -> std::io::Result<Vec<u8>>,
+}
+
+macro_rules! widen {
+    (f16, $value:expr) => {
+        $value.to_f64()
+    };
+    ($type:ident, $value:expr) => {
+        $value as f64
+    };
 }
 
 macro_rules! scalars {
-    ($($type:ty, $name:literal, $limit:literal, |$value:ident| $convert:expr;)*) => {
+    ($($type:ident, $name:literal, $limit:literal, |$value:ident| $convert:expr;)*) => {
         const SCALARS: &[Scalar] = &[$(Scalar {
             ty: <$type>::TYPE,
             dtype_name: $name,
-            dtype: <$type>::default_dtype,
+            kind: $name.as_bytes()[0] as char,
             parse: parse::<$type>,
             show: |bytes| format!("{:?}", bytemuck::pod_read_unaligned::<$type>(bytes)),
-            push: |bytes, $value| bytes.extend(<$type>::to_ne_bytes($convert)),
+            value: |bytes| widen!($type, bytemuck::pod_read_unaligned::<$type>(bytes)),
+            set: |bytes, $value| bytes.copy_from_slice(&<$type>::to_ne_bytes($convert)),
             random_limit: $limit,
-            encode: encode::<$type>,
         }),*];
     };
 }
@@ -55,8 +64,23 @@ scalars! {
 impl Scalar {
     pub const BYTE: Self = SCALARS[0];
 
+    /// The scalar that OpenCL C calls `name`.
+    pub fn named(name: &str) -> Self {
+        Self::find(|scalar| scalar.ty.name == name).expect("every scalar of OpenCL C is listed")
+    }
+
+    pub fn size(self) -> usize {
+        self.ty.size
+    }
+
     pub fn find(is_it: impl Fn(&Self) -> bool) -> Option<Self> {
         SCALARS.iter().copied().find(is_it)
+    }
+}
+
+impl PartialEq for Scalar {
+    fn eq(&self, other: &Self) -> bool {
+        self.ty == other.ty
     }
 }
 
@@ -70,12 +94,4 @@ fn parse<T: Element + Pod + FromStr + Debug>(text: &str) -> Result<Vec<u8>> {
         .filter(is_true)
         .with_context(|| format!("`{}` is no value of type {}", text.trim(), T::TYPE.name))?;
     Ok(bytemuck::bytes_of::<T>(&value).to_vec())
-}
-
-fn encode<T: Pod + AutoSerialize>(bytes: &[u8], shape: &[u64]) -> std::io::Result<Vec<u8>> {
-    let mut file = Vec::new();
-    let mut writer = WriteOptions::<T>::new().default_dtype().shape(shape).writer(&mut file).begin_nd()?;
-    writer.extend(bytes.chunks(size_of::<T>()).map(bytemuck::pod_read_unaligned))?;
-    writer.finish()?;
-    Ok(file)
 }

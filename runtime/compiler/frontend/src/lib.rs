@@ -8,13 +8,13 @@
 mod fault;
 pub mod features;
 pub mod link;
-mod llvm_text;
 mod options;
 pub mod reader;
 mod text;
 pub mod tool;
 mod translate;
 
+use clforge_text::llvm as llvm_text;
 pub use options::{FrontEnd, Options, Stage};
 pub use tool::toolchain;
 pub use translate::{Header, Source, SpecializeError, Spirv, Unit, check_source_size, translate};

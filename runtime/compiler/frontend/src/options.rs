@@ -28,6 +28,8 @@ pub struct Options {
     pub front_end: FrontEnd,
     pub report: bool,
     pub flushes_subnormals: bool,
+    /// The names of the instruction sets that the program's binary is to have vector code for.
+    pub targets: Vec<String>,
     library: bool,
 }
 
@@ -117,6 +119,9 @@ impl Options {
                 "-clforge-report" => options.report = true,
                 "-cl-denorms-are-zero" => options.flushes_subnormals = true,
                 "-clforge-check" => options.front_end.checked = true,
+                flag if let Some(names) = flag.strip_prefix("-clforge-target=") => {
+                    options.targets.extend(names.split(',').map(String::from));
+                }
                 "-create-library" if !compiling => options.library = true,
                 "-enable-link-options" if !compiling => link_options_enabled = true,
                 flag if UNUSED_LIBERTIES.contains(&flag) => {}

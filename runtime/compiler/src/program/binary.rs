@@ -11,8 +11,8 @@ use serde::{Deserialize, Serialize};
 use serde_bytes::ByteBuf;
 
 use super::BinaryType;
-use super::executable::Prebuilt;
 use super::keys::BUILD_ID;
+use super::prebuilt::Prebuilt;
 use super::units::Units;
 
 const FORMAT: Format = Format { magic: *b"CLFORGE\0", version: 1 };
@@ -37,4 +37,14 @@ pub(super) fn open(bytes: &[u8]) -> Result<(BinaryType, Arc<Units>, Option<Arc<P
     let Contents { binary_type, units, build, prebuilt } = FORMAT.open(bytes).map_err(invalid)?;
     let prebuilt = prebuilt.filter(|_| build == BUILD_ID).and_then(|bytes| postcard::from_bytes(&bytes).ok());
     Ok((binary_type, Units::new(units), prebuilt))
+}
+
+/// The binary with a text of the caller's after its contents. A release that knows of no notes does not read that far.
+pub fn with_binary_notes(binary: &[u8], notes: &str) -> Result<Vec<u8>> {
+    FORMAT.seal(&(FORMAT.open::<Contents>(binary).map_err(Error::internal)?, notes))
+}
+
+/// The text that [`with_binary_notes`] added, if any.
+pub fn binary_notes(binary: &[u8]) -> Option<String> {
+    FORMAT.open::<(Contents, String)>(binary).ok().map(|(_, notes)| notes)
 }

@@ -13,6 +13,7 @@ use clforge_exec::{self as exec, Compiled, Mode, Outline, Profile};
 use clforge_ir::{Error, Result};
 
 use super::keys;
+use super::prebuilt::Versions;
 use super::units::Units;
 use crate::llc::{Effort, Llc};
 use crate::pipeline::Lowered;
@@ -21,7 +22,7 @@ use crate::pipeline::Lowered;
 #[derive(Clone)]
 pub struct Kernel {
     launched: exec::Kernel,
-    units: Arc<Units>,
+    compiler: Arc<Compiler>,
 }
 
 impl Deref for Kernel {
@@ -40,13 +41,25 @@ impl Kernel {
         units: &Arc<Units>,
         globals: &Arc<Block>,
         mode: Mode,
-        prebuilt: Vec<(Variant, Arc<Compiled>)>,
+        isa: Isa,
+        prebuilt: Versions,
     ) -> Self {
-        let compiler = Compiler { units: units.clone(), name: signature.name.clone(), outline, prebuilt };
-        Self {
-            launched: exec::Kernel::new(signature, outline, globals.clone(), mode, Arc::new(compiler)),
-            units: units.clone(),
+        let compiler =
+            Arc::new(Compiler { units: units.clone(), name: signature.name.clone(), outline, isa, prebuilt });
+        Self { launched: exec::Kernel::new(signature, outline, globals.clone(), mode, compiler.clone()), compiler }
+    }
+
+    /// The instruction set of the code that it runs.
+    pub(super) fn isa(&self) -> Isa {
+        self.compiler.isa
+    }
+
+    /// Code for a program binary. A baseline is loaded too, since the host is about to launch it.
+    pub(super) fn compile_for(&self, isa: Isa, variant: &Variant) -> Result<Arc<Compiled>> {
+        if isa == self.isa() && *variant == Variant::baseline() {
+            return Ok(self.code(variant)?.compiled.clone());
         }
+        self.compiler.compile_for(isa, variant)
     }
 
     /// The LLVM IR that `llc` is given for `variant`.
@@ -67,7 +80,7 @@ impl Kernel {
     }
 
     fn lower(&self, variant: &Variant) -> Result<Lowered> {
-        self.units.lower(self.name(), variant, Isa::host())
+        self.compiler.units.lower(self.name(), variant, self.isa())
     }
 }
 
@@ -82,12 +95,22 @@ struct Compiler {
     units: Arc<Units>,
     name: String,
     outline: Outline,
-    prebuilt: Vec<(Variant, Arc<Compiled>)>,
+    isa: Isa,
+    prebuilt: Versions,
 }
 
 impl Compiler {
-    fn key(&self, variant: &Variant) -> Digest {
-        keys::code(self.units.digest, &self.name, variant, Isa::host())
+    fn key(&self, isa: Isa, variant: &Variant) -> Digest {
+        keys::code(self.units.digest, &self.name, variant, isa)
+    }
+
+    fn compile_for(&self, isa: Isa, variant: &Variant) -> Result<Arc<Compiled>> {
+        let make = || {
+            let llc = Llc::for_object(effort(variant, self.outline))?;
+            let Lowered { text, layout, llc_flags, .. } = self.units.lower(&self.name, variant, isa)?;
+            Ok(Compiled { object: llc.with_flags(&llc_flags)?.compile(&self.name, &text)?, layout })
+        };
+        self.units.cache.get_or_make(self.key(isa, variant), make).map(Arc::new)
     }
 
     fn prebuilt(&self, variant: &Variant) -> Option<Arc<Compiled>> {
@@ -97,25 +120,23 @@ impl Compiler {
 
 impl exec::Compiler for Compiler {
     fn stored(&self, variant: &Variant) -> Option<Arc<Compiled>> {
-        self.prebuilt(variant).or_else(|| self.units.cache.get(self.key(variant)).map(Arc::new))
+        self.prebuilt(variant).or_else(|| self.units.cache.get(self.key(self.isa, variant)).map(Arc::new))
     }
 
     fn compile(&self, variant: &Variant) -> Result<Arc<Compiled>> {
-        let make = || {
-            let llc = Llc::for_object(effort(variant, self.outline))?;
-            let Lowered { text, layout, llc_flags, .. } = self.units.lower(&self.name, variant, Isa::host())?;
-            Ok(Compiled { object: llc.with_flags(&llc_flags)?.compile(&self.name, &text)?, layout })
-        };
-        let cached = || self.units.cache.get_or_make(self.key(variant), make).map(Arc::new);
-        self.prebuilt(variant).map_or_else(cached, Ok)
+        self.prebuilt(variant).map_or_else(|| self.compile_for(self.isa, variant), Ok)
+    }
+
+    fn shipped(&self) -> Vec<Variant> {
+        self.prebuilt.iter().map(|(variant, _)| variant.clone()).filter(|variant| variant.plan == Plan::Best).collect()
     }
 
     fn profile(&self) -> Option<Profile> {
-        self.units.cache.get(keys::profile(self.units.digest, &self.name, Isa::host()))
+        self.units.cache.get(keys::profile(self.units.digest, &self.name, self.isa))
     }
 
     fn save_profile(&self, profile: Profile) {
-        self.units.cache.replace(keys::profile(self.units.digest, &self.name, Isa::host()), &profile);
+        self.units.cache.replace(keys::profile(self.units.digest, &self.name, self.isa), &profile);
     }
 }
 

@@ -8,18 +8,21 @@ mod executable;
 mod kernel;
 mod keys;
 mod outline;
+mod prebuilt;
 mod translation;
 mod units;
 
 use std::sync::{Arc, OnceLock};
 
+pub use binary::{binary_notes, with_binary_notes};
 use clforge_abi::Variant;
 use clforge_exec::runtime::Urgency;
 use clforge_exec::threads::cores;
 use clforge_frontend::{Header, Options, Source};
 use clforge_ir::{Error, ErrorKind, Result, is_switched_on};
-use executable::{Executable, Prebuilt};
+use executable::Executable;
 pub use kernel::Kernel;
+use prebuilt::Prebuilt;
 use serde::{Deserialize, Serialize};
 use units::Units;
 

@@ -29,6 +29,11 @@ pub trait Compiler: Send + Sync {
     /// The code of `variant`, stored or else newly compiled.
     fn compile(&self, variant: &Variant) -> Result<Arc<Compiled>>;
 
+    /// The vector versions that a program binary has brought, which [`stored`](Self::stored) gives.
+    fn shipped(&self) -> Vec<Variant> {
+        Vec::new()
+    }
+
     /// What an earlier run saved.
     fn profile(&self) -> Option<Profile>;
 

@@ -47,7 +47,7 @@ impl Kernel {
             // Checked mode is for finding faults, not for speed. Its profile would be of no use to other runs.
             let (ceiling, profile) =
                 if self.checked() { (Tier::Fitted, None) } else { (*CEILING, self.0.compiler.profile()) };
-            let tiers = Tiers::new(ceiling, profile.unwrap_or_default());
+            let tiers = Tiers::new(ceiling, profile.unwrap_or_default()).with_shipped(self.0.compiler.shipped());
             *versions.state = Some(State { tiers, job: None, earned: 0.0 });
             versions.waited = runtime.now() - start;
         }

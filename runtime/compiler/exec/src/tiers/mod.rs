@@ -118,6 +118,8 @@ pub struct Profile(Vec<TrackProfile>);
 pub struct Tiers<C> {
     ceiling: Tier,
     tracks: Vec<Track<C>>,
+    /// The versions of a program binary, with which every track starts.
+    shipped: Vec<Variant>,
     /// A kernel has one request at a time.
     pending: Option<Pending>,
     /// Counts the changes that may give a launch another choice.
@@ -142,14 +144,22 @@ impl<C: Clone> Tiers<C> {
     pub fn new(ceiling: Tier, profile: Profile) -> Self {
         let mut tracks: Vec<Track<C>> = profile.0.into_iter().map(Track::remembered).collect();
         tracks.iter_mut().for_each(|track| track.versions.retain(|version| version.recipe.tier <= ceiling));
-        Self { ceiling, tracks, pending: None, epoch: 0, is_profile_stale: false }
+        Self { ceiling, tracks, shipped: Vec::new(), pending: None, epoch: 0, is_profile_stale: false }
+    }
+
+    /// Adds the versions of a program binary. They count as fitted.
+    pub fn with_shipped(mut self, shipped: Vec<Variant>) -> Self {
+        self.tracks.iter_mut().for_each(|track| track.add_stored(&shipped));
+        Self { shipped, ..self }
     }
 
     /// The best version at hand for a new launch. `load` finds the code of one that an earlier run asked for.
     pub fn choose(&mut self, launch: &Workload, load: impl FnMut(Tier, &Variant) -> Option<Built<C>>) -> Choice<C> {
         let track = self.tracks.iter().position(|track| track.takes(&launch.facts)).unwrap_or_else(|| {
             let formats = if self.tracks.len() < TRACKS { launch.formats } else { 0 };
-            self.tracks.push(Track::new(launch, formats));
+            let mut track = Track::new(launch, formats);
+            track.add_stored(&self.shipped);
+            self.tracks.push(track);
             self.tracks.len() - 1
         });
         self.tracks[track].admit(&launch.facts);

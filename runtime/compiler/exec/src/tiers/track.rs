@@ -124,6 +124,16 @@ impl<C> Track<C> {
         self.versions.len() - 1
     }
 
+    /// Adds fitted versions whose code is at hand, unless it has them.
+    pub fn add_stored(&mut self, variants: &[Variant]) {
+        for variant in variants {
+            if self.versions.iter().all(|version| version.recipe.variant != *variant) {
+                let recipe = Recipe { tier: Tier::Fitted, variant: variant.clone(), untried: None };
+                self.versions.push(Version { recipe, code: Slot::Stored, candidate: None });
+            }
+        }
+    }
+
     fn live(&self) -> impl Iterator<Item = (usize, &Version<C>)> {
         self.versions.iter().enumerate().filter(|(_, version)| !matches!(version.code, Slot::Missing))
     }

@@ -1,10 +1,13 @@
 //! The commands as a user runs them, on the built-in device.
 #![cfg(all(feature = "cpu", target_os = "linux"))]
 
+mod data;
+
 use std::path::Path;
 use std::process::{Command, Output};
 use std::{env, fs};
 
+use serde_json::json;
 use tempfile::TempDir;
 
 const CLFORGE: &str = env!("CARGO_BIN_EXE_clforge");
@@ -48,14 +51,14 @@ impl Folder {
         assert!(output.status.code() == Some(1) && message.contains(words), "{line}: {}: {message}", output.status);
     }
 
+    #[track_caller]
+    fn json(&self, line: &str) -> serde_json::Value {
+        serde_json::from_slice(&self.shell(line).stdout).unwrap()
+    }
+
     fn read(&self, name: &str) -> Vec<u8> {
         fs::read(self.0.path().join(name)).unwrap()
     }
-}
-
-fn npy(descr: &str, fortran_order: &str, shape: &str, data: &[u8]) -> Vec<u8> {
-    let header = format!("{{'descr': {descr}, 'fortran_order': {fortran_order}, 'shape': {shape}, }}\n");
-    [b"\x93NUMPY\x01\x00", &(header.len() as u16).to_le_bytes()[..], header.as_bytes(), data].concat()
 }
 
 const COPY: &[u8] =
@@ -78,7 +81,7 @@ fn info_gives_typed_json_and_the_tools() {
     let folder = Folder::new(&[]);
     let info: serde_json::Value = serde_json::from_str(&folder.prints("clforge info --json -d built-in")).unwrap();
     let queries = &info["platforms"][0]["devices"][0]["queries"];
-    assert_eq!(queries["CL_DEVICE_TYPE"], serde_json::json!(["CL_DEVICE_TYPE_CPU"]));
+    assert_eq!(queries["CL_DEVICE_TYPE"], json!(["CL_DEVICE_TYPE_CPU"]));
     assert_eq!(
         (&queries["CL_DEVICE_AVAILABLE"], &queries["CL_DEVICE_MAX_WORK_ITEM_DIMENSIONS"]),
         (&true.into(), &3.into())
@@ -111,50 +114,6 @@ fn build_writes_each_form_and_loses_nothing_on_failure() {
 }
 
 #[test]
-fn run_reads_every_layout_of_npy_alike() {
-    let (rows, columns) = ([1_i16, 2, 3, 4, 5, 6], [1_i16, 4, 2, 5, 3, 6]);
-    let plain = npy("'<i2'", "False", "(2, 3)", rows.map(i16::to_le_bytes).as_flattened());
-    let transposed = npy("'>i2'", "True", "(2, 3)", columns.map(i16::to_be_bytes).as_flattened());
-    let folder = Folder::new(&[
-        ("k.cl", COPY),
-        ("a.npy", &plain),
-        ("b=1.npy", &transposed),
-        ("short.npy", &plain[..plain.len() - 1]),
-    ]);
-    for file in ["a.npy", "b=1.npy"] {
-        assert_eq!(
-            folder.prints(&format!("clforge run k.cl -DT=short3 {file} zeros:2")),
-            "to = [(1, 2, 3), (4, 5, 6)]\n"
-        );
-    }
-    assert_eq!(folder.prints("clforge run k.cl -DT=short3 a.npy zeros:2 -o to=out.npy"), "");
-    let written = folder.read("out.npy");
-    let written = npyz::NpyFile::new(written.as_slice()).unwrap();
-    assert_eq!((written.shape().to_vec(), written.into_vec::<i16>().unwrap()), (vec![2, 3], rows.into()));
-
-    folder.refuses("clforge run k.cl -DT=float a.npy zeros:6", "holds int16, and the kernel takes float32");
-    folder.refuses("clforge run k.cl -DT=short2 a.npy zeros:3", "last dimension, 3");
-    folder.refuses("clforge run k.cl -DT=short short.npy zeros:6", "short.npy: it is shorter");
-}
-
-#[test]
-fn run_passes_vectors_typedefs_structs_and_local_memory() {
-    let source = "typedef uint word; typedef struct { uchar a; ushort b; } Pair;
-        kernel void other() {}
-        kernel void k(word2 add, local word *tile, global const Pair *pairs, global word *sums) {
-            size_t i = get_local_id(0);
-            tile[i] = pairs[i].a + pairs[i].b;
-            barrier(CLK_LOCAL_MEM_FENCE);
-            sums[get_global_id(1) * 2 + i] += tile[1 - i] + add.y;
-        }";
-    let pairs = npy("[('a', '|u1'), ('', '|V1'), ('b', '<u2')]", "False", "(2,)", &[1, 0, 2, 0, 3, 0, 0, 1]);
-    let folder = Folder::new(&[("k.cl", source.as_bytes()), ("pairs.npy", &pairs)]);
-    let line = "clforge run k.cl -Dword2=uint2 sums=range:2x2 0,1000 2 pairs.npy -g 2x2 -l 2x1 -r 3";
-    assert_eq!(folder.prints(&format!("{line} -k k")), "sums = [1259, 1004, 1261, 1006]\n");
-    folder.refuses(line, "choose a kernel with --kernel: other, k");
-}
-
-#[test]
 fn run_names_what_is_wrong_with_its_arguments() {
     let folder = Folder::new(&[("k.cl", COPY)]);
     for (arguments, words) in [
@@ -178,4 +137,92 @@ fn results_are_written_though_diagnostics_cannot_be() {
     assert_eq!(folder.prints("clforge run k.cl -DT=int 7 0 2>/dev/full"), "to = [7]\n");
     folder.prints("clforge build k.cl -DT=int -o k.bin 2>/dev/full");
     assert!(!folder.read("k.bin").is_empty());
+}
+
+#[test]
+fn devices_has_a_line_for_each_and_marks_the_default() {
+    let folder = Folder::new(&[]);
+    let (text, listed) = (folder.prints("clforge devices"), folder.json("clforge devices --json"));
+    let default = listed.as_array().unwrap().iter().find(|device| device["default"] == true).unwrap();
+    assert_eq!((text.lines().count(), &default["platform"]), (listed.as_array().unwrap().len(), &json!("clforge")));
+    assert!(text.contains(&format!("*{} cpu {}", default["index"], default["name"].as_str().unwrap())), "{text}");
+}
+
+#[test]
+fn several_files_and_standard_input_make_one_program() {
+    let folder = Folder::new(&[
+        ("main.cl", b"\xef\xbb\xbf#include \"n.h\"\r\nkernel void k(global int *x) { *x += one() + N; }"),
+        ("n.h", b"#undef N\n#define N 20"),
+    ]);
+    folder.prints(
+        "mkdir lib; echo '#define N 1' > lib/n.h; printf '#include \"n.h\"\\nint one() { return N; }' > lib/one.cl",
+    );
+    assert_eq!(folder.prints("clforge run lib/one.cl main.cl 300"), "x = [321]\n");
+    assert_eq!(
+        folder.prints("printf '\\357\\273\\277int one() { return 2; }' | clforge run - main.cl 300"),
+        "x = [322]\n"
+    );
+    assert_eq!(folder.json("clforge build --json lib/one.cl - < main.cl -I .")["kernels"], json!(["k"]));
+    folder.refuses("echo oops | clforge build lib/one.cl -", "<stdin>:1:1");
+    folder.refuses("clforge build - - < main.cl", "only once");
+    folder.refuses("clforge build lib/one.cl main.cl -o main.cl", "is the source");
+}
+
+#[test]
+fn json_has_the_results_the_times_and_the_diagnostics() {
+    let folder = Folder::new(&[("k.cl", &[b"#warning look\n", COPY].concat())]);
+    let report = folder.json("clforge run k.cl -DT=float2 0.1,nan like:from -r 2 --json");
+    assert_eq!((&report["buffers"], &report["kernel"]), (&json!({ "to": [[0.1, "NaN"]] }), &json!("copy")));
+    assert!(report["build_seconds"].as_f64().unwrap() > 0.0 && report["kernel_seconds"].as_array().unwrap().len() == 2);
+    let warning = json!({ "file": "k.cl", "line": 1, "column": 2, "severity": "warning", "message": "look" });
+    assert_eq!(report["diagnostics"][0].to_string().replace(" [-W#warnings]", ""), warning.to_string());
+    let failure = folder.json("clforge build k.cl --json");
+    assert!(
+        failure["error"].as_str().unwrap().contains("clBuildProgram")
+            && failure["diagnostics"][1]["severity"] == "error"
+    );
+}
+
+#[test]
+fn compare_shows_where_results_differ() {
+    // An address is the one result that differs between two runs on one device. The input is large, so that it is not
+    // at the same place again.
+    let source = b"kernel void k(global int *same, global ulong *x) { x[2] = (ulong)x; }";
+    let folder = Folder::new(&[("k.cl", source)]);
+    let line = "clforge run k.cl 1,2 zeros:300000 -g 1 --compare built-in";
+    let text = folder.prints(line);
+    assert!(
+        text.starts_with("same: all 2 items are the same\nx: 1 of 300000 items differ") && text.contains("x[2] = "),
+        "{text}"
+    );
+    let report = folder.json(&format!("{line} --json -o x=x.npy"));
+    assert_eq!(report["compare"]["differences"]["x"]["first"][0]["index"], 2);
+    assert!(report["compare"]["kernel_seconds"][0].is_number());
+}
+
+#[test]
+fn a_binary_for_several_instruction_sets_runs_on_each_without_llvm() {
+    let source = b"typedef struct { short step; float scale; } Rule;
+        kernel void k(Rule rule, global float *x) { x[get_global_id(0)] = (x[get_global_id(0)] + rule.step) * rule.scale; }";
+    let folder = Folder::new(&[("k.cl", source)]);
+    let (sets, least) =
+        if cfg!(target_arch = "x86_64") { ("avx512,avx2,sse2,neon", "sse2") } else { ("neon,sse2", "neon") };
+    folder.prints(&format!(
+        "clforge build k.cl --target {sets} -o all.bin && clforge build k.cl --target {least} -o least"
+    ));
+    folder.prints("clforge build k.cl -o host.bin");
+    let bare = "CLFORGE_CLANG=/absent CLFORGE_CACHE_MIB=0";
+    for (limit, file) in [("", "all.bin"), ("avx2", "all.bin"), ("sse2", "all.bin"), ("", "least"), ("", "host.bin")] {
+        let line = format!("{bare} CLFORGE_ISA={limit} clforge run {file} '{{scale=2, step=1}}' 1,2");
+        assert_eq!(folder.prints(&line), "x = [4.0, 6.0]\n");
+    }
+    folder.refuses("clforge run all.bin '{1,2}' 1 -g 2 --check", "out of bounds");
+    folder.refuses("clforge run all.bin '{1,2}' 1 -DA", "compiled already");
+    if cfg!(target_arch = "x86_64") {
+        folder.refuses(
+            &format!("clforge build k.cl --target neon -o arm.bin && {bare} clforge run arm.bin 1,2 1"),
+            "/absent",
+        );
+        assert_eq!(folder.prints("clforge run arm.bin 1,2 1"), "x = [4.0]\n");
+    }
 }

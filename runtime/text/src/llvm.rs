@@ -1,6 +1,6 @@
 //! The tokens of LLVM's text, read straight from a line.
 
-type Result<T> = std::result::Result<T, String>;
+pub type Result<T> = std::result::Result<T, String>;
 
 /// Marks the functions that a source declares itself, as opposed to the built-ins. Our prelude sets this visibility.
 pub const DECLARED_BY_SOURCE: &str = " hidden ";
@@ -14,6 +14,7 @@ fn is_word_byte(byte: u8) -> bool {
 }
 
 impl<'t> Cursor<'t> {
+    #[inline]
     pub fn new(text: &'t str) -> Self {
         Self(text.trim_ascii_start())
     }
@@ -27,6 +28,7 @@ impl<'t> Cursor<'t> {
     }
 
     /// `bytes` must end at an ASCII character.
+    #[inline]
     fn take(&mut self, bytes: usize) -> &'t str {
         let (taken, rest) = self.0.split_at(bytes);
         *self = Self::new(rest);
@@ -39,6 +41,7 @@ impl<'t> Cursor<'t> {
     }
 
     /// Takes punctuation, if it comes next.
+    #[inline]
     pub fn eat(&mut self, text: &str) -> bool {
         let found = self.0.starts_with(text);
         if found {
@@ -47,19 +50,23 @@ impl<'t> Cursor<'t> {
         found
     }
 
+    #[inline]
     pub fn expect(&mut self, text: &str) -> Result<()> {
         if self.eat(text) { Ok(()) } else { self.unexpected(&format!("`{text}`")) }
     }
 
     /// Takes a keyword or a number. It is empty before anything else.
+    #[inline]
     pub fn word(&mut self) -> &'t str {
         self.take(self.0.bytes().position(|byte| !is_word_byte(byte)).unwrap_or(self.0.len()))
     }
 
+    #[inline]
     pub fn peek_word(mut self) -> &'t str {
         self.word()
     }
 
+    #[inline]
     pub fn eat_word(&mut self, word: &str) -> bool {
         self.peek_word() == word && self.eat(word)
     }
