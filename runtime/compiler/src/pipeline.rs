@@ -3,14 +3,14 @@
 use clforge_abi::check::Checks;
 use clforge_abi::signature::KernelSignature;
 use clforge_abi::{Facts, Layout, Plan, Variant};
-use clforge_codegen::{Isa, Order, extra_llc_flags, legalize, print};
+use clforge_codegen::{Isa, Order, extra_llc_flags, hide_constants, legalize, print};
 use clforge_ir::pass::{print_times, timed};
 use clforge_ir::{Function, Module, Op, Target, Value, run};
 use clforge_opt::check::inline_checked;
 use clforge_opt::*;
 use clforge_vectorize::analysis::{Waiting, waiting};
-use clforge_vectorize::plan::{Chooser, report};
-use clforge_vectorize::regions::{Grouping, always_agree, bound_ids, grouping, known_parameters, recover_global_ids};
+use clforge_vectorize::plan::{Choice, Chooser, report};
+use clforge_vectorize::regions::{Grouping, always_agree, grouping, known_formats, recover_global_ids, specialize};
 use clforge_vectorize::widen::{entry_function, pool_atomics, poolable};
 
 pub struct Lowered {
@@ -22,50 +22,151 @@ pub struct Lowered {
 
 /// The steps of polynomials from which a kernel counts as mostly that: about one math function's.
 const POLYNOMIAL_STEPS: usize = 8;
+/// How many levels of a nest of loops may be unrolled.
+const UNROLLED_LEVELS: usize = 4;
+/// The size past which nothing moves in finished code. All that could would be live at once, and `llc` would take long.
+const LONG_FUNCTION: usize = 8_000;
 
 /// Fails, with a message for the build log, if the kernel is past a limit.
 pub fn lower(module: &Module, kernel: &str, variant: &Variant, isa: Isa) -> Result<Lowered, String> {
-    let Variant { plan, facts, .. } = variant;
+    let Variant { plan, facts } = variant;
     let refuse = |why: String| format!("error: no code for kernel `{kernel}`: {why}");
-    let definition = module.kernels.iter().find(|definition| definition.signature.name == kernel);
-    let signature = &definition.ok_or_else(|| refuse("the program has no such kernel".into()))?.signature;
+    let signature = signature_of(module, kernel).ok_or_else(|| refuse("the program has no such kernel".into()))?;
     let target = &Target { sub_group_size: signature.sub_group_size(), ..*isa.target() };
 
-    let (mut f, mut callees, checks) = gather(module, signature, facts, target).map_err(refuse)?;
-    callees.iter_mut().for_each(|callee| optimize(callee, Plan::Quick, &Facts::default()));
+    // All that decides a result, or whether the kernel ends, is settled before the launch's facts go in.
+    let Gathered { mut f, callees: mut functions, checks } =
+        gather(module, signature, facts, target).map_err(refuse)?;
+    let waiting = waiting(&f, &functions);
+
+    run!(specialize(&mut f, signature, facts));
     optimize(&mut f, *plan, facts);
-    let waiting = waiting(&f, &callees);
+    functions.iter_mut().for_each(|callee| optimize(callee, Plan::Quick, &Facts::default()));
+
     let grouping = if waiting == Waiting::Never { grouping(&f, signature) } else { Grouping::AsEnqueued };
     let choice = Chooser { kernel: &f, facts, grouping, waiting, target, costs: isa.costs() }.choose(*plan);
-    let mut entry = timed("widen", || entry_function(&choice, signature, &callees, target));
+    let mut entry = timed("widen", || entry_function(&choice, signature, &functions, target));
     if facts.disjoint && *plan != Plan::Quick {
         pool_atomics(&mut entry, &poolable(&f));
     }
-    run!(mem2reg(&mut entry));
-    run!(make_reducible(&mut entry));
-    callees.push(entry);
-    let functions: Vec<Function> = callees.iter().map(|function| finish(function, target)).collect();
 
-    let report = report(module, kernel, &choice);
-    let layout = Layout {
+    functions.push(entry);
+    functions.iter_mut().for_each(|function| finish(function, isa));
+    let lowered = Lowered {
+        text: timed("print", || print(&functions, isa)),
+        layout: layout(&f, &choice, checks, waiting),
+        report: report(module, kernel, &choice),
+        llc_flags: extra_llc_flags(&functions, order(&f, &choice), target),
+    };
+    print_times(kernel);
+    Ok(lowered)
+}
+
+fn signature_of<'m>(module: &'m Module, kernel: &str) -> Option<&'m KernelSignature> {
+    module.kernels.iter().map(|definition| &definition.signature).find(|signature| signature.name == kernel)
+}
+
+/// A kernel as its source has it, in SSA form, with its calls inlined.
+struct Gathered {
+    f: Function,
+    /// The functions that it still calls.
+    callees: Vec<Function>,
+    checks: Checks,
+}
+
+fn gather(module: &Module, signature: &KernelSignature, facts: &Facts, target: &Target) -> Result<Gathered, String> {
+    let mut f = module.functions.get(signature.name.as_str()).ok_or("it has no body")?.empty_copy();
+    let arguments = known_formats(&mut f, signature, facts);
+    let (mut callees, checks) = if facts.checked {
+        let barriers_agree = |f: &Function| always_agree(f, facts);
+        (Vec::new(), inline_checked(module, &mut f, &arguments, signature, target, barriers_agree)?)
+    } else {
+        (timed("inline", || inline(module, &mut f, &arguments, target, None))?, Checks::default())
+    };
+    read_in_place(&mut f, Originals::ConstantsAndArguments);
+    for f in callees.iter_mut().chain([&mut f]) {
+        run!(mem2reg(f));
+        run!(make_reducible(f));
+        run!(simplify(f));
+        split_arrays(f, Indices::Constant);
+    }
+    Ok(Gathered { f, callees, checks })
+}
+
+fn split_arrays(f: &mut Function, indices: Indices) {
+    while run!(sroa(f, indices)) {
+        run!(simplify(f));
+    }
+}
+
+/// Everything that is done to one work-item's code before a tile is chosen.
+fn optimize(f: &mut Function, plan: Plan, facts: &Facts) {
+    run!(sink_canonical(f));
+    run!(recover_global_ids(f, facts));
+    let budget = match plan {
+        Plan::Quick => return run!(expand_copies(f)),
+        Plan::Plain => UnrollBudget { usual: 100, over_private_array: 600 },
+        Plan::Best | Plan::Tile(_) => UnrollBudget { usual: 400, over_private_array: 2_000 },
+    };
+    run!(simplify(f));
+    split_arrays(f, Indices::Constant);
+    for _ in 0..UNROLLED_LEVELS {
+        if !run!(unroll(f, budget)) {
+            break;
+        }
+        run!(simplify(f));
+        split_arrays(f, Indices::Constant);
+    }
+    split_arrays(f, Indices::Any);
+    run!(expand_copies(f));
+    run!(join_stores(f));
+    run!(simplify(f));
+    if f.contains(|op| *op == Op::Barrier) {
+        run!(split_inductions(f));
+        run!(simplify(f));
+    }
+    run!(rotate_loops(f));
+    run!(sink_canonical(f));
+    run!(simplify(f));
+    run!(licm_pure(f));
+    run!(fuse_atomics(f));
+    tidy_memory(f, facts);
+}
+
+/// Readies widened code for printing.
+fn finish(f: &mut Function, isa: Isa) {
+    run!(mem2reg(f));
+    run!(make_reducible(f));
+    run!(legalize(f, isa));
+    run!(simplify(f));
+    run!(hide_constants(f));
+    if f.size() <= LONG_FUNCTION {
+        run!(licm_pure(f));
+        run!(number_values(f));
+    }
+}
+
+fn layout(kernel: &Function, choice: &Choice, checks: Checks, waiting: Waiting) -> Layout {
+    let arrangement = &choice.arrangement;
+    Layout {
         tile: choice.tile,
-        ungrouped: grouping == Grouping::Free,
-        local_bytes: choice.arrangement.scratch.local_bytes,
-        private_bytes: choice.arrangement.scratch.private_bytes,
-        scratch_alignment: choice.arrangement.scratch.alignment,
-        has_barriers: choice.arrangement.slots.has_barriers(),
+        ungrouped: arrangement.grouping == Grouping::Free,
+        local_bytes: arrangement.scratch.local_bytes,
+        private_bytes: arrangement.scratch.private_bytes,
+        scratch_alignment: arrangement.scratch.alignment,
+        has_barriers: arrangement.slots.has_barriers(),
         checks,
-        has_loops: !f.loops().all.is_empty() || f.contains(|op| matches!(op, Op::Call(_))),
+        has_loops: !kernel.loops().all.is_empty() || kernel.contains(|op| matches!(op, Op::Call(_))),
         may_wait: waiting != Waiting::Never,
         candidates: choice.candidates(),
-        size: f.size() as u64,
-    };
-    let is_step = |&inst: &Value| f[inst].op == Op::MulAdd && f.constant(f[inst].args[2]).is_some();
-    let interleaved = choice.tile.parts() > 1 && f.insts().filter(is_step).count() >= POLYNOMIAL_STEPS;
-    let llc_flags = extra_llc_flags(&functions, if interleaved { Order::Interleaved } else { Order::Free }, target);
-    let text = timed("print", || print(&functions, isa));
-    print_times(kernel);
-    Ok(Lowered { text, layout, report, llc_flags })
+        size: kernel.size() as u64,
+    }
+}
+
+fn order(kernel: &Function, choice: &Choice) -> Order {
+    let is_step = |&inst: &Value| kernel[inst].op == Op::MulAdd && kernel.constant(kernel[inst].args[2]).is_some();
+    let is_interleaved = choice.tile.parts() > 1 && kernel.insts().filter(is_step).count() >= POLYNOMIAL_STEPS;
+    if is_interleaved { Order::Interleaved } else { Order::Free }
 }
 
 /// Fails, with a line for the build log about each, if kernels are sure to be past the limit on their size.
@@ -81,9 +182,9 @@ pub fn check_sizes(module: &Module) -> Result<(), String> {
 
 /// A kernel and the functions that it still calls, once what is constant in every launch has been folded.
 pub fn folded(module: &Module, kernel: &str) -> Option<Vec<Function>> {
-    let signature = &module.kernels.iter().find(|definition| definition.signature.name == kernel)?.signature;
+    let signature = signature_of(module, kernel)?;
     let target = Target { sub_group_size: signature.sub_group_size(), ..Target::BASELINE };
-    let (f, mut callees, _) = gather(module, signature, &Facts::default(), &target).ok()?;
+    let Gathered { f, mut callees, .. } = gather(module, signature, &Facts::default(), &target).ok()?;
     let (mut pending, mut functions) = (vec![f], Vec::new());
     while let Some(mut f) = pending.pop() {
         optimize(&mut f, Plan::Plain, &Facts::default());
@@ -91,78 +192,4 @@ pub fn folded(module: &Module, kernel: &str) -> Option<Vec<Function>> {
         functions.push(f);
     }
     Some(functions)
-}
-
-/// The kernel as one function, with the facts written into it, the functions that it still calls, and what it checks.
-fn gather(
-    module: &Module,
-    signature: &KernelSignature,
-    facts: &Facts,
-    target: &Target,
-) -> Result<(Function, Vec<Function>, Checks), String> {
-    let mut f = module.functions.get(signature.name.as_str()).ok_or("it has no body")?.empty_copy();
-    let arguments = known_parameters(&mut f, signature, facts);
-    let (callees, checks) = if facts.checked {
-        let barriers_agree = |f: &Function| always_agree(f, facts);
-        (Vec::new(), inline_checked(module, &mut f, &arguments, signature, target, barriers_agree)?)
-    } else {
-        (inline(module, &mut f, &arguments, target, None)?, Checks::default())
-    };
-    read_in_place(&mut f, Originals::ConstantsAndArguments);
-    Ok((bound_ids(&f, facts), callees, checks))
-}
-
-/// Everything that is done to one work-item's code before a tile is chosen.
-fn optimize(f: &mut Function, plan: Plan, facts: &Facts) {
-    let split = |f: &mut Function, indices: Indices| {
-        while run!(sroa(f, indices)) {
-            run!(simplify(f));
-        }
-    };
-    run!(mem2reg(f));
-    run!(make_reducible(f));
-    run!(simplify(f));
-    split(f, Indices::Constant);
-    *f = recover_global_ids(f, facts);
-    if plan == Plan::Quick {
-        run!(expand_copies(f));
-        return run!(simplify(f));
-    }
-
-    let budget = if plan == Plan::Plain {
-        UnrollBudget { usual: 100, over_private_array: 600 }
-    } else {
-        UnrollBudget { usual: 400, over_private_array: 2_000 }
-    };
-    for _ in 0..4 {
-        if !run!(unroll(f, budget)) {
-            break;
-        }
-        run!(simplify(f));
-        split(f, Indices::Constant);
-    }
-    split(f, Indices::Any);
-    run!(expand_copies(f));
-    run!(join_stores(f));
-    run!(simplify(f));
-    if f.contains(|op| *op == Op::Barrier) {
-        run!(split_inductions(f));
-        run!(simplify(f));
-    }
-    run!(rotate_loops(f));
-    run!(simplify(f));
-    run!(licm_pure(f));
-    run!(fuse_atomics(f));
-    tidy_memory(f, facts);
-}
-
-fn finish(f: &Function, target: &Target) -> Function {
-    let mut f = legalize(f, target);
-    run!(simplify(&mut f));
-    // In a long function, all that could move would be live at once, and registers would take long to allocate.
-    if f.size() <= 8_000 {
-        run!(licm_pure(&mut f));
-        run!(number_values(&mut f));
-    }
-    f
 }

@@ -117,8 +117,11 @@ fn operate<'e>(name: &str, pointer: Pointer<'e>, args: &[Argument<'e>]) -> Resul
             vec![found.eq(expected)]
         }
         (_, [value, rest @ ..]) => {
-            ordering(rest)?;
-            let value = value.scalar(ty)?;
+            let (ordering, value) = (ordering(rest)?, value.scalar(ty)?);
+            // The instruction orders all by itself. This keeps our own passes from delaying an earlier update past it.
+            if name.starts_with("fetch_") && ordering.shared {
+                Ordering { shared: false, ..ordering }.fence(e);
+            }
             let (operation, value) = match name.strip_prefix("fetch_").unwrap_or(name) {
                 "sub" => (combination("add", value)?.0, -value),
                 "mul" => return None,

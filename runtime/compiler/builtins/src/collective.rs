@@ -9,6 +9,11 @@ use super::expr::Expr;
 use super::work_item::{linear, local_linear_id, max_sub_group_size, sub_group_local_id, whole_sub_group};
 
 pub fn emit<'e>(call: &Call<'e>) -> Results<'e> {
+    let computes = call.name.ends_with("_add") || call.name.ends_with("_mul");
+    Some(named(call)?.into_iter().map(|result| if computes { result.canonical() } else { result }).collect())
+}
+
+fn named<'e>(call: &Call<'e>) -> Results<'e> {
     let e = call.emitter;
     if let Some(name) = call.name.strip_prefix("work_group_") {
         let (value, rest) = call.args.split_first()?;

@@ -32,7 +32,8 @@ pub fn emit<'e>(call: &Call<'e>) -> Results<'e> {
         (false, false) if saturated => saturate(x, to.ty, to.signed),
         (false, false) => x.to(to.ty),
         (false, true) => integer_to_float(x, to.ty, rounding.unwrap_or(Rounding::Even)),
-        (true, true) => resize_float(x, to.ty, rounding.unwrap_or(Rounding::Even)),
+        (true, true) if x.ty == to.ty => x,
+        (true, true) => resize_float(x, to.ty, rounding.unwrap_or(Rounding::Even)).canonical(),
         (true, false) => float_to_integer(x.promoted(), to, rounding.unwrap_or(Rounding::Zero), saturated),
     })
 }

@@ -87,11 +87,16 @@ impl<'e> Expr<'e> {
 
     /// Ignores a NaN beside a number, as `max` does.
     pub fn min(self, other: impl Operand<'e>) -> Self {
-        self.binary(self.by_kind(Binary::FMin, Binary::SMin, Binary::UMin), other)
+        self.extreme(self.by_kind(Binary::FMin, Binary::SMin, Binary::UMin), other.beside(self))
     }
 
     pub fn max(self, other: impl Operand<'e>) -> Self {
-        self.binary(self.by_kind(Binary::FMax, Binary::SMax, Binary::UMax), other)
+        self.extreme(self.by_kind(Binary::FMax, Binary::SMax, Binary::UMax), other.beside(self))
+    }
+
+    /// A constant goes second, where it spares the test for a NaN.
+    fn extreme(self, operation: Binary, other: Self) -> Self {
+        if self.constant().is_some() { self.like(other.binary(operation, self)) } else { self.binary(operation, other) }
     }
 
     pub fn clamp(self, low: impl Operand<'e>, high: impl Operand<'e>) -> Self {

@@ -37,6 +37,16 @@ impl<'e> Expr<'e> {
         if self.ty == Type::F16 { self.to(Type::F32) } else { self }
     }
 
+    /// A result that was computed, as the program is to see it.
+    pub fn canonical(self) -> Self {
+        if self.ty.is_float() { self.unary(Unary::Canonical) } else { self }
+    }
+
+    /// An argument of a function whose result is the same for every NaN, once it is [canonical](Self::canonical).
+    pub fn any_nan(self) -> Self {
+        self.like(self.emitter.make(|b| b.f.before_canonical(self.value)))
+    }
+
     pub fn is_nan(self) -> Self {
         self.unordered(self)
     }
@@ -67,7 +77,7 @@ impl<'e> Expr<'e> {
         self.emitter.push(Op::Fma, self.ty, &[self, factor.beside(self), addend.beside(self)])
     }
 
-    /// SSE2 has no rounding instruction, and LLVM would call a function for each lane.
+    /// Without a rounding instruction, LLVM would call a function for each lane.
     fn rounds_natively(self) -> bool {
         self.target().has_rounding
     }
@@ -97,9 +107,9 @@ impl<'e> Expr<'e> {
     }
 }
 
-/// Applies a function of `float`s or `double`s to `half`s too.
+/// Applies arithmetic on `float`s or `double`s to `half`s too, and makes the result canonical.
 pub fn promoting<'e, const N: usize>(
     function: impl Fn([Expr<'e>; N]) -> Expr<'e>,
 ) -> impl Fn([Expr<'e>; N]) -> Expr<'e> {
-    move |args| function(args.map(Expr::promoted)).to(args[0].ty)
+    move |args| function(args.map(|arg| arg.any_nan().promoted())).to(args[0].ty).canonical()
 }

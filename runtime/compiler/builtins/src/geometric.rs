@@ -20,7 +20,7 @@ pub fn emit<'e>(call: &Call<'e>) -> Results<'e> {
         "step" => call.map_with([SameOrScalar, Same], |[edge, x]| x.lt(edge).select(x.same(0.0), 1.0)),
         "smoothstep" => call.map_with([SameOrScalar, SameOrScalar, Same], promoting(smoothstep)),
         "sign" => call.map(|[x]| x.same(1.0).copy_sign(x).unless(x.eq(0.0), x).unless(x.is_nan(), 0.0)),
-        _ if shape.lanes <= 4 => Some(geometric(call)?.iter().map(|result| result.to(shape.ty)).collect()),
+        _ if shape.lanes <= 4 => Some(geometric(call)?.iter().map(|result| result.to(shape.ty).canonical()).collect()),
         _ => None,
     }
 }

@@ -150,7 +150,7 @@ impl<'e> Image<'e> {
         let second = color(tap);
         std::array::from_fn(|n| match [first[n], second[n]].map(|bits| bits.reinterpret(Type::F32)) {
             [a, b] if a.value == b.value => first[n],
-            [a, b] => b.mul_add(weight, a * (1.0 - weight)).bits(),
+            [a, b] => b.mul_add(weight, a * (1.0 - weight)).canonical().bits(),
         })
     }
 }

@@ -10,6 +10,6 @@ mod mask_width;
 mod print;
 
 pub use isa::Isa;
-pub use legalize::legalize;
+pub use legalize::{hide_constants, legalize};
 pub use llc_flags::{LLC_FLAGS, Order, extra_llc_flags};
 pub use print::print;

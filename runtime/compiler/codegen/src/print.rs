@@ -331,6 +331,10 @@ impl Printer<'_, '_> {
         let unaligned = constant(Type::I32, 1);
         let access = |volatile: bool| if volatile { "volatile " } else { "" };
         match (&inst.op, args) {
+            (Op::Unary(Unary::Opaque), [x]) => format!(r#"call {ty} asm "", "=r,0"({x})"#),
+            (&Op::Cast(kind @ (Cast::FloatToSigned | Cast::FloatToUnsigned)), [x]) => {
+                format!("freeze {}", self.name(ty, format!("{} {x} to {ty}", cast_name(kind, x.0, ty))))
+            }
             (Op::Unary(Unary::FNeg), [x]) => format!("fneg {x}"),
             (Op::Unary(Unary::Unlikely), [x]) => format!("bitcast {x} to {}", x.0),
             (&Op::Unary(operation), [x]) => {
@@ -446,6 +450,8 @@ fn unary_name(operation: Unary) -> &'static str {
         Unary::ReverseBits => "bitreverse",
         Unary::FNeg
         | Unary::Unlikely
+        | Unary::Canonical
+        | Unary::Opaque
         | Unary::ReciprocalEstimate
         | Unary::RsqrtEstimate
         | Unary::Exponent
@@ -482,10 +488,8 @@ fn binary_name(operation: Binary) -> Result<&'static str, &'static str> {
         UAddSaturated => Err("uadd.sat"),
         SSubSaturated => Err("ssub.sat"),
         USubSaturated => Err("usub.sat"),
-        FMin => Err("minnum"),
-        FMax => Err("maxnum"),
         CopySign => Err("copysign"),
-        RotateLeft | Scale => Err("unlowered"),
+        RotateLeft | Scale | FMin | FMax => Err("unlowered"),
     }
 }
 

@@ -135,9 +135,10 @@ impl Function {
 fn unary_suits(operation: Unary, ty: Type) -> bool {
     use Unary::*;
     match operation {
+        Opaque => ty == Type::I32,
         Unlikely => ty.scalar == Scalar::Bool,
         Abs | LeadingZeros | TrailingZeros | CountOnes | SwapBytes | ReverseBits => ty.is_integer(),
-        FNeg | FAbs | Sqrt | Floor | Ceil | RoundToZero | RoundToEven => ty.is_float(),
+        Canonical | FNeg | FAbs | Sqrt | Floor | Ceil | RoundToZero | RoundToEven => ty.is_float(),
         ReciprocalEstimate | RsqrtEstimate | Exponent | Mantissa => matches!(ty.scalar, Scalar::F32 | Scalar::F64),
     }
 }

@@ -2,6 +2,9 @@
 //!
 //! Where that would pass a budget, large functions with several callers stay apart and are called for each work-item.
 //! Whatever such a function needs of its work-item (ids, private and local memory) becomes extra parameters.
+//!
+//! Each float that the program computes is made [canonical](clforge_ir::Unary::Canonical) here, before any fact of a
+//! launch can fold its operation away.
 
 use std::cell::LazyCell;
 use std::sync::Arc;
@@ -176,6 +179,11 @@ impl Inliner<'_> {
             op @ &Op::Alloca { size, space: Space::Private, .. } if is_late || size > 1024 => {
                 let what = Borrowed { op: op.clone(), ty: Type::PTR, owner: Some((source.name.clone(), value)) };
                 Some(*self.objects.entry(what).or_insert_with(|| copier.value(b, value)))
+            }
+            op if op.is_float_arithmetic() => {
+                let args: Vec<Value> = copier.args(b, value).iter().map(|&arg| b.f.before_canonical(arg)).collect();
+                let result = b.push(op.clone(), source[value].ty, &args);
+                Some(b.unary(clforge_ir::Unary::Canonical, result))
             }
             Op::Result(n) => {
                 let returned = results.get(&source[value].args[0]).and_then(|values| values.get(*n as usize)).copied();

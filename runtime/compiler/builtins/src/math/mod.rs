@@ -31,7 +31,9 @@ pub fn emit<'e>(call: &Call<'e>) -> Results<'e> {
     }
     ty.is_float().then_some(())?;
     match call.name.split_once('_') {
-        Some((prefix @ ("native" | "half"), name)) if ty == Type::F32 => relaxed(call, name, prefix == "native"),
+        Some((prefix @ ("native" | "half"), name)) if ty == Type::F32 => {
+            Some(relaxed(call, name, prefix == "native")?.into_iter().map(Expr::canonical).collect())
+        }
         _ => named(call, call.name),
     }
 }
@@ -64,10 +66,10 @@ fn named<'e>(call: &Call<'e>, name: &str) -> Results<'e> {
     match name {
         "fabs" => call.map(|[x]| x.abs()),
         "copysign" => call.map(|[x, y]| x.copy_sign(y)),
-        "nextafter" => call.map(exact::nextafter),
-        "fma" => call.map(exact::fma),
-        "mad" if call.first()?.ty == Type::F16 => call.map(|[x, y, z]| x * y + z),
-        "mad" => call.map(|[x, y, z]| x.mul_add(y, z)),
+        "nextafter" => call.map(|pair| exact::nextafter(pair).unless(pair[0].unordered(pair[1]), f64::NAN)),
+        "fma" => call.map(|args| exact::fma(args).canonical()),
+        "mad" if call.first()?.ty == Type::F16 => call.map(|[x, y, z]| (x * y + z).canonical()),
+        "mad" => call.map(|[x, y, z]| x.mul_add(y, z).canonical()),
         "ilogb" => call.map(|[x]| exact::ilogb(x.promoted())),
         "fract" => with_output(call, None, |[x]| exact::fract(x)),
         "modf" => with_output(call, None, |[x]| exact::modf(x.promoted())),
@@ -161,7 +163,7 @@ fn with_output<'e, const N: usize>(
     (call.args.len() == N + 1 && output.target.ty == stored && output.target.lanes == shape.lanes).then_some(())?;
     let results: Vec<_> = call.leading([Same; N])?.into_iter().map(function).collect();
     for (&[_, second], lane) in results.iter().zip(0..) {
-        output.address.offset(lane * stored.bytes()).store(output.space, second.to(stored));
+        output.address.offset(lane * stored.bytes()).store(output.space, second.to(stored).canonical());
     }
-    Some(results.iter().map(|[first, _]| first.to(shape.ty)).collect())
+    Some(results.iter().map(|[first, _]| first.to(shape.ty).canonical()).collect())
 }

@@ -126,11 +126,14 @@ fn call_support(name: &str, ty: Type, [a, b, c, d, e]: [u64; 5]) -> u64 {
     .to_bits()
 }
 
-/// What the compiler leaves to the CPU: NaNs, halves, and AVX-512's estimates.
+/// What the compiler leaves to the CPU: NaNs, halves, conversions out of range, and estimates.
 fn unfolded(op: &Op, ty: Type, from: Type, args: &[u64]) -> u64 {
     let (Some(x), y) = (float(from, args[0]).filter(|_| *op != Op::Cast(Cast::Bits)), args.get(1)) else {
         return args[0];
     };
+    if matches!(op, Op::Cast(Cast::FloatToSigned | Cast::FloatToUnsigned)) {
+        return 1 << (ty.bits() - 1);
+    }
     let y = y.map_or(0.0, |&bits| value_of(from, bits));
     // As far off as the instruction may be, either way.
     let estimate = |exact: f64| exact * (1.0 + [0.99, -0.99, 0.3][args[0] as usize % 3] / 16384.0);

@@ -5,3 +5,4 @@ mod interpreter;
 mod math;
 mod numbers;
 mod overloads;
+mod tiers;

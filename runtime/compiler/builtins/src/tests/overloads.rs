@@ -9,7 +9,7 @@ use super::interpreter::TARGETS;
 use crate::{instantiate, is_builtin, synchronises};
 
 /// The mangled name of each function that clang's header declares for our features.
-fn declared(standard: &str, without: &str) -> Vec<String> {
+pub fn declared(standard: &str, without: &str) -> Vec<String> {
     let names = || {
         features::extensions()
             .chain(features::language_features())

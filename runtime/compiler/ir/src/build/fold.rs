@@ -3,7 +3,7 @@
 use smallvec::SmallVec;
 
 use super::Builder;
-use crate::code::evaluate::{evaluate, float};
+use crate::code::evaluate::{evaluate, float, is_mode_independent};
 use crate::code::{Binary, Cast, Compare, Op, Range, Scalar, Type, Unary, Value};
 
 impl Builder<'_> {
@@ -16,6 +16,7 @@ impl Builder<'_> {
             (&Op::Compare(comparison), &[x, y]) => self.fold_compare(comparison, ty, x, y),
             (&Op::Cast(kind), &[x]) => self.fold_cast(kind, ty, x),
             (Op::Select, &[condition, x, y]) => self.fold_select(ty, condition, x, y),
+            (Op::Unary(Unary::Canonical), &[x]) => self.f.is_canonical(x).then_some(x),
             (Op::Unary(Unary::Abs), &[x]) => self.f[x].range.is_natural().then_some(x),
             (&Op::Index(scale), &[pointer, index]) => self.fold_index(scale, ty, pointer, index),
             (&Op::Field(offset), &[record]) => {
@@ -58,7 +59,17 @@ impl Builder<'_> {
                 Op::Lanes(lanes) => Some(lanes[n]),
                 _ => self.f.constant(arg),
             };
-            evaluate(op, ty, from, &args.iter().map(bits).collect::<Option<SmallVec<[u64; 4]>>>()?)
+            let args: SmallVec<[u64; 4]> = args.iter().map(bits).collect::<Option<_>>()?;
+            let result = evaluate(op, ty, from, &args)?;
+            let only_moves = matches!(
+                op,
+                Op::Cast(Cast::Bits)
+                    | Op::Unary(Unary::FNeg | Unary::FAbs)
+                    | Op::Binary(Binary::CopySign)
+                    | Op::Lookup(_)
+            );
+            (only_moves || (args.iter().all(|&arg| is_mode_independent(from, arg)) && is_mode_independent(ty, result)))
+                .then_some(result)
         };
         let lanes = (0..ty.lanes.into()).map(lane).collect::<Option<SmallVec<[u64; 16]>>>()?;
         Some(self.lanes(ty, &lanes))

@@ -1,6 +1,6 @@
 //! What operations yield on constants.
 
-use super::{Binary, Cast, Compare, Op, Scalar, Type, Unary};
+use super::{Binary, Cast, Compare, Op, Range, Scalar, Type, Unary};
 
 /// One lane's result, where we can compute exactly what the CPU would. `from` is the first argument's type.
 pub fn evaluate(op: &Op, ty: Type, from: Type, args: &[u64]) -> Option<u64> {
@@ -41,6 +41,21 @@ pub fn float_bits(ty: Type, value: f64) -> u64 {
     }
 }
 
+/// The NaN that [`Unary::Canonical`] gives.
+pub fn canonical_nan(ty: Type) -> u64 {
+    let infinity = float_bits(ty, f64::INFINITY);
+    infinity | infinity >> 1
+}
+
+/// Whether a CPU does with these bits what [`evaluate`] does, even if the kernel runs with subnormal numbers flushed.
+pub fn is_mode_independent(ty: Type, bits: u64) -> bool {
+    !match ty.scalar {
+        Scalar::F32 => f32::from_bits(bits as u32).is_subnormal(),
+        Scalar::F64 => f64::from_bits(bits).is_subnormal(),
+        _ => false,
+    }
+}
+
 /// Leaves NaNs to the CPU, which chooses their payloads, and halves, which the `half` crate may round twice.
 fn number_bits(ty: Type, value: f64) -> Option<u64> {
     (!value.is_nan() && ty.scalar != Scalar::F16).then(|| float_bits(ty, value))
@@ -52,6 +67,7 @@ fn unary(operation: Unary, ty: Type, x: u64) -> Option<u64> {
     match operation {
         Unary::FNeg => Some(x ^ sign),
         Unary::Unlikely => Some(x),
+        Unary::Canonical => Some(if float(ty, x)?.is_nan() { canonical_nan(ty) } else { x }),
         Unary::FAbs => Some(x & !sign),
         Unary::Sqrt => through(f64::sqrt),
         Unary::Floor => through(f64::floor),
@@ -66,7 +82,7 @@ fn unary(operation: Unary, ty: Type, x: u64) -> Option<u64> {
         Unary::ReverseBits => Some(x.reverse_bits() >> unused),
         Unary::Exponent => through(|x| if x != 0.0 && x.is_finite() { libm::ilogb(x).into() } else { x.abs().log2() }),
         Unary::Mantissa => through(|x| if x == 0.0 || x.is_infinite() { 1.0 } else { 2.0 * libm::frexp(x.abs()).0 }),
-        Unary::ReciprocalEstimate | Unary::RsqrtEstimate => None,
+        Unary::ReciprocalEstimate | Unary::RsqrtEstimate | Unary::Opaque => None,
     }
 }
 
@@ -78,8 +94,9 @@ fn float_binary(operation: Binary, ty: Type, x: u64, y: u64) -> Option<u64> {
         Binary::FSub => a - b,
         Binary::FMul => a * b,
         Binary::FDiv => a / b,
-        Binary::FMin if a != b => a.min(b),
-        Binary::FMax if a != b => a.max(b),
+        Binary::FMin | Binary::FMax if a == b => b,
+        Binary::FMin => a.min(b),
+        Binary::FMax => a.max(b),
         Binary::Scale if b.is_finite() => libm::scalbn(a, b.floor().clamp(-1e4, 1e4) as i32),
         Binary::CopySign => a.copysign(b),
         _ => return None,
@@ -90,7 +107,7 @@ fn float_binary(operation: Binary, ty: Type, x: u64, y: u64) -> Option<u64> {
 fn integer_binary(operation: Binary, ty: Type, x: u64, y: u64) -> Option<u64> {
     use Binary::*;
     let (a, b, width) = (ty.signed(x), ty.signed(y), u64::from(ty.bits()));
-    let (limits, count) = (super::Range::full(ty), y % width);
+    let (limits, count) = (Range::full(ty), y % width);
     Some(match operation {
         Add => x.wrapping_add(y),
         Sub => x.wrapping_sub(y),
@@ -141,7 +158,11 @@ fn cast(kind: Cast, to: Type, from: Type, x: u64) -> Option<u64> {
         Cast::Bits => (to.scalar != Scalar::Ptr || x == 0).then_some(x),
         Cast::SignExtend => Some(from.signed(x) as u64),
         Cast::FloatResize => number_bits(to, float(from, x)?),
-        Cast::FloatToSigned | Cast::FloatToUnsigned => Some(float(from, x)? as i128 as u64),
+        Cast::FloatToSigned | Cast::FloatToUnsigned => {
+            let least = if kind == Cast::FloatToSigned { Range::full(to).low.into() } else { 0 };
+            let whole = Some(float(from, x)?).filter(|number| !number.is_nan())? as i128;
+            (least..=least + i128::from(to.all_ones())).contains(&whole).then_some(whole as u64)
+        }
         Cast::SignedToFloat => from_integer(from.signed(x).into()),
         Cast::UnsignedToFloat => from_integer(x.into()),
     }

@@ -26,6 +26,11 @@ pub enum Unary {
     CountOnes,
     SwapBytes,
     ReverseBits,
+    /// The same float, but any NaN becomes the one positive quiet NaN. The bits of a NaN that arithmetic makes depend on
+    /// the order of operands and on what was folded, so each result that a program can see goes through this.
+    Canonical,
+    /// The same `I32`, of which `llc` can tell nothing. Only `codegen` makes it.
+    Opaque,
     /// The same `Bool`, with a hint that it is seldom true.
     Unlikely,
     /// `1 / x` to 14 bits. On `F32` and `F64`, and like the next only where the target [has estimates](crate::Target::has_estimates).
@@ -41,7 +46,7 @@ pub enum Unary {
 
 /// An operation on two values of one type, which it keeps.
 ///
-/// Integers wrap. A division by zero, or a shift by the width or more, gives some value and never traps.
+/// Integers wrap, and the count of a shift is taken modulo the width. A division that would trap is one by 1.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Deserialize)]
 pub enum Binary {
     Add,
@@ -57,7 +62,6 @@ pub enum Binary {
     Shl,
     LShr,
     AShr,
-    /// The count is taken modulo the width.
     RotateLeft,
     SMin,
     SMax,
@@ -71,7 +75,7 @@ pub enum Binary {
     FSub,
     FMul,
     FDiv,
-    /// Ignores a NaN beside a number, as `FMax` does.
+    /// Ignores a NaN beside a number, and gives the second of two zeros, as `FMax` does.
     FMin,
     FMax,
     CopySign,
@@ -115,7 +119,8 @@ pub enum Cast {
     SignExtend,
     /// To a wider or narrower float, rounding to even.
     FloatResize,
-    /// Rounds to zero. Out of range, it gives some value, as `FloatToUnsigned` does.
+    /// Rounds to zero. Out of range, it gives a value of the type that depends on the instruction set and on nothing
+    /// else, as `FloatToUnsigned` does.
     FloatToSigned,
     FloatToUnsigned,
     SignedToFloat,
@@ -326,6 +331,27 @@ impl Op {
     /// Whether it is pure, and also cheap and safe enough to compute where the program would not have.
     pub fn can_speculate(&self) -> bool {
         self.is_pure() && !matches!(self, Op::Support { .. })
+    }
+
+    /// Whether it computes a float, and so may give a NaN of any sign and payload. Other operations only move bits.
+    pub fn is_float_arithmetic(&self) -> bool {
+        use self::Binary::*;
+        use self::Unary::*;
+        match self {
+            Op::Unary(operation) => matches!(
+                operation,
+                Sqrt | Floor
+                    | Ceil
+                    | RoundToZero
+                    | RoundToEven
+                    | ReciprocalEstimate
+                    | RsqrtEstimate
+                    | Exponent
+                    | Mantissa
+            ),
+            Op::Binary(operation) => matches!(operation, FAdd | FSub | FMul | FDiv | Scale),
+            _ => matches!(self, Op::Fma | Op::MulAdd | Op::Cast(Cast::FloatResize)),
+        }
     }
 
     /// For an atomic update of an integer: how the operands of several combine into one, and the operand that changes

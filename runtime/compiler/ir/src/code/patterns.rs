@@ -1,5 +1,6 @@
 //! Questions about one value that a look at its definition answers.
 
+use super::evaluate::{evaluate, float, is_mode_independent};
 use super::{Binary, Cast, Compare, Function, Id, Op, Type, Unary, Value};
 
 impl Function {
@@ -17,6 +18,32 @@ impl Function {
             }
         }
         within(self, condition, 12)
+    }
+
+    /// Whether [`Unary::Canonical`] is sure to leave a float as it is.
+    pub fn is_canonical(&self, value: Value) -> bool {
+        let inst = &self[value];
+        match inst.op {
+            Op::Const(bits) => {
+                evaluate(&Op::Unary(Unary::Canonical), inst.ty, inst.ty, &[bits]) == Some(bits)
+                    && is_mode_independent(inst.ty, bits)
+            }
+            Op::Binary(Binary::FMin | Binary::FMax) => self.is_number(inst.args[1]),
+            ref op => matches!(
+                op,
+                Op::Unary(Unary::Canonical) | Op::Cast(Cast::SignedToFloat | Cast::UnsignedToFloat) | Op::Undefined
+            ),
+        }
+    }
+
+    /// Whether a value is a constant float that is no NaN.
+    pub fn is_number(&self, value: Value) -> bool {
+        self.constant(value).and_then(|bits| float(self[value].ty, bits)).is_some_and(|number| !number.is_nan())
+    }
+
+    /// A float before it was made canonical, for a use that cannot tell one NaN from another.
+    pub fn before_canonical(&self, value: Value) -> Value {
+        if self[value].op == Op::Unary(Unary::Canonical) { self[value].args[0] } else { value }
     }
 
     /// A value before the casts that pass the test, which sees each cast's kind and result type.

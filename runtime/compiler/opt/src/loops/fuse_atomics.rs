@@ -49,7 +49,7 @@ fn recognise(f: &Function, block: Block) -> Option<Update> {
     let (&Op::Atomic(_, space), &[address, expected, new]) = (&f[exchange].op, &f[exchange].args[..]) else {
         return None;
     };
-    let (seen, new) = (bare(expected), bare(new));
+    let (seen, new) = (bare(expected), f.before_canonical(bare(new)));
     let inside = |value: Value| f[block].insts.contains(&value) || f[block].params.contains(&value);
     let (&Op::Binary(operation @ (FAdd | FSub | FMin | FMax | Add | SMin | SMax | UMin | UMax)), &[x, y]) =
         (&f[new].op, &f[new].args[..])

@@ -7,6 +7,7 @@ mod number_values;
 mod prune_params;
 mod remove_dead;
 mod simplify;
+mod sink_canonical;
 mod unify_exits;
 
 pub use make_reducible::make_reducible;
@@ -16,4 +17,5 @@ pub use number_values::number_values;
 pub use prune_params::prune_params;
 pub use remove_dead::remove_dead;
 pub use simplify::{fold, simplify};
+pub use sink_canonical::sink_canonical;
 pub use unify_exits::unify_exits;

@@ -178,6 +178,7 @@ impl Model<'_> {
             Op::Binary(operation) if operation.divides() && self.f.constant(inst.args[1]).is_none() => costs.division,
             Op::Binary(operation) if operation.divides() => costs.division_by_constant,
             Op::Binary(Binary::FDiv) | Op::Unary(Unary::Sqrt) => costs.float_division,
+            Op::Unary(Unary::Canonical) => Timing { issue: 2.0 * costs.float.issue, ..costs.float },
             Op::Restore(_) | Op::Save(_) | Op::SubGroup(_) => costs.context,
             _ if widest.is_float() => costs.float,
             _ if shape.stride.is_some() => costs.scalar_integer,

@@ -3,7 +3,7 @@
 use clforge_abi::{Facts, Tile};
 use clforge_ir::pass::timed;
 use clforge_ir::{Function, Map, Op, Value, run};
-use clforge_opt::{licm, simplify, tidy_memory, unroll_partly};
+use clforge_opt::{licm, simplify, sink_canonical, tidy_memory, unroll_partly};
 
 use super::{Grouping, Scratch, cut_at_barriers, pack_narrow, place_ids, place_memory, structure};
 use crate::analysis::{Among, Analysed, ContextSlots, Divergence, Structured, row_loops};
@@ -46,6 +46,7 @@ impl<'a> Arrangement<'a> {
     fn optimize(&mut self, mut f: Function, vector: Tile) -> Structured {
         tidy_memory(&mut f, self.facts);
         run!(licm(&mut f, self.facts));
+        run!(sink_canonical(&mut f));
         run!(simplify(&mut f));
         let code = self.pack(structure(f), vector);
         if code.loops.all.is_empty() {

@@ -14,7 +14,7 @@ use clforge_opt::{add_preheaders, lcssa, unify_exits};
 pub use pack_narrow::pack_narrow;
 pub use positions::place_ids;
 pub use scratch::{Scratch, from_stored, place_memory, stored_type, to_stored};
-pub use specialize::{Grouping, bound_ids, grouping, known_parameters, recover_global_ids};
+pub use specialize::{Grouping, bound_ids, grouping, known_formats, recover_global_ids, specialize};
 
 use crate::analysis::Structured;
 

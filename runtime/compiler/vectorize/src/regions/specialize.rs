@@ -3,21 +3,50 @@
 use clforge_abi::entry::parameter_sources;
 use clforge_abi::signature::{KernelSignature, ParameterKind};
 use clforge_abi::{Facts, MAX_WORK_GROUP_SIZE, SMALL_RANGE};
+use clforge_ir::Rewriter;
 use clforge_ir::{Binary, Block, Builder, Function, Id, Op, Range, Space, Type, Value, rewrite};
 
-/// What stands for each parameter of `kernel`, an empty function: itself, or its known value.
-pub fn known_parameters(kernel: &mut Function, signature: &KernelSignature, facts: &Facts) -> Vec<Value> {
-    let mut values = kernel.params().to_vec();
-    let mut b = Builder::new(kernel, Block::ENTRY);
+/// What stands for each parameter of `kernel`, an empty function: itself, or the value of a known sampler. The known
+/// formats of images are noted in the function.
+///
+/// Built-ins see these facts and no others. Their code is many times smaller for it, and gives the same bits.
+pub fn known_formats(kernel: &mut Function, signature: &KernelSignature, facts: &Facts) -> Vec<Value> {
     for (n, (index, _)) in parameter_sources(signature).enumerate() {
-        for known in facts.arguments.iter().filter(|known| known.index == index) {
-            match known.field {
-                Some(offset) => drop(b.f.known_fields.insert((n, offset), known.bits)),
-                None => values[n] = b.bits(b.ty(values[n]), known.bits),
-            }
-        }
+        let known = facts.arguments.iter().filter(|known| known.index == index);
+        kernel.known_fields.extend(known.filter_map(|known| Some(((n, known.field?), known.bits))));
     }
-    values
+    known_parameters(kernel, signature, facts, |kind| kind == ParameterKind::Sampler)
+}
+
+fn known_parameters(
+    kernel: &mut Function,
+    signature: &KernelSignature,
+    facts: &Facts,
+    is_wanted: fn(ParameterKind) -> bool,
+) -> Vec<Value> {
+    let (params, mut b) = (kernel.params().to_vec(), Builder::new(kernel, Block::ENTRY));
+    let value = |((index, _), param): ((usize, u8), Value)| {
+        let known = facts.arguments.iter().find(|known| known.index == index && known.field.is_none());
+        known
+            .filter(|_| is_wanted(signature.parameters[index].kind))
+            .map_or(param, |known| b.bits(b.ty(param), known.bits))
+    };
+    parameter_sources(signature).zip(params).map(value).collect()
+}
+
+/// Writes in the known arguments and the bounds of the ids.
+pub fn specialize(f: &mut Function, signature: &KernelSignature, facts: &Facts) {
+    let mut new = f.empty_copy();
+    let arguments = known_parameters(&mut new, signature, facts, |_| true);
+    let bound = &mut |copier: &mut Rewriter<'_>, b: &mut Builder<'_>, value: Value| {
+        bounded_if_id(b, &copier.old[value].op, facts)
+    };
+    Rewriter::new(f).copy_body(&mut Builder::new(&mut new, Block::ENTRY), &arguments, None, bound);
+    *f = new;
+}
+
+fn bounded_if_id(b: &mut Builder<'_>, op: &Op, facts: &Facts) -> Option<Value> {
+    if let Op::Id(id) = *op { Some(bounded_id(b, id, facts)) } else { None }
 }
 
 /// An id with the bounds that the facts give it, or its value if they leave only one.
@@ -56,26 +85,29 @@ pub fn id_within(b: &mut Builder<'_>, id: Id, low: u64, high: u64) -> Value {
 }
 
 pub fn bound_ids(f: &Function, facts: &Facts) -> Function {
-    rewrite(f, |_, b, value| match f[value].op {
-        Op::Id(id) => Some(bounded_id(b, id, facts)),
-        _ => None,
-    })
+    rewrite(f, |_, b, value| bounded_if_id(b, &f[value].op, facts))
 }
 
 /// Turns `group id * local size + local id` back into the global id, which leaves many kernels blind to their groups.
-pub fn recover_global_ids(f: &Function, facts: &Facts) -> Function {
-    let Some(size) = facts.local_size.filter(|_| facts.zero_offset && facts.small) else { return f.clone() };
+pub fn recover_global_ids(kernel: &mut Function, facts: &Facts) {
+    let f = &*kernel;
+    let Some(size) = facts.local_size.filter(|_| facts.zero_offset && facts.small) else { return };
     let dimension_of = |start: Value, within: Value| {
         let Id::Local(d) = f.as_id(within)? else { return None };
         let [group, length] = f[start].args[..] else { return None };
         let scaled = f[start].op == Op::Binary(Binary::Mul) && f.constant(length) == Some(size[usize::from(d)]);
         (scaled && f.as_id(group) == Some(Id::Group(d))).then_some(d)
     };
-    rewrite(f, |_, b, value| {
+    let recovers = |value: Value| {
         let (Op::Binary(Binary::Add), &[x, y]) = (&f[value].op, &f[value].args[..]) else { return None };
-        let global = bounded_id(b, Id::Global(dimension_of(x, y).or_else(|| dimension_of(y, x))?), facts);
-        Some(b.resize(global, f[value].ty, false))
-    })
+        dimension_of(x, y).or_else(|| dimension_of(y, x))
+    };
+    if f.insts().any(|inst| recovers(inst).is_some()) {
+        *kernel = rewrite(f, |_, b, value| {
+            let global = bounded_id(b, Id::Global(recovers(value)?), facts);
+            Some(b.resize(global, f[value].ty, false))
+        });
+    }
 }
 
 /// Who decides how work-items are grouped.

@@ -3,6 +3,7 @@
 //! A thread combines them by address in a table of its own, and makes one atomic for each address when the table is
 //! full or its work-groups are done. Threads then no longer fight over cache lines.
 
+use clforge_ir::SubGroup;
 use clforge_ir::alias::Origin;
 use clforge_ir::{
     Atomic, Binary, Block, Builder, Cast, Compare, Function, Map, Op, Set, Space, Terminator, Type, Unary, Value,
@@ -30,7 +31,8 @@ fn kind_of(f: &Function, inst: Value) -> Option<Kind> {
 
 /// The kinds of all the kernel's global atomics if they can be pooled, or else none. Its arguments must be disjoint.
 ///
-/// No result may be used, nothing else may touch the same buffers, and nothing may wait for another thread.
+/// No result may be used, nothing else may touch the same buffers, nothing may wait for another thread, and no
+/// fence or barrier may follow an update: others would take it as a sign that the update has happened.
 pub fn poolable(f: &Function) -> Vec<Kind> {
     let examine = || {
         let (origins, used) = (f.origins(), f.uses().map(|(_, value)| value).collect::<Set<Value>>());
@@ -50,9 +52,24 @@ pub fn poolable(f: &Function) -> Vec<Kind> {
             (*by_object.entry(object).or_insert(kind) == kind).then_some(())?;
             kinds.extend(kind.filter(|kind| !kinds.contains(kind)));
         }
-        (kinds.len() <= TABLES).then_some(kinds)
+        (kinds.len() <= TABLES && !orders_an_update(f)).then_some(kinds)
     };
     f.contains(|op| matches!(op, Op::Atomic(_, Space::Global))).then(examine).flatten().unwrap_or_default()
+}
+
+fn orders_an_update(f: &Function) -> bool {
+    let updates = |inst: &Value| matches!(f[*inst].op, Op::Atomic(_, Space::Global));
+    let orders = |inst: &Value| matches!(f[*inst].op, Op::Fence(_) | Op::Barrier | Op::SubGroup(SubGroup::Barrier));
+    let successors = |block: Block| f[block].terminator.edges().iter().map(|edge| edge.target);
+    let mut pending: Vec<Block> =
+        f.block_ids().filter(|&block| f[block].insts.iter().any(updates)).flat_map(successors).collect();
+    let mut follows = f.per_block(false);
+    while let Some(block) = pending.pop() {
+        if !std::mem::replace(&mut follows[block], true) {
+            pending.extend(successors(block));
+        }
+    }
+    f.block_ids().any(|block| f[block].insts.iter().skip_while(|inst| !follows[block] && !updates(inst)).any(orders))
 }
 
 /// Pools the atomics of an entry function. `kinds` is what [`poolable`] gave for its kernel.
