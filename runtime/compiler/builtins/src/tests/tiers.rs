@@ -91,7 +91,7 @@ fn calls_of(mangled: &str, random: &mut Rng) -> Vec<String> {
         return Vec::new();
     };
     // The fourth place of a vector of three holds anything.
-let bytes: u64 = crate::instantiate(mangled, &Target::BASELINE).unwrap().returns.iter().map(|ty| ty.bytes()).sum();
+    let bytes: u64 = crate::instantiate(mangled, &Target::BASELINE).unwrap().returns.iter().map(|ty| ty.bytes()).sum();
     let call = |arguments: &[String]| match format!("{name}({})", arguments.join(", ")) {
         call if bytes == 0 => format!("{call};"),
         call => format!("KEEP_BYTES({bytes}, {call});"),
@@ -121,7 +121,7 @@ fn differences(calls: &[String], options: &str, inputs: &mut [u64]) -> Vec<Strin
         format!("{{ global ulong *SLOT = out + ({n} * {ITEMS} + id) * {ROOM}; {call} }}\n")
     };
     let source = format!(
-        "#pragma OPENCL EXTENSION all : enable
+        "#pragma OPENCL EXTENSION cl_khr_fp16 : enable
          #define KEEP_BYTES(bytes, call) __auto_type result = call; __builtin_memcpy(SLOT, &result, bytes)
          #define KEEP(call) KEEP_BYTES(sizeof result, call)
          kernel void k(global ulong *out, global ulong *in, int zero, int one, int seven) {{ int id = get_global_id(0); {} }}",

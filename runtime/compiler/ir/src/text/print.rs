@@ -3,7 +3,7 @@
 use std::fmt;
 
 use crate::code::evaluate::float;
-use crate::code::{Access, Block, Edge, Function, Map, Op, Range, Scalar, Terminator, Type, Value};
+use crate::code::{Access, Block, Edge, Function, Map, Op, Range, Scalar, Terminator, Type, Value, Variable};
 
 /// What the text of a function calls its values and blocks.
 pub struct Names<'f> {
@@ -11,6 +11,7 @@ pub struct Names<'f> {
     /// The unplaced values that are in use, but for constants.
     declared: Vec<Value>,
     numbers: Map<Value, usize>,
+    variables: Map<Variable, usize>,
 }
 
 fn is_literal(op: &Op) -> bool {
@@ -23,7 +24,8 @@ fn has_name(f: &Function, value: Value) -> bool {
 
 impl<'f> Names<'f> {
     pub fn new(f: &'f Function) -> Self {
-        let (mut names, cfg) = (Self { f, declared: Vec::new(), numbers: Map::default() }, f.cfg());
+        let (mut names, cfg) =
+            (Self { f, declared: Vec::new(), numbers: Map::default(), variables: Map::default() }, f.cfg());
         for data in cfg.order.iter().map(|&block| &f[block]) {
             data.params.iter().for_each(|&param| names.meet(param));
             for &inst in &data.insts {
@@ -35,6 +37,10 @@ impl<'f> Names<'f> {
     }
 
     fn meet(&mut self, value: Value) {
+        if let Op::Get(variable) | Op::Set(variable) = self.f[value].op {
+            let next = self.variables.len();
+            self.variables.entry(variable).or_insert(next);
+        }
         if !is_literal(&self.f[value].op) && has_name(self.f, value) && !self.numbers.contains_key(&value) {
             self.numbers.insert(value, self.numbers.len());
             self.declared.extend(self.f[value].op.is_unplaced().then_some(value));
@@ -69,7 +75,11 @@ impl<'f> Names<'f> {
         let inst = &self.f[value];
         let mut line =
             if has_name(self.f, value) { format!("{}: {} = ", self.value(value), inst.ty) } else { String::new() };
-        line += &operation(&inst.op);
+        line += &match &inst.op {
+            Op::Get(variable) => format!("Get(Variable({}))", self.variables[variable]),
+            Op::Set(variable) => format!("Set(Variable({}))", self.variables[variable]),
+            op => operation(op),
+        };
         if !inst.args.is_empty() {
             line += &format!(" {}", self.values(&inst.args));
         }
