@@ -1,9 +1,11 @@
 //! Development tasks. Nothing that this crate depends on uses `generated/`, so it builds while that is broken.
 
 mod bench;
+mod compiler;
 mod demo;
 mod dist;
 mod install;
+mod layers;
 mod packages;
 mod regen;
 mod stage;
@@ -19,6 +21,8 @@ use std::process::ExitCode;
 enum Task {
     /// Time kernels, launches and builds on our device and on every installed driver
     Bench(bench::Arguments),
+    /// Check a change to the compiler: file tests, its other tests, and random kernels on each instruction set
+    Compiler(compiler::Arguments),
     /// Obtain what is missing, regenerate the tables, and run a kernel on our own device
     Demo,
     /// Regenerate generated/ and docs/reference/ from the pinned headers
@@ -34,6 +38,7 @@ enum Task {
 fn main() -> ExitCode {
     let outcome = match Task::parse() {
         Task::Bench(arguments) => bench::run(&arguments),
+        Task::Compiler(arguments) => compiler::run(&arguments),
         Task::Demo => demo::run(),
         Task::Regen(arguments) => regen::run(&arguments),
         Task::Test => test::run(),

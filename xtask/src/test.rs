@@ -20,6 +20,8 @@ pub fn run() -> Result<()> {
     // First, since stale output would make each later step fail less clearly.
     eprintln!("== Generated output");
     regen::run(&regen::Arguments { check: true, ..Default::default() })?;
+    eprintln!("== Layers");
+    crate::compiler::check_layers()?;
     // The generated crate stands apart, so that its `link` feature does not tie every binary to the system's library.
     let (most, generated) =
         ("--locked --workspace --exclude clforge-generated --all-features", "--locked --package clforge-generated");

@@ -8,9 +8,11 @@ use clforge_ir::pass::{print_times, timed};
 use clforge_ir::{Function, Module, Op, Target, Value, run};
 use clforge_opt::check::inline_checked;
 use clforge_opt::*;
-use clforge_vectorize::analysis::{Waiting, waiting};
+use clforge_vectorize::analysis::Waiting;
 use clforge_vectorize::plan::{Choice, Chooser, report};
-use clforge_vectorize::regions::{Grouping, always_agree, grouping, known_formats, recover_global_ids, specialize};
+use clforge_vectorize::regions::{
+    Grouping, add_pauses, always_agree, grouping, known_formats, recover_global_ids, specialize,
+};
 use clforge_vectorize::widen::{entry_function, pool_atomics, poolable};
 
 pub struct Lowered {
@@ -37,7 +39,7 @@ pub fn lower(module: &Module, kernel: &str, variant: &Variant, isa: Isa) -> Resu
     // All that decides a result, or whether the kernel ends, is settled before the launch's facts go in.
     let Gathered { mut f, callees: mut functions, checks } =
         gather(module, signature, facts, target).map_err(refuse)?;
-    let waiting = waiting(&f, &functions);
+    let waiting = run!(add_pauses(&mut f, &mut functions));
 
     run!(specialize(&mut f, signature, facts));
     optimize(&mut f, *plan, facts);

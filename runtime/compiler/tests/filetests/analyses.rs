@@ -55,7 +55,11 @@ pub fn run(case: &Case, f: &Function, step: &str) -> Option<String> {
                 ))
             },
         ),
-        "waiting" => format!("{}: {:?}\n", f.name, waiting(f, &[])),
+        "waiting" => format!(
+            "{}: {:?}\n",
+            f.name,
+            waiting_loops(f, false).iter().map(|found| found.1).max().unwrap_or(Waiting::Never)
+        ),
         "poolable" => format!("{}: {} kinds of update\n", f.name, poolable(f).len()),
         _ => {
             return of_region(

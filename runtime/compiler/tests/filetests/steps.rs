@@ -109,6 +109,7 @@ fn transform(case: &Case, f: &mut Function, step: &str) -> Option<()> {
         "flatten_addresses" => flatten_addresses(f, facts),
         "forward_memory" => forward_memory(f, facts),
         "join_stores" => join_stores(f),
+        "add_pauses" => _ = add_pauses(f, &mut []),
         "specialize" => specialize(f, &signature, facts),
         "recover_global_ids" => recover_global_ids(f, facts),
         "place_ids" => *f = place_ids(f, tile.walk, facts, Grouping::AsEnqueued),

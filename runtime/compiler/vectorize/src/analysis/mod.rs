@@ -22,7 +22,7 @@ pub use nearby::nearby_accesses;
 pub use row_loops::{row_accesses, row_loops};
 pub use shape::{Shape, unwrapped};
 pub use structure::{Node, Structured};
-pub use waiting::{Waiting, waiting};
+pub use waiting::{Waiting, waiting_loops, watches_memory};
 
 /// A region, analysed for a tile.
 pub struct Analysed<'r> {

@@ -24,17 +24,21 @@ pub enum Waiting {
     OnAnyWorkItem,
 }
 
-/// `callees` are the functions that the kernel still calls. All must be reducible.
-pub fn waiting(kernel: &Function, callees: &[Function]) -> Waiting {
-    let calls_watch = callees.iter().any(|callee| callee.contains(is_watching));
-    let of_function = |f: &Function| {
-        if !calls_watch && !f.contains(|op| is_watching(op) || matches!(op, Op::Fence(_))) {
-            return Waiting::Never;
-        }
-        let search = Search { f, defining: f.defining_blocks(), incoming: f.incoming(), calls_watch };
-        (0..f.loops().all.len()).map(|id| search.in_loop(id)).max().unwrap_or(Waiting::Never)
-    };
-    callees.iter().chain([kernel]).map(of_function).max().expect("there is a kernel")
+/// The loops of a reducible function that may wait, by their headers. `calls_watch` is as [`watches_memory`] says of any
+/// function that it calls.
+pub fn waiting_loops(f: &Function, calls_watch: bool) -> Vec<(Block, Waiting)> {
+    let loops = f.loops();
+    if loops.all.is_empty() {
+        return Vec::new();
+    }
+    let search = Search { f, defining: f.defining_blocks(), incoming: f.incoming(), calls_watch };
+    let all = loops.all.iter().enumerate().map(|(id, body)| (body.header, search.in_loop(id)));
+    all.filter(|&(_, waiting)| waiting != Waiting::Never).collect()
+}
+
+/// Whether a function reads memory in a way that sees what others write meanwhile.
+pub fn watches_memory(f: &Function) -> bool {
+    f.contains(is_watching)
 }
 
 fn is_watching(op: &Op) -> bool {
@@ -58,12 +62,17 @@ impl Search<'_> {
         let has = |test: fn(&Op) -> bool| {
             body.blocks.iter().flat_map(|&block| &f[block].insts).any(|&inst| test(&f[inst].op))
         };
+        let (has_fence, has_effects) = (has(|op| matches!(op, Op::Fence(_))), has(Op::has_effect));
+        if has_effects && !has_fence && !self.calls_watch && !has(is_watching) {
+            return Waiting::Never;
+        }
         let deciding = self.deciding_values(id);
-        // With a fence in it and nothing that it counts, a loop can only be waiting for a plain load to change.
-        let spins =
-            has(|op| matches!(op, Op::Fence(_))) && !f[body.header].params.iter().any(|param| deciding.contains(param));
+        // A loop that counts nothing, and changes nothing or has a fence, can only be waiting for a plain load to change.
+        let spins = (has_fence || !has_effects) && !f[body.header].params.iter().any(|param| deciding.contains(param));
         let watched_space = |&value: &Value| match f[value].op {
-            Op::Load(access) => ((access.volatile || spins) && access.space != Space::Private).then_some(access.space),
+            Op::Load(access) => ((access.volatile || spins)
+                && !matches!(access.space, Space::Private | Space::Constant))
+            .then_some(access.space),
             Op::Atomic(_, space) => (!self.is_counter(value)).then_some(space),
             Op::Call(_) => self.calls_watch.then_some(Space::Generic),
             _ => None,

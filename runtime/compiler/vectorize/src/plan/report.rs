@@ -84,6 +84,7 @@ fn serial_cause(region: &Analysed<'_>, value: Value) -> Option<&'static str> {
             Some("the order of these atomics shows in their results")
         }
         Op::Support { pure: true, .. } => Some("a built-in function calls a library for rare arguments"),
+        Op::Support { ref name, .. } if **name == *clforge_abi::support::PAUSE => None,
         Op::Support { .. } => Some("a built-in function calls the driver"),
         Op::Call(_) => Some("the function is too large to inline at each of its calls"),
         _ => None,

@@ -1,5 +1,6 @@
 //! Readies a kernel for widening: writes in the facts of a launch, cuts it at its barriers, and places its memory.
 
+mod add_pauses;
 mod arrange;
 mod barriers;
 mod pack_narrow;
@@ -7,6 +8,7 @@ mod positions;
 mod scratch;
 mod specialize;
 
+pub use add_pauses::add_pauses;
 pub use arrange::{Arrangement, Effort};
 pub use barriers::{Cut, always_agree, cut_at_barriers};
 use clforge_ir::{Function, run};
