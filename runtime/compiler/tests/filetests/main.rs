@@ -42,9 +42,12 @@ fn each_file_gives_what_it_ends_with() {
         let output =
             std::panic::catch_unwind(|| Case::new(input).run()).unwrap_or_else(|_| panic!("in {}", path.display()));
         let output: String = output.lines().map(|line| format!("; {line}").trim_end().to_owned() + "\n").collect();
+        if output == expected {
+            continue;
+        }
         if clforge_ir::is_switched_on("CLFORGE_BLESS") {
             fs::write(&path, format!("{input}{DIVIDER}{output}")).unwrap();
-        } else if output != expected {
+        } else {
             let diff = similar::TextDiff::from_lines(expected, &output);
             stale.push(format!("{}\n{}", path.display(), diff.unified_diff()));
         }
