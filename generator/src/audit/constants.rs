@@ -130,16 +130,20 @@ impl<'a> Judge<'a, '_> {
         } else {
             official > 0 && 2 * official >= values.len() || is_enum && reading.is_named_after_group
         };
+        // Beside names with `CL_`, those without it are likely to be the binding's helpers.
+        let has_prefixes = !is_enum && names.iter().any(|name| name.starts_with("CL_"));
         let intent = |pair @ &(number, constant): &(usize, &'a Constant)| {
             let (name, value) = (&definitions[number].name, self.outcomes[number].value());
             let is_constant_name = is_enum || name.starts_with(char::is_uppercase) && !self.index.is_type(name);
             let is_other_kind =
                 matches!(value, Some(Value::Text(_))) != matches!(constant.exact_value(), Value::Text(_));
+            let is_helper = has_prefixes && !name.starts_with("CL_") && !self.is_right(number, constant);
             let is_telling = is_enum && reading.is_named_after_group
                 || name.contains('_') && !name.contains(char::is_lowercase) && definitions[number].form != Form::Entry;
             match holds_opencl_values {
                 _ if value.is_some() && is_other_kind => None,
-                _ if value.is_none() && !is_enum && names::words(name).len() == 1 => None,
+                _ if (value.is_none() && !is_enum || is_helper) && names::words(name).len() == 1 => None,
+                true if is_helper && !looks_official(pair) => is_telling.then_some(Intent::Doubtful),
                 true => (is_constant_name || looks_official(pair)).then_some(Intent::Certain),
                 false => is_telling.then_some(Intent::Doubtful),
             }
@@ -173,6 +177,7 @@ impl<'a> Judge<'a, '_> {
                 "it may be a row in a table of names"
             }
             (Outcome::Borrowed(_), true) => "its value comes from outside these files",
+            _ if constant.name.ends_with("_EXTENSION_VERSION") => "it may be another revision of the extension",
             _ if constant.source.beta && constant.value.as_i64().is_some_and(|value| (0..16).contains(&value)) => {
                 super::BETA
             }

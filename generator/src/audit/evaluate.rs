@@ -2,7 +2,7 @@
 
 use super::expression;
 use super::number::Number;
-use super::source::Binding;
+use super::source::{Binding, Definition, Form};
 use crate::document::Constant;
 use crate::model::Value;
 use std::collections::HashMap;
@@ -74,7 +74,7 @@ impl Evaluator<'_> {
         let language = self.binding.file_of(definition).language;
         let mut is_borrowed = false;
         let mut lookup = |owner: Option<&str>, name: &str| {
-            let outcome = self.name(definition.scope, owner, name);
+            let outcome = self.name(definition, owner, name);
             is_borrowed |= matches!(outcome, Outcome::Borrowed(_));
             if let Outcome::Known(number) | Outcome::Borrowed(number) = outcome { Some(number) } else { None }
         };
@@ -90,8 +90,9 @@ impl Evaluator<'_> {
         }
     }
 
-    /// What `owner.name` stands for in a scope: the value that its nearest definitions agree on.
-    fn name(&mut self, scope: usize, owner: Option<&str>, name: &str) -> Outcome {
+    /// What `owner.name` stands for in a definition: the value that its nearest definitions agree on.
+    fn name(&mut self, user: &Definition, owner: Option<&str>, name: &str) -> Outcome {
+        let scope = user.scope;
         let own = match owner {
             Some(owner) if !owner.eq_ignore_ascii_case("self") => Place::Owner(owner),
             _ => Place::Scope(scope),
@@ -103,6 +104,12 @@ impl Evaluator<'_> {
         let Some(indices) = std::iter::once(own).chain(wider).find_map(|place| definitions.get(&(place, name))) else {
             return self.of_the_headers(owner, name).unwrap_or(Outcome::Unread);
         };
+        // After `#define A 1 << 2`, `A * 2` is not twice `A`.
+        if self.binding.definitions[indices[0]].form == Form::BareMacro
+            && user.value.iter().any(|token| token.is("* / + - << >> & ^ ~"))
+        {
+            return Outcome::Unread;
+        }
         let key = (indices[0], indices.len());
         if let Some(outcome) = self.names.get(&key) {
             return outcome.clone();

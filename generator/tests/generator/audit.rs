@@ -100,7 +100,10 @@ const SPELLINGS: &[(&str, &str)] = &[
     ("f90", "integer, parameter :: NAME = DECIMAL_c_int32_t"),
     ("hrl", "-define(NAME, 16#HEX)."),
     ("lisp", "(defconstant NAME #xHEX) ; (defconstant NAME 1)"),
-    ("inc", "NAME = 0HEXh"),
+    ("inc", "  ; NAME = 1\nNAME = 0HEXh % NAME = 1"),
+    ("lua", "cl['NAME'] = 0xHEX"),
+    ("c", "add(module, \"NAME\", 0xHEX);"),
+    ("cpp", "constexpr cl_uint NAME{0xHEX};"),
 ];
 
 #[test]
@@ -159,6 +162,7 @@ fn a_programs_own_names_are_no_mistakes() {
         ("a.py", "SIZES = {CL_DEVICE_NAME: 256}\nsuccess = 1\ndef f():\n    A = 3\n\"\"\"\nCL_A = 1\n\"\"\""),
         ("a.js", "switch (code) { case CL_SUCCESS: text = 1; }\nconst names = { CL_A: 'alpha' };"),
         ("a.pas", "case Code of CL_SUCCESS: Result := 'fine'; end; if CL_TRUE = 0 then Exit;"),
+        ("a.go", "const A = 0x1000\nconst DEVICE_TYPE = 4\nconst CL_KHR_ICD_EXTENSION_VERSION = 1 << 22"),
         ("a.lua", "local names = { CL_SUCCESS = 'fine' }"),
         ("a.h", "#if 0\n#define CL_A 1\n#endif\n#define CL_VERSION_1_2 120"),
     ] {
@@ -224,7 +228,7 @@ fn the_exit_code_is_0_only_if_the_binding_was_read_and_all_of_it_is_right() {
         fs::write(dir.path().join("cl.py"), text).unwrap();
         outcome(clforge_gen().arg("audit").arg(dir.path()).args(flags))
     };
-    let unread = "CL_R = 0x10B0\nadd('CL_A', 0x10B1)\nadd('CL_RG', 0x10B2)\n";
+    let unread = "CL_R = 0x10B0\nadd(0x10B1, 'CL_A')\nadd(0x10B2, 'CL_RG')\n";
     for (text, code) in [("CL_R = 0x10B0", 0), ("CL_R = red()", 3), ("CL_SUCCESS = 0", 3), (unread, 3), ("x = 1", 2)] {
         assert_eq!(run(text, &[]).0, code, "{text}");
     }
@@ -250,6 +254,10 @@ fn broken_deep_or_circular_input_is_refused_or_left_unchecked() {
     assert_eq!(
         names(&audit("cl.py", "CL_R = CL_A\nCL_A = CL_R\nCL_RG = 9 ** 999").unchecked),
         ["CL_R", "CL_A", "CL_RG"]
+    );
+    assert_eq!(
+        names(&audit("cl.h", "#define FOUR 1 << 2\n#define CL_MEM_USE_HOST_PTR (FOUR * 2)").unchecked),
+        ["CL_MEM_USE_HOST_PTR"]
     );
     assert_eq!(audit("cl.h", "#define CL_R 0x10B0\n/* #define CL_A 1").verdict(), Verdict::Incomplete);
 }

@@ -9,7 +9,7 @@ use crate::audit::language::{Language, Syntax};
 const MAX_VALUE_TOKENS: usize = 200;
 /// How far before its `=` a declaration may start.
 const MAX_DECLARATION_TOKENS: usize = 16;
-const OPERATORS: &str = "| + << >> & * ^ or shl .|. |||";
+const OPERATORS: &str = "| + - << >> & * ^ or shl .|. |||";
 
 /// How a name is given its value.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -18,6 +18,8 @@ pub enum Form {
     Declaration,
     /// `NAME: value` or `NAME => value`, which may as well be a row of some other table.
     Entry,
+    /// A `#define` with an operator and no brackets around it, which other expressions take as text.
+    BareMacro,
     /// A `#define` for when the OpenCL headers lack the name.
     Fallback,
 }
@@ -50,7 +52,16 @@ pub fn find(tokens: &[Token], language: &Language, scope_of: &[usize], scopes: &
                 && !value.is_empty()
                 && guards.branch() != Branch::Dead
             {
-                let form = if guards.branch() == Branch::Fallback { Form::Fallback } else { Form::Declaration };
+                let mut depth = 0;
+                let is_bare = value.iter().enumerate().any(|(at, token)| {
+                    depth += token.nesting();
+                    at > 0 && depth == 0 && token.is(OPERATORS)
+                });
+                let form = match guards.branch() {
+                    Branch::Fallback => Form::Fallback,
+                    _ if is_bare => Form::BareMacro,
+                    _ => Form::Declaration,
+                };
                 finder.add(index + 2, form, None, if value.len() <= MAX_VALUE_TOKENS { value } else { &[] });
             }
             index += length;
@@ -103,6 +114,8 @@ impl<'a> Finder<'a> {
         }
         let scope = self.scope_of[index];
         let starts_item = token.indent.is_some() || follows("{ ( , ; constant");
+        let is_quoted = token.kind == Kind::Text && token.text.starts_with("CL_");
+        let is_defined = index >= 2 && self.tokens[index - 2].is("define");
         let is_member = self.scopes[scope].is_enum && follows("{ , ]");
         match after {
             [name, ..] if syntax == Syntax::Lisp && token.text.starts_with("def") && name.kind == Kind::Word => {
@@ -123,6 +136,23 @@ impl<'a> Finder<'a> {
                 if !is_annotation && value.iter().any(|token| token.kind == Kind::Number) {
                     self.add(index, if follows("constant") { Form::Declaration } else { Form::Entry }, None, value);
                 }
+            }
+            // A row of a table, such as `("NAME", value)` or `table["NAME"] = value`.
+            [close, equals, ..] if is_quoted && close.is("]") && equals.is("=") => {
+                self.add(index, Form::Entry, None, self.value(index + 3));
+            }
+            [comma, next, ..]
+                if is_quoted && comma.is(",") && (next.kind == Kind::Number || next.is("-")) && !is_defined =>
+            {
+                self.add(index, Form::Entry, None, self.value(index + 2));
+            }
+            [open, next, ..]
+                if syntax == Syntax::C
+                    && open.is("{")
+                    && token.text.starts_with("CL_")
+                    && next.kind == Kind::Number =>
+            {
+                self.add(index, Form::Declaration, previous, self.value(index + 2));
             }
             [mark, ..] if mark.is("::") && starts_item && syntax == Syntax::Unknown => {
                 self.add(index, Form::Entry, None, self.value(index + 2));

@@ -52,6 +52,8 @@ pub fn split(text: &str, language: &Language) -> (Vec<Token>, Option<usize>) {
                 (None, "\n" | "\n=cut") => rest.len(),
                 (None, _) => return (tokens, Some(line)),
             }
+        } else if language.syntax == Syntax::Unknown && indent.is_some() && may_be_comment(rest) {
+            rest.find('\n').unwrap_or(rest.len())
         } else if first.is_whitespace() {
             indent = if first == '\n' { Some(0) } else { indent.map(|indent| indent + 1) };
             first.len_utf8()
@@ -67,6 +69,12 @@ pub fn split(text: &str, language: &Language) -> (Vec<Token>, Option<usize>) {
         (rest, follows_word) = (after, taken.ends_with(is_word_character));
     }
     (tokens, None)
+}
+
+/// Whether a line starts as a comment does in some language.
+fn may_be_comment(line: &str) -> bool {
+    let is_directive = ["#define", "#if", "#el", "#endif"].iter().any(|directive| line.starts_with(directive));
+    line.starts_with([';', '%', '!', '#']) && !is_directive
 }
 
 fn is_word_character(c: char) -> bool {
