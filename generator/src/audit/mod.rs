@@ -111,9 +111,9 @@ impl Audit {
         rust::judge(&binding, document, &types, &mut audit);
         let judged = audit.right + audit.wrong.len() + audit.unchecked.len();
         ensure!(judged > 0, "{}: no OpenCL constants are defined here, in a form that can be read", path.display());
-        for (file, line) in binding.files.iter().filter_map(|file| Some((file, file.cut_off?))) {
+        for (file, (line, reason)) in binding.files.iter().filter_map(|file| Some((file, file.cut_off?))) {
             let finding = Finding::new("the rest of the file", &file.path, line, Subject::Value);
-            audit.unchecked.push(Finding { reason: Some("this comment never ends"), ..finding });
+            audit.unchecked.push(Finding { reason: Some(reason), ..finding });
         }
         for findings in [&mut audit.wrong, &mut audit.unchecked] {
             findings.sort_by(|a, b| (&a.file, a.line).cmp(&(&b.file, b.line)));

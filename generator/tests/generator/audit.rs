@@ -246,6 +246,11 @@ fn the_exit_code_is_0_only_if_the_binding_was_read_and_all_of_it_is_right() {
 fn broken_deep_or_circular_input_is_refused_or_left_unchecked() {
     let refusal = |text: &str| format!("{:#}", try_audit("cut.rs", text).unwrap_err());
     assert!(refusal("const CL_TRUE: u32 = 1;\nconst CL_FALSE u32 = 0;\n").contains("cut.rs:2: "));
+    let dir = tempfile::tempdir().unwrap();
+    fs::write(dir.path().join("cl.h"), "#define CL_R 0x10B0\n\0").unwrap();
+    fs::write(dir.path().join("cut.rs"), "enum DeviceInfo { Name = 1").unwrap();
+    let partial = Audit::of(dir.path(), &DOCUMENT).unwrap();
+    assert_eq!((partial.right, partial.verdict()), (1, Verdict::Incomplete));
     let deep = format!("CL_R = {}1{};", "(".repeat(5000), ")".repeat(5000));
     for text in [&deep, &format!("CL_R = {}1;", "- ".repeat(5000))] {
         assert!(refusal(&format!("const {}", text.replace("CL_R", "CL_R: u32"))).contains("limit"));

@@ -26,8 +26,8 @@ pub struct File {
     pub language: &'static Language,
     /// The syntax tree, if it is Rust.
     pub rust: Option<syn::File>,
-    /// The line of a comment that never ends.
-    pub cut_off: Option<usize>,
+    /// The line from which it could not be read, and why.
+    pub cut_off: Option<(usize, &'static str)>,
 }
 
 /// All that was read.
@@ -64,7 +64,7 @@ impl Binding {
                 continue;
             }
             let text = clforge_headers::read_text(file)?;
-            if !text.contains('\0') {
+            if language.syntax != Syntax::Unknown || !text.contains('\0') {
                 binding.add(file.display().to_string(), language, &text)?;
             }
         }
@@ -76,8 +76,11 @@ impl Binding {
             None => (tokens::split(text, language), None),
             Some(Ok((tokens, tree))) => ((tokens, None), Some(tree)),
             Some(Err(error)) if text.contains("CL_") || text.contains("cl_") => return Err(error),
-            // A template or a test's input, with nothing of OpenCL's in it.
-            Some(Err(_)) => return Ok(()),
+            // It may be a template or a test's input, which should not stop the audit of the rest.
+            Some(Err(_)) => {
+                self.files.push(File { path, language, rust: None, cut_off: Some((1, "it does not parse as Rust")) });
+                return Ok(());
+            }
         };
         let names = tokens.iter().filter(|token| token.kind != Kind::Mark && token.text.starts_with("CL_"));
         self.mentions.extend(names.map(|token| token.text.clone()));
@@ -85,7 +88,9 @@ impl Binding {
         self.lines_with_numbers += lines.filter(|line| line.iter().any(|token| token.kind == Kind::Number)).count();
         let scopes = scopes::assign(&tokens, language, self.files.len(), &mut self.scopes);
         self.definitions.extend(definitions::find(&tokens, language, &scopes, &self.scopes));
-        self.files.push(File { path, language, rust, cut_off: cut_off.filter(|_| language.syntax != Syntax::Unknown) });
+        let cut_off =
+            cut_off.filter(|_| language.syntax != Syntax::Unknown).map(|line| (line, "this comment never ends"));
+        self.files.push(File { path, language, rust, cut_off });
         Ok(())
     }
 
