@@ -46,6 +46,14 @@ pub struct Record {
     pub overlays: Vec<Field>,
 }
 
+impl Record {
+    /// The names that a union in C gives to exactly this field.
+    pub fn other_names<'a>(&'a self, field: &'a Field) -> impl Iterator<Item = &'a str> {
+        let same = self.overlays.iter().filter(|overlay| overlay.offset == field.offset && overlay.ty == field.ty);
+        same.map(|overlay| overlay.name.as_str())
+    }
+}
+
 /// One field of a [`Record`].
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Field {
@@ -141,6 +149,14 @@ impl CType {
     /// The name of the type, if it is no more than a name.
     pub fn name(&self) -> Option<&str> {
         if let Self::Named(name) = self { Some(name) } else { None }
+    }
+
+    /// The declaration of a parameter of this type.
+    pub fn declare(&self, name: &str) -> String {
+        match self {
+            Self::Function(signature) => format!("{} (*{name})({})", signature.returns, signature.parameter_types()),
+            _ => format!("{self} {name}"),
+        }
     }
 
     /// Whether this is `const char *`.

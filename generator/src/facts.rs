@@ -18,6 +18,7 @@ const ROWS: &[&str] = &[
     "typedef cl_NAME TYPE",
     "values QUERY GROUP",
     "sizes QUERY QUERY",
+    "nullable QUERY...",
     "property LIST KEY TYPE [END]",
     "not-a-key NAME...",
     "parameter FUNCTION NAME WORD...",
@@ -78,6 +79,8 @@ pub struct Facts {
     pub values: HashMap<String, String>,
     /// The query that gives the sizes of another's buffers.
     pub sizes: HashMap<String, String>,
+    /// The core queries whose handle may be null.
+    pub nullable: HashSet<String>,
     pub properties: Vec<PropertyRow>,
     /// Constants of a property list's type that are values of some key.
     pub not_keys: HashSet<String>,
@@ -149,6 +152,7 @@ impl Facts {
                 value: value.into(),
                 end: optional(end),
             }),
+            ["nullable", ref queries @ ..] => self.nullable.extend(words(queries)),
             ["not-a-key", ref names @ ..] => self.not_keys.extend(words(names)),
             ["parameter", function, name, ref rest @ ..] if !rest.is_empty() => {
                 for word in words(rest) {

@@ -21,6 +21,7 @@ pub mod ctype;
 pub mod diff;
 pub mod document;
 mod emit;
+mod explain;
 mod facts;
 pub mod lookup;
 pub mod model;

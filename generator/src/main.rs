@@ -36,11 +36,17 @@ enum Command {
         /// Likewise
         new: PathBuf,
     },
-    /// Find a constant, function, type or extension, without headers or clang
+    /// Explain a constant, error, function, type or extension, or decode a mask
     Lookup {
         /// A name, part of one, or a number such as -11 or 0x1183
         #[arg(allow_hyphen_values = true)]
         term: String,
+        /// Read the number as a value of this enum or set of flags, such as cl_mem_flags
+        #[arg(long = "type", value_name = "TYPE")]
+        group: Option<String>,
+        /// Look in these headers, or this opencl.json [default: the pinned release, which needs no clang]
+        #[arg(long, value_name = "DIR")]
+        headers: Option<PathBuf>,
     },
     /// Check another binding's constants, and in Rust its widths and signatures
     Audit {
@@ -119,21 +125,28 @@ fn run(command: Command, json: bool) -> Result<Outcome> {
             let diff = Diff::between(&Document::read(&old)?, &Document::read(&new)?);
             outcome(json, &diff, diff.to_string(), diff.is_empty())
         }
-        Command::Lookup { term } => {
-            let document = Document::built_in();
-            let found = lookup::find(&document, &term);
+        Command::Lookup { term, group, headers } => {
+            let document = document(headers)?;
+            let found = match group {
+                Some(group) => lookup::decode(&document, &term, &group)?,
+                None => lookup::find(&document, &term),
+            };
             if found.is_empty() {
                 _ = writeln!(io::stderr(), "nothing matches `{term}`");
             }
             outcome(json, &found, found.iter().map(|found| format!("{found}\n")).collect(), !found.is_empty())
         }
         Command::Audit { path, headers, missing } => {
-            let audit =
-                Audit::of(&path, &headers.as_deref().map_or_else(|| Ok(Document::built_in()), Document::read)?)?;
+            let audit = Audit::of(&path, &document(headers)?)?;
             let Outcome(text, code) = outcome(json, &audit, audit.to_text(missing), audit.wrong.is_empty())?;
             Ok(Outcome(text, if audit.verdict() == Verdict::Incomplete { 3 } else { code }))
         }
     }
+}
+
+/// What `--headers` names, or else the pinned release.
+fn document(headers: Option<PathBuf>) -> Result<Document> {
+    headers.as_deref().map_or_else(|| Ok(Document::built_in()), Document::read)
 }
 
 fn generate(arguments: &Generate, json: bool) -> Result<Outcome> {

@@ -213,6 +213,8 @@ pub struct Query {
     pub input: Option<DataType>,
     /// The group that names the values of the result's elements.
     pub values: Option<String>,
+    /// Whether the result is a handle or a pointer that may be null.
+    pub nullable: bool,
     /// For a result that is pointers to the caller's own memory, the query that gives the size of each.
     pub sizes: Option<String>,
 }
@@ -343,6 +345,13 @@ impl Model {
     /// The ICD dispatch table, which the headers have had since 2020.
     pub fn dispatch(&self) -> Option<&Record> {
         if let Definition::Record(table) = self.types.resolve(DISPATCH_TYPE)? { Some(table) } else { None }
+    }
+
+    /// The functions that retain and release a kind of object. The core header comes first, so its own win.
+    pub fn reference_counters(&self, handle: &str) -> Option<(&Function, &Function)> {
+        let takes_only = |function: &Function| matches!(&function.signature.parameters[..], [only] if only.ty.name() == Some(handle));
+        let find = |prefix| self.functions.iter().find(|it| it.name.starts_with(prefix) && takes_only(it));
+        self.types.is_handle(handle).then(|| find("clRetain").zip(find("clRelease")))?
     }
 
     /// The index of a function in the ICD dispatch table.

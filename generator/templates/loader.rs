@@ -80,6 +80,9 @@ pub struct FunctionInfo {
     pub slot: Option<usize>,
     /// The error codes that it can give. For a vendor's function they are inferred, and some may be missing.
     pub errors: &'static [cl_int],
+    /// Whether an ICD loader has an answer of its own for it, whatever the driver has.
+    #[allow(dead_code)]
+    needs_listing: bool,
 }
 
 impl Functions {

@@ -33,9 +33,7 @@ impl Functions {
         let find = self.clGetExtensionFunctionAddressForPlatform.filter(|_| version >= (1, 2));
         let mut table = *self;
         for ((address, function), is_listed) in table.addresses().iter_mut().zip(&FUNCTIONS).zip(is_listed) {
-            // A loader has an answer of its own for every function with a slot, whatever the driver has.
-            let needs_listing = !function.is_core && function.slot.is_some() && !function.extensions.is_empty();
-            if function.since > version || needs_listing && !is_listed {
+            if function.since > version || function.needs_listing && !is_listed {
                 *address = null();
             } else if let Some(find) = find.filter(|_| !function.is_core && address.is_null()) {
                 // SAFETY: the platform has this function, and the name ends with NUL.

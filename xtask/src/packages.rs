@@ -60,6 +60,10 @@ const REQUIREMENTS: &[Requirement] = &[
         on_path("make") && output_of("perl", &["-MExtUtils::MakeMaker", "-MExtUtils::ParseXS", "-e1"]).is_some()
     }),
     plain("MPI", Needs::Test, &["openmpi-bin", "libopenmpi-dev"], || on_path("mpicc") && on_path("mpirun")),
+    plain("Python 3.10 or later, with ctypes", Needs::Test, &["python3"], || {
+        output_of("python3", &["-c", "import ctypes, sys; assert sys.version_info >= (3, 10)"]).is_some()
+    }),
+    plain("mypy", Needs::Test, &["mypy"], || output_of("mypy", &["--version"]).is_some()),
     plain("mandoc", Needs::Test, &["mandoc"], || on_path("mandoc")),
 ];
 

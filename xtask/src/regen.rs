@@ -74,6 +74,7 @@ fn plan_outputs(changes: &mut Changes, root: &Path, model: &Model) -> Result<()>
         }
         let dir = match output {
             Output::Rust => root.join("generated"),
+            Output::Python => root.join("generated/python"),
             Output::Docs => root.join("docs/reference"),
             _ => root.join("generated/tables").join(output.folder()),
         };

@@ -8,16 +8,16 @@ enumeration! {
 }
 
 impl BuildStatus {
-    /// `CL_BUILD_SUCCESS`: [OpenCL 1.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_BUILD_SUCCESS)
+    /// `CL_BUILD_SUCCESS`: The last build, compilation or link succeeded. [OpenCL 1.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_BUILD_SUCCESS)
     #[doc(alias = "CL_BUILD_SUCCESS")]
     pub const SUCCESS: Self = Self(0);
-    /// `CL_BUILD_NONE`: [OpenCL 1.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_BUILD_NONE)
+    /// `CL_BUILD_NONE`: Nothing has been built, compiled or linked for this device. [OpenCL 1.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_BUILD_NONE)
     #[doc(alias = "CL_BUILD_NONE")]
     pub const NONE: Self = Self(-1);
-    /// `CL_BUILD_ERROR`: [OpenCL 1.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_BUILD_ERROR)
+    /// `CL_BUILD_ERROR`: The last build, compilation or link failed, and the log says why. [OpenCL 1.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_BUILD_ERROR)
     #[doc(alias = "CL_BUILD_ERROR")]
     pub const ERROR: Self = Self(-2);
-    /// `CL_BUILD_IN_PROGRESS`: [OpenCL 1.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_BUILD_IN_PROGRESS)
+    /// `CL_BUILD_IN_PROGRESS`: A build, compilation or link is still going on. [OpenCL 1.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_BUILD_IN_PROGRESS)
     #[doc(alias = "CL_BUILD_IN_PROGRESS")]
     pub const IN_PROGRESS: Self = Self(-3);
     /// Every name, with its value.
@@ -37,12 +37,12 @@ static NAMES: crate::Names = crate::Names {
 
 pub(crate) mod raw {
     use crate::sys::types::*;
-    /// [OpenCL 1.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_BUILD_SUCCESS)
+    /// The last build, compilation or link succeeded. [OpenCL 1.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_BUILD_SUCCESS)
     pub const CL_BUILD_SUCCESS: cl_build_status = 0;
-    /// [OpenCL 1.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_BUILD_NONE)
+    /// Nothing has been built, compiled or linked for this device. [OpenCL 1.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_BUILD_NONE)
     pub const CL_BUILD_NONE: cl_build_status = -1;
-    /// [OpenCL 1.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_BUILD_ERROR)
+    /// The last build, compilation or link failed, and the log says why. [OpenCL 1.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_BUILD_ERROR)
     pub const CL_BUILD_ERROR: cl_build_status = -2;
-    /// [OpenCL 1.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_BUILD_IN_PROGRESS)
+    /// A build, compilation or link is still going on. [OpenCL 1.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_BUILD_IN_PROGRESS)
     pub const CL_BUILD_IN_PROGRESS: cl_build_status = -3;
 }

@@ -8,19 +8,19 @@ enumeration! {
 }
 
 impl CommandExecutionStatus {
-    /// `CL_COMPLETE`: [OpenCL 1.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_COMPLETE)
+    /// `CL_COMPLETE`: The command has ended well. [OpenCL 1.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_COMPLETE)
     #[doc(alias = "CL_COMPLETE")]
     pub const COMPLETE: Self = Self(0);
-    /// `CL_RUNNING`: [OpenCL 1.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_RUNNING)
+    /// `CL_RUNNING`: The device is running the command. [OpenCL 1.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_RUNNING)
     #[doc(alias = "CL_RUNNING")]
     pub const RUNNING: Self = Self(1);
-    /// `CL_SUBMITTED`: [OpenCL 1.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_SUBMITTED)
+    /// `CL_SUBMITTED`: The command has been sent to the device. A user event starts here. [OpenCL 1.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_SUBMITTED)
     #[doc(alias = "CL_SUBMITTED")]
     pub const SUBMITTED: Self = Self(2);
-    /// `CL_QUEUED`: [OpenCL 1.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_QUEUED)
+    /// `CL_QUEUED`: The command waits in its queue. [OpenCL 1.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_QUEUED)
     #[doc(alias = "CL_QUEUED")]
     pub const QUEUED: Self = Self(3);
-    /// `CL_ECC_RECOVERED_IMG`: [cl_img_safety_mechanisms](https://registry.khronos.org/OpenCL/#extspecs)
+    /// `CL_ECC_RECOVERED_IMG`: The command has ended well, though memory had to correct an error meanwhile. [cl_img_safety_mechanisms](https://registry.khronos.org/OpenCL/#extspecs)
     #[doc(alias = "CL_ECC_RECOVERED_IMG")]
     pub const ECC_RECOVERED_IMG: Self = Self(0x40DD);
     /// Every name, with its value.
@@ -41,14 +41,14 @@ static NAMES: crate::Names = crate::Names {
 
 pub(crate) mod raw {
     use crate::sys::types::*;
-    /// [OpenCL 1.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_COMPLETE)
+    /// The command has ended well. [OpenCL 1.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_COMPLETE)
     pub const CL_COMPLETE: cl_command_execution_status = 0;
-    /// [OpenCL 1.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_RUNNING)
+    /// The device is running the command. [OpenCL 1.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_RUNNING)
     pub const CL_RUNNING: cl_command_execution_status = 1;
-    /// [OpenCL 1.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_SUBMITTED)
+    /// The command has been sent to the device. A user event starts here. [OpenCL 1.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_SUBMITTED)
     pub const CL_SUBMITTED: cl_command_execution_status = 2;
-    /// [OpenCL 1.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_QUEUED)
+    /// The command waits in its queue. [OpenCL 1.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_QUEUED)
     pub const CL_QUEUED: cl_command_execution_status = 3;
-    /// [cl_img_safety_mechanisms](https://registry.khronos.org/OpenCL/#extspecs)
+    /// The command has ended well, though memory had to correct an error meanwhile. [cl_img_safety_mechanisms](https://registry.khronos.org/OpenCL/#extspecs)
     pub const CL_ECC_RECOVERED_IMG: cl_command_execution_status = 0x40DD;
 }

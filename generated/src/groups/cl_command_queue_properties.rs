@@ -8,17 +8,17 @@ flags! {
 }
 
 impl CommandQueueProperties {
-    /// `CL_QUEUE_OUT_OF_ORDER_EXEC_MODE_ENABLE`: [OpenCL 1.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_QUEUE_OUT_OF_ORDER_EXEC_MODE_ENABLE)
+    /// `CL_QUEUE_OUT_OF_ORDER_EXEC_MODE_ENABLE`: Commands are ordered only by their events and by barriers. [OpenCL 1.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_QUEUE_OUT_OF_ORDER_EXEC_MODE_ENABLE)
     #[doc(alias = "CL_QUEUE_OUT_OF_ORDER_EXEC_MODE_ENABLE")]
     pub const OUT_OF_ORDER_EXEC_MODE_ENABLE: Self = Self(1);
-    /// `CL_QUEUE_PROFILING_ENABLE`: [OpenCL 1.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_QUEUE_PROFILING_ENABLE)
+    /// `CL_QUEUE_PROFILING_ENABLE`: Events record their commands' times. [OpenCL 1.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_QUEUE_PROFILING_ENABLE)
     #[doc(alias = "CL_QUEUE_PROFILING_ENABLE")]
     pub const PROFILING_ENABLE: Self = Self(2);
-    /// `CL_QUEUE_ON_DEVICE`: [OpenCL 2.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_QUEUE_ON_DEVICE)
+    /// `CL_QUEUE_ON_DEVICE`: Kernels, rather than the host, put commands in the queue. [OpenCL 2.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_QUEUE_ON_DEVICE)
     #[doc(alias = "CL_QUEUE_ON_DEVICE")]
     #[cfg(feature = "CL_VERSION_2_0")]
     pub const ON_DEVICE: Self = Self(4);
-    /// `CL_QUEUE_ON_DEVICE_DEFAULT`: [OpenCL 2.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_QUEUE_ON_DEVICE_DEFAULT)
+    /// `CL_QUEUE_ON_DEVICE_DEFAULT`: It is the on-device queue that `get_default_queue` gives. [OpenCL 2.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_QUEUE_ON_DEVICE_DEFAULT)
     #[doc(alias = "CL_QUEUE_ON_DEVICE_DEFAULT")]
     #[cfg(feature = "CL_VERSION_2_0")]
     pub const ON_DEVICE_DEFAULT: Self = Self(8);
@@ -47,14 +47,14 @@ static NAMES: crate::Names = crate::Names {
 
 pub(crate) mod raw {
     use crate::sys::types::*;
-    /// [OpenCL 1.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_QUEUE_OUT_OF_ORDER_EXEC_MODE_ENABLE)
+    /// Commands are ordered only by their events and by barriers. [OpenCL 1.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_QUEUE_OUT_OF_ORDER_EXEC_MODE_ENABLE)
     pub const CL_QUEUE_OUT_OF_ORDER_EXEC_MODE_ENABLE: cl_command_queue_properties = 1;
-    /// [OpenCL 1.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_QUEUE_PROFILING_ENABLE)
+    /// Events record their commands' times. [OpenCL 1.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_QUEUE_PROFILING_ENABLE)
     pub const CL_QUEUE_PROFILING_ENABLE: cl_command_queue_properties = 2;
-    /// [OpenCL 2.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_QUEUE_ON_DEVICE)
+    /// Kernels, rather than the host, put commands in the queue. [OpenCL 2.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_QUEUE_ON_DEVICE)
     #[cfg(feature = "CL_VERSION_2_0")]
     pub const CL_QUEUE_ON_DEVICE: cl_command_queue_properties = 4;
-    /// [OpenCL 2.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_QUEUE_ON_DEVICE_DEFAULT)
+    /// It is the on-device queue that `get_default_queue` gives. [OpenCL 2.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_QUEUE_ON_DEVICE_DEFAULT)
     #[cfg(feature = "CL_VERSION_2_0")]
     pub const CL_QUEUE_ON_DEVICE_DEFAULT: cl_command_queue_properties = 8;
     /// [cl_intel_exec_by_local_thread](https://registry.khronos.org/OpenCL/#extspecs)

@@ -8,13 +8,13 @@ flags! {
 }
 
 impl MapFlags {
-    /// `CL_MAP_READ`: [OpenCL 1.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_MAP_READ)
+    /// `CL_MAP_READ`: The host will read the region. [OpenCL 1.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_MAP_READ)
     #[doc(alias = "CL_MAP_READ")]
     pub const READ: Self = Self(1);
-    /// `CL_MAP_WRITE`: [OpenCL 1.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_MAP_WRITE)
+    /// `CL_MAP_WRITE`: The host will change the region, and sees what it holds now. [OpenCL 1.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_MAP_WRITE)
     #[doc(alias = "CL_MAP_WRITE")]
     pub const WRITE: Self = Self(2);
-    /// `CL_MAP_WRITE_INVALIDATE_REGION`: [OpenCL 1.2](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_MAP_WRITE_INVALIDATE_REGION)
+    /// `CL_MAP_WRITE_INVALIDATE_REGION`: The host will overwrite the region, so what it holds now need not be fetched. [OpenCL 1.2](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_MAP_WRITE_INVALIDATE_REGION)
     #[doc(alias = "CL_MAP_WRITE_INVALIDATE_REGION")]
     #[cfg(feature = "CL_VERSION_1_2")]
     pub const WRITE_INVALIDATE_REGION: Self = Self(4);
@@ -34,11 +34,11 @@ static NAMES: crate::Names = crate::Names {
 
 pub(crate) mod raw {
     use crate::sys::types::*;
-    /// [OpenCL 1.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_MAP_READ)
+    /// The host will read the region. [OpenCL 1.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_MAP_READ)
     pub const CL_MAP_READ: cl_map_flags = 1;
-    /// [OpenCL 1.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_MAP_WRITE)
+    /// The host will change the region, and sees what it holds now. [OpenCL 1.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_MAP_WRITE)
     pub const CL_MAP_WRITE: cl_map_flags = 2;
-    /// [OpenCL 1.2](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_MAP_WRITE_INVALIDATE_REGION)
+    /// The host will overwrite the region, so what it holds now need not be fetched. [OpenCL 1.2](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_MAP_WRITE_INVALIDATE_REGION)
     #[cfg(feature = "CL_VERSION_1_2")]
     pub const CL_MAP_WRITE_INVALIDATE_REGION: cl_map_flags = 4;
 }

@@ -8,37 +8,37 @@ flags! {
 }
 
 impl MemFlags {
-    /// `CL_MEM_READ_WRITE`: [OpenCL 1.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_MEM_READ_WRITE)
+    /// `CL_MEM_READ_WRITE`: Kernels may read and write it. This is the default. [OpenCL 1.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_MEM_READ_WRITE)
     #[doc(alias = "CL_MEM_READ_WRITE")]
     pub const READ_WRITE: Self = Self(1);
-    /// `CL_MEM_WRITE_ONLY`: [OpenCL 1.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_MEM_WRITE_ONLY)
+    /// `CL_MEM_WRITE_ONLY`: Kernels only write it. [OpenCL 1.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_MEM_WRITE_ONLY)
     #[doc(alias = "CL_MEM_WRITE_ONLY")]
     pub const WRITE_ONLY: Self = Self(2);
-    /// `CL_MEM_READ_ONLY`: [OpenCL 1.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_MEM_READ_ONLY)
+    /// `CL_MEM_READ_ONLY`: Kernels only read it. [OpenCL 1.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_MEM_READ_ONLY)
     #[doc(alias = "CL_MEM_READ_ONLY")]
     pub const READ_ONLY: Self = Self(4);
-    /// `CL_MEM_USE_HOST_PTR`: [OpenCL 1.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_MEM_USE_HOST_PTR)
+    /// `CL_MEM_USE_HOST_PTR`: It lives in the caller's memory, though a device may keep a copy. [OpenCL 1.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_MEM_USE_HOST_PTR)
     #[doc(alias = "CL_MEM_USE_HOST_PTR")]
     pub const USE_HOST_PTR: Self = Self(8);
-    /// `CL_MEM_ALLOC_HOST_PTR`: [OpenCL 1.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_MEM_ALLOC_HOST_PTR)
+    /// `CL_MEM_ALLOC_HOST_PTR`: The driver puts it in memory that the host can reach. [OpenCL 1.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_MEM_ALLOC_HOST_PTR)
     #[doc(alias = "CL_MEM_ALLOC_HOST_PTR")]
     pub const ALLOC_HOST_PTR: Self = Self(16);
-    /// `CL_MEM_COPY_HOST_PTR`: [OpenCL 1.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_MEM_COPY_HOST_PTR)
+    /// `CL_MEM_COPY_HOST_PTR`: It starts as a copy of the caller's memory. [OpenCL 1.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_MEM_COPY_HOST_PTR)
     #[doc(alias = "CL_MEM_COPY_HOST_PTR")]
     pub const COPY_HOST_PTR: Self = Self(32);
-    /// `CL_MEM_HOST_WRITE_ONLY`: [OpenCL 1.2](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_MEM_HOST_WRITE_ONLY)
+    /// `CL_MEM_HOST_WRITE_ONLY`: The host only writes it. [OpenCL 1.2](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_MEM_HOST_WRITE_ONLY)
     #[doc(alias = "CL_MEM_HOST_WRITE_ONLY")]
     #[cfg(feature = "CL_VERSION_1_2")]
     pub const HOST_WRITE_ONLY: Self = Self(128);
-    /// `CL_MEM_HOST_READ_ONLY`: [OpenCL 1.2](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_MEM_HOST_READ_ONLY)
+    /// `CL_MEM_HOST_READ_ONLY`: The host only reads it. [OpenCL 1.2](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_MEM_HOST_READ_ONLY)
     #[doc(alias = "CL_MEM_HOST_READ_ONLY")]
     #[cfg(feature = "CL_VERSION_1_2")]
     pub const HOST_READ_ONLY: Self = Self(0x0100);
-    /// `CL_MEM_HOST_NO_ACCESS`: [OpenCL 1.2](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_MEM_HOST_NO_ACCESS)
+    /// `CL_MEM_HOST_NO_ACCESS`: The host neither reads nor writes it. [OpenCL 1.2](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_MEM_HOST_NO_ACCESS)
     #[doc(alias = "CL_MEM_HOST_NO_ACCESS")]
     #[cfg(feature = "CL_VERSION_1_2")]
     pub const HOST_NO_ACCESS: Self = Self(0x0200);
-    /// `CL_MEM_KERNEL_READ_AND_WRITE`: [OpenCL 2.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_MEM_KERNEL_READ_AND_WRITE)
+    /// `CL_MEM_KERNEL_READ_AND_WRITE`: For `clGetSupportedImageFormats`: one kernel both reads and writes the image. [OpenCL 2.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_MEM_KERNEL_READ_AND_WRITE)
     #[doc(alias = "CL_MEM_KERNEL_READ_AND_WRITE")]
     #[cfg(feature = "CL_VERSION_2_0")]
     pub const KERNEL_READ_AND_WRITE: Self = Self(0x1000);
@@ -101,28 +101,28 @@ static NAMES: crate::Names = crate::Names {
 
 pub(crate) mod raw {
     use crate::sys::types::*;
-    /// [OpenCL 1.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_MEM_READ_WRITE)
+    /// Kernels may read and write it. This is the default. [OpenCL 1.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_MEM_READ_WRITE)
     pub const CL_MEM_READ_WRITE: cl_mem_flags = 1;
-    /// [OpenCL 1.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_MEM_WRITE_ONLY)
+    /// Kernels only write it. [OpenCL 1.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_MEM_WRITE_ONLY)
     pub const CL_MEM_WRITE_ONLY: cl_mem_flags = 2;
-    /// [OpenCL 1.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_MEM_READ_ONLY)
+    /// Kernels only read it. [OpenCL 1.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_MEM_READ_ONLY)
     pub const CL_MEM_READ_ONLY: cl_mem_flags = 4;
-    /// [OpenCL 1.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_MEM_USE_HOST_PTR)
+    /// It lives in the caller's memory, though a device may keep a copy. [OpenCL 1.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_MEM_USE_HOST_PTR)
     pub const CL_MEM_USE_HOST_PTR: cl_mem_flags = 8;
-    /// [OpenCL 1.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_MEM_ALLOC_HOST_PTR)
+    /// The driver puts it in memory that the host can reach. [OpenCL 1.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_MEM_ALLOC_HOST_PTR)
     pub const CL_MEM_ALLOC_HOST_PTR: cl_mem_flags = 16;
-    /// [OpenCL 1.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_MEM_COPY_HOST_PTR)
+    /// It starts as a copy of the caller's memory. [OpenCL 1.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_MEM_COPY_HOST_PTR)
     pub const CL_MEM_COPY_HOST_PTR: cl_mem_flags = 32;
-    /// [OpenCL 1.2](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_MEM_HOST_WRITE_ONLY)
+    /// The host only writes it. [OpenCL 1.2](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_MEM_HOST_WRITE_ONLY)
     #[cfg(feature = "CL_VERSION_1_2")]
     pub const CL_MEM_HOST_WRITE_ONLY: cl_mem_flags = 128;
-    /// [OpenCL 1.2](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_MEM_HOST_READ_ONLY)
+    /// The host only reads it. [OpenCL 1.2](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_MEM_HOST_READ_ONLY)
     #[cfg(feature = "CL_VERSION_1_2")]
     pub const CL_MEM_HOST_READ_ONLY: cl_mem_flags = 0x0100;
-    /// [OpenCL 1.2](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_MEM_HOST_NO_ACCESS)
+    /// The host neither reads nor writes it. [OpenCL 1.2](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_MEM_HOST_NO_ACCESS)
     #[cfg(feature = "CL_VERSION_1_2")]
     pub const CL_MEM_HOST_NO_ACCESS: cl_mem_flags = 0x0200;
-    /// [OpenCL 2.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_MEM_KERNEL_READ_AND_WRITE)
+    /// For `clGetSupportedImageFormats`: one kernel both reads and writes the image. [OpenCL 2.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_MEM_KERNEL_READ_AND_WRITE)
     #[cfg(feature = "CL_VERSION_2_0")]
     pub const CL_MEM_KERNEL_READ_AND_WRITE: cl_mem_flags = 0x1000;
     /// [cl_qcom_ext_host_ptr](https://registry.khronos.org/OpenCL/#extspecs)

@@ -8,23 +8,23 @@ enumeration! {
 }
 
 impl ProgramBinaryType {
-    /// `CL_PROGRAM_BINARY_TYPE_NONE`: [OpenCL 1.2](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_PROGRAM_BINARY_TYPE_NONE)
+    /// `CL_PROGRAM_BINARY_TYPE_NONE`: The device has no binary of the program. [OpenCL 1.2](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_PROGRAM_BINARY_TYPE_NONE)
     #[doc(alias = "CL_PROGRAM_BINARY_TYPE_NONE")]
     #[cfg(feature = "CL_VERSION_1_2")]
     pub const NONE: Self = Self(0);
-    /// `CL_PROGRAM_BINARY_TYPE_COMPILED_OBJECT`: [OpenCL 1.2](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_PROGRAM_BINARY_TYPE_COMPILED_OBJECT)
+    /// `CL_PROGRAM_BINARY_TYPE_COMPILED_OBJECT`: What `clCompileProgram` makes. It must be linked. [OpenCL 1.2](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_PROGRAM_BINARY_TYPE_COMPILED_OBJECT)
     #[doc(alias = "CL_PROGRAM_BINARY_TYPE_COMPILED_OBJECT")]
     #[cfg(feature = "CL_VERSION_1_2")]
     pub const COMPILED_OBJECT: Self = Self(1);
-    /// `CL_PROGRAM_BINARY_TYPE_LIBRARY`: [OpenCL 1.2](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_PROGRAM_BINARY_TYPE_LIBRARY)
+    /// `CL_PROGRAM_BINARY_TYPE_LIBRARY`: What `clLinkProgram` makes with `-create-library`. It can be linked again. [OpenCL 1.2](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_PROGRAM_BINARY_TYPE_LIBRARY)
     #[doc(alias = "CL_PROGRAM_BINARY_TYPE_LIBRARY")]
     #[cfg(feature = "CL_VERSION_1_2")]
     pub const LIBRARY: Self = Self(2);
-    /// `CL_PROGRAM_BINARY_TYPE_EXECUTABLE`: [OpenCL 1.2](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_PROGRAM_BINARY_TYPE_EXECUTABLE)
+    /// `CL_PROGRAM_BINARY_TYPE_EXECUTABLE`: What `clBuildProgram` or a plain link makes. Kernels can be made from it. [OpenCL 1.2](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_PROGRAM_BINARY_TYPE_EXECUTABLE)
     #[doc(alias = "CL_PROGRAM_BINARY_TYPE_EXECUTABLE")]
     #[cfg(feature = "CL_VERSION_1_2")]
     pub const EXECUTABLE: Self = Self(4);
-    /// `CL_PROGRAM_BINARY_TYPE_INTERMEDIATE`: [cl_khr_spir](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_PROGRAM_BINARY_TYPE_INTERMEDIATE)
+    /// `CL_PROGRAM_BINARY_TYPE_INTERMEDIATE`: A SPIR module, which must still be compiled or built. [cl_khr_spir](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_PROGRAM_BINARY_TYPE_INTERMEDIATE)
     #[doc(alias = "CL_PROGRAM_BINARY_TYPE_INTERMEDIATE")]
     pub const INTERMEDIATE: Self = Self(0x40E1);
     /// Every name, with its value.
@@ -45,18 +45,18 @@ static NAMES: crate::Names = crate::Names {
 
 pub(crate) mod raw {
     use crate::sys::types::*;
-    /// [OpenCL 1.2](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_PROGRAM_BINARY_TYPE_NONE)
+    /// The device has no binary of the program. [OpenCL 1.2](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_PROGRAM_BINARY_TYPE_NONE)
     #[cfg(feature = "CL_VERSION_1_2")]
     pub const CL_PROGRAM_BINARY_TYPE_NONE: cl_program_binary_type = 0;
-    /// [OpenCL 1.2](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_PROGRAM_BINARY_TYPE_COMPILED_OBJECT)
+    /// What `clCompileProgram` makes. It must be linked. [OpenCL 1.2](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_PROGRAM_BINARY_TYPE_COMPILED_OBJECT)
     #[cfg(feature = "CL_VERSION_1_2")]
     pub const CL_PROGRAM_BINARY_TYPE_COMPILED_OBJECT: cl_program_binary_type = 1;
-    /// [OpenCL 1.2](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_PROGRAM_BINARY_TYPE_LIBRARY)
+    /// What `clLinkProgram` makes with `-create-library`. It can be linked again. [OpenCL 1.2](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_PROGRAM_BINARY_TYPE_LIBRARY)
     #[cfg(feature = "CL_VERSION_1_2")]
     pub const CL_PROGRAM_BINARY_TYPE_LIBRARY: cl_program_binary_type = 2;
-    /// [OpenCL 1.2](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_PROGRAM_BINARY_TYPE_EXECUTABLE)
+    /// What `clBuildProgram` or a plain link makes. Kernels can be made from it. [OpenCL 1.2](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_PROGRAM_BINARY_TYPE_EXECUTABLE)
     #[cfg(feature = "CL_VERSION_1_2")]
     pub const CL_PROGRAM_BINARY_TYPE_EXECUTABLE: cl_program_binary_type = 4;
-    /// [cl_khr_spir](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_PROGRAM_BINARY_TYPE_INTERMEDIATE)
+    /// A SPIR module, which must still be compiled or built. [cl_khr_spir](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_PROGRAM_BINARY_TYPE_INTERMEDIATE)
     pub const CL_PROGRAM_BINARY_TYPE_INTERMEDIATE: cl_program_binary_type = 0x40E1;
 }

@@ -8,20 +8,20 @@ flags! {
 }
 
 impl SvmMemFlags {
-    /// `CL_MEM_READ_WRITE`: [OpenCL 1.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_MEM_READ_WRITE)
+    /// `CL_MEM_READ_WRITE`: Kernels may read and write it. This is the default. [OpenCL 1.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_MEM_READ_WRITE)
     #[doc(alias = "CL_MEM_READ_WRITE")]
     pub const READ_WRITE: Self = Self(1);
-    /// `CL_MEM_WRITE_ONLY`: [OpenCL 1.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_MEM_WRITE_ONLY)
+    /// `CL_MEM_WRITE_ONLY`: Kernels only write it. [OpenCL 1.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_MEM_WRITE_ONLY)
     #[doc(alias = "CL_MEM_WRITE_ONLY")]
     pub const WRITE_ONLY: Self = Self(2);
-    /// `CL_MEM_READ_ONLY`: [OpenCL 1.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_MEM_READ_ONLY)
+    /// `CL_MEM_READ_ONLY`: Kernels only read it. [OpenCL 1.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_MEM_READ_ONLY)
     #[doc(alias = "CL_MEM_READ_ONLY")]
     pub const READ_ONLY: Self = Self(4);
-    /// `CL_MEM_SVM_FINE_GRAIN_BUFFER`: [OpenCL 2.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_MEM_SVM_FINE_GRAIN_BUFFER)
+    /// `CL_MEM_SVM_FINE_GRAIN_BUFFER`: The host may use the memory without mapping it. [OpenCL 2.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_MEM_SVM_FINE_GRAIN_BUFFER)
     #[doc(alias = "CL_MEM_SVM_FINE_GRAIN_BUFFER")]
     #[cfg(feature = "CL_VERSION_2_0")]
     pub const SVM_FINE_GRAIN_BUFFER: Self = Self(0x0400);
-    /// `CL_MEM_SVM_ATOMICS`: [OpenCL 2.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_MEM_SVM_ATOMICS)
+    /// `CL_MEM_SVM_ATOMICS`: Atomic operations on the memory work between the host and devices. [OpenCL 2.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_MEM_SVM_ATOMICS)
     #[doc(alias = "CL_MEM_SVM_ATOMICS")]
     #[cfg(feature = "CL_VERSION_2_0")]
     pub const SVM_ATOMICS: Self = Self(0x0800);
@@ -43,10 +43,10 @@ static NAMES: crate::Names = crate::Names {
 
 pub(crate) mod raw {
     use crate::sys::types::*;
-    /// [OpenCL 2.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_MEM_SVM_FINE_GRAIN_BUFFER)
+    /// The host may use the memory without mapping it. [OpenCL 2.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_MEM_SVM_FINE_GRAIN_BUFFER)
     #[cfg(feature = "CL_VERSION_2_0")]
     pub const CL_MEM_SVM_FINE_GRAIN_BUFFER: cl_svm_mem_flags = 0x0400;
-    /// [OpenCL 2.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_MEM_SVM_ATOMICS)
+    /// Atomic operations on the memory work between the host and devices. [OpenCL 2.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_MEM_SVM_ATOMICS)
     #[cfg(feature = "CL_VERSION_2_0")]
     pub const CL_MEM_SVM_ATOMICS: cl_svm_mem_flags = 0x0800;
 }

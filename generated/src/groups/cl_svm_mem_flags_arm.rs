@@ -8,19 +8,19 @@ flags! {
 }
 
 impl SvmMemFlagsArm {
-    /// `CL_MEM_READ_WRITE`: [OpenCL 1.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_MEM_READ_WRITE)
+    /// `CL_MEM_READ_WRITE`: Kernels may read and write it. This is the default. [OpenCL 1.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_MEM_READ_WRITE)
     #[doc(alias = "CL_MEM_READ_WRITE")]
     pub const READ_WRITE: Self = Self(1);
-    /// `CL_MEM_WRITE_ONLY`: [OpenCL 1.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_MEM_WRITE_ONLY)
+    /// `CL_MEM_WRITE_ONLY`: Kernels only write it. [OpenCL 1.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_MEM_WRITE_ONLY)
     #[doc(alias = "CL_MEM_WRITE_ONLY")]
     pub const WRITE_ONLY: Self = Self(2);
-    /// `CL_MEM_READ_ONLY`: [OpenCL 1.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_MEM_READ_ONLY)
+    /// `CL_MEM_READ_ONLY`: Kernels only read it. [OpenCL 1.0](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_MEM_READ_ONLY)
     #[doc(alias = "CL_MEM_READ_ONLY")]
     pub const READ_ONLY: Self = Self(4);
-    /// `CL_MEM_SVM_FINE_GRAIN_BUFFER_ARM`: [cl_arm_shared_virtual_memory](https://registry.khronos.org/OpenCL/#extspecs)
+    /// `CL_MEM_SVM_FINE_GRAIN_BUFFER_ARM`: The host may use the memory without mapping it. [cl_arm_shared_virtual_memory](https://registry.khronos.org/OpenCL/#extspecs)
     #[doc(alias = "CL_MEM_SVM_FINE_GRAIN_BUFFER_ARM")]
     pub const SVM_FINE_GRAIN_BUFFER_ARM: Self = Self(0x0400);
-    /// `CL_MEM_SVM_ATOMICS_ARM`: [cl_arm_shared_virtual_memory](https://registry.khronos.org/OpenCL/#extspecs)
+    /// `CL_MEM_SVM_ATOMICS_ARM`: Atomic operations on the memory work between the host and devices. [cl_arm_shared_virtual_memory](https://registry.khronos.org/OpenCL/#extspecs)
     #[doc(alias = "CL_MEM_SVM_ATOMICS_ARM")]
     pub const SVM_ATOMICS_ARM: Self = Self(0x0800);
     /// Every name, with its value.
@@ -41,8 +41,8 @@ static NAMES: crate::Names = crate::Names {
 
 pub(crate) mod raw {
     use crate::sys::types::*;
-    /// [cl_arm_shared_virtual_memory](https://registry.khronos.org/OpenCL/#extspecs)
+    /// The host may use the memory without mapping it. [cl_arm_shared_virtual_memory](https://registry.khronos.org/OpenCL/#extspecs)
     pub const CL_MEM_SVM_FINE_GRAIN_BUFFER_ARM: cl_svm_mem_flags_arm = 0x0400;
-    /// [cl_arm_shared_virtual_memory](https://registry.khronos.org/OpenCL/#extspecs)
+    /// Atomic operations on the memory work between the host and devices. [cl_arm_shared_virtual_memory](https://registry.khronos.org/OpenCL/#extspecs)
     pub const CL_MEM_SVM_ATOMICS_ARM: cl_svm_mem_flags_arm = 0x0800;
 }

@@ -278,6 +278,7 @@ pub static FUNCTIONS: [FunctionInfo; COUNT] = [
         is_exported: true,
         slot: Some(0),
         errors: &[-6, -30, -1001],
+        needs_listing: false,
     },
     FunctionInfo {
         name: c"clGetPlatformInfo",
@@ -287,6 +288,7 @@ pub static FUNCTIONS: [FunctionInfo; COUNT] = [
         is_exported: true,
         slot: Some(1),
         errors: &[-6, -30, -32],
+        needs_listing: false,
     },
     FunctionInfo {
         name: c"clGetDeviceIDs",
@@ -296,6 +298,7 @@ pub static FUNCTIONS: [FunctionInfo; COUNT] = [
         is_exported: true,
         slot: Some(2),
         errors: &[-1, -5, -6, -30, -31, -32],
+        needs_listing: false,
     },
     FunctionInfo {
         name: c"clGetDeviceInfo",
@@ -305,6 +308,7 @@ pub static FUNCTIONS: [FunctionInfo; COUNT] = [
         is_exported: true,
         slot: Some(3),
         errors: &[-5, -6, -30, -33],
+        needs_listing: false,
     },
     FunctionInfo {
         name: c"clCreateSubDevices",
@@ -314,6 +318,7 @@ pub static FUNCTIONS: [FunctionInfo; COUNT] = [
         is_exported: true,
         slot: Some(93),
         errors: &[-5, -6, -18, -30, -33, -68],
+        needs_listing: false,
     },
     FunctionInfo {
         name: c"clRetainDevice",
@@ -323,6 +328,7 @@ pub static FUNCTIONS: [FunctionInfo; COUNT] = [
         is_exported: true,
         slot: Some(94),
         errors: &[-5, -6, -33],
+        needs_listing: false,
     },
     FunctionInfo {
         name: c"clReleaseDevice",
@@ -332,6 +338,7 @@ pub static FUNCTIONS: [FunctionInfo; COUNT] = [
         is_exported: true,
         slot: Some(95),
         errors: &[-5, -6, -33],
+        needs_listing: false,
     },
     FunctionInfo {
         name: c"clSetDefaultDeviceCommandQueue",
@@ -341,6 +348,7 @@ pub static FUNCTIONS: [FunctionInfo; COUNT] = [
         is_exported: true,
         slot: Some(143),
         errors: &[-5, -6, -33, -34, -36, -59],
+        needs_listing: false,
     },
     FunctionInfo {
         name: c"clGetDeviceAndHostTimer",
@@ -350,6 +358,7 @@ pub static FUNCTIONS: [FunctionInfo; COUNT] = [
         is_exported: true,
         slot: Some(140),
         errors: &[-5, -6, -30, -33, -59],
+        needs_listing: false,
     },
     FunctionInfo {
         name: c"clGetHostTimer",
@@ -359,6 +368,7 @@ pub static FUNCTIONS: [FunctionInfo; COUNT] = [
         is_exported: true,
         slot: Some(141),
         errors: &[-5, -6, -30, -33, -59],
+        needs_listing: false,
     },
     FunctionInfo {
         name: c"clCreateContext",
@@ -368,6 +378,7 @@ pub static FUNCTIONS: [FunctionInfo; COUNT] = [
         is_exported: true,
         slot: Some(4),
         errors: &[-2, -5, -6, -30, -32, -33, -59, -64, -1002, -1006, -1010, -1000],
+        needs_listing: false,
     },
     FunctionInfo {
         name: c"clCreateContextFromType",
@@ -377,6 +388,7 @@ pub static FUNCTIONS: [FunctionInfo; COUNT] = [
         is_exported: true,
         slot: Some(5),
         errors: &[-1, -2, -5, -6, -30, -31, -32, -59, -64, -1002, -1006, -1010, -1000],
+        needs_listing: false,
     },
     FunctionInfo {
         name: c"clRetainContext",
@@ -386,6 +398,7 @@ pub static FUNCTIONS: [FunctionInfo; COUNT] = [
         is_exported: true,
         slot: Some(6),
         errors: &[-5, -6, -34],
+        needs_listing: false,
     },
     FunctionInfo {
         name: c"clReleaseContext",
@@ -395,6 +408,7 @@ pub static FUNCTIONS: [FunctionInfo; COUNT] = [
         is_exported: true,
         slot: Some(7),
         errors: &[-5, -6, -34],
+        needs_listing: false,
     },
     FunctionInfo {
         name: c"clGetContextInfo",
@@ -404,6 +418,7 @@ pub static FUNCTIONS: [FunctionInfo; COUNT] = [
         is_exported: true,
         slot: Some(8),
         errors: &[-5, -6, -30, -34],
+        needs_listing: false,
     },
     FunctionInfo {
         name: c"clSetContextDestructorCallback",
@@ -413,6 +428,7 @@ pub static FUNCTIONS: [FunctionInfo; COUNT] = [
         is_exported: true,
         slot: Some(148),
         errors: &[-5, -6, -30, -34],
+        needs_listing: false,
     },
     FunctionInfo {
         name: c"clCreateCommandQueueWithProperties",
@@ -422,6 +438,7 @@ pub static FUNCTIONS: [FunctionInfo; COUNT] = [
         is_exported: true,
         slot: Some(123),
         errors: &[-5, -6, -30, -33, -34, -35],
+        needs_listing: false,
     },
     FunctionInfo {
         name: c"clRetainCommandQueue",
@@ -431,6 +448,7 @@ pub static FUNCTIONS: [FunctionInfo; COUNT] = [
         is_exported: true,
         slot: Some(10),
         errors: &[-5, -6, -36],
+        needs_listing: false,
     },
     FunctionInfo {
         name: c"clReleaseCommandQueue",
@@ -440,6 +458,7 @@ pub static FUNCTIONS: [FunctionInfo; COUNT] = [
         is_exported: true,
         slot: Some(11),
         errors: &[-5, -6, -36],
+        needs_listing: false,
     },
     FunctionInfo {
         name: c"clGetCommandQueueInfo",
@@ -449,6 +468,7 @@ pub static FUNCTIONS: [FunctionInfo; COUNT] = [
         is_exported: true,
         slot: Some(12),
         errors: &[-5, -6, -30, -36],
+        needs_listing: false,
     },
     FunctionInfo {
         name: c"clCreateBuffer",
@@ -458,6 +478,7 @@ pub static FUNCTIONS: [FunctionInfo; COUNT] = [
         is_exported: true,
         slot: Some(14),
         errors: &[-4, -5, -6, -30, -34, -37, -59, -61],
+        needs_listing: false,
     },
     FunctionInfo {
         name: c"clCreateSubBuffer",
@@ -467,6 +488,7 @@ pub static FUNCTIONS: [FunctionInfo; COUNT] = [
         is_exported: true,
         slot: Some(82),
         errors: &[-4, -5, -6, -13, -30, -38, -61],
+        needs_listing: false,
     },
     FunctionInfo {
         name: c"clCreateImage",
@@ -476,6 +498,7 @@ pub static FUNCTIONS: [FunctionInfo; COUNT] = [
         is_exported: true,
         slot: Some(96),
         errors: &[-4, -5, -6, -10, -30, -34, -37, -39, -40, -59, -65],
+        needs_listing: false,
     },
     FunctionInfo {
         name: c"clCreatePipe",
@@ -485,6 +508,7 @@ pub static FUNCTIONS: [FunctionInfo; COUNT] = [
         is_exported: true,
         slot: Some(124),
         errors: &[-4, -5, -6, -30, -34, -59, -69],
+        needs_listing: false,
     },
     FunctionInfo {
         name: c"clCreateBufferWithProperties",
@@ -494,6 +518,7 @@ pub static FUNCTIONS: [FunctionInfo; COUNT] = [
         is_exported: true,
         slot: Some(146),
         errors: &[-4, -5, -6, -30, -33, -34, -37, -59, -61, -64],
+        needs_listing: false,
     },
     FunctionInfo {
         name: c"clCreateImageWithProperties",
@@ -503,6 +528,7 @@ pub static FUNCTIONS: [FunctionInfo; COUNT] = [
         is_exported: true,
         slot: Some(147),
         errors: &[-4, -5, -6, -10, -30, -33, -34, -37, -39, -40, -59, -64, -65],
+        needs_listing: false,
     },
     FunctionInfo {
         name: c"clRetainMemObject",
@@ -512,6 +538,7 @@ pub static FUNCTIONS: [FunctionInfo; COUNT] = [
         is_exported: true,
         slot: Some(17),
         errors: &[-5, -6, -38],
+        needs_listing: false,
     },
     FunctionInfo {
         name: c"clReleaseMemObject",
@@ -521,6 +548,7 @@ pub static FUNCTIONS: [FunctionInfo; COUNT] = [
         is_exported: true,
         slot: Some(18),
         errors: &[-5, -6, -38],
+        needs_listing: false,
     },
     FunctionInfo {
         name: c"clGetSupportedImageFormats",
@@ -530,6 +558,7 @@ pub static FUNCTIONS: [FunctionInfo; COUNT] = [
         is_exported: true,
         slot: Some(19),
         errors: &[-5, -6, -30, -34],
+        needs_listing: false,
     },
     FunctionInfo {
         name: c"clGetMemObjectInfo",
@@ -539,6 +568,7 @@ pub static FUNCTIONS: [FunctionInfo; COUNT] = [
         is_exported: true,
         slot: Some(20),
         errors: &[-5, -6, -30, -38, -59, -1003, -1007, -1011],
+        needs_listing: false,
     },
     FunctionInfo {
         name: c"clGetImageInfo",
@@ -548,6 +578,7 @@ pub static FUNCTIONS: [FunctionInfo; COUNT] = [
         is_exported: true,
         slot: Some(21),
         errors: &[-5, -6, -30, -38, -1003, -1007, -1011],
+        needs_listing: false,
     },
     FunctionInfo {
         name: c"clGetPipeInfo",
@@ -557,6 +588,7 @@ pub static FUNCTIONS: [FunctionInfo; COUNT] = [
         is_exported: true,
         slot: Some(125),
         errors: &[-5, -6, -30, -38],
+        needs_listing: false,
     },
     FunctionInfo {
         name: c"clSetMemObjectDestructorCallback",
@@ -566,6 +598,7 @@ pub static FUNCTIONS: [FunctionInfo; COUNT] = [
         is_exported: true,
         slot: Some(83),
         errors: &[-5, -6, -30, -38],
+        needs_listing: false,
     },
     FunctionInfo {
         name: c"clSVMAlloc",
@@ -575,6 +608,7 @@ pub static FUNCTIONS: [FunctionInfo; COUNT] = [
         is_exported: true,
         slot: Some(126),
         errors: &[],
+        needs_listing: false,
     },
     FunctionInfo {
         name: c"clSVMFree",
@@ -584,6 +618,7 @@ pub static FUNCTIONS: [FunctionInfo; COUNT] = [
         is_exported: true,
         slot: Some(127),
         errors: &[],
+        needs_listing: false,
     },
     FunctionInfo {
         name: c"clCreateSamplerWithProperties",
@@ -593,6 +628,7 @@ pub static FUNCTIONS: [FunctionInfo; COUNT] = [
         is_exported: true,
         slot: Some(133),
         errors: &[-5, -6, -30, -34, -59],
+        needs_listing: false,
     },
     FunctionInfo {
         name: c"clRetainSampler",
@@ -602,6 +638,7 @@ pub static FUNCTIONS: [FunctionInfo; COUNT] = [
         is_exported: true,
         slot: Some(23),
         errors: &[-5, -6, -41],
+        needs_listing: false,
     },
     FunctionInfo {
         name: c"clReleaseSampler",
@@ -611,6 +648,7 @@ pub static FUNCTIONS: [FunctionInfo; COUNT] = [
         is_exported: true,
         slot: Some(24),
         errors: &[-5, -6, -41],
+        needs_listing: false,
     },
     FunctionInfo {
         name: c"clGetSamplerInfo",
@@ -620,6 +658,7 @@ pub static FUNCTIONS: [FunctionInfo; COUNT] = [
         is_exported: true,
         slot: Some(25),
         errors: &[-5, -6, -30, -41],
+        needs_listing: false,
     },
     FunctionInfo {
         name: c"clCreateProgramWithSource",
@@ -629,6 +668,7 @@ pub static FUNCTIONS: [FunctionInfo; COUNT] = [
         is_exported: true,
         slot: Some(26),
         errors: &[-5, -6, -30, -34],
+        needs_listing: false,
     },
     FunctionInfo {
         name: c"clCreateProgramWithBinary",
@@ -638,6 +678,7 @@ pub static FUNCTIONS: [FunctionInfo; COUNT] = [
         is_exported: true,
         slot: Some(27),
         errors: &[-5, -6, -30, -33, -34, -42],
+        needs_listing: false,
     },
     FunctionInfo {
         name: c"clCreateProgramWithBuiltInKernels",
@@ -647,6 +688,7 @@ pub static FUNCTIONS: [FunctionInfo; COUNT] = [
         is_exported: true,
         slot: Some(97),
         errors: &[-5, -6, -30, -33, -34],
+        needs_listing: false,
     },
     FunctionInfo {
         name: c"clCreateProgramWithIL",
@@ -656,6 +698,7 @@ pub static FUNCTIONS: [FunctionInfo; COUNT] = [
         is_exported: true,
         slot: Some(138),
         errors: &[-5, -6, -30, -34, -59],
+        needs_listing: false,
     },
     FunctionInfo {
         name: c"clRetainProgram",
@@ -665,6 +708,7 @@ pub static FUNCTIONS: [FunctionInfo; COUNT] = [
         is_exported: true,
         slot: Some(28),
         errors: &[-5, -6, -44],
+        needs_listing: false,
     },
     FunctionInfo {
         name: c"clReleaseProgram",
@@ -674,6 +718,7 @@ pub static FUNCTIONS: [FunctionInfo; COUNT] = [
         is_exported: true,
         slot: Some(29),
         errors: &[-5, -6, -44],
+        needs_listing: false,
     },
     FunctionInfo {
         name: c"clBuildProgram",
@@ -683,6 +728,7 @@ pub static FUNCTIONS: [FunctionInfo; COUNT] = [
         is_exported: true,
         slot: Some(30),
         errors: &[-3, -5, -6, -11, -30, -33, -42, -43, -44, -59],
+        needs_listing: false,
     },
     FunctionInfo {
         name: c"clCompileProgram",
@@ -692,6 +738,7 @@ pub static FUNCTIONS: [FunctionInfo; COUNT] = [
         is_exported: true,
         slot: Some(98),
         errors: &[-3, -5, -6, -15, -30, -33, -34, -44, -59, -66],
+        needs_listing: false,
     },
     FunctionInfo {
         name: c"clLinkProgram",
@@ -701,6 +748,7 @@ pub static FUNCTIONS: [FunctionInfo; COUNT] = [
         is_exported: true,
         slot: Some(99),
         errors: &[-5, -6, -16, -17, -30, -33, -34, -44, -59, -67],
+        needs_listing: false,
     },
     FunctionInfo {
         name: c"clSetProgramReleaseCallback",
@@ -710,6 +758,7 @@ pub static FUNCTIONS: [FunctionInfo; COUNT] = [
         is_exported: true,
         slot: Some(144),
         errors: &[-5, -6, -30, -44, -59],
+        needs_listing: false,
     },
     FunctionInfo {
         name: c"clSetProgramSpecializationConstant",
@@ -719,6 +768,7 @@ pub static FUNCTIONS: [FunctionInfo; COUNT] = [
         is_exported: true,
         slot: Some(145),
         errors: &[-3, -5, -6, -30, -44, -59, -71],
+        needs_listing: false,
     },
     FunctionInfo {
         name: c"clUnloadPlatformCompiler",
@@ -728,6 +778,7 @@ pub static FUNCTIONS: [FunctionInfo; COUNT] = [
         is_exported: true,
         slot: Some(100),
         errors: &[-32],
+        needs_listing: false,
     },
     FunctionInfo {
         name: c"clGetProgramInfo",
@@ -737,6 +788,7 @@ pub static FUNCTIONS: [FunctionInfo; COUNT] = [
         is_exported: true,
         slot: Some(32),
         errors: &[-5, -6, -30, -44, -45],
+        needs_listing: false,
     },
     FunctionInfo {
         name: c"clGetProgramBuildInfo",
@@ -746,6 +798,7 @@ pub static FUNCTIONS: [FunctionInfo; COUNT] = [
         is_exported: true,
         slot: Some(33),
         errors: &[-5, -6, -30, -33, -44],
+        needs_listing: false,
     },
     FunctionInfo {
         name: c"clCreateKernel",
@@ -755,6 +808,7 @@ pub static FUNCTIONS: [FunctionInfo; COUNT] = [
         is_exported: true,
         slot: Some(34),
         errors: &[-5, -6, -30, -44, -45, -46, -47],
+        needs_listing: false,
     },
     FunctionInfo {
         name: c"clCreateKernelsInProgram",
@@ -764,6 +818,7 @@ pub static FUNCTIONS: [FunctionInfo; COUNT] = [
         is_exported: true,
         slot: Some(35),
         errors: &[-5, -6, -30, -44, -45],
+        needs_listing: false,
     },
     FunctionInfo {
         name: c"clCloneKernel",
@@ -773,6 +828,7 @@ pub static FUNCTIONS: [FunctionInfo; COUNT] = [
         is_exported: true,
         slot: Some(137),
         errors: &[-5, -6, -48],
+        needs_listing: false,
     },
     FunctionInfo {
         name: c"clRetainKernel",
@@ -782,6 +838,7 @@ pub static FUNCTIONS: [FunctionInfo; COUNT] = [
         is_exported: true,
         slot: Some(36),
         errors: &[-5, -6, -48],
+        needs_listing: false,
     },
     FunctionInfo {
         name: c"clReleaseKernel",
@@ -791,6 +848,7 @@ pub static FUNCTIONS: [FunctionInfo; COUNT] = [
         is_exported: true,
         slot: Some(37),
         errors: &[-5, -6, -48],
+        needs_listing: false,
     },
     FunctionInfo {
         name: c"clSetKernelArg",
@@ -800,6 +858,7 @@ pub static FUNCTIONS: [FunctionInfo; COUNT] = [
         is_exported: true,
         slot: Some(38),
         errors: &[-5, -6, -34, -38, -41, -48, -49, -50, -51, -70, -72],
+        needs_listing: false,
     },
     FunctionInfo {
         name: c"clSetKernelArgSVMPointer",
@@ -809,6 +868,7 @@ pub static FUNCTIONS: [FunctionInfo; COUNT] = [
         is_exported: true,
         slot: Some(134),
         errors: &[-5, -6, -48, -49, -50, -59],
+        needs_listing: false,
     },
     FunctionInfo {
         name: c"clSetKernelExecInfo",
@@ -818,6 +878,7 @@ pub static FUNCTIONS: [FunctionInfo; COUNT] = [
         is_exported: true,
         slot: Some(135),
         errors: &[-5, -6, -30, -48, -59],
+        needs_listing: false,
     },
     FunctionInfo {
         name: c"clGetKernelInfo",
@@ -827,6 +888,7 @@ pub static FUNCTIONS: [FunctionInfo; COUNT] = [
         is_exported: true,
         slot: Some(39),
         errors: &[-5, -6, -30, -48],
+        needs_listing: false,
     },
     FunctionInfo {
         name: c"clGetKernelArgInfo",
@@ -836,6 +898,7 @@ pub static FUNCTIONS: [FunctionInfo; COUNT] = [
         is_exported: true,
         slot: Some(101),
         errors: &[-5, -6, -19, -30, -48, -49],
+        needs_listing: false,
     },
     FunctionInfo {
         name: c"clGetKernelWorkGroupInfo",
@@ -845,6 +908,7 @@ pub static FUNCTIONS: [FunctionInfo; COUNT] = [
         is_exported: true,
         slot: Some(40),
         errors: &[-5, -6, -30, -33, -48],
+        needs_listing: false,
     },
     FunctionInfo {
         name: c"clGetKernelSubGroupInfo",
@@ -854,6 +918,7 @@ pub static FUNCTIONS: [FunctionInfo; COUNT] = [
         is_exported: true,
         slot: Some(142),
         errors: &[-5, -6, -30, -33, -48, -59],
+        needs_listing: false,
     },
     FunctionInfo {
         name: c"clWaitForEvents",
@@ -863,6 +928,7 @@ pub static FUNCTIONS: [FunctionInfo; COUNT] = [
         is_exported: true,
         slot: Some(41),
         errors: &[-5, -6, -14, -30, -34, -58],
+        needs_listing: false,
     },
     FunctionInfo {
         name: c"clGetEventInfo",
@@ -872,6 +938,7 @@ pub static FUNCTIONS: [FunctionInfo; COUNT] = [
         is_exported: true,
         slot: Some(42),
         errors: &[-5, -6, -30, -58],
+        needs_listing: false,
     },
     FunctionInfo {
         name: c"clCreateUserEvent",
@@ -881,6 +948,7 @@ pub static FUNCTIONS: [FunctionInfo; COUNT] = [
         is_exported: true,
         slot: Some(84),
         errors: &[-5, -6, -34],
+        needs_listing: false,
     },
     FunctionInfo {
         name: c"clRetainEvent",
@@ -890,6 +958,7 @@ pub static FUNCTIONS: [FunctionInfo; COUNT] = [
         is_exported: true,
         slot: Some(43),
         errors: &[-5, -6, -58],
+        needs_listing: false,
     },
     FunctionInfo {
         name: c"clReleaseEvent",
@@ -899,6 +968,7 @@ pub static FUNCTIONS: [FunctionInfo; COUNT] = [
         is_exported: true,
         slot: Some(44),
         errors: &[-5, -6, -58],
+        needs_listing: false,
     },
     FunctionInfo {
         name: c"clSetUserEventStatus",
@@ -908,6 +978,7 @@ pub static FUNCTIONS: [FunctionInfo; COUNT] = [
         is_exported: true,
         slot: Some(85),
         errors: &[-5, -6, -30, -58, -59],
+        needs_listing: false,
     },
     FunctionInfo {
         name: c"clSetEventCallback",
@@ -917,6 +988,7 @@ pub static FUNCTIONS: [FunctionInfo; COUNT] = [
         is_exported: true,
         slot: Some(81),
         errors: &[-5, -6, -30, -58],
+        needs_listing: false,
     },
     FunctionInfo {
         name: c"clGetEventProfilingInfo",
@@ -926,6 +998,7 @@ pub static FUNCTIONS: [FunctionInfo; COUNT] = [
         is_exported: true,
         slot: Some(45),
         errors: &[-5, -6, -7, -30, -58],
+        needs_listing: false,
     },
     FunctionInfo {
         name: c"clFlush",
@@ -935,6 +1008,7 @@ pub static FUNCTIONS: [FunctionInfo; COUNT] = [
         is_exported: true,
         slot: Some(46),
         errors: &[-5, -6, -36],
+        needs_listing: false,
     },
     FunctionInfo {
         name: c"clFinish",
@@ -944,6 +1018,7 @@ pub static FUNCTIONS: [FunctionInfo; COUNT] = [
         is_exported: true,
         slot: Some(47),
         errors: &[-5, -6, -36],
+        needs_listing: false,
     },
     FunctionInfo {
         name: c"clEnqueueReadBuffer",
@@ -953,6 +1028,7 @@ pub static FUNCTIONS: [FunctionInfo; COUNT] = [
         is_exported: true,
         slot: Some(48),
         errors: &[-4, -5, -6, -13, -14, -30, -34, -36, -38, -57, -59],
+        needs_listing: false,
     },
     FunctionInfo {
         name: c"clEnqueueReadBufferRect",
@@ -962,6 +1038,7 @@ pub static FUNCTIONS: [FunctionInfo; COUNT] = [
         is_exported: true,
         slot: Some(86),
         errors: &[-4, -5, -6, -13, -14, -30, -34, -36, -38, -57, -59],
+        needs_listing: false,
     },
     FunctionInfo {
         name: c"clEnqueueWriteBuffer",
@@ -971,6 +1048,7 @@ pub static FUNCTIONS: [FunctionInfo; COUNT] = [
         is_exported: true,
         slot: Some(49),
         errors: &[-4, -5, -6, -13, -14, -30, -34, -36, -38, -57, -59],
+        needs_listing: false,
     },
     FunctionInfo {
         name: c"clEnqueueWriteBufferRect",
@@ -980,6 +1058,7 @@ pub static FUNCTIONS: [FunctionInfo; COUNT] = [
         is_exported: true,
         slot: Some(87),
         errors: &[-4, -5, -6, -13, -14, -30, -34, -36, -38, -57, -59],
+        needs_listing: false,
     },
     FunctionInfo {
         name: c"clEnqueueFillBuffer",
@@ -989,6 +1068,7 @@ pub static FUNCTIONS: [FunctionInfo; COUNT] = [
         is_exported: true,
         slot: Some(102),
         errors: &[-4, -5, -6, -13, -30, -34, -36, -38, -57, -59],
+        needs_listing: false,
     },
     FunctionInfo {
         name: c"clEnqueueCopyBuffer",
@@ -998,6 +1078,7 @@ pub static FUNCTIONS: [FunctionInfo; COUNT] = [
         is_exported: true,
         slot: Some(50),
         errors: &[-4, -5, -6, -8, -13, -30, -34, -36, -38, -57, -59],
+        needs_listing: false,
     },
     FunctionInfo {
         name: c"clEnqueueCopyBufferRect",
@@ -1007,6 +1088,7 @@ pub static FUNCTIONS: [FunctionInfo; COUNT] = [
         is_exported: true,
         slot: Some(88),
         errors: &[-4, -5, -6, -8, -13, -30, -34, -36, -38, -57, -59],
+        needs_listing: false,
     },
     FunctionInfo {
         name: c"clEnqueueReadImage",
@@ -1016,6 +1098,7 @@ pub static FUNCTIONS: [FunctionInfo; COUNT] = [
         is_exported: true,
         slot: Some(51),
         errors: &[-4, -5, -6, -10, -14, -30, -34, -36, -38, -40, -57, -59, -62],
+        needs_listing: false,
     },
     FunctionInfo {
         name: c"clEnqueueWriteImage",
@@ -1025,6 +1108,7 @@ pub static FUNCTIONS: [FunctionInfo; COUNT] = [
         is_exported: true,
         slot: Some(52),
         errors: &[-4, -5, -6, -10, -14, -30, -34, -36, -38, -40, -57, -59, -62],
+        needs_listing: false,
     },
     FunctionInfo {
         name: c"clEnqueueFillImage",
@@ -1034,6 +1118,7 @@ pub static FUNCTIONS: [FunctionInfo; COUNT] = [
         is_exported: true,
         slot: Some(103),
         errors: &[-4, -5, -6, -10, -30, -34, -36, -38, -40, -57, -59, -62],
+        needs_listing: false,
     },
     FunctionInfo {
         name: c"clEnqueueCopyImage",
@@ -1043,6 +1128,7 @@ pub static FUNCTIONS: [FunctionInfo; COUNT] = [
         is_exported: true,
         slot: Some(53),
         errors: &[-4, -5, -6, -8, -9, -10, -30, -34, -36, -38, -40, -57, -59, -62],
+        needs_listing: false,
     },
     FunctionInfo {
         name: c"clEnqueueCopyImageToBuffer",
@@ -1052,6 +1138,7 @@ pub static FUNCTIONS: [FunctionInfo; COUNT] = [
         is_exported: true,
         slot: Some(54),
         errors: &[-4, -5, -6, -10, -13, -30, -34, -36, -38, -40, -57, -59, -62],
+        needs_listing: false,
     },
     FunctionInfo {
         name: c"clEnqueueCopyBufferToImage",
@@ -1061,6 +1148,7 @@ pub static FUNCTIONS: [FunctionInfo; COUNT] = [
         is_exported: true,
         slot: Some(55),
         errors: &[-4, -5, -6, -10, -13, -30, -34, -36, -38, -40, -57, -59, -62],
+        needs_listing: false,
     },
     FunctionInfo {
         name: c"clEnqueueMapBuffer",
@@ -1070,6 +1158,7 @@ pub static FUNCTIONS: [FunctionInfo; COUNT] = [
         is_exported: true,
         slot: Some(56),
         errors: &[-4, -5, -6, -12, -13, -14, -30, -34, -36, -38, -57, -59],
+        needs_listing: false,
     },
     FunctionInfo {
         name: c"clEnqueueMapImage",
@@ -1079,6 +1168,7 @@ pub static FUNCTIONS: [FunctionInfo; COUNT] = [
         is_exported: true,
         slot: Some(57),
         errors: &[-4, -5, -6, -10, -12, -14, -30, -34, -36, -38, -40, -57, -59, -62],
+        needs_listing: false,
     },
     FunctionInfo {
         name: c"clEnqueueUnmapMemObject",
@@ -1088,6 +1178,7 @@ pub static FUNCTIONS: [FunctionInfo; COUNT] = [
         is_exported: true,
         slot: Some(58),
         errors: &[-5, -6, -30, -34, -36, -38, -57],
+        needs_listing: false,
     },
     FunctionInfo {
         name: c"clEnqueueMigrateMemObjects",
@@ -1097,6 +1188,7 @@ pub static FUNCTIONS: [FunctionInfo; COUNT] = [
         is_exported: true,
         slot: Some(104),
         errors: &[-4, -5, -6, -30, -34, -36, -38, -57],
+        needs_listing: false,
     },
     FunctionInfo {
         name: c"clEnqueueNDRangeKernel",
@@ -1125,6 +1217,7 @@ pub static FUNCTIONS: [FunctionInfo; COUNT] = [
             -59,
             -63,
         ],
+        needs_listing: false,
     },
     FunctionInfo {
         name: c"clEnqueueNativeKernel",
@@ -1134,6 +1227,7 @@ pub static FUNCTIONS: [FunctionInfo; COUNT] = [
         is_exported: true,
         slot: Some(61),
         errors: &[-4, -5, -6, -30, -34, -36, -38, -57, -59],
+        needs_listing: false,
     },
     FunctionInfo {
         name: c"clEnqueueMarkerWithWaitList",
@@ -1143,6 +1237,7 @@ pub static FUNCTIONS: [FunctionInfo; COUNT] = [
         is_exported: true,
         slot: Some(105),
         errors: &[-5, -6, -34, -36, -57],
+        needs_listing: false,
     },
     FunctionInfo {
         name: c"clEnqueueBarrierWithWaitList",
@@ -1152,6 +1247,7 @@ pub static FUNCTIONS: [FunctionInfo; COUNT] = [
         is_exported: true,
         slot: Some(106),
         errors: &[-5, -6, -34, -36, -57],
+        needs_listing: false,
     },
     FunctionInfo {
         name: c"clEnqueueSVMFree",
@@ -1161,6 +1257,7 @@ pub static FUNCTIONS: [FunctionInfo; COUNT] = [
         is_exported: true,
         slot: Some(128),
         errors: &[-5, -6, -30, -36, -57, -59],
+        needs_listing: false,
     },
     FunctionInfo {
         name: c"clEnqueueSVMMemcpy",
@@ -1170,6 +1267,7 @@ pub static FUNCTIONS: [FunctionInfo; COUNT] = [
         is_exported: true,
         slot: Some(129),
         errors: &[-5, -6, -8, -14, -30, -34, -36, -57, -59],
+        needs_listing: false,
     },
     FunctionInfo {
         name: c"clEnqueueSVMMemFill",
@@ -1179,6 +1277,7 @@ pub static FUNCTIONS: [FunctionInfo; COUNT] = [
         is_exported: true,
         slot: Some(130),
         errors: &[-5, -6, -30, -34, -36, -57, -59],
+        needs_listing: false,
     },
     FunctionInfo {
         name: c"clEnqueueSVMMap",
@@ -1188,6 +1287,7 @@ pub static FUNCTIONS: [FunctionInfo; COUNT] = [
         is_exported: true,
         slot: Some(131),
         errors: &[-5, -6, -14, -30, -34, -36, -57, -59],
+        needs_listing: false,
     },
     FunctionInfo {
         name: c"clEnqueueSVMUnmap",
@@ -1197,6 +1297,7 @@ pub static FUNCTIONS: [FunctionInfo; COUNT] = [
         is_exported: true,
         slot: Some(132),
         errors: &[-5, -6, -30, -34, -36, -57, -59],
+        needs_listing: false,
     },
     FunctionInfo {
         name: c"clEnqueueSVMMigrateMem",
@@ -1206,6 +1307,7 @@ pub static FUNCTIONS: [FunctionInfo; COUNT] = [
         is_exported: true,
         slot: Some(139),
         errors: &[-5, -6, -30, -34, -36, -57, -59],
+        needs_listing: false,
     },
     FunctionInfo {
         name: c"clGetExtensionFunctionAddressForPlatform",
@@ -1215,6 +1317,7 @@ pub static FUNCTIONS: [FunctionInfo; COUNT] = [
         is_exported: true,
         slot: Some(107),
         errors: &[],
+        needs_listing: false,
     },
     FunctionInfo {
         name: c"clSetCommandQueueProperty",
@@ -1224,6 +1327,7 @@ pub static FUNCTIONS: [FunctionInfo; COUNT] = [
         is_exported: true,
         slot: Some(13),
         errors: &[-5, -6, -30, -35, -36, -59],
+        needs_listing: false,
     },
     FunctionInfo {
         name: c"clCreateImage2D",
@@ -1233,6 +1337,7 @@ pub static FUNCTIONS: [FunctionInfo; COUNT] = [
         is_exported: true,
         slot: Some(15),
         errors: &[-4, -5, -6, -10, -30, -34, -37, -39, -40, -59],
+        needs_listing: false,
     },
     FunctionInfo {
         name: c"clCreateImage3D",
@@ -1242,6 +1347,7 @@ pub static FUNCTIONS: [FunctionInfo; COUNT] = [
         is_exported: true,
         slot: Some(16),
         errors: &[-4, -5, -6, -10, -30, -34, -37, -39, -40, -59],
+        needs_listing: false,
     },
     FunctionInfo {
         name: c"clEnqueueMarker",
@@ -1251,6 +1357,7 @@ pub static FUNCTIONS: [FunctionInfo; COUNT] = [
         is_exported: true,
         slot: Some(62),
         errors: &[-5, -6, -30, -36],
+        needs_listing: false,
     },
     FunctionInfo {
         name: c"clEnqueueWaitForEvents",
@@ -1260,6 +1367,7 @@ pub static FUNCTIONS: [FunctionInfo; COUNT] = [
         is_exported: true,
         slot: Some(63),
         errors: &[-5, -6, -30, -34, -36],
+        needs_listing: false,
     },
     FunctionInfo {
         name: c"clEnqueueBarrier",
@@ -1269,6 +1377,7 @@ pub static FUNCTIONS: [FunctionInfo; COUNT] = [
         is_exported: true,
         slot: Some(64),
         errors: &[-5, -6, -36],
+        needs_listing: false,
     },
     FunctionInfo {
         name: c"clUnloadCompiler",
@@ -1278,6 +1387,7 @@ pub static FUNCTIONS: [FunctionInfo; COUNT] = [
         is_exported: true,
         slot: Some(31),
         errors: &[],
+        needs_listing: false,
     },
     FunctionInfo {
         name: c"clGetExtensionFunctionAddress",
@@ -1287,6 +1397,7 @@ pub static FUNCTIONS: [FunctionInfo; COUNT] = [
         is_exported: true,
         slot: Some(65),
         errors: &[],
+        needs_listing: false,
     },
     FunctionInfo {
         name: c"clCreateCommandQueue",
@@ -1296,6 +1407,7 @@ pub static FUNCTIONS: [FunctionInfo; COUNT] = [
         is_exported: true,
         slot: Some(9),
         errors: &[-5, -6, -30, -33, -34, -35],
+        needs_listing: false,
     },
     FunctionInfo {
         name: c"clCreateSampler",
@@ -1305,6 +1417,7 @@ pub static FUNCTIONS: [FunctionInfo; COUNT] = [
         is_exported: true,
         slot: Some(22),
         errors: &[-5, -6, -30, -34, -59],
+        needs_listing: false,
     },
     FunctionInfo {
         name: c"clEnqueueTask",
@@ -1314,6 +1427,7 @@ pub static FUNCTIONS: [FunctionInfo; COUNT] = [
         is_exported: true,
         slot: Some(60),
         errors: &[-4, -5, -6, -10, -13, -34, -36, -40, -45, -48, -52, -54, -57, -59],
+        needs_listing: false,
     },
     FunctionInfo {
         name: c"clGetDeviceIDsFromD3D10KHR",
@@ -1323,6 +1437,7 @@ pub static FUNCTIONS: [FunctionInfo; COUNT] = [
         is_exported: false,
         slot: Some(75),
         errors: &[-1, -5, -6, -30, -32],
+        needs_listing: true,
     },
     FunctionInfo {
         name: c"clCreateFromD3D10BufferKHR",
@@ -1332,6 +1447,7 @@ pub static FUNCTIONS: [FunctionInfo; COUNT] = [
         is_exported: false,
         slot: Some(76),
         errors: &[-6, -30, -34, -1003],
+        needs_listing: true,
     },
     FunctionInfo {
         name: c"clCreateFromD3D10Texture2DKHR",
@@ -1341,6 +1457,7 @@ pub static FUNCTIONS: [FunctionInfo; COUNT] = [
         is_exported: false,
         slot: Some(77),
         errors: &[-6, -30, -34, -39, -1003],
+        needs_listing: true,
     },
     FunctionInfo {
         name: c"clCreateFromD3D10Texture3DKHR",
@@ -1350,6 +1467,7 @@ pub static FUNCTIONS: [FunctionInfo; COUNT] = [
         is_exported: false,
         slot: Some(78),
         errors: &[-6, -30, -34, -39, -1003],
+        needs_listing: true,
     },
     FunctionInfo {
         name: c"clEnqueueAcquireD3D10ObjectsKHR",
@@ -1359,6 +1477,7 @@ pub static FUNCTIONS: [FunctionInfo; COUNT] = [
         is_exported: false,
         slot: Some(79),
         errors: &[-6, -30, -34, -36, -38, -57, -1004],
+        needs_listing: true,
     },
     FunctionInfo {
         name: c"clEnqueueReleaseD3D10ObjectsKHR",
@@ -1368,6 +1487,7 @@ pub static FUNCTIONS: [FunctionInfo; COUNT] = [
         is_exported: false,
         slot: Some(80),
         errors: &[-6, -30, -34, -36, -38, -57, -1005],
+        needs_listing: true,
     },
     FunctionInfo {
         name: c"clGetSupportedD3D10TextureFormatsINTEL",
@@ -1377,6 +1497,7 @@ pub static FUNCTIONS: [FunctionInfo; COUNT] = [
         is_exported: false,
         slot: None,
         errors: &[-5, -6, -30, -34, -59],
+        needs_listing: false,
     },
     FunctionInfo {
         name: c"clGetDeviceIDsFromD3D11KHR",
@@ -1386,6 +1507,7 @@ pub static FUNCTIONS: [FunctionInfo; COUNT] = [
         is_exported: false,
         slot: Some(109),
         errors: &[-1, -5, -6, -30, -32],
+        needs_listing: true,
     },
     FunctionInfo {
         name: c"clCreateFromD3D11BufferKHR",
@@ -1395,6 +1517,7 @@ pub static FUNCTIONS: [FunctionInfo; COUNT] = [
         is_exported: false,
         slot: Some(110),
         errors: &[-6, -30, -34, -1007],
+        needs_listing: true,
     },
     FunctionInfo {
         name: c"clCreateFromD3D11Texture2DKHR",
@@ -1404,6 +1527,7 @@ pub static FUNCTIONS: [FunctionInfo; COUNT] = [
         is_exported: false,
         slot: Some(111),
         errors: &[-6, -30, -34, -39, -1007],
+        needs_listing: true,
     },
     FunctionInfo {
         name: c"clCreateFromD3D11Texture3DKHR",
@@ -1413,6 +1537,7 @@ pub static FUNCTIONS: [FunctionInfo; COUNT] = [
         is_exported: false,
         slot: Some(112),
         errors: &[-6, -30, -34, -39, -1007],
+        needs_listing: true,
     },
     FunctionInfo {
         name: c"clEnqueueAcquireD3D11ObjectsKHR",
@@ -1422,6 +1547,7 @@ pub static FUNCTIONS: [FunctionInfo; COUNT] = [
         is_exported: false,
         slot: Some(114),
         errors: &[-6, -30, -34, -36, -38, -57, -1008],
+        needs_listing: true,
     },
     FunctionInfo {
         name: c"clEnqueueReleaseD3D11ObjectsKHR",
@@ -1431,6 +1557,7 @@ pub static FUNCTIONS: [FunctionInfo; COUNT] = [
         is_exported: false,
         slot: Some(115),
         errors: &[-6, -30, -34, -36, -38, -57, -1009],
+        needs_listing: true,
     },
     FunctionInfo {
         name: c"clGetSupportedD3D11TextureFormatsINTEL",
@@ -1440,6 +1567,7 @@ pub static FUNCTIONS: [FunctionInfo; COUNT] = [
         is_exported: false,
         slot: None,
         errors: &[-5, -6, -30, -34, -59],
+        needs_listing: false,
     },
     FunctionInfo {
         name: c"clGetDeviceIDsFromDX9MediaAdapterKHR",
@@ -1449,6 +1577,7 @@ pub static FUNCTIONS: [FunctionInfo; COUNT] = [
         is_exported: false,
         slot: Some(116),
         errors: &[-1, -5, -6, -30, -32],
+        needs_listing: true,
     },
     FunctionInfo {
         name: c"clCreateFromDX9MediaSurfaceKHR",
@@ -1458,6 +1587,7 @@ pub static FUNCTIONS: [FunctionInfo; COUNT] = [
         is_exported: false,
         slot: Some(113),
         errors: &[-5, -6, -30, -34, -39, -59, -1011],
+        needs_listing: true,
     },
     FunctionInfo {
         name: c"clEnqueueAcquireDX9MediaSurfacesKHR",
@@ -1467,6 +1597,7 @@ pub static FUNCTIONS: [FunctionInfo; COUNT] = [
         is_exported: false,
         slot: Some(117),
         errors: &[-6, -30, -34, -36, -38, -57, -1012],
+        needs_listing: true,
     },
     FunctionInfo {
         name: c"clEnqueueReleaseDX9MediaSurfacesKHR",
@@ -1476,6 +1607,7 @@ pub static FUNCTIONS: [FunctionInfo; COUNT] = [
         is_exported: false,
         slot: Some(118),
         errors: &[-6, -30, -34, -36, -38, -57, -1013],
+        needs_listing: true,
     },
     FunctionInfo {
         name: c"clGetDeviceIDsFromDX9INTEL",
@@ -1485,6 +1617,7 @@ pub static FUNCTIONS: [FunctionInfo; COUNT] = [
         is_exported: false,
         slot: None,
         errors: &[-5, -6, -30, -32, -33, -59, -1010, -1011, -1012, -1013],
+        needs_listing: false,
     },
     FunctionInfo {
         name: c"clCreateFromDX9MediaSurfaceINTEL",
@@ -1494,6 +1627,7 @@ pub static FUNCTIONS: [FunctionInfo; COUNT] = [
         is_exported: false,
         slot: None,
         errors: &[-5, -6, -30, -34, -59, -1010, -1011, -1012, -1013],
+        needs_listing: false,
     },
     FunctionInfo {
         name: c"clEnqueueAcquireDX9ObjectsINTEL",
@@ -1503,6 +1637,7 @@ pub static FUNCTIONS: [FunctionInfo; COUNT] = [
         is_exported: false,
         slot: None,
         errors: &[-5, -6, -30, -34, -36, -38, -57, -59, -1010, -1011, -1012, -1013],
+        needs_listing: false,
     },
     FunctionInfo {
         name: c"clEnqueueReleaseDX9ObjectsINTEL",
@@ -1512,6 +1647,7 @@ pub static FUNCTIONS: [FunctionInfo; COUNT] = [
         is_exported: false,
         slot: None,
         errors: &[-5, -6, -30, -34, -36, -38, -57, -59, -1010, -1011, -1012, -1013],
+        needs_listing: false,
     },
     FunctionInfo {
         name: c"clGetSupportedDX9MediaSurfaceFormatsINTEL",
@@ -1521,6 +1657,7 @@ pub static FUNCTIONS: [FunctionInfo; COUNT] = [
         is_exported: false,
         slot: None,
         errors: &[-5, -6, -30, -34, -59],
+        needs_listing: false,
     },
     FunctionInfo {
         name: c"clCreateFromEGLImageKHR",
@@ -1530,6 +1667,7 @@ pub static FUNCTIONS: [FunctionInfo; COUNT] = [
         is_exported: true,
         slot: Some(119),
         errors: &[-5, -6, -10, -30, -34, -59, -1093],
+        needs_listing: true,
     },
     FunctionInfo {
         name: c"clEnqueueAcquireEGLObjectsKHR",
@@ -1539,6 +1677,7 @@ pub static FUNCTIONS: [FunctionInfo; COUNT] = [
         is_exported: true,
         slot: Some(120),
         errors: &[-5, -6, -30, -36, -38, -57, -1093],
+        needs_listing: true,
     },
     FunctionInfo {
         name: c"clEnqueueReleaseEGLObjectsKHR",
@@ -1548,6 +1687,7 @@ pub static FUNCTIONS: [FunctionInfo; COUNT] = [
         is_exported: true,
         slot: Some(121),
         errors: &[-5, -6, -30, -36, -38, -57, -1093],
+        needs_listing: true,
     },
     FunctionInfo {
         name: c"clCreateEventFromEGLSyncKHR",
@@ -1557,6 +1697,7 @@ pub static FUNCTIONS: [FunctionInfo; COUNT] = [
         is_exported: true,
         slot: Some(122),
         errors: &[-34, -1093],
+        needs_listing: true,
     },
     FunctionInfo {
         name: c"clCreateCommandBufferKHR",
@@ -1566,6 +1707,7 @@ pub static FUNCTIONS: [FunctionInfo; COUNT] = [
         is_exported: false,
         slot: None,
         errors: &[-5, -6, -30, -34, -36, -64, -1140],
+        needs_listing: false,
     },
     FunctionInfo {
         name: c"clFinalizeCommandBufferKHR",
@@ -1575,6 +1717,7 @@ pub static FUNCTIONS: [FunctionInfo; COUNT] = [
         is_exported: false,
         slot: None,
         errors: &[-5, -6, -59, -1138],
+        needs_listing: false,
     },
     FunctionInfo {
         name: c"clRetainCommandBufferKHR",
@@ -1584,6 +1727,7 @@ pub static FUNCTIONS: [FunctionInfo; COUNT] = [
         is_exported: false,
         slot: None,
         errors: &[-5, -6, -1138],
+        needs_listing: false,
     },
     FunctionInfo {
         name: c"clReleaseCommandBufferKHR",
@@ -1593,6 +1737,7 @@ pub static FUNCTIONS: [FunctionInfo; COUNT] = [
         is_exported: false,
         slot: None,
         errors: &[-5, -6, -1138],
+        needs_listing: false,
     },
     FunctionInfo {
         name: c"clEnqueueCommandBufferKHR",
@@ -1602,6 +1747,7 @@ pub static FUNCTIONS: [FunctionInfo; COUNT] = [
         is_exported: false,
         slot: None,
         errors: &[-5, -6, -30, -33, -34, -36, -57, -59, -1138, -1140],
+        needs_listing: false,
     },
     FunctionInfo {
         name: c"clCommandBarrierWithWaitListKHR",
@@ -1611,6 +1757,7 @@ pub static FUNCTIONS: [FunctionInfo; COUNT] = [
         is_exported: false,
         slot: None,
         errors: &[-5, -6, -30, -34, -36, -59, -1138, -1139],
+        needs_listing: false,
     },
     FunctionInfo {
         name: c"clCommandCopyBufferKHR",
@@ -1620,6 +1767,7 @@ pub static FUNCTIONS: [FunctionInfo; COUNT] = [
         is_exported: false,
         slot: None,
         errors: &[-4, -5, -6, -8, -13, -30, -34, -36, -38, -59, -1138, -1139],
+        needs_listing: false,
     },
     FunctionInfo {
         name: c"clCommandCopyBufferRectKHR",
@@ -1629,6 +1777,7 @@ pub static FUNCTIONS: [FunctionInfo; COUNT] = [
         is_exported: false,
         slot: None,
         errors: &[-4, -5, -6, -8, -13, -30, -34, -36, -38, -59, -1138, -1139],
+        needs_listing: false,
     },
     FunctionInfo {
         name: c"clCommandCopyBufferToImageKHR",
@@ -1638,6 +1787,7 @@ pub static FUNCTIONS: [FunctionInfo; COUNT] = [
         is_exported: false,
         slot: None,
         errors: &[-4, -5, -6, -10, -13, -30, -34, -36, -38, -40, -59, -62, -1138, -1139],
+        needs_listing: false,
     },
     FunctionInfo {
         name: c"clCommandCopyImageKHR",
@@ -1663,6 +1813,7 @@ pub static FUNCTIONS: [FunctionInfo; COUNT] = [
             -1138,
             -1139,
         ],
+        needs_listing: false,
     },
     FunctionInfo {
         name: c"clCommandCopyImageToBufferKHR",
@@ -1672,6 +1823,7 @@ pub static FUNCTIONS: [FunctionInfo; COUNT] = [
         is_exported: false,
         slot: None,
         errors: &[-4, -5, -6, -10, -13, -30, -34, -36, -38, -40, -59, -62, -1138, -1139],
+        needs_listing: false,
     },
     FunctionInfo {
         name: c"clCommandFillBufferKHR",
@@ -1681,6 +1833,7 @@ pub static FUNCTIONS: [FunctionInfo; COUNT] = [
         is_exported: false,
         slot: None,
         errors: &[-4, -5, -6, -13, -30, -34, -36, -38, -59, -1138, -1139],
+        needs_listing: false,
     },
     FunctionInfo {
         name: c"clCommandFillImageKHR",
@@ -1690,6 +1843,7 @@ pub static FUNCTIONS: [FunctionInfo; COUNT] = [
         is_exported: false,
         slot: None,
         errors: &[-4, -5, -6, -10, -30, -34, -36, -38, -40, -59, -62, -1138, -1139],
+        needs_listing: false,
     },
     FunctionInfo {
         name: c"clCommandNDRangeKernelKHR",
@@ -1720,6 +1874,7 @@ pub static FUNCTIONS: [FunctionInfo; COUNT] = [
             -1138,
             -1139,
         ],
+        needs_listing: false,
     },
     FunctionInfo {
         name: c"clGetCommandBufferInfoKHR",
@@ -1729,6 +1884,7 @@ pub static FUNCTIONS: [FunctionInfo; COUNT] = [
         is_exported: false,
         slot: None,
         errors: &[-5, -6, -30, -1138],
+        needs_listing: false,
     },
     FunctionInfo {
         name: c"clCommandSVMMemcpyKHR",
@@ -1738,6 +1894,7 @@ pub static FUNCTIONS: [FunctionInfo; COUNT] = [
         is_exported: false,
         slot: None,
         errors: &[-5, -6, -8, -30, -34, -36, -59, -1138, -1139],
+        needs_listing: false,
     },
     FunctionInfo {
         name: c"clCommandSVMMemFillKHR",
@@ -1747,6 +1904,7 @@ pub static FUNCTIONS: [FunctionInfo; COUNT] = [
         is_exported: false,
         slot: None,
         errors: &[-5, -6, -30, -34, -36, -59, -1138, -1139],
+        needs_listing: false,
     },
     FunctionInfo {
         name: c"clRemapCommandBufferKHR",
@@ -1756,6 +1914,7 @@ pub static FUNCTIONS: [FunctionInfo; COUNT] = [
         is_exported: false,
         slot: None,
         errors: &[-5, -6, -30, -34, -36, -59, -1138],
+        needs_listing: false,
     },
     FunctionInfo {
         name: c"clUpdateMutableCommandsKHR",
@@ -1765,6 +1924,7 @@ pub static FUNCTIONS: [FunctionInfo; COUNT] = [
         is_exported: false,
         slot: None,
         errors: &[-5, -6, -30, -59, -1138, -1141],
+        needs_listing: false,
     },
     FunctionInfo {
         name: c"clGetMutableCommandInfoKHR",
@@ -1774,6 +1934,7 @@ pub static FUNCTIONS: [FunctionInfo; COUNT] = [
         is_exported: false,
         slot: None,
         errors: &[-5, -6, -30, -1141],
+        needs_listing: false,
     },
     FunctionInfo {
         name: c"clSetMemObjectDestructorAPPLE",
@@ -1783,6 +1944,7 @@ pub static FUNCTIONS: [FunctionInfo; COUNT] = [
         is_exported: false,
         slot: None,
         errors: &[-5, -6, -30, -38, -59],
+        needs_listing: false,
     },
     FunctionInfo {
         name: c"clLogMessagesToSystemLogAPPLE",
@@ -1792,6 +1954,7 @@ pub static FUNCTIONS: [FunctionInfo; COUNT] = [
         is_exported: false,
         slot: None,
         errors: &[],
+        needs_listing: false,
     },
     FunctionInfo {
         name: c"clLogMessagesToStdoutAPPLE",
@@ -1801,6 +1964,7 @@ pub static FUNCTIONS: [FunctionInfo; COUNT] = [
         is_exported: false,
         slot: None,
         errors: &[],
+        needs_listing: false,
     },
     FunctionInfo {
         name: c"clLogMessagesToStderrAPPLE",
@@ -1810,6 +1974,7 @@ pub static FUNCTIONS: [FunctionInfo; COUNT] = [
         is_exported: false,
         slot: None,
         errors: &[],
+        needs_listing: false,
     },
     FunctionInfo {
         name: c"clIcdGetPlatformIDsKHR",
@@ -1819,6 +1984,7 @@ pub static FUNCTIONS: [FunctionInfo; COUNT] = [
         is_exported: false,
         slot: None,
         errors: &[-6, -30, -1001],
+        needs_listing: false,
     },
     FunctionInfo {
         name: c"clIcdGetFunctionAddressForPlatformKHR",
@@ -1828,6 +1994,7 @@ pub static FUNCTIONS: [FunctionInfo; COUNT] = [
         is_exported: false,
         slot: None,
         errors: &[],
+        needs_listing: false,
     },
     FunctionInfo {
         name: c"clIcdSetPlatformDispatchDataKHR",
@@ -1837,6 +2004,7 @@ pub static FUNCTIONS: [FunctionInfo; COUNT] = [
         is_exported: false,
         slot: None,
         errors: &[-6, -32],
+        needs_listing: false,
     },
     FunctionInfo {
         name: c"clCreateProgramWithILKHR",
@@ -1846,6 +2014,7 @@ pub static FUNCTIONS: [FunctionInfo; COUNT] = [
         is_exported: false,
         slot: None,
         errors: &[-5, -6, -30, -34, -59],
+        needs_listing: false,
     },
     FunctionInfo {
         name: c"clTerminateContextKHR",
@@ -1855,6 +2024,7 @@ pub static FUNCTIONS: [FunctionInfo; COUNT] = [
         is_exported: false,
         slot: None,
         errors: &[-5, -6, -34, -59, -1121],
+        needs_listing: false,
     },
     FunctionInfo {
         name: c"clCreateCommandQueueWithPropertiesKHR",
@@ -1864,6 +2034,7 @@ pub static FUNCTIONS: [FunctionInfo; COUNT] = [
         is_exported: false,
         slot: None,
         errors: &[-5, -6, -30, -33, -34, -35],
+        needs_listing: false,
     },
     FunctionInfo {
         name: c"clReleaseDeviceEXT",
@@ -1873,6 +2044,7 @@ pub static FUNCTIONS: [FunctionInfo; COUNT] = [
         is_exported: true,
         slot: Some(91),
         errors: &[-5, -6, -30, -33, -59, -1057, -1058, -1059],
+        needs_listing: true,
     },
     FunctionInfo {
         name: c"clRetainDeviceEXT",
@@ -1882,6 +2054,7 @@ pub static FUNCTIONS: [FunctionInfo; COUNT] = [
         is_exported: true,
         slot: Some(90),
         errors: &[-5, -6, -30, -33, -59, -1057, -1058, -1059],
+        needs_listing: true,
     },
     FunctionInfo {
         name: c"clCreateSubDevicesEXT",
@@ -1891,6 +2064,7 @@ pub static FUNCTIONS: [FunctionInfo; COUNT] = [
         is_exported: true,
         slot: Some(89),
         errors: &[-5, -6, -18, -30, -33, -59, -64, -68, -1057, -1058, -1059],
+        needs_listing: true,
     },
     FunctionInfo {
         name: c"clEnqueueMigrateMemObjectEXT",
@@ -1900,6 +2074,7 @@ pub static FUNCTIONS: [FunctionInfo; COUNT] = [
         is_exported: false,
         slot: None,
         errors: &[-5, -6, -30, -34, -36, -38, -57, -59],
+        needs_listing: false,
     },
     FunctionInfo {
         name: c"clGetDeviceImageInfoQCOM",
@@ -1909,6 +2084,7 @@ pub static FUNCTIONS: [FunctionInfo; COUNT] = [
         is_exported: false,
         slot: None,
         errors: &[-5, -6, -30, -33, -59],
+        needs_listing: false,
     },
     FunctionInfo {
         name: c"clEnqueueAcquireGrallocObjectsIMG",
@@ -1918,6 +2094,7 @@ pub static FUNCTIONS: [FunctionInfo; COUNT] = [
         is_exported: false,
         slot: None,
         errors: &[-5, -6, -30, -34, -36, -38, -57, -59, 0x40D4, 0x40D5],
+        needs_listing: false,
     },
     FunctionInfo {
         name: c"clEnqueueReleaseGrallocObjectsIMG",
@@ -1927,6 +2104,7 @@ pub static FUNCTIONS: [FunctionInfo; COUNT] = [
         is_exported: false,
         slot: None,
         errors: &[-5, -6, -30, -34, -36, -38, -57, -59, 0x40D4, 0x40D5],
+        needs_listing: false,
     },
     FunctionInfo {
         name: c"clEnqueueGenerateMipmapIMG",
@@ -1936,6 +2114,7 @@ pub static FUNCTIONS: [FunctionInfo; COUNT] = [
         is_exported: false,
         slot: None,
         errors: &[-5, -6, -30, -34, -36, -38, -57, -59],
+        needs_listing: false,
     },
     FunctionInfo {
         name: c"clGetKernelSubGroupInfoKHR",
@@ -1945,6 +2124,7 @@ pub static FUNCTIONS: [FunctionInfo; COUNT] = [
         is_exported: true,
         slot: Some(136),
         errors: &[-5, -6, -30, -33, -48, -59],
+        needs_listing: true,
     },
     FunctionInfo {
         name: c"clGetKernelSuggestedLocalWorkSizeKHR",
@@ -1970,6 +2150,7 @@ pub static FUNCTIONS: [FunctionInfo; COUNT] = [
             -59,
             -63,
         ],
+        needs_listing: false,
     },
     FunctionInfo {
         name: c"clEnqueueAcquireExternalMemObjectsKHR",
@@ -1979,6 +2160,7 @@ pub static FUNCTIONS: [FunctionInfo; COUNT] = [
         is_exported: false,
         slot: None,
         errors: &[-5, -6, -14, -30, -36, -38, -57],
+        needs_listing: false,
     },
     FunctionInfo {
         name: c"clEnqueueReleaseExternalMemObjectsKHR",
@@ -1988,6 +2170,7 @@ pub static FUNCTIONS: [FunctionInfo; COUNT] = [
         is_exported: false,
         slot: None,
         errors: &[-5, -6, -14, -30, -36, -38, -57],
+        needs_listing: false,
     },
     FunctionInfo {
         name: c"clGetSemaphoreHandleForTypeKHR",
@@ -1997,6 +2180,7 @@ pub static FUNCTIONS: [FunctionInfo; COUNT] = [
         is_exported: false,
         slot: None,
         errors: &[-5, -6, -30, -33, -1142],
+        needs_listing: false,
     },
     FunctionInfo {
         name: c"clReImportSemaphoreSyncFdKHR",
@@ -2006,6 +2190,7 @@ pub static FUNCTIONS: [FunctionInfo; COUNT] = [
         is_exported: false,
         slot: None,
         errors: &[-5, -6, -30, -1142],
+        needs_listing: false,
     },
     FunctionInfo {
         name: c"clCreateSemaphoreWithPropertiesKHR",
@@ -2015,6 +2200,7 @@ pub static FUNCTIONS: [FunctionInfo; COUNT] = [
         is_exported: false,
         slot: None,
         errors: &[-5, -6, -30, -33, -34, -59, -64],
+        needs_listing: false,
     },
     FunctionInfo {
         name: c"clEnqueueWaitSemaphoresKHR",
@@ -2024,6 +2210,7 @@ pub static FUNCTIONS: [FunctionInfo; COUNT] = [
         is_exported: false,
         slot: None,
         errors: &[-5, -6, -14, -30, -34, -36, -57, -1142],
+        needs_listing: false,
     },
     FunctionInfo {
         name: c"clEnqueueSignalSemaphoresKHR",
@@ -2033,6 +2220,7 @@ pub static FUNCTIONS: [FunctionInfo; COUNT] = [
         is_exported: false,
         slot: None,
         errors: &[-5, -6, -14, -30, -34, -36, -57, -1142],
+        needs_listing: false,
     },
     FunctionInfo {
         name: c"clGetSemaphoreInfoKHR",
@@ -2042,6 +2230,7 @@ pub static FUNCTIONS: [FunctionInfo; COUNT] = [
         is_exported: false,
         slot: None,
         errors: &[-5, -6, -30, -1142],
+        needs_listing: false,
     },
     FunctionInfo {
         name: c"clReleaseSemaphoreKHR",
@@ -2051,6 +2240,7 @@ pub static FUNCTIONS: [FunctionInfo; COUNT] = [
         is_exported: false,
         slot: None,
         errors: &[-5, -6, -1142],
+        needs_listing: false,
     },
     FunctionInfo {
         name: c"clRetainSemaphoreKHR",
@@ -2060,6 +2250,7 @@ pub static FUNCTIONS: [FunctionInfo; COUNT] = [
         is_exported: false,
         slot: None,
         errors: &[-5, -6, -1142],
+        needs_listing: false,
     },
     FunctionInfo {
         name: c"clImportMemoryARM",
@@ -2069,6 +2260,7 @@ pub static FUNCTIONS: [FunctionInfo; COUNT] = [
         is_exported: false,
         slot: None,
         errors: &[-5, -6, -30, -34, -59, -64],
+        needs_listing: false,
     },
     FunctionInfo {
         name: c"clSVMAllocARM",
@@ -2078,6 +2270,7 @@ pub static FUNCTIONS: [FunctionInfo; COUNT] = [
         is_exported: false,
         slot: None,
         errors: &[],
+        needs_listing: false,
     },
     FunctionInfo {
         name: c"clSVMFreeARM",
@@ -2087,6 +2280,7 @@ pub static FUNCTIONS: [FunctionInfo; COUNT] = [
         is_exported: false,
         slot: None,
         errors: &[],
+        needs_listing: false,
     },
     FunctionInfo {
         name: c"clEnqueueSVMFreeARM",
@@ -2096,6 +2290,7 @@ pub static FUNCTIONS: [FunctionInfo; COUNT] = [
         is_exported: false,
         slot: None,
         errors: &[-5, -6, -30, -34, -36, -57, -59],
+        needs_listing: false,
     },
     FunctionInfo {
         name: c"clEnqueueSVMMemcpyARM",
@@ -2105,6 +2300,7 @@ pub static FUNCTIONS: [FunctionInfo; COUNT] = [
         is_exported: false,
         slot: None,
         errors: &[-5, -6, -8, -14, -30, -34, -36, -57, -59],
+        needs_listing: false,
     },
     FunctionInfo {
         name: c"clEnqueueSVMMemFillARM",
@@ -2114,6 +2310,7 @@ pub static FUNCTIONS: [FunctionInfo; COUNT] = [
         is_exported: false,
         slot: None,
         errors: &[-5, -6, -30, -34, -36, -57, -59],
+        needs_listing: false,
     },
     FunctionInfo {
         name: c"clEnqueueSVMMapARM",
@@ -2123,6 +2320,7 @@ pub static FUNCTIONS: [FunctionInfo; COUNT] = [
         is_exported: false,
         slot: None,
         errors: &[-5, -6, -14, -30, -34, -36, -57, -59],
+        needs_listing: false,
     },
     FunctionInfo {
         name: c"clEnqueueSVMUnmapARM",
@@ -2132,6 +2330,7 @@ pub static FUNCTIONS: [FunctionInfo; COUNT] = [
         is_exported: false,
         slot: None,
         errors: &[-5, -6, -30, -34, -36, -57, -59],
+        needs_listing: false,
     },
     FunctionInfo {
         name: c"clSetKernelArgSVMPointerARM",
@@ -2141,6 +2340,7 @@ pub static FUNCTIONS: [FunctionInfo; COUNT] = [
         is_exported: false,
         slot: None,
         errors: &[-5, -6, -30, -48, -49, -50, -59],
+        needs_listing: false,
     },
     FunctionInfo {
         name: c"clSetKernelExecInfoARM",
@@ -2150,6 +2350,7 @@ pub static FUNCTIONS: [FunctionInfo; COUNT] = [
         is_exported: false,
         slot: None,
         errors: &[-5, -6, -30, -48, -59],
+        needs_listing: false,
     },
     FunctionInfo {
         name: c"clCreateAcceleratorINTEL",
@@ -2159,6 +2360,7 @@ pub static FUNCTIONS: [FunctionInfo; COUNT] = [
         is_exported: false,
         slot: None,
         errors: &[-5, -6, -30, -34, -59, -1094, -1095, -1096, -1097],
+        needs_listing: false,
     },
     FunctionInfo {
         name: c"clGetAcceleratorInfoINTEL",
@@ -2168,6 +2370,7 @@ pub static FUNCTIONS: [FunctionInfo; COUNT] = [
         is_exported: false,
         slot: None,
         errors: &[-5, -6, -30, -59, -1094, -1095, -1096, -1097],
+        needs_listing: false,
     },
     FunctionInfo {
         name: c"clRetainAcceleratorINTEL",
@@ -2177,6 +2380,7 @@ pub static FUNCTIONS: [FunctionInfo; COUNT] = [
         is_exported: false,
         slot: None,
         errors: &[-5, -6, -30, -59, -1094, -1095, -1096, -1097],
+        needs_listing: false,
     },
     FunctionInfo {
         name: c"clReleaseAcceleratorINTEL",
@@ -2186,6 +2390,7 @@ pub static FUNCTIONS: [FunctionInfo; COUNT] = [
         is_exported: false,
         slot: None,
         errors: &[-5, -6, -30, -59, -1094, -1095, -1096, -1097],
+        needs_listing: false,
     },
     FunctionInfo {
         name: c"clHostMemAllocINTEL",
@@ -2195,6 +2400,7 @@ pub static FUNCTIONS: [FunctionInfo; COUNT] = [
         is_exported: false,
         slot: None,
         errors: &[-5, -6, -30, -34, -59, -64],
+        needs_listing: false,
     },
     FunctionInfo {
         name: c"clDeviceMemAllocINTEL",
@@ -2204,6 +2410,7 @@ pub static FUNCTIONS: [FunctionInfo; COUNT] = [
         is_exported: false,
         slot: None,
         errors: &[-5, -6, -30, -33, -34, -59, -64],
+        needs_listing: false,
     },
     FunctionInfo {
         name: c"clSharedMemAllocINTEL",
@@ -2213,6 +2420,7 @@ pub static FUNCTIONS: [FunctionInfo; COUNT] = [
         is_exported: false,
         slot: None,
         errors: &[-5, -6, -30, -33, -34, -59, -64],
+        needs_listing: false,
     },
     FunctionInfo {
         name: c"clMemFreeINTEL",
@@ -2222,6 +2430,7 @@ pub static FUNCTIONS: [FunctionInfo; COUNT] = [
         is_exported: false,
         slot: None,
         errors: &[-5, -6, -30, -34, -59],
+        needs_listing: false,
     },
     FunctionInfo {
         name: c"clMemBlockingFreeINTEL",
@@ -2231,6 +2440,7 @@ pub static FUNCTIONS: [FunctionInfo; COUNT] = [
         is_exported: false,
         slot: None,
         errors: &[-5, -6, -30, -34, -59],
+        needs_listing: false,
     },
     FunctionInfo {
         name: c"clGetMemAllocInfoINTEL",
@@ -2240,6 +2450,7 @@ pub static FUNCTIONS: [FunctionInfo; COUNT] = [
         is_exported: false,
         slot: None,
         errors: &[-5, -6, -30, -34, -59],
+        needs_listing: false,
     },
     FunctionInfo {
         name: c"clSetKernelArgMemPointerINTEL",
@@ -2249,6 +2460,7 @@ pub static FUNCTIONS: [FunctionInfo; COUNT] = [
         is_exported: false,
         slot: None,
         errors: &[-5, -6, -30, -48, -49, -50, -59],
+        needs_listing: false,
     },
     FunctionInfo {
         name: c"clEnqueueMemFillINTEL",
@@ -2258,6 +2470,7 @@ pub static FUNCTIONS: [FunctionInfo; COUNT] = [
         is_exported: false,
         slot: None,
         errors: &[-5, -6, -30, -34, -36, -57, -59],
+        needs_listing: false,
     },
     FunctionInfo {
         name: c"clEnqueueMemcpyINTEL",
@@ -2267,6 +2480,7 @@ pub static FUNCTIONS: [FunctionInfo; COUNT] = [
         is_exported: false,
         slot: None,
         errors: &[-5, -6, -14, -30, -34, -36, -57, -59],
+        needs_listing: false,
     },
     FunctionInfo {
         name: c"clEnqueueMemAdviseINTEL",
@@ -2276,6 +2490,7 @@ pub static FUNCTIONS: [FunctionInfo; COUNT] = [
         is_exported: false,
         slot: None,
         errors: &[-5, -6, -30, -34, -36, -57, -59],
+        needs_listing: false,
     },
     FunctionInfo {
         name: c"clEnqueueMigrateMemINTEL",
@@ -2285,6 +2500,7 @@ pub static FUNCTIONS: [FunctionInfo; COUNT] = [
         is_exported: false,
         slot: None,
         errors: &[-5, -6, -30, -34, -36, -57, -59],
+        needs_listing: false,
     },
     FunctionInfo {
         name: c"clEnqueueMemsetINTEL",
@@ -2294,6 +2510,7 @@ pub static FUNCTIONS: [FunctionInfo; COUNT] = [
         is_exported: false,
         slot: None,
         errors: &[-5, -6, -30, -34, -36, -57, -59],
+        needs_listing: false,
     },
     FunctionInfo {
         name: c"clCreateBufferWithPropertiesINTEL",
@@ -2303,6 +2520,7 @@ pub static FUNCTIONS: [FunctionInfo; COUNT] = [
         is_exported: false,
         slot: None,
         errors: &[-4, -5, -6, -30, -33, -34, -37, -59, -61, -64],
+        needs_listing: false,
     },
     FunctionInfo {
         name: c"clEnqueueReadHostPipeINTEL",
@@ -2312,6 +2530,7 @@ pub static FUNCTIONS: [FunctionInfo; COUNT] = [
         is_exported: false,
         slot: None,
         errors: &[-5, -6, -14, -30, -34, -36, -44, -57, -59],
+        needs_listing: false,
     },
     FunctionInfo {
         name: c"clEnqueueWriteHostPipeINTEL",
@@ -2321,6 +2540,7 @@ pub static FUNCTIONS: [FunctionInfo; COUNT] = [
         is_exported: false,
         slot: None,
         errors: &[-5, -6, -14, -30, -34, -36, -44, -57, -59],
+        needs_listing: false,
     },
     FunctionInfo {
         name: c"clGetImageRequirementsInfoEXT",
@@ -2330,6 +2550,7 @@ pub static FUNCTIONS: [FunctionInfo; COUNT] = [
         is_exported: false,
         slot: None,
         errors: &[-5, -6, -30, -34, -39, -64, -65],
+        needs_listing: false,
     },
     FunctionInfo {
         name: c"clGetICDLoaderInfoOCLICD",
@@ -2339,6 +2560,7 @@ pub static FUNCTIONS: [FunctionInfo; COUNT] = [
         is_exported: false,
         slot: None,
         errors: &[-5, -6, -30, -59],
+        needs_listing: false,
     },
     FunctionInfo {
         name: c"clSetContentSizeBufferPoCL",
@@ -2348,6 +2570,7 @@ pub static FUNCTIONS: [FunctionInfo; COUNT] = [
         is_exported: false,
         slot: None,
         errors: &[-5, -6, -30, -38, -59],
+        needs_listing: false,
     },
     FunctionInfo {
         name: c"clSetKernelArgDevicePointerEXT",
@@ -2357,6 +2580,7 @@ pub static FUNCTIONS: [FunctionInfo; COUNT] = [
         is_exported: false,
         slot: None,
         errors: &[-5, -6, -48, -49, -59],
+        needs_listing: false,
     },
     FunctionInfo {
         name: c"clCancelCommandsIMG",
@@ -2366,6 +2590,7 @@ pub static FUNCTIONS: [FunctionInfo; COUNT] = [
         is_exported: false,
         slot: None,
         errors: &[-5, -6, -30, -58, -59, -1126],
+        needs_listing: false,
     },
     FunctionInfo {
         name: c"clSetPerfHintQCOM",
@@ -2375,6 +2600,7 @@ pub static FUNCTIONS: [FunctionInfo; COUNT] = [
         is_exported: false,
         slot: None,
         errors: &[-5, -6, -30, -34, -59],
+        needs_listing: false,
     },
     FunctionInfo {
         name: c"clGetGLContextInfoKHR",
@@ -2384,6 +2610,7 @@ pub static FUNCTIONS: [FunctionInfo; COUNT] = [
         is_exported: true,
         slot: Some(74),
         errors: &[-5, -6, -30, -32, -59, -1000],
+        needs_listing: true,
     },
     FunctionInfo {
         name: c"clCreateFromGLBuffer",
@@ -2393,6 +2620,7 @@ pub static FUNCTIONS: [FunctionInfo; COUNT] = [
         is_exported: true,
         slot: Some(66),
         errors: &[-5, -6, -30, -34, -60],
+        needs_listing: true,
     },
     FunctionInfo {
         name: c"clCreateFromGLTexture",
@@ -2402,6 +2630,7 @@ pub static FUNCTIONS: [FunctionInfo; COUNT] = [
         is_exported: true,
         slot: Some(108),
         errors: &[-5, -6, -30, -34, -39, -59, -60, -62],
+        needs_listing: true,
     },
     FunctionInfo {
         name: c"clCreateFromGLRenderbuffer",
@@ -2411,6 +2640,7 @@ pub static FUNCTIONS: [FunctionInfo; COUNT] = [
         is_exported: true,
         slot: Some(69),
         errors: &[-5, -6, -30, -34, -39, -59, -60],
+        needs_listing: true,
     },
     FunctionInfo {
         name: c"clGetGLObjectInfo",
@@ -2420,6 +2650,7 @@ pub static FUNCTIONS: [FunctionInfo; COUNT] = [
         is_exported: true,
         slot: Some(70),
         errors: &[-5, -6, -38, -60],
+        needs_listing: true,
     },
     FunctionInfo {
         name: c"clGetGLTextureInfo",
@@ -2429,6 +2660,7 @@ pub static FUNCTIONS: [FunctionInfo; COUNT] = [
         is_exported: true,
         slot: Some(71),
         errors: &[-5, -6, -30, -38, -60],
+        needs_listing: true,
     },
     FunctionInfo {
         name: c"clEnqueueAcquireGLObjects",
@@ -2438,6 +2670,7 @@ pub static FUNCTIONS: [FunctionInfo; COUNT] = [
         is_exported: true,
         slot: Some(72),
         errors: &[-5, -6, -30, -34, -36, -38, -57, -60],
+        needs_listing: true,
     },
     FunctionInfo {
         name: c"clEnqueueReleaseGLObjects",
@@ -2447,6 +2680,7 @@ pub static FUNCTIONS: [FunctionInfo; COUNT] = [
         is_exported: true,
         slot: Some(73),
         errors: &[-5, -6, -30, -34, -36, -38, -57, -60],
+        needs_listing: true,
     },
     FunctionInfo {
         name: c"clCreateFromGLTexture2D",
@@ -2456,6 +2690,7 @@ pub static FUNCTIONS: [FunctionInfo; COUNT] = [
         is_exported: true,
         slot: Some(67),
         errors: &[-5, -6, -30, -34, -39, -59, -60, -62],
+        needs_listing: true,
     },
     FunctionInfo {
         name: c"clCreateFromGLTexture3D",
@@ -2465,6 +2700,7 @@ pub static FUNCTIONS: [FunctionInfo; COUNT] = [
         is_exported: true,
         slot: Some(68),
         errors: &[-5, -6, -30, -34, -39, -59, -60, -62],
+        needs_listing: true,
     },
     FunctionInfo {
         name: c"clCreateEventFromGLsyncKHR",
@@ -2474,6 +2710,7 @@ pub static FUNCTIONS: [FunctionInfo; COUNT] = [
         is_exported: true,
         slot: Some(92),
         errors: &[-34, -60],
+        needs_listing: true,
     },
     FunctionInfo {
         name: c"clGetSupportedGLTextureFormatsINTEL",
@@ -2483,6 +2720,7 @@ pub static FUNCTIONS: [FunctionInfo; COUNT] = [
         is_exported: false,
         slot: None,
         errors: &[-5, -6, -30, -34, -59],
+        needs_listing: false,
     },
     FunctionInfo {
         name: c"clGetLayerInfo",
@@ -2492,6 +2730,7 @@ pub static FUNCTIONS: [FunctionInfo; COUNT] = [
         is_exported: false,
         slot: None,
         errors: &[-5, -6, -30, -59],
+        needs_listing: false,
     },
     FunctionInfo {
         name: c"clInitLayer",
@@ -2501,6 +2740,7 @@ pub static FUNCTIONS: [FunctionInfo; COUNT] = [
         is_exported: false,
         slot: None,
         errors: &[-5, -6, -30, -59],
+        needs_listing: false,
     },
     FunctionInfo {
         name: c"clGetSupportedVA_APIMediaSurfaceFormatsINTEL",
@@ -2510,6 +2750,7 @@ pub static FUNCTIONS: [FunctionInfo; COUNT] = [
         is_exported: false,
         slot: None,
         errors: &[-5, -6, -30, -34, -59],
+        needs_listing: false,
     },
     FunctionInfo {
         name: c"clGetDeviceIDsFromVA_APIMediaAdapterINTEL",
@@ -2519,6 +2760,7 @@ pub static FUNCTIONS: [FunctionInfo; COUNT] = [
         is_exported: false,
         slot: None,
         errors: &[-5, -6, -30, -32, -33, -59, -1098, -1099, -1100, -1101],
+        needs_listing: false,
     },
     FunctionInfo {
         name: c"clCreateFromVA_APIMediaSurfaceINTEL",
@@ -2528,6 +2770,7 @@ pub static FUNCTIONS: [FunctionInfo; COUNT] = [
         is_exported: false,
         slot: None,
         errors: &[-5, -6, -30, -34, -59, -1098, -1099, -1100, -1101],
+        needs_listing: false,
     },
     FunctionInfo {
         name: c"clEnqueueAcquireVA_APIMediaSurfacesINTEL",
@@ -2537,6 +2780,7 @@ pub static FUNCTIONS: [FunctionInfo; COUNT] = [
         is_exported: false,
         slot: None,
         errors: &[-5, -6, -30, -34, -36, -38, -57, -59, -1098, -1099, -1100, -1101],
+        needs_listing: false,
     },
     FunctionInfo {
         name: c"clEnqueueReleaseVA_APIMediaSurfacesINTEL",
@@ -2546,6 +2790,7 @@ pub static FUNCTIONS: [FunctionInfo; COUNT] = [
         is_exported: false,
         slot: None,
         errors: &[-5, -6, -30, -34, -36, -38, -57, -59, -1098, -1099, -1100, -1101],
+        needs_listing: false,
     },
     FunctionInfo {
         name: c"clGetKernelSuggestedLocalWorkSize",
@@ -2571,6 +2816,7 @@ pub static FUNCTIONS: [FunctionInfo; COUNT] = [
             -59,
             -63,
         ],
+        needs_listing: false,
     },
     FunctionInfo {
         name: c"clSVMAllocWithPropertiesKHR",
@@ -2580,6 +2826,7 @@ pub static FUNCTIONS: [FunctionInfo; COUNT] = [
         is_exported: false,
         slot: None,
         errors: &[-5, -6, -30, -34, -59, -64],
+        needs_listing: false,
     },
     FunctionInfo {
         name: c"clSVMFreeWithPropertiesKHR",
@@ -2589,6 +2836,7 @@ pub static FUNCTIONS: [FunctionInfo; COUNT] = [
         is_exported: false,
         slot: None,
         errors: &[-5, -6, -30, -34, -59, -64],
+        needs_listing: false,
     },
     FunctionInfo {
         name: c"clGetSVMPointerInfoKHR",
@@ -2598,6 +2846,7 @@ pub static FUNCTIONS: [FunctionInfo; COUNT] = [
         is_exported: false,
         slot: None,
         errors: &[-5, -6, -30, -33, -34, -59],
+        needs_listing: false,
     },
     FunctionInfo {
         name: c"clGetSVMSuggestedTypeIndexKHR",
@@ -2607,6 +2856,7 @@ pub static FUNCTIONS: [FunctionInfo; COUNT] = [
         is_exported: false,
         slot: None,
         errors: &[-5, -6, -30, -34, -59, -64],
+        needs_listing: false,
     },
     FunctionInfo {
         name: c"clInitLayerWithProperties",
@@ -2616,6 +2866,7 @@ pub static FUNCTIONS: [FunctionInfo; COUNT] = [
         is_exported: false,
         slot: None,
         errors: &[-5, -6, -30, -59, -64],
+        needs_listing: false,
     },
     FunctionInfo {
         name: c"clDeinitLayer",
@@ -2625,5 +2876,6 @@ pub static FUNCTIONS: [FunctionInfo; COUNT] = [
         is_exported: false,
         slot: None,
         errors: &[-5, -6, -30, -59],
+        needs_listing: false,
     },
 ];

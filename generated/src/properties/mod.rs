@@ -5,7 +5,7 @@
 //! use clforge_generated::properties::QueuePropertiesBuilder;
 //! use clforge_generated::{CommandQueueProperties, sys};
 //!
-//! let list = QueuePropertiesBuilder::new().properties(CommandQueueProperties::PROFILING_ENABLE).build()?;
+//! let list = QueuePropertiesBuilder::new().queue_properties(CommandQueueProperties::PROFILING_ENABLE).build()?;
 //! assert_eq!(*list, [sys::CL_QUEUE_PROPERTIES.into(), sys::CL_QUEUE_PROFILING_ENABLE, 0]);
 //! // Pass `list.as_ptr()` to `clCreateCommandQueueWithProperties`.
 //! # Ok::<(), clforge_generated::properties::PropertyError>(())

@@ -2707,6 +2707,19 @@ impl Query for CL_DEVICE_SPIRV_CAPABILITIES {
     const INFO: &'static QueryInfo = &TABLE[207];
 }
 
+/// `cl_svm_capabilities_khr[]`: [cl_khr_unified_svm (beta)](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_SVM_TYPE_CAPABILITIES_KHR)
+pub struct CL_DEVICE_SVM_TYPE_CAPABILITIES_KHR;
+impl Sealed for CL_DEVICE_SVM_TYPE_CAPABILITIES_KHR {}
+
+impl Query for CL_DEVICE_SVM_TYPE_CAPABILITIES_KHR {
+    type Family = crate::DeviceInfo;
+    type Output = [crate::SvmCapabilitiesKhr];
+    type Input = ();
+    const VALUE: u32 = 0x1077;
+    const NAME: &'static str = "CL_DEVICE_SVM_TYPE_CAPABILITIES_KHR";
+    const INFO: &'static QueryInfo = &TABLE[208];
+}
+
 /// `cl_device_svm_capabilities`: [cl_img_safety_mechanisms](https://registry.khronos.org/OpenCL/#extspecs)
 pub struct CL_DEVICE_WORKGROUP_PROTECTION_SVM_CAPABILITIES_IMG;
 impl Sealed for CL_DEVICE_WORKGROUP_PROTECTION_SVM_CAPABILITIES_IMG {}
@@ -2717,7 +2730,7 @@ impl Query for CL_DEVICE_WORKGROUP_PROTECTION_SVM_CAPABILITIES_IMG {
     type Input = ();
     const VALUE: u32 = 0x40DA;
     const NAME: &'static str = "CL_DEVICE_WORKGROUP_PROTECTION_SVM_CAPABILITIES_IMG";
-    const INFO: &'static QueryInfo = &TABLE[208];
+    const INFO: &'static QueryInfo = &TABLE[209];
 }
 
 /// `cl_device_device_enqueue_capabilities`: [cl_img_safety_mechanisms](https://registry.khronos.org/OpenCL/#extspecs)
@@ -2730,7 +2743,7 @@ impl Query for CL_DEVICE_WORKGROUP_PROTECTION_DEVICE_ENQUEUE_CAPABILITIES_IMG {
     type Input = ();
     const VALUE: u32 = 0x40DB;
     const NAME: &'static str = "CL_DEVICE_WORKGROUP_PROTECTION_DEVICE_ENQUEUE_CAPABILITIES_IMG";
-    const INFO: &'static QueryInfo = &TABLE[209];
+    const INFO: &'static QueryInfo = &TABLE[210];
 }
 
 /// `cl_ulong`: [cl_img_safety_mechanisms](https://registry.khronos.org/OpenCL/#extspecs)
@@ -2743,7 +2756,7 @@ impl Query for CL_DEVICE_SAFETY_MEM_SIZE_IMG {
     type Input = ();
     const VALUE: u32 = 0x40DC;
     const NAME: &'static str = "CL_DEVICE_SAFETY_MEM_SIZE_IMG";
-    const INFO: &'static QueryInfo = &TABLE[210];
+    const INFO: &'static QueryInfo = &TABLE[211];
 }
 
 impl Sealed for crate::DeviceInfo {}
@@ -2753,7 +2766,7 @@ impl Family for crate::DeviceInfo {
     const QUERIES: &'static [QueryInfo] = &TABLE;
 }
 
-static TABLE: [QueryInfo; 211] = [
+static TABLE: [QueryInfo; 212] = [
     QueryInfo {
         name: "CL_DEVICE_TYPE",
         value: 0x1000,
@@ -4834,6 +4847,16 @@ static TABLE: [QueryInfo; 211] = [
         version: Some((3, 1)),
         extension: None,
         beta: false,
+        alias_of: None,
+    },
+    QueryInfo {
+        name: "CL_DEVICE_SVM_TYPE_CAPABILITIES_KHR",
+        value: 0x1077,
+        output: types::cl_svm_capabilities_khr_array_type,
+        input: None,
+        version: None,
+        extension: Some("cl_khr_unified_svm"),
+        beta: true,
         alias_of: None,
     },
     QueryInfo {

@@ -224,6 +224,19 @@ impl Query for CL_PLATFORM_UNLOADABLE_KHR {
     const INFO: &'static QueryInfo = &TABLE[16];
 }
 
+/// `cl_svm_capabilities_khr[]`: [cl_khr_unified_svm (beta)](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_PLATFORM_SVM_TYPE_CAPABILITIES_KHR)
+pub struct CL_PLATFORM_SVM_TYPE_CAPABILITIES_KHR;
+impl Sealed for CL_PLATFORM_SVM_TYPE_CAPABILITIES_KHR {}
+
+impl Query for CL_PLATFORM_SVM_TYPE_CAPABILITIES_KHR {
+    type Family = crate::PlatformInfo;
+    type Output = [crate::SvmCapabilitiesKhr];
+    type Input = ();
+    const VALUE: u32 = 0x0909;
+    const NAME: &'static str = "CL_PLATFORM_SVM_TYPE_CAPABILITIES_KHR";
+    const INFO: &'static QueryInfo = &TABLE[17];
+}
+
 impl Sealed for crate::PlatformInfo {}
 
 impl Family for crate::PlatformInfo {
@@ -231,7 +244,7 @@ impl Family for crate::PlatformInfo {
     const QUERIES: &'static [QueryInfo] = &TABLE;
 }
 
-static TABLE: [QueryInfo; 17] = [
+static TABLE: [QueryInfo; 18] = [
     QueryInfo {
         name: "CL_PLATFORM_PROFILE",
         value: 0x0900,
@@ -400,6 +413,16 @@ static TABLE: [QueryInfo; 17] = [
         version: None,
         extension: Some("cl_khr_icd_unloadable"),
         beta: false,
+        alias_of: None,
+    },
+    QueryInfo {
+        name: "CL_PLATFORM_SVM_TYPE_CAPABILITIES_KHR",
+        value: 0x0909,
+        output: types::cl_svm_capabilities_khr_array_type,
+        input: None,
+        version: None,
+        extension: Some("cl_khr_unified_svm"),
+        beta: true,
         alias_of: None,
     },
 ];

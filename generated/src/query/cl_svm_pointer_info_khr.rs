@@ -3,6 +3,97 @@
 
 use {crate::sys::*, core::ffi::*};
 use super::{describe::*, types};
+/// `cl_uint`: [cl_khr_unified_svm (beta)](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_SVM_INFO_TYPE_INDEX_KHR)
+pub struct CL_SVM_INFO_TYPE_INDEX_KHR;
+impl Sealed for CL_SVM_INFO_TYPE_INDEX_KHR {}
+
+impl Query for CL_SVM_INFO_TYPE_INDEX_KHR {
+    type Family = crate::SvmPointerInfoKhr;
+    type Output = cl_uint;
+    type Input = ();
+    const VALUE: u32 = 0x2088;
+    const NAME: &'static str = "CL_SVM_INFO_TYPE_INDEX_KHR";
+    const INFO: &'static QueryInfo = &TABLE[0];
+}
+
+/// `cl_svm_capabilities_khr`: [cl_khr_unified_svm (beta)](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_SVM_INFO_CAPABILITIES_KHR)
+pub struct CL_SVM_INFO_CAPABILITIES_KHR;
+impl Sealed for CL_SVM_INFO_CAPABILITIES_KHR {}
+
+impl Query for CL_SVM_INFO_CAPABILITIES_KHR {
+    type Family = crate::SvmPointerInfoKhr;
+    type Output = crate::SvmCapabilitiesKhr;
+    type Input = ();
+    const VALUE: u32 = 0x2089;
+    const NAME: &'static str = "CL_SVM_INFO_CAPABILITIES_KHR";
+    const INFO: &'static QueryInfo = &TABLE[1];
+}
+
+/// `cl_svm_alloc_properties_khr[]`: [cl_khr_unified_svm (beta)](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_SVM_INFO_PROPERTIES_KHR)
+pub struct CL_SVM_INFO_PROPERTIES_KHR;
+impl Sealed for CL_SVM_INFO_PROPERTIES_KHR {}
+
+impl Query for CL_SVM_INFO_PROPERTIES_KHR {
+    type Family = crate::SvmPointerInfoKhr;
+    type Output = [cl_svm_alloc_properties_khr];
+    type Input = ();
+    const VALUE: u32 = 0x208A;
+    const NAME: &'static str = "CL_SVM_INFO_PROPERTIES_KHR";
+    const INFO: &'static QueryInfo = &TABLE[2];
+}
+
+/// `cl_svm_alloc_access_flags_khr`: [cl_khr_unified_svm (beta)](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_SVM_INFO_ACCESS_FLAGS_KHR)
+pub struct CL_SVM_INFO_ACCESS_FLAGS_KHR;
+impl Sealed for CL_SVM_INFO_ACCESS_FLAGS_KHR {}
+
+impl Query for CL_SVM_INFO_ACCESS_FLAGS_KHR {
+    type Family = crate::SvmPointerInfoKhr;
+    type Output = crate::SvmAllocAccessFlagsKhr;
+    type Input = ();
+    const VALUE: u32 = 0x208B;
+    const NAME: &'static str = "CL_SVM_INFO_ACCESS_FLAGS_KHR";
+    const INFO: &'static QueryInfo = &TABLE[3];
+}
+
+/// `void*`: [cl_khr_unified_svm (beta)](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_SVM_INFO_BASE_PTR_KHR)
+pub struct CL_SVM_INFO_BASE_PTR_KHR;
+impl Sealed for CL_SVM_INFO_BASE_PTR_KHR {}
+
+impl Query for CL_SVM_INFO_BASE_PTR_KHR {
+    type Family = crate::SvmPointerInfoKhr;
+    type Output = *mut c_void;
+    type Input = ();
+    const VALUE: u32 = 0x419B;
+    const NAME: &'static str = "CL_SVM_INFO_BASE_PTR_KHR";
+    const INFO: &'static QueryInfo = &TABLE[4];
+}
+
+/// `size_t`: [cl_khr_unified_svm (beta)](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_SVM_INFO_SIZE_KHR)
+pub struct CL_SVM_INFO_SIZE_KHR;
+impl Sealed for CL_SVM_INFO_SIZE_KHR {}
+
+impl Query for CL_SVM_INFO_SIZE_KHR {
+    type Family = crate::SvmPointerInfoKhr;
+    type Output = usize;
+    type Input = ();
+    const VALUE: u32 = 0x419C;
+    const NAME: &'static str = "CL_SVM_INFO_SIZE_KHR";
+    const INFO: &'static QueryInfo = &TABLE[5];
+}
+
+/// `cl_device_id`: [cl_khr_unified_svm (beta)](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_SVM_INFO_ASSOCIATED_DEVICE_HANDLE_KHR)
+pub struct CL_SVM_INFO_ASSOCIATED_DEVICE_HANDLE_KHR;
+impl Sealed for CL_SVM_INFO_ASSOCIATED_DEVICE_HANDLE_KHR {}
+
+impl Query for CL_SVM_INFO_ASSOCIATED_DEVICE_HANDLE_KHR {
+    type Family = crate::SvmPointerInfoKhr;
+    type Output = cl_device_id;
+    type Input = ();
+    const VALUE: u32 = 0x419D;
+    const NAME: &'static str = "CL_SVM_INFO_ASSOCIATED_DEVICE_HANDLE_KHR";
+    const INFO: &'static QueryInfo = &TABLE[6];
+}
+
 impl Sealed for crate::SvmPointerInfoKhr {}
 
 impl Family for crate::SvmPointerInfoKhr {
@@ -10,4 +101,75 @@ impl Family for crate::SvmPointerInfoKhr {
     const QUERIES: &'static [QueryInfo] = &TABLE;
 }
 
-static TABLE: [QueryInfo; 0] = [];
+static TABLE: [QueryInfo; 7] = [
+    QueryInfo {
+        name: "CL_SVM_INFO_TYPE_INDEX_KHR",
+        value: 0x2088,
+        output: types::cl_uint_type,
+        input: None,
+        version: None,
+        extension: Some("cl_khr_unified_svm"),
+        beta: true,
+        alias_of: None,
+    },
+    QueryInfo {
+        name: "CL_SVM_INFO_CAPABILITIES_KHR",
+        value: 0x2089,
+        output: types::cl_svm_capabilities_khr_type,
+        input: None,
+        version: None,
+        extension: Some("cl_khr_unified_svm"),
+        beta: true,
+        alias_of: None,
+    },
+    QueryInfo {
+        name: "CL_SVM_INFO_PROPERTIES_KHR",
+        value: 0x208A,
+        output: types::cl_svm_alloc_properties_khr_array_type,
+        input: None,
+        version: None,
+        extension: Some("cl_khr_unified_svm"),
+        beta: true,
+        alias_of: None,
+    },
+    QueryInfo {
+        name: "CL_SVM_INFO_ACCESS_FLAGS_KHR",
+        value: 0x208B,
+        output: types::cl_svm_alloc_access_flags_khr_type,
+        input: None,
+        version: None,
+        extension: Some("cl_khr_unified_svm"),
+        beta: true,
+        alias_of: None,
+    },
+    QueryInfo {
+        name: "CL_SVM_INFO_BASE_PTR_KHR",
+        value: 0x419B,
+        output: types::void_pointer_type,
+        input: None,
+        version: None,
+        extension: Some("cl_khr_unified_svm"),
+        beta: true,
+        alias_of: None,
+    },
+    QueryInfo {
+        name: "CL_SVM_INFO_SIZE_KHR",
+        value: 0x419C,
+        output: types::size_t_type,
+        input: None,
+        version: None,
+        extension: Some("cl_khr_unified_svm"),
+        beta: true,
+        alias_of: None,
+    },
+    QueryInfo {
+        name: "CL_SVM_INFO_ASSOCIATED_DEVICE_HANDLE_KHR",
+        value: 0x419D,
+        output: types::cl_device_id_type,
+        input: None,
+        version: None,
+        extension: Some("cl_khr_unified_svm"),
+        beta: true,
+        alias_of: None,
+    },
+];

@@ -331,6 +331,8 @@ pub use cl_device_info::CL_DEVICE_SPIRV_EXTENDED_INSTRUCTION_SETS;
 pub use cl_device_info::CL_DEVICE_SPIRV_EXTENSIONS;
 #[cfg(feature = "CL_VERSION_3_1")]
 pub use cl_device_info::CL_DEVICE_SPIRV_CAPABILITIES;
+#[cfg(all(feature = "CL_VERSION_2_0", feature = "beta"))]
+pub use cl_device_info::CL_DEVICE_SVM_TYPE_CAPABILITIES_KHR;
 pub use cl_device_info::CL_DEVICE_WORKGROUP_PROTECTION_SVM_CAPABILITIES_IMG;
 pub use cl_device_info::CL_DEVICE_WORKGROUP_PROTECTION_DEVICE_ENQUEUE_CAPABILITIES_IMG;
 pub use cl_device_info::CL_DEVICE_SAFETY_MEM_SIZE_IMG;
@@ -531,6 +533,8 @@ pub use cl_platform_info::CL_PLATFORM_SEMAPHORE_IMPORT_HANDLE_TYPES_KHR;
 pub use cl_platform_info::CL_PLATFORM_SEMAPHORE_EXPORT_HANDLE_TYPES_KHR;
 pub use cl_platform_info::CL_PLATFORM_SEMAPHORE_TYPES_KHR;
 pub use cl_platform_info::CL_PLATFORM_UNLOADABLE_KHR;
+#[cfg(all(feature = "CL_VERSION_2_0", feature = "beta"))]
+pub use cl_platform_info::CL_PLATFORM_SVM_TYPE_CAPABILITIES_KHR;
 #[allow(dead_code)]
 mod cl_profiling_info;
 pub use cl_profiling_info::CL_PROFILING_COMMAND_QUEUED;
@@ -591,3 +595,17 @@ pub use cl_semaphore_info_khr::CL_SEMAPHORE_TYPE_KHR;
 pub use cl_semaphore_info_khr::CL_SEMAPHORE_DEVICE_HANDLE_LIST_KHR;
 #[allow(dead_code)]
 mod cl_svm_pointer_info_khr;
+#[cfg(all(feature = "CL_VERSION_2_0", feature = "beta"))]
+pub use cl_svm_pointer_info_khr::CL_SVM_INFO_TYPE_INDEX_KHR;
+#[cfg(all(feature = "CL_VERSION_2_0", feature = "beta"))]
+pub use cl_svm_pointer_info_khr::CL_SVM_INFO_CAPABILITIES_KHR;
+#[cfg(all(feature = "CL_VERSION_2_0", feature = "beta"))]
+pub use cl_svm_pointer_info_khr::CL_SVM_INFO_PROPERTIES_KHR;
+#[cfg(all(feature = "CL_VERSION_2_0", feature = "beta"))]
+pub use cl_svm_pointer_info_khr::CL_SVM_INFO_ACCESS_FLAGS_KHR;
+#[cfg(all(feature = "CL_VERSION_2_0", feature = "beta"))]
+pub use cl_svm_pointer_info_khr::CL_SVM_INFO_BASE_PTR_KHR;
+#[cfg(all(feature = "CL_VERSION_2_0", feature = "beta"))]
+pub use cl_svm_pointer_info_khr::CL_SVM_INFO_SIZE_KHR;
+#[cfg(all(feature = "CL_VERSION_2_0", feature = "beta"))]
+pub use cl_svm_pointer_info_khr::CL_SVM_INFO_ASSOCIATED_DEVICE_HANDLE_KHR;

@@ -1131,6 +1131,46 @@ pub const cl_semaphore_type_khr_type: Type = Type {
     count: Count::One,
 };
 
+pub const cl_svm_alloc_access_flags_khr_type: Type = Type {
+    c_name: "cl_svm_alloc_access_flags_khr",
+    element: Element::Named {
+        names: crate::SvmAllocAccessFlagsKhr::NAMES,
+        signed: false,
+    },
+    element_size: size_of::<cl_svm_alloc_access_flags_khr>(),
+    count: Count::One,
+};
+
+pub const cl_svm_alloc_properties_khr_array_type: Type = Type {
+    c_name: "cl_svm_alloc_properties_khr[]",
+    element: Element::Named {
+        names: crate::SvmAllocPropertiesKhr::NAMES,
+        signed: false,
+    },
+    element_size: size_of::<cl_svm_alloc_properties_khr>(),
+    count: Count::Any,
+};
+
+pub const cl_svm_capabilities_khr_array_type: Type = Type {
+    c_name: "cl_svm_capabilities_khr[]",
+    element: Element::Named {
+        names: crate::SvmCapabilitiesKhr::NAMES,
+        signed: false,
+    },
+    element_size: size_of::<cl_svm_capabilities_khr>(),
+    count: Count::Any,
+};
+
+pub const cl_svm_capabilities_khr_type: Type = Type {
+    c_name: "cl_svm_capabilities_khr",
+    element: Element::Named {
+        names: crate::SvmCapabilitiesKhr::NAMES,
+        signed: false,
+    },
+    element_size: size_of::<cl_svm_capabilities_khr>(),
+    count: Count::One,
+};
+
 pub const cl_uchar_16_type: Type = Type {
     c_name: "cl_uchar[16]",
     element: Element::Byte,

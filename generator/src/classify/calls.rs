@@ -11,7 +11,10 @@ use std::collections::{HashMap, HashSet};
 pub fn classify(model: &Model, facts: &Facts) -> Vec<Call> {
     let known: HashSet<_> = model.functions.iter().map(|function| function.name.as_str()).collect();
     let slots: HashSet<_> = model.dispatch().iter().flat_map(|table| &table.fields).map(|slot| &slot.name).collect();
-    let (releasers, errors) = (releasers(model), errors::Lister::new(model, facts));
+    let errors = errors::Lister::new(model, facts);
+    let releasers =
+        model.types.0.keys().filter_map(|name| Some((name.as_str(), &model.reference_counters(name)?.1.name)));
+    let releasers: HashMap<_, _> = releasers.collect();
     let releaser = |ty: &CType| releasers.get(ty.name()?).map(|&name| name.to_owned());
     let call = |function: &Function| {
         let Function { name, signature, origin, last_version } = function;
@@ -63,17 +66,4 @@ fn failure(returns: &CType, parameters: &[Usage]) -> Failure {
         None if returns.pointee().is_some() => Failure::Null,
         _ => Failure::Silent,
     }
-}
-
-/// The `clRelease*` function of each kind of object. The core header comes first, so its function wins.
-fn releasers(model: &Model) -> HashMap<&str, &str> {
-    let mut releasers = HashMap::new();
-    for function in model.functions.iter().filter(|function| function.name.starts_with("clRelease")) {
-        if let [object] = &function.signature.parameters[..]
-            && let Some(handle) = object.ty.name().filter(|name| model.types.is_handle(name))
-        {
-            releasers.entry(handle).or_insert(function.name.as_str());
-        }
-    }
-    releasers
 }

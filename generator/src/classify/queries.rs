@@ -46,7 +46,11 @@ pub fn classify(
         let function = family.functions.iter().find(|name| name.ends_with(suffix)).unwrap_or(&family.functions[0]);
         let group = facts.values.get(&constant.name).map(String::as_str).or(result.element.name());
         let is_as_wide = |name| types.size_of(&CType::named(name)) == types.size_of(&result.element);
+        let is_handle = result.element.name().is_some_and(|name| types.is_handle(name));
+        // Only the core's handles are known never to be null.
+        let may_be_null = facts.nullable.contains(&constant.name) || constant.origin.version.is_none();
         queries.push(Query {
+            nullable: result.count == Count::One && (is_handle && may_be_null || result.element.pointee().is_some()),
             constant: index,
             family: family.name.clone(),
             function: function.clone(),

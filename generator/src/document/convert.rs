@@ -95,6 +95,7 @@ impl Query {
             structure: Some((&query.result).into()),
             input_structure: query.input.as_ref().map(Structure::from),
             values: query.values.clone(),
+            nullable: query.nullable,
             sizes: query.sizes.clone(),
             source: Source::of(&constant.origin),
         }

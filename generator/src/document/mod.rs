@@ -105,6 +105,8 @@ pub struct Query {
     pub values: Option<String>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub sizes: Option<String>,
+    #[serde(default)]
+    pub nullable: bool,
     #[serde(flatten)]
     pub source: Source,
 }

@@ -26,15 +26,15 @@ pub fn markdown_text(text: &str) -> String {
     text.chars().map(escape).collect()
 }
 
-/// For a line of roff, or a cell of its tables.
+/// For a paragraph of roff, in lines that are short enough for its linters.
 pub fn roff(prose: &str) -> String {
     let run = |(text, is_code)| if is_code { format!("\\fB{}\\fR", roff_text(text)) } else { roff_text(text) };
-    let line: String = runs(prose).map(run).collect();
-    // These would start a request, or end a cell.
-    if line.starts_with(['.', '\'']) || line.starts_with("T}") { format!("\\&{line}") } else { line }
+    // These characters would start a request.
+    let guard = |line: String| if line.starts_with(['.', '\'']) { format!("\\&{line}") } else { line };
+    wrap(&runs(prose).map(run).collect::<String>(), 76).into_iter().map(guard).collect::<Vec<_>>().join("\n")
 }
 
-/// Likewise, for text within a line, in which a backtick means nothing.
+/// For text within a line of roff or a cell of its tables, in which a backtick means nothing.
 pub fn roff_text(text: &str) -> String {
     let escape = |c: char| match c {
         '\\' => "\\e".to_owned(),
@@ -54,4 +54,10 @@ pub fn python(text: &str) -> String {
         _ => format!("\\U{:08X}", u32::from(c)),
     };
     text.chars().map(escape).collect()
+}
+
+/// Breaks text into lines at spaces only, so that no escape is cut in two.
+pub fn wrap(text: &str, width: usize) -> Vec<String> {
+    let options = textwrap::Options::new(width).break_words(false).word_splitter(textwrap::WordSplitter::NoHyphenation);
+    textwrap::wrap(text.trim(), options).into_iter().filter(|line| !line.is_empty()).map(String::from).collect()
 }

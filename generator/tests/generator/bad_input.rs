@@ -27,6 +27,10 @@ fn a_faulty_header_is_named_with_its_line() {
             "#include <CL/cl.h>\ntypedef struct _cl_bits { cl_uint a : 3; } cl_bits;\n",
             "cl_ext.h:2: _cl_bits has a bit-field",
         ),
+        (
+            "#include <CL/cl.h>\n\ntypedef long double cl_wide;\n",
+            "cl_ext.h:3: the type `long double` cannot be generated",
+        ),
     ] {
         let (code, message) = generate(small_headers(text).path(), out.path());
         assert!(code == 2 && message.contains(expected), "{text:?} gave {code}: {message}");

@@ -1,8 +1,9 @@
 //! What the model makes of the headers' awkward corners.
 
-use crate::setting::{DECLARATIONS, MODEL, small_headers};
+use crate::setting::{DECLARATIONS, MODEL, check_rust, small_headers, written};
+use clforge_generator::ctype::{Definition, Field};
 use clforge_generator::model::{Constant, Role, Value, Version};
-use clforge_generator::{Declarations, Facts, Model, Supplement};
+use clforge_generator::{Declarations, Facts, Model, Output, Supplement};
 use std::collections::HashMap;
 
 fn constant(name: &str) -> &'static Constant {
@@ -63,6 +64,29 @@ fn misleading_headings_are_corrected() {
     assert_eq!(constant("CL_QUEUE_FAMILY_INTEL").groups, ["cl_queue_properties", "cl_command_queue_info"]);
     assert_eq!(constant("CL_SEMAPHORE_TYPE_BINARY_KHR").groups, ["cl_semaphore_type_khr"]);
     assert!(MODEL.group("cl_mem_alloc_flags_img").unwrap().is_flags);
+}
+
+#[test]
+fn a_status_under_a_heading_of_errors_is_no_error() {
+    let headers = small_headers(
+        "#include <CL/cl.h>\n\n/* Error codes */\n#define CL_ECC_RECOVERED_IMG 0x40DD\n#define CL_PAGE_FAULT_IMG -1127\n",
+    );
+    let model = Model::read(headers.path()).unwrap();
+    assert_eq!(model.constant("CL_ECC_RECOVERED_IMG").unwrap().groups, ["cl_command_execution_status"]);
+    assert_eq!(Vec::from_iter(model.errors().iter().map(|error| &error.name))[2..], ["CL_PAGE_FAULT_IMG"]);
+    assert_eq!(MODEL.unconfirmed_errors, [""; 0], "give each a meaning, or a type, in the data files");
+}
+
+#[test]
+fn flags_that_share_a_heading_are_told_apart() {
+    let members = |group| {
+        Vec::from_iter(MODEL.members(MODEL.group(group).unwrap()).map(|member| &member.name["CL_MEM_".len()..]))
+    };
+    assert_eq!(
+        members("cl_svm_mem_flags"),
+        ["READ_WRITE", "WRITE_ONLY", "READ_ONLY", "SVM_FINE_GRAIN_BUFFER", "SVM_ATOMICS"]
+    );
+    assert!(!members("cl_mem_flags").iter().any(|name| name.starts_with("SVM")));
 }
 
 #[test]
@@ -160,4 +184,35 @@ fn a_supplement_carries_a_newer_version_until_the_headers_have_it() {
         (model.version(), model.function("clCheerUp").unwrap().origin.version),
         (Version(9, 1), Some(Version(9, 1)))
     );
+}
+
+#[test]
+fn unions_nested_structs_and_enums_get_the_compilers_layout_and_compile() {
+    let headers = small_headers(
+        "#include <CL/cl.h>\ntypedef enum { CL_ONE } cl_choice;\n\
+         typedef union { struct { cl_uint kind; } raw; struct { char bus; cl_ulong id; } pci; } cl_topology;\n\
+         typedef struct _cl_node { char tag; union { cl_ulong key; cl_ulong id; }; struct { char low; cl_choice high; };\n\
+         struct _cl_node *next; void (*visit)(struct _cl_node *, int values[]); } cl_node;\n",
+    );
+    let model = Model::read(headers.path()).unwrap();
+    let record = |name| match model.types.resolve(name) {
+        Some(Definition::Record(record)) => record,
+        other => panic!("{other:?}"),
+    };
+    let fields =
+        |fields: &[Field]| Vec::from_iter(fields.iter().map(|it| format!("{} {} {}", it.ty, it.name, it.offset)));
+    assert_eq!((record("cl_topology").is_union, record("cl_topology").size), (true, 16));
+    assert_eq!(
+        fields(&record("cl_node").fields),
+        [
+            "char tag 0",
+            "cl_ulong key 8",
+            "_cl_node_unnamed_2 unnamed_2 16",
+            "_cl_node* next 24",
+            "void (*)(_cl_node*, int*) visit 32"
+        ]
+    );
+    assert_eq!(fields(&record("cl_node").overlays), ["cl_ulong id 8"]);
+    // The crate asserts each layout as it compiles.
+    check_rust(&written(&model, Output::Rust));
 }

@@ -80,9 +80,45 @@ fn lookup_takes_names_parts_and_numbers_without_headers_or_clang() {
     assert_eq!(names("clBuildProgram"), ["clBuildProgram"]);
     assert_eq!(
         stdout_of(&mut lookup(&["0x1183"])),
-        "CL_PROGRAM_BUILD_LOG = 0x1183\n    cl_program_build_info, OpenCL 1.0, cl.h\n    clGetProgramBuildInfo returns char[]\n"
+        "CL_PROGRAM_BUILD_LOG = 0x1183\n    cl_program_build_info, OpenCL 1.0, cl.h\n    clGetProgramBuildInfo returns char[]\n    \
+         The errors and warnings of the last build, compilation or link. It is empty if there was none.\n"
     );
     assert_eq!(outcome(&mut lookup(&["no such thing"])), (1, "nothing matches `no such thing`\n".into()));
+}
+
+#[test]
+fn lookup_explains_errors_functions_and_masks_and_takes_other_headers() {
+    let lookup =
+        |arguments: &str| outcome(clforge_gen().arg("lookup").args(arguments.split(' ')).current_dir(here("")));
+    for (arguments, expected) in [
+        ("-46", "The program has no kernel of that name.\n    Usual causes: The name is misspelled"),
+        ("-46", "Given by clCreateKernel.\n"),
+        ("clCreateKernel", "errcode_ret: Receives CL_SUCCESS or an error code. It may be null."),
+        ("clCreateKernel", "Pass it to clReleaseKernel in the end.\n    CL_OUT_OF_RESOURCES: "),
+        ("cl_queue_properties", "CL_QUEUE_PROPERTIES takes a cl_command_queue_properties"),
+        ("cl_khr_il_program", "It became a part of OpenCL 2.1."),
+        ("0x24", "cl_mem_flags: CL_MEM_READ_ONLY | CL_MEM_COPY_HOST_PTR\n"),
+        ("0x41 --type cl_map_flags", "cl_map_flags: CL_MAP_READ | 0x40\n"),
+        ("-1 --type cl_build_status", "CL_BUILD_NONE = -1\n"),
+        ("0x10000000001 --headers fixtures", "cl_anvil_flags_acme: CL_ANVIL_HEAVY_ACME | CL_ANVIL_HOT_ACME\n"),
+        ("clGetAnvilInfoACME --headers fixtures/opencl-v1.json", "cl_acme_anvil (beta), cl_ext.h"),
+    ] {
+        let (code, text) = lookup(arguments);
+        assert!(code == 0 && text.contains(expected), "{arguments}: {text}");
+    }
+    assert!(!lookup("-1 --type cl_build_status").1.contains("CL_DEVICE_NOT_FOUND"));
+    assert_eq!(
+        lookup("3 --type cl_nothing"),
+        (2, "error: `cl_nothing` is no enum or set of flags, as `cl_mem_flags` is\n".into())
+    );
+}
+
+#[test]
+fn diff_lists_each_new_error_that_rests_on_its_heading_alone() {
+    let none = small_headers("#define CL_LONELY 1\n");
+    let (_, text) = outcome(clforge_gen().arg("diff").args([none.path(), &here("fixtures")]));
+    let doubts: Vec<_> = text.lines().filter(|line| line.starts_with("? constant")).collect();
+    assert_eq!(doubts, ["? constant CL_ANVIL_MISSED_ACME is an error by its heading alone"]);
 }
 
 /// A stand-in for `curl` hands over archives laid out as GitHub's are, so nothing is downloaded.

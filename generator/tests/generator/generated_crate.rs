@@ -1,8 +1,10 @@
 //! The behaviour of the checked-in crate.
 
+use clforge_generated::properties::{DevicePartitionPropertyBuilder, PropertyError, SamplerPropertiesBuilder};
 use clforge_generated::query::{self, Count, Element, Family, Query};
 use clforge_generated::{
-    BuildStatus, ChannelOrder, DeviceInfo, DeviceType, Error, MemFlags, ProgramBuildInfo, Version, sys,
+    BuildStatus, ChannelOrder, CommandExecutionStatus, DeviceInfo, DeviceType, Error, EventInfo, FilterMode, MemFlags,
+    ProgramBuildInfo, Version, extension, sys,
 };
 
 #[test]
@@ -50,6 +52,7 @@ fn a_query_knows_its_family_and_result_at_compile_time_and_at_run_time() {
     assert_eq!(value::<query::CL_PROGRAM_BUILD_LOG, ProgramBuildInfo, str>(), 0x1183);
     assert_eq!(value::<query::CL_PROGRAM_BUILD_STATUS, ProgramBuildInfo, BuildStatus>(), 0x1181);
     assert_eq!(value::<query::CL_DEVICE_UUID, DeviceInfo, [u8; 16]>(), 0x106A);
+    assert_eq!(value::<query::CL_EVENT_COMMAND_EXECUTION_STATUS, EventInfo, CommandExecutionStatus>(), 0x11D3);
     assert_eq!(value::<query::CL_DEVICE_AVAILABLE, DeviceInfo, bool>(), 0x1027);
     let extensions =
         DeviceInfo::QUERIES.iter().find(|query| query.name == "CL_DEVICE_EXTENSIONS_WITH_VERSION").unwrap().output;
@@ -84,4 +87,38 @@ fn the_listing_macros_agree_with_the_tables() {
         ["status", "options", "log", "binary_type"]
     );
     assert_eq!(clforge_generated::for_each_query!(DeviceInfo, methods)[..2], ["device_type", "vendor_id"]);
+}
+
+#[test]
+fn a_builder_writes_each_key_with_its_value_and_refuses_what_a_driver_would_misread() {
+    let sampler =
+        SamplerPropertiesBuilder::new().normalized_coords(true).filter_mode(FilterMode::LINEAR).lod_max_khr(2.0);
+    assert_eq!(*sampler.clone().build().unwrap(), [0x1152, 1, 0x1154, 0x1141, 0x1157, 0x4000_0000, 0]);
+    assert_eq!(sampler.lod_max(1.0).build().unwrap_err(), PropertyError::Repeated("CL_SAMPLER_LOD_MAX"));
+
+    let mut random = fastrand::Rng::with_seed(3);
+    for _ in 0..500 {
+        let counts: Vec<u32> = (0..random.usize(..8)).map(|_| random.u32(..20)).collect();
+        let built = DevicePartitionPropertyBuilder::<8>::default().by_counts(&counts).build().map(|list| list.to_vec());
+        let whole: Vec<isize> =
+            [0x1087].into_iter().chain(counts.iter().map(|&count| count as isize)).chain([0, 0]).collect();
+        match built {
+            Ok(list) => assert!(list == whole && !counts.contains(&0)),
+            Err(PropertyError::TooLong) => assert!(whole.len() > 8),
+            Err(error) => {
+                assert!(counts.contains(&0) && error == PropertyError::EndsEarly("CL_DEVICE_PARTITION_BY_COUNTS"))
+            }
+        }
+    }
+}
+
+#[test]
+fn errors_and_extensions_describe_themselves() {
+    assert_eq!(Error::INVALID_DX9_DEVICE_INTEL.meaning(), Some("The DirectX 9 adapter cannot be shared."));
+    assert!(Error::PLATFORM_NOT_FOUND_KHR.usual_causes().unwrap().contains("/etc/OpenCL/vendors"));
+    assert_eq!(Error(-7777).meaning(), None);
+    let semaphore = extension::find(extension::KHR_EXTERNAL_SEMAPHORE).unwrap();
+    assert_eq!(semaphore.depends, [["CL_VERSION_1_2", "cl_khr_semaphore"]]);
+    assert_eq!(semaphore.revision.map(|(major, ..)| major), Some(1));
+    assert_eq!(extension::find("cl_khr_spir").unwrap().obsoleted_by, Some("cl_khr_il_program"));
 }

@@ -3,10 +3,12 @@
 mod against_c;
 mod audit;
 mod bad_input;
+mod calls;
 mod classification;
 mod commands;
 mod existing_bindings;
 mod generated_crate;
+mod json;
 mod outputs;
 mod setting;
 mod untidy_input;

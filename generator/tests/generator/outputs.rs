@@ -2,6 +2,9 @@
 
 use crate::setting::{MODEL, c_compiler, contents, here, outcome, stdout_of, written};
 use clforge_generator::Output;
+use clforge_generator::ctype::Definition;
+use regex::Regex;
+use std::collections::BTreeSet;
 use std::fs;
 use std::process::Command;
 
@@ -25,10 +28,7 @@ fn the_man_pages_pass_mandoc_and_list_each_query_with_its_values() {
     let dir = written(&MODEL, Output::Docs);
     let man = dir.path().join("man");
     let pages: Vec<_> = contents(&man).into_iter().map(|(path, _)| path).collect();
-    assert_eq!(
-        pages.len(),
-        MODEL.functions.iter().filter(|f| f.name.starts_with("clGet") && f.name.contains("Info")).count()
-    );
+    assert_eq!(pages.len(), MODEL.functions.len());
     assert_eq!(
         outcome(Command::new("mandoc").args(["-Tlint", "-Wstyle"]).args(&pages).current_dir(&man)),
         (0, String::new())
@@ -40,6 +40,9 @@ fn the_man_pages_pass_mandoc_and_list_each_query_with_its_values() {
         "cl_build_status",
         "CL_BUILD_IN_PROGRESS = -3",
         "CL_PROGRAM_BINARY_TYPE_LIBRARY",
+        "The errors and warnings of the last build",
+        "param_value_size_ret",
+        "CL_INVALID_PROGRAM",
     ] {
         assert!(page.contains(expected), "{expected}");
     }
@@ -84,4 +87,44 @@ fn a_crate_outside_the_workspace_uses_the_rust_output_without_std_and_chooses_fe
     );
     let ran = cargo("'CL_VERSION_2_0', 'beta', 'link'", "run", "[[bin]]\nname = 'user'", &linked);
     assert_eq!(ran, (0, "CL_INVALID_COMMAND_QUEUE".into()));
+
+    let old = "pub use clforge_generated::sys::{clCreateCommandQueue, clEnqueueBarrier, clTerminateContextKHR};";
+    let (_, message) = cargo("'CL_VERSION_1_2', 'link'", "check", library, old);
+    assert!(message.contains("no `clTerminateContextKHR`"), "no loader exports it: {message}");
+    let (_, message) = cargo("'CL_VERSION_1_2', 'link'", "check", "[lib]", &old.replace(", clTerminateContextKHR", ""));
+    assert!(message.contains("since OpenCL 1.2; use `clEnqueueBarrierWithWaitList`"), "{message}");
+    assert!(!message.contains("since OpenCL 2.0"), "{message}");
+}
+
+#[test]
+fn every_link_within_the_reference_leads_to_a_page_and_a_heading() {
+    let pages = Output::Docs.emit(&MODEL);
+    let anchor = |heading: &str| heading.to_lowercase().replace(['`', ','], "").replace(' ', "-");
+    let (link, mut count) = (Regex::new(r"\]\((?:\.\./)?([\w/]+\.md)#?([\w-]*)\)").unwrap(), 0);
+    let targets: BTreeSet<_> =
+        pages.values().flat_map(|text| link.captures_iter(text)).map(|found| found.extract().1).collect();
+    for [page, heading] in targets {
+        let mut headings = pages[page].lines().filter_map(|line| line.strip_prefix("## "));
+        assert!(heading.is_empty() || headings.any(|found| anchor(found) == heading), "{page}#{heading}");
+        count += 1;
+    }
+    assert!(count > MODEL.functions.len());
+}
+
+#[test]
+fn python_structs_have_the_c_compilers_layouts() {
+    let dir = written(&MODEL, Output::Python);
+    let mut script = String::from("import ctypes, clforge_opencl as cl\n");
+    for (name, class) in [
+        ("cl_image_desc", "ImageDesc"),
+        ("cl_name_version", "NameVersion"),
+        ("cl_mem_ion_host_ptr", "MemIonHostPtr"),
+        ("cl_float3", "Float3"),
+    ] {
+        let Some(Definition::Record(record)) = MODEL.types.resolve(name) else { panic!("{name}") };
+        script += &format!("assert ctypes.sizeof(cl.{class}) == {}\n", record.size);
+        script
+            .extend(record.fields.iter().map(|it| format!("assert cl.{class}.{}.offset == {}\n", it.name, it.offset)));
+    }
+    stdout_of(Command::new("python3").args(["-c", &script]).current_dir(&dir));
 }

@@ -73,3 +73,9 @@ pub fn contents(dir: &Path) -> Vec<(PathBuf, Vec<u8>)> {
     let files = entries.filter(|entry| entry.file_type().is_file()).map(|entry| entry.into_path());
     files.map(|path| (path.strip_prefix(dir).unwrap().to_owned(), fs::read(&path).unwrap())).collect()
 }
+
+/// Compiles the Rust output in `dir`, which must give no warning.
+pub fn check_rust(dir: &TempDir) {
+    let arguments = "--edition=2024 --crate-type=lib --emit=metadata -Dwarnings --cfg=feature=\"beta\" src/lib.rs";
+    stdout_of(Command::new("rustc").current_dir(dir).args(arguments.split(' ')));
+}

@@ -1,7 +1,7 @@
 //! Headers as people save them give the same output as clean ones, and their text stays text.
 
-use crate::setting::{here, small_headers, stdout_of, written};
-use clforge_generator::{Document, Model, Output};
+use crate::setting::{DECLARATIONS, c_compiler, check_rust, here, small_headers, stdout_of, written};
+use clforge_generator::{Document, Facts, Model, Output};
 use clforge_headers::HeaderSet;
 use std::fs;
 use std::process::Command;
@@ -79,10 +79,34 @@ fn strings_and_file_names_are_escaped_for_each_format() {
     let document = Document::read(&json.path().join("opencl.json")).unwrap();
     assert_eq!(document.constants.iter().find(|c| c.name == "CL_TEXT").unwrap().value, "a\"b\\c\n*/ /* <x> \u{e9}");
     let docs = Output::Docs.emit(&model);
-    assert!(docs["queries.md"].contains("[&#91;a&#124;&#42;b&#42;&#93; &#233;&#39;.h]("));
+    assert!(docs["queries.md"].contains("[&#91;a&#124;&#42;b&#42;&#93; &#233;'.h]("));
     assert!(docs["man/clGetDeviceInfo.3"].contains("from [a|*b*] \\[u00E9]'.h\n"));
-    let rust = written(&model, Output::Rust);
-    stdout_of(Command::new("rustc").current_dir(&rust).args(
-        "--edition=2024 --crate-type=lib --emit=metadata -Dwarnings --cfg=feature=\"beta\" src/lib.rs".split(' '),
-    ));
+    check_rust(&written(&model, Output::Rust));
+}
+
+#[test]
+fn the_prose_of_a_data_file_stays_text_in_every_output() {
+    let prose = ".so \"\"\" \\N \\ */ /* ??/ | [x](y) <b> ``` @rows \u{e9}\u{202e} \\";
+    let dir = tempfile::tempdir().unwrap();
+    let rows = format!(
+        "meaning\tclFinish\t{prose}\nmeaning\tCL_INVALID_VALUE\t{prose}\t{prose}\nmeaning\tCL_MAP_READ\t{prose}\n\
+         note\t*\tcommand_queue\t{prose}\n"
+    );
+    fs::write(dir.path().join("data.tsv"), rows).unwrap();
+    let model = Model::new(DECLARATIONS.clone(), &Facts::read(&dir.path().join("data.tsv")).unwrap());
+
+    check_rust(&written(&model, Output::Rust));
+    let c = written(&model, Output::C);
+    stdout_of(
+        c_compiler(false).current_dir(&c).args("-std=c99 -Wall -Werror -fsyntax-only -xc opencl_loader.h".split(' ')),
+    );
+    let script = "import sys, clforge_opencl as cl; assert cl.InvalidValueError.__doc__ == ' '.join([sys.argv[1]] * 2)";
+    stdout_of(
+        Command::new("python3")
+            .args(["-Werror", "-c", script, prose])
+            .current_dir(written(&model, Output::Python).path()),
+    );
+    let docs = Output::Docs.emit(&model);
+    assert!(!docs["man/clFinish.3"].contains("\n.so") && !docs["man/clFinish.3"].contains("\\N"));
+    assert!(!["<b>", "[x]", "``` @", "| [x"].iter().any(|markup| docs["functions/clFinish.md"].contains(markup)));
 }

@@ -2,12 +2,12 @@
 
 use super::source::{self, doc, ident};
 use super::spell;
-use crate::emit::escape;
+use crate::emit::{escape, member_names};
 use crate::model::{Constant, Group, Model, Role};
 use crate::names;
 use proc_macro2::TokenStream;
 use quote::quote;
-use std::collections::{BTreeMap, HashMap, HashSet};
+use std::collections::{BTreeMap, HashMap};
 
 /// The constants that belong to no group's file, by the module for their header.
 pub fn ungrouped(model: &Model) -> impl Iterator<Item = (String, String)> {
@@ -71,15 +71,6 @@ pub fn errors(model: &Model) -> String {
         #raw
     };
     format!("{}\n{}", template!("error.rs"), source::render(items))
-}
-
-/// The names of a group's members within its newtype. Where two would be the same, the later keeps its C name.
-pub fn member_names<'a>(typedef: &str, members: &[&'a Constant]) -> Vec<&'a str> {
-    let mut taken = HashSet::from(["NAMES", "FUNCTION", "QUERIES"]);
-    let name = |member: &&'a Constant| {
-        Some(names::member(typedef, &member.name)).filter(|name| taken.insert(name)).unwrap_or(&member.name)
-    };
-    members.iter().map(name).collect()
 }
 
 fn associated(model: &Model, newtype: &str, typedef: &str, is_flags: bool, members: &[&Constant]) -> TokenStream {

@@ -4,8 +4,8 @@ use super::functions::with_named_callbacks;
 use super::source::{self, doc, ident, number};
 use super::spell::{self, Scope};
 use crate::call::{Call, Failure, Purpose};
-use crate::emit::can_load_platforms;
-use crate::model::{Function, Model, Version};
+use crate::emit::loading::{self, Entry};
+use crate::model::{Function, Model};
 use crate::output::Files;
 use proc_macro2::TokenStream;
 use quote::{format_ident, quote};
@@ -29,7 +29,7 @@ pub fn emit(model: &Model) -> Files {
         put!(root, "\nmod {module};");
         files.insert(format!("loader/{module}.rs"), text.into());
     };
-    if can_load_platforms(model) {
+    if loading::is_possible(model) {
         optional("platform", template!("loader_platform.rs"));
     }
     if model.dispatch().is_some() {
@@ -45,16 +45,17 @@ fn table(model: &Model) -> String {
         quote!(pub #name: #ty)
     });
     let codes: HashMap<_, _> = model.errors().into_iter().map(|error| (&error.name, error)).collect();
-    let rows = model.functions_with_calls().map(|(Function { name, origin, .. }, call)| {
+    let rows = loading::entries(model).map(|Entry { function, call, since, is_core, needs_listing }| {
+        let Function { name, origin, .. } = function;
         let c_name = proc_macro2::Literal::c_string(&std::ffi::CString::new(name.as_str()).expect("an identifier"));
-        let (since, extensions) = (spell::version(origin.requires.unwrap_or(Version::FIRST)), &origin.extensions);
-        let (is_core, is_exported) = (origin.version.is_some(), call.exported);
+        let (since, extensions) = (spell::version(since), &origin.extensions);
+        let (is_exported, needs_listing) = (call.exported, !needs_listing.is_empty());
         let slot = source::option(model.slot(name).map(number));
         let errors = call.errors.iter().map(|error| spell::value(model, codes[error]));
         quote! {
             FunctionInfo {
                 name: #c_name, since: #since, is_core: #is_core, extensions: &[#(#extensions),*],
-                is_exported: #is_exported, slot: #slot, errors: &[#(#errors),*],
+                is_exported: #is_exported, slot: #slot, errors: &[#(#errors),*], needs_listing: #needs_listing,
             }
         }
     });

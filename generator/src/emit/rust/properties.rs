@@ -1,8 +1,8 @@
 //! A typed builder for each property list.
 
-use super::constants::member_names;
 use super::source::{self, doc, ident};
 use super::spell::{self, Scope};
+use crate::emit::member_names;
 use crate::model::{Key, Model, PropertyList};
 use crate::names;
 use proc_macro2::TokenStream;

@@ -1,10 +1,9 @@
 //! Marker types, run-time tables and listing macros for info queries.
 
-use super::constants::member_names;
 use super::source::{self, doc, ident, number, option};
 use super::spell::{self, Scope};
 use crate::ctype::{CType, Class, Definition};
-use crate::emit::escape;
+use crate::emit::{escape, member_names};
 use crate::model::{Count, DataType, Group, Model, Query, VERSION_TYPE};
 use crate::names;
 use proc_macro2::{Ident, TokenStream};

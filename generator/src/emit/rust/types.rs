@@ -42,7 +42,7 @@ pub fn record(model: &Model, name: &str, about: &str, record: &Record) -> TokenS
     };
     let (about, identifier) = (doc(about), ident(name));
     let fields = record.fields.iter().map(|field| {
-        let aliases = other_names(record, field);
+        let aliases = record.other_names(field);
         let (name, ty) = (ident(&field.name), spell::ty(&field.ty, Scope::Local));
         quote!(#(#[doc(alias = #aliases)])* pub #name: #ty)
     });
@@ -59,7 +59,7 @@ pub fn record(model: &Model, name: &str, about: &str, record: &Record) -> TokenS
         quote!(#[derive(Clone, Copy, Debug)] #[repr(#repr)] pub struct #identifier { #(#fields),* })
     };
     let accessors = record.fields.iter().filter(|_| !record.is_union && record.align >= natural);
-    let accessors = accessors.flat_map(|field| other_names(record, field).map(move |other| accessor(field, other)));
+    let accessors = accessors.flat_map(|field| record.other_names(field).map(move |other| accessor(field, other)));
     let accessors = Some(accessors.collect::<TokenStream>()).filter(|tokens| !tokens.is_empty()).into_iter();
     let names = record.fields.iter().map(|field| ident(&field.name));
     let offsets = record.fields.iter().map(|field| number(field.offset));
@@ -73,12 +73,6 @@ pub fn record(model: &Model, name: &str, about: &str, record: &Record) -> TokenS
             #(assert!(core::mem::offset_of!(#identifier, #names) == #offsets);)*
         };
     }
-}
-
-/// The names that a union in C gives to exactly this field.
-fn other_names<'a>(record: &'a Record, field: &'a Field) -> impl Iterator<Item = &'a str> {
-    let same = record.overlays.iter().filter(|overlay| overlay.offset == field.offset && overlay.ty == field.ty);
-    same.map(|overlay| overlay.name.as_str())
 }
 
 fn accessor(field: &Field, other: &str) -> TokenStream {

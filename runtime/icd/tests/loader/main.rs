@@ -6,6 +6,7 @@
 mod host;
 mod process;
 
+mod bindings;
 mod buffers;
 mod devices;
 mod errors;

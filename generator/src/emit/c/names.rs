@@ -1,12 +1,10 @@
 //! One header that gives C and C++ programs the names of errors, enums and flags.
 
-use super::NOTICE;
 use crate::model::{Constant, Model};
-use crate::output::Files;
 use std::collections::HashSet;
 
-pub fn emit(model: &Model) -> Files {
-    let mut out = format!("/* {NOTICE} */\n{}", include_str!("../../templates/names.h").replace("\r\n", "\n"));
+pub fn header(model: &Model) -> String {
+    let mut out = template!("names.h").to_owned();
     name_function(&mut out, "error", "int32_t", &distinct(model.errors().into_iter()));
     for group in &model.groups {
         let stem = group.name.strip_prefix("cl_").filter(|stem| *stem != "error").unwrap_or(&group.name);
@@ -24,7 +22,7 @@ pub fn emit(model: &Model) -> Files {
             put!(out, "        {{0, NULL}}\n    }};\n    return clforge_flag_names(flags, bits, text, size);\n}}");
         }
     }
-    Files::from([("opencl_names.h".into(), out + "\n#endif\n")])
+    out + "\n#endif\n"
 }
 
 /// Each value with the first of its names.
