@@ -64,6 +64,7 @@ const REQUIREMENTS: &[Requirement] = &[
         output_of("python3", &["-c", "import ctypes, sys; assert sys.version_info >= (3, 10)"]).is_some()
     }),
     plain("mypy", Needs::Test, &["mypy"], || output_of("mypy", &["--version"]).is_some()),
+    plain("gdb", Needs::Test, &["gdb"], || on_path("gdb")),
     plain("mandoc", Needs::Test, &["mandoc"], || on_path("mandoc")),
 ];
 

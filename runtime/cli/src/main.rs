@@ -6,6 +6,8 @@ mod devices;
 mod info;
 mod input;
 mod run;
+#[cfg(all(feature = "cpu", target_os = "linux"))]
+mod tools;
 
 use std::ffi::OsString;
 use std::io::{self, Write};
@@ -27,6 +29,9 @@ enum Command {
     Build(build::Arguments),
     /// Run a kernel, show or save its results, and time it
     Run(run::Arguments),
+    #[cfg(all(feature = "cpu", target_os = "linux"))]
+    #[command(flatten)]
+    Tool(tools::Tool),
     /// Print a shell's completion script
     Completions {
         /// The shell
@@ -49,6 +54,11 @@ fn main() -> ExitCode {
         Command::Info(arguments) => info::run(&arguments, &mut output),
         Command::Build(arguments) => build::run(&arguments, &mut output),
         Command::Run(arguments) => run::run(&arguments, &mut output),
+        #[cfg(all(feature = "cpu", target_os = "linux"))]
+        Command::Tool(tool) => match tool.run() {
+            Ok(code) => return code,
+            Err(error) => Err(error),
+        },
         Command::Completions { shell } => completions(shell, &mut output),
         Command::Manual { folder } => clap_mangen::generate_to(Command::command(), folder).map_err(Into::into),
     };
@@ -93,8 +103,10 @@ fn with_compiler_options_named(words: impl Iterator<Item = OsString>) -> Vec<OsS
     for word in words {
         let is_value =
             named.last().is_some_and(|last| last == "--option") || named.iter().any(|earlier| earlier == "--");
+        // The other commands pass such words on to a program.
+        let compiles = named.get(1).is_some_and(|command| command == "build" || command == "run");
         match word.to_str().filter(|word| ["-cl-", "-W"].iter().any(|start| word.starts_with(start)) || *word == "-w") {
-            Some(option) if !is_value => named.push(format!("--option={option}").into()),
+            Some(option) if compiles && !is_value => named.push(format!("--option={option}").into()),
             _ => named.push(word),
         }
     }

@@ -1,9 +1,12 @@
 //! Turns one kernel into LLVM's text for a function that runs work-groups. [`lower`] shows the whole pipeline.
 
+use std::path::PathBuf;
+
 use clforge_abi::check::Checks;
 use clforge_abi::signature::KernelSignature;
 use clforge_abi::{Facts, Layout, Plan, Variant};
-use clforge_codegen::{Isa, Order, extra_llc_flags, hide_constants, legalize, print};
+use clforge_codegen::{DebugInfo, Isa, Order, extra_llc_flags, hide_constants, legalize, print};
+use clforge_ir::debug::{Descriptions, Marker, Steps};
 use clforge_ir::pass::{print_times, timed};
 use clforge_ir::{Function, Module, Op, Target, Value, run};
 use clforge_opt::check::inline_checked;
@@ -29,8 +32,18 @@ const UNROLLED_LEVELS: usize = 4;
 /// The size past which nothing moves in finished code. All that could would be live at once, and `llc` would take long.
 const LONG_FUNCTION: usize = 8_000;
 
+/// What a program that was compiled with `-g` adds to a kernel's code.
+#[derive(Clone, Copy)]
+pub enum ForTools<'t> {
+    Nothing,
+    /// Where each of the module's files is.
+    Lines(&'t [PathBuf]),
+    /// For [`Plan::Stepped`]: the module as it was read for a debugger, and what its markers refer to.
+    Steps(&'t Module, &'t Descriptions),
+}
+
 /// Fails, with a message for the build log, if the kernel is past a limit.
-pub fn lower(module: &Module, kernel: &str, variant: &Variant, isa: Isa) -> Result<Lowered, String> {
+pub fn lower(module: &Module, kernel: &str, variant: &Variant, isa: Isa, tools: ForTools) -> Result<Lowered, String> {
     let Variant { plan, facts } = variant;
     let refuse = |why: String| format!("error: no code for kernel `{kernel}`: {why}");
     let signature = signature_of(module, kernel).ok_or_else(|| refuse("the program has no such kernel".into()))?;
@@ -40,6 +53,18 @@ pub fn lower(module: &Module, kernel: &str, variant: &Variant, isa: Isa) -> Resu
     let Gathered { mut f, callees: mut functions, checks } =
         gather(module, signature, facts, target).map_err(refuse)?;
     let waiting = run!(add_pauses(&mut f, &mut functions));
+
+    // With its variables in memory, code hides whether it waits. So a debugger's code takes over no sooner.
+    let steps;
+    let debug = match tools {
+        ForTools::Nothing => DebugInfo::None,
+        ForTools::Lines(files) => DebugInfo::Lines { kernel, files },
+        ForTools::Steps(described, descriptions) => {
+            (f, steps) = gather_steps(described, kernel, target).map_err(refuse)?;
+            functions.clear();
+            DebugInfo::Steps(descriptions, &steps)
+        }
+    };
 
     run!(specialize(&mut f, signature, facts));
     optimize(&mut f, *plan, facts);
@@ -55,7 +80,7 @@ pub fn lower(module: &Module, kernel: &str, variant: &Variant, isa: Isa) -> Resu
     functions.push(entry);
     functions.iter_mut().for_each(|function| finish(function, isa));
     let lowered = Lowered {
-        text: timed("print", || print(&functions, isa)),
+        text: timed("print", || print(&functions, isa, debug)),
         layout: layout(&f, &choice, checks, waiting),
         report: report(module, kernel, &choice),
         llc_flags: extra_llc_flags(&functions, order(&f, &choice), target),
@@ -86,13 +111,27 @@ fn gather(module: &Module, signature: &KernelSignature, facts: &Facts, target: &
         (timed("inline", || inline(module, &mut f, &arguments, target, None))?, Checks::default())
     };
     read_in_place(&mut f, Originals::ConstantsAndArguments);
-    for f in callees.iter_mut().chain([&mut f]) {
-        run!(mem2reg(f));
-        run!(make_reducible(f));
-        run!(simplify(f));
-        split_arrays(f, Indices::Constant);
-    }
+    callees.iter_mut().chain([&mut f]).for_each(to_ssa);
     Ok(Gathered { f, callees, checks })
+}
+
+/// A kernel as one function that keeps every variable in memory, and the places where a debugger can stop in it.
+fn gather_steps(module: &Module, kernel: &str, target: &Target) -> Result<(Function, Steps), String> {
+    let is_described = |f: &&Function| f.insts().any(|inst| Marker::of(f, inst).is_some());
+    let mut f = module.functions.get(kernel).filter(is_described).ok_or("it has no debug information")?.empty_copy();
+    let arguments = f.params().to_vec();
+    // Given a hook, it inlines every call.
+    inline(module, &mut f, &arguments, target, Some(&mut |_| {}))?;
+    let steps = run!(number_steps(&mut f));
+    to_ssa(&mut f);
+    Ok((f, steps))
+}
+
+fn to_ssa(f: &mut Function) {
+    run!(mem2reg(f));
+    run!(make_reducible(f));
+    run!(simplify(f));
+    split_arrays(f, Indices::Constant);
 }
 
 fn split_arrays(f: &mut Function, indices: Indices) {
@@ -106,7 +145,7 @@ fn optimize(f: &mut Function, plan: Plan, facts: &Facts) {
     run!(sink_canonical(f));
     run!(recover_global_ids(f, facts));
     let budget = match plan {
-        Plan::Quick => return run!(expand_copies(f)),
+        Plan::Quick | Plan::Stepped => return run!(expand_copies(f)),
         Plan::Plain => UnrollBudget { usual: 100, over_private_array: 600 },
         Plan::Best | Plan::Tile(_) => UnrollBudget { usual: 400, over_private_array: 2_000 },
     };

@@ -29,6 +29,20 @@ impl Variant {
         Self::default()
     }
 
+    /// The version for a debugger, which runs any launch.
+    pub fn stepped() -> Self {
+        Self { plan: Plan::Stepped, ..Self::default() }
+    }
+
+    /// What profilers call this version, given the tile that it got.
+    pub fn name(&self, tile: Tile) -> String {
+        match self.plan {
+            Plan::Quick => "baseline".into(),
+            Plan::Stepped => "for debuggers".into(),
+            _ => format!("{tile}, {} facts", self.facts.count()),
+        }
+    }
+
     /// The version that a kernel's usual launch gets, as far as can be told without one.
     pub fn typical(signature: &KernelSignature) -> Self {
         let local_size = signature.required_work_group_size;
@@ -51,6 +65,8 @@ pub enum Plan {
     Best,
     /// This tile, or the nearest that the kernel allows.
     Tile(Tile),
+    /// Code that a debugger can step through, with every variable in memory. Only a program compiled with `-g` has it.
+    Stepped,
 }
 
 /// What holds for every launch that a version runs.

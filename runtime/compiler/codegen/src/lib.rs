@@ -3,12 +3,14 @@
 #![forbid(unsafe_code)]
 
 mod costs;
+mod debug;
 mod isa;
 mod legalize;
 mod llc_flags;
 mod mask_width;
 mod print;
 
+pub use debug::DebugInfo;
 pub use isa::Isa;
 pub use legalize::{hide_constants, legalize};
 pub use llc_flags::{LLC_FLAGS, Order, extra_llc_flags};

@@ -13,7 +13,8 @@ use clforge_ir::{
 };
 
 use super::mask_width::{MaskWidths, keeps_width};
-use crate::Isa;
+use crate::debug::Annotator;
+use crate::{DebugInfo, Isa};
 
 /// `llc` takes more than linear time over a block, so a longer one than this is printed in pieces.
 const PIECE: usize = 500;
@@ -25,16 +26,17 @@ fn piece(block: Block, number: usize) -> String {
     if number == 0 { format!("b{}", block.as_u32()) } else { format!("b{}.{number}", block.as_u32()) }
 }
 
-pub fn print(functions: &[Function], isa: Isa) -> String {
+pub fn print(functions: &[Function], isa: Isa, debug: DebugInfo) -> String {
     let target = isa.target();
-    let mut module =
-        ModuleText { target, functions, text: String::new(), declarations: BTreeSet::new(), data: Map::default() };
+    let (text, declarations, data) = Default::default();
+    let mut module = ModuleText { target, functions, text, declarations, data, annotator: debug.annotator() };
     for f in functions {
         let cfg = f.cfg();
         Printer { module: &mut module, f, masks: MaskWidths::new(f, &cfg, target), temporaries: 0 }.function(&cfg);
     }
     let mut text = format!("target triple = \"{}\"\n\n{}", isa.triple(), module.text);
     module.declarations.iter().for_each(|declaration| _ = writeln!(text, "{declaration}"));
+    text.extend(module.annotator.map(Annotator::finish));
     let widest = target.vector_bits;
     let attributes = format!(
         r#""target-cpu"="{}" "target-features"="{}" "min-legal-vector-width"="{widest}" "prefer-vector-width"="{widest}""#,
@@ -50,6 +52,7 @@ struct ModuleText<'m> {
     text: String,
     declarations: BTreeSet<String>,
     data: Map<Arc<[u8]>, usize>,
+    annotator: Option<Box<dyn Annotator + 'm>>,
 }
 
 struct Printer<'p, 'm> {
@@ -111,7 +114,13 @@ fn result_type(returns: &[Type]) -> String {
 
 impl Printer<'_, '_> {
     fn line(&mut self, line: impl std::fmt::Display) {
-        _ = writeln!(self.module.text, "  {line}");
+        let ModuleText { text, annotator, .. } = self.module;
+        let start = text.len();
+        _ = writeln!(text, "  {line}");
+        if let Some(annotator) = annotator {
+            // A label may follow the instruction.
+            text.insert_str(start + text[start..].find('\n').unwrap_or(0), annotator.attachment());
+        }
     }
 
     /// Gives an expression a name of its own.
@@ -179,7 +188,9 @@ impl Printer<'_, '_> {
         let f = self.f;
         let params = list(f.params().iter().map(|&param| self.raw(param)).collect::<Vec<_>>());
         let linkage = if &*f.name == ENTRY { "" } else { "internal " };
-        _ = writeln!(self.module.text, "define {linkage}{} @{}({params}) #0 {{", result_type(&f.returns), f.name);
+        let debug = self.module.annotator.as_mut().map(|annotator| annotator.function(f)).unwrap_or_default();
+        let result = result_type(&f.returns);
+        _ = writeln!(self.module.text, "define {linkage}{result} @{}({params}) #0{debug} {{", f.name);
         // For each block, the label that each edge into it comes from, and that edge's arguments.
         let mut arrivals: Map<Block, Vec<(String, &[Value])>> = Map::default();
         for &block in &cfg.order {
@@ -194,6 +205,7 @@ impl Printer<'_, '_> {
         }
         for &block in &cfg.order {
             _ = writeln!(self.module.text, "b{}:", block.as_u32());
+            self.module.text.extend(self.module.annotator.as_mut().map(|annotator| annotator.block(f, block)));
             if block == Block::ENTRY {
                 self.allocas();
             }
@@ -273,7 +285,18 @@ impl Printer<'_, '_> {
         self.line(line);
     }
 
+    /// Tells the annotator of an instruction. Gives `true` if that was a marker, which it has printed.
+    fn annotate(&mut self, value: Value) -> bool {
+        let Some(mut annotator) = self.module.annotator.take() else { return false };
+        let marker = annotator.instruction(self.f, value, &mut |value| self.raw(value).1);
+        self.module.annotator = Some(annotator);
+        marker.inspect(|text| self.module.text += text).is_some()
+    }
+
     fn instruction(&mut self, value: Value) {
+        if self.annotate(value) {
+            return;
+        }
         let inst = &self.f[value];
         let (held, keeps_width) = (self.held(value), keeps_width(&inst.op));
         let operand = |&arg: &Value| if keeps_width { self.raw_for(arg, value) } else { self.operand(arg) };

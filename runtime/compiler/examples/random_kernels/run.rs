@@ -26,6 +26,9 @@ pub fn build(cases: &[Case], checked: bool) -> Result<Program, String> {
 
 /// The version of a kernel for one trial, drawn from all that its launch can use.
 fn variant(case: &Case, trial: u64, known: Facts) -> Variant {
+    if trial == 1 && !known.checked && clforge_compiler::is_switched_on("CLFORGE_SYMBOLS") {
+        return Variant::stepped();
+    }
     let mut random = Rng::with_seed(case.seed << 8 | trial);
     let mut keep = |percent: u8| random.u8(..100) < percent;
     let (small, sized) = (keep(85), keep(60));

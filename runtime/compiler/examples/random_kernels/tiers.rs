@@ -113,7 +113,7 @@ impl Compiler for Rigged {
         let fits = self.candidate.parts() as u64 * code.layout.size <= TILE_CODE;
         let candidate = if fits { self.candidate } else { Tile { columns: 1, rows: 1, ..self.candidate } };
         let layout = Layout { candidates: vec![candidate], ..code.layout.clone() };
-        Ok(Arc::new(Compiled { object: code.compiled.object.clone(), layout }))
+        Ok(Arc::new(Compiled { layout, ..Compiled::clone(&code.compiled) }))
     }
 
     fn profile(&self) -> Option<Profile> {

@@ -6,7 +6,7 @@ use std::collections::HashSet;
 use std::fs::{self, File, Permissions};
 use std::io::{self, Read, Write};
 use std::os::fd::AsRawFd;
-use std::os::unix::fs::PermissionsExt;
+use std::os::unix::fs::{DirBuilderExt, MetadataExt, PermissionsExt};
 use std::path::{Path, PathBuf};
 use std::sync::{Mutex, MutexGuard, PoisonError};
 use std::time::{Duration, Instant, SystemTime};
@@ -14,7 +14,7 @@ use std::{env, thread};
 
 use clforge_guest::PerProcess;
 use clforge_ir::Result;
-use rustix::fs::{FlockOperation, fcntl_lock};
+use rustix::fs::{Access, FlockOperation, fcntl_lock};
 use rustix::io::{Errno, fcntl_dupfd_cloexec};
 use serde::Serialize;
 use serde::de::DeserializeOwned;
@@ -24,6 +24,7 @@ use crate::stored::{Digest, Format};
 
 const FORMAT: Format = Format { magic: *b"CLFCACHE", version: 1 };
 const DEFAULT_MEBIBYTES: u64 = 512;
+const TEMPORARY_BYTES: u64 = 128 << 20;
 /// Sizes are counted in file system blocks, since most entries are small.
 const BLOCK: u64 = 4096;
 /// Grows by a byte for each block written, so that processes can tell when to trim without listing the folder.
@@ -106,19 +107,55 @@ impl Cache {
         }
     }
 
-    fn put(&self, folder: &Path, key: Digest, bytes: &[u8]) -> io::Result<()> {
-        // The folder is trimmed to leave this much room, and again once that much has been written.
-        let room = self.limit_bytes / 4;
-        if bytes.len() as u64 > room {
+    /// A cache that only this user can reach, in the temporary folder, for files that tools cannot do without.
+    pub(crate) fn temporary() -> Option<Self> {
+        let user = rustix::process::geteuid().as_raw();
+        let folder = env::temp_dir().join(format!("clforge-{user}"));
+        let _ = fs::DirBuilder::new().mode(0o700).create(&folder);
+        let found = folder.symlink_metadata().ok()?;
+        let is_private = found.is_dir() && found.uid() == user && found.mode() & 0o077 == 0;
+        is_private.then_some(Self { folder: Some(folder), limit_bytes: TEMPORARY_BYTES })
+    }
+
+    /// The absolute path of an entry that is a folder of files for tools. `None` if the cache cannot be written.
+    pub(crate) fn debug_folder(&self, key: Digest) -> Option<PathBuf> {
+        let folder = std::path::absolute(self.folder.as_ref()?).ok()?;
+        fs::create_dir_all(&folder).ok()?;
+        rustix::fs::access(&folder, Access::WRITE_OK).ok().map(|()| folder.join(format!("{key}.debug")))
+    }
+
+    /// Makes sure that `path`, within such an `entry`, holds these bytes.
+    pub(crate) fn keep_file(&self, entry: &Path, path: &Path, bytes: &[u8]) -> io::Result<()> {
+        let (Some(folder), Some(parent)) = (entry.parent(), path.parent()) else { return Ok(()) };
+        fs::create_dir_all(parent)?;
+        let _ = File::open(entry).and_then(|entry| entry.set_modified(SystemTime::now()));
+        if fs::read(path).is_ok_and(|found| found == bytes) {
             return Ok(());
         }
+        self.write(folder, Digest::of(path), path, bytes)
+    }
+
+    /// The folder is trimmed to leave this much room, and again once that much has been written.
+    fn room(&self) -> u64 {
+        self.limit_bytes / 4
+    }
+
+    fn put(&self, folder: &Path, key: Digest, bytes: &[u8]) -> io::Result<()> {
+        if bytes.len() as u64 > self.room() {
+            return Ok(());
+        }
+        self.write(folder, key, &folder.join(format!("{key}.entry")), bytes)
+    }
+
+    fn write(&self, folder: &Path, key: Digest, path: &Path, bytes: &[u8]) -> io::Result<()> {
+        let room = self.room();
         // The umask alone decides who else may read an entry.
         let (prefix, access) = (format!("{key}."), Permissions::from_mode(0o666));
         let draft =
             tempfile::Builder::new().prefix(&prefix).suffix(".draft").permissions(access).tempfile_in(folder)?;
         let (file, draft) = draft.into_parts();
         above_standard_streams(file)?.write_all(bytes)?;
-        draft.persist(folder.join(format!("{key}.entry")))?;
+        draft.persist(path)?;
 
         let mut tally = open_to_append(&folder.join(TALLY))?;
         tally.write_all(&vec![b'.'; bytes.len().div_ceil(BLOCK as usize)])?;
@@ -136,7 +173,7 @@ fn trim(folder: &Path, keep_bytes: u64) -> io::Result<()> {
     for file in fs::read_dir(folder)?.flatten() {
         let (path, Ok(metadata)) = (file.path(), file.metadata()) else { continue };
         match our_extension(&path) {
-            Some("entry") => entries.push((metadata.modified()?, metadata.len().next_multiple_of(BLOCK), path)),
+            Some("entry" | "debug") => entries.push((metadata.modified()?, size_on_disk(&path, &metadata), path)),
             Some("lock" | "draft") if is_stale(metadata.modified()?) => drop(fs::remove_file(path)),
             _ => {}
         }
@@ -146,10 +183,17 @@ fn trim(folder: &Path, keep_bytes: u64) -> io::Result<()> {
     for (_, bytes, path) in entries.iter().rev() {
         total += bytes;
         if total > keep_bytes {
-            let _ = fs::remove_file(path);
+            let _ = fs::remove_file(path).or_else(|_| fs::remove_dir_all(path));
         }
     }
     Ok(())
+}
+
+/// Of a file, or of a folder with all that it holds.
+fn size_on_disk(path: &Path, metadata: &fs::Metadata) -> u64 {
+    let members = metadata.is_dir().then(|| fs::read_dir(path).ok()).flatten().into_iter().flatten().flatten();
+    let within = members.filter_map(|member| Some(size_on_disk(&member.path(), &member.metadata().ok()?)));
+    metadata.len().next_multiple_of(BLOCK) + within.sum::<u64>()
 }
 
 /// The extension of a file whose name starts with a digest.

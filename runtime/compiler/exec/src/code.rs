@@ -1,14 +1,14 @@
 //! The machine code of one variant of a kernel.
 
 use std::fmt;
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
 use clforge_abi::{ENTRY, Layout};
 use clforge_ir::Result;
 use serde::{Deserialize, Serialize};
 
 use crate::cache::Entry;
-use crate::loader::Loaded;
+use crate::loader::{Exposure, Loaded};
 
 /// One variant of a kernel, ready to run.
 pub struct Code {
@@ -17,22 +17,30 @@ pub struct Code {
     loaded: Loaded,
     /// What it was loaded from.
     pub compiled: Arc<Compiled>,
+    /// Where `clforge profile` counts its launches.
+    pub(crate) row: OnceLock<clforge_profile::Row>,
 }
 
 /// One variant of a kernel as it is stored.
-#[derive(Serialize, Deserialize)]
+#[derive(Clone, Serialize, Deserialize)]
 pub struct Compiled {
     #[serde(with = "serde_bytes")]
     pub object: Vec<u8>,
     pub layout: Layout,
+    /// Its [name](clforge_abi::Variant::name) among the kernel's versions.
+    pub version: String,
+    /// How it was vectorised.
+    pub report: String,
 }
 
 impl Entry for Compiled {}
 
 impl Code {
-    /// Maps the code into memory. Debuggers and profilers know it by the `kernel`'s name.
-    pub(crate) fn load(compiled: Arc<Compiled>, kernel: &str) -> Result<Self> {
-        Ok(Self { layout: compiled.layout.clone(), loaded: Loaded::new(&compiled.object, ENTRY, kernel)?, compiled })
+    /// Maps the code into memory. With an `exposure`, tools know it by the `kernel`'s name and its own.
+    pub(crate) fn load(compiled: Arc<Compiled>, kernel: &str, exposure: Option<Exposure>) -> Result<Self> {
+        let name = format!("{kernel} [{}]", compiled.version);
+        let loaded = Loaded::new(&compiled.object, ENTRY, exposure.map(|exposure| (&*name, exposure)))?;
+        Ok(Self { layout: compiled.layout.clone(), loaded, compiled, row: OnceLock::new() })
     }
 
     /// The function that runs work-groups. It may be called for as long as `self` lives.

@@ -4,6 +4,7 @@
 
 pub mod cache;
 mod code;
+pub mod debugger;
 mod float_mode;
 pub mod globals;
 mod kernel;

@@ -21,6 +21,10 @@ impl Digest {
         data.hash(&mut hasher);
         Self(hasher.digest128())
     }
+
+    pub fn to_bytes(self) -> [u8; 16] {
+        self.0.to_le_bytes()
+    }
 }
 
 impl fmt::Display for Digest {

@@ -5,6 +5,7 @@
 
 #![forbid(unsafe_code)]
 
+mod appendix;
 mod fault;
 pub mod features;
 pub mod link;
@@ -14,7 +15,8 @@ mod text;
 pub mod tool;
 mod translate;
 
+pub use appendix::Appendix;
 use clforge_text::llvm as llvm_text;
-pub use options::{FrontEnd, Options, Stage};
+pub use options::{FrontEnd, Options, Stage, wants_symbols_everywhere};
 pub use tool::toolchain;
-pub use translate::{Header, Source, SpecializeError, Spirv, Unit, check_source_size, translate};
+pub use translate::{Header, SOURCE, Source, SpecializeError, Spirv, Unit, check_source_size, translate};

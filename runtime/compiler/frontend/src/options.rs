@@ -7,6 +7,7 @@ use std::os::unix::ffi::OsStringExt;
 use std::path::PathBuf;
 use std::sync::LazyLock;
 
+use clforge_ir::debug::Stepping;
 use clforge_ir::{Error, ErrorKind, Result, is_switched_on, limits};
 
 use crate::features::{ACCEPTED_LANGUAGES, Version};
@@ -45,6 +46,8 @@ pub struct FrontEnd {
     pub flags: Vec<String>,
     /// For checked mode, variables keep their names, and no pass runs that could remove a fault.
     pub checked: bool,
+    /// Unless it is `Never`, the source gets an [`Appendix`](crate::Appendix) for debuggers and profilers.
+    pub stepping: Stepping,
 }
 
 /// A `-D` or `-U` option.
@@ -67,13 +70,12 @@ const MATH_FLAGS: &[&str] =
     &["-cl-no-signed-zeros", "-cl-unsafe-math-optimizations", "-cl-finite-math-only", "-cl-fast-relaxed-math"];
 /// Liberties that we do not take, at any stage. The specification spells one option in two ways.
 const UNUSED_LIBERTIES: &[&str] = &["-cl-no-subgroup-ifp", "-cl-no-signed-zeroes"];
-/// Compiler options that change nothing: argument names and source lines are always kept, and there is one pipeline.
-const WITHOUT_EFFECT: &[&str] =
-    &["-cl-kernel-arg-info", "-cl-opt-disable", "-cl-strict-aliasing", "-fno-strict-aliasing", "-profiling"];
+/// Compiler options that change nothing: argument names are always kept, and no pass relies on strict aliasing.
+const WITHOUT_EFFECT: &[&str] = &["-cl-kernel-arg-info", "-cl-strict-aliasing", "-fno-strict-aliasing", "-profiling"];
 /// The same for whole families, by how they start: tuning and reports for other vendors' devices.
 const FAMILIES_WITHOUT_EFFECT: &[&str] = &["-cl-intel-", "-cl-nv-", "-fbin-", "-fno-bin-"];
-/// What may follow `-g` and `-O`.
-const DEBUG_LEVELS: &[&str] = &["", "0", "1", "2", "3", "gdb", "line-tables-only"];
+/// What may follow `-g`, and what may follow `-O`, which has no effect.
+const DEBUG_LEVELS: &[&str] = &["", "1", "2", "3", "gdb", "line-tables-only"];
 const OPTIMISATION_LEVELS: &[&str] = &["", "0", "1", "2", "3", "4", "5", "s", "z", "g"];
 /// The names of C++ for OpenCL, and the version of OpenCL C that each builds on.
 const CXX_LANGUAGES: [(&str, Version); 3] =
@@ -81,6 +83,12 @@ const CXX_LANGUAGES: [(&str, Version); 3] =
 
 /// Whether `CLFORGE_CHECK` asks for checked mode in every program.
 static ALWAYS_CHECKED: LazyLock<bool> = LazyLock::new(|| is_switched_on("CLFORGE_CHECK"));
+
+/// Whether `CLFORGE_SYMBOLS` asks for `-g` in every program.
+pub fn wants_symbols_everywhere() -> bool {
+    static WANTED: LazyLock<bool> = LazyLock::new(|| is_switched_on("CLFORGE_SYMBOLS"));
+    *WANTED
+}
 
 impl Default for FrontEnd {
     fn default() -> Self {
@@ -91,6 +99,7 @@ impl Default for FrontEnd {
             include_folders: Vec::new(),
             flags: Vec::new(),
             checked: *ALWAYS_CHECKED,
+            stepping: if wants_symbols_everywhere() { Stepping::UnderDebugger } else { Stepping::Never },
         }
     }
 }
@@ -113,6 +122,7 @@ impl Options {
         let mut words = split(crate::text::trimmed(text))?.into_iter();
         let mut options = Self::default();
         let mut link_options_enabled = false;
+        let (mut debugs, mut optimises) = (false, true);
         let compiling = stage != Stage::Link;
         while let Some(word) = words.next() {
             match &*String::from_utf8_lossy(&word) {
@@ -122,6 +132,9 @@ impl Options {
                 flag if let Some(names) = flag.strip_prefix("-clforge-target=") => {
                     options.targets.extend(names.split(',').map(String::from));
                 }
+                "-cl-opt-disable" => optimises = false,
+                "-g0" => debugs = false,
+                flag if is_level(flag, "-g", DEBUG_LEVELS) => debugs = true,
                 "-create-library" if !compiling => options.library = true,
                 "-enable-link-options" if !compiling => link_options_enabled = true,
                 flag if UNUSED_LIBERTIES.contains(&flag) => {}
@@ -158,6 +171,9 @@ impl Options {
                 }
                 flag => return Err(invalid(format_args!("`{flag}` is not a compiler option"))),
             }
+        }
+        if debugs {
+            options.front_end.stepping = if optimises { Stepping::UnderDebugger } else { Stepping::Always };
         }
         if link_options_enabled && !options.library {
             return Err(invalid("`-enable-link-options` needs `-create-library`"));
@@ -247,12 +263,14 @@ fn is_warning(flag: &str) -> bool {
     flag.strip_prefix("-W").is_some_and(|name| !name.is_empty() && name.bytes().all(in_name))
 }
 
+fn is_level(flag: &str, option: &str, levels: &[&str]) -> bool {
+    flag.strip_prefix(option).is_some_and(|level| levels.contains(&level))
+}
+
 fn is_without_effect(flag: &str) -> bool {
-    let is_level = |option, levels: &[&str]| flag.strip_prefix(option).is_some_and(|level| levels.contains(&level));
     WITHOUT_EFFECT.contains(&flag)
         || FAMILIES_WITHOUT_EFFECT.iter().any(|family| flag.starts_with(family))
-        || is_level("-g", DEBUG_LEVELS)
-        || is_level("-O", OPTIMISATION_LEVELS)
+        || is_level(flag, "-O", OPTIMISATION_LEVELS)
 }
 
 #[cfg(test)]
@@ -282,7 +300,7 @@ mod tests {
     #[test]
     fn options_that_other_drivers_take_change_nothing() {
         let others =
-            r#"-I "" -I"" -gline-tables-only -s "a b.cl" -profiling -x clc -Os -cl-nv-verbose -fno-bin-llvmir -DA"#;
+            r#"-I "" -I"" -g -g0 -cl-opt-disable -s "a b.cl" -profiling -x clc -Os -cl-nv-verbose -fno-bin-llvmir -DA"#;
         assert_eq!(Options::parse(others, Stage::Build), Options::parse("-DA", Stage::Build));
         assert!(Options::parse("-g -cl-std=CL2.0 -cl-mad-enable -w -cl-kernel-arg-info", Stage::Link).is_ok());
         assert_eq!(macros(r#"-DA-B -D"C=1 2""#), ["A-B 1", "C 1 2"]);

@@ -18,6 +18,7 @@ mod analysis;
 mod build;
 mod code;
 mod costs;
+pub mod debug;
 mod environment;
 mod failure;
 pub mod limits;

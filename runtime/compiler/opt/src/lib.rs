@@ -3,11 +3,13 @@
 #![forbid(unsafe_code)]
 
 pub mod check;
+mod debug;
 mod inline;
 mod loops;
 mod memory;
 mod ssa;
 
+pub use debug::number_steps;
 pub use inline::{check_inlined_size, inline};
 pub use loops::*;
 pub use memory::*;

@@ -9,6 +9,7 @@ use clforge_exec::globals::{Block, Image};
 use clforge_exec::{Initializer, Mode, Outline};
 use clforge_frontend::{Options, link};
 use clforge_ir::Result;
+use clforge_ir::debug::Stepping;
 use serde::{Deserialize, Serialize};
 
 use super::kernel::Kernel;
@@ -54,7 +55,10 @@ impl Executable {
             None => units.cache.get_or_make(keys::interface(units.digest), read)?,
         };
         let globals = Arc::new(Block::new(&interface.globals)?);
-        let mode = Mode { checked: options.front_end.checked, flushes_subnormals: options.flushes_subnormals };
+        let checked = options.front_end.checked;
+        let stepping =
+            units.debugging.as_ref().filter(|_| !checked).map_or(Stepping::Never, |debugging| debugging.stepping);
+        let mode = Mode { checked, flushes_subnormals: options.flushes_subnormals, stepping };
         let isa = prebuilt.as_deref().map_or_else(Isa::host, Prebuilt::isa);
         let code = |index| prebuilt.as_ref().map(|prebuilt| prebuilt.versions(isa, index)).unwrap_or_default();
         let kernel = |(index, signature)| {

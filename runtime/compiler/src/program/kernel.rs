@@ -7,9 +7,11 @@ use std::sync::Arc;
 use clforge_abi::signature::KernelSignature;
 use clforge_abi::{Plan, Variant};
 use clforge_codegen::Isa;
+use clforge_exec::debugger::Exposure;
 use clforge_exec::globals::Block;
 use clforge_exec::stored::Digest;
 use clforge_exec::{self as exec, Compiled, Mode, Outline, Profile};
+use clforge_ir::debug::Stepping;
 use clforge_ir::{Error, Result};
 
 use super::keys;
@@ -44,8 +46,9 @@ impl Kernel {
         isa: Isa,
         prebuilt: Versions,
     ) -> Self {
+        let can_step = mode.stepping != Stepping::Never;
         let compiler =
-            Arc::new(Compiler { units: units.clone(), name: signature.name.clone(), outline, isa, prebuilt });
+            Arc::new(Compiler { units: units.clone(), name: signature.name.clone(), outline, isa, prebuilt, can_step });
         Self { launched: exec::Kernel::new(signature, outline, globals.clone(), mode, compiler.clone()), compiler }
     }
 
@@ -97,6 +100,7 @@ struct Compiler {
     outline: Outline,
     isa: Isa,
     prebuilt: Versions,
+    can_step: bool,
 }
 
 impl Compiler {
@@ -107,8 +111,9 @@ impl Compiler {
     fn compile_for(&self, isa: Isa, variant: &Variant) -> Result<Arc<Compiled>> {
         let make = || {
             let llc = Llc::for_object(effort(variant, self.outline))?;
-            let Lowered { text, layout, llc_flags, .. } = self.units.lower(&self.name, variant, isa)?;
-            Ok(Compiled { object: llc.with_flags(&llc_flags)?.compile(&self.name, &text)?, layout })
+            let Lowered { text, layout, llc_flags, report } = self.units.lower(&self.name, variant, isa)?;
+            let object = llc.with_flags(&llc_flags)?.compile(&self.name, &text)?;
+            Ok(Compiled { object, version: variant.name(layout.tile), layout, report })
         };
         self.units.cache.get_or_make(self.key(isa, variant), make).map(Arc::new)
     }
@@ -131,6 +136,10 @@ impl exec::Compiler for Compiler {
         self.prebuilt.iter().map(|(variant, _)| variant.clone()).filter(|variant| variant.plan == Plan::Best).collect()
     }
 
+    fn exposure(&self, variant: &Variant) -> Option<Exposure<'_>> {
+        Some(self.units.debugging.as_ref()?.exposure(variant.plan == Plan::Stepped, self.can_step))
+    }
+
     fn profile(&self) -> Option<Profile> {
         self.units.cache.get(keys::profile(self.units.digest, &self.name, self.isa))
     }
@@ -146,7 +155,7 @@ fn effort(variant: &Variant, outline: Outline) -> Effort {
     const LARGE: u64 = 50;
     match variant.plan {
         Plan::Quick if outline.has_loops || outline.size < LARGE => Effort::Low,
-        Plan::Quick => Effort::Least,
+        Plan::Quick | Plan::Stepped => Effort::Least,
         _ => Effort::Full,
     }
 }

@@ -4,6 +4,7 @@
 //! made later, for one kernel at a time.
 
 mod binary;
+mod debugging;
 mod executable;
 mod kernel;
 mod keys;
@@ -18,7 +19,7 @@ pub use binary::{binary_notes, with_binary_notes};
 use clforge_abi::Variant;
 use clforge_exec::runtime::Urgency;
 use clforge_exec::threads::cores;
-use clforge_frontend::{Header, Options, Source};
+use clforge_frontend::{Appendix, Header, Options, Source};
 use clforge_ir::{Error, ErrorKind, Result, is_switched_on};
 use executable::Executable;
 pub use kernel::Kernel;
@@ -149,7 +150,7 @@ impl Program {
 
     /// The LLVM IR of each source, as our own passes receive it.
     pub fn front_end_ir(&self) -> String {
-        self.0.units.texts().join("\n")
+        self.0.units.texts().iter().map(|text| Appendix::strip(text)).collect::<Vec<_>>().join("\n")
     }
 
     fn new(binary_type: BinaryType, units: Arc<Units>, log: String, executable: Option<Executable>) -> Self {

@@ -2,7 +2,7 @@
 
 use std::sync::{Arc, OnceLock};
 
-use clforge_abi::Variant;
+use clforge_abi::{Plan, Variant};
 use clforge_codegen::Isa;
 use clforge_exec::cache::Cache;
 use clforge_exec::stored::Digest;
@@ -10,20 +10,26 @@ use clforge_exec::threads::isolated;
 use clforge_frontend::{link, reader};
 use clforge_ir::{Error, ErrorKind, Module, Result};
 
-use crate::pipeline::{self, Lowered};
+use super::debugging::Debugging;
+use crate::pipeline::{self, ForTools, Lowered};
 
 pub(super) struct Units {
     texts: Vec<Arc<str>>,
     pub digest: Digest,
     /// As the environment named it at the build. A background thread must not read that while the host may change it.
     pub cache: Cache,
+    pub debugging: Option<Debugging>,
     /// Read on first need, which a program found in the cache never has.
     module: OnceLock<Module>,
 }
 
 impl Units {
     pub fn new(texts: Vec<Arc<str>>) -> Arc<Self> {
-        Arc::new(Self { digest: Digest::of(&texts), texts, cache: Cache::from_environment(), module: OnceLock::new() })
+        let digest = Digest::of(&texts);
+        let debugging = Debugging::new(&texts, digest);
+        // Code for tools names the folder of its sources.
+        let digest = debugging.as_ref().map_or(digest, |debugging| Digest::of(debugging.folder.path()));
+        Arc::new(Self { digest, texts, cache: Cache::from_environment(), debugging, module: OnceLock::new() })
     }
 
     pub fn texts(&self) -> &[Arc<str>] {
@@ -56,12 +62,28 @@ impl Units {
 
     pub fn lower(&self, kernel: &str, variant: &Variant, isa: Isa) -> Result<Lowered> {
         self.with_module(|module| {
-            pipeline::lower(module, kernel, variant, isa).map_err(|why| Error::new(ErrorKind::Limit, why))
+            let paths = self.debugging.as_ref().map(|debugging| debugging.paths(&module.files));
+            let tools = match &self.debugging {
+                Some(debugging) if variant.plan == Plan::Stepped => {
+                    let (described, descriptions) = debugging.described(&self.texts).map_err(link_error)?;
+                    if described.block_layout() != module.block_layout() {
+                        return Err(Error::internal("optimising has moved the program's variables"));
+                    }
+                    ForTools::Steps(described, descriptions)
+                }
+                _ => paths.as_deref().map_or(ForTools::Nothing, ForTools::Lines),
+            };
+            pipeline::lower(module, kernel, variant, isa, tools).map_err(|why| Error::new(ErrorKind::Limit, why))
         })
     }
 
     fn link(&self) -> Result<Module> {
-        let modules = self.texts.iter().map(|text| reader::read(text)).collect::<std::result::Result<_, _>>();
+        let read = |(number, text): (usize, &Arc<str>)| {
+            let mut module = reader::read(text)?;
+            self.debugging.iter().for_each(|debugging| debugging.rename_files(number, &mut module.files));
+            Ok(module)
+        };
+        let modules = self.texts.iter().enumerate().map(read).collect::<std::result::Result<_, String>>();
         link::link(modules.map_err(|log| Error::new(ErrorKind::Compile, log))?).map_err(link_error)
     }
 }

@@ -1,8 +1,8 @@
 //! The steps that a file can name. A pass changes each function, and an analysis says something of each.
 
 use clforge_abi::{Plan, Variant};
-use clforge_codegen::{hide_constants, legalize, print};
-use clforge_compiler::pipeline::lower;
+use clforge_codegen::{DebugInfo, hide_constants, legalize, print};
+use clforge_compiler::pipeline::{ForTools, lower};
 use clforge_ir::{Block, Function, Map};
 use clforge_opt::check::inline_checked;
 use clforge_opt::*;
@@ -54,11 +54,13 @@ pub fn run(case: &mut Case, step: &str) -> String {
             return case
                 .functions
                 .iter()
-                .map(|f| lower(&module, &f.name, &variant, case.isa).unwrap().report)
+                .map(|f| lower(&module, &f.name, &variant, case.isa, ForTools::Nothing).unwrap().report)
                 .collect();
         }
         // Without the attributes at its end, which are the same for all.
-        "print" => return print(&case.functions, case.isa).split("\nattributes").next().unwrap().into(),
+        "print" => {
+            return print(&case.functions, case.isa, DebugInfo::None).split("\nattributes").next().unwrap().into();
+        }
         _ => {
             let mut functions = std::mem::take(&mut case.functions);
             let each = |f: &mut Function| {

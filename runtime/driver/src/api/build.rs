@@ -148,6 +148,12 @@ fn run(
     notify: Notify,
     work: impl Fn(&Pending) -> Result<(), ErrorKind> + Send + Sync + 'static,
 ) -> Result<()> {
+    let name = match stage {
+        Stage::Build => "build program",
+        Stage::Compile => "compile program",
+        Stage::Link => "link program",
+    };
+    let work = move |pending: &Pending| clforge_profile::timed(clforge_profile::Kind::Build, name, 0, || work(pending));
     let Some(notify) = notify else { return work(&pending).map_err(|kind| code(stage, kind)) };
     let job = Arc::new(move || {
         // The host learns the outcome from the build's status.

@@ -2,6 +2,8 @@
 
 use std::slice;
 
+use std::sync::LazyLock;
+
 use clforge_generated::sys::{self, cl_device_id, cl_device_partition_property};
 use clforge_generated::{DevicePartitionProperty, DeviceType, Error};
 use clforge_macros::entry_point;
@@ -14,9 +16,15 @@ use crate::core::platform::Platform;
 use crate::object::Counted;
 use crate::os;
 
+/// A CPU, unless `CLFORGE_AS_GPU` is set for a program that takes nothing but a GPU.
+pub fn own_type() -> DeviceType {
+    static AS_GPU: LazyLock<bool> = LazyLock::new(|| clforge_compiler::is_switched_on("CLFORGE_AS_GPU"));
+    if *AS_GPU { DeviceType::GPU } else { DeviceType::CPU }
+}
+
 pub fn device_of_type(wanted: DeviceType) -> Result<&'static Device> {
-    let ours = DeviceType::CPU | DeviceType::DEFAULT;
-    let known = ours | DeviceType::GPU | DeviceType::ACCELERATOR | DeviceType::CUSTOM;
+    let ours = own_type() | DeviceType::DEFAULT;
+    let known = ours | DeviceType::CPU | DeviceType::GPU | DeviceType::ACCELERATOR | DeviceType::CUSTOM;
     require(wanted == DeviceType::ALL || !wanted.is_empty() && known.contains(wanted), Error::INVALID_DEVICE_TYPE)?;
     require(wanted.intersects(ours), Error::DEVICE_NOT_FOUND)?;
     Ok(PLATFORM.device())

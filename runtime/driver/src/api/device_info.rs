@@ -33,7 +33,7 @@ const MAX_ARGUMENTS_OF_A_KIND: u32 = 128;
 #[inline]
 fn info(device: &Device, query: Query<DeviceInfo>) -> Result<Answer> {
     answer!(query {
-        CL_DEVICE_TYPE => DeviceType::CPU,
+        CL_DEVICE_TYPE => super::device::own_type(),
         CL_DEVICE_MAX_COMPUTE_UNITS => device.compute_units() as u32,
         CL_DEVICE_MAX_WORK_GROUP_SIZE => MAX_WORK_GROUP_SIZE as usize,
         CL_DEVICE_LOCAL_MEM_SIZE => LOCAL_MEMORY,

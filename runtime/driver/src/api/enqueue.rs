@@ -12,6 +12,7 @@ use super::{Result, require};
 use crate::core::command::{DONE, Work};
 use crate::core::device::Device;
 use crate::core::event::Event;
+use crate::core::profile;
 use crate::core::queue::{Queue, Request, Weight};
 use crate::core::region::Region;
 use crate::core::shared::Uses;
@@ -95,7 +96,7 @@ impl Events {
     ) -> Result<()> {
         self.submit(queue, command_type, Weight::of_transfer(to.bytes()), move |device: &Device| {
             // SAFETY: the caller's contract.
-            unsafe { transfer::copy(device, from, to) };
+            profile::transfer(command_type, to.bytes(), || unsafe { transfer::copy(device, from, to) });
             drop(alive);
             DONE
         })
@@ -113,7 +114,7 @@ impl Events {
     ) -> Result<()> {
         self.submit(queue, command_type, Weight::of_transfer(to.bytes()), move |device: &Device| {
             // SAFETY: the caller's contract.
-            unsafe { transfer::fill(device, to, &pattern) };
+            profile::transfer(command_type, to.bytes(), || unsafe { transfer::fill(device, to, &pattern) });
             drop(alive);
             DONE
         })

@@ -67,7 +67,9 @@ pub fn place(context: &Context, flags: MemFlags, host: Region) -> Result<Backing
     let storage = context.spares.take(host.bytes(), ALIGNMENT).ok_or(Error::MEM_OBJECT_ALLOCATION_FAILURE)?;
     if flags.contains(MemFlags::COPY_HOST_PTR) {
         // SAFETY: the host has passed this much data, and nothing else uses the storage.
-        unsafe { transfer::copy(&*context.devices[0], host, Region::packed(storage.address(), host.extent)) };
+        let copy =
+            || unsafe { transfer::copy(&*context.devices[0], host, Region::packed(storage.address(), host.extent)) };
+        clforge_profile::timed(clforge_profile::Kind::Transfer, "copy at creation", host.bytes() as u64, copy);
     }
     Ok(Backing::Owned(storage))
 }

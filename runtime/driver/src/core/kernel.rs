@@ -172,7 +172,8 @@ impl Kernel {
         let launch = Launch::new(compiled, range, arguments).with_shared_memory(|| shared.extents());
         // Past launches say nothing of one that could wait for the host, or loop for as long as its data tells it to.
         let (is_brief, timer) = if launch.is_bounded() { history.next(range) } else { (false, None) };
-        let weight = if is_brief { Weight::Trivial } else { Weight::of_launch(range.global.iter().product()) };
+        let in_place = is_brief || launch.is_debugged();
+        let weight = if in_place { Weight::Trivial } else { Weight::of_launch(range.global.iter().product()) };
         // Boxed, because these hundreds of bytes would be copied at each step on their way.
         let parts = Box::new((launch, used));
         Ok((weight, move |device: &Device| {

@@ -12,6 +12,7 @@ pub mod kernel;
 pub mod memory;
 mod outstanding;
 pub mod platform;
+pub mod profile;
 pub mod program;
 pub mod queue;
 pub mod region;

@@ -10,6 +10,7 @@ use std::time::Instant;
 use clforge_abi::Variant;
 use clforge_guest::generation;
 use clforge_ir::{Error, Result};
+use clforge_profile::Kind;
 
 use super::Compiler;
 use crate::Code;
@@ -62,7 +63,11 @@ impl Job {
     /// Does the job on this thread, unless another has taken it. Tells whether it did.
     pub fn run(&self) -> bool {
         self.settle(|| {
-            let make = || Code::load(self.compiler.compile(&self.variant)?, &self.kernel).map(Arc::new);
+            let make = || {
+                let name = format!("code for kernel {}", self.kernel);
+                let compiled = clforge_profile::timed(Kind::Build, &name, 0, || self.compiler.compile(&self.variant))?;
+                Code::load(compiled, &self.kernel, self.compiler.exposure(&self.variant)).map(Arc::new)
+            };
             panic::catch_unwind(AssertUnwindSafe(make))
                 .unwrap_or_else(|_| Err(Error::internal("a fault in the compiler")))
         })

@@ -3,6 +3,7 @@
 mod initializer;
 mod job;
 mod outline;
+mod stepped;
 mod versions;
 
 use std::collections::HashMap;
@@ -10,6 +11,7 @@ use std::sync::{Arc, Mutex, MutexGuard, OnceLock, PoisonError};
 
 use clforge_abi::signature::KernelSignature;
 use clforge_abi::{Facts, Variant};
+use clforge_ir::debug::Stepping;
 use clforge_ir::{ErrorKind, Result};
 pub use initializer::Initializer;
 use job::Job;
@@ -17,6 +19,7 @@ pub use outline::Outline;
 pub(crate) use versions::Versions;
 
 use crate::code::{Code, Compiled};
+use crate::debugger::Exposure;
 use crate::globals::Block;
 use crate::runtime::{Process, Urgency};
 use crate::tiers::Profile;
@@ -34,6 +37,11 @@ pub trait Compiler: Send + Sync {
         Vec::new()
     }
 
+    /// How debuggers and profilers get to see the code of `variant`, if they do.
+    fn exposure(&self, _variant: &Variant) -> Option<Exposure<'_>> {
+        None
+    }
+
     /// What an earlier run saved.
     fn profile(&self) -> Option<Profile>;
 
@@ -47,6 +55,7 @@ pub struct Mode {
     pub checked: bool,
     /// As `-cl-denorms-are-zero` asks.
     pub flushes_subnormals: bool,
+    pub stepping: Stepping,
 }
 
 /// It keeps its program's variables alive, and clones share all that it has compiled.
@@ -62,6 +71,8 @@ struct Shared {
     /// For each variant that has been asked for by name. The tiers keep their own.
     jobs: Mutex<HashMap<Variant, Arc<Job>>>,
     baseline: OnceLock<Arc<Code>>,
+    /// `None` within if it cannot be had.
+    stepped: OnceLock<Option<Arc<Code>>>,
     state: Mutex<Option<versions::State>>,
     initializer: OnceLock<Arc<Initializer>>,
 }
@@ -82,6 +93,7 @@ impl Kernel {
             compiler,
             jobs: Mutex::default(),
             baseline: OnceLock::new(),
+            stepped: OnceLock::new(),
             state: Mutex::default(),
             initializer: OnceLock::new(),
         }))
@@ -157,7 +169,8 @@ impl Kernel {
     pub fn cached_code(&self, variant: &Variant) -> Option<Arc<Code>> {
         let loaded = self.jobs().get(variant).and_then(|job| job.outcome()?.code.clone().ok());
         loaded.or_else(|| {
-            let code = Arc::new(Code::load(self.0.compiler.stored(variant)?, self.name()).ok()?);
+            let compiler = &self.0.compiler;
+            let code = Arc::new(Code::load(compiler.stored(variant)?, self.name(), compiler.exposure(variant)).ok()?);
             self.job(variant).settle(|| Ok(code.clone()));
             Some(code)
         })

@@ -5,12 +5,15 @@
 mod arguments;
 mod check;
 mod grid;
+mod profile;
 mod run;
 mod scratch;
+mod stepped;
 mod tiered;
 mod watch;
 
 use std::ops::Range;
+use std::sync::Arc;
 use std::time::Duration;
 
 use arguments::Arguments;
@@ -87,6 +90,8 @@ pub struct Launch {
     workload: Workload,
     /// Only in checked mode.
     objects: Option<Box<check::Objects>>,
+    /// The version for a debugger, if that is to run.
+    stepped: Option<Arc<Code>>,
 }
 
 impl Launch {
@@ -105,7 +110,15 @@ impl Launch {
             (Arguments::new(signature, arguments), None)
         };
         let workload = workload(kernel, range, local, &arguments);
-        Self { kernel: kernel.clone(), range: *range, local, arguments, workload, objects }
+        Self {
+            kernel: kernel.clone(),
+            range: *range,
+            local,
+            arguments,
+            workload,
+            objects,
+            stepped: kernel.stepped_code(),
+        }
     }
 
     /// In checked mode, asks for the address, size and writability of each allocation of shared virtual memory.
@@ -126,7 +139,7 @@ impl Launch {
     pub fn is_bounded(&self) -> bool {
         let outline = self.kernel.outline();
         let may_wait = outline.prints || (outline.has_loops && outline.branches_on_memory);
-        !may_wait && self.kernel.has_baseline() && self.kernel.pending_initializer().is_none()
+        !may_wait && self.stepped.is_none() && self.kernel.has_baseline() && self.kernel.pending_initializer().is_none()
     }
 
     /// Runs every work-item, and prints what they printed. Gives the time that it spent waiting for code.
@@ -143,6 +156,10 @@ impl Launch {
     /// # Safety
     /// As for [`run`](Self::run).
     pub unsafe fn run_in(&self, runtime: &dyn Runtime, workers: &dyn Workers) -> Result<Duration, LaunchError> {
+        if let Some(code) = &self.stepped {
+            // SAFETY: the caller's promise.
+            return unsafe { self.run_stepped(code, workers) };
+        }
         let run = || {
             // SAFETY: the caller's promise.
             let waited = unsafe { tiered::run(self, workers, runtime) }?;
@@ -160,8 +177,9 @@ impl Launch {
         let run = || {
             let grid = grid::Grid::new(self, [&code.layout].into_iter(), workers.count())?;
             self.with_state(&code.layout, |state| {
-                let mut run = Run::new(self, state, grid);
+                let (mut run, timer) = (Run::new(self, state, grid), clforge_profile::start());
                 run.share(code, workers, 1);
+                timer.into_iter().for_each(|timer| self.record(timer, code, 0.0));
                 run.end()
             })?;
             Ok(Duration::ZERO)

@@ -71,7 +71,10 @@ pub(super) unsafe fn run(launch: &Launch, workers: &dyn Workers, runtime: &dyn R
         let (run, code, items_per_unit) =
             (Run::new(launch, state, grid), code.clone(), launch.workload.items / grid.units as f64);
         let mut tiered = Tiered { launch, workers, runtime, run, items_per_unit, ticket, tier, code, candidate, rate };
-        waited += tiered.go(if is_first && threads == 1 { Patience::First } else { Patience::None });
+        let timer = clforge_profile::start();
+        let paused = tiered.go(if is_first && threads == 1 { Patience::First } else { Patience::None });
+        timer.into_iter().for_each(|timer| launch.record(timer, &tiered.code, paused));
+        waited += paused;
         tiered.run.end()
     })?;
     Ok(waited)

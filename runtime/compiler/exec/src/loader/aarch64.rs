@@ -2,13 +2,15 @@
 
 use object::{Architecture, elf};
 
-use super::{JUMP_BYTES, Site, patch};
+use super::{Site, patch};
 
 pub(super) const ARCHITECTURE: Architecture = Architecture::Aarch64;
 
-/// `ldr x16, 8; br x16`, followed by the address that the first loads.
-pub(super) fn jump(target: u64) -> [u8; JUMP_BYTES] {
-    (0xd61f_0200_5800_0050 | u128::from(target) << 64).to_le_bytes()
+/// Writes at the site's place a jump through its pointer: `adrp x16, page; ldr x16, [x16, offset]; br x16`.
+pub(super) fn jump(site: Site, bytes: &mut [u8]) -> Option<()> {
+    patch(bytes, 0xd61f_0200_f940_0210_9000_0010_u128.to_le_bytes())?;
+    relocate(elf::R_AARCH64_ADR_GOT_PAGE, site, bytes)?;
+    relocate(elf::R_AARCH64_LD64_GOT_LO12_NC, site, &mut bytes[4..])
 }
 
 pub(super) fn relocate(kind: u32, site: Site, bytes: &mut [u8]) -> Option<()> {

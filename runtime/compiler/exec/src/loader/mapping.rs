@@ -1,8 +1,10 @@
-//! Anonymous memory that is first written and then, in part, made executable. It is never both.
+//! Memory that is first written and then, in part, made executable. It is never both.
 
+use std::fs::File;
+use std::path::Path;
 use std::{io, ptr, slice};
 
-use rustix::mm::{MapFlags, MprotectFlags, ProtFlags, mmap_anonymous, mprotect, munmap};
+use rustix::mm::{MapFlags, MprotectFlags, ProtFlags, mmap, mmap_anonymous, mprotect, munmap};
 pub(super) use rustix::param::page_size;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -31,17 +33,40 @@ impl Mapping {
         Ok(Self { start, mapped, address: start.next_multiple_of(align.max(1)), size })
     }
 
-    /// The same, within memory that `reserve` gives for good.
-    pub fn within(size: usize, align: usize, reserve: impl FnOnce(usize) -> io::Result<usize>) -> io::Result<Self> {
-        let start = reserve(size + align.saturating_sub(page_size()))?;
-        Ok(Self { start, mapped: 0, address: start.next_multiple_of(align.max(1)), size })
+    /// A private copy of a part of a file. `offset` is a whole number of pages.
+    pub fn of_file(path: &Path, offset: usize, size: usize) -> io::Result<Self> {
+        let (file, access) = (File::open(path)?, ProtFlags::READ | ProtFlags::WRITE);
+        // SAFETY: the system chooses the address. The cache replaces and removes its files, but never changes one.
+        let start = unsafe { mmap(ptr::null_mut(), size, access, MapFlags::PRIVATE, file, offset as u64) }? as usize;
+        Ok(Self { start, mapped: size, address: start, size })
+    }
+
+    /// Memory that another has mapped, and will unmap.
+    ///
+    /// # Safety
+    /// The range is whole readable pages that outlive this. Each byte that is [completed](Self::complete) is writable or
+    /// has its value already.
+    pub unsafe fn borrowed(address: usize, size: usize) -> Self {
+        Self { start: address, mapped: 0, address, size }
+    }
+
+    /// Gives a byte its value, without writing to it if it has that.
+    pub fn complete(&mut self, offset: usize, value: u8) {
+        assert!(offset < self.size);
+        let place = (self.address + offset) as *mut u8;
+        // SAFETY: the byte is mapped. Until it has its value, it is writable and no code that could read it has run.
+        unsafe {
+            if place.read() != value {
+                place.write(value);
+            }
+        }
     }
 
     pub fn address(&self) -> usize {
         self.address
     }
 
-    /// For use before [`protect`](Self::protect).
+    /// For a [new](Self::new) mapping, before [`protect`](Self::protect).
     pub fn bytes_mut(&mut self) -> &mut [u8] {
         // SAFETY: the range is mapped, initialised and borrowed from `self`.
         unsafe { slice::from_raw_parts_mut(self.address as *mut u8, self.size) }
@@ -49,18 +74,21 @@ impl Mapping {
 
     /// Protects consecutive parts, each given by its end, which is a whole number of pages.
     pub fn protect(&mut self, parts: &[(Protection, usize)]) -> io::Result<()> {
-        super::host::publish(self.bytes_mut());
+        let code = parts.first().map_or(0, |&(_, end)| end);
+        assert!(parts.iter().all(|&(_, end)| end <= self.size));
+        // SAFETY: the range is mapped, and the program writes to it no more.
+        super::host::publish(unsafe { slice::from_raw_parts(self.address as *const u8, code) });
         let mut start = 0;
         for &(protection, end) in parts {
-            let part = &mut self.bytes_mut()[start..end];
+            let (part, bytes) = (self.address + start, end - start);
             start = end;
             let access = match protection {
                 Protection::Execute => MprotectFlags::READ | MprotectFlags::EXEC,
                 Protection::Read => MprotectFlags::READ,
                 Protection::Write => continue,
             };
-            // SAFETY: the part lies in our own mapping, and nothing writes to it from here on.
-            unsafe { mprotect(part.as_mut_ptr().cast(), part.len(), access) }?;
+            // SAFETY: the part lies in this mapping, and nothing writes to it from here on.
+            unsafe { mprotect(part as *mut _, bytes, access) }?;
         }
         Ok(())
     }

@@ -1,19 +1,21 @@
-//! Maps an object file from `llc` into the process, with no linker and no file.
+//! Maps an object file from `llc` into the process, with no linker, and with no file unless tools are to see it.
 //!
 //! One mapping holds the code, then the constants, then any variables. Each symbol that a relocation names gets a
 //! pointer after the constants and a jump after the code, since its address may be beyond the reach of an instruction.
 
 #[cfg(target_arch = "aarch64")]
 mod aarch64;
+mod exposure;
+mod library;
 mod mapping;
 mod runtime;
-mod symbols;
 #[cfg(target_arch = "x86_64")]
 mod x86_64;
 
 use std::collections::HashMap;
 
 use clforge_ir::{Error, Result};
+pub use exposure::Exposure;
 use mapping::{Mapping, Protection};
 use object::read::elf::ElfFile64;
 use object::{
@@ -27,6 +29,7 @@ use self::aarch64 as host;
 use self::x86_64 as host;
 
 type Elf<'a> = ElfFile64<'a, LittleEndian>;
+type Failure = Box<dyn std::error::Error>;
 
 const POINTER_BYTES: usize = 8;
 const JUMP_BYTES: usize = 16;
@@ -35,6 +38,7 @@ const JUMP_BYTES: usize = 16;
 #[derive(Debug)]
 pub(crate) struct Loaded {
     _mapping: Mapping,
+    _library: Option<exposure::Handle>,
     entry: usize,
 }
 
@@ -52,9 +56,9 @@ struct Site {
 }
 
 impl Loaded {
-    /// `name` is what a debugger or a profiler is to call the code.
-    pub fn new(object: &[u8], entry: &str, name: &str) -> Result<Self> {
-        load(object, entry, name).map_err(|why| Error::internal(format_args!("cannot load a kernel's code: {why}")))
+    /// `exposed` is what debuggers and profilers are to call the code, and how they get to see it.
+    pub fn new(object: &[u8], entry: &str, exposed: Option<(&str, Exposure)>) -> Result<Self> {
+        load(object, entry, exposed).map_err(|why| Error::internal(format_args!("cannot load a kernel's code: {why}")))
     }
 
     pub fn entry(&self) -> *const () {
@@ -71,12 +75,14 @@ struct Plan {
     /// Where each protection ends.
     parts: Vec<(Protection, usize)>,
     size: usize,
+    align: usize,
 }
 
 impl Plan {
     fn new(file: &Elf) -> Self {
         let symbols = file.elf_symbol_table().len();
-        let mut plan = Self::default();
+        let align = file.sections().map(|section| section.align() as usize).max().unwrap_or(1);
+        let mut plan = Self { align, ..Self::default() };
         for protection in [Protection::Execute, Protection::Read, Protection::Write] {
             for section in file.sections().filter(|section| protection_of(section) == Some(protection)) {
                 let offset = plan.reserve(section.size() as usize, section.align() as usize);
@@ -91,6 +97,16 @@ impl Plan {
             plan.parts.push((protection, end));
         }
         plan
+    }
+
+    /// Where the executable part ends.
+    fn code_bytes(&self) -> usize {
+        self.parts[0].1
+    }
+
+    /// Where a symbol lies, if it is in the mapping.
+    fn offset_of<'a>(&self, symbol: &impl ObjectSymbol<'a>) -> Option<usize> {
+        Some(self.sections.get(&symbol.section_index()?)? + symbol.address() as usize)
     }
 
     fn reserve(&mut self, size: usize, align: usize) -> usize {
@@ -113,30 +129,50 @@ fn protection_of<'a>(section: &impl ObjectSection<'a>) -> Option<Protection> {
     }
 }
 
-fn load(object: &[u8], entry: &str, name: &str) -> Result<Loaded, Box<dyn std::error::Error>> {
+fn load(object: &[u8], entry: &str, exposed: Option<(&str, Exposure)>) -> Result<Loaded, Failure> {
     let file = Elf::parse(object)?;
     if file.architecture() != host::ARCHITECTURE {
         return Err("it is for another kind of CPU".into());
     }
     let plan = Plan::new(&file);
-    let align = file.sections().map(|section| section.align() as usize).max().unwrap_or(1);
-    let mut mapping = if *symbols::WANTED {
-        let machine = file.elf_header().e_machine.get(LittleEndian);
-        Mapping::within(plan.size, align, |size| symbols::reserve(name, machine, size))?
-    } else {
-        Mapping::new(plan.size, align)?
+    // Code that cannot be shown to tools still runs.
+    let from_file = exposed.and_then(|(name, exposure)| {
+        let complain = |why: &Failure| {
+            if exposure.to_debugger {
+                crate::debugger::warn(format_args!("a debugger cannot see kernel {name}: {why}"));
+            }
+        };
+        exposure::map(&file, &plan, (entry, name), exposure).inspect_err(complain).ok()
+    });
+    let (mapping, library) = match from_file {
+        Some(mapped) => mapped,
+        None => {
+            let mut mapping = Mapping::new(plan.size, plan.align)?;
+            link(&file, &plan, mapping.address(), mapping.bytes_mut(), runtime::resolve)?;
+            mapping.protect(&plan.parts)?;
+            (mapping, None)
+        }
     };
-    let base = mapping.address();
-    let memory = mapping.bytes_mut();
+    let entry = file.symbol_by_name(entry).and_then(|symbol| plan.offset_of(&symbol)).ok_or("it has no entry point")?;
+    Ok(Loaded { entry: mapping.address() + entry, _mapping: mapping, _library: library })
+}
 
+/// Fills `memory` with what belongs at the address `base`. `external` finds the functions that the object lacks.
+fn link(
+    file: &Elf,
+    plan: &Plan,
+    base: usize,
+    memory: &mut [u8],
+    external: fn(&str) -> Option<*const ()>,
+) -> Result<(), Failure> {
     // A symbol's address, and whether it lies in the mapping.
-    let resolve = |index: SymbolIndex| -> Result<(usize, bool), Box<dyn std::error::Error>> {
+    let resolve = |index: SymbolIndex| -> Result<(usize, bool), Failure> {
         let symbol = file.symbol_by_index(index)?;
-        if let Some(section) = symbol.section_index().and_then(|section| plan.sections.get(&section)) {
-            return Ok((base + section + symbol.address() as usize, true));
+        if let Some(offset) = plan.offset_of(&symbol) {
+            return Ok((base + offset, true));
         }
         let name = symbol.name()?;
-        Ok((runtime::resolve(name).ok_or_else(|| format!("it calls `{name}`, which is missing"))? as usize, false))
+        Ok((external(name).ok_or_else(|| format!("it calls `{name}`, which is missing"))? as usize, false))
     };
 
     for (&index, &start) in &plan.sections {
@@ -152,7 +188,6 @@ fn load(object: &[u8], entry: &str, name: &str) -> Result<Loaded, Box<dyn std::e
             let (address, nearby) = resolve(symbol)?;
             let (pointer, jump) = (plan.pointers + symbol.0 * POINTER_BYTES, plan.jumps + symbol.0 * JUMP_BYTES);
             memory[pointer..][..POINTER_BYTES].copy_from_slice(&address.to_le_bytes());
-            memory[jump..][..JUMP_BYTES].copy_from_slice(&host::jump(address as u64));
             let site = Site {
                 place: (base + start) as u64 + offset,
                 symbol: address as u64,
@@ -160,15 +195,15 @@ fn load(object: &[u8], entry: &str, name: &str) -> Result<Loaded, Box<dyn std::e
                 pointer: (base + pointer) as u64,
                 callee: if nearby { address } else { base + jump } as u64,
             };
+            host::jump(Site { place: (base + jump) as u64, ..site }, &mut memory[jump..][..JUMP_BYTES])
+                .ok_or("it is too large for a jump to reach its pointer")?;
             let patched = memory[start..][..contents.len()].get_mut(offset as usize..);
             patched
                 .and_then(|bytes| host::relocate(r_type, site, bytes))
                 .ok_or_else(|| format!("a relocation of type {r_type} is unknown or out of range"))?;
         }
     }
-    let (entry, _) = resolve(file.symbol_by_name(entry).ok_or("it has no entry point")?.index())?;
-    mapping.protect(&plan.parts)?;
-    Ok(Loaded { _mapping: mapping, entry })
+    Ok(())
 }
 
 /// Overwrites the start of `bytes`.
@@ -199,7 +234,7 @@ mod tests {
     use super::*;
 
     fn load_ir(ir: &str) -> Result<Loaded> {
-        Loaded::new(&assemble(ir), "entry", "test")
+        Loaded::new(&assemble(ir), "entry", None)
     }
 
     #[test]

@@ -2,13 +2,14 @@
 
 use object::{Architecture, elf};
 
-use super::{JUMP_BYTES, Site, patch};
+use super::{Site, patch};
 
 pub(super) const ARCHITECTURE: Architecture = Architecture::X86_64;
 
-/// `jmp [rip]`, followed by the address that it reads.
-pub(super) fn jump(target: u64) -> [u8; JUMP_BYTES] {
-    (0x25ff | u128::from(target) << 48).to_le_bytes()
+/// Writes at the site's place a jump through its pointer: `jmp [rip + distance]`.
+pub(super) fn jump(site: Site, bytes: &mut [u8]) -> Option<()> {
+    patch(bytes, [0xff, 0x25])?;
+    relocate(elf::R_X86_64_GOTPCREL, Site { place: site.place + 2, addend: -4, ..site }, &mut bytes[2..])
 }
 
 pub(super) fn relocate(kind: u32, site: Site, bytes: &mut [u8]) -> Option<()> {

@@ -6,6 +6,7 @@
 use clforge_ir::{Block, Builder, Compare, Edge, Function, Map, Op, Space, Terminator, Type, Value};
 
 use super::components::Contents;
+use super::debug::Marking;
 use super::header::Header;
 use super::operand::Scalars;
 use super::types::Ty;
@@ -37,6 +38,8 @@ pub struct Body<'a, 't> {
     pub last_generic: Option<(Value, Block, Space)>,
     /// Whether the last instruction ended the work-item.
     pub has_trapped: bool,
+    /// Only in a reading for a debugger.
+    pub marking: Option<Marking<'t>>,
     labels: Map<&'t str, usize>,
     blocks: Vec<TextBlock>,
     /// The operands that phi nodes take along the edge between two blocks.
@@ -68,6 +71,7 @@ impl<'a, 't> Body<'a, 't> {
             contents: Contents::default(),
             last_generic: None,
             has_trapped: false,
+            marking: None,
             labels: Map::default(),
             blocks: Vec::new(),
             incoming: Map::default(),
@@ -76,6 +80,7 @@ impl<'a, 't> Body<'a, 't> {
     }
 
     fn read(&mut self, header: &Header<'t>, lines: &[Cursor<'t>]) -> Result<()> {
+        self.marking = Marking::new(self.context, header, lines);
         self.define_parameters(header)?;
         self.find_blocks(lines)?;
         while let Some(number) = self.pending.pop() {
@@ -170,7 +175,9 @@ impl<'a, 't> Body<'a, 't> {
             self.b.switch_to(block.block);
         }
         let mut lines = lines[block.lines.clone()].iter().copied().filter(|line| line.peek() != Some(b'#'));
+        let mut is_first = true;
         while let Some(mut line) = lines.next() {
+            self.mark(line, std::mem::take(&mut is_first));
             if let Some(location) = self.context.metadata.location(line).filter(|location| location.line > 0) {
                 (self.b.location, self.context.location) = (location, location);
             }

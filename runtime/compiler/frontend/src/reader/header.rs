@@ -6,6 +6,9 @@ use super::Result;
 use super::types::{Ty, Types};
 use crate::llvm_text::{Cursor, unescape_text};
 
+/// Starts the name of the function in which clang, from release 21, keeps a kernel's body.
+pub const KERNEL_BODY_PREFIX: &str = "__clang_ocl_kern_imp_";
+
 pub struct Header<'t> {
     pub name: Arc<str>,
     pub is_kernel: bool,
@@ -47,5 +50,5 @@ impl<'t> Header<'t> {
 /// Our name for a function. A kernel and the function in which clang keeps its body have the same one.
 pub fn function_name(written: &str) -> Arc<str> {
     let name = unescape_text(written);
-    name.strip_prefix("__clang_ocl_kern_imp_").unwrap_or(&name).into()
+    name.strip_prefix(KERNEL_BODY_PREFIX).unwrap_or(&name).into()
 }

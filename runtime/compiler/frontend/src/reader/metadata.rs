@@ -62,6 +62,7 @@ pub fn number(mut entry: Cursor<'_>) -> Result<u64> {
     Ok(if is_narrow { (value as u32).into() } else { value as u64 })
 }
 
-fn reference<'t>(text: Cursor<'t>, key: &str) -> Option<&'t str> {
+/// The number of the node that follows a key.
+pub fn reference<'t>(text: Cursor<'t>, key: &str) -> Option<&'t str> {
     text.after(key)?.name("!").ok()
 }

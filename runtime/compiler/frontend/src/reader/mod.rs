@@ -11,6 +11,7 @@ mod atomic;
 mod body;
 mod call;
 mod components;
+mod debug;
 mod globals;
 mod header;
 mod instruction;
@@ -27,9 +28,12 @@ mod types;
 mod wide;
 
 use std::fmt::Display;
+use std::path::PathBuf;
 
+use clforge_ir::debug::Descriptions;
 use clforge_ir::{GlobalId, KernelDefinition, Location, Map, Module, Set};
 
+use self::debug::Describer;
 use self::header::Header;
 use self::metadata::Metadata;
 use self::types::Types;
@@ -43,11 +47,17 @@ const MAX_NESTING: u32 = 200;
 
 /// The module in `text`, or a line for the build log that says what stands in the way.
 pub fn read(text: &str) -> Result<Module> {
-    let mut context = Context::default();
-    match context.read_module(text) {
-        Ok(module) => Ok(Module { files: context.metadata.files, ..module }),
-        Err(message) => Err(diagnostic(&context.metadata.files, context.location, message)),
-    }
+    Context::default().read(text)
+}
+
+/// The same, with the [markers](clforge_ir::debug::Marker) that a debugger needs. What they refer to is added to
+/// `descriptions`. `paths` says where the files that came from memory are to be found.
+pub fn read_for_debugger(text: &str, descriptions: &mut Descriptions, paths: &Map<String, PathBuf>) -> Result<Module> {
+    let describer = Some(Describer::new(std::mem::take(descriptions), paths));
+    let mut context = Context { describer, ..Context::default() };
+    let module = context.read(text);
+    *descriptions = context.describer.map(|describer| describer.descriptions).unwrap_or_default();
+    module
 }
 
 /// What all functions of a module share.
@@ -63,6 +73,8 @@ struct Context<'t> {
     /// What follows the name of `llvm.global_ctors`.
     constructors: Option<Cursor<'t>>,
     attribute_groups: Map<&'t str, &'t str>,
+    /// Only in a reading for a debugger.
+    describer: Option<Describer<'t>>,
     /// The place being read, for errors.
     location: Location,
 }
@@ -73,9 +85,17 @@ type Variable<'t> = (&'t str, Cursor<'t>);
 type Definition<'t> = (Cursor<'t>, Vec<Cursor<'t>>);
 
 impl<'t> Context<'t> {
+    fn read(&mut self, text: &'t str) -> Result<Module> {
+        match self.read_module(text) {
+            Ok(module) => Ok(Module { files: std::mem::take(&mut self.metadata.files), ..module }),
+            Err(message) => Err(diagnostic(&self.metadata.files, self.location, message)),
+        }
+    }
+
     fn read_module(&mut self, text: &'t str) -> Result<Module> {
         let (variables, definitions) = self.index(text)?;
         let mut module = Module { globals: globals::read(self, &variables), ..Module::default() };
+        self.describe_globals(&variables, &module.globals);
         module.constructors = self.constructors.map_or(Ok(Vec::new()), |list| globals::constructors(self, list))?;
         let constructors: Set<_> = module.constructors.iter().map(|(_, name)| name.clone()).collect();
         let mut order = Vec::new();

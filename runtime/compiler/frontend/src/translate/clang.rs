@@ -9,6 +9,7 @@ use std::fmt::Write;
 use std::path::{Component, Path, PathBuf};
 use std::time::SystemTime;
 
+use clforge_ir::debug::Stepping;
 use clforge_ir::{Error, ErrorKind, Result};
 use clforge_toolchain::{MemoryFile, Toolchain};
 
@@ -21,7 +22,8 @@ use crate::tool::{Running, Tool, memory_file};
 
 /// The folder that holds the source and the embedded headers, in the overlay only.
 pub(crate) const ROOT: &str = "/<program>/";
-const SOURCE: &str = "<source>";
+/// What messages call a source that was passed as a string.
+pub const SOURCE: &str = "<source>";
 const PRELUDE: &str = "<options>";
 
 /// `-cc1` skips the driver, which would look for a C toolchain and read `CPATH` and configuration files.
@@ -38,7 +40,6 @@ const FLAGS: &[&str] = &[
     "-fno-builtin",
     "-ffp-contract=on",
     "-cl-kernel-arg-info",
-    "-debug-info-kind=line-tables-only",
     "-fdebug-compilation-dir=.",
     "-finclude-default-header",
     "-fshow-overloads=best",
@@ -172,6 +173,8 @@ fn arguments(toolchain: &Toolchain, options: &FrontEnd, folders: &[PathBuf]) -> 
     } else {
         words.extend(["-xcl".into(), format!("-cl-std=CL{}", options.language.min(NEWEST_LANGUAGE))]);
     }
+    let described = if options.stepping == Stepping::Never { "line-tables-only" } else { "standalone" };
+    words.push(format!("-debug-info-kind={described}"));
     words.push(format!("-cl-ext=-all{enabled}"));
     words.extend(macros.map(|name| format!("-D{name}=1")));
     words.push(format!("-D__OPENCL_VERSION__={}", features::device_version().macro_value()));
@@ -237,6 +240,21 @@ fn header_path(header: &Header) -> Result<String> {
         }
     }
     Ok(path.to_string_lossy().into_owned())
+}
+
+/// The source and the headers that are no files on disk, by the names that locations give them.
+pub(super) fn embedded_files(source: Source, headers: &[Header]) -> Vec<(String, Vec<u8>)> {
+    let main = match source {
+        Source::File { path, .. } if path.to_str().is_some() => None,
+        Source::Text(_) | Source::File { .. } => Some((SOURCE.to_owned(), source.bytes().to_vec())),
+        Source::Spirv(_) => None,
+    };
+    let header = |header: &Header| {
+        let path = header_path(header).ok()?;
+        Some((path.strip_prefix(ROOT).unwrap_or(&path).to_owned(), trimmed(header.text).to_vec()))
+    };
+    let mut names = HashSet::new();
+    main.into_iter().chain(headers.iter().filter_map(header)).filter(|(name, _)| names.insert(name.clone())).collect()
 }
 
 /// The description, in YAML, of a file system that shows each file under its name.

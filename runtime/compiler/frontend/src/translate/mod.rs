@@ -13,7 +13,9 @@ mod tests;
 use std::path::Path;
 
 pub(crate) use clang::ROOT;
+pub use clang::SOURCE;
 use clang::{Clang, Compiled};
+use clforge_ir::debug::Stepping;
 use clforge_ir::{ErrorKind, Result, limits};
 use clforge_toolchain::{Toolchain, Translator};
 use declarations::Declarations;
@@ -21,6 +23,7 @@ use includes::Includes;
 use serde::{Deserialize, Serialize};
 
 pub use self::spirv::{SpecializeError, Spirv};
+use crate::appendix::Appendix;
 use crate::options::FrontEnd;
 use crate::text::trimmed;
 use crate::tool::{Output, Tool, toolchain};
@@ -132,7 +135,12 @@ pub fn translate(
             (optimiser, Output { product: ir.into_bytes(), messages }, includes)
         }
     };
-    let ir = optimiser.finish(&output.product, ErrorKind::Compile)?.text()?;
+    let mut ir = optimiser.finish(&output.product, ErrorKind::Compile)?.text()?;
+    if options.stepping != Stepping::Never {
+        let unoptimised = String::from_utf8(output.product).ok().filter(|_| !matches!(source, Source::Spirv(_)));
+        let (files, always_stepped) = (clang::embedded_files(source, headers), options.stepping == Stepping::Always);
+        Appendix { files, unoptimised, always_stepped }.append_to(&mut ir);
+    }
     Ok(Unit { ir, log: output.messages, compiler: identity(toolchain), includes })
 }
 

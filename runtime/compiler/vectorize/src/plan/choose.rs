@@ -52,6 +52,7 @@ impl<'c> Chooser<'c> {
             }
             (_, Some(forced)) => forced,
             (Plan::Quick, None) => (Tile::SCALAR, "it is the quickest to build"),
+            (Plan::Stepped, None) => (Tile::SCALAR, "a debugger follows one work-item at a time"),
             (Plan::Plain, None) => (self.one_vector(), "it suits any launch"),
             (Plan::Tile(tile), None) if !self.allows(tile) => {
                 (Tile { walk: Walk::Along(0), ..tile.single() }, "its work-items must run in order")
@@ -61,7 +62,8 @@ impl<'c> Chooser<'c> {
             }
             (Plan::Tile(tile), None) => (tile, "it was asked for"),
         };
-        let prices = self.arrange(tile, if plan == Plan::Quick { Effort::Least } else { Effort::Full });
+        let prices =
+            self.arrange(tile, if matches!(plan, Plan::Quick | Plan::Stepped) { Effort::Least } else { Effort::Full });
         Choice::new(prices, tile, Some(why), Vec::new())
     }
 

@@ -1,0 +1,28 @@
+//! `clforge exec` and `clforge check`.
+
+use crate::Folder;
+
+const RIGHT: &str = "kernel void k(global int *out, int n) { out[get_global_id(0)] = n; }";
+
+#[test]
+fn exec_overrides_the_loaders_settings_and_becomes_the_program() {
+    let folder = Folder::new(RIGHT);
+    folder.shell("OCL_ICD_VENDORS=/nowhere $CLFORGE exec -- $PROGRAM -w 2 2 1 k.cl").expect(0, &["out: 3 3\n"]);
+    folder.shell("$CLFORGE exec sh -c 'echo \"$@\"; exit 5' sh -cl-mad-enable -w").expect(5, &["-cl-mad-enable -w\n"]);
+    folder.shell("CLFORGE_DRIVER=gone.so $CLFORGE exec true").expect(1, &["CLFORGE_DRIVER names gone.so"]);
+}
+
+#[test]
+fn a_program_that_asks_for_a_gpu_can_be_given_the_device() {
+    let folder = Folder::new(RIGHT);
+    folder.shell("HOST=gpu $CLFORGE exec $PROGRAM '' 2 2 1 k.cl").expect(2, &["error -1 from"]);
+    folder.shell("HOST=gpu $CLFORGE exec --as-gpu $PROGRAM '' 2 2 1 k.cl").expect(0, &["out: 3 3\n"]);
+}
+
+#[test]
+fn the_built_in_device_needs_no_driver() {
+    let folder = Folder::new(RIGHT);
+    let run = "mkdir bin; ln \"$CLFORGE\" bin || cp \"$CLFORGE\" bin
+        CLFORGE_DRIVER= CLFORGE_DEVICE=gpu bin/clforge profile bin/clforge run k.cl --global 2 out=zeros:2 n=4";
+    folder.shell(run).expect(0, &["is not installed with this command", "\nKernel ", "\nk  "]);
+}

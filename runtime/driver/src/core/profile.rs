@@ -1,0 +1,26 @@
+//! Records the commands that move memory, for `clforge profile`.
+
+use std::sync::OnceLock;
+
+use clforge_generated::CommandType;
+use clforge_profile::{Kind, Label, Row};
+
+/// Does and records the work of a command that moves so many bytes.
+#[inline]
+pub fn transfer(command: CommandType, bytes: usize, work: impl FnOnce()) {
+    /// The rows of the command types met so far. Only their constants come here, which are fewer than this.
+    static ROWS: [OnceLock<(CommandType, Row)>; 32] = [const { OnceLock::new() }; 32];
+    let timer = clforge_profile::start();
+    work();
+    let Some(timer) = timer else { return };
+    timer.stop(bytes as u64, |recorder| {
+        let row = || recorder.row(Kind::Transfer, &Label::named(spelled(command)));
+        let mut known = ROWS.iter().map(|place| *place.get_or_init(|| (command, row())));
+        known.find(|&(other, _)| other == command).map_or_else(row, |(_, row)| row)
+    });
+}
+
+/// `CL_COMMAND_READ_BUFFER` is "read buffer".
+fn spelled(command: CommandType) -> String {
+    format!("{command:?}").trim_start_matches("CL_COMMAND_").replace('_', " ").to_lowercase()
+}

@@ -1,0 +1,143 @@
+//! The driver's side: it adds to a row for each thing that it has done, and to the timeline while that has room.
+
+use std::cell::Cell;
+use std::hash::{DefaultHasher, Hash, Hasher};
+use std::io;
+use std::path::Path;
+use std::sync::LazyLock;
+use std::sync::atomic::Ordering::{Relaxed, Release};
+use std::time::Duration;
+
+use rustix::fs::{Mode, OFlags};
+
+use crate::sheet::{MAGIC, Mapped, ROWS, SEPARATOR, SPANS, now};
+use crate::{Kind, Label, VARIABLE};
+
+/// The rows that are tried for one label.
+const PROBES: usize = 64;
+/// Once half of the timeline is used, it takes only spans of this many nanoseconds or more.
+const LONG_SPAN: u64 = 1_000_000;
+
+/// Starts to time something. Gives `None` unless this process runs under `clforge profile`.
+#[inline]
+pub fn start() -> Option<Timer<'static>> {
+    recorder().map(Recorder::start)
+}
+
+/// Does and records some work that is too long for the look-up of its name to matter.
+pub fn timed<T>(kind: Kind, name: &str, amount: u64, work: impl FnOnce() -> T) -> T {
+    let (timer, result) = (start(), work());
+    timer.into_iter().for_each(|timer| timer.stop(amount, |recorder| recorder.row(kind, &Label::named(name))));
+    result
+}
+
+#[inline]
+fn recorder() -> Option<&'static Recorder> {
+    static RECORDER: LazyLock<Option<Recorder>> = LazyLock::new(|| {
+        let path = std::env::var_os(VARIABLE).filter(|path| !path.is_empty())?;
+        let complain = |error: &io::Error| {
+            let line = format!("clforge: this process is not profiled: cannot use {}: {error}\n", path.display());
+            clforge_guest::write_stream(2, line.as_bytes());
+        };
+        Recorder::open(path.as_ref()).inspect_err(complain).ok()
+    });
+    RECORDER.as_ref()
+}
+
+pub struct Recorder(Mapped);
+
+/// It means the same in every process of a session.
+#[derive(Clone, Copy, Debug)]
+pub struct Row(u32);
+
+/// Something that is under way.
+pub struct Timer<'r> {
+    recorder: &'r Recorder,
+    start: u64,
+}
+
+impl Recorder {
+    /// The path may have outlived its session and name anything, which must come to no harm.
+    pub fn open(path: &Path) -> io::Result<Self> {
+        let flags = OFlags::RDWR | OFlags::CLOEXEC | OFlags::NONBLOCK | OFlags::NOCTTY;
+        let sheet = Mapped::new(rustix::fs::open(path, flags, Mode::empty())?)?;
+        if sheet.magic.load(Relaxed) == MAGIC { Ok(Self(sheet)) } else { Err(io::Error::other("it is no session")) }
+    }
+
+    #[inline]
+    pub fn start(&self) -> Timer<'_> {
+        Timer { recorder: self, start: now() }
+    }
+
+    /// The row for a label, which is made if need be.
+    pub fn row(&self, kind: Kind, label: &Label) -> Row {
+        let mut hasher = DefaultHasher::new();
+        (kind, label).hash(&mut hasher);
+        let (key, reserved) = (hasher.finish().max(1), Kind::ALL.len());
+        for probe in 0..PROBES {
+            let number = reserved + (key as usize).wrapping_add(probe) % (ROWS - reserved);
+            match self.0.rows[number].key.compare_exchange(0, key, Relaxed, Relaxed) {
+                Ok(_) => self.describe(number, kind, label),
+                Err(found) if found == key => {}
+                Err(_) => continue,
+            }
+            return Row(number as u32);
+        }
+        Row(kind as u32)
+    }
+
+    fn describe(&self, number: usize, kind: Kind, Label { name, version, report }: &Label) {
+        let (row, text) = (&self.0.rows[number], [name, version, report].map(String::as_str).join(SEPARATOR));
+        row.kind.store(kind as u32, Relaxed);
+        let start = self.0.text_used.fetch_add(text.len() as u64, Relaxed) as usize;
+        if let Some(room) = self.0.text.get(start..).and_then(|rest| rest.get(..text.len())) {
+            room.iter().zip(text.bytes()).for_each(|(cell, byte)| cell.store(byte, Relaxed));
+            row.label_start.store(start as u32, Relaxed);
+            row.label_bytes.store(text.len() as u32, Release);
+        }
+    }
+}
+
+impl Timer<'_> {
+    /// Leaves out time that went on something else.
+    #[inline]
+    pub fn excluding(self, time: Duration) -> Self {
+        Self { start: self.start + time.as_nanos() as u64, ..self }
+    }
+
+    /// Records it as done. `row` is asked after the clock has been read.
+    #[inline]
+    pub fn stop(self, amount: u64, row: impl FnOnce(&Recorder) -> Row) {
+        let time = now().saturating_sub(self.start);
+        let (sheet, Row(number)) = (&*self.recorder.0, row(self.recorder));
+        let row = &sheet.rows[number as usize];
+        row.count.fetch_add(1, Relaxed);
+        row.time.fetch_add(time, Relaxed);
+        row.amount.fetch_add(amount, Relaxed);
+        row.last_start.store(self.start, Relaxed);
+        if time > row.longest.load(Relaxed) {
+            row.longest.fetch_max(time, Relaxed);
+        }
+        if (time >= LONG_SPAN || sheet.spans_used.load(Relaxed) < SPANS as u64 / 2)
+            && let Some(span) = sheet.spans.get(sheet.spans_used.fetch_add(1, Relaxed) as usize)
+        {
+            let (process, thread) = identity();
+            span.start.store(self.start, Relaxed);
+            span.time.store(time, Relaxed);
+            span.amount.store(amount, Relaxed);
+            span.process.store(process, Relaxed);
+            span.thread.store(thread, Relaxed);
+            span.row.store(number + 1, Release);
+        }
+    }
+}
+
+/// The ids of this process and this thread, for which the system is asked once after each fork.
+fn identity() -> (u32, u32) {
+    thread_local!(static KNOWN: Cell<(u32, (u32, u32))> = const { Cell::new((0, (0, 0))) });
+    let generation = clforge_guest::generation();
+    if KNOWN.get().0 != generation {
+        KNOWN.set((generation, (std::process::id(), rustix::thread::gettid().as_raw_nonzero().get() as u32)));
+    }
+    KNOWN.get().1
+}
