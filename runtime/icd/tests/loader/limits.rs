@@ -29,6 +29,19 @@ fn many_threads_leave_most_of_a_modest_address_space_to_the_host() {
     });
 }
 
+#[test]
+fn a_limit_on_the_size_of_files_fails_only_the_builds_that_pass_it() {
+    alone(&[("CLFORGE_CACHE_MIB", "0")], || {
+        // Too little for the helper's library, so the tools run as plain children.
+        limit(libc::RLIMIT_FSIZE, 8 << 10);
+        let host = Host::new();
+        assert_eq!(host.answer(host.program(writing(1), "")), 1);
+        let large = host.source(format!("/*{}*/{}", " ".repeat(8 << 10), writing(2)));
+        assert_eq!(build(large, ""), Err(Error::BUILD_PROGRAM_FAILURE));
+        assert!(host.log(large).contains("too large"), "{}", host.log(large));
+    });
+}
+
 /// Becomes a user who has no other process, and may have `more` threads and processes than now. Only root can.
 fn allow_threads(more: usize) -> bool {
     let user = 2_000_000_000 + std::process::id();
