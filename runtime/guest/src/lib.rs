@@ -6,6 +6,7 @@
 mod cpus;
 mod environment;
 mod fork;
+mod fork_gate;
 mod limits;
 mod signals;
 mod stream;
@@ -14,6 +15,7 @@ mod thread;
 pub use cpus::Cpus;
 pub use environment::{variable, variables};
 pub use fork::{PerProcess, generation};
+pub use fork_gate::{allowing_forks, holding_forks};
 pub use limits::{make_room, memory_limit, on_shortage};
 pub use stream::write_stream;
 pub use thread::Thread;

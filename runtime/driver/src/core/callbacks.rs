@@ -5,6 +5,8 @@ use std::collections::VecDeque;
 use std::ptr;
 use std::sync::{Mutex, PoisonError};
 
+use clforge_guest::allowing_forks;
+
 use crate::sync::lock;
 
 type Call = Box<dyn FnOnce() + Send>;
@@ -45,7 +47,7 @@ impl Callbacks {
         DEPTH.set(depth + 1);
         let next = || due.borrow_mut().pop_front();
         while let Some(call) = next() {
-            call();
+            allowing_forks(call);
         }
         DEPTH.set(depth);
         INNERMOST.set(outer);
@@ -65,6 +67,6 @@ impl Destructors {
 impl Drop for Destructors {
     fn drop(&mut self) {
         let calls = self.0.get_mut().unwrap_or_else(PoisonError::into_inner);
-        calls.drain(..).rev().for_each(|call| call());
+        calls.drain(..).rev().for_each(allowing_forks);
     }
 }

@@ -5,6 +5,8 @@ use std::panic::{self, AssertUnwindSafe};
 use std::sync::Arc;
 use std::time::Duration;
 
+use clforge_guest::allowing_forks;
+
 use super::callbacks::Callbacks;
 use super::device::Device;
 use super::event::Event;
@@ -88,14 +90,14 @@ pub fn execute(queue: &Queue, event: Option<&Event>, work: impl Work) -> (Result
     if let Some(event) = event {
         event.start().call();
     }
-    let result = panic::catch_unwind(AssertUnwindSafe(|| work(&queue.device)));
+    let result = panic::catch_unwind(AssertUnwindSafe(|| allowing_forks(|| work(&queue.device))));
     let outcome = match result.unwrap_or_else(|_| Err("a command failed because of a fault in the driver".into())) {
         Ok(Done { compiling }) => {
             event.inspect(|event| event.postpone_start(compiling));
             Ok(())
         }
         Err(message) => {
-            queue.context.report(&message);
+            allowing_forks(|| queue.context.report(&message));
             Err(Failure::Own)
         }
     };

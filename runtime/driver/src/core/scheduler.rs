@@ -10,7 +10,7 @@ use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering};
 use std::sync::{Arc, Condvar, Mutex, MutexGuard, PoisonError};
 use std::time::{Duration, Instant};
 
-use clforge_guest::PerProcess;
+use clforge_guest::{PerProcess, holding_forks};
 
 use super::stream::Stream;
 use crate::os::{self, Role};
@@ -158,8 +158,7 @@ impl Scheduler {
                 } else {
                     self.summon(state);
                 }
-                stream.run_all();
-                drop(stream);
+                holding_forks(move || stream.run_all());
                 state = lock(&self.state);
                 state.busy -= 1;
             } else if !state.watched && (!state.listed.is_empty() || state.last_listing.elapsed() < LINGER) {

@@ -93,6 +93,26 @@ fn a_forked_child_gets_new_threads_and_never_waits_for_the_old() {
 }
 
 #[test]
+fn a_queue_works_in_a_child_that_is_forked_the_moment_that_its_last_command_ends() {
+    alone(&[], || {
+        let host = Host::new();
+        for _ in 0..10 {
+            let (queue, mut event) = (host.queue, null_mut());
+            let gate = host.user_event();
+            cl!(clEnqueueMarkerWithWaitList(queue, 1, &gate, &mut event)).unwrap();
+            // After it has ended the event, the executor thread has all these queues to wake.
+            for _ in 0..1000 {
+                cl!(clEnqueueMarkerWithWaitList(host.with_queue(0).queue, 1, &event, null_mut())).unwrap();
+            }
+            thread::sleep(Duration::from_millis(20));
+            cl!(clSetUserEventStatus(gate, CL_COMPLETE)).unwrap();
+            while status(event) != CL_COMPLETE {}
+            in_fork(|| host.finish());
+        }
+    });
+}
+
+#[test]
 fn a_forked_child_can_poll_a_command_that_had_not_started() {
     extern "C" fn nothing(_: *mut std::ffi::c_void) {}
     alone(&[], || {
