@@ -4,12 +4,13 @@
 from __future__ import annotations
 
 import ctypes
+import weakref
 from ctypes import c_char, c_char_p, c_int32, c_size_t, c_uint32, c_void_p
 from typing import Any, Callable, Iterable, TypeVar
 
-from . import _memory, _values, constants
+from . import _callbacks, _memory, _values, constants
 from ._bases import Handle, Property, Query, Struct
-from ._exceptions import check, failure
+from ._exceptions import Error, failure
 from ._library import Table, library
 from ._memory import Address, Size, pin
 from ._values import from_c, to_c
@@ -123,9 +124,9 @@ class Call:
         if function is None:
             self.arguments += [c_void_p(), c_void_p()]
             return
-        self.callback_number = next(_values.numbers)
+        self.callback_number = next(_callbacks.numbers)
         self.on_call.append((function, tuple(kind for _, kind in parameters), once))
-        self.arguments += [_values.trampoline(*(c_type for c_type, _ in parameters)), c_void_p(self.callback_number)]
+        self.arguments += [_callbacks.trampoline(*(c_type for c_type, _ in parameters)), c_void_p(self.callback_number)]
 
     def query(self, name: str, c_type: Any, owner: type, query: Query[Any, Any]) -> None:
         if not isinstance(query, Query) or query.owner is not owner:
@@ -153,14 +154,18 @@ class Call:
 
     def run(self) -> None:
         """Calls a function that returns its error code."""
-        check(self.function, self.invoke(c_int32))
+        code = self.invoke(c_int32)
+        if code != 0:
+            raise self._failure(code)
 
     def invoke(self, c_type: Any) -> Any:
         """Calls the function, and returns what it does."""
         for name, count in self.counts.items():
             count.value = to_c(name, type(count), int, self.lengths.get(name, 0))
         for function, kinds, once in self.on_call:
-            _values.callbacks[self.callback_number] = _values.Callback(function, kinds, self.table, once)
+            is_of_end = "Destructor" in self.function or "Release" in self.function
+            mortal = weakref.ref(self.owner) if is_of_end and self.owner is not None else None
+            _callbacks.registered[self.callback_number] = _callbacks.Callback(function, kinds, self.table, once, mortal)
         result = self.table.call(self.function, c_type, *self.arguments)
         _memory.reclaim()
         return result
@@ -169,7 +174,7 @@ class Call:
         """Calls a function that stores its error code, and returns its result."""
         raw = self.invoke(c_type)
         if self.code[0] != 0:
-            error = failure(self.function, self.code[0])
+            error = self._failure(self.code[0])
             error.result = self.own(kind, raw) if survives_failure else None
             raise error
         return self.own(kind, raw)
@@ -235,6 +240,11 @@ class Call:
         call.value("memobj", c_void_p, type(handle), handle)
         call.callback(lambda _: memory.clear(), True, (c_void_p, int))
         call.run()
+
+    def _failure(self, code: int) -> Error:
+        # A call that fails has called its callback already, or never will.
+        _callbacks.registered.pop(self.callback_number, None)
+        return failure(self.function, code)
 
     def _fill(self, items: Any, unit: int) -> Any:
         if len(items):

@@ -891,7 +891,7 @@ class KernelSubGroupInfo:
     """How many sub-groups a work-group has, given a local size. `CL_KERNEL_SUB_GROUP_COUNT_FOR_NDRANGE`, from OpenCL
     2.1.
     """
-    LOCAL_SIZE_FOR_SUB_GROUP_COUNT: Final[Query[KernelSubGroupInfo, list[int]]] = Query("CL_KERNEL_LOCAL_SIZE_FOR_SUB_GROUP_COUNT", 0x11B8, c_size_t, int, None)
+    LOCAL_SIZE_FOR_SUB_GROUP_COUNT: Final[Query[KernelSubGroupInfo, list[int]]] = Query("CL_KERNEL_LOCAL_SIZE_FOR_SUB_GROUP_COUNT", 0x11B8, c_size_t, int, 3)
     """A local size that gives some number of sub-groups, or zeros if none does.
     `CL_KERNEL_LOCAL_SIZE_FOR_SUB_GROUP_COUNT`, from OpenCL 2.1.
     """

@@ -60,6 +60,7 @@ class Handle:
 
     _retain: ClassVar[str | None] = None
     _release: ClassVar[str | None] = None
+    _is_exiting: ClassVar[bool] = False
 
     def __init__(self, address: int, table: Table, is_owned: bool) -> None:
         self._address = address
@@ -98,7 +99,8 @@ class Handle:
         self._arguments = {}
 
     def __del__(self) -> None:
-        self.release()
+        if not self._is_exiting:
+            self.release()
 
     def __enter__(self: AnyHandle) -> AnyHandle:
         return self

@@ -1,18 +1,14 @@
-"""Converts single values between Python and C, and passes callbacks."""
+"""Converts single values between Python and C."""
 
 from __future__ import annotations
 
-import ctypes
-import functools
-import itertools
 import operator
 import struct
 from ctypes import c_float, c_size_t, c_void_p
-from typing import Any, Callable, Iterable, NamedTuple
+from typing import Any, Iterable
 
 from ._bases import Handle, Property, Struct, Version
-from ._library import Table, context_table, function_type, platform_table
-from ._memory import never_free
+from ._library import Table, context_table, platform_table
 
 
 def to_c(name: str, c_type: Any, kind: type, value: Any) -> Any:
@@ -81,41 +77,3 @@ def property_list(name: str, owner: type, entries: Iterable[object]) -> list[int
             values = [struct.unpack("I", struct.pack("f", value))[0] for value in values]
         elements += [key.value, *values] if key.end is None else [key.value, *values, key.end]
     return [*elements, 0]
-
-
-class Callback(NamedTuple):
-    function: Callable[..., object]
-    kinds: tuple[type, ...]
-    table: Table
-    once: bool
-
-
-#: By the number that the driver is given as `user_data`.
-callbacks: dict[int, Callback] = {}
-numbers = itertools.count(1)
-never_free(callbacks)
-
-
-@functools.lru_cache(maxsize=None)
-def trampoline(*c_types: Any) -> c_void_p:
-    """A C function that takes these types and a number, and calls the callback of that number."""
-    function = function_type(None, *c_types, c_void_p)(_call_back)
-    never_free(function)
-    return ctypes.cast(function, c_void_p)
-
-
-def _call_back(*raw: Any) -> None:
-    function, kinds, table, once = callbacks[raw[-1]]
-    if once:
-        del callbacks[raw[-1]]
-    # The object may be about to be freed, so it is not retained, and is not to be used afterwards.
-    arguments = [
-        kind(value, table, False) if issubclass(kind, Handle) else from_c(kind, value, table)
-        for kind, value in zip(kinds, raw)
-    ]
-    try:
-        function(*arguments)
-    finally:
-        for argument in arguments:
-            if isinstance(argument, Handle):
-                argument.release()

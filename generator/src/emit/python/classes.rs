@@ -152,6 +152,8 @@ fn typed_query(model: &Model, query: &Query) -> Option<(String, String)> {
     let count = match query.result.count {
         Count::One => "1".to_owned(),
         Count::Exactly(length) => length.to_string(),
+        // The caller chooses the number of dimensions by the room that it gives.
+        Count::Any if query.input.is_some() => "3".to_owned(),
         Count::Any => "None".to_owned(),
     };
     let is_list = !matches!(query.result.count, Count::One | Count::Exactly(1));

@@ -49,6 +49,7 @@ pub fn emit(model: &Model) -> Files {
         ("__init__", template!("python/__init__.py").to_owned()),
         ("_bases", template!("python/_bases.py").to_owned()),
         ("_call", template!("python/_call.py").to_owned()),
+        ("_callbacks", template!("python/_callbacks.py").to_owned()),
         ("_exceptions", template!("python/_exceptions.py").to_owned()),
         ("_library", template!("python/_library.py").to_owned()),
         ("_memory", template!("python/_memory.py").to_owned()),

@@ -199,6 +199,19 @@ class Lifetimes(unittest.TestCase):
         del buffer
         self.assertTrue(freed.wait(120))
 
+    def test_callbacks_that_are_due_at_the_exit_are_delivered_first(self) -> None:
+        script = """if True:
+            from square import cl, context, kernel, queue
+            cl.set_kernel_arg(kernel, 0, kept := cl.create_buffer(context, cl.MemFlags.USE_HOST_PTR, 1 << 22, host_ptr=bytearray(1 << 22)))
+            for _ in range(20):
+                event = cl.enqueue_nd_range_kernel(queue, kernel, [1 << 20])
+                cl.set_event_callback(event, cl.CommandExecutionStatus.COMPLETE, lambda *_: print("heard"))
+            cl.flush(queue)
+            cl._callbacks.PATIENCE = 120  # A busy machine may stall for longer than a user would.
+        """
+        ran = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True)
+        self.assertEqual((ran.returncode, ran.stderr, ran.stdout.count("heard")), (0, "", 20))
+
 
 class Loading(unittest.TestCase):
     def test_a_platform_has_the_functions_of_its_extensions_and_no_others(self) -> None:
