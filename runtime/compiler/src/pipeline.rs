@@ -16,7 +16,7 @@ use clforge_vectorize::plan::{Choice, Chooser, report};
 use clforge_vectorize::regions::{
     Grouping, add_pauses, always_agree, grouping, known_formats, recover_global_ids, specialize,
 };
-use clforge_vectorize::widen::{entry_function, pool_atomics, poolable};
+use clforge_vectorize::widen::{entry_function, pool_atomics, poolable, widen_callee};
 
 pub struct Lowered {
     pub text: String,
@@ -68,7 +68,7 @@ pub fn lower(module: &Module, kernel: &str, variant: &Variant, isa: Isa, tools: 
 
     run!(specialize(&mut f, signature, facts));
     optimize(&mut f, *plan, facts);
-    functions.iter_mut().for_each(|callee| optimize(callee, Plan::Quick, &Facts::default()));
+    functions.iter_mut().for_each(|callee| optimize(callee, *plan, &Facts::default()));
 
     let grouping = if waiting == Waiting::Never { grouping(&f, signature) } else { Grouping::AsEnqueued };
     let choice = Chooser { kernel: &f, facts, grouping, waiting, target, costs: isa.costs() }.choose(*plan);
@@ -77,7 +77,8 @@ pub fn lower(module: &Module, kernel: &str, variant: &Variant, isa: Isa, tools: 
         pool_atomics(&mut entry, &poolable(&f));
     }
 
-    functions.push(entry);
+    let widened = functions.iter().map(|callee| widen_callee(callee, &functions, choice.tile.lanes, target));
+    let mut functions: Vec<Function> = widened.chain([entry]).collect();
     functions.iter_mut().for_each(|function| finish(function, isa));
     let lowered = Lowered {
         text: timed("print", || print(&functions, isa, debug)),

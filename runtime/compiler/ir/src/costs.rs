@@ -48,7 +48,7 @@ pub struct Costs {
     pub atomic_reduction: f64,
     /// Saving registers around a call that is seldom made.
     pub rare_call: f64,
-    /// One work-item's call of a function that was too large to inline.
+    /// One vector's call of a function that was too large to inline.
     pub call: f64,
 
     pub uniform_branch: f64,

@@ -1,6 +1,6 @@
 //! Gathers a kernel, the functions that it calls and the built-ins that they use into one function.
 //!
-//! Where that would pass a budget, large functions with several callers stay apart and are called for each work-item.
+//! Where that would pass a budget, large functions with several callers stay apart and are widened by themselves.
 //! Whatever such a function needs of its work-item (ids, private and local memory) becomes extra parameters.
 //!
 //! Each float that the program computes is made [canonical](clforge_ir::Unary::Canonical) here, before any fact of a
@@ -20,6 +20,9 @@ use crate::ssa::{mem2reg, remove_dead};
 
 /// Instructions up to which everything is inlined.
 const BUDGET: usize = 30_000;
+/// The size from which a built-in counts as large, and the instructions up to which all such are inlined.
+const LARGE_BUILTIN: usize = 24;
+const BUILTIN_BUDGET: usize = 6_000;
 /// Instructions past which a kernel is refused.
 pub const LIMIT: usize = 1_000_000;
 /// The copies of a function that get private objects of their own. Later ones share.
@@ -49,6 +52,7 @@ pub fn inline(
         finished: Vec::new(),
         objects: Map::default(),
         copies: Map::default(),
+        builtin_room: if instrument.is_some() { usize::MAX } else { BUILTIN_BUDGET },
         depth: 0,
         failure: None,
     };
@@ -139,6 +143,11 @@ fn choose_apart(module: &Module, kernel: &Function) -> (Set<Arc<str>>, usize) {
     (apart, total)
 }
 
+fn call(b: &mut Builder<'_>, name: Arc<str>, args: &[Value], returns: &[Type]) -> Vec<Value> {
+    let call = b.push(Op::Call(name), Type::VOID, args);
+    (0..).zip(returns).map(|(n, &ty)| b.push(Op::Result(n), ty, &[call])).collect()
+}
+
 /// Something that a function kept apart takes from its caller. No function is active twice, so one object serves.
 #[derive(Clone, PartialEq, Eq, Hash)]
 struct Borrowed {
@@ -160,6 +169,8 @@ struct Inliner<'m> {
     objects: Map<Borrowed, Value>,
     /// How often each function has been inlined.
     copies: Map<Arc<str>, usize>,
+    /// What is left of [`BUILTIN_BUDGET`].
+    builtin_room: usize,
     depth: usize,
     failure: Option<String>,
 }
@@ -203,11 +214,7 @@ impl Inliner<'_> {
             return Vec::new();
         }
         let Some(callee) = self.module.functions.get(name) else {
-            return builtins::emit(b, self.target, name, args).unwrap_or_else(|| {
-                self.failure =
-                    Some(format!("it calls {}, which is not defined", clforge_ir::mangling::demangled(name)));
-                Vec::new()
-            });
+            return self.call_builtin(b, name, args);
         };
         self.depth += 1;
         let results = if self.apart.contains(name) {
@@ -223,6 +230,48 @@ impl Inliner<'_> {
         results
     }
 
+    /// One that has a constant argument is always inlined, as that may choose much shorter code.
+    fn call_builtin(&mut self, b: &mut Builder<'_>, name: &Arc<str>, args: &[Value]) -> Vec<Value> {
+        let is_general = args.iter().all(|&arg| b.ty(arg).is_float() && b.f.constant(arg).is_none());
+        if self.builtin_room == 0
+            && is_general
+            && let Some(own_name) = self.builtin_apart(name)
+        {
+            let returns = &self.finished.iter().find(|f| f.name == own_name).expect("it was built").returns;
+            return call(b, own_name, args, returns);
+        }
+        let before = b.f.value_count();
+        let results = builtins::emit(b, self.target, name, args);
+        let size = b.f.value_count() - before;
+        if is_general && size >= LARGE_BUILTIN {
+            self.builtin_room = self.builtin_room.saturating_sub(size);
+        }
+        results.unwrap_or_else(|| {
+            self.failure = Some(format!("it calls {}, which is not defined", clforge_ir::mangling::demangled(name)));
+            Vec::new()
+        })
+    }
+
+    /// The name of a built-in as a function of its own, if it is large and needs nothing but its arguments.
+    fn builtin_apart(&mut self, name: &Arc<str>) -> Option<Arc<str>> {
+        if !self.called.contains_key(name) {
+            let stands_alone = |f: &Function| {
+                f.values().all(|inst| inst.op.is_pure() || matches!(inst.op, Op::Param | Op::Const(_) | Op::Undefined))
+            };
+            let f =
+                builtins::instantiate(name, self.target).filter(|f| f.size() >= LARGE_BUILTIN && stands_alone(f))?;
+            self.finish(name, f, Vec::new());
+        }
+        Some(self.called[name].0.clone())
+    }
+
+    fn finish(&mut self, name: &Arc<str>, mut f: Function, borrowed: Vec<Borrowed>) {
+        // The user's name must not meet a symbol of ours.
+        f.name = format!("function{}", self.finished.len()).into();
+        self.called.insert(name.clone(), (f.name.clone(), borrowed));
+        self.finished.push(f);
+    }
+
     fn call_apart(&mut self, b: &mut Builder<'_>, callee: &Function, args: &[Value]) -> Vec<Value> {
         if !self.called.contains_key(&callee.name) {
             self.build_apart(callee);
@@ -232,8 +281,7 @@ impl Inliner<'_> {
         args.extend(borrowed.into_iter().map(|what| {
             *self.objects.entry(what).or_insert_with_key(|what| b.f.create(what.op.clone(), what.ty, &[]))
         }));
-        let call = b.push(Op::Call(name), Type::VOID, &args);
-        (0..).zip(&callee.returns).map(|(n, &ty)| b.push(Op::Result(n), ty, &[call])).collect()
+        call(b, name, &args, &callee.returns)
     }
 
     fn build_apart(&mut self, callee: &Function) {
@@ -259,10 +307,7 @@ impl Inliner<'_> {
             }
         }
         f.replace_uses(&replacements);
-        // The user's name must not meet a symbol of ours.
-        f.name = format!("function{}", self.finished.len()).into();
-        self.called.insert(callee.name.clone(), (f.name.clone(), borrowed));
-        self.finished.push(f);
+        self.finish(&callee.name, f, borrowed);
     }
 
     /// Gives each of the module's variables its storage.

@@ -122,8 +122,27 @@ fn calls_that_double_at_each_level_are_not_all_inlined() {
     fn level(n: u32, x: u32, id: u32) -> u32 {
         if n == 0 { x.wrapping_mul(5).wrapping_add(id) } else { level(n - 1, level(n - 1, x, id).wrapping_add(n), id) }
     }
-    let report = check(&source, range([3, 1], [3, 1]), &[0], 1, &each(3, |i| level(17, 1, i as u32)));
-    assert!(report.contains("too large to inline"), "{report}");
+    check(&source, range([3, 1], [3, 1]), &[0], 1, &each(3, |i| level(17, 1, i as u32)));
+}
+
+#[test]
+fn a_function_kept_apart_runs_only_for_the_work_items_that_call_it() {
+    let levels = (1..=14).map(|n| format!("uint f{n}(uint x) {{ return f{0}(f{0}(x) + {n}); }}\n", n - 1));
+    let source = format!(
+        "uint f0(uint x) {{ return x * 5 + 1; }}\n{}
+         bool mark(global uint *p, uint x) {{ if (x % 5 == 0) return false; *p += f14(x); return x & 1; }}
+         KERNEL {{ int i = get_global_id(0); if (i < n && in[i] % 3 && mark(out + i, in[i])) mark(out + i, i); }}",
+        levels.collect::<String>()
+    );
+    fn level(n: u32, x: u32) -> u32 {
+        if n == 0 { x.wrapping_mul(5).wrapping_add(1) } else { level(n - 1, level(n - 1, x).wrapping_add(n)) }
+    }
+    let (input, mark) = (noise(37), |x: u32| if x.is_multiple_of(5) { 0 } else { level(14, x) });
+    let expected = each(37, |i| match input[i] {
+        x if x % 3 == 0 || x % 5 == 0 => 0,
+        x => mark(x).wrapping_add((x & 1) * mark(i as u32)),
+    });
+    check(&source, range([64, 1], [64, 1]), &input, 37, &expected);
 }
 
 #[test]

@@ -4,6 +4,7 @@ mod builtins;
 mod checked;
 mod control;
 mod launches;
+mod lone_loops;
 mod memory;
 
 use rustix::mm::{self, MapFlags, MprotectFlags, ProtFlags};
@@ -89,6 +90,7 @@ fn check(source: &str, range: NdRange, input: &[u32], n: u32, expected: &[u32]) 
         Variant::general(),
         variant(Plan::Quick, &Facts::default()),
         variant(Plan::Best, &all),
+        variant(Plan::Tile(Tile::SCALAR), &some),
         variant(Plan::Tile(Tile { columns: 2, rows: 2, speculate: true, ..vector }), &some),
         variant(Plan::Tile(Tile { lanes: 2 * vector.lanes, ..vector }), &some),
         variant(Plan::Tile(Tile { walk: Walk::Along(1), lanes: 4, ..vector }), &all),

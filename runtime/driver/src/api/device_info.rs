@@ -115,18 +115,14 @@ fn other_info(device: &Device, query: Query<DeviceInfo>) -> Result<Answer> {
         CL_DEVICE_IMAGE_MAX_ARRAY_SIZE => with_images(image::MAX_ARRAY_SIZE),
         CL_DEVICE_IMAGE_PITCH_ALIGNMENT | CL_DEVICE_IMAGE_BASE_ADDRESS_ALIGNMENT => with_images(1),
 
-        // Scalar code is best: the compiler makes vectors of work-items.
-        CL_DEVICE_PREFERRED_VECTOR_WIDTH_CHAR | CL_DEVICE_PREFERRED_VECTOR_WIDTH_SHORT
-            | CL_DEVICE_PREFERRED_VECTOR_WIDTH_INT | CL_DEVICE_PREFERRED_VECTOR_WIDTH_LONG
-            | CL_DEVICE_PREFERRED_VECTOR_WIDTH_FLOAT => 1,
-        CL_DEVICE_PREFERRED_VECTOR_WIDTH_DOUBLE => with(extension::KHR_FP64, 1),
-        CL_DEVICE_PREFERRED_VECTOR_WIDTH_HALF => with(extension::KHR_FP16, 1),
-        CL_DEVICE_NATIVE_VECTOR_WIDTH_CHAR => native_width::<i8>(),
-        CL_DEVICE_NATIVE_VECTOR_WIDTH_SHORT => native_width::<i16>(),
-        CL_DEVICE_NATIVE_VECTOR_WIDTH_INT | CL_DEVICE_NATIVE_VECTOR_WIDTH_FLOAT => native_width::<i32>(),
-        CL_DEVICE_NATIVE_VECTOR_WIDTH_LONG => native_width::<i64>(),
-        CL_DEVICE_NATIVE_VECTOR_WIDTH_DOUBLE => with(extension::KHR_FP64, native_width::<f64>()),
-        CL_DEVICE_NATIVE_VECTOR_WIDTH_HALF => with(extension::KHR_FP16, native_width::<f32>()),
+        // Scalar code is best: the compiler makes vectors of work-items. Programs choose their types by either width.
+        CL_DEVICE_PREFERRED_VECTOR_WIDTH_CHAR | CL_DEVICE_NATIVE_VECTOR_WIDTH_CHAR
+            | CL_DEVICE_PREFERRED_VECTOR_WIDTH_SHORT | CL_DEVICE_NATIVE_VECTOR_WIDTH_SHORT
+            | CL_DEVICE_PREFERRED_VECTOR_WIDTH_INT | CL_DEVICE_NATIVE_VECTOR_WIDTH_INT
+            | CL_DEVICE_PREFERRED_VECTOR_WIDTH_LONG | CL_DEVICE_NATIVE_VECTOR_WIDTH_LONG
+            | CL_DEVICE_PREFERRED_VECTOR_WIDTH_FLOAT | CL_DEVICE_NATIVE_VECTOR_WIDTH_FLOAT => 1,
+        CL_DEVICE_PREFERRED_VECTOR_WIDTH_DOUBLE | CL_DEVICE_NATIVE_VECTOR_WIDTH_DOUBLE => with(extension::KHR_FP64, 1),
+        CL_DEVICE_PREFERRED_VECTOR_WIDTH_HALF | CL_DEVICE_NATIVE_VECTOR_WIDTH_HALF => with(extension::KHR_FP16, 1),
         CL_DEVICE_SINGLE_FP_CONFIG => IEEE_754 | DeviceFpConfig::CORRECTLY_ROUNDED_DIVIDE_SQRT,
         CL_DEVICE_DOUBLE_FP_CONFIG => with(extension::KHR_FP64, IEEE_754),
         CL_DEVICE_HALF_FP_CONFIG if has(extension::KHR_FP16) => IEEE_754,
@@ -209,11 +205,6 @@ fn with_images<T: Default>(value: T) -> T {
 
 pub fn preferred_multiple() -> usize {
     Isa::host().target().lanes().into()
-}
-
-/// How many of `T` fit a register, up to the longest vector of OpenCL C.
-fn native_width<T>() -> u32 {
-    (usize::from(Isa::host().target().lanes()) * size_of::<u32>() / size_of::<T>()).min(16) as u32
 }
 
 pub fn svm_capabilities() -> DeviceSvmCapabilities {

@@ -26,7 +26,7 @@ use run::Run;
 use crate::runtime::{Process, Runtime};
 pub use crate::support::PRINTF_BUFFER_BYTES;
 use crate::support::State;
-use crate::tiers::Workload;
+use crate::tiers::{FEW_ITEMS, Workload};
 use crate::{Code, Kernel, float_mode};
 
 /// The work-items of a launch. Dimensions that are not in use have offset 0 and sizes 1.
@@ -230,14 +230,17 @@ fn workload(kernel: &Kernel, range: &NdRange, local: [u64; 3], arguments: &Argum
     let mut known: Vec<_> = arguments.formats(kernel.signature()).collect();
     let formats = known.len();
     known.extend(arguments.integers(kernel.signature()));
+    let items = global.iter().map(|&size| size as f64).product();
+    // A few work-items may each have much to do. Where nobody asked for groups, they are free to go to different threads.
+    let is_free = items <= FEW_ITEMS && range.local.is_none() && kernel.signature().required_work_group_size.is_none();
     let facts = Facts {
         small: arguments.small && (0..3).all(|d| offset[d].saturating_add(global[d]) <= clforge_abi::SMALL_RANGE),
         disjoint: arguments.disjoint,
         zero_offset: offset == [0; 3],
-        local_size: Some(local).filter(|local| (0..3).all(|d| grid::divides(local[d], global[d]))),
+        local_size: Some(local).filter(|local| !is_free && (0..3).all(|d| grid::divides(local[d], global[d]))),
         global_size: Some(global),
         arguments: known,
         checked: kernel.checked(),
     };
-    Workload { facts, formats, items: global.iter().map(|&size| size as f64).product() }
+    Workload { facts, formats, items }
 }

@@ -18,6 +18,7 @@ pub use autotuning::{Side, Trial, Verdict};
 pub use budget::Budget;
 use clforge_abi::{Facts, Tile, Variant};
 use serde::{Deserialize, Serialize};
+pub(crate) use track::FEW_ITEMS;
 use track::{Slot, Track, TrackProfile, Usage};
 
 /// The seconds that compiling vector code takes: to start with, and for each instruction of the kernel. They are a

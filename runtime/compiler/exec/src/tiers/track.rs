@@ -7,7 +7,7 @@ use super::autotuning::Trials;
 use super::{Built, Tier, Workload};
 
 /// With so few work-items, the right tile depends on their number: they may not fill a vector.
-const FEW_ITEMS: f64 = 64.0;
+pub(crate) const FEW_ITEMS: f64 = 64.0;
 /// The most versions of a track that a profile keeps.
 const KEPT_VERSIONS: usize = 8;
 

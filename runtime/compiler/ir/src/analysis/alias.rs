@@ -140,7 +140,7 @@ impl Aliases {
         }
         match (self.origins[a.address], self.origins[b.address]) {
             (Origin::Object(x), Origin::Object(y)) if x != y => {
-                f[x].op == Op::Param && f[y].op == Op::Param && !self.disjoint && a.space != Space::Local
+                f[x].op == Op::Param && f[y].op == Op::Param && !self.disjoint
             }
             _ => true,
         }

@@ -51,6 +51,15 @@ impl Builder<'_> {
         self.compare_with(Compare::Eq, bits, (u64::MAX >> (64 - self.ty(mask).lanes)) as i64)
     }
 
+    /// In every lane, the values of its aligned cluster of lanes combined.
+    pub fn reduce(&mut self, operation: Binary, vector: Value, cluster: usize) -> Value {
+        let lanes = usize::from(self.ty(vector).lanes);
+        (0..cluster.clamp(1, lanes).ilog2()).fold(vector, |sum, level| {
+            let partner = super::shuffles::shuffle(self, [sum; 2], (0..lanes).map(|lane| lane ^ (1 << level)));
+            self.binary(operation, sum, partner)
+        })
+    }
+
     /// Builds a loop that runs `step` with the number of each lane that is on, from the lowest.
     pub fn for_active_lanes(&mut self, mask: Value, step: impl FnOnce(&mut Self, Value)) {
         let bits = self.mask_bits(mask);

@@ -89,6 +89,19 @@ impl Binary {
         matches!(self, Add | Mul | And | Or | Xor | SMin | SMax | UMin | UMax | FAdd | FMul)
     }
 
+    /// For an update of an integer whose order does not matter: how the operands of several combine into one, and the
+    /// operand that changes nothing.
+    pub fn combination(self, ty: Type) -> Option<(Self, i64)> {
+        Some(match self {
+            Self::Add | Self::Sub => (Self::Add, 0),
+            Self::Or | Self::Xor | Self::UMax => (self, 0),
+            Self::And | Self::UMin => (self, -1),
+            Self::SMin => (self, Range::full(ty).high),
+            Self::SMax => (self, Range::full(ty).low),
+            _ => return None,
+        })
+    }
+
     pub fn divides(self) -> bool {
         matches!(self, Self::SDiv | Self::UDiv | Self::SRem | Self::URem)
     }
@@ -354,18 +367,10 @@ impl Op {
         }
     }
 
-    /// For an atomic update of an integer: how the operands of several combine into one, and the operand that changes
-    /// nothing.
+    /// The [combination](Binary::combination) of an atomic update.
     pub fn combination(&self, ty: Type) -> Option<(Binary, i64)> {
         let Op::Atomic(Atomic::Update(operation), _) = *self else { return None };
-        Some(match operation {
-            Binary::Add | Binary::Sub => (Binary::Add, 0),
-            Binary::Or | Binary::Xor | Binary::UMax => (operation, 0),
-            Binary::And | Binary::UMin => (operation, -1),
-            Binary::SMin => (operation, Range::full(ty).high),
-            Binary::SMax => (operation, Range::full(ty).low),
-            _ => return None,
-        })
+        operation.combination(ty)
     }
 
     /// Whether it must run even if nothing uses its result.

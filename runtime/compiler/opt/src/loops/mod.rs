@@ -13,5 +13,5 @@ pub use fuse_atomics::fuse_atomics;
 pub use licm::{licm, licm_pure};
 pub use rotate_loops::rotate_loops;
 pub use split_inductions::split_inductions;
-pub use unroll::{UnrollBudget, unroll};
+pub use unroll::{UnrollBudget, copy_iteration, unroll};
 pub use unroll_partly::{Counted, unroll_partly};

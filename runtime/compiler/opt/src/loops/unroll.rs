@@ -94,7 +94,7 @@ fn copy_iterations(
 /// edge and returns the next iteration's arguments, unless the loop surely ends.
 ///
 /// `exit_test` sees the new condition of each branch out of the loop, and may give the value that it must have.
-pub(super) fn copy_iteration(
+pub fn copy_iteration(
     copier: &mut Rewriter<'_>,
     b: &mut Builder<'_>,
     cfg: &Cfg,

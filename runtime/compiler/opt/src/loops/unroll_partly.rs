@@ -1,24 +1,30 @@
 //! Gives a counted loop a twin that does several iterations at once, and leaves the loop itself the last few.
 
+use clforge_ir::Loop;
 use clforge_ir::{Binary, Block, Builder, Compare, Edge, Function, Map, Op, Rewriter, Terminator, Value};
 
 use super::form::preheader;
 use super::unroll::copy_iteration;
 use crate::ssa::{demote_uses, mem2reg};
 
-/// A loop of one block that goes on while `counter + step` is below `bound`.
+/// A loop whose only exit is at its end, and that goes on while `counter + step` is below `bound`.
 pub struct Counted {
     pub counter: Value,
     pub step: i64,
-    bound: Value,
+    pub bound: Value,
     comparison: Compare,
     /// The value of the branch's condition that continues the loop.
     again: bool,
 }
 
 impl Counted {
-    pub fn of(f: &Function, block: Block) -> Option<Self> {
-        let Terminator::Branch(condition, edges) = &f[block].terminator else { return None };
+    pub fn of(f: &Function, body: &Loop) -> Option<Self> {
+        let (block, &latch) = (body.header, body.blocks.last()?);
+        let leads_on = |&from: &Block| {
+            f[from].terminator.edges().iter().all(|edge| edge.target != block && body.blocks.contains(&edge.target))
+        };
+        let has_one_exit = body.blocks.split_last()?.1.iter().all(leads_on);
+        let Terminator::Branch(condition, edges) = &f[latch].terminator else { return None };
         let (back, again) = edges.iter().zip([true, false]).find(|(edge, _)| edge.target == block)?;
         let (&Op::Compare(comparison), &[x, y]) = (&f[*condition].op, &f[*condition].args[..]) else { return None };
         let counting = |next: Value| {
@@ -54,12 +60,22 @@ impl Counted {
             _ => return None,
         };
         let (counter, step) = counting(next).filter(|_| f[next].ty.bits() >= 32)?;
-        let invariant = !f[block].params.contains(&bound) && !f[block].insts.contains(&bound);
-        (invariant && edges[0].target != edges[1].target).then_some(Self { counter, step, bound, comparison, again })
+        let invariant =
+            body.blocks.iter().all(|&own| !f[own].params.contains(&bound) && !f[own].insts.contains(&bound));
+        let leaves = edges.iter().any(|edge| !body.blocks.contains(&edge.target));
+        (has_one_exit && invariant && leaves).then_some(Self { counter, step, bound, comparison, again })
+    }
+
+    /// Whether so many more iterations are sure to be followed by another, given the counter's value and the bound's.
+    pub fn outlasts(&self, b: &mut Builder<'_>, iterations: i64, counter: Value, bound: Value) -> Value {
+        let (below, left) = (b.compare(self.comparison, counter, bound), b.binary(Binary::Sub, bound, counter));
+        let too_few = b.compare_with(Compare::ULe, left, iterations * self.step);
+        let enough = b.not(too_few);
+        b.binary(Binary::And, below, enough)
     }
 }
 
-/// `iterations` has the number for each loop that is wanted, by its block. The loops must be [`Counted`] and have preheaders.
+/// `iterations` has the number for each loop that is wanted, by its block. The loops must be [`Counted`], be of one block, and have preheaders.
 pub fn unroll_partly(f: &mut Function, iterations: &Map<Block, i64>) {
     let cfg = f.cfg();
     let loops = f.loops();
@@ -67,7 +83,7 @@ pub fn unroll_partly(f: &mut Function, iterations: &Map<Block, i64>) {
     let old = f.clone();
     let mut copier = Rewriter::in_place(&old);
     for (id, body) in loops.all.iter().enumerate() {
-        let (Some(&iterations), Some(counted)) = (iterations.get(&body.header), Counted::of(&old, body.header)) else {
+        let (Some(&iterations), Some(counted)) = (iterations.get(&body.header), Counted::of(&old, body)) else {
             continue;
         };
         let [test, twin] = [(); 2].map(|()| f.add_block());
@@ -78,11 +94,7 @@ pub fn unroll_partly(f: &mut Function, iterations: &Map<Block, i64>) {
         let Some(counter) = params.iter().position(|&param| param == counted.counter).map(|n| args[n]) else {
             continue;
         };
-        let (below, left) =
-            (b.compare(counted.comparison, counter, counted.bound), b.binary(Binary::Sub, counted.bound, counter));
-        let too_few = b.compare_with(Compare::ULe, left, (iterations - 1) * counted.step);
-        let enough = b.not(too_few);
-        let enough = b.binary(Binary::And, below, enough);
+        let enough = counted.outlasts(&mut b, iterations - 1, counter, counted.bound);
         b.branch(enough, twin, Edge { target: body.header, args: args.clone() });
         b.switch_to(twin);
         let last = (1..=iterations).try_for_each(|iteration| {

@@ -135,7 +135,7 @@ fn initial(code: &Structured, value: Value, among: Among, tile: Tile) -> State {
             Shape { step: Some(bytes as i64), pitch: None, ..Shape::UNIFORM }
         }
         (op, _) if op.is_unplaced() => Shape::UNIFORM,
-        (Op::Param, _) if code.f.params().contains(&value) => Shape::UNIFORM,
+        (Op::Param, _) if let Some(n) = code.f.params().iter().position(|&param| param == value) => code.arguments[n],
         (Op::Param, _) => return State::Undefined,
         _ => return State::Unvisited,
     };

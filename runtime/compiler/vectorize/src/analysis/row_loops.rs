@@ -2,6 +2,7 @@
 //!
 //! Unrolled, such a loop reads a run of elements for each lane and transposes them, at a fraction of the cost.
 
+use clforge_ir::Loop;
 use clforge_ir::{Address, Block, Function, Linear, Map, Value};
 use clforge_opt::Counted;
 
@@ -25,14 +26,9 @@ pub fn row_loops(region: &Analysed<'_>) -> Map<Block, i64> {
 /// The gathers and scatters that move on by one element in each iteration, with the blocks of their loops.
 pub fn row_accesses<'r>(region: &'r Analysed<'_>) -> impl Iterator<Item = (Block, &'r AccessGroup)> {
     let f = &region.code.f;
-    let short = region
-        .code
-        .loops
-        .all
-        .iter()
-        .map(|body| body.header)
-        .filter(|&block| 2 * f[block].insts.len() as i64 <= UNROLLED);
-    short.filter_map(|block| Some((block, Counted::of(f, block)?))).flat_map(move |(block, counted)| {
+    let is_short = |body: &&Loop| matches!(body.blocks[..], [block] if 2 * f[block].insts.len() as i64 <= UNROLLED);
+    let short = region.code.loops.all.iter().filter(is_short);
+    short.filter_map(|body| Some((body.header, Counted::of(f, body)?))).flat_map(move |(block, counted)| {
         let along_row = move |group: &&AccessGroup| {
             let advance =
                 slope(f, block, group.base, counted.counter).and_then(|slope| slope.checked_mul(counted.step));

@@ -3,6 +3,7 @@
 //! The tree fixes an order in which diverging work-items run their code, and the places where they meet again. It
 //! follows Ramsey's "Beyond Relooper", with whatever leaves a loop placed after that loop.
 
+use super::shape::Shape;
 use std::sync::Arc;
 
 use clforge_ir::{Block, Cfg, Edge, Function, Loops, Table, Terminator, Value};
@@ -31,6 +32,8 @@ pub struct Structured {
     /// The label of the outermost scope, to which work-items go when they end.
     pub end: Block,
     pub jumps: usize,
+    /// The shape of each of the function's parameters. A kernel's are uniform.
+    pub arguments: Vec<Shape>,
 }
 
 impl Structured {
@@ -57,7 +60,7 @@ impl Structured {
         cfg.order[1..].iter().filter(|&&block| block != end).for_each(|&block| maker.place(block));
         let tree = vec![Node::Scope { label: end, body: maker.sequence(Block::ENTRY, Vec::new()) }];
         let jumps = maker.jumps;
-        Self { f, cfg, loops, tree, end, jumps }
+        Self { arguments: vec![Shape::UNIFORM; f.params().len()], f, cfg, loops, tree, end, jumps }
     }
 }
 

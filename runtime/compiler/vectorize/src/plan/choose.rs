@@ -1,5 +1,6 @@
 //! Chooses the tile for a kernel, and the candidates that autotuning may time beside it.
 
+use super::vector_loops::{VectorLoop, vector_loops};
 use clforge_abi::{Facts, Plan, Tile, Walk};
 use clforge_ir::{Atomic, Costs, Function, Id, Op, Set, Space, Target, Value};
 
@@ -24,11 +25,15 @@ pub struct Choice<'c> {
     pub tile: Tile,
     /// For each region, a tile that divides that one.
     pub region_tiles: Vec<Tile>,
+    /// For each region, the loops that run in vectors of iterations. Only a scalar tile has any.
+    pub vector_loops: Vec<Vec<VectorLoop>>,
     pub arrangement: Arrangement<'c>,
     /// Why there was no choice, or only one among tiles of a single kind of vector.
     pub constraint: Option<&'static str>,
     /// The tiles that were priced, the cheapest first, with their cycles for one work-item.
     pub(super) ranked: Vec<(Cycles, Tile)>,
+    /// Whether the scalar tile would have such loops. What they gain depends on their length, which the model cannot tell.
+    scalar_may_win: bool,
 }
 
 #[derive(Clone, Copy)]
@@ -62,13 +67,18 @@ impl<'c> Chooser<'c> {
             }
             (Plan::Tile(tile), None) => (tile, "it was asked for"),
         };
-        let prices =
-            self.arrange(tile, if matches!(plan, Plan::Quick | Plan::Stepped) { Effort::Least } else { Effort::Full });
-        Choice::new(prices, tile, Some(why), Vec::new())
+        let effort = if matches!(plan, Plan::Quick | Plan::Stepped) { Effort::Least } else { Effort::Full };
+        let prices = self.arrange(tile, effort);
+        let loops = (tile.lanes == 1 && effort == Effort::Full).then(|| self.vector_loops(&prices.arrangement));
+        Choice::new(prices, tile, loops, Some(why))
     }
 
     fn arrange(self, tile: Tile, effort: Effort) -> Prices<'c> {
         Prices::new(Arrangement::new(self.kernel, tile, self.facts, self.grouping, effort), self.target, self.costs)
+    }
+
+    fn vector_loops(self, scalar: &Arrangement) -> Vec<Vec<VectorLoop>> {
+        scalar.regions.iter().map(|region| vector_loops(region, self.facts, self.target, self.costs)).collect()
     }
 
     fn one_vector(self) -> Tile {
@@ -156,15 +166,37 @@ impl<'c> Chooser<'c> {
         ranked.sort_by(|a, b| a.0.total().total_cmp(&b.0.total()));
         let tile = ranked[0].1;
         let winner = vectors.iter().position(|&vector| vector == tile.single()).expect("a tile is made of a vector");
-        Choice::new(prices.swap_remove(winner), tile, forced.map(|(_, why)| why), ranked)
+        let loops = (vectors[0] == Tile::SCALAR).then(|| self.vector_loops(&prices[0].arrangement));
+        let scalar_may_win = loops.iter().flatten().any(|loops| !loops.is_empty());
+        let choice = Choice::new(
+            prices.swap_remove(winner),
+            tile,
+            loops.filter(|_| tile.lanes == 1),
+            forced.map(|(_, why)| why),
+        );
+        Choice { ranked, scalar_may_win, ..choice }
     }
 }
 
 impl<'c> Choice<'c> {
-    fn new(mut prices: Prices<'c>, tile: Tile, constraint: Option<&'static str>, ranked: Vec<(Cycles, Tile)>) -> Self {
+    fn new(
+        mut prices: Prices<'c>,
+        tile: Tile,
+        loops: Option<Vec<Vec<VectorLoop>>>,
+        constraint: Option<&'static str>,
+    ) -> Self {
         let region_tiles =
             (0..prices.arrangement.regions.len()).map(|number| prices.region_tile(number, tile)).collect();
-        Self { tile, region_tiles, arrangement: prices.arrangement, constraint, ranked }
+        let vector_loops = loops.unwrap_or_else(|| prices.arrangement.regions.iter().map(|_| Vec::new()).collect());
+        Self {
+            tile,
+            region_tiles,
+            vector_loops,
+            arrangement: prices.arrangement,
+            constraint,
+            ranked: Vec::new(),
+            scalar_may_win: false,
+        }
     }
 
     /// Other tiles that might be faster. The model is least sure of the walk and of the guards, so tiles that differ in
@@ -173,7 +205,7 @@ impl<'c> Choice<'c> {
         let tile = self.tile;
         let is_near = |&&(cycles, other): &&(Cycles, Tile)| {
             let margin = if other.lanes.min(tile.lanes) == 1 { SCALAR_COST } else { CANDIDATE_COST };
-            cycles.total() < margin * self.ranked[0].0.total()
+            cycles.total() < margin * self.ranked[0].0.total() || (other.lanes == 1 && self.scalar_may_win)
         };
         let near: Vec<Tile> = self.ranked.iter().filter(is_near).map(|&(_, tile)| tile).collect();
         let alike = |other: &Tile| (other.walk, other.lanes) == (tile.walk, tile.lanes);

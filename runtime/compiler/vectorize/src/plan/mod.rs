@@ -6,6 +6,8 @@ mod cycles;
 mod pressure;
 mod prices;
 mod report;
+mod vector_loops;
 
 pub use choose::{Choice, Chooser};
 pub use report::report;
+pub use vector_loops::VectorLoop;

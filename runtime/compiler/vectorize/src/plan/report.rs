@@ -25,6 +25,21 @@ pub fn report(module: &Module, kernel: &str, choice: &Choice) -> String {
             );
         }
     }
+    for (code, planned) in choice
+        .arrangement
+        .regions
+        .iter()
+        .zip(&choice.vector_loops)
+        .flat_map(|(code, loops)| loops.iter().map(move |planned| (code, planned)))
+    {
+        let test = code
+            .loops
+            .headed_by(planned.header)
+            .and_then(|id| code.f[*code.loops.all[id].blocks.last()?].terminator.operands().first());
+        notes.extend(test.map(|&test| {
+            (code.f[test].location, format!("the loop runs {} iterations at a time", planned.tile.width()))
+        }));
+    }
     let mut text = format!("kernel {kernel}: {}", reasons(choice));
     for (Location { file, line }, note) in notes {
         _ = writeln!(text, "  {}:{line}: {note}", module.files.get(file as usize).map_or("", String::as_str));
@@ -86,7 +101,6 @@ fn serial_cause(region: &Analysed<'_>, value: Value) -> Option<&'static str> {
         Op::Support { pure: true, .. } => Some("a built-in function calls a library for rare arguments"),
         Op::Support { ref name, .. } if **name == *clforge_abi::support::PAUSE => None,
         Op::Support { .. } => Some("a built-in function calls the driver"),
-        Op::Call(_) => Some("the function is too large to inline at each of its calls"),
         _ => None,
     }
 }

@@ -3,6 +3,7 @@
 mod add_pauses;
 mod arrange;
 mod barriers;
+mod outline;
 mod pack_narrow;
 mod positions;
 mod scratch;
@@ -13,6 +14,7 @@ pub use arrange::{Arrangement, Effort};
 pub use barriers::{Cut, always_agree, cut_at_barriers};
 use clforge_ir::{Function, run};
 use clforge_opt::{add_preheaders, lcssa, unify_exits};
+pub use outline::outline;
 pub use pack_narrow::pack_narrow;
 pub use positions::place_ids;
 pub use scratch::{Scratch, from_stored, place_memory, stored_type, to_stored};

@@ -11,6 +11,7 @@ use super::specialize::id_within;
 use crate::analysis::{ContextSlots, Owner};
 
 /// Where things lie in scratch memory.
+#[derive(Default)]
 pub struct Scratch {
     /// What its start must be a multiple of.
     pub alignment: u64,

@@ -1,5 +1,7 @@
 //! Branches, loops and the masks that stand in for them where work-items diverge.
 
+use super::along_loop::run_in_vectors;
+use crate::plan::VectorLoop;
 use clforge_ir::{Binary, Block, Edge, Map, Op, Type, Unary, Value, Variable};
 
 use super::instruction::Instructions;
@@ -9,16 +11,26 @@ use crate::analysis::{Node, Wait};
 /// The most instructions of an arm that are run in vain rather than skipped.
 const UNSKIPPED: usize = 12;
 
-/// Appends a region's code for one tile.
-pub fn widen<'t>(t: TileValues<'t, '_, '_>, instructions: Instructions<'t>) {
+/// Appends a function's code for one tile, and gives all the vectors of each of its results.
+///
+/// `loops` are those that a tile of one work-item runs in vectors of iterations.
+pub fn widen<'t>(t: TileValues<'t, '_, '_>, instructions: Instructions<'t>, loops: &'t [VectorLoop]) -> Vec<Parts> {
     let code = t.code;
-    Control { t, instructions, places: Map::default(), variables: Map::default(), masks: Map::default() }
-        .nodes(&code.tree);
+    let mut control =
+        Control { t, instructions, loops, places: Map::default(), variables: Map::default(), masks: Map::default() };
+    control.nodes(&code.tree);
+    let parts = 0..control.t.tile.parts();
+    code.f[code.end]
+        .params
+        .iter()
+        .map(|&result| parts.clone().map(|part| control.t.vector(result, part)).collect())
+        .collect()
 }
 
 struct Control<'t, 'f, 's> {
     t: TileValues<'t, 'f, 's>,
     instructions: Instructions<'t>,
+    loops: &'t [VectorLoop],
     places: Map<Wait, Block>,
     /// The variables behind each block parameter.
     variables: Map<Value, Vec<Variable>>,
@@ -178,6 +190,13 @@ impl Control<'_, '_, '_> {
         let (header, entered, top) = (entry.target, self.t.mask.clone(), self.t.b.f.add_block());
         self.open(header);
         self.arrive(entry, false, None);
+        if let Some(vector_loop) = self.loops.iter().find(|vector_loop| vector_loop.header == header) {
+            let variables: Vec<Variable> =
+                self.t.code.f[header].params.iter().map(|param| self.variables[param][0]).collect();
+            let initial = variables.iter().map(|&variable| self.t.b.get(variable)).collect();
+            let state = run_in_vectors(&mut self.t, vector_loop, initial);
+            variables.into_iter().zip(state).for_each(|(variable, value)| self.t.b.set(variable, value));
+        }
         self.t.b.jump(top, &[]);
         self.t.b.switch_to(top);
         self.gather_mask(header, entered.clone());

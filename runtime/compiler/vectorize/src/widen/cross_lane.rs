@@ -41,11 +41,8 @@ fn active_or(t: &mut TileValues, [values, identity]: [Value; 2], part: usize) ->
 
 /// In every lane, its cluster's values combined.
 fn reduce(t: &mut TileValues, operation: Binary, inputs: [Value; 2], part: usize, cluster: usize) -> Value {
-    let lanes = usize::from(t.tile.lanes);
-    (0..cluster.clamp(1, lanes).ilog2()).fold(active_or(t, inputs, part), |sum, level| {
-        let partner = shuffle(t.b, [sum; 2], (0..lanes).map(|lane| lane ^ (1 << level)));
-        t.b.binary(operation, sum, partner)
-    })
+    let values = active_or(t, inputs, part);
+    t.b.reduce(operation, values, cluster)
 }
 
 fn shift_up(t: &mut TileValues, values: Value, identity: Value, distance: usize) -> Value {

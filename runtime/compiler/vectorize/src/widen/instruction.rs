@@ -3,7 +3,7 @@
 use clforge_ir::{Binary, Block, Compare, Map, Op, Set, Type, Value};
 
 use super::values::{Parts, TileValues};
-use super::{context, cross_lane, guards, memory, serial};
+use super::{calls, context, cross_lane, guards, memory, serial};
 use crate::analysis::Analysed;
 
 pub struct Instructions<'r> {
@@ -34,10 +34,7 @@ impl<'r> Instructions<'r> {
             Op::SubGroup(operation) => cross_lane::across_sub_group(t, value, operation),
             Op::Atomic(..) if let Some(parts) = cross_lane::combined_atomic(t, value) => parts,
             Op::Result(n) => self.results[&inst.args[0]][n as usize].clone(),
-            Op::Call(ref name) => {
-                let returns = t.around.returns[name].clone();
-                return drop(self.results.insert(value, serial::each_lane(t, value, &returns)));
-            }
+            Op::Call(ref name) => return drop(self.results.insert(value, calls::call(t, name, &inst.args))),
             Op::Atomic(..) | Op::Support { pure: false, .. } => serial::serially(t, value, wanted),
             Op::Support { .. } | Op::Field(_) if shape.stride.is_none() => serial::serially(t, value, wanted),
             Op::Compare(comparison) if let Some(parts) = narrow_compare(t, value, comparison) => parts,

@@ -3,6 +3,8 @@
 //! `walk` builds the loops, and `control` follows a region's tree and keeps its masks. `instruction` hands each
 //! instruction to the file for its kind. All of those work on the region's [`TileValues`](values::TileValues).
 
+mod along_loop;
+mod calls;
 mod context;
 mod control;
 mod cross_lane;
@@ -15,5 +17,6 @@ mod values;
 mod vector_memory;
 mod walk;
 
+pub use calls::widen_callee;
 pub use pool::{pool_atomics, poolable};
 pub use walk::entry_function;

@@ -59,37 +59,29 @@ pub(super) fn spill(b: &mut Builder<'_>, place: Value, value: Value) {
 
 /// The parts of the instruction's result, which has this type. `Void` drops it.
 pub fn serially(t: &mut TileValues, value: Value, result: Type) -> Parts {
-    each_lane(t, value, &[result][..usize::from(result != Type::VOID)]).pop().unwrap_or_default()
-}
-
-/// The parts of each of the instruction's results.
-pub fn each_lane(t: &mut TileValues, value: Value, results: &[Type]) -> Vec<Parts> {
     let (inst, shape) = (&t.code.f[value], t.shape(value));
-    let mut parts = vec![Parts::new(); results.len()];
+    let (mut parts, result) = (Parts::new(), Some(result).filter(|&ty| ty != Type::VOID));
     // Only a pure instruction can have parts that repeat, and it does no harm in an idle lane.
     let repeats = t.distinct(shape).count() < t.tile.parts() && inst.op.is_pure();
     let chosen: Vec<usize> = if repeats { t.distinct(shape).collect() } else { (0..t.tile.parts()).collect() };
     for part in chosen {
         let operands: Vec<Operand> =
             inst.args.iter().enumerate().map(|(n, &arg)| operand(t, arg, part, 1 + n)).collect();
-        let run = |b: &mut Builder<'_>, lane: Value| -> Vec<Value> {
+        let run = |b: &mut Builder<'_>, lane: Value| {
             let args: Vec<Value> = operands.iter().map(|operand| operand.of_lane(b, lane)).collect();
-            let done = b.push(inst.op.clone(), inst.ty, &args);
-            (0..)
-                .zip(results)
-                .map(|(n, &ty)| if inst.ty == Type::VOID { b.push(Op::Result(n), ty, &[done]) } else { done })
-                .collect()
+            b.push(inst.op.clone(), inst.ty, &args)
         };
         if t.tile.lanes == 1 {
             let lane = t.b.int(Type::I64, 0);
-            parts.iter_mut().zip(run(t.b, lane)).for_each(|(parts, result)| parts.push(result));
+            parts.push(run(t.b, lane));
             continue;
         }
-        let places: Vec<Value> = (0..results.len()).map(|n| t.memory().temporary(1 + operands.len() + n)).collect();
+        let kept = result.map(|ty| (t.memory().temporary(1 + operands.len()), ty));
         let step = |b: &mut Builder<'_>, lane: Value| {
-            for (result, &place) in run(b, lane).into_iter().zip(&places) {
-                let at = b.index(place, lane, stored_type(b.ty(result)).bytes() as i64);
-                spill(b, at, result);
+            let done = run(b, lane);
+            if let Some((place, ty)) = kept {
+                let at = b.index(place, lane, stored_type(ty).bytes() as i64);
+                spill(b, at, done);
             }
         };
         let mask = t.b.mask_or_all(t.mask_of(part).filter(|_| !repeats), t.tile.lanes);
@@ -106,7 +98,7 @@ pub fn each_lane(t: &mut TileValues, value: Value, results: &[Type]) -> Vec<Part
             }
             Vec::new()
         });
-        for ((parts, &place), &ty) in parts.iter_mut().zip(&places).zip(results) {
+        if let Some((place, ty)) = kept {
             let stored = t.b.load(Space::Private, t.wide(stored_type(ty)), place);
             parts.push(from_stored(t.b, stored, ty));
         }

@@ -3,7 +3,7 @@
 //! Each value becomes one scalar or vector for each part of the tile in which it can differ. A value with a stride is
 //! kept as its first lane, and spread over a vector only where something needs that.
 
-use std::sync::Arc;
+use super::calls::Returns;
 
 use clforge_abi::Tile;
 use clforge_ir::{Binary, Builder, Cast, Id, Map, Op, Scalar, Table, Target, Type, Value, Variable};
@@ -28,8 +28,7 @@ pub struct Surroundings<'s> {
     pub slot_row: Value,
     /// For each of the work-group's context slots, what it held when the region began, and where to leave what it will hold.
     pub shared: Map<u32, (Value, Variable)>,
-    /// The result types of each function that can be called.
-    pub returns: Map<Arc<str>, Vec<Type>>,
+    pub returns: Returns,
     /// Stack space for one vector each.
     pub temporaries: Vec<Value>,
 }

@@ -3,6 +3,7 @@
 //! A region has up to two versions. The fast one takes whole tiles. The general one takes one vector under a mask, for
 //! what is left at a group's edges and for tiles that fail a guard.
 
+use super::calls::returns_of;
 use std::mem::offset_of;
 
 use clforge_abi::entry::{Geometry, argument_offsets, parameter_sources};
@@ -30,11 +31,11 @@ pub fn entry_function(choice: &Choice, signature: &KernelSignature, callees: &[F
         unplaced: [(Op::Scratch(0), scratch), (Op::Id(Id::Lane), b.int(Type::I64, 0))].into_iter().collect(),
         slot_row: b.int(Type::I64, 0),
         shared: Map::default(),
-        returns: callees.iter().map(|callee| (callee.name.clone(), callee.returns.clone())).collect(),
+        returns: returns_of(callees),
         temporaries: Vec::new(),
     };
     let local_size = arranged.facts.local_size.filter(|_| arranged.grouping == Grouping::AsEnqueued);
-    let mut walker = Walker { b, around, arranged, tiles: &choice.region_tiles, tile: choice.tile, local_size };
+    let mut walker = Walker { b, around, arranged, choice, number: 0, tile: choice.tile, local_size };
     walker.read_geometry(geometry);
     walker.groups(first, end);
     f
@@ -67,8 +68,9 @@ struct Walker<'f, 's> {
     b: Builder<'f>,
     around: Surroundings<'s>,
     arranged: &'s Arrangement<'s>,
-    /// The tile of each region, and of the one being built.
-    tiles: &'s [Tile],
+    choice: &'s Choice<'s>,
+    /// The region that is being built, and its tile.
+    number: usize,
     tile: Tile,
     local_size: Option<[u64; 3]>,
 }
@@ -171,7 +173,7 @@ impl Walker<'_, '_> {
         let done = self.b.f.add_block();
         self.b.jump(starts[0], &[]);
         for (number, (region, &start)) in regions.iter().zip(&starts).enumerate() {
-            self.tile = self.tiles[number];
+            (self.number, self.tile) = (number, self.choice.region_tiles[number]);
             self.b.switch_to(start);
             self.around.shared =
                 variables.iter().map(|&(slot, variable)| (slot, (self.b.get(variable), variable))).collect();
@@ -334,6 +336,10 @@ impl Walker<'_, '_> {
         let slot = b.with(Binary::Mul, slot, bytes);
         self.around.slot_row = b.with(Binary::Mul, row, bytes);
         self.define(Id::PrivateOffset, slot);
-        widen(TileValues::new(&mut self.b, region, &mut self.around, mask), Instructions::new(region, retry));
+        widen(
+            TileValues::new(&mut self.b, region, &mut self.around, mask),
+            Instructions::new(region, retry),
+            &self.choice.vector_loops[self.number],
+        );
     }
 }

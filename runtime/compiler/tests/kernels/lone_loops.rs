@@ -1,0 +1,58 @@
+//! Kernels written for a CPU: a work-item for each core, with a long loop.
+
+use clforge_compiler::abi::{Facts, Plan, Variant};
+use clforge_compiler::launch::{Argument, Launch, NdRange, ThisThread};
+
+use crate::{Fenced, kernel, noise};
+
+/// Runs `k(out, in, n)` as one work-item, for every length around those of whole tiles, and compares it with `expected`.
+fn check(body: &str, is_vectorised: bool, expected: impl Fn(&[u32]) -> Vec<u32>) {
+    let kernel = kernel(&format!("kernel void k(global uint *out, global const uint *in, int n) {{ {body} }}"));
+    let facts = Facts { small: true, disjoint: true, global_size: Some([1; 3]), ..Facts::default() };
+    let variant = Variant { plan: Plan::Best, facts };
+    let (code, report) = (kernel.code(&variant).unwrap(), kernel.report(&variant).unwrap());
+    assert_eq!(report.contains("iterations at a time"), is_vectorised, "{report}");
+    for n in 1..=150 {
+        let (words, range) = (noise(n), NdRange { dimensions: 1, offset: [0; 3], global: [1; 3], local: None });
+        let (expected, n) = (expected(&words), (n as u32).to_ne_bytes());
+        let (out, input) = (Fenced::new(&vec![0; expected.len()]), Fenced::new(&words));
+        let launch = Launch::new(&kernel, &range, [out.argument(), input.argument(), Argument::Value(&n)]);
+        // SAFETY: the kernels keep within their buffers, and the facts hold.
+        unsafe { launch.run_code(&code, &ThisThread) }.unwrap();
+        assert_eq!(out.words(), expected, "for {} words", words.len());
+    }
+}
+
+#[test]
+fn integers_are_combined_in_vectors() {
+    let body = "uint sum = 7, odd = 0, bits = 0; int least = 5;
+        for (int i = 0; i < n; i++) { sum += in[i] * i; if (in[i] & 1) odd++; bits ^= in[i]; least = min(least, (int)in[i]); }
+        out[0] = sum; out[1] = odd; out[2] = bits; out[3] = least;";
+    check(body, true, |words| {
+        vec![
+            (0..).zip(words).fold(7u32, |sum, (i, word)| sum.wrapping_add(word.wrapping_mul(i))),
+            words.iter().map(|word| word & 1).sum(),
+            words.iter().fold(0, |bits, word| bits ^ word),
+            words.iter().fold(5, |least, &word| least.min(word as i32)) as u32,
+        ]
+    });
+}
+
+#[test]
+fn a_loop_may_walk_a_pointer_backwards_and_store_only_some() {
+    let body = "global const uint *p = in + n - 1; for (int i = 0; i < n; i++, p--) if (*p % 4) out[i] = *p * *p / 7 + i;";
+    let value = |(i, &word): (u32, &u32)| if word % 4 == 0 { 0 } else { word.wrapping_mul(word) / 7 + i };
+    check(body, true, |words| (0..).zip(words.iter().rev()).map(value).collect());
+}
+
+#[test]
+fn a_float_sum_keeps_its_order() {
+    let body = "float sum = 0; for (int i = 0; i < n; i++) sum += in[i]; out[0] = as_uint(sum);";
+    check(body, false, |words| vec![words.iter().fold(0.0, |sum, &word| sum + word as f32).to_bits()]);
+}
+
+#[test]
+fn an_iteration_sees_what_the_one_before_has_stored() {
+    let body = "for (int i = 0; i < n; i++) out[i + 1] = out[i] ^ in[i];";
+    check(body, false, |words| (0..=words.len()).map(|n| words[..n].iter().fold(0, |all, word| all ^ word)).collect());
+}

@@ -1,0 +1,108 @@
+//! Runs most iterations of a lone work-item's loop in vectors, ahead of the loop itself.
+//!
+//! Whole tiles come first, and then single vectors. At least one iteration is left to the scalar loop, so all that is used
+//! after the loop still comes from there.
+
+use clforge_abi::Tile;
+use clforge_ir::{Binary, Builder, Type, Value};
+
+use super::calls::{Returns, widen_body};
+use super::values::{Parts, TileValues};
+use crate::analysis::Recurrence;
+use crate::plan::VectorLoop;
+
+/// Takes the values that the header's parameters have on entry, and gives those with which the scalar loop is to start.
+pub fn run_in_vectors(t: &mut TileValues, planned: &VectorLoop, mut state: Vec<Value>) -> Vec<Value> {
+    assert_eq!((t.tile.lanes, t.tile.parts()), (1, 1), "only a lone work-item has its lanes free");
+    let counted = &planned.independent.counted;
+    let counter = t.code.f[planned.header]
+        .params
+        .iter()
+        .position(|&param| param == counted.counter)
+        .expect("a counter is a parameter");
+    let inputs: Vec<Value> = planned.inputs.iter().map(|&input| t.first(input, 0)).collect();
+    let (bound, target) = (t.first(counted.bound, 0), t.around.target);
+    for tile in [planned.tile].into_iter().chain((planned.tile.parts() > 1).then(|| planned.tile.single())) {
+        let lanes = Lanes { tile, recurrences: &planned.independent.recurrences };
+        let has_tile =
+            |b: &mut Builder<'_>, state: &[Value]| counted.outlasts(b, tile.width() as i64, state[counter], bound);
+        let run_tile = |b: &mut Builder<'_>, carried: &[Value]| {
+            let args = lanes
+                .arguments(carried)
+                .into_iter()
+                .chain(inputs.iter().map(|&input| smallvec::smallvec![input]))
+                .collect();
+            let results = widen_body(b, &planned.analyse(tile), target, Returns::default(), args, None);
+            lanes.advance(b, carried, results)
+        };
+        let enters = has_tile(t.b, &state);
+        state = t.b.if_else(enters, |b, enters| {
+            if !enters {
+                return state.clone();
+            }
+            let start = lanes.start(b, &state);
+            let end = b.while_loop(&start, has_tile, run_tile);
+            lanes.combine(b, &end)
+        });
+    }
+    state
+}
+
+/// What the vector loop carries: the scalar loop's parameters, and then each vector of each reduction.
+struct Lanes<'l> {
+    tile: Tile,
+    recurrences: &'l [Recurrence],
+}
+
+impl Lanes<'_> {
+    /// The number of each reduction's parameter, its operation, and its identity.
+    fn reductions(&self) -> impl Iterator<Item = (usize, Binary, i64)> {
+        self.recurrences.iter().enumerate().filter_map(|(n, recurrence)| match *recurrence {
+            Recurrence::Reduction(operation, identity) => Some((n, operation, identity)),
+            Recurrence::Induction(_) => None,
+        })
+    }
+
+    fn vectors<'c>(&self, carried: &'c [Value]) -> impl Iterator<Item = &'c [Value]> {
+        carried[self.recurrences.len()..].chunks(self.tile.parts())
+    }
+
+    fn start(&self, b: &mut Builder<'_>, state: &[Value]) -> Vec<Value> {
+        let identities = self.reductions().flat_map(|(n, _, identity)| {
+            vec![b.int(b.ty(state[n]).with_lanes(self.tile.lanes), identity); self.tile.parts()]
+        });
+        state.iter().copied().chain(identities).collect()
+    }
+
+    fn arguments(&self, carried: &[Value]) -> Vec<Parts> {
+        let mut arguments: Vec<Parts> =
+            carried[..self.recurrences.len()].iter().map(|&first| smallvec::smallvec![first]).collect();
+        self.reductions().zip(self.vectors(carried)).for_each(|((n, ..), vectors)| arguments[n] = vectors.into());
+        arguments
+    }
+
+    fn advance(&self, b: &mut Builder<'_>, carried: &[Value], results: Vec<Parts>) -> Vec<Value> {
+        let scalar = |(&value, recurrence): (&Value, &Recurrence)| match *recurrence {
+            Recurrence::Induction(step) if b.ty(value) == Type::PTR => b.offset(value, step * self.tile.width() as i64),
+            Recurrence::Induction(step) => b.with(Binary::Add, value, step * self.tile.width() as i64),
+            Recurrence::Reduction(..) => value,
+        };
+        carried
+            .iter()
+            .zip(self.recurrences)
+            .map(scalar)
+            .chain(self.reductions().flat_map(|(n, ..)| results[n].clone()))
+            .collect()
+    }
+
+    fn combine(&self, b: &mut Builder<'_>, carried: &[Value]) -> Vec<Value> {
+        let mut state = carried[..self.recurrences.len()].to_vec();
+        for ((n, operation, _), vectors) in self.reductions().zip(self.vectors(carried)) {
+            let all = vectors[1..].iter().fold(vectors[0], |all, &vector| b.binary(operation, all, vector));
+            let all = b.reduce(operation, all, usize::MAX);
+            let all = b.first_lane(all);
+            state[n] = b.binary(operation, state[n], all);
+        }
+        state
+    }
+}
