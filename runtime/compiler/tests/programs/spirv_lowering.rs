@@ -112,6 +112,11 @@ fn pointers_compare_and_subtract() {
 }
 
 #[test]
+fn a_pointer_knows_the_size_of_what_it_points_to() {
+    assert_eq!(result(&[(Op::CopyMemory, "out out 1 1"), (Op::SizeOf, "int result out")]), 4);
+}
+
+#[test]
 fn a_built_in_variable_is_read_through_a_cast_pointer() {
     let body: Code = &[
         (Op::Bitcast, "to_long first ids"),

@@ -86,7 +86,10 @@ impl Lowering<'_> {
                 e.emit(Op::ExecutionMode, &[&[kernel, mode as u32], &values[..]].concat());
             }
             // The memory operands, of which there may be two, only promise alignment.
-            (Op::CopyMemory, &[to, from, ..]) => e.emit(op, &[to, from]),
+            (Op::CopyMemory, &[to, from, ..]) => {
+                let bytes = self.pointee_size(to)?;
+                self.editor.emit(Op::CopyMemorySized, &[to, from, bytes]);
+            }
             (Op::CopyMemorySized, &[to, from, bytes, ..]) => e.emit(op, &[to, from, bytes]),
             (Op::ConstantNull, &[ty, result]) => match e.definition(ty)? {
                 (Op::TypeBool, _) => e.emit(Op::ConstantFalse, &[ty, result]),
@@ -146,6 +149,10 @@ impl Lowering<'_> {
                 let bytes = e.compute(Op::ISub, long, &addresses);
                 let count = e.compute(Op::SDiv, long, &[bytes, size]);
                 if ty == long { count } else { e.compute(Op::SConvert, ty, &[count]) }
+            }
+            (Op::SizeOf, &[pointer]) => {
+                let size = self.pointee_size(pointer)?;
+                self.editor.compute(Op::UConvert, ty, &[size])
             }
             (Op::ReadClockKHR, &[_]) => {
                 let name =
@@ -229,10 +236,9 @@ impl Lowering<'_> {
     fn pointee_size(&mut self, pointer: Id) -> Option<Id> {
         let (ty, e) = (self.editor.type_of(pointer)?, &mut self.editor);
         let long = e.ty(Op::TypeInt, &[64, 0]);
-        let one = e.small_integer(long, 1);
-        let next = e.compute(Op::PtrAccessChain, ty, &[pointer, one]);
-        let addresses = [next, pointer].map(|pointer| e.compute(Op::ConvertPtrToU, long, &[pointer]));
-        Some(e.compute(Op::ISub, long, &addresses))
+        let (null, one) = (e.constant(Op::ConstantNull, ty, &[]), e.small_integer(long, 1));
+        let next = e.compute(Op::PtrAccessChain, ty, &[null, one]);
+        Some(e.compute(Op::ConvertPtrToU, long, &[next]))
     }
 
     /// Gives an atomic or a barrier the widest scope and the strongest order in place of any that is not a constant.
