@@ -36,6 +36,8 @@ pub struct Body<'a, 't> {
     pub contents: Contents,
     /// The last pointer that was made generic, in which block, and the space that it came from.
     pub last_generic: Option<(Value, Block, Space)>,
+    /// The factors of each product that may be fused with a sum.
+    pub products: Map<Value, [Value; 2]>,
     /// Whether the last instruction ended the work-item.
     pub has_trapped: bool,
     /// Only in a reading for a debugger.
@@ -70,6 +72,7 @@ impl<'a, 't> Body<'a, 't> {
             depth: 0,
             contents: Contents::default(),
             last_generic: None,
+            products: Map::default(),
             has_trapped: false,
             marking: None,
             labels: Map::default(),

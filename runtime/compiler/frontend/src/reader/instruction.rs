@@ -10,7 +10,7 @@ use super::components::Insertion;
 use super::operand::{Scalars, Typed};
 use super::types::{Kind, Layout, Ty};
 use super::{Result, malformed, unsupported};
-use crate::llvm_text::Cursor;
+use crate::llvm_text::{Cursor, Keywords};
 
 impl<'t> Body<'_, 't> {
     pub fn instruction(&mut self, opcode: &str, at: &mut Cursor<'t>) -> Result<Scalars> {
@@ -80,15 +80,15 @@ impl<'t> Body<'_, 't> {
         }
     }
 
-    /// The last flag, and two operands of one type. Only a constant expression states that type twice.
-    fn pair(&mut self, at: &mut Cursor<'t>) -> Result<(&'t str, Typed, Scalars)> {
+    /// The flags, and two operands of one type. Only a constant expression states that type twice.
+    fn pair(&mut self, at: &mut Cursor<'t>) -> Result<(Keywords<'t>, Typed, Scalars)> {
         let (flags, x) = self.flagged(at)?;
         at.expect(",")?;
         if self.depth > 0 {
             self.context.types.parse(at)?;
         }
         let y = self.operand(at, &x.ty)?;
-        Ok((flags.last(), x, y))
+        Ok((flags, x, y))
     }
 
     fn integer_operation(&mut self, operation: Binary, at: &mut Cursor<'t>) -> Result<Scalars> {
@@ -106,17 +106,37 @@ impl<'t> Body<'_, 't> {
 
     /// The remainder, for which we have no operation, is the built-in `fmod`.
     fn float_operation(&mut self, operation: Option<Binary>, at: &mut Cursor<'t>) -> Result<Scalars> {
-        let (_, x, y) = self.pair(at)?;
+        let (flags, x, y) = self.pair(at)?;
         x.ty.float()?;
         let lane = |(x, y)| match operation {
+            Some(operation) if flags.has("contract") || flags.has("fast") => self.contract(operation, x, y),
             Some(operation) => self.b.binary(operation, x, y),
             None => self.call_math("fmod", &[x, y]),
         };
         Ok(x.scalars.into_iter().zip(y).map(lane).collect())
     }
 
+    /// Fuses a sum with a product, if both allow it. Deciding here gives every version of the kernel the same bits.
+    fn contract(&mut self, operation: Binary, x: Value, y: Value) -> Value {
+        let is_sum = matches!(operation, Binary::FAdd | Binary::FSub) && self.b.ty(x) != Type::F16;
+        let b = &mut self.b;
+        let mut signed = |value| if operation == Binary::FSub { b.unary(Unary::FNeg, value) } else { value };
+        let args = match (self.products.get(&x), self.products.get(&y)) {
+            (_, Some(&[first, second])) if is_sum => [signed(first), second, x],
+            (Some(&[first, second]), _) if is_sum => [first, second, signed(y)],
+            _ => {
+                let result = b.binary(operation, x, y);
+                let is_product = operation == Binary::FMul && b.f[result].op == Op::Binary(Binary::FMul);
+                self.products.extend(is_product.then(|| (result, [0, 1].map(|n| b.f[result].args[n]))));
+                return result;
+            }
+        };
+        b.push(Op::MulAdd, b.ty(x), &args)
+    }
+
     fn comparison(&mut self, on_floats: bool, at: &mut Cursor<'t>) -> Result<Scalars> {
-        let (predicate, x, y) = self.pair(at)?;
+        let (flags, x, y) = self.pair(at)?;
+        let predicate = flags.last();
         let compare = |(a, b): (&[Value], &[Value])| match x.ty.element().kind {
             Kind::Float(_) if on_floats => self.compare_floats(predicate, a[0], b[0]),
             Kind::Integer(bits) if !on_floats => self.compare_integers(predicate, bits, a, b),

@@ -199,6 +199,11 @@ fn only_contractions_that_the_source_allows_are_fused() {
     assert_eq!(fused("", ""), 1);
     assert_eq!(fused("#pragma OPENCL FP_CONTRACT OFF", ""), 0);
     assert_eq!(fused("#pragma OPENCL FP_CONTRACT OFF", "-cl-opt-disable"), 0);
+    let flagged = |product: &str, sum: &str| {
+        let body = format!("%p = fmul {product} float %a, %a\n%r = fsub {sum} float 1.0, %p\nret float %r");
+        count(&function(&format!("define float @f(float %a) {{\n{body}\n}}")), |op| *op == Op::MulAdd)
+    };
+    assert_eq!([flagged("contract", "fast"), flagged("nsz", "contract"), flagged("fast", "")], [1, 0, 0]);
 }
 
 #[test]
