@@ -5,7 +5,7 @@ pub type Result<T> = std::result::Result<T, String>;
 /// Marks the functions that a source declares itself, as opposed to the built-ins. Our prelude sets this visibility.
 pub const DECLARED_BY_SOURCE: &str = " hidden ";
 
-/// What is left of a line. It never starts with white space.
+/// What is left of a line. It never starts with white space or a comment.
 #[derive(Clone, Copy)]
 pub struct Cursor<'t>(&'t str);
 
@@ -16,7 +16,11 @@ fn is_word_byte(byte: u8) -> bool {
 impl<'t> Cursor<'t> {
     #[inline]
     pub fn new(text: &'t str) -> Self {
-        Self(text.trim_ascii_start())
+        let mut text = text.trim_ascii_start();
+        while let Some((_, rest)) = text.strip_prefix("/*").and_then(|comment| comment.split_once("*/")) {
+            text = rest.trim_ascii_start();
+        }
+        Self(text)
     }
 
     pub fn rest(self) -> &'t str {

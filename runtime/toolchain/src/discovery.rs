@@ -9,8 +9,12 @@ use std::sync::OnceLock;
 
 use crate::{Caps, Invocation};
 
-/// The LLVM releases that clforge works with.
-pub const RELEASES: RangeInclusive<u32> = 19..=22;
+/// The LLVM releases that clforge is known to work with.
+pub const RELEASES: RangeInclusive<u32> = 18..=22;
+/// Later releases are tried too, when none of those is installed.
+const UNTESTED: RangeInclusive<u32> = *RELEASES.end() + 1..=*RELEASES.end() + 12;
+/// The release that messages tell users to install.
+const ADVISED: u32 = 19;
 /// The first translator that writes opaque pointers.
 const OLDEST_TRANSLATOR: u32 = 15;
 const QUESTION_CAPS: Caps = Caps { seconds: 5, memory_bytes: 1 << 30, output_bytes: 1 << 20 };
@@ -46,16 +50,16 @@ pub struct Translator {
 pub enum NotFound {
     /// The search found no complete toolchain.
     #[error(
-        "clang, opt and llc of one LLVM release, {first} to {last}, were not found. Install them (on Debian and \
-         Ubuntu: `apt install clang-{first} llvm-{first}`), or set CLFORGE_CLANG to the path of clang",
-        first = RELEASES.start(), last = RELEASES.end()
+        "clang, opt and llc of one LLVM release, {first} or later, were not found. Install them (on Debian and \
+         Ubuntu: `apt install clang-{ADVISED} llvm-{ADVISED}`), or set CLFORGE_CLANG to the path of clang",
+        first = RELEASES.start()
     )]
     Toolchain,
     /// The user's choice is no use.
     #[error(
-        "CLFORGE_CLANG is `{}`, which is not a clang of LLVM {first} to {last} with opt and llc beside it. Correct it, \
-         or unset it and install them (on Debian and Ubuntu: `apt install clang-{first} llvm-{first}`)",
-        .0.display(), first = RELEASES.start(), last = RELEASES.end()
+        "CLFORGE_CLANG is `{}`, which is not a clang of LLVM {first} or later with opt and llc beside it. Correct it, \
+         or unset it and install them (on Debian and Ubuntu: `apt install clang-{ADVISED} llvm-{ADVISED}`)",
+        .0.display(), first = RELEASES.start()
     )]
     ChosenClang(PathBuf),
     /// There is no translator whose output the toolchain, of this release, can read.
@@ -81,7 +85,11 @@ impl Toolchain {
                 locate(&clang, folders).and_then(|found| Self::at(&found)).ok_or(NotFound::ChosenClang(clang))
             }
             None => {
-                candidates("clang", RELEASES, folders).find_map(|clang| Self::at(&clang)).ok_or(NotFound::Toolchain)
+                let among = |releases: RangeInclusive<u32>| {
+                    let mut found = candidates("clang", releases.clone(), folders).filter_map(|clang| Self::at(&clang));
+                    found.find(|toolchain| releases.contains(&toolchain.release))
+                };
+                among(RELEASES).or_else(|| among(UNTESTED)).ok_or(NotFound::Toolchain)
             }
         }
     }
@@ -102,7 +110,7 @@ impl Toolchain {
 fn resources(clang: &Path) -> Option<(u32, PathBuf)> {
     let folder = clang.parent()?;
     let prefix = folder.parent()?;
-    RELEASES.rev().find_map(|release| {
+    RELEASES.rev().chain(UNTESTED).find_map(|release| {
         folder.join(format!("clang-{release}")).canonicalize().ok().filter(|numbered| numbered == clang)?;
         let libraries = [prefix.join("lib"), prefix.join("lib64"), PathBuf::from("/usr/lib")];
         let mut folders = libraries.iter().map(|library| library.join(format!("clang/{release}")));
@@ -165,7 +173,7 @@ fn chosen(variable: &str) -> Option<PathBuf> {
 /// Relative entries of `PATH` are skipped: what a build runs must not depend on the host's current folder.
 fn search_folders() -> Vec<PathBuf> {
     let path = clforge_guest::variable("PATH").unwrap_or_default();
-    let packaged = RELEASES.rev().map(|release| PathBuf::from(format!("/usr/lib/llvm-{release}/bin")));
+    let packaged = RELEASES.rev().chain(UNTESTED).map(|release| PathBuf::from(format!("/usr/lib/llvm-{release}/bin")));
     env::split_paths(&path).filter(|folder| folder.is_absolute()).chain(packaged).collect()
 }
 
@@ -217,6 +225,14 @@ mod tests {
         let found = Toolchain::search(None, &folders).unwrap();
         assert_eq!((found.release, found.llc), (20, folders[2].join("llc-20")));
         assert!(Toolchain::search(None, &folders[..2]).unwrap_err().to_string().contains("apt install clang-19"));
+    }
+
+    #[test]
+    fn a_newer_release_is_tried_when_no_known_one_is_there() {
+        let root = tempfile::tempdir().unwrap();
+        let folders = [24, 18].map(|release| install(root.path(), release, &["opt", "llc"]));
+        assert_eq!(Toolchain::search(None, &folders).unwrap().release, 18);
+        assert_eq!(Toolchain::search(None, &folders[..1]).unwrap().release, 24);
     }
 
     #[test]

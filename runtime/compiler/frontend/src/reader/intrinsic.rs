@@ -5,6 +5,7 @@ use smallvec::smallvec;
 
 use super::body::Body;
 use super::call::{call_builtin, mangled};
+use super::float::fraction_bits;
 use super::instruction::lanes;
 use super::operand::{Scalars, Typed};
 use super::types::{Kind, Layout};
@@ -272,8 +273,7 @@ impl Body<'_, '_> {
     /// From the lowest, the bits of `classes` stand for the two kinds of NaN, then for each class from -∞ to ∞.
     fn is_in_classes(&mut self, x: Value, classes: u64) -> Value {
         let (ty, b) = (self.b.ty(x), &mut self.b);
-        let normal: u64 =
-            1 << [(Type::F16, 10), (Type::F32, 23)].iter().find(|row| row.0 == ty).map_or(52, |row| row.1);
+        let normal: u64 = 1 << fraction_bits(ty);
         let sign: u64 = 1 << (ty.bits() - 1);
         let (infinity, bits) = (sign - normal, b.cast(Cast::Bits, x, ty.as_integer()));
         let quiet = infinity + normal / 2;

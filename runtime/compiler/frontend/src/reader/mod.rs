@@ -12,6 +12,7 @@ mod body;
 mod call;
 mod components;
 mod debug;
+mod float;
 mod globals;
 mod header;
 mod instruction;

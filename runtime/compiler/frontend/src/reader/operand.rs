@@ -5,7 +5,7 @@ use smallvec::{SmallVec, smallvec};
 
 use super::body::Body;
 use super::types::{Kind, Layout, Ty};
-use super::{Result, malformed, nested, unsupported};
+use super::{Result, float, malformed, nested, unsupported};
 use crate::llvm_text::{Cursor, Keywords, unescape, unescape_text};
 
 /// The scalars of one of LLVM's values, in the order of its type's leaves.
@@ -31,8 +31,13 @@ fn starts_expression(word: &str) -> bool {
         || matches!(word, "add" | "sub" | "mul" | "xor" | "extractelement" | "insertelement" | "shufflevector")
 }
 
+fn starts_number(word: &str) -> bool {
+    word.starts_with(|c: char| c.is_ascii_digit() || c == '-' || c == '+') || word.starts_with("f0x")
+}
+
 fn starts_operand(word: &str) -> bool {
     starts_expression(word)
+        || starts_number(word)
         || matches!(word, "true" | "false" | "null" | "undef" | "poison" | "zeroinitializer")
         || matches!(word, "splat" | "c" | "blockaddress" | "asm")
 }
@@ -130,41 +135,20 @@ impl<'t> Body<'_, 't> {
 
 /// The bits of a number of up to 64 bits, if one comes next.
 pub fn literal(at: &mut Cursor<'_>, ty: &Layout) -> Result<Option<u64>> {
-    let word = at.peek_word();
-    if !word.starts_with(|c: char| c.is_ascii_digit() || c == '-') && !matches!(word, "true" | "false") {
+    let (mut after, word) = (*at, at.peek_word());
+    if !starts_number(word) && !matches!(word, "true" | "false") {
         return Ok(None);
     }
+    after.word();
     let bits = match ty.kind {
         Kind::Integer(1) if !word.ends_with(|c: char| c.is_ascii_digit()) => Some((word == "true").into()),
         Kind::Integer(bits @ ..=64) => word.parse::<i64>().ok().map(|value| value as u64 & (u64::MAX >> (64 - bits))),
-        Kind::Float(ty) => float_literal(word, ty),
+        Kind::Float(ty) => float::parse(word, &mut after, ty),
         _ => return Ok(None),
     };
     let Some(bits) = bits else { return at.unexpected("a number") };
-    at.word();
+    *at = after;
     Ok(Some(bits))
-}
-
-/// LLVM writes a `float` as the `double` of the same value, and a NaN with its payload in the highest bits.
-fn float_literal(word: &str, ty: Type) -> Option<u64> {
-    if let Some(digits) = word.strip_prefix("0xH") {
-        return u16::from_str_radix(digits, 16).ok().map(u64::from);
-    }
-    let double = match word.strip_prefix("0x") {
-        Some(digits) => f64::from_bits(u64::from_str_radix(digits, 16).ok()?),
-        None => word.parse().ok()?,
-    };
-    let bits = double.to_bits();
-    Some(match ty {
-        Type::F16 => half::f16::from_f64(double).to_bits().into(),
-        Type::F32 if double.is_nan() => (bits >> 63 << 31) | 0x7f80_0000 | (bits >> 29 & 0x7f_ffff),
-        // The CPU's conversion would give zero in a host that flushes subnormals.
-        Type::F32 if double.abs() < f32::MIN_POSITIVE.into() => {
-            (bits >> 63 << 31) | (double.abs() * 2f64.powi(149)) as u64
-        }
-        Type::F32 => (double as f32).to_bits().into(),
-        _ => bits,
-    })
 }
 
 /// A decimal number in two's complement, as 64-bit limbs from the lowest.

@@ -203,6 +203,8 @@ fn prelude(options: &FrontEnd, declarations: Declarations) -> Vec<u8> {
             let _ = writeln!(text, "#undef {name}\n#define {name} {value}");
         }
     }
+    // clang's own has the same bits, but cannot initialise a variable at program scope.
+    text += "#undef NAN\n#define NAN __builtin_nanf(\"0x3fffff\")\n";
     if declarations == Declarations::Header {
         text += OUR_HEADER;
     }

@@ -1,4 +1,5 @@
-// The functions of cl_intel_subgroups_char, cl_intel_subgroups_long and cl_khr_work_group_uniform_arithmetic.
+// The functions that some releases of clang's header lack: those of cl_intel_subgroups_char, cl_intel_subgroups_long,
+// cl_khr_work_group_uniform_arithmetic and cl_khr_kernel_clock.
 
 #define __clforge_builtin __attribute__((overloadable, convergent))
 
@@ -58,3 +59,9 @@ __clforge_work_group_integers(_mul) __clforge_work_group(float, _mul)
 #pragma OPENCL EXTENSION cl_khr_fp16 : enable
 __clforge_work_group(double, _mul) __clforge_work_group(half, _mul)
 #pragma OPENCL EXTENSION all : disable
+
+#define __clforge_clocks(SCOPE) \
+    ulong __attribute__((overloadable)) clock_read_##SCOPE(void); \
+    uint2 __attribute__((overloadable)) clock_read_hilo_##SCOPE(void);
+
+__clforge_clocks(device) __clforge_clocks(work_group) __clforge_clocks(sub_group)

@@ -42,6 +42,8 @@ TEST(bits_and_pointers) {
     if (__builtin_expect(one != 1, 0)) __builtin_trap();
 }
 
+// clang 18 makes invalid IR of the `__atomic` functions.
+#if __clang_major__ > 18
 TEST(atomics) {
     global uchar *byte = (global uchar *)answer + 1;
     global float *number = (global float *)answer;
@@ -51,6 +53,7 @@ TEST(atomics) {
     bool swapped = __sync_bool_compare_and_swap(answer, as_int(-1.5f), 0);
     CHECK(steps == 0 + 6 + 7 + 0xFA && swapped);
 }
+#endif
 
 __asm__("");
 
@@ -63,4 +66,11 @@ TEST(empty_assembly) {
     __asm__("/* copy */" : "=r"(y) : "0"(z));
     __asm__ volatile("# keep" : "+m"(z), "+g"(x));
     CHECK(x == 1 && y == 3 && z == 3 && v.w == 1 && pointer == answer);
+}
+
+constant float specials[] = {NAN, -INFINITY, 0.1f, 1e-40f};
+
+TEST(special_constants) {
+    CHECK(as_int(specials[one - 1]) == INT_MAX && as_int(NAN) == INT_MAX && specials[one] == -1 / (one - 1.0f));
+    CHECK(as_int(specials[one + 1]) == 0x3DCCCCCD && as_int(specials[one + 2]) == 71362);
 }
