@@ -42,8 +42,13 @@ self_checking! {
 }
 
 #[test]
-fn an_overload_that_hides_without_an_error_is_found() {
-    for declaration in ["static int fabs(int x) { return 50; }", "__attribute__((overloadable)) half fabs(half);"] {
+fn an_overload_that_hides_in_any_way_is_found() {
+    let declarations = [
+        "static int fabs(int x) { return 50; }",
+        "__attribute__((overloadable)) half fabs(half);",
+        "__attribute__((overloadable)) int2 fabs(int2 x) { return x; }",
+    ];
+    for declaration in declarations {
         let source = format!("#pragma OPENCL EXTENSION cl_khr_fp16 : enable\n{declaration}\n");
         let program = build(&(source + &answering("fabs(*out * 1e6f)")), "").unwrap();
         assert_eq!(answer(&program, "k"), 1_000_000, "{declaration}");
@@ -54,6 +59,7 @@ fn an_overload_that_hides_without_an_error_is_found() {
 fn what_can_run_and_is_not_supported_is_named() {
     let cases = [
         ("int absent(void); int f(int n) { return n > 5 ? absent() : 0; }", "undefined function `absent`"),
+        ("extern constant int v; int f(int n) { return v; }", "undefined variable `v`"),
         ("float cbrtf(float); int f(int n) { return cbrtf(n); }", "undefined function `cbrtf`"),
         ("int f(int n) { return n < 2 ? n : f(n - 1) + f(n - 2); }", "`f` is recursive"),
         ("int f(int n) { char a[2] __attribute__((aligned(8192))); return (ulong)a; }", "past the limit of 4096"),

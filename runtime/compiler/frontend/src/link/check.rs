@@ -12,8 +12,6 @@ use crate::fault::{self, diagnostic, source_name};
 
 /// The start of a marker's name. Its number follows.
 const MARKER: &str = "suspect ";
-/// The name of what stands for a result of a call that was taken out.
-const UNKNOWN: &str = "unknown";
 
 /// Fails with a line for the build log about each fault. A message is given once.
 ///
@@ -28,7 +26,10 @@ pub fn check(
     if suspects.is_empty() {
         return Ok(());
     }
-    let markers = mark(module, &suspects);
+    let mut by_function: Map<&str, Vec<(usize, &Suspect)>> = Map::default();
+    suspects.iter().enumerate().for_each(|entry| by_function.entry(&entry.1.function).or_default().push(entry));
+    let mark = |(name, suspects): (_, Vec<_>)| (name, Marks::place(function_named(module, name), &suspects));
+    let marks: Vec<(&str, Marks)> = by_function.into_iter().map(mark).collect();
     let mut guilty = vec![false; suspects.len()];
     for kernel in module.kernels.iter().map(|kernel| &*kernel.signature.name) {
         let held: Vec<usize> = reached(module, kernel).into_iter().flat_map(markers_in).collect();
@@ -44,53 +45,69 @@ pub fn check(
     if !log.is_empty() {
         return Err(log);
     }
-    for (suspect, marker) in suspects.iter().zip(markers) {
-        replace_by_trap(function_of(module, suspect), suspect, marker);
-    }
+    marks.into_iter().for_each(|(name, marks)| marks.remove(function_named(module, name)));
     Ok(())
 }
 
-/// A place that is an error if it can run.
+/// A call that is an error if it can run, or a variable's address that is one if it is needed.
 struct Suspect {
     function: String,
-    block: Block,
-    /// `None` for the block's terminator.
-    inst: Option<Value>,
-    /// Whether the instruction is a call that must go.
-    is_call: bool,
+    value: Value,
+    /// The block of a call.
+    block: Option<Block>,
     location: Location,
     message: String,
 }
 
-fn function_of<'m>(module: &'m mut Module, suspect: &Suspect) -> &'m mut Function {
-    module.functions.get_mut(&*suspect.function).expect("suspects are found in the module's functions")
+fn function_named<'m>(module: &'m mut Module, name: &str) -> &'m mut Function {
+    module.functions.get_mut(name).expect("suspects are found in the module's functions")
 }
 
-/// Puts a marker in the block of each suspect, and takes out the calls that cannot be made. Yields the markers.
-fn mark(module: &mut Module, suspects: &[Suspect]) -> Vec<Value> {
-    let mut calls: Map<&str, Set<Value>> = Map::default();
-    let place = |(number, suspect): (usize, &Suspect)| {
-        let marker = Op::Support { name: format!("{MARKER}{number}").into(), pure: false };
-        Builder::new(function_of(module, suspect), suspect.block).push(marker, Type::VOID, &[])
-    };
-    let markers = suspects.iter().enumerate().map(place).collect();
-    for suspect in suspects.iter().filter(|suspect| suspect.is_call) {
-        calls.entry(&suspect.function).or_default().extend(suspect.inst);
-    }
-    for (name, gone) in calls {
-        let f = module.functions.get_mut(name).expect("suspects are found in the module's functions");
-        let is_result = |&inst: &Value| matches!(f[inst].op, Op::Result(_)) && gone.contains(&f[inst].args[0]);
-        let results: Vec<Value> = f.insts().filter(is_result).collect();
+/// What stands in one function for its suspects.
+#[derive(Default)]
+struct Marks<'s> {
+    /// The markers and the results of the calls that were taken out, each with what its uses get in the end.
+    stand_ins: Map<Value, Option<Value>>,
+    /// The blocks of those calls, and their messages.
+    traps: Vec<(Block, &'s str)>,
+}
+
+impl<'s> Marks<'s> {
+    /// A call's marker has an effect, so it stays while its block does. An address's is pure, and goes when unused.
+    fn place(f: &mut Function, suspects: &[(usize, &'s Suspect)]) -> Self {
+        let (mut marks, mut addresses, mut calls) = (Self::default(), Map::default(), Set::default());
+        for &(number, &Suspect { value, block, ref message, .. }) in suspects {
+            let op = Op::Support { name: format!("{MARKER}{number}").into(), pure: block.is_none() };
+            if let Some(block) = block {
+                f[value].op = op;
+                f[value].args.clear();
+                calls.insert(value);
+                marks.traps.push((block, message));
+                marks.stand_ins.insert(value, None);
+            } else {
+                let marker = f.create(op, Type::PTR, &[]);
+                addresses.insert(value, marker);
+                marks.stand_ins.insert(marker, Some(value));
+            }
+        }
+        f.replace_uses(&addresses);
+        f[Block::ENTRY].insts.splice(..0, addresses.into_values());
+        let is_result = |&inst: &Value| matches!(f[inst].op, Op::Result(_)) && calls.contains(&f[inst].args[0]);
         // A result is unknown: as a constant it could decide a branch, and hide the faults behind it.
-        for result in results {
-            f[result].op = Op::Support { name: UNKNOWN.into(), pure: false };
+        for result in f.insts().filter(is_result).collect::<Vec<_>>() {
+            f[result].op = Op::Support { name: "unknown".into(), pure: false };
             f[result].args.clear();
+            marks.stand_ins.insert(result, Some(f.create(Op::Const(0), f[result].ty, &[])));
         }
-        for block in f.block_ids() {
-            f[block].insts.retain(|inst| !gone.contains(inst));
-        }
+        marks
     }
-    markers
+
+    /// No marker can run, but a version of the kernel that is optimised less may still hold a call's block.
+    fn remove(self, f: &mut Function) {
+        f.blocks_mut().for_each(|block| block.insts.retain(|inst| !self.stand_ins.contains_key(inst)));
+        f.replace_uses(&self.stand_ins.into_iter().filter_map(|(old, new)| Some((old, new?))).collect());
+        self.traps.into_iter().for_each(|(block, message)| fault::trap(&mut Builder::new(f, block), message));
+    }
 }
 
 fn markers_in(f: &Function) -> Vec<usize> {
@@ -99,17 +116,6 @@ fn markers_in(f: &Function) -> Vec<usize> {
         _ => None,
     };
     live_values(f).into_iter().filter_map(number).collect()
-}
-
-/// The block never runs, but a version of the kernel that is optimised less may still hold it.
-fn replace_by_trap(f: &mut Function, suspect: &Suspect, marker: Value) {
-    let is_unknown = |&inst: &Value| matches!(&f[inst].op, Op::Support { name, .. } if &**name == UNKNOWN);
-    let unknown: Vec<Value> = f[suspect.block].insts.iter().copied().filter(is_unknown).collect();
-    f[suspect.block].insts.retain(|inst| *inst != marker && !unknown.contains(inst));
-    let mut b = Builder::new(f, suspect.block);
-    let zeros = unknown.into_iter().map(|value| (value, b.bits(b.ty(value), 0))).collect();
-    fault::trap(&mut b, &suspect.message);
-    f.replace_uses(&zeros);
 }
 
 /// A depth-first walk from the kernels.
@@ -151,7 +157,7 @@ impl<'m> Search<'m> {
                     Some(true) => {
                         let name = source_name(&callee.name);
                         let message = format!("`{name}` is recursive, and OpenCL C does not allow recursion");
-                        self.suspect(caller, block, Some(call), true, message);
+                        self.suspect_call(caller, block, call, message);
                     }
                     Some(false) => {}
                     None => {
@@ -164,39 +170,44 @@ impl<'m> Search<'m> {
         self.suspects
     }
 
-    fn suspect(&mut self, f: &Function, block: Block, inst: Option<Value>, is_call: bool, message: String) {
-        let location = inst.map(|inst| f[inst].location).unwrap_or_default();
-        self.suspects.push(Suspect { function: f.name.to_string(), block, inst, is_call, location, message });
+    fn suspect_call(&mut self, f: &Function, block: Block, call: Value, message: String) {
+        let (function, location) = (f.name.to_string(), f[call].location);
+        self.suspects.push(Suspect { function, value: call, block: Some(block), location, message });
     }
 
     /// Notes the function's own suspects, and yields its other calls.
     fn examine(&mut self, f: &'m Function) -> Vec<Call<'m>> {
+        self.examine_variables(f);
         let mut calls = Vec::new();
         for block in f.block_ids() {
             let insts = &f[block].insts;
             for (n, &inst) in insts.iter().enumerate() {
-                self.examine_uses(f, block, Some(inst), f[inst].args.iter().copied());
                 let Op::Call(name) = &f[inst].op else { continue };
                 // The reader puts a call's results right after it.
                 let results = insts[n + 1..].iter().take_while(|&&next| matches!(f[next].op, Op::Result(_)));
                 match self.callee(f, inst, name, results.map(|&result| f[result].ty).collect()) {
                     Ok(callee) => calls.extend(callee.map(|callee| (block, inst, callee))),
-                    Err(message) => self.suspect(f, block, Some(inst), true, message),
+                    Err(message) => self.suspect_call(f, block, inst, message),
                 }
             }
-            self.examine_uses(f, block, None, f[block].terminator.uses());
         }
         calls
     }
 
-    fn examine_uses(&mut self, f: &Function, block: Block, inst: Option<Value>, uses: impl Iterator<Item = Value>) {
-        for used in uses {
-            if let Op::Global(id) = f[used].op
-                && let Some(&missing) = self.undefined.get(&id)
+    /// A variable is reported at the first instruction that uses it, if one does.
+    fn examine_variables(&mut self, f: &Function) {
+        if self.undefined.is_empty() {
+            return;
+        }
+        let in_instructions = f.insts().flat_map(|inst| f[inst].args.iter().map(move |&arg| (arg, f[inst].location)));
+        let mut seen = Set::default();
+        for (value, location) in in_instructions.chain(f.uses().map(|(_, value)| (value, Location::default()))) {
+            if let Op::Global(id) = f[value].op
+                && let Some(&missing) = self.undefined.get(&id).filter(|_| seen.insert(value))
             {
                 let name = &self.module.global(missing).name;
                 let message = fault::message(name).map_or_else(|| format!("undefined variable `{name}`"), Into::into);
-                self.suspect(f, block, inst, false, message);
+                self.suspects.push(Suspect { function: f.name.to_string(), value, block: None, location, message });
             }
         }
     }

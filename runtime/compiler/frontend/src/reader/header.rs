@@ -42,7 +42,9 @@ impl<'t> Header<'t> {
             let by_value = pointee.map(|pointee| (pointee.size, pointee.align.max(align.unwrap_or(1))));
             parameters.push(Parameter { name: item.name("%")?, ty, by_value });
         }
-        let (is_kernel, is_internal) = (keywords.has("spir_kernel"), keywords.is_internal());
+        // clang wraps each block that is enqueued in a kernel, which is not the host's to launch.
+        let wraps_block = name.starts_with("__") && name.contains("_block_invoke") && name.ends_with("_kernel");
+        let (is_kernel, is_internal) = (keywords.has("spir_kernel") && !wraps_block, keywords.is_internal());
         Ok(Self { name, is_kernel, is_internal, is_weak: keywords.is_weak(), returns, parameters, tail: at })
     }
 }

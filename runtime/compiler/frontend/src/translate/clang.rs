@@ -43,6 +43,9 @@ const FLAGS: &[&str] = &[
     "-fdebug-compilation-dir=.",
     "-finclude-default-header",
     "-fshow-overloads=best",
+    // Ported C has these types, and literals such as `3.14L`.
+    "-fforce-enable-int128",
+    "-mlong-double-64",
     // The target has no atomics of its own, but we do.
     "-Wno-atomic-alignment",
     "-nostdsysteminc",

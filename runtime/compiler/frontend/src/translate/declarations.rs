@@ -29,11 +29,9 @@ pub fn hiding<'h, 't>(toolchain: &Toolchain, headings: &'h [Heading<'t>]) -> Vec
     own().filter(|heading| builtins.contains(unmangled(heading.name))).collect()
 }
 
-/// Whether the header may mend the errors in a log.
+/// Whether the header may mend the errors in a log, which quotes the lines that have them.
 pub fn may_mend(toolchain: &Toolchain, log: &str) -> bool {
-    // A call that fits no function has a note that points to the declaration.
-    let is_about_a_call = [": note: ", "undeclared", "implicit declaration"].iter().any(|words| log.contains(words));
-    is_about_a_call && !builtins_among(toolchain, log.split(|c| !in_identifier(c)).collect()).is_empty()
+    !builtins_among(toolchain, log.split(|c| !in_identifier(c)).collect()).is_empty()
 }
 
 /// The name in `_Z3madiii`, or in `_ZL3madiii` if the function is `static`.

@@ -1,6 +1,8 @@
 int (^const twice)(int) = ^(int x) { return 2 * x; };
 typedef struct { float4 v; char c; } Captured;
 
+void never_called(queue_t queue, global int *p) { enqueue_kernel(queue, 0, ndrange_1D(1), ^{ *p = 1; }); }
+
 TEST(called_directly) {
     Captured captured = {one, 'a'};
     int total = 0, *sum = &total;

@@ -10,6 +10,7 @@ TEST(literals) {
     CHECK((x & 0xFFULL) * 0.25 == 4 && (float)(x * 1ULL) == (float)x && (double)(y * 1LL) == y);
     CHECK((long long)(-2.75 * one) == -2 && (Wide)(1e19 * one) == 10000000000000000000UL);
     CHECK(table[one] == ULONG_MAX && table[one - 1] / 2 == 1);
+    CHECK(one * 1.5L == 1.5 && (__int128)y * y / y == y);
     switch (x >> 60ULL ^ 1ULL) {
     case 14: break;
     default: CHECK(false);

@@ -26,7 +26,11 @@ int pick(int kind, int n) {
     }
 }
 
+int first_or_zero(constant int *table, bool has_table) { return has_table ? *table : 0; }
+
 TEST(what_constants_rule_out) {
     CHECK(lane(is_vendor(&settings, 1)) == 7 && pick(3, one) == 2);
+    int unused = missing[one];
+    CHECK(first_or_zero(missing, false) == 0);
     for (int i = 1; i < 3; i++) CHECK(pick(i, one) == 2);
 }
