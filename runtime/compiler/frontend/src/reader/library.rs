@@ -26,7 +26,11 @@ pub fn define(name: &str) -> Option<Function> {
     match name {
         ASSERTION_FAILURE => Some(assertion_failure()),
         "strlen" => Some(function(name, &[Type::PTR], string_length)),
-        "memcmp" | "bcmp" => Some(function(name, &[Type::PTR, Type::PTR, Type::I64], compare_bytes)),
+        "strcmp" => Some(function(name, &[Type::PTR; 2], |b, args| compare_bytes(b, args, Ends::AtNul))),
+        "strncmp" | "memcmp" | "bcmp" => {
+            let ends = if name == "strncmp" { Ends::AtNul } else { Ends::AtCount };
+            Some(function(name, &[Type::PTR, Type::PTR, Type::I64], |b, args| compare_bytes(b, args, ends)))
+        }
         _ => math(name, name, Type::F64).or_else(|| math(name, name.strip_suffix('f')?, Type::F32)),
     }
 }
@@ -81,14 +85,25 @@ fn string_length(b: &mut Builder, args: &[Value]) -> Value {
     b.while_loop(&[zero], goes_on, |b, state| vec![b.with(Binary::Add, state[0], 1)])[0]
 }
 
-fn compare_bytes(b: &mut Builder, args: &[Value]) -> Value {
+#[derive(Clone, Copy, PartialEq)]
+enum Ends {
+    AtCount,
+    /// Or at the count, if there is one.
+    AtNul,
+}
+
+/// The difference of the first bytes that differ. The arguments are two pointers, and perhaps a count.
+fn compare_bytes(b: &mut Builder, args: &[Value], ends: Ends) -> Value {
+    let count = args.get(2).copied().unwrap_or_else(|| b.int(Type::I64, -1));
     let goes_on = |b: &mut Builder, state: &[Value]| {
-        let (within, same) = (b.compare(Compare::ULt, state[0], args[2]), b.compare_with(Compare::Eq, state[1], 0));
+        let (within, same) = (b.compare(Compare::ULt, state[0], count), b.compare_with(Compare::Eq, state[1], 0));
         b.binary(Binary::And, within, same)
     };
     let step = |b: &mut Builder, state: &[Value]| {
         let [x, y] = [args[0], args[1]].map(|pointer| byte_at(b, pointer, state[0]));
-        vec![b.with(Binary::Add, state[0], 1), b.binary(Binary::Sub, x, y)]
+        let is_last = if ends == Ends::AtNul { b.compare_with(Compare::Eq, x, 0) } else { b.boolean(false) };
+        let next = b.with(Binary::Add, state[0], 1);
+        vec![b.select(is_last, count, next), b.binary(Binary::Sub, x, y)]
     };
     let initial = [Type::I64, Type::I32].map(|ty| b.bits(ty, 0));
     b.while_loop(&initial, goes_on, step)[1]

@@ -44,7 +44,7 @@ const FLAGS: &[&str] = &[
     "-finclude-default-header",
     "-fshow-overloads=best",
     // Ported C has these types, and literals such as `3.14L`.
-    "-fforce-enable-int128",
+    "-D__int128=long long",
     "-mlong-double-64",
     // The target has no atomics of its own, but we do.
     "-Wno-atomic-alignment",
@@ -211,6 +211,8 @@ fn prelude(options: &FrontEnd, declarations: Declarations) -> Vec<u8> {
     if declarations == Declarations::Header {
         text += OUR_HEADER;
     }
+    // Other drivers take `half` without the pragma, and it changes the meaning of no valid source.
+    text += "#pragma OPENCL EXTENSION cl_khr_fp16 : enable\n";
     // This marks in the IR each function that the source declares.
     text += "#pragma GCC visibility push(hidden)\n";
     let mut text = text.into_bytes();

@@ -65,3 +65,10 @@ __clforge_work_group(double, _mul) __clforge_work_group(half, _mul)
     uint2 __attribute__((overloadable)) clock_read_hilo_##SCOPE(void);
 
 __clforge_clocks(device) __clforge_clocks(work_group) __clforge_clocks(sub_group)
+
+// The rest of the sub-group functions, for the languages in which clang leaves them out.
+#if defined(__OPENCL_C_VERSION__) && __OPENCL_C_VERSION__ < 200
+enum { memory_scope_work_group = __OPENCL_MEMORY_SCOPE_WORK_GROUP, memory_scope_sub_group = __OPENCL_MEMORY_SCOPE_SUB_GROUP };
+void __clforge_builtin sub_group_barrier(cl_mem_fence_flags, int);
+uint __attribute__((overloadable)) get_enqueued_num_sub_groups(void);
+#endif

@@ -25,6 +25,7 @@ TEST(c_library) {
     CHECK(__builtin_isnormal(x) && __builtin_isinf_sign(-x / 0) == -1 && __builtin_fpclassify(0, 1, 2, 3, 4, x) == 2);
     char a[4] = {'a', 'b', one - 1, 'd'}, b[4] = {'a', 'b', 0, 'e'};
     CHECK(__builtin_strlen(a) == 2 && __builtin_memcmp(a, b, 2 + one) == 0 && __builtin_memcmp(a, b, 3 + one) < 0);
+    CHECK(__builtin_strcmp(a, b) == 0 && __builtin_strcmp(a, b + one) < 0 && __builtin_strncmp(b + 3, a + 3, one) > 0);
 }
 
 TEST(bits_and_pointers) {
