@@ -4,6 +4,8 @@
 //! for integers hides every built-in `mad`, and `mad(0.5f, x, y)` would quietly truncate. The table also lacks some
 //! extensions. A source that meets either problem is compiled again with clang's header, which takes about 0.1 s.
 
+use std::sync::OnceLock;
+
 use clforge_ir::Set;
 use clforge_toolchain::Toolchain;
 use memchr::memmem;
@@ -24,14 +26,13 @@ pub enum Declarations {
 /// The program's functions that have the name of a built-in.
 pub fn hiding<'h, 't>(toolchain: &Toolchain, headings: &'h [Heading<'t>]) -> Vec<&'h Heading<'t>> {
     // A call cannot reach a kernel by mistake, as its arguments would not fit.
-    let own = || headings.iter().filter(|heading| heading.is_from_source() && !heading.is_kernel());
-    let builtins = builtins_among(toolchain, own().map(|heading| unmangled(heading.name)).collect());
-    own().filter(|heading| builtins.contains(unmangled(heading.name))).collect()
+    let own = headings.iter().filter(|heading| heading.is_from_source() && !heading.is_kernel());
+    own.filter(|heading| is_builtin(toolchain, unmangled(heading.name))).collect()
 }
 
 /// Whether the header may mend the errors in a log, which quotes the lines that have them.
 pub fn may_mend(toolchain: &Toolchain, log: &str) -> bool {
-    !builtins_among(toolchain, log.split(|c| !in_identifier(c)).collect()).is_empty()
+    log.split(|c| !in_identifier(c)).any(|word| is_builtin(toolchain, word))
 }
 
 /// The name in `_Z3madiii`, or in `_ZL3madiii` if the function is `static`.
@@ -48,16 +49,21 @@ fn in_identifier(c: char) -> bool {
     c.is_ascii_alphanumeric() || c == '_'
 }
 
-/// Those of the names that the headers declare. Each declaration there has `__ovld` before its name.
-fn builtins_among<'n>(toolchain: &Toolchain, names: Set<&'n str>) -> Set<&'n str> {
-    if names.is_empty() {
-        return names;
-    }
-    let header = std::fs::read_to_string(toolchain.resources.join("include/opencl-c.h")).unwrap_or_default();
-    let declared = memmem::find_iter(header.as_bytes(), b"__ovld").filter_map(|start| {
-        let before_parameters = &header[start..][..memchr::memchr(b'(', &header.as_bytes()[start..])?];
-        before_parameters.trim_end().rsplit(|c| !in_identifier(c)).next()
-    });
-    let ours = names.iter().filter(|name| OUR_PREFIXES.iter().any(|prefix| name.starts_with(prefix)));
-    declared.filter_map(|name| names.get(name)).chain(ours).copied().collect()
+fn is_builtin(toolchain: &Toolchain, name: &str) -> bool {
+    OUR_PREFIXES.iter().any(|prefix| name.starts_with(prefix)) || names(toolchain).contains(name)
+}
+
+/// The names that clang's header declares, each after `__ovld`. The first call reads the header.
+pub fn names(toolchain: &Toolchain) -> &'static Set<String> {
+    static NAMES: OnceLock<Set<String>> = OnceLock::new();
+    // Reading outside the cell's lock leaves nothing locked in a fork of the host.
+    NAMES.get().unwrap_or_else(|| {
+        let header = std::fs::read_to_string(toolchain.resources.join("include/opencl-c.h")).unwrap_or_default();
+        let declared = memmem::find_iter(header.as_bytes(), b"__ovld").filter_map(|start| {
+            let before_parameters = &header[start..][..memchr::memchr(b'(', &header.as_bytes()[start..])?];
+            before_parameters.trim_end().rsplit(|c| !in_identifier(c)).next()
+        });
+        let names = declared.collect::<Set<&str>>().into_iter().map(String::from).collect();
+        NAMES.get_or_init(|| names)
+    })
 }

@@ -125,6 +125,8 @@ pub fn translate(
             let declarations = if options.is_cxx { Declarations::Header } else { Declarations::Table };
             let clang = start(declarations)?;
             let optimiser = start_the_rest()?;
+            // They are wanted next, and reading them takes less time than clang does.
+            declarations::names(toolchain);
             let mut compiled = clang.finish();
             if declarations == Declarations::Table {
                 compiled = with_every_builtin(toolchain, compiled, || start(Declarations::Header)?.finish());
