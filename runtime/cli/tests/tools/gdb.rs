@@ -50,6 +50,25 @@ fn each_line_is_reached_as_often_as_it_runs_on_both_sides_of_a_barrier() {
 }
 
 #[test]
+fn inner_scopes_hide_outer_ones_and_no_variable_is_optimised_out() {
+    let folder = Folder::new(
+        "int plus(int x, int y) { int sum = x + y; { int sum = 0; x = sum; } return sum; }
+        kernel void k(global int *out, int n) {
+            struct Own { char c; } own = {'a'};
+            int i = plus(100, get_global_id(0));
+            for (int i = 0; i < n; i++)
+                out[0] = plus(out[0], i);
+            out[1] = i + own.c;
+        }",
+    );
+    let commands = "break source.cl:6 if i == 2\nbreak source.cl:7\nrun\ninfo locals
+        step\nprint __local_id.x\ninfo locals\nfinish\ncontinue\nprint i\nprint own";
+    let parts = ["\ni = 2\ni = 100\n", "plus (x=1, y=2)", "$1 = 0\n", " = 100\n", " = {c = 97 'a'}"];
+    let text = debug(&folder, "", "-g 2 1 1 k.cl", commands).expect(0, &parts).text;
+    assert!(!text.contains("optimized out"), "{text}");
+}
+
+#[test]
 fn each_work_item_of_a_sub_group_stops_with_its_own_variables() {
     let folder = Folder::new(
         "kernel void k(global int *out, int n) {

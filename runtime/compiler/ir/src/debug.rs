@@ -84,6 +84,10 @@ impl Descriptions {
         self.0.push(node);
         NodeId(self.0.len() as u32 - 1)
     }
+
+    pub fn iter_mut(&mut self) -> impl Iterator<Item = &mut Node> {
+        self.0.iter_mut()
+    }
 }
 
 impl std::ops::Index<NodeId> for Descriptions {

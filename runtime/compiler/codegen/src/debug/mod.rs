@@ -1,6 +1,7 @@
 //! The metadata from which `llc` writes DWARF: source lines for any version of a kernel, and scopes and variables too for
 //! the one that a debugger steps through.
 
+mod bodies;
 mod lines;
 mod metadata;
 mod steps;

@@ -14,7 +14,8 @@ use clforge_ir::debug::{Call, Descriptions, Field, Home, ID_BYTES, ID_VARIABLES,
 use clforge_ir::{Block, Function, Map, Value};
 
 use super::Annotator;
-use super::metadata::{Metadata, string};
+use super::bodies::{Bodies, inner_scope};
+use super::metadata::Metadata;
 
 /// What a backtrace calls the loops around the kernel.
 const OUTER_FUNCTION: &str = "clforge_work_groups";
@@ -24,8 +25,7 @@ pub struct StepTable<'d> {
     metadata: Metadata,
     steps: &'d Steps,
     outer: NodeId,
-    /// The type of the variables that hold ids.
-    id_type: NodeId,
+    bodies: Bodies,
     instances: Vec<Instance>,
     /// For each call that has been met: the number of the step with which it starts, and its latest instance.
     calls: Map<usize, (Option<u32>, usize)>,
@@ -63,14 +63,14 @@ impl<'d> StepTable<'d> {
         let mut metadata = Metadata::new(descriptions.clone());
         let kernel = &descriptions[steps.calls.first().expect("a kernel enters its function").function];
         let [unit, file] = ["unit", "file"].map(|key| kernel.link(key).expect("the reader enters no other function"));
-        let (outer, id_type) = (metadata.function(OUTER_FUNCTION, unit, file), id_type(&mut metadata.nodes));
+        let (outer, bodies) = (metadata.function(OUTER_FUNCTION, unit, file), Bodies::new(&mut metadata.nodes, steps));
         let (instances, calls, copies, copied_scopes, globals, declarations, inherited, place) = Default::default();
         let block = Block::ENTRY;
         Self {
             metadata,
             steps,
             outer,
-            id_type,
+            bodies,
             instances,
             calls,
             copies,
@@ -86,7 +86,9 @@ impl<'d> StepTable<'d> {
     /// A line of a scope in an instance, or else the code between two work-items.
     fn location(&mut self, line: Option<(usize, NodeId, u32)>) -> NodeId {
         match line {
-            Some((instance, scope, line)) => self.metadata.location(scope, line, Some(self.instances[instance].site)),
+            Some((instance, scope, line)) => {
+                self.metadata.location(self.bodies.scope(scope), line, Some(self.instances[instance].site))
+            }
             None => self.metadata.location(self.outer, 0, None),
         }
     }
@@ -114,14 +116,15 @@ impl<'d> StepTable<'d> {
         self.instances.push(Instance { call, caller, site });
         self.calls.insert(call, (step, instance));
         variables.iter().for_each(|&(variable, home)| self.declare(instance, variable, home));
-        (0..ID_VARIABLES.len()).for_each(|id| self.declare_id(instance, id, function));
+        (0..).zip(self.bodies.of(function).ids).for_each(|(n, id)| self.declare(instance, id, Home::At(n * ID_BYTES)));
         instance
     }
 
     fn declare(&mut self, instance: usize, variable: NodeId, home: Home) {
-        let function = self.steps.calls[self.instances[instance].call].function;
-        let location =
-            self.location(Some((instance, self.metadata.nodes[variable].link("scope").unwrap_or(function), 0)));
+        // A parameter stays in the function's own scope, which `location` would leave.
+        let Instance { call, site, .. } = self.instances[instance];
+        let scope = self.metadata.nodes[variable].link("scope").unwrap_or(self.steps.calls[call].function);
+        let location = self.metadata.location(scope, 0, Some(site));
         let (offset, then) = match home {
             Home::At(offset) => (offset, ""),
             Home::Behind(offset) => (offset, ", DW_OP_deref"),
@@ -135,26 +138,15 @@ impl<'d> StepTable<'d> {
         );
     }
 
-    /// Declares one of the [`ID_VARIABLES`], by its number.
-    fn declare_id(&mut self, instance: usize, number: usize, scope: NodeId) {
-        let fields = [
-            ("name", string(ID_VARIABLES[number])),
-            ("scope", Field::Node(scope)),
-            ("type", Field::Node(self.id_type)),
-            ("flags", Field::text("DIFlagArtificial")),
-        ];
-        let variable = self.metadata.nodes.add(Node::new("DILocalVariable", fields));
-        self.declare(instance, variable, Home::At(number as u64 * ID_BYTES));
-    }
-
     /// A scope for a later copy of some lines. LLVM would leave it out if it had no variable.
     fn scope_of_copy(&mut self, instance: usize, scope: NodeId, copy: u32) -> NodeId {
         if let Some(&known) = self.copied_scopes.get(&(instance, scope, copy)) {
             return known;
         }
-        let fields = self.metadata.nodes[scope].copies(&["file"]).into_iter().chain([("scope", Field::Node(scope))]);
-        let own = self.metadata.nodes.add(Node::new("DILexicalBlock", fields).distinct());
-        self.declare_id(instance, 0, own);
+        let nodes = &mut self.metadata.nodes;
+        let own = nodes.add(inner_scope(nodes, self.bodies.scope(scope)));
+        let variable = self.bodies.id_variable(nodes, ID_VARIABLES[0], own);
+        self.declare(instance, variable, Home::At(0));
         self.copied_scopes.insert((instance, scope, copy), own);
         own
     }
@@ -172,27 +164,6 @@ impl<'d> StepTable<'d> {
         let nothing = format!("  call void asm sideeffect \"nop\", \"\"(){}\n", self.place.attachment);
         store + &std::mem::take(&mut self.declarations) + &nothing
     }
-}
-
-/// `struct { size_t x, y, z; }`, which prints the same in each language that gdb may take the source for.
-fn id_type(nodes: &mut Descriptions) -> NodeId {
-    let size = |bits: u64| ("size", Field::text(bits));
-    let number = [("name", string("size_t")), size(64), ("encoding", Field::text("DW_ATE_unsigned"))];
-    let number = nodes.add(Node::new("DIBasicType", number));
-    let member = |(offset, name): (u64, &str)| {
-        let fields = [
-            ("tag", Field::text("DW_TAG_member")),
-            ("name", string(name)),
-            ("baseType", Field::Node(number)),
-            size(64),
-            ("offset", Field::text(offset)),
-        ];
-        nodes.add(Node::new("DIDerivedType", fields))
-    };
-    let members = [(0, "x"), (64, "y"), (128, "z")].map(member);
-    let members = Field::Node(nodes.add(Node::list(members)));
-    let fields = [("tag", Field::text("DW_TAG_structure_type")), size(8 * ID_BYTES), ("elements", members)];
-    nodes.add(Node::new("DICompositeType", fields))
 }
 
 impl Annotator for StepTable<'_> {
