@@ -13,6 +13,6 @@ pub use clforge_codegen::Isa;
 pub use clforge_exec::cache::cache_folder;
 pub use clforge_exec::{Code, launch, runtime};
 pub use clforge_frontend::{Header, Options, Source, SpecializeError, Spirv, Stage, features, toolchain};
-pub use clforge_ir::{Error, ErrorKind, Result, is_switched_on, limits};
+pub use clforge_ir::{Error, ErrorKind, Result, device_kind, is_switched_on, limits};
 pub use clforge_toolchain::Toolchain;
 pub use program::{BinaryType, Kernel, Program, binary_notes, with_binary_notes};

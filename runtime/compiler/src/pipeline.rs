@@ -4,7 +4,7 @@ use std::path::PathBuf;
 
 use clforge_abi::check::Checks;
 use clforge_abi::signature::KernelSignature;
-use clforge_abi::{Facts, Layout, Plan, Variant};
+use clforge_abi::{DeviceKind, Facts, Layout, Plan, Variant};
 use clforge_codegen::{DebugInfo, Isa, Order, extra_llc_flags, hide_constants, legalize, print};
 use clforge_ir::debug::{Descriptions, Marker, Steps};
 use clforge_ir::pass::{print_times, timed};
@@ -14,7 +14,7 @@ use clforge_opt::*;
 use clforge_vectorize::analysis::Waiting;
 use clforge_vectorize::plan::{Choice, Chooser, report};
 use clforge_vectorize::regions::{
-    Grouping, add_pauses, always_agree, grouping, known_formats, recover_global_ids, specialize,
+    Grouping, add_pauses, always_agree, grouping, known_formats, lock_step, recover_global_ids, specialize,
 };
 use clforge_vectorize::widen::{entry_function, pool_atomics, poolable, widen_callee};
 
@@ -65,6 +65,10 @@ pub fn lower(module: &Module, kernel: &str, variant: &Variant, isa: Isa, tools: 
             DebugInfo::Steps(descriptions, &steps)
         }
     };
+
+    if signature.device == DeviceKind::Gpu {
+        functions.iter_mut().chain([&mut f]).for_each(|f| run!(lock_step(f)));
+    }
 
     run!(specialize(&mut f, signature, facts));
     optimize(&mut f, *plan, facts);

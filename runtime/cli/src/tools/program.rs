@@ -17,7 +17,7 @@ const DRIVER_FOLDERS: [&str; 2] = [".", "../lib/clforge"];
 
 #[derive(clap::Args)]
 pub struct Program {
-    /// Have the device say that it is a GPU, for a program that asks for one
+    /// Have the device act as a GPU, for a program that asks for one
     #[arg(long)]
     as_gpu: bool,
     /// The program and its arguments
@@ -72,7 +72,7 @@ impl Program {
         for choice in ["OCL_ICD_DEFAULT_PLATFORM", "PYOPENCL_CTX", "CLFORGE_DEVICE"] {
             command.env_remove(choice);
         }
-        command.envs(self.as_gpu.then_some(("CLFORGE_AS_GPU", "1")));
+        command.envs(self.as_gpu.then_some(("CLFORGE_DEVICE_TYPE", "gpu")));
         Ok(command)
     }
 }

@@ -5,6 +5,7 @@
 #![forbid(unsafe_code)]
 
 pub mod check;
+mod device;
 pub mod entry;
 pub mod image;
 mod layout;
@@ -13,6 +14,7 @@ pub mod support;
 mod tile;
 mod variant;
 
+pub use device::DeviceKind;
 pub use entry::{ENTRY, MAX_WORK_GROUP_SIZE, SUB_GROUP_SIZE, SUB_GROUP_SIZES};
 pub use layout::Layout;
 pub use tile::{Tile, Walk};

@@ -20,12 +20,14 @@ pub struct KernelSignature {
     pub local_memory: u64,
     /// Bytes of private arrays for one work-item, at most.
     pub private_memory: u64,
+    /// The device that it is compiled for.
+    pub device: crate::DeviceKind,
 }
 
 impl KernelSignature {
     /// The work-items in each of its whole sub-groups.
     pub fn sub_group_size(&self) -> u16 {
-        self.required_sub_group_size.unwrap_or(crate::SUB_GROUP_SIZE)
+        self.required_sub_group_size.unwrap_or(self.device.sub_group_size())
     }
 }
 

@@ -1,7 +1,8 @@
 //! Whether a debugger is attached, and the folder in which it finds a program's sources and code.
 
 use std::path::{Path, PathBuf};
-use std::sync::atomic::{AtomicBool, AtomicU64, Ordering::Relaxed};
+use std::sync::atomic::Ordering::Relaxed;
+use std::sync::atomic::{AtomicBool, AtomicU64};
 use std::{fmt, fs, io};
 
 use rustix::time::{ClockId, clock_gettime};

@@ -33,6 +33,6 @@ pub use build::{Builder, Piece, Rewriter, rewrite, shuffles};
 pub use code::*;
 pub use costs::{Costs, Timing};
 pub use cranelift_entity::EntityRef;
-pub use environment::{is_switched_on, setting};
+pub use environment::{device_kind, is_switched_on, setting};
 pub use failure::{Error, ErrorKind, Result};
 pub use target::Target;

@@ -6,7 +6,7 @@
 use std::sync::Arc;
 
 use clforge_exec::stored::Format;
-use clforge_ir::{Error, ErrorKind, Result};
+use clforge_ir::{Error, ErrorKind, Result, device_kind};
 use serde::{Deserialize, Serialize};
 use serde_bytes::ByteBuf;
 
@@ -36,7 +36,9 @@ pub(super) fn open(bytes: &[u8]) -> Result<(BinaryType, Arc<Units>, Option<Arc<P
     let invalid = |why| Error::new(ErrorKind::InvalidBinary, format_args!("the program binary {why}"));
     let Contents { binary_type, units, build, prebuilt } = FORMAT.open(bytes).map_err(invalid)?;
     let prebuilt = prebuilt.filter(|_| build == BUILD_ID).and_then(|bytes| postcard::from_bytes(&bytes).ok());
-    Ok((binary_type, Units::new(units), prebuilt))
+    let suits =
+        |prebuilt: &Arc<Prebuilt>| prebuilt.interface.kernels.iter().all(|kernel| kernel.device == device_kind());
+    Ok((binary_type, Units::new(units), prebuilt.filter(suits)))
 }
 
 /// The binary with a text of the caller's after its contents. A release that knows of no notes does not read that far.

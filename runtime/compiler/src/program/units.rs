@@ -8,7 +8,7 @@ use clforge_exec::cache::Cache;
 use clforge_exec::stored::Digest;
 use clforge_exec::threads::isolated;
 use clforge_frontend::{link, reader};
-use clforge_ir::{Error, ErrorKind, Module, Result};
+use clforge_ir::{Error, ErrorKind, Module, Result, device_kind};
 
 use super::debugging::Debugging;
 use crate::pipeline::{self, ForTools, Lowered};
@@ -25,7 +25,7 @@ pub(super) struct Units {
 
 impl Units {
     pub fn new(texts: Vec<Arc<str>>) -> Arc<Self> {
-        let digest = Digest::of(&texts);
+        let digest = Digest::of((&texts, device_kind()));
         let debugging = Debugging::new(&texts, digest);
         // Code for tools names the folder of its sources.
         let digest = debugging.as_ref().map_or(digest, |debugging| Digest::of(debugging.folder.path()));
@@ -54,6 +54,7 @@ impl Units {
             }
             // Reading outside the cell's lock leaves nothing locked in a fork of the host.
             let mut module = self.link()?;
+            module.kernels.iter_mut().for_each(|kernel| kernel.signature.device = device_kind());
             link::check(&mut module, clforge_builtins::is_builtin, pipeline::folded).map_err(link_error)?;
             pipeline::check_sizes(&module).map_err(link_error)?;
             work(self.module.get_or_init(|| module))

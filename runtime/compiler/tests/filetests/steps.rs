@@ -116,6 +116,7 @@ fn transform(case: &Case, f: &mut Function, step: &str) -> Option<()> {
         "recover_global_ids" => recover_global_ids(f, facts),
         "place_ids" => *f = place_ids(f, tile.walk, facts, Grouping::AsEnqueued),
         "place_memory" => _ = place_memory(f, &ContextSlots::default(), tile.lanes),
+        "lock_step" => lock_step(f),
         "outline" => *f = outline(f, &f.loops().all[0]).0,
         "pack_narrow" => {
             let code = structure(f.clone());

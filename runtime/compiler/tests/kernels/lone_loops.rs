@@ -40,7 +40,8 @@ fn integers_are_combined_in_vectors() {
 
 #[test]
 fn a_loop_may_walk_a_pointer_backwards_and_store_only_some() {
-    let body = "global const uint *p = in + n - 1; for (int i = 0; i < n; i++, p--) if (*p % 4) out[i] = *p * *p / 7 + i;";
+    let body =
+        "global const uint *p = in + n - 1; for (int i = 0; i < n; i++, p--) if (*p % 4) out[i] = *p * *p / 7 + i;";
     let value = |(i, &word): (u32, &u32)| if word % 4 == 0 { 0 } else { word.wrapping_mul(word) / 7 + i };
     check(body, true, |words| (0..).zip(words.iter().rev()).map(value).collect());
 }

@@ -4,6 +4,7 @@ mod builtins;
 mod checked;
 mod control;
 mod launches;
+mod lock_step;
 mod lone_loops;
 mod memory;
 

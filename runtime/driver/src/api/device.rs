@@ -2,8 +2,8 @@
 
 use std::slice;
 
-use std::sync::LazyLock;
-
+use clforge_compiler::abi::DeviceKind;
+use clforge_compiler::device_kind;
 use clforge_generated::sys::{self, cl_device_id, cl_device_partition_property};
 use clforge_generated::{DevicePartitionProperty, DeviceType, Error};
 use clforge_macros::entry_point;
@@ -16,10 +16,11 @@ use crate::core::platform::Platform;
 use crate::object::Counted;
 use crate::os;
 
-/// A CPU, unless `CLFORGE_AS_GPU` is set for a program that takes nothing but a GPU.
 pub fn own_type() -> DeviceType {
-    static AS_GPU: LazyLock<bool> = LazyLock::new(|| clforge_compiler::is_switched_on("CLFORGE_AS_GPU"));
-    if *AS_GPU { DeviceType::GPU } else { DeviceType::CPU }
+    match device_kind() {
+        DeviceKind::Cpu => DeviceType::CPU,
+        DeviceKind::Gpu => DeviceType::GPU,
+    }
 }
 
 pub fn device_of_type(wanted: DeviceType) -> Result<&'static Device> {

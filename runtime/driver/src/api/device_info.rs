@@ -4,7 +4,8 @@ use std::ffi::CStr;
 use std::hash::{DefaultHasher, Hash, Hasher};
 
 use clforge_compiler::Isa;
-use clforge_compiler::abi::{MAX_WORK_GROUP_SIZE, SUB_GROUP_SIZES};
+use clforge_compiler::abi::{DeviceKind, SUB_GROUP_SIZES};
+use clforge_compiler::device_kind;
 use clforge_compiler::features::{self, Feature, has, spirv};
 use clforge_compiler::{image, launch, limits};
 use clforge_generated::*;
@@ -16,7 +17,7 @@ use super::extensions::{self, NAME, PROFILE, RELEASE, has_images, has_sub_groups
 use super::ffi::{Answer, Query, handle_or_null};
 use super::platform::platform_handle;
 use super::queue::HOST_QUEUE_PROPERTIES;
-use crate::core::device::{Device, LOCAL_MEMORY};
+use crate::core::device::Device;
 use crate::core::storage::{self, ALIGNMENT};
 use crate::object::Object;
 use crate::os::{self, processor};
@@ -35,8 +36,8 @@ fn info(device: &Device, query: Query<DeviceInfo>) -> Result<Answer> {
     answer!(query {
         CL_DEVICE_TYPE => super::device::own_type(),
         CL_DEVICE_MAX_COMPUTE_UNITS => device.compute_units() as u32,
-        CL_DEVICE_MAX_WORK_GROUP_SIZE => MAX_WORK_GROUP_SIZE as usize,
-        CL_DEVICE_LOCAL_MEM_SIZE => LOCAL_MEMORY,
+        CL_DEVICE_MAX_WORK_GROUP_SIZE => device_kind().max_work_group_size() as usize,
+        CL_DEVICE_LOCAL_MEM_SIZE => device_kind().local_memory(),
         _ => other_info(device, query),
     })
 }
@@ -67,10 +68,10 @@ fn other_info(device: &Device, query: Query<DeviceInfo>) -> Result<Answer> {
         CL_DEVICE_PROFILING_TIMER_RESOLUTION => os::clock_resolution() as usize,
 
         CL_DEVICE_MAX_WORK_ITEM_DIMENSIONS => MAX_DIMENSIONS as u32,
-        CL_DEVICE_MAX_WORK_GROUP_SIZES => [MAX_WORK_GROUP_SIZE as usize; MAX_DIMENSIONS],
+        CL_DEVICE_MAX_WORK_GROUP_SIZES => [device_kind().max_work_group_size() as usize; MAX_DIMENSIONS],
         CL_DEVICE_PREFERRED_WORK_GROUP_SIZE_MULTIPLE => preferred_multiple(),
         CL_DEVICE_NON_UNIFORM_WORK_GROUP_SUPPORT => true,
-        CL_DEVICE_MAX_NUM_SUB_GROUPS => u32::from(has_sub_groups()) * (MAX_WORK_GROUP_SIZE as u32 / u32::from(SUB_GROUP_SIZES[0])),
+        CL_DEVICE_MAX_NUM_SUB_GROUPS => u32::from(has_sub_groups()) * (device_kind().max_work_group_size() as u32 / u32::from(SUB_GROUP_SIZES[0])),
         CL_DEVICE_SUB_GROUP_SIZES_INTEL => SUB_GROUP_SIZES.map(usize::from),
         CL_DEVICE_KERNEL_CLOCK_CAPABILITIES_KHR => DeviceKernelClockCapabilitiesKhr::SCOPE_DEVICE_KHR
             | DeviceKernelClockCapabilitiesKhr::SCOPE_WORK_GROUP_KHR
@@ -96,7 +97,10 @@ fn other_info(device: &Device, query: Query<DeviceInfo>) -> Result<Answer> {
         CL_DEVICE_MAX_CONSTANT_BUFFER_SIZE => storage::max_size().min(limits::GLOBAL_VARIABLE_BYTES as u64),
         CL_DEVICE_MAX_CONSTANT_ARGS => MAX_ARGUMENTS_OF_A_KIND,
         CL_DEVICE_MAX_PARAMETER_SIZE => MAX_PARAMETER_BYTES,
-        CL_DEVICE_LOCAL_MEM_TYPE => DeviceLocalMemType::GLOBAL,
+        CL_DEVICE_LOCAL_MEM_TYPE => match device_kind() {
+            DeviceKind::Cpu => DeviceLocalMemType::GLOBAL,
+            DeviceKind::Gpu => DeviceLocalMemType::LOCAL,
+        },
         CL_DEVICE_ERROR_CORRECTION_SUPPORT => false,
         CL_DEVICE_SVM_CAPABILITIES => svm_capabilities(),
         // The compiler's limit is on all variables together: leave room for several of this size.
@@ -204,7 +208,10 @@ fn with_images<T: Default>(value: T) -> T {
 }
 
 pub fn preferred_multiple() -> usize {
-    Isa::host().target().lanes().into()
+    match device_kind() {
+        DeviceKind::Cpu => Isa::host().target().lanes().into(),
+        kind @ DeviceKind::Gpu => kind.sub_group_size().into(),
+    }
 }
 
 pub fn svm_capabilities() -> DeviceSvmCapabilities {

@@ -2,7 +2,6 @@
 
 use std::ffi::c_void;
 
-use clforge_compiler::abi::MAX_WORK_GROUP_SIZE;
 use clforge_compiler::launch::{NdRange, max_work_group_size, suggested_local_size};
 use clforge_compiler::signature::KernelSignature;
 use clforge_generated::sys::clEnqueueNativeKernel_user_func;
@@ -46,7 +45,7 @@ fn check_local_size(signature: &KernelSignature, range: &NdRange) -> Result<()> 
     let Some(local) = range.local.or(signature.required_work_group_size) else { return Ok(()) };
     let invalid = Error::INVALID_WORK_GROUP_SIZE;
     require(signature.required_work_group_size.is_none_or(|required| required == local), invalid)?;
-    require(local.iter().all(|&size| size <= MAX_WORK_GROUP_SIZE), Error::INVALID_WORK_ITEM_SIZE)?;
+    require(local.iter().all(|&size| size <= signature.device.max_work_group_size()), Error::INVALID_WORK_ITEM_SIZE)?;
     require((1..=max_work_group_size(signature)).contains(&local.iter().product()), invalid)?;
     let divides = || (0..MAX_DIMENSIONS).all(|axis| range.global[axis].is_multiple_of(local[axis]));
     require(!signature.uniform_work_groups || divides(), invalid)

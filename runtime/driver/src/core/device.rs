@@ -11,9 +11,6 @@ use crate::object::{Counted, Header, Kind, Object, counted_object};
 use crate::os;
 use crate::team::Team;
 
-/// The bytes of local memory that a work-group may use.
-pub const LOCAL_MEMORY: u64 = 512 << 10;
-
 #[repr(C)]
 pub struct Device {
     header: Header,

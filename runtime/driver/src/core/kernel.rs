@@ -9,7 +9,7 @@ use clforge_generated::{Error, MemFlags};
 use smallvec::SmallVec;
 
 use super::command::{Done, Work};
-use super::device::{Device, LOCAL_MEMORY};
+use super::device::Device;
 use super::history::History;
 use super::memory::Memory;
 use super::program::{Attachment, Program};
@@ -149,10 +149,11 @@ impl Kernel {
             }
         }
         let needed = local_memory(compiled.signature(), bindings);
-        if needed > LOCAL_MEMORY {
+        let limit = compiled.signature().device.local_memory();
+        if needed > limit {
             drop(state);
             let name = compiled.name();
-            let message = format!("kernel {name} needs {needed} bytes of local memory; the limit is {LOCAL_MEMORY}");
+            let message = format!("kernel {name} needs {needed} bytes of local memory; the limit is {limit}");
             self.program().context.report(&message);
             return Err(Error::OUT_OF_RESOURCES);
         }

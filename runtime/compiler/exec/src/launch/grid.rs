@@ -19,7 +19,7 @@ const LONGEST_PERIOD: u64 = 8;
 /// The largest work-group that a kernel can run. It is 0 if one work-item's private memory is past the limit.
 pub fn max_work_group_size(signature: &KernelSignature) -> u64 {
     let fitting = GROUP_MEMORY / signature.private_memory.max(1);
-    if fitting == 0 { 0 } else { MAX_WORK_GROUP_SIZE.min(1 << fitting.ilog2()) }
+    if fitting == 0 { 0 } else { signature.device.max_work_group_size().min(1 << fitting.ilog2()) }
 }
 
 /// The local size of a launch that gives none. It divides the global size.

@@ -1,7 +1,8 @@
 //! Keeps a kernel's tiers informed while its launch runs.
 
 use std::sync::Mutex;
-use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
+use std::sync::atomic::AtomicBool;
+use std::sync::atomic::Ordering::Relaxed;
 
 use super::Launch;
 use crate::runtime::Runtime;

@@ -2,8 +2,7 @@
 //!
 //! Unrolled, such a loop reads a run of elements for each lane and transposes them, at a fraction of the cost.
 
-use clforge_ir::Loop;
-use clforge_ir::{Address, Block, Function, Linear, Map, Value};
+use clforge_ir::{Address, Block, Function, Linear, Loop, Map, Value};
 use clforge_opt::Counted;
 
 use super::{AccessGroup, Analysed, Method};

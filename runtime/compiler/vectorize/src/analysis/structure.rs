@@ -3,10 +3,11 @@
 //! The tree fixes an order in which diverging work-items run their code, and the places where they meet again. It
 //! follows Ramsey's "Beyond Relooper", with whatever leaves a loop placed after that loop.
 
-use super::shape::Shape;
 use std::sync::Arc;
 
 use clforge_ir::{Block, Cfg, Edge, Function, Loops, Table, Terminator, Value};
+
+use super::shape::Shape;
 
 pub enum Node {
     /// A block's instructions.

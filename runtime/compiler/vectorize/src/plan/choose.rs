@@ -1,11 +1,11 @@
 //! Chooses the tile for a kernel, and the candidates that autotuning may time beside it.
 
-use super::vector_loops::{VectorLoop, vector_loops};
 use clforge_abi::{Facts, Plan, Tile, Walk};
 use clforge_ir::{Atomic, Costs, Function, Id, Op, Set, Space, Target, Value};
 
 use super::cycles::Cycles;
 use super::prices::{Prices, USUAL_RANGE};
+use super::vector_loops::{VectorLoop, vector_loops};
 use crate::analysis::Waiting;
 use crate::regions::{Arrangement, Effort, Grouping};
 

@@ -3,6 +3,7 @@
 mod add_pauses;
 mod arrange;
 mod barriers;
+mod lock_step;
 mod outline;
 mod pack_narrow;
 mod positions;
@@ -14,6 +15,7 @@ pub use arrange::{Arrangement, Effort};
 pub use barriers::{Cut, always_agree, cut_at_barriers};
 use clforge_ir::{Function, run};
 use clforge_opt::{add_preheaders, lcssa, unify_exits};
+pub use lock_step::lock_step;
 pub use outline::outline;
 pub use pack_narrow::pack_narrow;
 pub use positions::place_ids;

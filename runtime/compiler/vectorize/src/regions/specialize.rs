@@ -3,8 +3,7 @@
 use clforge_abi::entry::parameter_sources;
 use clforge_abi::signature::{KernelSignature, ParameterKind};
 use clforge_abi::{Facts, MAX_WORK_GROUP_SIZE, SMALL_RANGE};
-use clforge_ir::Rewriter;
-use clforge_ir::{Binary, Block, Builder, Function, Id, Op, Range, Space, Type, Value, rewrite};
+use clforge_ir::{Binary, Block, Builder, Function, Id, Op, Range, Rewriter, Space, Type, Value, rewrite};
 
 /// What stands for each parameter of `kernel`, an empty function: itself, or the value of a known sampler. The known
 /// formats of images are noted in the function.

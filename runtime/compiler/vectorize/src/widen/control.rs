@@ -1,12 +1,12 @@
 //! Branches, loops and the masks that stand in for them where work-items diverge.
 
-use super::along_loop::run_in_vectors;
-use crate::plan::VectorLoop;
 use clforge_ir::{Binary, Block, Edge, Map, Op, Type, Unary, Value, Variable};
 
+use super::along_loop::run_in_vectors;
 use super::instruction::Instructions;
 use super::values::{Parts, TileValues};
 use crate::analysis::{Node, Wait};
+use crate::plan::VectorLoop;
 
 /// The most instructions of an arm that are run in vain rather than skipped.
 const UNSKIPPED: usize = 12;

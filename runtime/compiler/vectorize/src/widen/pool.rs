@@ -3,11 +3,10 @@
 //! A thread combines them by address in a table of its own, and makes one atomic for each address when the table is
 //! full or its work-groups are done. Threads then no longer fight over cache lines.
 
-use clforge_ir::SubGroup;
 use clforge_ir::alias::Origin;
 use clforge_ir::{
-    Atomic, Binary, Block, Builder, Cast, Compare, Function, Map, Op, Set, Space, Terminator, Type, Unary, Value,
-    Variable, rewrite,
+    Atomic, Binary, Block, Builder, Cast, Compare, Function, Map, Op, Set, Space, SubGroup, Terminator, Type, Unary,
+    Value, Variable, rewrite,
 };
 
 /// The addresses that a table holds, and the places in its index.

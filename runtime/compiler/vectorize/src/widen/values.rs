@@ -3,12 +3,11 @@
 //! Each value becomes one scalar or vector for each part of the tile in which it can differ. A value with a stride is
 //! kept as its first lane, and spread over a vector only where something needs that.
 
-use super::calls::Returns;
-
 use clforge_abi::Tile;
 use clforge_ir::{Binary, Builder, Cast, Id, Map, Op, Scalar, Table, Target, Type, Value, Variable};
 use smallvec::SmallVec;
 
+use super::calls::Returns;
 use super::vector_memory::{Addresses, VectorMemory};
 use crate::analysis::{Analysed, ContextSlots, Divergence, Shape, Structured};
 use crate::regions::Scratch;

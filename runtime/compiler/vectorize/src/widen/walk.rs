@@ -3,7 +3,6 @@
 //! A region has up to two versions. The fast one takes whole tiles. The general one takes one vector under a mask, for
 //! what is left at a group's edges and for tiles that fail a guard.
 
-use super::calls::returns_of;
 use std::mem::offset_of;
 
 use clforge_abi::entry::{Geometry, argument_offsets, parameter_sources};
@@ -11,6 +10,7 @@ use clforge_abi::signature::{KernelSignature, ParameterKind};
 use clforge_abi::{ENTRY, MAX_WORK_GROUP_SIZE, Tile, Walk};
 use clforge_ir::{Binary, Block, Builder, Compare, Function, Id, Map, Op, Target, Terminator, Type, Value};
 
+use super::calls::returns_of;
 use super::control::widen;
 use super::instruction::Instructions;
 use super::values::{Surroundings, TileValues};
