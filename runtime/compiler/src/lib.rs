@@ -11,6 +11,7 @@ mod program;
 pub use clforge_abi::{self as abi, image, signature};
 pub use clforge_codegen::Isa;
 pub use clforge_exec::cache::cache_folder;
+pub use clforge_exec::shadow::marks;
 pub use clforge_exec::{Code, launch, runtime};
 pub use clforge_frontend::{Header, Options, Source, SpecializeError, Spirv, Stage, features, toolchain};
 pub use clforge_ir::{Error, ErrorKind, Result, device_kind, is_switched_on, limits};

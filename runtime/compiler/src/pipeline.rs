@@ -111,7 +111,7 @@ fn gather(module: &Module, signature: &KernelSignature, facts: &Facts, target: &
     let arguments = known_formats(&mut f, signature, facts);
     let (mut callees, checks) = if facts.checked {
         let barriers_agree = |f: &Function| always_agree(f, facts);
-        (Vec::new(), inline_checked(module, &mut f, &arguments, signature, target, barriers_agree)?)
+        (Vec::new(), inline_checked(module, &mut f, &arguments, signature, facts, target, barriers_agree)?)
     } else {
         (timed("inline", || inline(module, &mut f, &arguments, target, None))?, Checks::default())
     };

@@ -34,7 +34,7 @@ impl<'a> Job<'a> {
                 }
             }
         }
-        if config.settings.options.iter().any(|option| option == CHECK_OPTION) {
+        if config.settings.options.iter().any(|option| option.starts_with(CHECK_OPTION)) {
             context.expect_reports();
         }
         Ok(Self { config, context, devices })

@@ -31,6 +31,8 @@ pub fn ends_work_item(name: &str) -> bool {
 pub struct State {
     /// In checked mode, the address of a [`Region`](crate::check::Region) for each object.
     pub regions: usize,
+    /// In checked mode, the least stamp that this launch leaves on global memory.
+    pub first_stamp: u64,
 }
 
 /// An address space. All of them share the host's addresses.

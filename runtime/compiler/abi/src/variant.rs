@@ -4,6 +4,7 @@
 
 use serde::{Deserialize, Serialize};
 
+use crate::check::CheckSet;
 use crate::signature::KernelSignature;
 use crate::tile::Tile;
 
@@ -83,19 +84,25 @@ pub struct Facts {
     pub arguments: Vec<KnownArgument>,
     /// The launch is in checked mode, whose tests the code is to make.
     pub checked: bool,
+    /// Those tests, beside the basic ones.
+    pub checks: CheckSet,
+    /// In checked mode, a bit for each of the first 64 arguments whose memory has all been written.
+    pub written: u64,
 }
 
 impl Facts {
     /// Whether code that assumes `assumed` can run wherever these hold. Both list their arguments in the same order.
     pub fn implies(&self, assumed: &Self) -> bool {
-        let Self { small, disjoint, zero_offset, local_size, global_size, arguments, checked } = assumed;
+        let Self { small, disjoint, zero_offset, local_size, global_size, arguments, checked, checks, written } =
+            assumed;
         let mut own = self.arguments.iter();
         (self.small || !small)
             && (self.disjoint || !disjoint)
             && (self.zero_offset || !zero_offset)
             && (local_size.is_none() || self.local_size == *local_size)
             && (global_size.is_none() || self.global_size == *global_size)
-            && self.checked == *checked
+            && (self.checked, self.checks) == (*checked, *checks)
+            && self.written & written == *written
             && arguments.iter().all(|known| own.any(|own| own == known))
     }
 
@@ -104,10 +111,12 @@ impl Facts {
         if other.implies(self) {
             return;
         }
-        let Self { small, disjoint, zero_offset, local_size, global_size, arguments, checked: _ } = self;
+        let Self { small, disjoint, zero_offset, local_size, global_size, arguments, checked: _, checks: _, written } =
+            self;
         *small &= other.small;
         *disjoint &= other.disjoint;
         *zero_offset &= other.zero_offset;
+        *written &= other.written;
         local_size.take_if(|size| Some(*size) != other.local_size);
         global_size.take_if(|size| Some(*size) != other.global_size);
         arguments.retain(|known| other.arguments.contains(known));
@@ -115,9 +124,15 @@ impl Facts {
 
     /// How many there are.
     pub fn count(&self) -> usize {
-        let Self { small, disjoint, zero_offset, local_size, global_size, arguments, checked: _ } = self;
+        let Self { small, disjoint, zero_offset, local_size, global_size, arguments, checked: _, checks: _, written } =
+            self;
         let flags = [*small, *disjoint, *zero_offset, local_size.is_some(), global_size.is_some()];
-        flags.into_iter().filter(|&holds| holds).count() + arguments.len()
+        flags.into_iter().filter(|&holds| holds).count() + arguments.len() + written.count_ones() as usize
+    }
+
+    /// Whether checked mode may take all of an argument's memory to have been written.
+    pub fn has_written(&self, argument: usize) -> bool {
+        argument < 64 && self.written >> argument & 1 != 0
     }
 
     /// A power of two that divides the length of every whole work-group along dimension 0, also if a launch regroups.

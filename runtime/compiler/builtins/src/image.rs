@@ -2,9 +2,10 @@
 
 use std::mem::offset_of;
 
+use clforge_abi::check::Axis;
 use clforge_abi::image::{ImageDescriptor, sampler};
-use clforge_ir::Type;
 use clforge_ir::mangling::Param;
+use clforge_ir::{Type, Value};
 
 use super::call::{Argument, Call, Results};
 use super::expr::Expr;
@@ -38,6 +39,50 @@ pub fn emit<'e>(call: &Call<'e>) -> Results<'e> {
     };
     let color = color.map(|bits| if ty.is_float() { bits.reinterpret(Type::F32).to(ty) } else { bits });
     Some(color[..if image.is_depth { 1 } else { 4 }].to_vec())
+}
+
+/// A read or a write of an image, as checked mode sees it.
+pub struct ImageAccess {
+    pub coordinates: Vec<ImageCoordinate>,
+    /// For a write, the colour's first component.
+    pub stored: Option<Value>,
+}
+
+pub struct ImageCoordinate {
+    pub axis: Axis,
+    /// In pixels, as an `I32` like the size.
+    pub index: Value,
+    pub size: Value,
+    /// Whether it is out of range, and no addressing mode gives that a meaning.
+    pub is_outside: Value,
+}
+
+pub(super) fn access(call: &Call<'_>) -> Option<ImageAccess> {
+    let (image, rest) = call.args.split_first()?;
+    let (image, no_sampler) = (Image::new(image)?, call.emitter.int(Type::I32, 0));
+    let (sampler, coordinates, stored) = match (call.name.split_once("_image")?.0, rest) {
+        ("write", [coordinates, color]) => (no_sampler, coordinates, Some(color.lanes[0].value)),
+        ("read", [coordinates]) => (no_sampler, coordinates, None),
+        ("read", [sampler, coordinates]) => (sampler.lanes[0], coordinates, None),
+        _ => return None,
+    };
+    let (sampler, coordinates) = (Sampler(sampler), image.coordinates(coordinates)?);
+    let along = image.axes().zip(coordinates).map(|(axis, given)| {
+        let (size, is_layer) = (image.size(axis), axis == 2 && image.is_array);
+        let (index, is_inside) = if given.ty.is_float() {
+            let extent = size.to(Type::F32);
+            let u = given.unless(sampler.has(sampler::NORMALIZED), given * extent);
+            // The far edge itself counts as inside, as the near one does.
+            (u.floor().max(-2e9).at_most(2e9).to(Type::I32), u.ge(0.0) & u.le(extent))
+        } else {
+            (given, given.ge(0) & given.lt(size))
+        };
+        // A read clamps its layer.
+        let is_outside = !is_inside & sampler.addresses(0) & i64::from(!is_layer || stored.is_some());
+        let axis = if is_layer { Axis::Layer } else { [Axis::X, Axis::Y, Axis::Z][axis] };
+        ImageCoordinate { axis, index: index.value, size: size.value, is_outside: is_outside.value }
+    });
+    Some(ImageAccess { coordinates: along.collect(), stored })
 }
 
 struct Image<'e> {

@@ -34,6 +34,7 @@ use clforge_ir::{Block, Builder, Function, Op, Target, Type, Value};
 use self::call::{Argument, Call, Results};
 use self::emitter::Emitter;
 use self::expr::Expr;
+pub use self::image::{ImageAccess, ImageCoordinate};
 
 const FAMILIES: &[for<'e> fn(&Call<'e>) -> Results<'e>] = &[
     work_item::emit,
@@ -72,15 +73,28 @@ pub fn emit(b: &mut Builder, target: &Target, mangled: &str, args: &[Value]) -> 
     let Some(prototype) = Prototype::parse(mangled) else {
         return unmangled(emitter, mangled, &args).map(|result| vec![result.value]);
     };
-    let mut rest = &args[..];
+    let call = bind(emitter, &prototype, &args)?;
+    let results = FAMILIES.iter().find_map(|family| family(&call))?;
+    Some(results.iter().map(|result| result.value).collect())
+}
+
+/// Builds what checked mode tests before a call, if that reads or writes an image.
+pub fn image_access(b: &mut Builder, target: &Target, mangled: &str, args: &[Value]) -> Option<ImageAccess> {
+    let shared = (RefCell::new(b), target);
+    let emitter = Emitter(&shared);
+    let args: Vec<Expr> = args.iter().map(|&arg| emitter.wrap(arg)).collect();
+    image::access(&bind(emitter, &Prototype::parse(mangled)?, &args)?)
+}
+
+/// Deals the components out to the parameters, if they fit.
+fn bind<'e>(emitter: Emitter<'e>, prototype: &'e Prototype<'e>, mut rest: &[Expr<'e>]) -> Option<Call<'e>> {
     let mut call = Call { emitter, name: prototype.name, args: Vec::new() };
     for param in &prototype.params {
         let shape = param.shape();
         let lanes = rest.split_off(..shape.lanes).filter(|lanes| lanes.iter().all(|lane| lane.ty == shape.ty))?;
         call.args.push(Argument { param, lanes: lanes.iter().map(|lane| lane.with_sign(shape.signed)).collect() });
     }
-    let results = rest.is_empty().then(|| FAMILIES.iter().find_map(|family| family(&call)))??;
-    Some(results.iter().map(|result| result.value).collect())
+    rest.is_empty().then_some(call)
 }
 
 /// The few built-ins that clang calls by a plain name.

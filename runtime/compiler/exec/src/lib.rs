@@ -11,6 +11,7 @@ mod kernel;
 pub mod launch;
 mod loader;
 pub mod runtime;
+pub mod shadow;
 pub mod stored;
 pub mod support;
 pub mod threads;

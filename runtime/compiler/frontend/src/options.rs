@@ -7,6 +7,7 @@ use std::os::unix::ffi::OsStringExt;
 use std::path::PathBuf;
 use std::sync::LazyLock;
 
+use clforge_abi::check::CheckSet;
 use clforge_ir::debug::Stepping;
 use clforge_ir::{Error, ErrorKind, Result, is_switched_on, limits};
 
@@ -46,6 +47,8 @@ pub struct FrontEnd {
     pub flags: Vec<String>,
     /// For checked mode, variables keep their names, and no pass runs that could remove a fault.
     pub checked: bool,
+    /// What checked mode tests beside the basic checks.
+    pub checks: CheckSet,
     /// Unless it is `Never`, the source gets an [`Appendix`](crate::Appendix) for debuggers and profilers.
     pub stepping: Stepping,
 }
@@ -81,9 +84,6 @@ const OPTIMISATION_LEVELS: &[&str] = &["", "0", "1", "2", "3", "4", "5", "s", "z
 const CXX_LANGUAGES: [(&str, Version); 3] =
     [("CLC++", Version::new(2, 0)), ("CLC++1.0", Version::new(2, 0)), ("CLC++2021", Version::new(3, 0))];
 
-/// Whether `CLFORGE_CHECK` asks for checked mode in every program.
-static ALWAYS_CHECKED: LazyLock<bool> = LazyLock::new(|| is_switched_on("CLFORGE_CHECK"));
-
 /// Whether `CLFORGE_SYMBOLS` asks for `-g` in every program.
 pub fn wants_symbols_everywhere() -> bool {
     static WANTED: LazyLock<bool> = LazyLock::new(|| is_switched_on("CLFORGE_SYMBOLS"));
@@ -98,7 +98,8 @@ impl Default for FrontEnd {
             macros: Vec::new(),
             include_folders: Vec::new(),
             flags: Vec::new(),
-            checked: *ALWAYS_CHECKED,
+            checked: CheckSet::from_environment().is_some(),
+            checks: CheckSet::from_environment().unwrap_or_default(),
             stepping: if wants_symbols_everywhere() { Stepping::UnderDebugger } else { Stepping::Never },
         }
     }
@@ -128,7 +129,13 @@ impl Options {
             match &*String::from_utf8_lossy(&word) {
                 "-clforge-report" => options.report = true,
                 "-cl-denorms-are-zero" => options.flushes_subnormals = true,
-                "-clforge-check" => options.front_end.checked = true,
+                "-clforge-check" => {
+                    (options.front_end.checked, options.front_end.checks) =
+                        (true, CheckSet::from_environment().unwrap_or(CheckSet::USUAL))
+                }
+                flag if let Some(list) = flag.strip_prefix("-clforge-check=") => {
+                    (options.front_end.checked, options.front_end.checks) = (true, list.parse().map_err(invalid)?);
+                }
                 flag if let Some(names) = flag.strip_prefix("-clforge-target=") => {
                     options.targets.extend(names.split(',').map(String::from));
                 }

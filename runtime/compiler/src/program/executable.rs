@@ -58,7 +58,12 @@ impl Executable {
         let checked = options.front_end.checked;
         let stepping =
             units.debugging.as_ref().filter(|_| !checked).map_or(Stepping::Never, |debugging| debugging.stepping);
-        let mode = Mode { checked, flushes_subnormals: options.flushes_subnormals, stepping };
+        let mode = Mode {
+            checked,
+            checks: options.front_end.checks,
+            flushes_subnormals: options.flushes_subnormals,
+            stepping,
+        };
         let isa = prebuilt.as_deref().map_or_else(Isa::host, Prebuilt::isa);
         let code = |index| prebuilt.as_ref().map(|prebuilt| prebuilt.versions(isa, index)).unwrap_or_default();
         let kernel = |(index, signature)| {

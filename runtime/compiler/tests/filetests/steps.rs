@@ -36,7 +36,7 @@ pub fn run(case: &mut Case, step: &str) -> String {
             let args = f.params().to_vec();
             case.functions = match step {
                 "inline" => inline(&module, &mut f, &args, target, None).unwrap(),
-                _ => inline_checked(&module, &mut f, &args, &signature(&kernel), target, |_| true)
+                _ => inline_checked(&module, &mut f, &args, &signature(&kernel), &case.facts, target, |_| true)
                     .map(|_| Vec::new())
                     .unwrap(),
             };

@@ -45,6 +45,10 @@ fn create_with(
         Backing::Owned(storage) if has_address => {
             Backing::Addressed(context.shared.add(storage, !flags.contains(MemFlags::READ_ONLY), Kind::Buffer))
         }
+        Backing::Owned(storage) if !flags.contains(MemFlags::COPY_HOST_PTR) => {
+            clforge_compiler::marks::allocated(storage.address(), size);
+            Backing::Owned(storage)
+        }
         backing => backing,
     };
     Ok(Memory::new(context, flags, properties.0.to_vec(), backing, size, None))

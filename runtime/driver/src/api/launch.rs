@@ -138,6 +138,7 @@ fn launch_native(
         let arguments = if size == 0 { 0 } else { storage.address() };
         // SAFETY: the host has given us this function to call so.
         unsafe { function(arguments as *mut c_void) };
+        buffers.iter().for_each(|buffer| clforge_compiler::marks::written(buffer.address, buffer.size));
         drop(buffers);
         DONE
     })

@@ -5,6 +5,7 @@ use std::ops::Range;
 use std::sync::{Arc, Mutex};
 
 use clforge_compiler::launch::Allocation;
+use clforge_compiler::marks;
 use clforge_generated::MemFlags;
 
 use super::callbacks::Destructors;
@@ -72,6 +73,8 @@ impl Memory {
             }
             Backing::Parent { ref parent, offset } => (parent.address + offset, parent.allocation),
         };
+        // Writes to an image set no marks, also if it is made from a buffer.
+        image.as_ref().inspect(|_| marks::written(address, size));
         let (header, context) = (Header::under(context, Kind::Memory), context.share());
         let (destructors, mappings) = Default::default();
         Arc::new(Self {
@@ -107,6 +110,7 @@ impl Memory {
         let mut mappings = lock(&self.mappings);
         let clashes = for_writing && mappings.iter().any(|other| other.for_writing && other.region.overlaps(&region));
         if !clashes {
+            region.mark_written();
             mappings.push(Mapping { region, for_writing });
         }
         !clashes
@@ -119,7 +123,8 @@ impl Memory {
         if mappings.is_empty() {
             mappings.shrink_to(KEPT_MAPPINGS);
         }
-        found.is_some()
+        // A kernel that was still to run when the host asked for the mapping may have stored padding there since.
+        found.inspect(|mapping| mapping.region.mark_written()).is_some()
     }
 
     pub fn map_count(&self) -> usize {
@@ -135,6 +140,7 @@ impl Drop for Memory {
         if let Backing::Owned(_) = self.backing
             && let Backing::Owned(storage) = mem::replace(&mut self.backing, Backing::Host(0))
         {
+            marks::released(self.address);
             self.context.spares.keep(storage);
         }
     }

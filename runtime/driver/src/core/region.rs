@@ -2,6 +2,8 @@
 
 use std::ops::Range;
 
+use clforge_compiler::marks;
+
 /// A box's size: bytes in a row, rows in a slice, and slices. None is zero.
 pub type Extent = [usize; 3];
 
@@ -59,6 +61,15 @@ impl Region {
 
     pub fn is_packed(&self) -> bool {
         self.span().len() == self.bytes()
+    }
+
+    /// Tells checked mode that the bytes at these addresses have been written.
+    #[inline]
+    pub fn mark_written(&self) {
+        if marks::are_kept() {
+            let (runs, size) = if self.is_packed() { (1, self.bytes()) } else { (self.rows(), self.extent[0]) };
+            (0..runs).for_each(|run| marks::written(self.row(run), size));
+        }
     }
 
     /// Whether a byte lies in both.

@@ -37,6 +37,7 @@ pub unsafe fn copy(workers: &impl Workers, from: Region, to: Region) {
     if from.start == to.start && from.span() == to.span() {
         return;
     }
+    to.mark_written();
     let streaming = outgrows_cache(2 * to.bytes());
     for_each_run(workers, [from, to], |[from, to], size| {
         let (from, to) = (from as *const u8, to as *mut u8);
@@ -58,6 +59,7 @@ pub unsafe fn copy(workers: &impl Workers, from: Region, to: Region) {
 ///
 /// `to` may be written, and its rows hold a whole number of patterns.
 pub unsafe fn fill(workers: &impl Workers, to: Region, pattern: &Pattern) {
+    to.mark_written();
     let streaming = outgrows_cache(to.bytes());
     for_each_run(workers, [to], |[to], size| {
         let to = to as *mut u8;

@@ -8,6 +8,7 @@ mod process;
 
 mod bindings;
 mod buffers;
+mod checked;
 mod devices;
 mod errors;
 mod events;

@@ -134,7 +134,7 @@ fn samplers_address_and_filter_as_specified() {
         ] {
             let sampler = sampler_bits(false, addressing, nearest).unwrap();
             let color = read.call(&[&raw const array as u64, sampler.into(), x as u64, y as u64, layer as u64, 0]);
-            assert_eq!(color[0], want.to_bits().into(), "{sampler:#x} at {x}, {y}, {layer}");
+            assert_eq!(color[0], u64::from(want.to_bits()), "{sampler:#x} at {x}, {y}, {layer}");
         }
     }
 }

@@ -9,6 +9,7 @@ mod versions;
 use std::collections::HashMap;
 use std::sync::{Arc, Mutex, MutexGuard, OnceLock, PoisonError};
 
+use clforge_abi::check::CheckSet;
 use clforge_abi::signature::KernelSignature;
 use clforge_abi::{Facts, Variant};
 use clforge_ir::debug::Stepping;
@@ -53,6 +54,8 @@ pub trait Compiler: Send + Sync {
 pub struct Mode {
     /// Checked mode, which `CLFORGE_CHECK` or `-clforge-check` asks for.
     pub checked: bool,
+    /// Its checks, beside the basic ones.
+    pub checks: CheckSet,
     /// As `-cl-denorms-are-zero` asks.
     pub flushes_subnormals: bool,
     pub stepping: Stepping,
@@ -85,6 +88,9 @@ impl Kernel {
         mode: Mode,
         compiler: Arc<dyn Compiler>,
     ) -> Self {
+        if mode.checks.uninitialised {
+            crate::shadow::marks::want();
+        }
         Self(Arc::new(Shared {
             signature,
             outline,
@@ -140,6 +146,11 @@ impl Kernel {
     /// Whether it is launched in checked mode.
     pub fn checked(&self) -> bool {
         self.0.mode.checked
+    }
+
+    /// What checked mode tests beside the basic checks.
+    pub fn checks(&self) -> CheckSet {
+        self.0.mode.checks
     }
 
     /// Whether its program was built or linked with `-cl-denorms-are-zero`.
@@ -206,7 +217,8 @@ impl Kernel {
 
     /// A checked launch cannot move to another version while it runs, so its baseline is vector code.
     fn baseline_variant(&self) -> Variant {
-        let checked = Variant { facts: Facts { checked: true, ..Facts::default() }, ..Variant::general() };
+        let checked =
+            Variant { facts: Facts { checked: true, checks: self.checks(), ..Facts::default() }, ..Variant::general() };
         if self.checked() { checked } else { Variant::baseline() }
     }
 

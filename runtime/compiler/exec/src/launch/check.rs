@@ -1,11 +1,26 @@
 //! Tells checked mode which memory a launch may use.
 
+use std::sync::Arc;
+
 use clforge_abi::Layout;
 use clforge_abi::check::Object;
 use clforge_abi::signature::{Parameter, ParameterKind};
 
-use super::{Argument, Launch};
-use crate::support::check::{Checker, Memory, host_memory};
+use super::{Argument, Launch, NdRange};
+use crate::Kernel;
+use crate::shadow::marks::{self, Marks};
+use crate::support::check::{Checker, Grid, Memory, host_memory};
+
+/// A kernel that sets no marks counts as writing all that it can.
+#[inline]
+pub(super) fn note_unseen_writes(kernel: &Kernel, argument: &Argument<'_>) {
+    if let &Argument::Memory { address, size, writable: true, .. } = argument
+        && marks::are_kept()
+        && !kernel.checks().uninitialised
+    {
+        marks::written(address.addr(), size);
+    }
+}
 
 /// What a launch in checked mode keeps beside its arguments' bytes.
 pub(super) struct Objects {
@@ -25,21 +40,38 @@ impl Objects {
         Self { arguments: arguments.iter().map(extent).collect(), shared: Vec::new() }
     }
 
-    pub fn checker(&self, launch: &Launch, layout: &Layout) -> Checker {
-        let kernel = &launch.kernel;
-        let parameters = kernel.signature().parameters.iter().zip(&self.arguments);
-        let arguments = parameters.map(|(parameter, &extent)| self.argument(parameter, extent)).collect();
-        let shared = self.shared.iter().map(|&(address, size, writable)| Memory {
-            object: Object { description: format!("the SVM allocation at {address:#x}"), size: size as u64, writable },
-            address: address as u64,
-            start: 0,
+    /// The value of [`Facts::written`](clforge_abi::Facts::written). A buffer never gets marks that it has lost.
+    pub fn written(&self, kernel: &Kernel) -> u64 {
+        let arguments = self.arguments.iter().zip(0..64).filter(|_| kernel.checks().uninitialised);
+        arguments.filter(|((address, ..), _)| marks::of(*address as usize).is_none()).map(|(_, n)| 1 << n).sum()
+    }
+
+    /// The checker for a run, and the marks that must last as long.
+    pub fn checker(&self, launch: &Launch, layout: &Layout) -> Result<(Checker, Vec<Arc<Marks>>), String> {
+        let (kernel, mut kept) = (&launch.kernel, Vec::new());
+        let argument = |(parameter, &extent): (&Parameter, &(u64, u64, bool))| {
+            let memory = self.argument(parameter, extent);
+            let marks = marks::of(memory.address as usize).filter(|_| memory.start == 0);
+            let address = marks
+                .as_ref()
+                .and_then(|marks| marks.address_for(memory.address as usize, memory.object.size as usize));
+            kept.extend(marks);
+            Memory { marks: address.unwrap_or(0) as u64, ..memory }
+        };
+        let arguments = kernel.signature().parameters.iter().zip(&self.arguments).map(argument).collect();
+        let shared = self.shared.iter().map(|&(address, size, writable)| {
+            let description = format!("the SVM allocation at {address:#x}");
+            Memory::whole(Object { description, size: size as u64, writable }, address as u64)
         });
-        Checker::new(kernel.name(), launch.range.dimensions as usize, &layout.checks, arguments, shared.collect())
+        let NdRange { dimensions, offset, global, .. } = launch.range;
+        let grid = Grid { dimensions, offset, global, local: launch.local };
+        Ok((Checker::new(kernel.name(), grid, &layout.checks, arguments, shared.collect())?, kept))
     }
 
     /// A pointer into shared virtual memory may go back to the start of its allocation.
     fn argument(&self, parameter: &Parameter, (pointer, size, writable): (u64, u64, bool)) -> Memory {
-        let (address, size, may_write) = if size == u64::MAX {
+        let is_watchable = size != u64::MAX;
+        let (address, size, may_write) = if !is_watchable {
             let mapping = host_memory().into_iter().find(|mapping| mapping.holds(pointer));
             mapping.map_or((pointer, 0, true), |mapping| (mapping.address, mapping.readable, true))
         } else {
@@ -51,6 +83,12 @@ impl Objects {
         };
         let description = format!("argument `{}`", parameter.name);
         let writable = writable && may_write && parameter.kind != ParameterKind::Constant;
-        Memory { object: Object { description, size, writable }, address, start: pointer - address }
+        Memory {
+            object: Object { description, size, writable },
+            address,
+            start: pointer - address,
+            marks: 0,
+            is_watchable,
+        }
     }
 }

@@ -99,8 +99,9 @@ impl Launch {
     pub fn new<'a>(kernel: &Kernel, range: &NdRange, arguments: impl IntoIterator<Item = Argument<'a>>) -> Self {
         let signature = kernel.signature();
         let local = range.local.unwrap_or_else(|| suggested_local_size(signature, range.global));
+        let arguments = arguments.into_iter().inspect(|argument| check::note_unseen_writes(kernel, argument));
         let (arguments, objects) = if kernel.checked() {
-            let arguments: Vec<Argument<'a>> = arguments.into_iter().collect();
+            let arguments: Vec<Argument<'a>> = arguments.collect();
             let with_shadows = arguments.iter().map(|&argument| match argument {
                 Argument::Local(size) => Argument::Local(local_argument_bytes(size)),
                 _ => argument,
@@ -109,7 +110,8 @@ impl Launch {
         } else {
             (Arguments::new(signature, arguments), None)
         };
-        let workload = workload(kernel, range, local, &arguments);
+        let mut workload = workload(kernel, range, local, &arguments);
+        workload.facts.written = objects.as_ref().map_or(0, |objects| objects.written(kernel));
         Self {
             kernel: kernel.clone(),
             range: *range,
@@ -218,7 +220,9 @@ impl Launch {
         layout: &Layout,
         work: impl FnOnce(&State) -> Result<(), LaunchError>,
     ) -> Result<(), LaunchError> {
-        let state = State::new(self.objects.as_ref().map(|objects| objects.checker(self, layout)));
+        let checker = self.objects.as_ref().map(|objects| objects.checker(self, layout)).transpose();
+        let (checker, _marks) = checker.map_err(|message| LaunchError { message })?.unzip();
+        let state = State::new(checker);
         let result = work(&state);
         state.finish(self.kernel.name(), self.range.dimensions as usize).map_err(|message| LaunchError { message })?;
         result
@@ -241,6 +245,8 @@ fn workload(kernel: &Kernel, range: &NdRange, local: [u64; 3], arguments: &Argum
         global_size: Some(global),
         arguments: known,
         checked: kernel.checked(),
+        checks: kernel.checks(),
+        written: 0,
     };
     Workload { facts, formats, items }
 }

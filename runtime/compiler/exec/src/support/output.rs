@@ -31,12 +31,17 @@ impl Output {
 }
 
 fn write(text: &[u8]) {
+    flush_host();
+    clforge_guest::write_stream(libc::STDOUT_FILENO, text);
+}
+
+/// Writes what the host has printed through C, unless one of its threads is printing at this very moment.
+pub(super) fn flush_host() {
     unsafe extern "C" {
         static stdout: *mut libc::FILE;
         fn ftrylockfile(stream: *mut libc::FILE) -> libc::c_int;
         fn funlockfile(stream: *mut libc::FILE);
     }
-    // What the host has printed through C comes first, unless one of its threads is printing at this very moment.
     // SAFETY: the C library's `stdout` lasts as long as the process, and the lock is given back.
     unsafe {
         if ftrylockfile(stdout) == 0 {
@@ -44,5 +49,4 @@ fn write(text: &[u8]) {
             funlockfile(stdout);
         }
     }
-    clforge_guest::write_stream(libc::STDOUT_FILENO, text);
 }

@@ -3,6 +3,8 @@
 use std::ffi::{CStr, c_char};
 use std::sync::{Mutex, PoisonError};
 
+use clforge_abi::check::Place;
+
 use super::check::Checker;
 use super::output::Output;
 
@@ -13,6 +15,7 @@ pub struct State {
     visible: clforge_abi::support::State,
     pub(super) output: Output,
     pub(super) checker: Option<Checker>,
+    /// Stays empty if there is a checker.
     trap: Mutex<Option<Trap>>,
 }
 
@@ -26,8 +29,7 @@ struct Trap {
 
 impl State {
     pub(crate) fn new(checker: Option<Checker>) -> Self {
-        let regions = checker.as_ref().map_or(0, |checker| checker.regions().as_ptr().expose_provenance());
-        Self { visible: clforge_abi::support::State { regions }, checker, ..Self::default() }
+        Self { visible: checker.as_ref().map(Checker::visible).unwrap_or_default(), checker, ..Self::default() }
     }
 
     /// Prints what is left to print. Fails with a line for each fault that the work-items met.
@@ -37,8 +39,7 @@ impl State {
             let ids: Vec<String> = ids.iter().rev().take(dimensions).map(u64::to_string).collect();
             format!("in kernel `{kernel}`, work-item ({}) stopped: {message}", ids.join(", "))
         });
-        let faults = self.checker.and_then(Checker::into_report).into_iter().chain(trap);
-        faults.reduce(|lines, line| lines + "\n" + &line).map_or(Ok(()), Err)
+        self.checker.map_or(trap.map_or(Ok(()), Err), Checker::finish)
     }
 }
 
@@ -47,10 +48,13 @@ impl State {
 /// # Safety
 /// `message` is null or a C string.
 pub(super) unsafe extern "C" fn trap(state: &State, message: *const c_char, x: u64, y: u64, z: u64) {
+    // SAFETY: the caller's promise.
+    let message = if message.is_null() { c"it trapped" } else { unsafe { CStr::from_ptr(message) } };
+    if let Some(checker) = &state.checker {
+        return checker.stop(None, format!("stopped: {}", message.to_string_lossy()), [x, y, z]);
+    }
     let mut first = state.trap.lock().unwrap_or_else(PoisonError::into_inner);
     if first.as_ref().is_none_or(|first| [z, y, x] < first.ids) {
-        // SAFETY: the caller's promise.
-        let message = if message.is_null() { c"it trapped" } else { unsafe { CStr::from_ptr(message) } };
         *first = Some(Trap { ids: [z, y, x], message: message.to_string_lossy().into_owned() });
     }
 }
@@ -73,6 +77,10 @@ pub(super) unsafe extern "C" fn fail_assertion(
         let text = if text.is_null() { c"?" } else { unsafe { CStr::from_ptr(text) } };
         text.to_string_lossy()
     };
+    if let Some(checker) = &state.checker {
+        let place = Place { file: text(file).into_owned(), line: line as u32 };
+        return checker.stop(Some(place), format!("fails the assertion `{}`", text(expression)), [x, y, z]);
+    }
     let message = format!("{}:{line}: the assertion `{}` failed\0", text(file), text(expression));
     // SAFETY: the message ends with a NUL.
     unsafe { trap(state, message.as_ptr().cast(), x, y, z) }

@@ -187,6 +187,7 @@ fn arguments(toolchain: &Toolchain, options: &FrontEnd, folders: &[PathBuf]) -> 
     if !options.flags.iter().any(|flag| flag == "-Werror") {
         words.extend(LENIENCE.iter().map(|&flag| flag.into()));
     }
+    words.extend(super::checked::warnings(options));
     words.extend(options.flags.iter().cloned());
     words.extend(["-include".into(), format!("{ROOT}{PRELUDE}"), "-I".into(), ROOT.trim_end_matches('/').into()]);
 

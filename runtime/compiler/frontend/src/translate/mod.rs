@@ -1,5 +1,6 @@
 //! Source to LLVM IR text: clang or the SPIR-V translator, then a few passes of `opt`.
 
+mod checked;
 mod clang;
 mod declarations;
 pub(crate) mod divisions;
@@ -105,6 +106,13 @@ pub fn translate(
     headers: &[Header],
     meanwhile: impl Fn(&Toolchain),
 ) -> Result<Unit> {
+    run_tools(source, options, headers, &meanwhile).or_else(|error| match checked::with_assert(&error, options) {
+        Some((options, header)) => run_tools(source, &options, &[headers, &[header]].concat(), &meanwhile),
+        None => Err(error),
+    })
+}
+
+fn run_tools(source: Source, options: &FrontEnd, headers: &[Header], meanwhile: impl Fn(&Toolchain)) -> Result<Unit> {
     let toolchain = toolchain()?;
     let optimiser =
         Tool::new(&toolchain.opt, ["-S"].into_iter().chain(PASSES.into_iter().filter(|_| !options.checked)));

@@ -5,9 +5,11 @@
 //! while it is being read.
 
 use clforge_abi::MAX_WORK_GROUP_SIZE;
+use clforge_abi::check::Test;
 use clforge_ir::{Binary, Block, Builder, Compare, Function, Op, Space, Terminator, Type, Value, Variable};
 
-use super::{Sites, Test, place_in_group};
+use super::place_in_group;
+use super::sites::Sites;
 
 const ENDED: i64 = 0;
 

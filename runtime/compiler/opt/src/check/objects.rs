@@ -1,11 +1,12 @@
 //! The objects that a kernel can name: its arguments, the program's variables and its private arrays.
 
+use clforge_abi::check::Object;
 use clforge_abi::entry::parameter_sources;
 use clforge_abi::signature::{KernelSignature, ParameterKind};
-use clforge_ir::alias::Origin;
+use clforge_ir::alias::{Origin, Origins};
 use clforge_ir::{Cast, Function, Map, Module, Op, Set, Space, Type, Value};
 
-use super::{Object, place_name};
+use super::sites::place;
 
 #[derive(Clone, Copy)]
 pub struct Known {
@@ -18,6 +19,7 @@ pub struct Known {
     pub is_trusted: bool,
 }
 
+#[derive(Default)]
 pub struct Objects {
     /// By the parameter or unplaced value that points to each.
     pub known: Map<Value, Known>,
@@ -26,11 +28,14 @@ pub struct Objects {
     /// The objects that a pointer from memory or from an integer may point into, and that no launch has the address of.
     pub escaped: Vec<Value>,
     pub described: Vec<Object>,
+    /// The name of each argument.
+    arguments: Vec<String>,
 }
 
 impl Objects {
     pub fn new(f: &Function, module: &Module, signature: &KernelSignature) -> Self {
-        let mut objects = Self { known: Map::default(), roots: Vec::new(), escaped: Vec::new(), described: Vec::new() };
+        let arguments = signature.parameters.iter().map(|parameter| parameter.name.clone()).collect();
+        let mut objects = Self { arguments, ..Self::default() };
         for ((index, _), &param) in
             parameter_sources(signature).zip(f.params()).filter(|&(_, &param)| f[param].ty == Type::PTR)
         {
@@ -53,6 +58,20 @@ impl Objects {
         }
         objects.find_escaped(f);
         objects
+    }
+
+    /// Whether no access through the pointer is tested.
+    pub fn trusts(&self, origins: &Origins, pointer: Value) -> bool {
+        matches!(origins.get(pointer), Some(Origin::Object(root)) if self.known.get(root).is_none_or(|known| known.is_trusted))
+    }
+
+    /// What a report calls an object.
+    pub fn description(&self, root: Value) -> String {
+        let index = self.known[&root].number - 1;
+        match self.arguments.get(index) {
+            Some(name) => format!("argument `{name}`"),
+            None => self.described[index - self.arguments.len()].description.clone(),
+        }
     }
 
     fn add(&mut self, root: Value, known: Known) {
@@ -89,14 +108,13 @@ impl Objects {
     }
 }
 
-fn describe(f: &Function, module: &Module, value: Value) -> Option<(Space, u64, String)> {
+/// The space, the size and the description of the object that an unplaced value points to.
+pub fn describe(f: &Function, module: &Module, value: Value) -> Option<(Space, u64, String)> {
     Some(match &f[value].op {
         Op::Alloca { size, space, name: Some(name), .. } => (*space, *size, format!("private variable `{name}`")),
-        &Op::Alloca { size, space, .. } => (
-            space,
-            size,
-            format!("a private variable of the function at {}", place_name(&module.files, f[value].location)),
-        ),
+        &Op::Alloca { size, space, .. } => {
+            (space, size, format!("a private variable of the function at {}", place(&module.files, f[value].location)))
+        }
         Op::Data(bytes) => (Space::Constant, bytes.len() as u64, "a table".into()),
         &Op::Global(id) => {
             // Clang calls a function's own variable `function.name`, and may add a number.

@@ -34,12 +34,15 @@ pub fn sroa(f: &mut Function, indices: Indices) -> bool {
 }
 
 /// Splits only the allocas in which checked mode would find no fault.
-pub(crate) fn split_within_bounds(f: &mut Function) -> bool {
+///
+/// With `keeps_results`, a copy to global memory stays one, so that its padding can be told from a result.
+pub(crate) fn split_within_bounds(f: &mut Function, keeps_results: bool) -> bool {
     split(f, Indices::Constant, |op, access, place, size| {
         let align = match op {
             Op::Load(access) | Op::Store(access) => access.align.max(1),
             // Loads in its place would read a struct's padding from local memory.
             Op::Copy { from: Space::Local | Space::Generic, .. } => return false,
+            Op::Copy { to: Space::Global | Space::Generic, .. } if keeps_results => return false,
             _ => 1,
         };
         offsets(place, access.bytes, size).next().is_some() && place.offset % i64::from(align) == 0

@@ -1,0 +1,116 @@
+//! Finds uses of values that nothing wrote.
+//!
+//! Each value has a *mask*, with a one for each bit that is uninitialised, and each byte of memory has a *mark*, with a
+//! one for each bit that is not. Such bits may be copied and computed with. They are a fault only where they decide a
+//! branch of the source or an address, or are stored as a result.
+//!
+//! 1. [`prepare`] fills each private variable with an [`UNWRITTEN`] byte, and [`require`]s each branch's condition. Built-ins
+//!    are inlined afterwards, so their own branches do not count.
+//! 2. [`Marks`] makes loads and stores carry masks, and turns each requirement into a test of [`mask_of`] its value.
+//! 3. [`compute_masks`] computes the masks beside the values, and so removes the stand-ins of the first two steps.
+//!
+//! Only the values that [`spread`] finds a way to get any code. In most kernels that is none.
+
+mod marks;
+mod masks;
+
+use clforge_abi::check::{Test, Use};
+use clforge_ir::{
+    Binary, Block, Builder, Cast, Compare, Function, Module, Op, Space, Table, Terminator, Type, Value, rewrite,
+};
+pub use marks::Marks;
+pub use masks::compute_masks;
+
+use super::objects::describe;
+use super::sites::Sites;
+
+/// `(description)`: a byte of the private variable that this text describes, before anything has written it. Like the
+/// next three it is a stand-in, and no function of the run time has its name.
+const UNWRITTEN: &str = "unwritten byte";
+/// `(value, mask)`: the value, with this mask.
+const TAINTED: &str = "tainted value";
+/// `(value)`: its mask.
+const MASK_OF: &str = "mask of";
+/// `(value, site: I32)`: fails that test if the value's mask is not zero.
+const REQUIRE: &str = "require initialised";
+
+fn is(op: &Op, stand_in: &str) -> bool {
+    matches!(op, Op::Support { name, .. } if **name == *stand_in)
+}
+
+fn tainted(b: &mut Builder<'_>, value: Value, mask: Value) -> Value {
+    b.push(Op::Support { name: TAINTED.into(), pure: true }, b.ty(value), &[value, mask])
+}
+
+fn mask_of(b: &mut Builder<'_>, value: Value) -> Value {
+    b.push(Op::Support { name: MASK_OF.into(), pure: true }, b.ty(value).as_integer(), &[value])
+}
+
+pub fn is_initialised(b: &mut Builder<'_>, value: Value) -> Value {
+    let mask = mask_of(b, value);
+    b.compare_with(Compare::Eq, mask, 0)
+}
+
+/// Makes it a fault, at the builder's location, if any bit of the value is uninitialised.
+pub fn require(b: &mut Builder<'_>, sites: &mut Sites<'_>, value: Value, purpose: Use) {
+    let site = b.bits(Type::I32, sites.add(b.location, Test::Initialised(purpose)) as u64);
+    b.push(Op::Support { name: REQUIRE.into(), pure: false }, Type::VOID, &[value, site]);
+}
+
+/// Takes a function as the reader made it.
+pub fn prepare(f: &mut Function, module: &Module, sites: &mut Sites<'_>) {
+    let first_insts = std::mem::take(&mut f[Block::ENTRY].insts);
+    let b = &mut Builder::new(f, Block::ENTRY);
+    for alloca in b.f.value_ids().filter(|&value| matches!(b.f[value].op, Op::Alloca { .. })).collect::<Vec<_>>() {
+        if let Some((Space::Private, size @ 1.., description)) = describe(b.f, module, alloca) {
+            let (text, size) =
+                (b.push(Op::Data(description.into_bytes().into()), Type::PTR, &[]), b.bits(Type::I64, size));
+            let garbage = b.push(Op::Support { name: UNWRITTEN.into(), pure: true }, Type::I8, &[text]);
+            b.push(Op::Fill(Space::Private), Type::VOID, &[alloca, garbage, size]);
+        }
+    }
+    first_insts.into_iter().for_each(|inst| b.append(inst));
+    for block in b.f.block_ids() {
+        if let Terminator::Branch(condition, _) = b.f[block].terminator {
+            b.switch_to(block);
+            b.location = b.f[condition].location;
+            require(b, sites, condition, Use::Branch);
+        }
+    }
+}
+
+/// Makes each pointer that nothing wrote a null one with an unwritten offset. As a pointer from an integer it would
+/// cost the variable that it is the first value of its object.
+pub fn point_nowhere(f: &mut Function) {
+    let old = &*f;
+    *f = rewrite(old, |copier, b, value| {
+        (old[value].op == Op::Cast(Cast::Bits) && old[value].ty == Type::PTR).then_some(())?;
+        let bits = old[value].args[0];
+        let byte =
+            (old[bits].op == Op::Binary(Binary::Mul)).then(|| old.before_casts(old[bits].args[0], |_, _| true))?;
+        is(&old[byte].op, UNWRITTEN).then(|| {
+            let (null, offset) = (b.bits(Type::PTR, 0), copier.value(b, bits));
+            b.index(null, offset, 1)
+        })
+    });
+}
+
+/// For each value, the union of what `seed` gives for it and for all that it is computed from.
+fn spread(f: &Function, mut seed: impl FnMut(Value) -> u64) -> Table<Value, u64> {
+    let (cfg, incoming, mut found) = (f.cfg(), f.incoming(), f.per_value(0));
+    let values = || cfg.order.iter().flat_map(|&block| f[block].params.iter().chain(&f[block].insts)).copied();
+    values().for_each(|value| found[value] = seed(value));
+    let mut changed = true;
+    while std::mem::take(&mut changed) {
+        for value in values() {
+            let inputs = match &f[value].op {
+                Op::Param => &incoming[value][..],
+                op if (op.is_pure() && !is(op, MASK_OF)) || matches!(op, Op::SubGroup(_)) => &f[value].args,
+                _ => continue,
+            };
+            let all = inputs.iter().fold(found[value], |all, &input| all | found[input]);
+            changed |= std::mem::replace(&mut found[value], all) != all;
+        }
+    }
+    found
+}
