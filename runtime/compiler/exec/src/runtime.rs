@@ -2,6 +2,7 @@
 
 use std::collections::VecDeque;
 use std::panic::{self, AssertUnwindSafe};
+use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
 use clforge_guest::{PerProcess, Thread};
@@ -52,6 +53,11 @@ pub trait Runtime: Sync {
 
     /// Runs `task` later, or drops it if that is impossible. It must not wait for the task.
     fn submit(&self, urgency: Urgency, task: Task);
+
+    /// Whether the process has two cores, and is compiling in the background.
+    fn needs_one_of_two_cores(&self) -> bool {
+        false
+    }
 }
 
 /// The real clock, and the budget and threads that all of this process's kernels share.
@@ -64,6 +70,8 @@ static BACKGROUND: PerProcess<Background> = PerProcess::new();
 struct Background {
     budget: Budget,
     queue: Mutex<Queue>,
+    /// The threads that are there to compile.
+    compilers: AtomicUsize,
 }
 
 #[derive(Default)]
@@ -88,6 +96,10 @@ impl Runtime for Process {
         let most = if urgency == Urgency::Note { 1 } else { (threads::cores() / 2).clamp(1, MOST_AT_ONCE) };
         BACKGROUND.get(Background::default).submit(urgency, task, most);
     }
+
+    fn needs_one_of_two_cores(&self) -> bool {
+        BACKGROUND.get(Background::default).compilers.load(Relaxed) > 0 && threads::cores() == 2
+    }
 }
 
 impl Background {
@@ -108,9 +120,12 @@ impl Background {
 
     /// A thread ends as soon as its class has no task, so an idle process has none.
     fn serve(&self, class: usize) {
+        let compilers = usize::from(class != Urgency::Note.class());
+        self.compilers.fetch_add(compilers, Relaxed);
         while let Some(task) = self.next_task(class) {
             _ = panic::catch_unwind(AssertUnwindSafe(task));
         }
+        self.compilers.fetch_sub(compilers, Relaxed);
     }
 
     fn next_task(&self, class: usize) -> Option<Task> {

@@ -34,12 +34,20 @@ struct Job {
     items: usize,
     local: Option<u64>,
     rounds: u32,
+    is_profiled: bool,
     is_in_place: bool,
     is_from_the_hosts_heap: bool,
 }
 
-const USUAL: Job =
-    Job { offset: 0, items: 4096, local: Some(64), rounds: 300, is_in_place: false, is_from_the_hosts_heap: false };
+const USUAL: Job = Job {
+    offset: 0,
+    items: 4096,
+    local: Some(64),
+    rounds: 2000,
+    is_profiled: false,
+    is_in_place: false,
+    is_from_the_hosts_heap: false,
+};
 
 /// Checks the result, and gives the time that the launch waited for code.
 fn scramble(kernel: &Kernel, job: Job) -> Duration {
@@ -54,6 +62,7 @@ fn scramble(kernel: &Kernel, job: Job) -> Duration {
     let (offset, global) = ([job.offset as u64, 0, 0], [job.items as u64, 1, 1]);
     let range = NdRange { dimensions: 1, offset, global, local: job.local.map(|size| [size, 1, 1]) };
     let launch = Launch::new(kernel, &range, [Argument::buffer(to_address, size), source, Argument::Value(&rounds)]);
+    let launch = if job.is_profiled { launch.profiled() } else { launch };
     // SAFETY: both arrays have a word for each id.
     let waited = unsafe { launch.run(&ThisThread) }.unwrap();
     let (factor, from_zero) =
@@ -168,7 +177,7 @@ impl Compiler for Held {
 /// Launches until the kernel asks for a better version, which it must do on a thread that takes no signal.
 fn heat(kernel: &Kernel, requests: &mpsc::Receiver<bool>) {
     let asks = || {
-        assert!((0..20).all(|_| scramble(kernel, USUAL) == Duration::ZERO));
+        assert!((0..5).all(|_| scramble(kernel, USUAL) == Duration::ZERO));
         requests.try_recv().inspect(|&blocks_signals| assert!(blocks_signals)).is_ok()
     };
     assert!(eventually(asks));
@@ -183,11 +192,25 @@ fn no_launch_waits_for_a_better_version_or_fails_with_it() {
     assert!(scramble(&kernel, Job { items: 64, ..USUAL }) > Duration::ZERO);
     for outcome in [Err(Error::internal("llc was killed")), Ok(()), Ok(())] {
         heat(&kernel, &requests);
-        for job in [USUAL, Job { is_in_place: true, ..USUAL }, Job { items: 1 << 16, ..USUAL }] {
+        for job in [USUAL, Job { is_in_place: true, ..USUAL }, Job { items: 1 << 13, ..USUAL }] {
             assert_eq!(scramble(&kernel, job), Duration::ZERO);
         }
         order.send(outcome).unwrap();
     }
+}
+
+#[test]
+fn a_profiled_first_launch_waits_for_vector_code_and_says_for_how_long() {
+    if role().is_none() {
+        return Site::new().run("host", &[]);
+    }
+    let ((kernel, requests, order), delay) = (Held::scrambler(), Duration::from_secs(1));
+    thread::spawn(move || {
+        requests.recv().unwrap();
+        thread::sleep(delay);
+        order.send(Ok(())).unwrap();
+    });
+    assert!(scramble(&kernel, Job { items: 1 << 15, is_profiled: true, ..USUAL }) > delay / 2);
 }
 
 #[test]
@@ -202,7 +225,7 @@ fn a_fork_asks_again_for_the_version_that_its_parent_had_under_way() {
     heat(&blocker, &requests);
     let kernel = scrambler();
     scramble(&kernel, Job { items: 64, ..USUAL });
-    (0..50).for_each(|_| _ = scramble(&kernel, USUAL));
+    (0..10).for_each(|_| _ = scramble(&kernel, USUAL));
     in_fork(|| runs_until_traced(&kernel, "Fitted in"));
 }
 

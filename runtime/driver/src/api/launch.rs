@@ -65,7 +65,7 @@ fn submit(
     }
     range.global.into_iter().try_fold(1, u64::checked_mul).ok_or(Error::INVALID_GLOBAL_WORK_SIZE)?;
     check_local_size(compiled.signature(), range)?;
-    let (weight, work) = kernel.launch(compiled, range, &mut events.uses)?;
+    let (weight, work) = kernel.launch(compiled, queue, range, &mut events.uses)?;
     events.submit(queue, command_type, weight, work)
 }
 

@@ -13,7 +13,7 @@ use super::device::Device;
 use super::history::History;
 use super::memory::Memory;
 use super::program::{Attachment, Program};
-use super::queue::Weight;
+use super::queue::{Queue, Weight};
 use super::shared::{SharedMemory, Uses};
 use super::with_stack;
 use crate::object::{Header, Kind, Object, counted_object};
@@ -134,6 +134,7 @@ impl Kernel {
     pub fn launch(
         &self,
         compiled: &compiler::Kernel,
+        queue: &Queue,
         range: &NdRange,
         uses: &mut Uses,
     ) -> Result<(Weight, impl Work + use<>), Error> {
@@ -171,6 +172,7 @@ impl Kernel {
             Binding::Sampler(bits) => Some(Argument::Sampler(bits)),
         });
         let launch = Launch::new(compiled, range, arguments).with_shared_memory(|| shared.extents());
+        let launch = if queue.profiles() { launch.profiled() } else { launch };
         // Past launches say nothing of one that could wait for the host, or loop for as long as its data tells it to.
         let (is_brief, timer) = if launch.is_bounded() { history.next(range) } else { (false, None) };
         let in_place = is_brief || launch.is_debugged();

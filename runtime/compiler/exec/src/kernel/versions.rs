@@ -14,6 +14,9 @@ use crate::tiers::{Built, Choice, Outlook, Profile, Side, Ticket, Tier, Tiers, T
 /// The seconds of running that a kernel saves up before it pays them into the process's budget.
 const INSTALMENT: f64 = 1e-3;
 
+/// Of launches that are too brief to be worth two readings of the clock, one in so many is timed all the same.
+const TIMED: u32 = 16;
+
 static IS_TRACED: LazyLock<bool> = LazyLock::new(|| clforge_ir::is_switched_on("CLFORGE_TRACE"));
 
 /// The highest tier, as `CLFORGE_TUNING` allows.
@@ -27,6 +30,7 @@ pub(super) struct State {
     /// The job for the tiers' request.
     job: Option<(Tier, Arc<Job>)>,
     earned: f64,
+    untimed: u32,
 }
 
 /// A kernel's tiers, locked and up to date.
@@ -48,7 +52,7 @@ impl Kernel {
             let (ceiling, profile) =
                 if self.checked() { (Tier::Fitted, None) } else { (*CEILING, self.0.compiler.profile()) };
             let tiers = Tiers::new(ceiling, profile.unwrap_or_default()).with_shipped(self.0.compiler.shipped());
-            *versions.state = Some(State { tiers, job: None, earned: 0.0 });
+            *versions.state = Some(State { tiers, job: None, earned: 0.0, untimed: 0 });
             versions.waited = runtime.now() - start;
         }
         versions.collect();
@@ -92,6 +96,13 @@ impl Versions<'_> {
         };
         self.waited += waited;
         choice
+    }
+
+    /// Counts a brief launch, and tells whether it is to be timed.
+    pub fn is_due_for_timing(&mut self) -> bool {
+        let untimed = &mut self.state().untimed;
+        *untimed = (*untimed + 1) % TIMED;
+        *untimed == 0
     }
 
     /// Notes that threads have spent `seconds` in all on so many work-items.

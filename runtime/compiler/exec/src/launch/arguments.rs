@@ -138,28 +138,29 @@ impl Arguments {
         KnownArgument { index, field, bits: bytes.iter().rev().fold(0, |bits, &byte| bits << 8 | u64::from(byte)) }
     }
 
-    /// The samplers, and the formats of the images. Code that does not know these is many times larger.
-    pub fn formats<'s>(&'s self, signature: &'s KernelSignature) -> impl Iterator<Item = KnownArgument> + 's {
-        const FORMAT: [Option<u32>; 2] = [
-            Some(offset_of!(ImageDescriptor, channel_order) as u32),
-            Some(offset_of!(ImageDescriptor, channel_type) as u32),
-        ];
-        signature.parameters.iter().enumerate().flat_map(move |(index, parameter)| {
-            let fields: &[Option<u32>] = match parameter.kind {
-                ParameterKind::Image(_) => &FORMAT,
-                ParameterKind::Sampler => &[None],
-                _ => &[],
+    /// The values that code may take for constants, and how many of them, from the first, are formats and samplers.
+    ///
+    /// Code that does not know those is many times slower. Integers give loops their bounds and arrays their strides.
+    pub fn constants(&self, signature: &KernelSignature) -> (Vec<KnownArgument>, usize) {
+        const FORMAT: [usize; 2] =
+            [offset_of!(ImageDescriptor, channel_order), offset_of!(ImageDescriptor, channel_type)];
+        let (mut known, mut formats) = (Vec::new(), 0);
+        for (index, parameter) in signature.parameters.iter().enumerate() {
+            let mut add_format = |field| {
+                known.insert(formats, self.known(index, field));
+                formats += 1;
             };
-            fields.iter().map(move |&field| self.known(index, field))
-        })
-    }
-
-    /// The integer scalars, which give loops their bounds and arrays their strides.
-    pub fn integers<'s>(&'s self, signature: &'s KernelSignature) -> impl Iterator<Item = KnownArgument> + 's {
-        let integers = signature.parameters.iter().enumerate().filter(|(_, parameter)| {
-            matches!(parameter.kind, ParameterKind::Value { lanes: 1, .. })
-                && !["float", "double", "half"].contains(&&*parameter.base_type_name)
-        });
-        integers.map(|(index, _)| self.known(index, None))
+            match parameter.kind {
+                ParameterKind::Image(_) => FORMAT.iter().for_each(|&offset| add_format(Some(offset as u32))),
+                ParameterKind::Sampler => add_format(None),
+                ParameterKind::Value { lanes: 1, .. }
+                    if !matches!(&*parameter.base_type_name, "float" | "double" | "half") =>
+                {
+                    known.push(self.known(index, None));
+                }
+                _ => {}
+            }
+        }
+        (known, formats)
     }
 }

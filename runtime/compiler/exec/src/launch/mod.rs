@@ -88,6 +88,7 @@ pub struct Launch {
     local: [u64; 3],
     arguments: Arguments,
     workload: Workload,
+    is_profiled: bool,
     /// Only in checked mode.
     objects: Option<Box<check::Objects>>,
     /// The version for a debugger, if that is to run.
@@ -118,6 +119,7 @@ impl Launch {
             local,
             arguments,
             workload,
+            is_profiled: false,
             objects,
             stepped: kernel.stepped_code(),
         }
@@ -129,6 +131,11 @@ impl Launch {
             objects.shared = allocations();
         }
         self
+    }
+
+    /// Says that the host is timing the launch. If it is its kernel's first and earns vector code, it waits for that.
+    pub fn profiled(self) -> Self {
+        Self { is_profiled: true, ..self }
     }
 
     /// All that a version of the code may assume of this launch.
@@ -176,16 +183,7 @@ impl Launch {
     /// # Safety
     /// As for [`run`](Self::run). Also, `code` must be this kernel's, with facts that are among [`facts`](Self::facts).
     pub unsafe fn run_code(&self, code: &Code, workers: &dyn Workers) -> Result<(), LaunchError> {
-        let run = || {
-            let grid = grid::Grid::new(self, [&code.layout].into_iter(), workers.count())?;
-            self.with_state(&code.layout, |state| {
-                let (mut run, timer) = (Run::new(self, state, grid), clforge_profile::start());
-                run.share(code, workers, 1);
-                timer.into_iter().for_each(|timer| self.record(timer, code, 0.0));
-                run.end()
-            })?;
-            Ok(Duration::ZERO)
-        };
+        let run = || self.run_all(code, workers).map(|()| Duration::ZERO);
         // SAFETY: the caller's promise.
         unsafe { self.after_constructors(run) }.map(drop)
     }
@@ -214,6 +212,17 @@ impl Launch {
         Ok(waited + float_mode::with_default(false, run)?)
     }
 
+    /// The caller answers for the arguments, and for the code's facts.
+    fn run_all(&self, code: &Code, workers: &dyn Workers) -> Result<(), LaunchError> {
+        let grid = grid::Grid::new(self, [&code.layout].into_iter(), workers.count())?;
+        self.with_state(&code.layout, |state| {
+            let (mut run, timer) = (Run::new(self, state, grid), clforge_profile::start());
+            run.share(code, workers, 1);
+            timer.into_iter().for_each(|timer| self.record(timer, code, 0.0));
+            run.end()
+        })
+    }
+
     /// Gives `work` the state for code with this layout, or for any other with the same facts.
     fn with_state(
         &self,
@@ -231,9 +240,7 @@ impl Launch {
 
 fn workload(kernel: &Kernel, range: &NdRange, local: [u64; 3], arguments: &Arguments) -> Workload {
     let NdRange { offset, global, .. } = *range;
-    let mut known: Vec<_> = arguments.formats(kernel.signature()).collect();
-    let formats = known.len();
-    known.extend(arguments.integers(kernel.signature()));
+    let (known, formats) = arguments.constants(kernel.signature());
     let items = global.iter().map(|&size| size as f64).product();
     // A few work-items may each have much to do. Where nobody asked for groups, they are free to go to different threads.
     let is_free = items <= FEW_ITEMS && range.local.is_none() && kernel.signature().required_work_group_size.is_none();

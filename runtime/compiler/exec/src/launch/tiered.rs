@@ -13,7 +13,7 @@ use std::time::Duration;
 
 use super::grid::Grid;
 use super::run::Run;
-use super::watch::{Reporter, SLICE, Watch};
+use super::watch::{News, Reporter, SLICE, Watch};
 use super::{Launch, LaunchError, ThisThread, Workers};
 use crate::Code;
 use crate::kernel::Versions;
@@ -26,6 +26,8 @@ const GRAIN: f64 = 3e-6;
 const BRIEF: f64 = 4e-6;
 /// Above the baseline, a launch that is expected to take less is not watched.
 const LONG: f64 = 0.1;
+/// The longest launch that leaves one of two cores to the compiler. Half the caches may make it more than twice as slow.
+const ON_ONE_CORE: f64 = 40e-3;
 /// The seconds for one trial.
 const TRIAL: f64 = 30e-6;
 /// The share of a launch's expected time after which it holds no further trial.
@@ -42,38 +44,46 @@ const PAUSE: Duration = Duration::from_micros(500);
 /// # Safety
 /// As for [`Launch::run`].
 pub(super) unsafe fn run(launch: &Launch, workers: &dyn Workers, runtime: &dyn Runtime) -> Result<f64, LaunchError> {
-    let (kernel, threads) = (&launch.kernel, workers.count());
+    let (kernel, threads, items) = (&launch.kernel, workers.count(), launch.workload.items);
     let mut versions = kernel.versions(runtime);
-    let choice = versions.choose(&launch.workload, None);
-    let (is_first, mut waited) = (!kernel.has_baseline(), versions.waited);
-    let size = kernel.outline().size;
-    let guess = INSTRUCTION * size as f64 * launch.workload.items;
-    if is_first && choice.code.is_none() && threads > 1 {
-        // A large launch has both versions compiled side by side.
-        versions.improve(choice.ticket, Outlook { expected: guess, size, threads, budget: runtime.budget() });
-    }
-    drop(versions);
-    let code = match &choice.code {
-        Some(code) if !is_first => code.clone(),
-        None if !is_first => kernel.baseline()?.clone(),
-        // With its baseline in the cache, the kernel will run any launch without the compiler.
-        better => {
-            let (start, baseline) = (runtime.now(), kernel.baseline());
-            waited += runtime.now() - start;
-            better.as_ref().map_or(baseline, Ok)?.clone()
+    let Choice { ticket, tier, code, candidate, rate } = versions.choose(&launch.workload, None);
+    let (is_first, mut waited, size) = (!kernel.has_baseline(), versions.waited, kernel.outline().size);
+    let outlook = |expected, size| Outlook { expected, size, threads, budget: runtime.budget() };
+    let guess = INSTRUCTION * size as f64;
+    let code = if is_first {
+        if code.is_none() && threads > 1 {
+            // A large launch has both versions compiled side by side.
+            versions.improve(ticket, outlook(guess * items, size));
         }
+        drop(versions);
+        // With its baseline in the cache, the kernel will run any launch without the compiler.
+        let (start, baseline) = (runtime.now(), kernel.baseline());
+        waited += runtime.now() - start;
+        code.as_ref().map_or(baseline, Ok)?
+    } else {
+        let code = code.as_ref().map_or_else(|| kernel.baseline(), Ok)?;
+        let seconds = rate.map(|rate| rate * items).filter(|_| candidate.is_none() && !code.layout.has_loops);
+        if let Some(seconds) = seconds.filter(|&seconds| seconds <= BRIEF && !versions.is_due_for_timing()) {
+            versions.record(ticket, seconds, items);
+            versions.improve(ticket, outlook(0.0, code.layout.size));
+            drop(versions);
+            return launch.run_all(code, &ThisThread).map(|()| waited);
+        }
+        drop(versions);
+        code
     };
-    let rate =
-        choice.rate.or((choice.code.is_none() && !code.layout.has_loops).then_some(guess / launch.workload.items));
-    let layouts = [&code].into_iter().chain(&choice.candidate).map(|code| &code.layout);
-    let grid = Grid::new(launch, layouts, threads)?;
+    let rate = rate.or((tier == Tier::Baseline && !code.layout.has_loops).then_some(guess));
+    let patience = match (is_first, launch.is_profiled) {
+        (false, _) => Patience::Never,
+        (true, false) => Patience::IfSooner,
+        (true, true) => Patience::Always,
+    };
+    let grid = Grid::new(launch, [code].into_iter().chain(&candidate).map(|code| &code.layout), threads)?;
     launch.with_state(&code.layout, |state| {
-        let Choice { ticket, tier, candidate, .. } = choice;
-        let (run, code, items_per_unit) =
-            (Run::new(launch, state, grid), code.clone(), launch.workload.items / grid.units as f64);
+        let (run, code, items_per_unit) = (Run::new(launch, state, grid), code.clone(), items / grid.units as f64);
         let mut tiered = Tiered { launch, workers, runtime, run, items_per_unit, ticket, tier, code, candidate, rate };
         let timer = clforge_profile::start();
-        let paused = tiered.go(if is_first && threads == 1 { Patience::First } else { Patience::None });
+        let paused = tiered.go(patience);
         timer.into_iter().for_each(|timer| launch.record(timer, &tiered.code, paused));
         waited += paused;
         tiered.run.end()
@@ -81,12 +91,20 @@ pub(super) unsafe fn run(launch: &Launch, workers: &dyn Workers, runtime: &dyn R
     Ok(waited)
 }
 
-/// Whether a launch may wait for its fitted version.
+/// Whether a launch waits for a fitted version that is on its way. Only a kernel's first launch ever does.
 #[derive(Clone, Copy, PartialEq)]
 enum Patience {
-    /// It is the kernel's first, and shares its one core with the compiler. It may, if it then ends sooner.
-    First,
-    None,
+    Never,
+    /// It waits if it is likely to end sooner for that.
+    IfSooner,
+    /// The host is timing the kernel, and would be misled by baseline code.
+    Always,
+}
+
+impl Patience {
+    fn allows(self, news: &News) -> bool {
+        self == Self::Always || (self == Self::IfSooner && news.is_worth_waiting)
+    }
 }
 
 struct Tiered<'r> {
@@ -116,12 +134,13 @@ impl Tiered<'_> {
             if self.is_brief() {
                 self.plain(&ThisThread);
             } else if !can_switch || !self.may_be_long() {
-                self.plain(self.workers);
+                self.plain(if self.should_leave_a_core() { &ThisThread } else { self.workers });
             } else if self.code.layout.may_wait {
                 self.watch_in_order();
             } else {
-                if self.watch(patience) {
-                    (waited, patience) = (self.wait_for_fitted(), Patience::None);
+                let has_fitted_coming = patience == Patience::Always && self.versions().tiers().is_fitting();
+                if has_fitted_coming || self.watch(patience) {
+                    (waited, patience) = (self.wait_for_fitted(patience), Patience::Never);
                 }
                 can_switch = self.run.left() > 0 && self.choose_again();
             }
@@ -141,6 +160,12 @@ impl Tiered<'_> {
     fn may_be_long(&self) -> bool {
         self.tier == Tier::Baseline
             || self.expected().is_none_or(|seconds| seconds > LONG * self.workers.count() as f64)
+    }
+
+    /// On two cores, a compiler that shares one with a worker takes twice as long, and keeps interrupting that worker.
+    fn should_leave_a_core(&self) -> bool {
+        let is_short = self.expected().is_some_and(|seconds| seconds < ON_ONE_CORE);
+        self.workers.count() == 2 && is_short && !self.code.layout.may_wait && self.runtime.needs_one_of_two_cores()
     }
 
     /// Whether the rest is not worth sharing. To be sure of that, it may run some of it.
@@ -259,13 +284,10 @@ impl Tiered<'_> {
                 run.part(code, units.clone());
                 let now = runtime.now();
                 slice = if now - start < SLICE { slice.saturating_mul(2) } else { slice.div_ceil(2) };
-                match watch.note(units.end - units.start, now - start, now) {
-                    Some(news) if !news.is_current => stop.store(true, Relaxed),
-                    Some(news) if patience == Patience::First && is_baseline && news.is_worth_waiting => {
-                        should_wait.store(true, Relaxed);
-                        stop.store(true, Relaxed);
-                    }
-                    _ => {}
+                if let Some(news) = watch.note(units.end - units.start, now - start, now) {
+                    let waits = is_baseline && news.is_fitting && patience.allows(&news);
+                    should_wait.fetch_or(waits, Relaxed);
+                    stop.fetch_or(waits || !news.is_current, Relaxed);
                 }
                 start = now;
             }
@@ -298,11 +320,12 @@ impl Tiered<'_> {
         self.run.skip(left);
     }
 
-    /// Gives the seconds that it waited, which are at most those that the launch would still take.
-    fn wait_for_fitted(&mut self) -> f64 {
+    /// Gives the seconds that it waited.
+    fn wait_for_fitted(&mut self, patience: Patience) -> f64 {
         let rate = self.versions().choose(&self.launch.workload, Some(self.ticket)).rate;
         let (start, longest) = (self.runtime.now(), rate.unwrap_or(0.0) * self.items_per_unit * self.run.left() as f64);
-        while self.versions().tiers().is_fitting() && self.runtime.now() - start < longest {
+        let is_patient = || patience == Patience::Always || self.runtime.now() - start < longest;
+        while self.versions().tiers().is_fitting() && is_patient() {
             std::thread::sleep(PAUSE);
         }
         self.runtime.now() - start

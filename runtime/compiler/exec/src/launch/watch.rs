@@ -24,8 +24,8 @@ pub(super) struct Reporter<'r> {
 /// What the tiers answer.
 pub(super) struct News {
     pub is_current: bool,
-    is_fitting: bool,
-    /// A fitted version is being compiled, and is likely to come before the launch would end.
+    pub is_fitting: bool,
+    /// Running on would cost the launch more than waiting for a fitted version.
     pub is_worth_waiting: bool,
 }
 
@@ -38,7 +38,9 @@ impl Reporter<'_> {
         versions.record(ticket, seconds, done as f64 * self.items_per_unit);
         versions.improve(ticket, Outlook { expected, size, threads, budget: runtime.budget() });
         let (is_current, is_fitting) = (versions.tiers().is_current(ticket), versions.tiers().is_fitting());
-        News { is_current, is_fitting, is_worth_waiting: is_fitting && expected > compile_estimate(size) }
+        // On one core all that runs holds up the compiler. On more, a group that has started cannot change its code.
+        let at_stake = if threads == 1 { expected } else { expected.min(seconds / done as f64) };
+        News { is_current, is_fitting, is_worth_waiting: at_stake > compile_estimate(size) }
     }
 }
 
