@@ -85,7 +85,10 @@ impl<'a> Site<'a> {
             let purpose = if has_message { Purpose::Listener } else { Purpose::Callback };
             return usage(purpose, Direction::In, is_optional, None);
         }
+        // The reader numbers the parameters that have no name, and a type alone says too little of a pointer.
+        let is_unnamed = name.strip_prefix("arg").is_some_and(|number| number.parse::<u32>().is_ok());
         match ty.pointee() {
+            Some(_) if is_unnamed => usage(Purpose::Address, Direction::In, true, None),
             None if name.starts_with("blocking") => usage(Purpose::Blocking, Direction::In, false, None),
             None => usage(Purpose::Value, Direction::In, false, None),
             Some(target) if target.name() == Some("void") => self.untyped(),

@@ -4,7 +4,7 @@
 
 use super::libclang::{Cursor, Diagnostic, Type, Unit};
 use crate::ctype::{CType, Definition, Field, Parameter, Primitive, Record, Signature, Types};
-use crate::names::function_of;
+use crate::names::{function_of, is_identifier};
 use clang_sys::*;
 use std::collections::{HashMap, HashSet};
 
@@ -108,7 +108,9 @@ impl<'unit> Reader<'unit> {
         let (mut parameters, mut unnamed) = (Vec::new(), 0);
         for (index, ty) in types.into_iter().enumerate() {
             let declaration = declared.get(index).copied();
-            let name = declaration.and_then(Cursor::name).unwrap_or_else(|| {
+            let name = declaration.and_then(|cursor| cursor.name().or_else(|| name_in_comment(cursor)));
+            let is_free = |name: &String| parameters.iter().all(|earlier: &Parameter| earlier.name != *name);
+            let name = name.filter(is_free).unwrap_or_else(|| {
                 unnamed += 1;
                 format!("arg{unnamed}")
             });
@@ -176,6 +178,14 @@ impl<'unit> Reader<'unit> {
         }
         Ok(())
     }
+}
+
+/// Headers from before 2019 give a parameter's name in a comment: `const size_t * /* origin[3] */`.
+fn name_in_comment(parameter: Cursor) -> Option<String> {
+    let before = parameter.text_before().trim_ascii_end().strip_suffix(b"*/")?;
+    let start = before.windows(2).rposition(|pair| pair == b"/*")? + 2;
+    let name = str::from_utf8(&before[start..]).ok()?.split('[').next()?.trim();
+    is_identifier(name).then(|| name.to_owned())
 }
 
 fn is_union(ty: Type) -> bool {

@@ -126,6 +126,20 @@ impl<'unit> Cursor<'unit> {
         Some(self.spelling()).filter(|name| crate::names::is_identifier(name))
     }
 
+    /// The text of its file, up to where its name stands or would stand.
+    pub fn text_before(self) -> &'unit [u8] {
+        let (mut file, mut offset, mut size) = (null_mut(), 0, 0);
+        // SAFETY: the unit is live, and owns the file's `size` bytes for as long as it is.
+        unsafe {
+            clang_getExpansionLocation(clang_getCursorLocation(self.0), &mut file, null_mut(), null_mut(), &mut offset);
+            if file.is_null() {
+                return &[];
+            }
+            let text = clang_getFileContents(clang_Cursor_getTranslationUnit(self.0), file, &mut size);
+            if text.is_null() { &[] } else { std::slice::from_raw_parts(text.cast(), size.min(offset as usize)) }
+        }
+    }
+
     pub fn children(self) -> Vec<Self> {
         extern "C" fn push(child: CXCursor, _: CXCursor, list: CXClientData) -> CXChildVisitResult {
             // SAFETY: `children` passes its own list.

@@ -1,6 +1,6 @@
 //! What the model knows of calls and property lists.
 
-use crate::setting::{DECLARATIONS, HEADERS, c_compiler, check_rust, stdout_of, written};
+use crate::setting::{DECLARATIONS, HEADERS, c_compiler, check_rust, small_headers, stdout_of, written};
 use clforge_generator::call::{Call, Failure, Length, Purpose};
 use clforge_generator::{Facts, Model, Output, Supplement};
 use clforge_headers::HeaderSet;
@@ -197,4 +197,16 @@ fn the_data_files_name_what_the_headers_have() {
             assert!(MODEL.functions_with_calls().any(|pair| has(pair, pattern)), "{pattern} has no {name}");
         }
     }
+}
+
+#[test]
+fn old_headers_name_their_parameters_in_comments_and_a_pointer_without_a_name_is_only_an_address() {
+    let headers = small_headers(
+        "#include <CL/cl.h>\nextern cl_int clOld(cl_uint /* num_entries */, cl_device_id * /* devices */, cl_uint * /* num_devices */,\n\
+         const size_t * /* origin[3] */, void (* /* pfn_notify */)(void *), void * /* user_data */, cl_uint * /* not a name */);\n",
+    );
+    assert_eq!(
+        uses(call(&Model::read(headers.path()).unwrap(), "clOld")),
+        "CountIn ListingOut[num_entries]? FoundOut[1]? ValueIn[3] CallbackIn? UserDataIn? AddressIn?"
+    );
 }
