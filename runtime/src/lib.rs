@@ -74,5 +74,6 @@ fn lock<T>(mutex: &std::sync::Mutex<T>) -> std::sync::MutexGuard<'_, T> {
 /// Runs the examples of the README and the guide.
 #[cfg(all(doctest, feature = "cpu", target_os = "linux", feature = "embed", feature = "save"))]
 #[doc = include_str!("../../README.md")]
+#[doc = include_str!("../../docs/loaders.md")]
 #[doc = include_str!("../../docs/rust-api.md")]
 struct Guides;
