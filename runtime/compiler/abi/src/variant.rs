@@ -88,13 +88,25 @@ pub struct Facts {
     pub checks: CheckSet,
     /// In checked mode, a bit for each of the first 64 arguments whose memory has all been written.
     pub written: u64,
+    /// In checked mode, the dimensions of the range. Its reports use every id, so the code does not show which count.
+    pub dimensions: Option<u8>,
 }
 
 impl Facts {
     /// Whether code that assumes `assumed` can run wherever these hold. Both list their arguments in the same order.
     pub fn implies(&self, assumed: &Self) -> bool {
-        let Self { small, disjoint, zero_offset, local_size, global_size, arguments, checked, checks, written } =
-            assumed;
+        let Self {
+            small,
+            disjoint,
+            zero_offset,
+            local_size,
+            global_size,
+            arguments,
+            checked,
+            checks,
+            written,
+            dimensions,
+        } = assumed;
         let mut own = self.arguments.iter();
         (self.small || !small)
             && (self.disjoint || !disjoint)
@@ -103,6 +115,7 @@ impl Facts {
             && (global_size.is_none() || self.global_size == *global_size)
             && (self.checked, self.checks) == (*checked, *checks)
             && self.written & written == *written
+            && (dimensions.is_none() || self.dimensions == *dimensions)
             && arguments.iter().all(|known| own.any(|own| own == known))
     }
 
@@ -111,12 +124,23 @@ impl Facts {
         if other.implies(self) {
             return;
         }
-        let Self { small, disjoint, zero_offset, local_size, global_size, arguments, checked: _, checks: _, written } =
-            self;
+        let Self {
+            small,
+            disjoint,
+            zero_offset,
+            local_size,
+            global_size,
+            arguments,
+            checked: _,
+            checks: _,
+            written,
+            dimensions,
+        } = self;
         *small &= other.small;
         *disjoint &= other.disjoint;
         *zero_offset &= other.zero_offset;
         *written &= other.written;
+        dimensions.take_if(|count| Some(*count) != other.dimensions);
         local_size.take_if(|size| Some(*size) != other.local_size);
         global_size.take_if(|size| Some(*size) != other.global_size);
         arguments.retain(|known| other.arguments.contains(known));
@@ -124,9 +148,20 @@ impl Facts {
 
     /// How many there are.
     pub fn count(&self) -> usize {
-        let Self { small, disjoint, zero_offset, local_size, global_size, arguments, checked: _, checks: _, written } =
-            self;
-        let flags = [*small, *disjoint, *zero_offset, local_size.is_some(), global_size.is_some()];
+        let Self {
+            small,
+            disjoint,
+            zero_offset,
+            local_size,
+            global_size,
+            arguments,
+            checked: _,
+            checks: _,
+            written,
+            dimensions,
+        } = self;
+        let flags =
+            [*small, *disjoint, *zero_offset, local_size.is_some(), global_size.is_some(), dimensions.is_some()];
         flags.into_iter().filter(|&holds| holds).count() + arguments.len() + written.count_ones() as usize
     }
 

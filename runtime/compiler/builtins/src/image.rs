@@ -72,8 +72,9 @@ pub(super) fn access(call: &Call<'_>) -> Option<ImageAccess> {
         let (index, is_inside) = if given.ty.is_float() {
             let extent = size.to(Type::F32);
             let u = given.unless(sampler.has(sampler::NORMALIZED), given * extent);
-            // The far edge itself counts as inside, as the near one does.
-            (u.floor().max(-2e9).at_most(2e9).to(Type::I32), u.ge(0.0) & u.le(extent))
+            // For the linear filter, the far edge is as much inside as the near one.
+            let is_near_enough = u.lt(extent) | (u.eq(extent) & sampler.has(sampler::LINEAR));
+            (u.floor().max(-2e9).at_most(2e9).to(Type::I32), u.ge(0.0) & is_near_enough)
         } else {
             (given, given.ge(0) & given.lt(size))
         };

@@ -254,6 +254,7 @@ fn workload(kernel: &Kernel, range: &NdRange, local: [u64; 3], arguments: &Argum
         checked: kernel.checked(),
         checks: kernel.checks(),
         written: 0,
+        dimensions: kernel.checked().then_some(range.dimensions as u8),
     };
     Workload { facts, formats, items }
 }

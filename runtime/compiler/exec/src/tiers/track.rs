@@ -70,10 +70,11 @@ pub(super) struct TrackProfile {
 impl<C> Track<C> {
     /// The track of a first launch, whose key has this many of its known arguments.
     pub fn new(launch: &Workload, formats: usize) -> Self {
-        let Facts { small, disjoint, zero_offset, local_size, global_size, checked, checks, written, .. } =
-            launch.facts;
+        let Facts {
+            small, disjoint, zero_offset, local_size, global_size, checked, checks, written, dimensions, ..
+        } = launch.facts;
         let arguments = launch.facts.arguments[..formats].to_vec();
-        let key = Facts { small, disjoint, checked, checks, written, arguments, ..Facts::default() };
+        let key = Facts { small, disjoint, checked, checks, written, dimensions, arguments, ..Facts::default() };
         let global_size = global_size.filter(|_| launch.items <= FEW_ITEMS);
         let shape = Facts { zero_offset, local_size, global_size, ..key.clone() };
         Self::remembered(TrackProfile { key, shape, recipes: Vec::new() })

@@ -1,5 +1,9 @@
 //! Races on local and on global memory.
 
+use clforge_compiler::abi::{Plan, Variant};
+use clforge_compiler::launch::{Launch, ThisThread};
+use clforge_compiler::{Options, Program, Source, Stage};
+
 use super::{ALL, holds, plans, reports};
 
 #[test]
@@ -56,6 +60,7 @@ fn races_on_global_memory_within_a_group_are_found() {
     holds(&[
         ("if (i < 4) {{atomic_inc(a + i % 2)|a[i % 2] += 1}};", "argument `a` (256 bytes): data race"),
         ("a[i] = i; {{barrier(2);|}} b[i] = a[i ^ 1];", "data race"),
+        ("if (i < 63) a[i] += (a{{| + 1}})[i];", "data race"),
         ("if (i < 2) a[0] = {{1|i}};", "which writes there"),
         // Whichever of the readers goes on to write, another's stamp is there.
         ("int x = a[i / 32]; {{barrier(2);|}} if (l == b[i] - 7) a[i / 32] = x + 1;", "data race"),
@@ -63,6 +68,19 @@ fn races_on_global_memory_within_a_group_are_found() {
         ("if (i < 16) vstore4((int4)i, 0, a + i * {{4|3}});", "writes 16 bytes"),
         ("a[i] = i; {{sub_group_barrier(2)|}}; b[i] = a[i ^ 1];", "data race"),
     ]);
+}
+
+#[test]
+fn an_element_for_each_first_id_is_shared_in_a_second_dimension() {
+    let options = Options::parse(ALL, Stage::Build).unwrap();
+    let source = b"kernel void k(global uint *a) { a[get_global_id(0)] += 1; }";
+    let kernel = Program::build(Source::Text(source), &options).unwrap().kernel("k").unwrap();
+    let a = crate::Fenced::new(&[0; 8]);
+    let launch = Launch::new(&kernel, &crate::range([8, 2], [8, 1]), [a.argument()]);
+    let code = kernel.code(&Variant { plan: Plan::Best, facts: launch.facts() }).unwrap();
+    // SAFETY: checked code keeps within the buffer.
+    let report = unsafe { launch.run_code(&code, &ThisThread) }.unwrap_err().message;
+    assert!(report.contains("work-item (0, 0)") && report.contains("work-item (0, 1)"), "{report}");
 }
 
 #[test]

@@ -68,8 +68,8 @@ fn image_coordinates_out_of_range_are_found() {
         ),
         (
             "const sampler_t s = {{CLK_ADDRESS_CLAMP|CLK_ADDRESS_NONE}} + CLK_NORMALIZED_COORDS_TRUE; \
-             a[i] = read_imagei(picture, s, (float2)(0.5f, i / -8.0f)).x;",
-            "(1) reads an image at y = -1",
+             a[i] = read_imagei(picture, s, (float2)(0.5f, i / 8.0f)).x;",
+            "(8) reads an image at y = 4",
         ),
         (
             "if (i < {{32|33}}) write_imagei(picture2, (int2)(i % 8, i / 8), (int4)i);",

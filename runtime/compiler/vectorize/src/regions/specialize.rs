@@ -57,7 +57,12 @@ pub fn bounded_id(b: &mut Builder<'_>, id: Id, facts: &Facts) -> Value {
         facts.local_size.map_or((1, MAX_WORK_GROUP_SIZE.min(global(d).1)), |size| exactly(size[usize::from(d)]))
     };
     let groups = |d: u8| (global(d).0.div_ceil(local(d).1), global(d).1.div_ceil(local(d).0));
+    let is_unused = |d: u8| facts.dimensions.is_some_and(|count| d >= count);
     let (low, high) = match id {
+        Id::Global(d) | Id::GlobalOffset(d) | Id::Local(d) | Id::Group(d) if is_unused(d) => exactly(0),
+        Id::GlobalSize(d) | Id::LocalSize(d) | Id::EnqueuedLocalSize(d) | Id::GroupCount(d) if is_unused(d) => {
+            exactly(1)
+        }
         Id::GlobalOffset(_) if facts.zero_offset => exactly(0),
         Id::Global(d) if facts.zero_offset && facts.small => (0, global(d).1 - 1),
         Id::Global(_) | Id::GlobalOffset(_) if facts.small => (0, limit),

@@ -2,8 +2,8 @@
 //!
 //! An object is cut into cells as small as its smallest access. Each access looks at the [stamps](stamp) that
 //! conflicting ones have left on its cells, and leaves its own. It races with a stamp of another work-item that neither a
-//! barrier nor [atomics](ordering) order before it. An object that is only read, or only touched by atomics, has no
-//! stamps in global memory. The kernel makes and clears those of local memory, and the launch provides the others.
+//! barrier nor [atomics](ordering) order before it. Global memory has no stamps where no race is possible, as in
+//! an object that is only read. The kernel makes and clears those of local memory, and the launch provides the others.
 
 mod ordering;
 mod plan;
@@ -53,7 +53,7 @@ impl Races {
         for numbering in [Numbering::InGroup].into_iter().chain(facts.checks.races.then_some(global)) {
             let mut format = Format { numbering, access_bits: ACCESS_BITS, ignored_bits };
             let space = format.space();
-            let plan = Plan::new(f, objects, &ordering, space, space == Space::Global && !facts.disjoint);
+            let plan = Plan::new(f, objects, &ordering, space, facts);
             for side in plan.sides.iter().filter(|side| side.leaves_stamp(space)) {
                 let (location, accesses) = (f[side.inst].location, &mut sites.checks.accesses);
                 if !numbers.contains_key(&(location, side.role)) && 2 * (accesses.len() + 1) < 1 << ACCESS_BITS {

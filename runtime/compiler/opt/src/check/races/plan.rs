@@ -1,8 +1,9 @@
 //! Decides, for one address space, how large each object's cells are and which stamps each access reads and leaves.
 
+use clforge_abi::Facts;
 use clforge_abi::check::{Role, Roles};
 use clforge_ir::alias::Origin;
-use clforge_ir::{Binary, EntityRef, Function, Map, Op, Space, Value};
+use clforge_ir::{Address, Binary, EntityRef, Function, Id, Map, Op, Set, Space, Value};
 use petgraph::unionfind::UnionFind;
 
 use super::ordering::Ordering;
@@ -24,6 +25,8 @@ pub struct Side {
     pub company: Roles,
     stretch: usize,
     grain: u64,
+    /// `None` for a copy or a fill.
+    bytes: Option<u64>,
 }
 
 /// Objects that one access may touch any of, or that may overlap. They share a size of cell.
@@ -44,8 +47,8 @@ pub struct Plan {
 }
 
 impl Plan {
-    /// `may_overlap` says whether arguments may.
-    pub fn new(f: &Function, objects: &Objects, ordering: &Ordering, space: Space, may_overlap: bool) -> Self {
+    pub fn new(f: &Function, objects: &Objects, ordering: &Ordering, space: Space, facts: &Facts) -> Self {
+        let may_overlap = space == Space::Global && !facts.disjoint;
         let is_watched = |root: &Value| objects.known[root].space == space && !objects.known[root].is_trusted;
         let roots: Vec<Value> = objects.roots.iter().copied().filter(is_watched).collect();
         let (origins, mut sides) = (f.origins(), Vec::new());
@@ -61,10 +64,15 @@ impl Plan {
                 // Barriers do not order the accesses of different groups.
                 let stretch = if space == Space::Local { stretch } else { 0 };
                 let (role, grain) = (ordering.role(step[0], touch), grain(f, &step, touch, objects));
-                sides.push(Side { inst: step[0], touch, role, object, company: Roles::default(), stretch, grain });
+                let (bytes, company) = (touch.bytes.map(|each| each * step.len() as u64), Roles::default());
+                sides.push(Side { inst: step[0], touch, role, object, company, stretch, grain, bytes });
             }
         }
         let is_chosen_late = sides.iter().any(|side| side.object.is_none());
+        if space == Space::Global && facts.dimensions == Some(1) && facts.small && !is_chosen_late && !may_overlap {
+            let shared: Set<Value> = roots.iter().copied().filter(|&root| !is_dealt_out(f, root, &sides)).collect();
+            sides.retain(|side| side.object.is_some_and(|root| shared.contains(&root)));
+        }
         let mut plan = Self { roots, sides: Vec::new(), classes: Map::default(), is_chosen_late, may_overlap };
         let mut present: Map<(usize, Option<Value>), Roles> = Map::default();
         for side in &sides {
@@ -101,6 +109,20 @@ impl Side {
     pub fn leaves_stamp(&self, space: Space) -> bool {
         self.company.contested().has(self.role) || (space == Space::Local && self.role.writes())
     }
+}
+
+/// Whether each work-item of a small, one-dimensional range keeps to the element of an array that its global id picks.
+fn is_dealt_out(f: &Function, root: Value, sides: &[Side]) -> bool {
+    let mut element_bytes = None;
+    sides.iter().filter(|side| side.object == Some(root)).all(|side| {
+        let address = Address::of(f, side.touch.address);
+        let (&[(index, scale)], Some(bytes)) = (&address.indices[..], side.bytes) else { return false };
+        let is_within = (0..=scale.saturating_sub(bytes as i64)).contains(&address.offset);
+        address.root == root
+            && f.as_id(index) == Some(Id::Global(0))
+            && is_within
+            && *element_bytes.get_or_insert(scale) == scale
+    })
 }
 
 /// The accesses of each step that has any, with a number that it shares with all that no barrier parts it from.
