@@ -14,6 +14,8 @@ pub struct KernelSignature {
     pub required_work_group_size: Option<[u64; 3]>,
     /// One of [`SUB_GROUP_SIZES`](crate::SUB_GROUP_SIZES).
     pub required_sub_group_size: Option<u16>,
+    /// The size that its code was written for, where that shows and is not the usual one.
+    pub implied_sub_group_size: Option<u16>,
     /// Whether the local size must divide the global size.
     pub uniform_work_groups: bool,
     /// Bytes of `local` variables, apart from arguments.
@@ -27,7 +29,7 @@ pub struct KernelSignature {
 impl KernelSignature {
     /// The work-items in each of its whole sub-groups.
     pub fn sub_group_size(&self) -> u16 {
-        self.required_sub_group_size.unwrap_or(self.device.sub_group_size())
+        self.required_sub_group_size.or(self.implied_sub_group_size).unwrap_or(self.device.sub_group_size())
     }
 }
 

@@ -91,3 +91,15 @@ fn a_file_finds_its_neighbours_and_is_named_in_messages() {
     assert_eq!(answer(&program, "k"), 12);
     assert!(program.log().starts_with(&format!("{}:2:", path.display())), "{}", program.log());
 }
+
+#[test]
+fn intels_shuffles_in_a_work_group_that_is_eight_wide_stay_within_a_row() {
+    let size = |attributes: &str, shuffle: &str| {
+        let source =
+            format!("int f(int x) {{ return {shuffle}(x, 0); }} __attribute__(({attributes})) {}", answering("f(1)"));
+        build(&source, "").unwrap().kernel("k").unwrap().signature().sub_group_size()
+    };
+    assert_eq!(size("reqd_work_group_size(8, 4, 1)", "intel_sub_group_shuffle"), 8);
+    assert_eq!(size("reqd_work_group_size(8, 4, 1)", "sub_group_shuffle"), 16);
+    assert_eq!(size("reqd_work_group_size(8, 4, 1), intel_reqd_sub_group_size(32)", "intel_sub_group_shuffle"), 32);
+}

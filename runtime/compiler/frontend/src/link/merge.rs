@@ -6,6 +6,7 @@ use std::sync::Arc;
 use clforge_ir::{Function, Global, GlobalId, KernelDefinition, Location, Map, Module, Op, Set};
 
 use super::constructors::add_initializer;
+use super::sub_groups::fit_to_rows;
 use crate::fault::{diagnostic, source_name};
 
 /// One module with all that these define. Names may stay undefined, as in a library: [`check`](super::check) finds them.
@@ -15,6 +16,7 @@ pub fn link(modules: Vec<Module>) -> Result<Module, String> {
     for module in modules {
         linker.add(module, rename);
     }
+    fit_to_rows(&mut linker.module);
     add_initializer(&mut linker.module);
     if linker.log.is_empty() { Ok(linker.module) } else { Err(linker.log) }
 }

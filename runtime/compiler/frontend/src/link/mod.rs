@@ -4,6 +4,7 @@ mod calls;
 mod check;
 mod constructors;
 mod merge;
+mod sub_groups;
 #[cfg(test)]
 mod tests;
 

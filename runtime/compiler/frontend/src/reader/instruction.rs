@@ -272,6 +272,7 @@ impl<'t> Body<'_, 't> {
         }
         if let (&[new], None) = (&new[..], self.b.f.constant(index))
             && u64::from(self.b.ty(new).bits()) == 8 * element.size
+            && vector.scalars != before
         {
             self.contents.note_insertion(&vector.scalars, Insertion { before, index, new });
         }
