@@ -16,6 +16,6 @@ pub use cpus::Cpus;
 pub use environment::{variable, variables};
 pub use fork::{PerProcess, generation};
 pub use fork_gate::{allowing_forks, holding_forks};
-pub use limits::{make_room, memory_limit, on_shortage};
+pub use limits::{check_file_size, make_room, memory_limit, on_shortage};
 pub use stream::write_stream;
 pub use thread::Thread;

@@ -1,10 +1,19 @@
-//! Living within `ulimit -v`, `-d` and `-u`.
+//! Living within `ulimit -v`, `-d`, `-f` and `-u`.
 
+use std::io;
 use std::sync::OnceLock;
 
 /// The bytes that `ulimit -v` and `ulimit -d` let this process map, if either is set. Stacks count towards both.
 pub fn memory_limit() -> Option<u64> {
     [libc::RLIMIT_AS, libc::RLIMIT_DATA].into_iter().filter_map(|resource| soft_limit(resource as _)).min()
+}
+
+/// Fails if a file of this size would pass `ulimit -f`. Writing it would raise `SIGXFSZ`, which ends the host.
+pub fn check_file_size(bytes: usize) -> io::Result<()> {
+    match soft_limit(libc::RLIMIT_FSIZE as _) {
+        Some(limit) if bytes as u64 > limit => Err(io::ErrorKind::FileTooLarge.into()),
+        _ => Ok(()),
+    }
 }
 
 fn soft_limit(resource: libc::c_int) -> Option<u64> {

@@ -7,7 +7,6 @@ use std::os::unix::fs::FileExt;
 use std::sync::Arc;
 
 use rustix::fs::{MemfdFlags, memfd_create};
-use rustix::process::{Resource, getrlimit};
 
 use crate::descriptor::off_standard_streams;
 
@@ -18,10 +17,7 @@ pub struct MemoryFile(Arc<File>);
 impl MemoryFile {
     /// Makes a file that holds `contents`.
     pub fn new(contents: &[u8]) -> io::Result<Self> {
-        // A write past `ulimit -f` would raise `SIGXFSZ`, which ends the host.
-        if getrlimit(Resource::Fsize).current.is_some_and(|limit| contents.len() as u64 > limit) {
-            return Err(io::ErrorKind::FileTooLarge.into());
-        }
+        clforge_guest::check_file_size(contents.len())?;
         let mut file = File::from(off_standard_streams(memfd_create("clforge", MemfdFlags::CLOEXEC)?)?);
         file.write_all(contents)?;
         Ok(Self(Arc::new(file)))

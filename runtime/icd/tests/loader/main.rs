@@ -14,6 +14,7 @@ mod errors;
 mod events;
 mod failures;
 mod guest;
+mod hardening;
 mod images;
 mod kernels;
 mod language;
