@@ -137,7 +137,7 @@ fn tools() -> Vec<(&'static str, Json)> {
             // Only SPIR-V needs this one.
             match clforge_toolchain::Translator::installed() {
                 Ok(translator) => ("llvm-spirv", path(&translator.path)),
-                Err(error) => ("missing", json!(format!("for SPIR-V only: {error}"))),
+                Err(error) => ("missing", json!(format!("for SPIR-V, and so for OpenCL 3.1: {error}"))),
             },
         ],
         Err(error) => vec![("missing", json!(error.to_string().trim_end()))],

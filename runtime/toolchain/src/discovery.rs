@@ -7,7 +7,7 @@ use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 use std::sync::OnceLock;
 
-use crate::{Caps, Invocation};
+use crate::{Caps, Invocation, carried};
 
 /// The LLVM releases that clforge is known to work with.
 pub const RELEASES: RangeInclusive<u32> = 18..=22;
@@ -65,13 +65,13 @@ pub enum NotFound {
     /// There is no translator whose output the toolchain, of this release, can read.
     #[error(
         "llvm-spirv of LLVM {OLDEST_TRANSLATOR} to {0} was not found. Install it (on Debian and Ubuntu: `apt install \
-         llvm-spirv-{0}`), or set CLFORGE_LLVM_SPIRV to its path"
+         llvm-spirv-{0}`, or else the newest before that), or set CLFORGE_LLVM_SPIRV to its path"
     )]
     Translator(u32),
 }
 
 impl Toolchain {
-    /// The clang that `CLFORGE_CLANG` names, or else the first on `PATH` or in `/usr/lib/llvm-N/bin`.
+    /// The clang that `CLFORGE_CLANG` names, or else the first beside the driver, on `PATH` or in `/usr/lib/llvm-N/bin`.
     ///
     /// Only success is remembered, so a running program notices tools that are installed later.
     pub fn installed() -> Result<&'static Self, NotFound> {
@@ -174,7 +174,8 @@ fn chosen(variable: &str) -> Option<PathBuf> {
 fn search_folders() -> Vec<PathBuf> {
     let path = clforge_guest::variable("PATH").unwrap_or_default();
     let packaged = RELEASES.rev().chain(UNTESTED).map(|release| PathBuf::from(format!("/usr/lib/llvm-{release}/bin")));
-    env::split_paths(&path).filter(|folder| folder.is_absolute()).chain(packaged).collect()
+    let on_path = env::split_paths(&path).filter(|folder| folder.is_absolute());
+    carried::tools_folder().into_iter().chain(on_path).chain(packaged).collect()
 }
 
 /// Finds a program as a shell does: a bare name is looked up in `folders`.

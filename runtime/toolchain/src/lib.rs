@@ -7,6 +7,7 @@
 //! changes nothing but speed. `helper/lib.rs`, beside this crate's `src`, says how it works.
 
 mod attempt;
+mod carried;
 mod child;
 mod descriptor;
 mod discovery;
@@ -20,6 +21,7 @@ mod protocol;
 #[cfg(test)]
 mod tests;
 
+pub use carried::CARRIED_LLVM;
 pub use child::Child;
 pub use discovery::{NotFound, RELEASES, Toolchain, Translator};
 pub use invocation::{Caps, Invocation, Output, RunError};
