@@ -1,6 +1,6 @@
 //! `cargo xtask install`: copies the staged tree under a prefix, and keeps a list by which to remove just that.
 
-use crate::stage;
+use crate::stage::{self, Profile};
 use crate::workspace::{output_of, run as run_command};
 use anyhow::{Context, Result, bail, ensure};
 use std::collections::BTreeSet;
@@ -24,6 +24,7 @@ pub struct Arguments {
 
 /// Where the system's loader looks for drivers.
 const SYSTEM_VENDORS: &str = "/etc/OpenCL/vendors";
+const ICD_FILE: &str = "clforge.icd";
 const LIST: &str = "share/clforge/installed.txt";
 const LIST_HEADER: &str = "clforge installed files, format 1";
 
@@ -35,7 +36,11 @@ pub fn run(arguments: &Arguments) -> Result<()> {
         None => env::home_dir().context("there is no home folder; give --prefix")?.join(".local"),
     };
     let is_system = ["/usr", "/usr/local"].iter().any(|system| prefix == Path::new(system));
-    let tree = if arguments.uninstall { None } else { Some(arguments.staged.clone().map_or_else(stage::build, Ok)?) };
+    let tree = if arguments.uninstall {
+        None
+    } else {
+        Some(arguments.staged.clone().map_or_else(|| stage::build(Profile::Release), Ok)?)
+    };
     if is_system && !is_root {
         let mut sudo = Command::new("sudo");
         sudo.arg(env::current_exe()?).args(["install", "--prefix"]).arg(&prefix);
@@ -48,15 +53,32 @@ pub fn run(arguments: &Arguments) -> Result<()> {
     let Some(tree) = tree else {
         return uninstall(&prefix).map(|()| eprintln!("Removed clforge from {}", prefix.display()));
     };
-    let vendors = Path::new(SYSTEM_VENDORS);
-    let vendors = if is_system { vendors } else { vendors.strip_prefix("/")? };
-    install(&tree, &prefix, vendors)?;
+    let system = Path::new(SYSTEM_VENDORS);
+    let vendors = if is_system { system } else { system.strip_prefix("/")? };
+    let others = if is_system { Vec::new() } else { other_drivers(system)? };
+    install(&tree, &prefix, vendors, &others)?;
     eprintln!("Installed clforge under {}. `clforge info` says whether LLVM's tools are missing.", prefix.display());
     if !is_system {
         let folder = prefix.join(vendors).display().to_string().replace('\'', r"'\''");
-        eprintln!("For OpenCL programs to find the device, set:\n    export OCL_ICD_VENDORS='{folder}'");
+        eprintln!("To run one program on the device:\n    clforge exec -- PROGRAM");
+        eprintln!(
+            "For all programs to see it beside this machine's other devices:\n    export OCL_ICD_VENDORS='{folder}'"
+        );
     }
     Ok(())
+}
+
+/// The `.icd` files of other drivers in `folder`. A loader that is given our folder no longer reads that one.
+fn other_drivers(folder: &Path) -> Result<Vec<PathBuf>> {
+    let entries = match fs::read_dir(folder) {
+        Err(error) if error.kind() == io::ErrorKind::NotFound => return Ok(Vec::new()),
+        entries => entries.with_context(|| format!("cannot read {}", folder.display()))?,
+    };
+    let mut files = entries.map(|entry| Ok(entry?.path())).collect::<Result<Vec<_>>>()?;
+    // The list of installed files is text, with a path on each line.
+    let is_other = |name: &str| name.ends_with(".icd") && name != ICD_FILE && !name.contains(['\n', '\r']);
+    files.retain(|path| path.file_name().and_then(|name| name.to_str()).is_some_and(is_other));
+    Ok(files)
 }
 
 /// The files that we put in place and the folders that we made, relative to the prefix unless they lie outside it.
@@ -80,11 +102,11 @@ impl List {
     }
 }
 
-/// `vendors` is the folder for the `.icd` file, which may be relative to the prefix.
-fn install(tree: &Path, prefix: &Path, vendors: &Path) -> Result<()> {
+/// `vendors` is the folder for the `.icd` file, which may be relative to the prefix. It gets a link to each of `others`.
+fn install(tree: &Path, prefix: &Path, vendors: &Path, others: &[PathBuf]) -> Result<()> {
     let driver = prefix.join(stage::DRIVER).into_os_string().into_encoded_bytes();
     ensure!(!driver.contains(&b'\n'), "an .icd file cannot name a path with a line break");
-    let mut files = vec![(vendors.join("clforge.icd"), [&driver[..], b"\n"].concat())];
+    let mut files = vec![(vendors.join(ICD_FILE), [&driver[..], b"\n"].concat())];
     for entry in WalkDir::new(tree) {
         let path = entry?.into_path();
         if path.is_file() {
@@ -99,7 +121,13 @@ fn install(tree: &Path, prefix: &Path, vendors: &Path) -> Result<()> {
             prefix.join(path).display()
         );
     }
-    let paths = || files.iter().map(|(path, _)| path.as_path()).chain([Path::new(LIST)]);
+    // A driver that the user has put there already stays as it is.
+    let links = others.iter().filter_map(|other| Some((vendors.join(other.file_name()?), other)));
+    let links: Vec<_> = links.filter(|(path, _)| !exists(path) || earlier.0.contains(path)).collect();
+    let paths = || {
+        let (files, links) = (files.iter().map(|(path, _)| path), links.iter().map(|(path, _)| path));
+        files.chain(links).map(PathBuf::as_path).chain([Path::new(LIST)])
+    };
     let new = paths().flat_map(Path::ancestors).filter(|path| !path.as_os_str().is_empty() && !exists(path));
     let mut list = List(new.map(Path::to_owned).chain(earlier.0.iter().cloned()).collect());
 
@@ -107,6 +135,11 @@ fn install(tree: &Path, prefix: &Path, vendors: &Path) -> Result<()> {
     put(&prefix.join(LIST), list.text().as_bytes(), false)?;
     for (path, bytes) in &files {
         put(&prefix.join(path), bytes, path.starts_with("bin"))?;
+    }
+    #[cfg(unix)]
+    for (path, other) in links.iter().filter(|(path, _)| !exists(path)) {
+        let path = prefix.join(path);
+        std::os::unix::fs::symlink(other, &path).with_context(|| format!("cannot write {}", path.display()))?;
     }
     for stale in earlier.0.iter().rev().filter(|path| !paths().any(|kept| kept.starts_with(path))) {
         remove(&prefix.join(stale))?;
@@ -169,8 +202,8 @@ mod tests {
     fn an_upgrade_and_a_removal_touch_only_what_was_installed() -> Result<()> {
         let (prefix, vendors) = (tree(&["bin/other"]), Path::new("etc/vendors"));
         let prefix = prefix.path();
-        install(tree(&["bin/clforge", "old/file"]).path(), prefix, vendors)?;
-        install(tree(&["bin/clforge", stage::DRIVER]).path(), prefix, vendors)?;
+        install(tree(&["bin/clforge", "old/file"]).path(), prefix, vendors, &[])?;
+        install(tree(&["bin/clforge", stage::DRIVER]).path(), prefix, vendors, &[])?;
         let named = fs::read_to_string(prefix.join("etc/vendors/clforge.icd"))?;
         assert_eq!(fs::read_to_string(named.trim_end())?, stage::DRIVER);
         assert!(!prefix.join("old").exists());
@@ -183,9 +216,46 @@ mod tests {
     }
 
     #[test]
+    fn the_machines_other_drivers_stay_visible() -> Result<()> {
+        let system = tree(&["gpu.icd", "old.icd", "own.icd", "clforge.icd", "notes.txt"]);
+        let (prefix, staged) = (tree(&["v/own.icd"]), tree(&[stage::DRIVER]));
+        let again = || install(staged.path(), prefix.path(), Path::new("v"), &other_drivers(system.path())?);
+        again()?;
+        fs::remove_file(system.path().join("old.icd"))?;
+        again()?;
+        let vendors = prefix.path().join("v");
+        assert_eq!(contents(&vendors), ["clforge.icd", "gpu.icd", "own.icd"]);
+        assert_eq!(fs::read_link(vendors.join("gpu.icd"))?, system.path().join("gpu.icd"));
+
+        uninstall(prefix.path())?;
+        assert_eq!(contents(prefix.path()), ["v", "v/own.icd"]);
+        assert_eq!(fs::read_to_string(system.path().join("gpu.icd"))?, "gpu.icd");
+        Ok(())
+    }
+
+    #[test]
+    fn a_tree_from_the_first_release_is_upgraded_and_removed_whole() -> Result<()> {
+        let list = include_str!("../package/installed-0.1.0.txt");
+        let paths: Vec<_> = list.lines().skip(1).collect();
+        let is_file = |path: &&str| !paths.iter().any(|other| other.starts_with(&format!("{path}/")));
+        for upgrade in [false, true] {
+            let prefix = tree(&paths.iter().copied().filter(is_file).collect::<Vec<_>>());
+            fs::write(prefix.path().join(LIST), list)?;
+            if upgrade {
+                let staged = tree(&["bin/clforge", "bin/new", stage::DRIVER]);
+                install(staged.path(), prefix.path(), Path::new("etc/OpenCL/vendors"), &[])?;
+                assert_eq!(contents(&prefix.path().join("bin")), ["clforge", "new"]);
+            }
+            uninstall(prefix.path())?;
+            assert_eq!(contents(prefix.path()), [""; 0]);
+        }
+        Ok(())
+    }
+
+    #[test]
     fn a_strangers_file_stops_the_installation_before_it_starts() {
         let prefix = tree(&["bin/clforge"]);
-        let error = install(tree(&["a", "bin/clforge"]).path(), prefix.path(), Path::new("etc")).unwrap_err();
+        let error = install(tree(&["a", "bin/clforge"]).path(), prefix.path(), Path::new("etc"), &[]).unwrap_err();
         assert!(error.to_string().contains("bin/clforge exists"), "{error}");
         assert_eq!(contents(prefix.path()), ["bin", "bin/clforge"]);
     }

@@ -3,6 +3,7 @@
 mod bench;
 mod compiler;
 mod demo;
+#[cfg(target_os = "linux")]
 mod dist;
 mod install;
 mod layers;
@@ -31,8 +32,9 @@ enum Task {
     Test,
     /// Put the driver, the tools, their manual pages and shell completions in place, or remove them
     Install(install::Arguments),
-    /// Make a Debian package and a tarball in target/dist/
-    Dist,
+    /// Make a wheel and a tarball that carry LLVM, and a Debian package, in target/dist/
+    #[cfg(target_os = "linux")]
+    Dist(dist::Arguments),
 }
 
 fn main() -> ExitCode {
@@ -43,7 +45,8 @@ fn main() -> ExitCode {
         Task::Regen(arguments) => regen::run(&arguments),
         Task::Test => test::run(),
         Task::Install(arguments) => install::run(&arguments),
-        Task::Dist => dist::run(),
+        #[cfg(target_os = "linux")]
+        Task::Dist(arguments) => dist::run(&arguments),
     };
     match outcome {
         Ok(()) => ExitCode::SUCCESS,

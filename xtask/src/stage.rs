@@ -9,7 +9,18 @@ use std::{env, fs};
 /// The driver's place under a prefix. It is opened by its path, so it stays out of the linker's folders.
 pub const DRIVER: &str = "lib/clforge/libclforge_icd.so";
 
-const TOOLS: [&str; 2] = ["clforge", "clforge-gen"];
+pub const DOCUMENTS: &str = "share/doc/clforge";
+pub const LICENCES: [&str; 2] = ["LICENSE-APACHE", "LICENSE-MIT"];
+pub const TOOLS: [&str; 2] = ["clforge", "clforge-gen"];
+/// Cargo's options for the packages that give the driver and the tools.
+pub const PACKAGES: [&str; 3] = ["--package=clforge-icd", "--package=clforge-cli", "--package=clforge-generator"];
+
+#[derive(Clone, Copy)]
+pub enum Profile {
+    #[cfg(target_os = "linux")]
+    Debug,
+    Release,
+}
 
 /// Cargo's build folder.
 pub fn target_folder() -> Result<PathBuf> {
@@ -18,25 +29,25 @@ pub fn target_folder() -> Result<PathBuf> {
 }
 
 /// Builds the driver and the tools, and gives the folder that holds their tree.
-pub fn build() -> Result<PathBuf> {
+pub fn build(profile: Profile) -> Result<PathBuf> {
     ensure!(cfg!(target_os = "linux"), "the driver needs Linux; `cargo install` gives the tools alone");
-    run(cargo().args(["build", "--release", "-p", "clforge-icd", "-p", "clforge-cli", "-p", "clforge-generator"]))?;
-    let built = target_folder()?.join("release");
+    let (name, folder) = match profile {
+        #[cfg(target_os = "linux")]
+        Profile::Debug => ("dev", "debug"),
+        Profile::Release => ("release", "release"),
+    };
+    run(cargo().args(["build", "--profile", name]).args(PACKAGES))?;
+    let built = target_folder()?.join(folder);
     let tree = built.join("staged");
     if tree.exists() {
         fs::remove_dir_all(&tree)?;
     }
-    let copy = |from: &Path, to: &str| {
-        fs::copy(from, place(&tree, to)?).with_context(|| format!("cannot copy {}", from.display())).map(drop)
-    };
-    copy(&built.join("libclforge_icd.so"), DRIVER)?;
-    for document in ["README.md", "LICENSE-APACHE", "LICENSE-MIT"] {
-        copy(&root().join(document), &format!("share/doc/clforge/{document}"))?;
-    }
+    copy(&built.join("libclforge_icd.so"), &tree, DRIVER)?;
+    copy_documents(&tree)?;
     let manual = tree.join("share/man/man1");
     fs::create_dir_all(&manual)?;
     for tool in TOOLS {
-        copy(&built.join(tool), &format!("bin/{tool}"))?;
+        copy(&built.join(tool), &tree, format!("bin/{tool}"))?;
         run(Command::new(built.join(tool)).arg("manual").arg(&manual))?;
         for (shell, path) in [
             ("bash", format!("share/bash-completion/completions/{tool}")),
@@ -45,14 +56,26 @@ pub fn build() -> Result<PathBuf> {
         ] {
             run(Command::new(built.join(tool))
                 .args(["completions", shell])
-                .stdout(fs::File::create(place(&tree, &path)?)?))?;
+                .stdout(fs::File::create(place(&tree, path)?)?))?;
         }
     }
     Ok(tree)
 }
 
+pub fn copy_documents(tree: &Path) -> Result<()> {
+    let mut documents = LICENCES.into_iter().chain(["README.md"]);
+    documents.try_for_each(|name| copy(&root().join(name), &tree.join(DOCUMENTS), name).map(drop))
+}
+
+/// Copies a file to a place in `tree`, and gives that.
+pub fn copy(from: &Path, tree: &Path, relative: impl AsRef<Path>) -> Result<PathBuf> {
+    let to = place(tree, relative)?;
+    fs::copy(from, &to).with_context(|| format!("cannot copy {} to {}", from.display(), to.display()))?;
+    Ok(to)
+}
+
 /// A path in `tree` whose folder exists.
-fn place(tree: &Path, relative: &str) -> Result<PathBuf> {
+pub fn place(tree: &Path, relative: impl AsRef<Path>) -> Result<PathBuf> {
     let path = tree.join(relative);
     fs::create_dir_all(path.parent().unwrap_or(tree))?;
     Ok(path)

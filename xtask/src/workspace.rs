@@ -20,19 +20,38 @@ pub fn cargo() -> Command {
     command
 }
 
+/// The packages that `cargo metadata` describes with these options.
+#[cfg(target_os = "linux")]
+pub fn metadata(options: &[&str]) -> Result<Vec<serde_json::Value>> {
+    let text = answer(cargo().args(["metadata", "--locked", "--format-version=1"]).args(options))?;
+    Ok(serde_json::from_value(serde_json::from_str::<serde_json::Value>(&text)?["packages"].take())?)
+}
+
 /// Shows `command`, runs it, and fails if it does.
 pub fn run(command: &mut Command) -> Result<()> {
-    let program = Path::new(command.get_program()).file_name().unwrap_or_default();
-    let words: Vec<_> = [program].into_iter().chain(command.get_args()).map(|word| word.to_string_lossy()).collect();
-    let line = words.join(" ");
+    let line = shown(command);
     eprintln!("$ {line}");
     let status = command.status().with_context(|| format!("cannot run `{line}`"))?;
     ensure!(status.success(), "`{line}` failed");
     Ok(())
 }
 
+/// What `command` prints, in English. If it fails, the error has its messages.
+pub fn answer(command: &mut Command) -> Result<String> {
+    let line = shown(command);
+    let output = command.env("LC_ALL", "C").stdin(Stdio::null()).output();
+    let output = output.with_context(|| format!("cannot run `{line}`"))?;
+    ensure!(output.status.success(), "`{line}` failed:\n{}", String::from_utf8_lossy(&output.stderr).trim_end());
+    Ok(String::from_utf8_lossy(&output.stdout).trim().to_owned())
+}
+
 /// What `program` prints, if it runs and succeeds.
 pub fn output_of(program: &str, arguments: &[&str]) -> Option<String> {
-    let output = Command::new(program).args(arguments).stdin(Stdio::null()).output().ok()?;
-    output.status.success().then(|| String::from_utf8_lossy(&output.stdout).trim().to_owned())
+    answer(Command::new(program).args(arguments)).ok()
+}
+
+fn shown(command: &Command) -> String {
+    let program = Path::new(command.get_program()).file_name().unwrap_or_default();
+    let words: Vec<_> = [program].into_iter().chain(command.get_args()).map(|word| word.to_string_lossy()).collect();
+    words.join(" ")
 }
