@@ -113,9 +113,15 @@ TEST(sub_group_size)
     EXPECT(get_max_sub_group_size() == min(SIZE, (int)(get_enqueued_local_size(0) * get_enqueued_local_size(1))))
 END
 
+// Modules from DPC++ call these, which OpenCL C does not declare.
+float __attribute__((overloadable)) work_group_reduce_mul(float);
+int __attribute__((overloadable)) work_group_scan_inclusive_mul(int);
+long __attribute__((overloadable)) work_group_scan_exclusive_bitwise_or(long);
+int __attribute__((overloadable)) work_group_reduce_logical_xor(int);
+
 TEST(uniform_arithmetic)
     EXPECT(work_group_reduce_mul(id == items / 2 ? 3.0f : 1) == 3 && work_group_scan_inclusive_mul(-one) == (id % 2 ? 1 : -1))
-    EXPECT(work_group_scan_exclusive_or(1L << id) == (1UL << id) - 1 && work_group_reduce_logical_xor(id + 2) == items % 2)
+    EXPECT(work_group_scan_exclusive_bitwise_or(1L << id) == (1UL << id) - 1 && work_group_reduce_logical_xor(id + 2) == items % 2)
 END
 
 TEST(intel_sub_group_functions)

@@ -87,7 +87,6 @@ const EXTENSIONS: &[(&str, Version)] = &[
     (extension::KHR_SUBGROUP_ROTATE, Version::new(1, 0)),
     (extension::KHR_SUBGROUP_SHUFFLE, Version::new(1, 0)),
     (extension::KHR_SUBGROUP_SHUFFLE_RELATIVE, Version::new(1, 0)),
-    (extension::KHR_WORK_GROUP_UNIFORM_ARITHMETIC, Version::new(1, 0)),
 ];
 
 const LANGUAGE_FEATURES: &[&str] = &[

@@ -59,11 +59,6 @@ const COUNTERPARTS: &[(&str, Option<&CStr>, &[Capability])] = &[
     (extension::KHR_SUBGROUP_ROTATE, Some(c"SPV_KHR_subgroup_rotate"), &[GroupNonUniformRotateKHR]),
     (extension::KHR_SUBGROUP_SHUFFLE, None, &[GroupNonUniformShuffle]),
     (extension::KHR_SUBGROUP_SHUFFLE_RELATIVE, None, &[GroupNonUniformShuffleRelative]),
-    (
-        extension::KHR_WORK_GROUP_UNIFORM_ARITHMETIC,
-        Some(c"SPV_KHR_uniform_group_instructions"),
-        &[GroupUniformArithmeticKHR],
-    ),
 ];
 
 /// The versions of SPIR-V that the installed translator reads.

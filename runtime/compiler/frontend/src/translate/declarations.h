@@ -1,5 +1,5 @@
-// The functions that some releases of clang's header lack: those of cl_intel_subgroups_char, cl_intel_subgroups_long,
-// cl_khr_work_group_uniform_arithmetic and cl_khr_kernel_clock.
+// The functions that some releases of clang's header lack: those of cl_intel_subgroups_char, cl_intel_subgroups_long
+// and cl_khr_kernel_clock.
 
 #define __clforge_builtin __attribute__((overloadable, convergent))
 
@@ -43,22 +43,6 @@ __clforge_shuffles(ulong2) __clforge_shuffles(ulong3) __clforge_shuffles(ulong4)
 __clforge_blocks(uchar, uc)
 __clforge_blocks_of(uchar, uchar16, uc16)
 __clforge_blocks(ulong, ul)
-
-#define __clforge_work_group(T, OPERATION) \
-    T __clforge_builtin work_group_reduce##OPERATION(T); \
-    T __clforge_builtin work_group_scan_inclusive##OPERATION(T); \
-    T __clforge_builtin work_group_scan_exclusive##OPERATION(T);
-#define __clforge_work_group_integers(OPERATION) \
-    __clforge_work_group(int, OPERATION) __clforge_work_group(uint, OPERATION) \
-    __clforge_work_group(long, OPERATION) __clforge_work_group(ulong, OPERATION)
-
-__clforge_work_group(int, _logical_and) __clforge_work_group(int, _logical_or) __clforge_work_group(int, _logical_xor)
-__clforge_work_group_integers(_and) __clforge_work_group_integers(_or) __clforge_work_group_integers(_xor)
-__clforge_work_group_integers(_mul) __clforge_work_group(float, _mul)
-#pragma OPENCL EXTENSION cl_khr_fp64 : enable
-#pragma OPENCL EXTENSION cl_khr_fp16 : enable
-__clforge_work_group(double, _mul) __clforge_work_group(half, _mul)
-#pragma OPENCL EXTENSION all : disable
 
 #define __clforge_clocks(SCOPE) \
     ulong __attribute__((overloadable)) clock_read_##SCOPE(void); \

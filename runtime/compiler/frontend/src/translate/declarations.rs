@@ -15,7 +15,7 @@ use super::outline::Heading;
 /// The functions of our extensions that clang's header lacks.
 pub const OUR_HEADER: &str = include_str!("declarations.h");
 /// How their names start.
-const OUR_PREFIXES: [&str; 4] = ["clock_read_", "intel_sub_group_", "work_group_reduce_", "work_group_scan_"];
+const OUR_PREFIXES: [&str; 2] = ["clock_read_", "intel_sub_group_"];
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Declarations {

@@ -10,7 +10,6 @@ TEST(sub_groups) {
 
 TEST(others) {
     CHECK(bit_reverse(one) == INT_MIN && dot((uchar4)one, (uchar4)2) == 8 && dot_4x8packed_uu_uint(one, 3) == 3);
-    CHECK(work_group_reduce_mul(3 * one) == 3 && work_group_scan_exclusive_and(one) == -1);
     half two = one + one;
     CHECK(two * two == 4);
     ulong before = clock_read_device();
