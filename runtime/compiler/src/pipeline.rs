@@ -12,6 +12,7 @@ use clforge_ir::{Function, Module, Op, Target, Value, run};
 use clforge_opt::check::inline_checked;
 use clforge_opt::*;
 use clforge_vectorize::analysis::Waiting;
+use clforge_vectorize::components::pack_components;
 use clforge_vectorize::plan::{Choice, Chooser, report};
 use clforge_vectorize::regions::{
     Grouping, add_pauses, always_agree, grouping, known_formats, lock_step, recover_global_ids, specialize,
@@ -83,11 +84,15 @@ pub fn lower(module: &Module, kernel: &str, variant: &Variant, isa: Isa, tools: 
 
     let widened = functions.iter().map(|callee| widen_callee(callee, &functions, choice.tile.lanes, target));
     let mut functions: Vec<Function> = widened.chain([entry]).collect();
+    let mut report = report(module, kernel, &choice);
+    if choice.tile.lanes == 1 && !matches!(plan, Plan::Quick | Plan::Stepped) && pack(&mut functions, target) {
+        report += "  the components of vector types run side by side\n";
+    }
     functions.iter_mut().for_each(|function| finish(function, isa));
     let lowered = Lowered {
         text: timed("print", || print(&functions, isa, debug)),
         layout: layout(&f, &choice, checks, waiting),
-        report: report(module, kernel, &choice),
+        report,
         llc_flags: extra_llc_flags(&functions, order(&f, &choice), target),
     };
     print_times(kernel);
@@ -177,6 +182,17 @@ fn optimize(f: &mut Function, plan: Plan, facts: &Facts) {
     run!(licm_pure(f));
     run!(fuse_atomics(f));
     tidy_memory(f, facts);
+}
+
+/// Gives the lanes of a lone work-item to its vector types. Returns whether any function has gained.
+fn pack(functions: &mut [Function], target: &Target) -> bool {
+    let pack_one = |f: &mut Function| {
+        run!(mem2reg(f));
+        run!(make_reducible(f));
+        run!(simplify(f));
+        timed("pack_components", || pack_components(f, target)).map(|packed| *f = packed)
+    };
+    functions.iter_mut().filter_map(pack_one).count() > 0
 }
 
 /// Readies widened code for printing.

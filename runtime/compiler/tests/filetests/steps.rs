@@ -7,6 +7,7 @@ use clforge_ir::{Block, Function, Map};
 use clforge_opt::check::inline_checked;
 use clforge_opt::*;
 use clforge_vectorize::analysis::{Among, ContextSlots, Divergence, Waiting};
+use clforge_vectorize::components::pack_components;
 use clforge_vectorize::plan::Chooser;
 use clforge_vectorize::regions::*;
 use clforge_vectorize::widen::{entry_function, pool_atomics, poolable};
@@ -116,6 +117,7 @@ fn transform(case: &Case, f: &mut Function, step: &str) -> Option<()> {
         "recover_global_ids" => recover_global_ids(f, facts),
         "place_ids" => *f = place_ids(f, tile.walk, facts, Grouping::AsEnqueued),
         "place_memory" => _ = place_memory(f, &ContextSlots::default(), tile.lanes),
+        "pack_components" => *f = pack_components(f, case.isa.target()).unwrap_or(f.clone()),
         "lock_step" => lock_step(f),
         "outline" => *f = outline(f, &f.loops().all[0]).0,
         "pack_narrow" => {

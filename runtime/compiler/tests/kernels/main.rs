@@ -2,6 +2,7 @@
 
 mod builtins;
 mod checked;
+mod components;
 mod control;
 mod launches;
 mod lock_step;

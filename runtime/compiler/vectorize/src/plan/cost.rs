@@ -59,7 +59,7 @@ impl Model<'_> {
     }
 
     fn registers(&self, element: Type) -> f64 {
-        self.target.registers_for(element.with_lanes(self.tile.lanes)).into()
+        self.target.registers_for(element.with_lanes(self.tile.lanes.max(element.lanes))).into()
     }
 
     /// How often a block runs, if every branch leads there.
@@ -144,7 +144,8 @@ impl Model<'_> {
         let (inst, shape, costs) = (&self.f[value], self.shape(value), self.costs);
         let (lanes, parts) = (f64::from(self.tile.lanes), self.tile.parts() as f64);
         let types = inst.args.iter().map(|&arg| self.f[arg].ty).chain([inst.ty]);
-        let widest = types.max_by_key(|ty| ty.bits()).expect("the result has a type");
+        let widest = types.max_by_key(|ty| (ty.lanes, ty.bits())).expect("the result has a type");
+        let is_one_value = shape.stride.is_some() && !widest.is_vector();
         let without_latency = |issue: f64| Timing { issue, latency: 0.0 };
         let each = match inst.op {
             Op::Load(_) | Op::Store(_) if self.along_rows.contains(&value) => {
@@ -181,11 +182,11 @@ impl Model<'_> {
             Op::Unary(Unary::Canonical) => Timing { issue: 2.0 * costs.float.issue, ..costs.float },
             Op::Restore(_) | Op::Save(_) | Op::SubGroup(_) => costs.context,
             _ if widest.is_float() => costs.float,
-            _ if shape.stride.is_some() => costs.scalar_integer,
+            _ if is_one_value => costs.scalar_integer,
             _ => costs.vector_integer,
         };
         let guard = if self.region.divergence.guards.contains_key(&value) { f64::from(self.tile.rows) } else { 0.0 };
-        let is_scalar = shape.stride.is_some() && !matches!(inst.op, Op::Save(_));
+        let is_scalar = is_one_value && !matches!(inst.op, Op::Save(_));
         Timing {
             issue: guard + each.issue * self.copies(shape) * if is_scalar { 1.0 } else { self.registers(widest) },
             // Scalar work that does not feed a vector's chain runs ahead of it.

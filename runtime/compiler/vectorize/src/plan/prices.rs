@@ -6,7 +6,8 @@ use clforge_ir::{Costs, Map, Target};
 
 use super::cost::cycles;
 use super::cycles::{Cause, Cycles};
-use crate::regions::{Arrangement, Grouping};
+use crate::components::pack_components;
+use crate::regions::{Arrangement, Grouping, structure};
 
 /// The most private memory for a tile of several vectors, and the most instructions that they may add up to.
 const TILE_MEMORY: u64 = 32 << 10;
@@ -43,7 +44,10 @@ impl<'p> Prices<'p> {
 
     fn of_region(&mut self, number: usize, tile: Tile) -> Price {
         *self.known.entry((number, tile)).or_insert_with(|| {
-            let region = self.arrangement.analyse(self.arrangement.rolled(number), tile);
+            let code = self.arrangement.rolled(number);
+            let packed = (tile.lanes == 1).then(|| timed("pack_components", || pack_components(&code.f, self.target)));
+            let packed = packed.flatten().map(structure);
+            let region = self.arrangement.analyse(packed.as_ref().unwrap_or(code), tile);
             let cycles = timed("price", || cycles(&region, self.target, self.costs));
             Price { cycles, has_guards: !region.divergence.guards.is_empty() }
         })
