@@ -130,8 +130,8 @@ fn gather_steps(module: &Module, kernel: &str, target: &Target) -> Result<(Funct
     let is_described = |f: &&Function| f.insts().any(|inst| Marker::of(f, inst).is_some());
     let mut f = module.functions.get(kernel).filter(is_described).ok_or("it has no debug information")?.empty_copy();
     let arguments = f.params().to_vec();
-    // Given a hook, it inlines every call.
-    inline(module, &mut f, &arguments, target, Some(&mut |_| {}))?;
+    let callees = inline(module, &mut f, &arguments, target, Some(&mut |_| {}))?;
+    assert!(callees.is_empty(), "given a hook, it inlines every call");
     let steps = run!(number_steps(&mut f));
     to_ssa(&mut f);
     Ok((f, steps))

@@ -26,3 +26,16 @@ fn the_built_in_device_needs_no_driver() {
         CLFORGE_DRIVER= CLFORGE_DEVICE=gpu bin/clforge profile bin/clforge run k.cl --global 2 out=zeros:2 n=4";
     folder.shell(run).expect(0, &["is not installed with this command", "\nKernel ", "\nk  "]);
 }
+
+#[test]
+fn check_fails_a_program_that_ignores_its_errors() {
+    let folder = Folder::new(RIGHT);
+    folder.shell("$CLFORGE check $PROGRAM '' 2 2 1 k.cl").expect(0, &["out: 3 3\n", "no faults found"]);
+    folder.shell("$CLFORGE check true").expect(0, &["ran no kernel"]);
+    folder.write("k.cl", &RIGHT.replace("(0)]", "(0) + 1]"));
+    let summary = ["clforge check: 1 fault found\n  <source>:1: `k` writes 4 bytes", "out of bounds (in 2 launches)\n"];
+    folder.shell("$CLFORGE check --json found.json $PROGRAM '' 2 2 2 k.cl").expect(1, &summary);
+    folder.shell("grep -c 'out of bounds' found.json").expect(0, &["2\n"]);
+    let stopped = folder.shell("$CLFORGE check --stop $PROGRAM '' 2 2 2 k.cl").expect(1, &["1 fault found"]);
+    assert!(!stopped.text.contains("out: "));
+}

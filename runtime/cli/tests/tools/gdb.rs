@@ -129,3 +129,19 @@ fn the_version_for_a_debugger_gives_the_same_results() {
         stepped.expect(0, &[&folder.results(&format!("'{language}' 8 4 1 k.cl")), ": for debuggers\n"]);
     }
 }
+
+#[test]
+fn the_version_for_a_debugger_keeps_a_gpus_lock_step() {
+    let folder = Folder::new(
+        "kernel void k(global int *out, int n) {
+            local int sums[8];
+            int id = get_local_id(0);
+            sums[id] = id;
+            for (int step = 4; step > 0; step /= 2)
+                if (id < step) sums[id] += sums[id + step];
+            out[id] = sums[0];
+        }",
+    );
+    let run = folder.shell("$CLFORGE profile --as-gpu $PROGRAM '-g -cl-opt-disable' 8 8 1 k.cl");
+    run.expect(0, &["out: 28 28 28 28 28 28 28 28\n", ": for debuggers\n"]);
+}

@@ -8,7 +8,8 @@ use clforge_ir::Result;
 use serde::{Deserialize, Serialize};
 
 use crate::cache::Entry;
-use crate::loader::{Exposure, Loaded};
+use crate::debugger::Exposure;
+use crate::loader::Loaded;
 
 /// One variant of a kernel, ready to run.
 pub struct Code {

@@ -1,14 +1,13 @@
 //! Whether a debugger is attached, and the folder in which it finds a program's sources and code.
 
 use std::path::{Path, PathBuf};
-use std::sync::atomic::Ordering::Relaxed;
+use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
 use std::sync::atomic::{AtomicBool, AtomicU64};
 use std::{fmt, fs, io};
 
 use rustix::time::{ClockId, clock_gettime};
 
 use crate::cache::Cache;
-pub use crate::loader::Exposure;
 use crate::stored::Digest;
 
 /// The milliseconds for which an answer stands. Nobody attaches and sets a breakpoint in less.
@@ -20,9 +19,9 @@ pub fn is_attached() -> bool {
     static EXPIRY: AtomicU64 = AtomicU64::new(0);
     let now = clock_gettime(ClockId::MonotonicCoarse);
     let now = now.tv_sec as u64 * 1_000 + now.tv_nsec as u64 / 1_000_000;
-    if now >= EXPIRY.load(std::sync::atomic::Ordering::Acquire) {
+    if now >= EXPIRY.load(Acquire) {
         ANSWER.store(tracer().is_some_and(|name| name.contains("gdb") || name.contains("lldb")), Relaxed);
-        EXPIRY.store(now + FRESH, std::sync::atomic::Ordering::Release);
+        EXPIRY.store(now + FRESH, Release);
     }
     ANSWER.load(Relaxed)
 }
@@ -38,6 +37,14 @@ fn tracer() -> Option<String> {
 /// Tells the user on standard error why a debugger will miss something.
 pub(crate) fn warn(message: fmt::Arguments<'_>) {
     clforge_guest::write_stream(libc::STDERR_FILENO, format!("clforge: {message}\n").as_bytes());
+}
+
+/// How tools get to see a kernel's code.
+#[derive(Clone, Copy)]
+pub struct Exposure<'e> {
+    pub folder: &'e DebugFolder,
+    /// Whether a debugger is told of it, and not only profilers.
+    pub to_debugger: bool,
 }
 
 /// One program's files for tools. The folder is an entry of the cache, and is removed as a whole like any other.

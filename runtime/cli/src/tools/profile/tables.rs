@@ -86,12 +86,14 @@ fn table(kind: Kind, mut rows: Vec<Row>, elapsed: Duration) -> String {
     text
 }
 
-/// The report of the version that ran last, which is the one that further launches would get, and the time in each.
+/// A report on the kernel, and the time in each of its versions.
 fn explanation(kernel: &Row) -> String {
     let mut versions = kernel.parts.clone();
     versions.sort_by_key(|version| Reverse(version.last_start));
     let mut text = String::from("\n");
-    versions[0].label.report.lines().for_each(|line| _ = writeln!(text, "{}", printable(line)));
+    // Scalar code, to which a kernel with slow lines may end up tuned, has nothing to say of those lines.
+    let telling = versions.iter().find(|version| version.label.report.lines().count() > 1).unwrap_or(&versions[0]);
+    telling.label.report.lines().for_each(|line| _ = writeln!(text, "{}", printable(line)));
     for version in versions.iter().take(ROWS).rev() {
         let (Total { label, count, .. }, total) = (version, time(version.time));
         let launches = if *count == 1 { "launch" } else { "launches" };
@@ -110,4 +112,28 @@ fn time(time: Duration) -> String {
     let (scale, unit) =
         [(1.0, "s"), (1e-3, "ms")].into_iter().find(|&(scale, _)| seconds >= scale).unwrap_or((1e-6, "us"));
     format!("{:.2} {unit}", seconds / scale)
+}
+
+#[cfg(test)]
+mod tests {
+    use clforge_profile::Label;
+
+    use super::*;
+
+    #[test]
+    fn a_kernel_that_ends_up_scalar_still_shows_its_slow_lines() {
+        let version = |start: u64, version: &str, report: &str| Total {
+            kind: Kind::Kernel,
+            label: Label { name: "k".into(), version: version.into(), report: report.into() },
+            count: start,
+            time: Duration::from_millis(start),
+            longest: Duration::from_millis(1),
+            amount: 8,
+            last_start: Duration::from_secs(start),
+        };
+        let totals = vec![version(3, "width 1", "scalar\n"), version(1, "width 16", "vectors\n  k.cl:5: gather\n")];
+        let text = tables(&Profile { elapsed: Duration::from_millis(8), totals, spans: Vec::new() }, 1);
+        assert!(text.contains("\nk           4  4.00 ms   50.0%  1.00 ms  1.00 ms          16\n"), "{text}");
+        assert!(text.ends_with("  k.cl:5: gather\n  1 launch, 1.00 ms: width 16\n  3 launches, 3.00 ms: width 1\n"));
+    }
 }

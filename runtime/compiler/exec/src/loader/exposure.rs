@@ -12,16 +12,8 @@ use clforge_guest::PerProcess;
 
 use super::mapping::{Mapping, page_size};
 use super::{Elf, Failure, Plan, library, link, runtime};
-use crate::debugger::DebugFolder;
+use crate::debugger::Exposure;
 use crate::stored::Digest;
-
-/// How tools get to see a kernel's code.
-#[derive(Clone, Copy)]
-pub struct Exposure<'e> {
-    pub folder: &'e DebugFolder,
-    /// Whether a debugger is told of it, and not only profilers.
-    pub to_debugger: bool,
-}
 
 /// Keeps a library open.
 #[derive(Debug)]

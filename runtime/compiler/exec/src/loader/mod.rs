@@ -15,7 +15,6 @@ mod x86_64;
 use std::collections::HashMap;
 
 use clforge_ir::{Error, Result};
-pub use exposure::Exposure;
 use mapping::{Mapping, Protection};
 use object::read::elf::ElfFile64;
 use object::{
@@ -27,6 +26,7 @@ use object::{
 use self::aarch64 as host;
 #[cfg(target_arch = "x86_64")]
 use self::x86_64 as host;
+use crate::debugger::Exposure;
 
 type Elf<'a> = ElfFile64<'a, LittleEndian>;
 type Failure = Box<dyn std::error::Error>;
