@@ -1,7 +1,10 @@
 int (^const twice)(int) = ^(int x) { return 2 * x; };
 typedef struct { float4 v; char c; } Captured;
 
+// Later releases of clang do not declare what the device lacks.
+#if __clang_major__ <= 19
 void never_called(queue_t queue, global int *p) { enqueue_kernel(queue, 0, ndrange_1D(1), ^{ *p = 1; }); }
+#endif
 
 TEST(called_directly) {
     Captured captured = {one, 'a'};
