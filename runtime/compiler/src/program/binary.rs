@@ -12,6 +12,7 @@ use serde_bytes::ByteBuf;
 
 use super::BinaryType;
 use super::keys::BUILD_ID;
+use super::migration::migrate;
 use super::prebuilt::Prebuilt;
 use super::units::Units;
 
@@ -38,7 +39,7 @@ pub(super) fn open(bytes: &[u8]) -> Result<(BinaryType, Arc<Units>, Option<Arc<P
     let prebuilt = prebuilt.filter(|_| build == BUILD_ID).and_then(|bytes| postcard::from_bytes(&bytes).ok());
     let suits =
         |prebuilt: &Arc<Prebuilt>| prebuilt.interface.kernels.iter().all(|kernel| kernel.device == device_kind());
-    Ok((binary_type, Units::new(units), prebuilt.filter(suits)))
+    Ok((binary_type, Units::new(units.into_iter().map(migrate).collect()), prebuilt.filter(suits)))
 }
 
 /// The binary with a text of the caller's after its contents. A release that knows of no notes does not read that far.

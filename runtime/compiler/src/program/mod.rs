@@ -8,6 +8,7 @@ mod debugging;
 mod executable;
 mod kernel;
 mod keys;
+mod migration;
 mod outline;
 mod prebuilt;
 mod translation;

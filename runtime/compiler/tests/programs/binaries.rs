@@ -34,6 +34,22 @@ fn a_binary_of_format_1_still_opens() {
     assert_eq!(answer(&build(include_str!("format-1.cl"), "").unwrap(), "k"), 1229);
 }
 
+/// An object is not read until it is linked, so its binary can hold what the first release's executables did.
+#[test]
+fn a_binary_opens_with_what_a_build_now_refuses() {
+    let requiring = |size: u32| format!("__attribute__((intel_reqd_sub_group_size({size})))");
+    let object = compile(&format!(
+        "__attribute__((destructor)) void end(void) {{}} {} {} {} kernel void l(global int *out) {{  }}",
+        requiring(4),
+        answering(5),
+        requiring(8)
+    ));
+    assert!(object.rebuild(&Options::default()).is_err());
+    let opened = reloaded(&object).rebuild(&Options::default()).unwrap();
+    assert_eq!(answer(&opened, "k"), 5);
+    assert_eq!(opened.kernel("l").unwrap().signature().required_sub_group_size, Some(8));
+}
+
 #[test]
 fn any_damage_is_refused() {
     let whole = build(&answering(1), "").unwrap().to_binary().unwrap();
