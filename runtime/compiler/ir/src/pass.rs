@@ -42,6 +42,12 @@ pub fn always_verify() {
 /// If it verifies, and the pass has broken a rule.
 pub fn run<T>(name: &'static str, f: &mut Function, pass: impl FnOnce(&mut Function) -> T) -> T {
     let result = timed(name, || pass(f));
+    inspect(name, f);
+    result
+}
+
+// This and `Stopwatch` are apart from the generic functions, so that they are compiled once and not for each pass.
+fn inspect(name: &'static str, f: &Function) {
     if (VERIFIES.load(Ordering::Relaxed) || is_requested("verify"))
         && let Err(fault) = timed("verify", || f.verify())
     {
@@ -50,23 +56,39 @@ pub fn run<T>(name: &'static str, f: &mut Function, pass: impl FnOnce(&mut Funct
     if REQUESTS.iter().any(|request| request == "print" || request.strip_prefix("print=") == Some(name)) {
         _ = writeln!(io::stderr(), "; after {name}\n{f}");
     }
-    result
 }
 
 /// Counts some work as a pass of this name, if times are asked for.
 pub fn timed<T>(name: &'static str, work: impl FnOnce() -> T) -> T {
-    if !is_requested("time") {
-        return work();
-    }
-    let counted = || TIMES.with_borrow(|times| times.iter().map(|&(.., time)| time).sum::<Duration>());
-    let (before, start) = (counted(), Instant::now());
+    let stopwatch = Stopwatch::start();
     let result = work();
-    let own = start.elapsed().saturating_sub(counted() - before);
-    TIMES.with_borrow_mut(|times| match times.iter_mut().find(|entry| entry.0 == name) {
-        Some((_, runs, time)) => (*runs, *time) = (*runs + 1, *time + own),
-        None => times.push((name, 1, own)),
-    });
+    if let Some(stopwatch) = stopwatch {
+        stopwatch.stop(name);
+    }
     result
+}
+
+struct Stopwatch {
+    counted_before: Duration,
+    start: Instant,
+}
+
+impl Stopwatch {
+    fn start() -> Option<Self> {
+        is_requested("time").then(|| Self { counted_before: Self::counted(), start: Instant::now() })
+    }
+
+    fn stop(self, name: &'static str) {
+        let own = self.start.elapsed().saturating_sub(Self::counted() - self.counted_before);
+        TIMES.with_borrow_mut(|times| match times.iter_mut().find(|entry| entry.0 == name) {
+            Some((_, runs, time)) => (*runs, *time) = (*runs + 1, *time + own),
+            None => times.push((name, 1, own)),
+        });
+    }
+
+    fn counted() -> Duration {
+        TIMES.with_borrow(|times| times.iter().map(|&(.., time)| time).sum())
+    }
 }
 
 /// Prints what this thread's passes have taken since it last did, the longest first.

@@ -223,6 +223,17 @@ impl<'f> Builder<'f> {
         condition: Value,
         mut arm: impl FnMut(&mut Owner, bool) -> Vec<Value>,
     ) -> Vec<Value> {
+        Self::branches(owner, &lend, condition, &mut arm)
+    }
+
+    /// Takes its closures by reference, so that it is compiled once for each owner and not for each call.
+    #[expect(clippy::type_complexity)]
+    fn branches<Owner>(
+        owner: &mut Owner,
+        lend: &dyn Fn(&mut Owner, &mut dyn FnMut(&mut Builder<'_>)),
+        condition: Value,
+        arm: &mut dyn FnMut(&mut Owner, bool) -> Vec<Value>,
+    ) -> Vec<Value> {
         let (mut known, mut blocks) = (None, [Block::ENTRY; 3]);
         lend(owner, &mut |b| {
             known = b.f.constant(condition);

@@ -17,7 +17,8 @@ pub struct Value(u32);
 pub struct Block(u32);
 
 /// A mutable scalar, reached by [`Op::Get`] and [`Op::Set`].
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord, serde::Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
+#[cfg_attr(feature = "parser", derive(serde::Deserialize))]
 pub struct Variable(u32);
 
 entity_impl!(Value);

@@ -9,7 +9,8 @@ use clforge_abi::signature::KernelSignature;
 use super::{Function, Set, Space};
 
 /// An index into [`Module::globals`].
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord, serde::Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
+#[cfg_attr(feature = "parser", derive(serde::Deserialize))]
 pub struct GlobalId(pub u32);
 
 /// A pointer within a variable's initial value.

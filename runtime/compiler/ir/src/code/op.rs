@@ -2,12 +2,11 @@
 
 use std::sync::Arc;
 
-use serde::Deserialize;
-
 use super::{GlobalId, Range, Space, Type, Variable};
 
 /// An operation on one value, whose type it keeps.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[cfg_attr(feature = "parser", derive(serde::Deserialize))]
 pub enum Unary {
     FNeg,
     FAbs,
@@ -47,7 +46,8 @@ pub enum Unary {
 /// An operation on two values of one type, which it keeps.
 ///
 /// Integers wrap, and the count of a shift is taken modulo the width. A division that would trap is one by 1.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[cfg_attr(feature = "parser", derive(serde::Deserialize))]
 pub enum Binary {
     Add,
     Sub,
@@ -108,7 +108,8 @@ impl Binary {
 }
 
 /// A comparison. Swap the arguments for "greater". Pointers compare as unsigned integers.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[cfg_attr(feature = "parser", derive(serde::Deserialize))]
 pub enum Compare {
     Eq,
     Ne,
@@ -125,7 +126,8 @@ pub enum Compare {
 }
 
 /// A conversion to the instruction's type.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[cfg_attr(feature = "parser", derive(serde::Deserialize))]
 pub enum Cast {
     Truncate,
     ZeroExtend,
@@ -143,7 +145,8 @@ pub enum Cast {
 }
 
 /// How a load or a store reaches memory. None needs alignment.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[cfg_attr(feature = "parser", derive(serde::Deserialize))]
 pub struct Access {
     pub space: Space,
     /// It happens where it is written, each time. Atomic loads and stores are volatile ones between fences.
@@ -159,7 +162,8 @@ impl From<Space> for Access {
 }
 
 /// A sequentially consistent update of memory that yields the old value.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[cfg_attr(feature = "parser", derive(serde::Deserialize))]
 pub enum Atomic {
     /// `(address, value)`, for `Add`, `Sub`, `And`, `Or`, `Xor`, `FAdd`, and each minimum and maximum.
     Update(Binary),
@@ -170,7 +174,8 @@ pub enum Atomic {
 }
 
 /// A fact about the work-item or its range, as an `I64`. A dimension is 0, 1 or 2.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[cfg_attr(feature = "parser", derive(serde::Deserialize))]
 pub enum Id {
     Global(u8),
     Local(u8),
@@ -194,7 +199,8 @@ pub enum Id {
 /// An operation across the active work-items of a sub-group.
 ///
 /// A sub-group is [`sub_group_size`](crate::Target::sub_group_size) work-items with consecutive local linear ids.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[cfg_attr(feature = "parser", derive(serde::Deserialize))]
 pub enum SubGroup {
     /// `(condition)`: an `I32` with the bit of each active work-item for which it holds.
     Ballot,
@@ -211,7 +217,8 @@ pub enum SubGroup {
 }
 
 /// What an instruction does.
-#[derive(Clone, Debug, PartialEq, Eq, Hash, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+#[cfg_attr(feature = "parser", derive(serde::Deserialize))]
 pub enum Op {
     // These are unplaced: they stand in no block and are available everywhere.
     /// The bits of every lane, zero-extended.

@@ -1,4 +1,5 @@
-//! The IR as text, for people and for file tests. A function prints through `Display`, and [`parse`] reads it back.
+//! The IR as text, for people and for file tests. A function prints through `Display`, and with the feature `parser`,
+//! `parse` reads it back.
 //!
 //! ```text
 //! function double_each                  ; a comment
@@ -13,9 +14,12 @@
 //!
 //! An operation is spelled as Rust's `Debug` spells it, and a type as LLVM does. Printing renames values and blocks.
 
+#[cfg(feature = "parser")]
 mod parse;
 mod print;
+#[cfg(feature = "parser")]
 mod term;
 
+#[cfg(feature = "parser")]
 pub use parse::{ParseError, parse};
 pub use print::Names;
