@@ -38,11 +38,8 @@ impl Device {
             return Self::find(&selector.to_string_lossy()).map_err(|error| error.noting("see CLFORGE_DEVICE"));
         }
         let devices = Self::all()?;
-        let ours = || {
-            let is_ready = |device: &&Self| device.is_clforge() && device.compiler_available().unwrap_or(false);
-            devices.first().filter(|first| first.is(DeviceType::CPU)).and_then(|_| devices.iter().find(is_ready))
-        };
-        let chosen = devices.iter().find(|device| device.is(DeviceType::GPU)).or_else(ours).or(devices.first());
+        let chosen =
+            preferred(&devices, Self::is, |device| device.is_clforge() && device.compiler_available().unwrap_or(false));
         let cause = "no OpenCL driver is installed; install one, or on Linux enable clforge's `cpu` feature";
         chosen.cloned().ok_or_else(|| Error::new("Device::pick", ErrorCode::DEVICE_NOT_FOUND, cause))
     }
@@ -132,6 +129,17 @@ impl Device {
     }
 }
 
+/// The rule of [`Device::pick`].
+fn preferred<D>(
+    devices: &[D],
+    is: impl Fn(&D, DeviceType) -> bool,
+    is_ours_and_ready: impl Fn(&D) -> bool,
+) -> Option<&D> {
+    let first = devices.first()?;
+    let ours = || devices.iter().find(|device| is(first, DeviceType::CPU) && is_ours_and_ready(device));
+    devices.iter().find(|device| is(device, DeviceType::GPU)).or_else(ours).or(Some(first))
+}
+
 impl fmt::Display for Device {
     fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
         formatter.pad(self.name().as_deref().map_or("a device without a name", str::trim))
@@ -149,5 +157,19 @@ impl RawHandle for Device {
     unsafe fn from_borrowed(raw: Self::Raw) -> Result<Self> {
         // SAFETY: the caller's promise.
         Ok(Self(unsafe { Owned::retain(raw) }))
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_gpu_comes_first_and_our_device_replaces_only_another_cpu() {
+        let (gpu, accelerator) = ((DeviceType::GPU, false), (DeviceType::ACCELERATOR, false));
+        let (other, ours) = ((DeviceType::CPU, false), (DeviceType::CPU, true));
+        let pick = |devices: &[_]| preferred(devices, |&(own, _), kind| own == kind, |&(_, is_ours)| is_ours).copied();
+        assert_eq!([pick(&[other, ours, gpu]), pick(&[other, ours])], [Some(gpu), Some(ours)]);
+        assert_eq!([pick(&[accelerator, ours]), pick(&[other]), pick(&[])], [Some(accelerator), Some(other), None]);
     }
 }
