@@ -26,7 +26,7 @@ const SAVED: &str = "CLFORGE_TEST_SAVED";
 fn launch(context: &Context, sums: &mut Sums) -> Result<()> {
     let queue = Queue::new(context, &Device::built_in()?)?;
     let (x, rule) = (Buffer::from_vec(context, vec![1.0; 1 << 18])?, Rule { offset: 1, scale: 2.0 });
-    for (len, group, offset) in [(1 << 18, 64, 0), (6, 3, 0), (40, 20, 5), (1 << 18, 16, 0)] {
+    for (len, group, offset) in [(1 << 18, 64, 0), (6, 3, 0), (40, 20, 5), (1 << 18, 16, 0), (512, 256, 0)] {
         let (mut out, range) = (Buffer::zeroed(context, len)?, NdRange::new([len]).local([group]).offset([offset]));
         sums.scan(rule, &x, &mut out, Local::new(group)).run(&queue, range)?;
         assert!(out.into_vec()?.into_iter().eq((0..len).map(|index| (103 + 2 * (index % group)) as f32)));

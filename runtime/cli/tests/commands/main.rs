@@ -226,3 +226,22 @@ fn a_binary_for_several_instruction_sets_runs_on_each_without_llvm() {
         assert_eq!(folder.prints("clforge run arm.bin 1,2 1"), "x = [4.0]\n");
     }
 }
+
+#[test]
+fn a_binary_has_code_for_the_usual_sizes_of_a_kernel_that_uses_its_groups() {
+    let source = b"kernel void line(global int *x) { x[get_global_id(0)] = get_local_id(0); }
+        kernel void plane(global int *x) { x[get_global_id(1)] = get_local_id(1); }
+        kernel void free(global int *x) { x[get_global_id(0)] = 1; }";
+    let folder = Folder::new(&[("k.cl", source)]);
+    folder.prints("clforge build k.cl -o k.bin");
+    let program = clforge_compiler::Program::from_binary(&folder.read("k.bin")).unwrap();
+    let sizes = |name| {
+        let kernel = program.kernel(name).unwrap();
+        [[64, 1, 1], [16, 16, 1]].map(|size| {
+            let mut variant = clforge_compiler::abi::Variant::typical(kernel.signature());
+            variant.facts.local_size = Some(size);
+            kernel.cached_code(&variant).is_some()
+        })
+    };
+    assert_eq!(["line", "plane", "free"].map(sizes), [[true, false], [false, true], [false, false]]);
+}

@@ -17,6 +17,7 @@ pub(super) fn outlines(module: &Module) -> Vec<Outline> {
             whole.has_loops |= part.has_loops;
             whole.branches_on_memory |= part.branches_on_memory;
             whole.prints |= part.prints;
+            whole.has_rows |= part.has_rows;
         }
         whole
     };
@@ -37,7 +38,15 @@ fn examine<'f>(module: &Module, called: &Set<&str>, f: &'f Function) -> (Outline
         f[block].terminator.edges().iter().any(|edge| seen.contains(&edge.target))
     });
     let branches_on_memory = branches_on_memory(module, called, f);
-    (Outline { size: f.size() as u64, has_loops, branches_on_memory, prints: callees.contains("printf") }, callees)
+    let has_rows = f.insts().any(|inst| match (&f[inst].op, &f[inst].args[..]) {
+        (Op::Call(name), &[dimension]) => {
+            ["get_global_id", "get_local_id", "get_group_id"].iter().any(|id| name.contains(id))
+                && f.constant(dimension) != Some(0)
+        }
+        _ => false,
+    });
+    let prints = callees.contains("printf");
+    (Outline { size: f.size() as u64, has_loops, branches_on_memory, prints, has_rows }, callees)
 }
 
 /// Follows each branch's condition back to its sources. What one function hands another may be anything.

@@ -5,7 +5,6 @@
 
 use std::sync::{Arc, OnceLock};
 
-use clforge_abi::signature::KernelSignature;
 use clforge_abi::{Facts, Plan, Variant};
 use clforge_codegen::Isa;
 use clforge_exec::Compiled;
@@ -40,10 +39,23 @@ pub(super) fn targets(names: &[String]) -> Result<Vec<Isa>> {
     Ok(Isa::ALL.into_iter().filter(|isa| named.contains(isa)).collect())
 }
 
-/// The versions that take the place of those that launches would have compiled. The first runs any launch.
-fn shipped_variants(signature: &KernelSignature) -> Vec<Variant> {
+/// The work-group sizes that hosts choose most, for kernels of one dimension and of more.
+const USUAL_LINES: &[[u64; 3]] = &[[64, 1, 1], [128, 1, 1], [256, 1, 1]];
+const USUAL_PLANES: &[[u64; 3]] = &[[8, 8, 1], [16, 16, 1]];
+
+/// The versions that take the place of those that launches would have compiled, but for those that are `present`.
+///
+/// The first runs any launch. Once there is one, it shows whether the kernel cares for its work-groups, and with that
+/// whether code for a known size would be faster.
+fn missing_variants(kernel: &Kernel, present: &Versions) -> Vec<Variant> {
+    let typical = Variant::typical(kernel.signature());
     let overlapping = Variant { plan: Plan::Best, facts: Facts { small: true, ..Facts::default() } };
-    vec![Variant::general(), overlapping, Variant::typical(signature)]
+    let needs_size = typical.facts.local_size.is_none() && present.iter().any(|(_, code)| !code.layout.ungrouped);
+    let sizes = if kernel.outline().has_rows { USUAL_PLANES } else { USUAL_LINES }.iter().filter(|_| needs_size);
+    let sized =
+        sizes.map(|&size| Variant { facts: Facts { local_size: Some(size), ..typical.facts.clone() }, ..typical });
+    let all = [Variant::general(), overlapping, typical.clone()].into_iter().chain(sized);
+    all.filter(|variant| present.iter().all(|(own, _)| own != variant)).collect()
 }
 
 impl Prebuilt {
@@ -65,16 +77,18 @@ impl Prebuilt {
 
     /// Adds vector code for each target. With none, it adds a baseline if the kernels' own instruction set has no code.
     pub fn add(&mut self, kernels: &[Kernel], targets: &[Isa]) -> Result<()> {
+        // The first round's code shows which further versions are worth having.
+        self.add_missing(kernels, targets).and_then(|()| self.add_missing(kernels, targets))
+    }
+
+    fn add_missing(&mut self, kernels: &[Kernel], targets: &[Isa]) -> Result<()> {
         let mut wanted = Vec::new();
         for (index, kernel) in kernels.iter().enumerate() {
             let lacks_code = targets.is_empty() && self.versions(kernel.isa(), index).is_empty();
             wanted.extend(lacks_code.then(|| (kernel.isa(), index, Variant::baseline(), OnceLock::new())));
             for &isa in targets {
-                let present = self.versions(isa, index);
-                let absent = shipped_variants(kernel.signature())
-                    .into_iter()
-                    .filter(|it| present.iter().all(|own| own.0 != *it));
-                wanted.extend(absent.map(|variant| (isa, index, variant, OnceLock::new())));
+                let missing = missing_variants(kernel, &self.versions(isa, index));
+                wanted.extend(missing.into_iter().map(|variant| (isa, index, variant, OnceLock::new())));
             }
         }
         side_by_side(&wanted, |(isa, index, variant, made)| {

@@ -11,4 +11,6 @@ pub struct Outline {
     /// Whether the way that any branch goes may depend on what is in memory.
     pub branches_on_memory: bool,
     pub prints: bool,
+    /// Whether it may ask for an id along another dimension than the first.
+    pub has_rows: bool,
 }
