@@ -13,8 +13,8 @@ fn uses_of_uninitialised_private_values_are_found() {
             "(9) writes 4 bytes at offset 36 of argument `a` (256 bytes): it stores an uninitialised value from private variable `x`",
         ),
         (
-            "float sum{{ = 0|}}; for (int n = 0; n < b[i]; n++) sum += n; if (sum > 3) a[i] = 1;",
-            "branches on an uninitialised value from private variable `sum`",
+            "float sum{{ = 0|}}; for (int n = 0; n < b[i]; n++) sum += n; while (b[i] && sum > 3) sum--;",
+            ":3: in kernel `k`, work-item (0) branches on an uninitialised value from private variable `sum`",
         ),
         (
             "int own[8]; for (int n = 0; n < b[i]{{ + 1|}}; n++) own[n] = n; a[i] = fixed[get(own, i % 8) & 7];",

@@ -34,9 +34,12 @@ pub struct Checker {
     stamps: Stamps,
     /// By the site and the kind, the failure of the first work-item.
     earliest: Mutex<BTreeMap<(usize, &'static str), Failure>>,
-    /// By the place and the words for it, the first work-item that stopped there.
-    stops: Mutex<BTreeMap<(Option<Place>, String), [u64; 3]>>,
+    /// The first work-item that stopped in each way.
+    stops: Mutex<BTreeMap<Stop, [u64; 3]>>,
 }
+
+/// Where a work-item has ended early, and the words for it.
+type Stop = (Option<Place>, String);
 
 /// The range of a launch, and the size of its groups as it was enqueued.
 #[derive(Clone, Copy, Debug)]

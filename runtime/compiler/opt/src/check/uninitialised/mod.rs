@@ -70,10 +70,14 @@ pub fn prepare(f: &mut Function, module: &Module, sites: &mut Sites<'_>) {
         }
     }
     first_insts.into_iter().for_each(|inst| b.append(inst));
-    for block in b.f.block_ids() {
+    let cfg = b.f.cfg();
+    for &block in &cfg.order {
         if let Terminator::Branch(condition, _) = b.f[block].terminator {
             b.switch_to(block);
-            b.location = b.f[condition].location;
+            // The condition of `while (x && y)` has no line of its own, but the blocks that compute it do.
+            let before = cfg.predecessors(block).iter().flat_map(|&from| b.f[from].insts.last());
+            let placed = [&condition].into_iter().chain(before).find(|&&value| b.f[value].location.line > 0);
+            b.location = b.f[*placed.unwrap_or(&condition)].location;
             require(b, sites, condition, Use::Branch);
         }
     }
