@@ -57,3 +57,33 @@ fn an_iteration_sees_what_the_one_before_has_stored() {
     let body = "for (int i = 0; i < n; i++) out[i + 1] = out[i] ^ in[i];";
     check(body, false, |words| (0..=words.len()).map(|n| words[..n].iter().fold(0, |all, word| all ^ word)).collect());
 }
+
+#[test]
+fn the_first_of_the_greatest_is_found_beside_a_sum() {
+    let body = "float best = -1; uint at = 0, sum = 0;
+        for (int i = 0; i < n; i++) { float x = in[i] % 40 + i / 50; bool wins = x > best; sum += at; at = wins ? i : at; best = wins ? x : best; }
+        out[0] = best; out[1] = at; out[2] = sum;";
+    check(body, true, |words| {
+        let step = |(best, at, sum): (i32, u32, u32), (i, word): (u32, &u32)| match (word % 40 + i / 50) as i32 {
+            x if x > best => (x, i, sum + at),
+            _ => (best, at, sum + at),
+        };
+        let (best, at, sum) = (0..).zip(words).fold((-1, 0, 0), step);
+        vec![best as u32, at, sum]
+    });
+}
+
+#[test]
+fn nothing_is_loaded_by_a_value_that_may_be_stale() {
+    let body = "uint at = 0; for (int i = 0; i < n; i++) at = in[i] > in[at] ? i : at; out[0] = at;";
+    check(body, false, |words| vec![words.iter().position(|word| Some(word) == words.iter().max()).unwrap() as u32]);
+}
+
+#[test]
+fn a_prefix_sum_runs_in_vectors() {
+    let body =
+        "uint sum = 9; for (int i = 0; i < n; i++) { uint x = in[i] >> 8; out[i] = sum; sum += x; } out[n] = sum;";
+    check(body, true, |words| {
+        (0..=words.len()).map(|n| words[..n].iter().fold(9, |all, word| all + (word >> 8))).collect()
+    });
+}

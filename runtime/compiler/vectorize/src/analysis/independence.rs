@@ -4,13 +4,12 @@
 //! for (uint i = start; i < end; i++) { out[i] = 2 * in[i]; count += in[i] < 10; }
 //! ```
 //!
-//! All that one iteration hands to the next must be an *induction* such as `i`, which grows by a constant, or a
-//! *reduction* such as `count`: an integer that is only ever combined with others by one operation whose order does not
-//! matter. A float sum is none, since its order shows. And no iteration may touch what another stores.
+//! All that one iteration hands to the next must be a [`Recurrence`] of a known kind, such as the induction `i` and the
+//! reduction `count`. A float sum is none, since its order shows. And no iteration may touch what another stores.
 
 use clforge_abi::Facts;
 use clforge_ir::alias::{Aliases, Place, Touch};
-use clforge_ir::{Address, Binary, Function, Linear, Loop, Op, Set, Type, Value};
+use clforge_ir::{Address, Binary, Function, Linear, Loop, Op, Set, Type, Unary, Value};
 use clforge_opt::Counted;
 
 /// The most accesses in a loop that are compared with one another.
@@ -19,10 +18,15 @@ const ACCESSES: usize = 256;
 /// What one of a loop's parameters is.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Recurrence {
-    /// With what each iteration adds.
+    /// It grows by this much in each iteration.
     Induction(i64),
-    /// With its operation and that operation's identity.
+    /// An integer that is only ever combined with others, by this operation with this identity.
     Reduction(Binary, i64),
+    /// The same, but the loop also uses each result, as in a prefix sum. With the instruction that it is combined with.
+    Scan(Binary, i64, Value),
+    /// An iteration may leave it as it is, like the greatest element so far. A tile of iterations runs as if none changed
+    /// it, and again one at a time if one did.
+    Record,
 }
 
 pub struct Independent {
@@ -37,10 +41,19 @@ impl Independent {
         let inside: Set<Value> =
             body.blocks.iter().flat_map(|&block| f[block].params.iter().chain(&f[block].insts)).copied().collect();
         let back = f[*body.blocks.last()?].terminator.edges().iter().find(|edge| edge.target == body.header)?;
-        let recurrence =
-            |(&param, &next): (&Value, &Value)| induction(f, param, next).or_else(|| reduction(f, body, param, next));
+        let recurrence = |(&param, &next): (&Value, &Value)| {
+            induction(f, param, next)
+                .or_else(|| reduction(f, body, param, next))
+                .or_else(|| record(f, body, param, next))
+                .or_else(|| scan(f, body, param, next))
+        };
         let recurrences: Vec<Recurrence> =
             f[body.header].params.iter().zip(&back.args).map(recurrence).collect::<Option<_>>()?;
+        if recurrences.contains(&Recurrence::Record)
+            && recurrences.iter().any(|own| matches!(own, Recurrence::Scan(..)))
+        {
+            return None;
+        }
         let step_of =
             |term: Value| match f[body.header].params.iter().position(|&param| param == term).map(|n| recurrences[n]) {
                 Some(Recurrence::Induction(step)) => Some(step),
@@ -98,6 +111,33 @@ fn reduction(f: &Function, body: &Loop, param: Value, next: Value) -> Option<Rec
     combination
         .filter(|_| stays_whole && is_alone && states.contains(&next))
         .map(|(operation, identity)| Recurrence::Reduction(operation, identity))
+}
+
+/// Iterations run with a stale value must do no harm: the loop may not store, nor branch or load by that value.
+fn record(f: &Function, body: &Loop, param: Value, next: Value) -> Option<Recurrence> {
+    let (mut stale, mut kept) = (Set::from_iter([param]), Set::from_iter([param]));
+    for &inst in &f[body.header].insts {
+        let (op, args) = (&f[inst].op, &f[inst].args);
+        let is_stale = args.iter().any(|arg| stale.contains(arg));
+        if op.has_effect() || (is_stale && !op.can_speculate()) {
+            return None;
+        }
+        let picks = matches!(op, Op::Select | Op::Unary(Unary::Canonical) | Op::Binary(Binary::FMin | Binary::FMax))
+            || matches!(op, Op::Binary(Binary::SMin | Binary::SMax | Binary::UMin | Binary::UMax));
+        stale.extend(is_stale.then_some(inst));
+        kept.extend((picks && args.iter().any(|arg| kept.contains(arg))).then_some(inst));
+    }
+    (body.blocks.len() == 1 && kept.contains(&next) && f[param].ty != Type::PTR).then_some(Recurrence::Record)
+}
+
+/// Every iteration must compute the other operand, and before it first uses the parameter.
+fn scan(f: &Function, body: &Loop, param: Value, next: Value) -> Option<Recurrence> {
+    let (&Op::Binary(operation), &[x, y]) = (&f[next].op, &f[next].args[..]) else { return None };
+    let other = [(x, y), (y, x)].into_iter().find(|&(own, _)| own == param)?.1;
+    let (_, identity) =
+        operation.combination(f[param].ty).filter(|own| own.0 == operation && f[param].ty != Type::BOOL)?;
+    let mut before_use = f[body.header].insts.iter().take_while(|&&inst| !f[inst].args.contains(&param));
+    before_use.any(|&inst| inst == other).then_some(Recurrence::Scan(operation, identity, other))
 }
 
 /// Whether each iteration has to itself the bytes that it stores. `step_of` gives what an iteration adds to a value.

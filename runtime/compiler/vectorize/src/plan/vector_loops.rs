@@ -2,8 +2,10 @@
 //!
 //! Libraries write their kernels for a CPU that way: a work-item for each core, with a long loop.
 
+use std::borrow::Cow;
+
 use clforge_abi::{Facts, Tile};
-use clforge_ir::{Block, Costs, Loop, Target, Value};
+use clforge_ir::{Block, Builder, Costs, Function, Loop, Map, Op, SubGroup, Target, Value};
 
 use super::cost::cycles;
 use crate::analysis::{Among, Analysed, ContextSlots, Independent, Recurrence, Shape, Structured};
@@ -49,7 +51,8 @@ fn plan(region: &Structured, body: &Loop, facts: &Facts, target: &Target, costs:
     let size =
         Some(body.blocks.iter().map(|&block| f[block].insts.len()).sum::<usize>()).filter(|&size| size <= TILE_CODE)?;
     let independent = Independent::of(f, body, facts)?;
-    let (iteration, inputs) = outline(f, body);
+    let has_scan = independent.recurrences.iter().any(|recurrence| matches!(recurrence, Recurrence::Scan(..)));
+    let (iteration, inputs) = outline(&with_scans(f, body, &independent.recurrences), body);
     let mut iteration = structure(iteration);
     for (shape, recurrence) in iteration.arguments.iter_mut().zip(&independent.recurrences) {
         *shape = match *recurrence {
@@ -57,15 +60,34 @@ fn plan(region: &Structured, body: &Loop, facts: &Facts, target: &Target, costs:
                 Shape { stride: Some(step), step: Some(step * i64::from(lanes)), ..Shape::UNIFORM }
             }
             Recurrence::Reduction(..) => Shape::VARYING,
+            Recurrence::Scan(..) | Recurrence::Record => Shape::UNIFORM,
         };
     }
     let mut planned = VectorLoop { header: body.header, independent, iteration, inputs, tile: Tile::SCALAR };
     let price = |tile: Tile| cycles(&planned.analyse(tile), target, costs).total() / tile.width() as f64;
     let mut best = (Tile::SCALAR, price(Tile::SCALAR));
-    for columns in [1, 2, 4].into_iter().filter(|&columns| size * usize::from(columns) <= TILE_CODE) {
+    // A scan ends with its vector.
+    let fits = |&columns: &u16| size * usize::from(columns) <= TILE_CODE && (columns == 1 || !has_scan);
+    for columns in [1, 2, 4].into_iter().filter(fits) {
         let tile = Tile { lanes, columns, ..Tile::SCALAR };
         best = Some((tile, price(tile))).filter(|own| own.1 < GAIN * best.1).unwrap_or(best);
     }
     planned.tile = best.0;
     (planned.tile.lanes > 1).then_some(planned)
+}
+
+/// Has the loop's code see each scan's parameter combined with what the lanes before its own add.
+fn with_scans<'f>(f: &'f Function, body: &Loop, recurrences: &[Recurrence]) -> Cow<'f, Function> {
+    let mut new = Cow::Borrowed(f);
+    for (&param, recurrence) in f[body.header].params.iter().zip(recurrences) {
+        let Recurrence::Scan(operation, identity, other) = *recurrence else { continue };
+        let (new, ty) = (new.to_mut(), f[param].ty);
+        let identity = Builder::new(new, body.header).int(ty, identity);
+        let before = new.create(Op::SubGroup(SubGroup::ExclusiveScan(operation)), ty, &[other, identity]);
+        let own = new.create(Op::Binary(operation), ty, &[param, before]);
+        new.replace_uses(&Map::from_iter([(param, own)]));
+        let place = new[body.header].insts.iter().position(|&inst| inst == other).expect("it is in the header") + 1;
+        new[body.header].insts.splice(place..place, [before, own]);
+    }
+    new
 }

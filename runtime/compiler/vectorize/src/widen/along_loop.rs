@@ -4,7 +4,7 @@
 //! after the loop still comes from there.
 
 use clforge_abi::Tile;
-use clforge_ir::{Binary, Builder, Type, Value};
+use clforge_ir::{Binary, Builder, Cast, Compare, Type, Unary, Value};
 
 use super::calls::{Returns, widen_body};
 use super::values::{Parts, TileValues};
@@ -26,15 +26,29 @@ pub fn run_in_vectors(t: &mut TileValues, planned: &VectorLoop, mut state: Vec<V
         let lanes = Lanes { tile, recurrences: &planned.independent.recurrences };
         let has_tile =
             |b: &mut Builder<'_>, state: &[Value]| counted.outlasts(b, tile.width() as i64, state[counter], bound);
-        let run_tile = |b: &mut Builder<'_>, carried: &[Value]| {
-            let args = lanes
-                .arguments(carried)
-                .into_iter()
-                .chain(inputs.iter().map(|&input| smallvec::smallvec![input]))
-                .collect();
-            let results = widen_body(b, &planned.analyse(tile), target, Returns::default(), args, None);
-            lanes.advance(b, carried, results)
+        let iterate = |b: &mut Builder<'_>, tile: Tile, state: Vec<Parts>| {
+            let args = state.into_iter().chain(inputs.iter().map(|&input| smallvec::smallvec![input])).collect();
+            widen_body(b, &planned.analyse(tile), target, Returns::default(), args, None)
         };
+        let one_at_a_time = |b: &mut Builder<'_>, carried: &[Value]| {
+            let (state, vectors) = carried.split_at(lanes.recurrences.len());
+            let start: Vec<Value> = [b.int(Type::I32, tile.width() as i64)].into_iter().chain(state.to_vec()).collect();
+            let step = |b: &mut Builder<'_>, state: &[Value]| {
+                let next =
+                    iterate(b, Tile::SCALAR, state[1..].iter().map(|&value| smallvec::smallvec![value]).collect());
+                [b.with(Binary::Add, state[0], -1)].into_iter().chain(next.iter().map(|parts| parts[0])).collect()
+            };
+            let end = b.while_loop(&start, |b, state| b.compare_with(Compare::Ne, state[0], 0), step);
+            [&end[1..], vectors].concat()
+        };
+        let run_tile =
+            |b: &mut Builder<'_>, carried: &[Value]| {
+                let results = iterate(b, tile, lanes.arguments(carried));
+                let is_stale = lanes.breaks_a_record(b, carried, &results);
+                b.if_else(is_stale, |b, is_stale| {
+                    if is_stale { one_at_a_time(b, carried) } else { lanes.advance(b, carried, &results) }
+                })
+            };
         let enters = has_tile(t.b, &state);
         state = t.b.if_else(enters, |b, enters| {
             if !enters {
@@ -59,7 +73,7 @@ impl Lanes<'_> {
     fn reductions(&self) -> impl Iterator<Item = (usize, Binary, i64)> {
         self.recurrences.iter().enumerate().filter_map(|(n, recurrence)| match *recurrence {
             Recurrence::Reduction(operation, identity) => Some((n, operation, identity)),
-            Recurrence::Induction(_) => None,
+            _ => None,
         })
     }
 
@@ -81,18 +95,36 @@ impl Lanes<'_> {
         arguments
     }
 
-    fn advance(&self, b: &mut Builder<'_>, carried: &[Value], results: Vec<Parts>) -> Vec<Value> {
-        let scalar = |(&value, recurrence): (&Value, &Recurrence)| match *recurrence {
-            Recurrence::Induction(step) if b.ty(value) == Type::PTR => b.offset(value, step * self.tile.width() as i64),
-            Recurrence::Induction(step) => b.with(Binary::Add, value, step * self.tile.width() as i64),
-            Recurrence::Reduction(..) => value,
+    fn breaks_a_record(&self, b: &mut Builder<'_>, carried: &[Value], results: &[Parts]) -> Value {
+        let mut changes = Vec::new();
+        for n in (0..self.recurrences.len()).filter(|&n| self.recurrences[n] == Recurrence::Record) {
+            let before = b.splat(carried[n], self.tile.lanes);
+            for &after in &results[n] {
+                let [before, after] = [before, after].map(|value| b.cast(Cast::Bits, value, b.ty(value).as_integer()));
+                changes.push(b.compare(Compare::Ne, before, after));
+            }
+        }
+        if changes.is_empty() {
+            return b.boolean(false);
+        }
+        let any = b.any(&changes);
+        b.unary(Unary::Unlikely, any)
+    }
+
+    fn advance(&self, b: &mut Builder<'_>, carried: &[Value], results: &[Parts]) -> Vec<Value> {
+        let scalar = |(n, recurrence): (usize, &Recurrence)| match *recurrence {
+            Recurrence::Induction(step) if b.ty(carried[n]) == Type::PTR => {
+                b.offset(carried[n], step * self.tile.width() as i64)
+            }
+            Recurrence::Induction(step) => b.with(Binary::Add, carried[n], step * self.tile.width() as i64),
+            Recurrence::Scan(..) => {
+                let last = b.int(Type::I64, i64::from(self.tile.lanes) - 1);
+                b.lane(results[n][0], last)
+            }
+            Recurrence::Reduction(..) | Recurrence::Record => carried[n],
         };
-        carried
-            .iter()
-            .zip(self.recurrences)
-            .map(scalar)
-            .chain(self.reductions().flat_map(|(n, ..)| results[n].clone()))
-            .collect()
+        let vectors = self.reductions().flat_map(|(n, ..)| results[n].clone());
+        self.recurrences.iter().enumerate().map(scalar).chain(vectors).collect()
     }
 
     fn combine(&self, b: &mut Builder<'_>, carried: &[Value]) -> Vec<Value> {
