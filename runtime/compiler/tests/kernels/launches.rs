@@ -172,6 +172,16 @@ fn pointers_are_disjoint_only_if_their_whole_allocations_are() {
 }
 
 #[test]
+fn two_pointers_to_one_allocation_are_disjoint_only_if_neither_may_write() {
+    let kernel = kernel("kernel void k(global int *a, global int *b) {}");
+    let (address, allocation) = (std::ptr::without_provenance_mut(1000), Allocation { start: 1000, size: 64 });
+    for writes in [[false, false], [false, true], [true, false], [true, true]] {
+        let arguments = writes.map(|writable| Argument::Memory { address, size: 64, writable, allocation });
+        assert_eq!(Launch::new(&kernel, &range([1, 1], [1, 1]), arguments).facts().disjoint, writes == [false; 2]);
+    }
+}
+
+#[test]
 fn a_struct_argument_has_the_alignment_of_its_type() {
     for bytes in [16, 256, 4096] {
         let kernel = kernel(&format!(
