@@ -5,7 +5,7 @@
 use std::borrow::Cow;
 
 use clforge_abi::{Facts, Tile};
-use clforge_ir::{Block, Builder, Costs, Function, Loop, Map, Op, SubGroup, Target, Value};
+use clforge_ir::{Block, Builder, Costs, Function, Loop, Map, Op, SubGroup, Target, Type, Value};
 
 use super::cost::cycles;
 use crate::analysis::{Among, Analysed, ContextSlots, Independent, Recurrence, Shape, Structured};
@@ -77,17 +77,24 @@ fn plan(region: &Structured, body: &Loop, facts: &Facts, target: &Target, costs:
 }
 
 /// Has the loop's code see each scan's parameter combined with what the lanes before its own add.
+///
+/// The next vector gets it combined with what all lanes add, which takes only one scalar operation after the last.
 fn with_scans<'f>(f: &'f Function, body: &Loop, recurrences: &[Recurrence]) -> Cow<'f, Function> {
     let mut new = Cow::Borrowed(f);
-    for (&param, recurrence) in f[body.header].params.iter().zip(recurrences) {
-        let Recurrence::Scan(operation, identity, other) = *recurrence else { continue };
+    for (n, &param) in f[body.header].params.iter().enumerate() {
+        let Recurrence::Scan(operation, identity, other) = recurrences[n] else { continue };
         let (new, ty) = (new.to_mut(), f[param].ty);
-        let identity = Builder::new(new, body.header).int(ty, identity);
+        let mut b = Builder::new(new, body.header);
+        let (identity, last_lane) = (b.int(ty, identity), b.int(Type::I32, -1));
         let before = new.create(Op::SubGroup(SubGroup::ExclusiveScan(operation)), ty, &[other, identity]);
-        let own = new.create(Op::Binary(operation), ty, &[param, before]);
+        let so_far = new.create(Op::SubGroup(SubGroup::InclusiveScan(operation)), ty, &[other, identity]);
+        let all = new.create(Op::SubGroup(SubGroup::Shuffle), ty, &[so_far, last_lane]);
+        let [own, next] = [before, all].map(|added| new.create(Op::Binary(operation), ty, &[param, added]));
         new.replace_uses(&Map::from_iter([(param, own)]));
         let place = new[body.header].insts.iter().position(|&inst| inst == other).expect("it is in the header") + 1;
-        new[body.header].insts.splice(place..place, [before, own]);
+        new[body.header].insts.splice(place..place, [before, so_far, all, own, next]);
+        let edges = new[*body.blocks.last().expect("a loop has a header")].terminator.edges_mut();
+        edges.iter_mut().filter(|edge| edge.target == body.header).for_each(|back| back.args[n] = next);
     }
     new
 }

@@ -117,10 +117,7 @@ impl Lanes<'_> {
                 b.offset(carried[n], step * self.tile.width() as i64)
             }
             Recurrence::Induction(step) => b.with(Binary::Add, carried[n], step * self.tile.width() as i64),
-            Recurrence::Scan(..) => {
-                let last = b.int(Type::I64, i64::from(self.tile.lanes) - 1);
-                b.lane(results[n][0], last)
-            }
+            Recurrence::Scan(..) => b.first_lane(results[n][0]),
             Recurrence::Reduction(..) | Recurrence::Record => carried[n],
         };
         let vectors = self.reductions().flat_map(|(n, ..)| results[n].clone());
