@@ -10,7 +10,7 @@ use crate::tile::Tile;
 pub struct Layout {
     pub tile: Tile,
     /// Whether the code cannot tell how work-items are grouped, so that a launch may group them as it likes, in
-    /// multiples of [`Facts::group_alignment`].
+    /// multiples of [`Facts::group_alignment`](crate::Facts::group_alignment).
     pub ungrouped: bool,
     /// Scratch memory starts with the kernel's `local` variables, which take this many bytes.
     pub local_bytes: u64,
