@@ -34,7 +34,7 @@ macro_rules! recipes {
 
 pub const RECIPES: &[Recipe] = recipes!(
     blend dense_layer box_blur collatz potential mish great_circle feistel running_maximum byte_counts lower_bound
-    moving_median
+    moving_median wide_hash block_peak
 );
 
 fn many<T>(count: usize, next: impl FnMut() -> T) -> Vec<T> {
@@ -156,4 +156,25 @@ fn moving_median(scale: usize, random: &mut Rng) -> Workload {
     let samples = many(count + 8, || random.i16(..));
     let medians = samples.windows(9).map(|window| *window.to_vec().select_nth_unstable(4).1);
     Workload::new(Range::Line(NdRange::new([count])), exactly(medians)).input(&samples)
+}
+
+fn wide_hash(scale: usize, random: &mut Rng) -> Workload {
+    let messages = many(scale << 12, || random.u32(..));
+    let hash = |&message: &u32| {
+        let mut state: [u32; 8] = std::array::from_fn(|n| message.wrapping_add(n as u32));
+        for (round, n) in (0..32).flat_map(|round| (0..8).map(move |n| (round, n))) {
+            state[n] =
+                state[n].wrapping_add(state[(n + 1) % 8].rotate_left(9) ^ state[(n + 5) % 8].wrapping_add(round));
+        }
+        state[7]
+    };
+    Workload::new(line(messages.len() / 16, 64), exactly(messages.iter().map(hash))).input(&messages)
+}
+
+fn block_peak(scale: usize, random: &mut Rng) -> Workload {
+    let (blocks, block) = (8, scale << 12);
+    let numbers = many(blocks * block, || random.f32());
+    let higher = |place: usize, at: usize| if numbers[at] > numbers[place] { at } else { place };
+    let places = (0..blocks).map(|n| (n * block..(n + 1) * block).fold(n * block, higher) as u32);
+    Workload::new(Range::Line(NdRange::new([blocks])), exactly(places)).input(&numbers).number(block)
 }
