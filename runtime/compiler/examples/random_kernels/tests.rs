@@ -24,15 +24,22 @@ fn random_kernels_agree_with_the_oracle_on_every_instruction_set() {
         return;
     };
     let first: u64 = first.parse().unwrap();
-    let (mut missing, mut seeds, mut seed) = (Tile::SHAPES.to_vec(), Vec::new(), first);
-    while !missing.is_empty() {
-        let tile = run::candidate(&draft(seed));
-        seeds.extend(missing.extract_if(.., |shape| *shape == (tile.columns, tile.rows)).map(|_| seed));
-        seed += 1;
+    let (mut missing, mut switches, mut unused) = (Tile::SHAPES.to_vec(), 0, first..);
+    // A kernel may be too large for its candidate's shape, or not allow it. Another seed then has its turn.
+    for _ in 0..5 {
+        let (mut wanted, mut seeds) = (missing.clone(), Vec::new());
+        while !wanted.is_empty() {
+            let seed = unused.next().unwrap();
+            let tile = run::candidate(&draft(seed));
+            seeds.extend(wanted.extract_if(.., |shape| *shape == (tile.columns, tile.rows)).map(|_| seed));
+        }
+        let (failed, coverage) = count_failures(&seeds, &Arguments::parse_from(["", "0", "--list"]));
+        assert_eq!(failed, 0);
+        missing.retain(|(columns, rows)| !coverage.shapes.contains(&format!("{columns} x {rows}")));
+        switches += coverage.switches;
     }
-    let (failed, coverage) = count_failures(&seeds, &Arguments::parse_from(["", "0", "--list"]));
-    assert!(failed == 0 && coverage.shapes.len() == 12 && coverage.switches > 0, "{failed} failed, with {coverage:?}");
-    assert_eq!(count_failures(&seeds[..2], &Arguments::parse_from(["", "0", "--list", "--check"])).0, 0);
+    assert!(missing.is_empty() && switches > 0, "no tile of {missing:?}, and {switches} switches");
+    assert_eq!(count_failures(&[first, first + 1], &Arguments::parse_from(["", "0", "--list", "--check"])).0, 0);
     // Its index passes through memory in a vector of two lanes, which LLVM miscompiles for SSE2 unless it is stopped.
     assert_eq!(count_failures(&[1_008_985], &Arguments::parse_from(["", "0", "--list"])).0, 0);
 }

@@ -11,6 +11,7 @@ use std::{ptr, thread};
 
 use clforge_compiler::abi::{Plan, Variant};
 use clforge_compiler::launch::{Allocation, Argument, Launch, NdRange, PRINTF_BUFFER_BYTES, ThisThread};
+use clforge_compiler::runtime::{Process, Runtime};
 use clforge_compiler::{Error, Result};
 use clforge_exec::{Compiled, Compiler, Kernel, Profile};
 
@@ -177,6 +178,8 @@ impl Compiler for Held {
 /// Launches until the kernel asks for a better version, which it must do on a thread that takes no signal.
 fn heat(kernel: &Kernel, requests: &mpsc::Receiver<bool>) {
     let asks = || {
+        // The time for which the test holds up the compiler is charged to the budget.
+        Process.budget().earn(1e3);
         assert!((0..5).all(|_| scramble(kernel, USUAL) == Duration::ZERO));
         requests.try_recv().inspect(|&blocks_signals| assert!(blocks_signals)).is_ok()
     };
