@@ -19,4 +19,6 @@ pub use appendix::Appendix;
 use clforge_text::llvm as llvm_text;
 pub use options::{FrontEnd, Options, Stage, wants_symbols_everywhere};
 pub use tool::toolchain;
-pub use translate::{Header, SOURCE, Source, SpecializeError, Spirv, Unit, check_source_size, translate};
+pub use translate::{
+    Header, SOURCE, Source, SpecializeError, Spirv, Unit, check_source_size, suits_lock_step, translate,
+};

@@ -7,9 +7,10 @@ use std::os::unix::ffi::OsStringExt;
 use std::path::PathBuf;
 use std::sync::LazyLock;
 
+use clforge_abi::DeviceKind;
 use clforge_abi::check::CheckSet;
 use clforge_ir::debug::Stepping;
-use clforge_ir::{Error, ErrorKind, Result, is_switched_on, limits};
+use clforge_ir::{Error, ErrorKind, Result, device_kind, is_switched_on, limits};
 
 use crate::features::{ACCEPTED_LANGUAGES, Version};
 
@@ -49,6 +50,8 @@ pub struct FrontEnd {
     pub checked: bool,
     /// What checked mode tests beside the basic checks.
     pub checks: CheckSet,
+    /// For a device whose work-items run in lock-step, no pass runs that takes a work-item to be alone with memory.
+    pub lock_step: bool,
     /// Unless it is `Never`, the source gets an [`Appendix`](crate::Appendix) for debuggers and profilers.
     pub stepping: Stepping,
 }
@@ -100,6 +103,7 @@ impl Default for FrontEnd {
             flags: Vec::new(),
             checked: CheckSet::from_environment().is_some(),
             checks: CheckSet::from_environment().unwrap_or_default(),
+            lock_step: device_kind() == DeviceKind::Gpu,
             stepping: if wants_symbols_everywhere() { Stepping::UnderDebugger } else { Stepping::Never },
         }
     }

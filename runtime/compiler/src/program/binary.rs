@@ -5,7 +5,9 @@
 
 use std::sync::Arc;
 
+use clforge_abi::DeviceKind;
 use clforge_exec::stored::Format;
+use clforge_frontend::suits_lock_step;
 use clforge_ir::{Error, ErrorKind, Result, device_kind};
 use serde::{Deserialize, Serialize};
 use serde_bytes::ByteBuf;
@@ -36,6 +38,10 @@ pub(super) fn seal(binary_type: BinaryType, units: &Units, prebuilt: Option<&Pre
 pub(super) fn open(bytes: &[u8]) -> Result<(BinaryType, Arc<Units>, Option<Arc<Prebuilt>>)> {
     let invalid = |why| Error::new(ErrorKind::InvalidBinary, format_args!("the program binary {why}"));
     let Contents { binary_type, units, build, prebuilt } = FORMAT.open(bytes).map_err(invalid)?;
+    if device_kind() == DeviceKind::Gpu && !units.iter().all(|ir| suits_lock_step(ir)) {
+        let why = "the program binary was built for the device as a CPU, and would not run in lock-step";
+        return Err(Error::new(ErrorKind::InvalidBinary, why));
+    }
     let prebuilt = prebuilt.filter(|_| build == BUILD_ID).and_then(|bytes| postcard::from_bytes(&bytes).ok());
     let suits =
         |prebuilt: &Arc<Prebuilt>| prebuilt.interface.kernels.iter().all(|kernel| kernel.device == device_kind());

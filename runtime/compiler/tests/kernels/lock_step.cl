@@ -9,12 +9,15 @@ uint sum_of(uint first, uint end) {
     return sum;
 }
 
+typedef struct { uint a, b, c; } Triple;
+
 #ifndef SHARED
 #define SHARED volatile
 #endif
 
 kernel void k(global uint *out, int n) {
-    local uint memory[6][64];
+    local uint memory[9][64];
+    local Triple triples[2][65];
     uint id = get_global_id(0), lane = id % 32, first = id - lane, own = get_local_id(0), base = own - lane, right = 0;
 
     // A reduction by halves, with a branch at each step.
@@ -61,6 +64,48 @@ kernel void k(global uint *out, int n) {
         sum += s[base];
     }
     right |= (sum == sum_of(first, first + 32)) << 5;
+
+    // A vote: all clear one place, a few set it, and all read it.
+    s = memory[6];
+    uint passed = 0;
+    for (uint round = 0; round < 4; round++) {
+        s[base] = 0;
+        if (lane == 5 * round && round != 2) s[base] = 1;
+        passed += s[base];
+    }
+    right |= (passed == 3) << 7;
+
+    // A histogram with no atomics: each writes its count under a tag until it finds that its own write has won.
+    s = memory[7] + base + lane % 4;
+    *s = 0;
+    uint tagged;
+    do {
+        tagged = lane << 16 | ((*s & 0xffff) + 1);
+        *s = tagged;
+    } while (*s != tagged);
+    right |= ((*s & 0xffff) == 8) << 8;
+
+    // A lock that is given back in the iteration that took it.
+    s = memory[8] + base;
+    s[0] = s[1] = 0;
+    for (bool done = false; !done;) {
+        if (atomic_cmpxchg(s, 0, 1) == 0) {
+            s[1]++;
+            done = true;
+            atomic_xchg(s, 0);
+        }
+    }
+    right |= (s[1] == 32) << 9;
+
+    // Whole structs are copied and cleared between looks at the neighbour's.
+    local Triple *mine = triples[0] + own;
+    triples[1][own].b = value(id);
+    mine->b = 100;
+    uint before = mine[1].b;
+    *mine = triples[1][own];
+    uint copied = mine[1].b;
+    __builtin_memset(mine, 0, sizeof *mine);
+    right |= (lane == 31 || (before == 100 && copied == value(id + 1) && mine[1].b == 0)) << 10;
 
     // A rotation through global memory.
     SHARED global uint *g = out;

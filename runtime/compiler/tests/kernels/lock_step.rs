@@ -1,15 +1,15 @@
 //! The device as a GPU. That is a setting of the whole process, so each test starts itself again.
 
-use std::env;
 use std::process::Command;
+use std::{env, fs};
 
 use clforge_compiler::abi::{DeviceKind, Facts, Plan, Tile, Variant};
 use clforge_compiler::launch::{Argument, Launch, ThisThread};
-use clforge_compiler::{Options, Program, Source, Stage, device_kind};
+use clforge_compiler::{ErrorKind, Options, Program, Source, Stage, device_kind};
 
 use crate::{Fenced, range};
 
-const ALL_RIGHT: u32 = 127;
+const ALL_RIGHT: u32 = (1 << 11) - 1;
 
 fn as_gpu(test: impl FnOnce()) {
     if device_kind() == DeviceKind::Gpu {
@@ -46,6 +46,20 @@ fn sub_groups_run_in_lock_step_in_every_version_with_or_without_volatile() {
         ] {
             assert_eq!(run(options, plan, is_fitted).unwrap(), [ALL_RIGHT; 128], "{options} {plan:?}");
         }
+    });
+}
+
+#[test]
+fn a_gpu_opens_its_own_binaries_and_refuses_a_cpus() {
+    let binary = || Program::build(Source::Text(b"kernel void k() {}"), &Options::default()).unwrap().to_binary();
+    let of_a_cpu = concat!(env!("CARGO_TARGET_TMPDIR"), "/built-as-a-cpu.bin");
+    if device_kind() == DeviceKind::Cpu {
+        fs::write(of_a_cpu, binary().unwrap()).unwrap();
+    }
+    as_gpu(|| {
+        assert!(Program::from_binary(&binary().unwrap()).unwrap().kernel("k").is_some());
+        let error = Program::from_binary(&fs::read(of_a_cpu).unwrap()).err().unwrap();
+        assert!(error.kind == ErrorKind::InvalidBinary && error.log.contains("lock-step"), "{}", error.log);
     });
 }
 

@@ -52,7 +52,7 @@ fn other_info(device: &Device, query: Query<DeviceInfo>) -> Result<Answer> {
         CL_DEVICE_PROFILE => PROFILE,
         CL_DEVICE_VERSION => extensions::version_text(),
         CL_DEVICE_NUMERIC_VERSION => extensions::version(),
-        CL_DRIVER_VERSION => RELEASE,
+        CL_DRIVER_VERSION => extensions::driver_version(),
         CL_DEVICE_LATEST_CONFORMANCE_VERSION_PASSED => "v0000-01-01-00",
         CL_DEVICE_UUID => uuid(&processor().name),
         CL_DRIVER_UUID => uuid(RELEASE),

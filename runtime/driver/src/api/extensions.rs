@@ -2,6 +2,8 @@
 
 use std::ffi::{CStr, c_char, c_void};
 
+use clforge_compiler::abi::DeviceKind;
+use clforge_compiler::device_kind;
 use clforge_compiler::features::{self, Feature};
 use clforge_generated::Version;
 use clforge_generated::sys::{self, cl_name_version};
@@ -14,6 +16,14 @@ pub const PROFILE: &str = "FULL_PROFILE";
 
 pub fn version() -> Version {
     packed(features::device_version())
+}
+
+/// Hosts file the binaries that they keep under this, and a CPU's binaries do not suit a GPU.
+pub fn driver_version() -> String {
+    match device_kind() {
+        DeviceKind::Cpu => RELEASE.into(),
+        DeviceKind::Gpu => format!("{RELEASE}+gpu"),
+    }
 }
 
 pub fn version_text() -> String {

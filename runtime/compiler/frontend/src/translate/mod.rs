@@ -34,6 +34,12 @@ use crate::tool::{Output, Tool, toolchain};
 /// The attribute keeps LLVM from making a load that the source would skip, which checked mode could take for a race.
 const PASSES: [&str; 2] =
     ["-passes=forceattrs,function(sroa,early-cse,simplifycfg)", "-force-attribute=sanitize_thread"];
+/// The passes that keep every access to shared memory, and every place where work-items meet again.
+///
+/// In `*vote = 0; if (mine) *vote = 1; return *vote;` the others would make each work-item store and return its own vote.
+const LOCK_STEP_PASSES: [&str; 1] = ["-passes=function(sroa)"];
+/// Ends the IR that is fit for lock-step. It is a comment, so it travels through links, the cache and program binaries.
+const LOCK_STEP_MARK: &str = "\n; for lock-step\n";
 
 /// What a program is made from.
 #[derive(Clone, Copy, Debug, Hash)]
@@ -93,6 +99,11 @@ impl Unit {
     }
 }
 
+/// Whether the IR of a [`Unit`] still does what its source does when work-items run in lock-step.
+pub fn suits_lock_step(ir: &str) -> bool {
+    Appendix::strip(ir).ends_with(LOCK_STEP_MARK)
+}
+
 /// Refuses a source that is past the limit, before anything reads it.
 pub fn check_source_size(source: Source, headers: &[Header]) -> Result<()> {
     let bytes = source.bytes().len() + headers.iter().map(|header| header.text.len()).sum::<usize>();
@@ -114,8 +125,12 @@ pub fn translate(
 
 fn run_tools(source: Source, options: &FrontEnd, headers: &[Header], meanwhile: impl Fn(&Toolchain)) -> Result<Unit> {
     let toolchain = toolchain()?;
-    let optimiser =
-        Tool::new(&toolchain.opt, ["-S"].into_iter().chain(PASSES.into_iter().filter(|_| !options.checked)));
+    let passes: &[&str] = match options {
+        FrontEnd { checked: true, .. } => &[],
+        FrontEnd { lock_step: true, .. } => &LOCK_STEP_PASSES,
+        _ => &PASSES,
+    };
+    let optimiser = Tool::new(&toolchain.opt, ["-S"].iter().chain(passes).copied());
     // The later tools load while the first one works.
     let start_the_rest = || {
         let optimiser = optimiser.start(&[]);
@@ -146,6 +161,9 @@ fn run_tools(source: Source, options: &FrontEnd, headers: &[Header], meanwhile: 
         }
     };
     let mut ir = optimiser.finish(&output.product, ErrorKind::Compile)?.text()?;
+    if options.lock_step {
+        ir += LOCK_STEP_MARK;
+    }
     if options.stepping != Stepping::Never {
         let unoptimised = String::from_utf8(output.product).ok().filter(|_| !matches!(source, Source::Spirv(_)));
         let (files, always_stepped) = (clang::embedded_files(source, headers), options.stepping == Stepping::Always);
