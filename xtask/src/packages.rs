@@ -101,7 +101,19 @@ const REQUIREMENTS: &[Requirement] = &[
 
 /// Installs whatever is missing for `needs`, saying what it does.
 pub fn ensure(needs: Needs) -> Result<()> {
-    let missing = || REQUIREMENTS.iter().filter(|r| r.needed_from <= needs && !(r.is_met)()).collect::<Vec<_>>();
+    obtain(&REQUIREMENTS.iter().filter(|requirement| requirement.needed_from <= needs).collect::<Vec<_>>())
+}
+
+/// Installs what lets a package carry less of the translator's LLVM. Call this once the translator is there.
+#[cfg(target_os = "linux")]
+pub fn try_for_archives() -> Result<()> {
+    let is_met = || second_core_archive().is_none_or(|archive| archive.is_file());
+    let archives = chosen("the static archives of the translator's LLVM", Needs::Dist, archives_package, is_met);
+    obtain(&[&Requirement { is_optional: true, ..archives }])
+}
+
+fn obtain(requirements: &[&Requirement]) -> Result<()> {
+    let missing = || requirements.iter().copied().filter(|requirement| !(requirement.is_met)()).collect::<Vec<_>>();
     let wanted = missing();
     if wanted.is_empty() {
         return Ok(());
@@ -239,6 +251,25 @@ fn has_best_translator() -> bool {
         translator_package().iter().all(|name| no_better.contains(name))
     };
     env::var_os("CLFORGE_LLVM_SPIRV").is_some() || Translator::installed().is_ok_and(is_best)
+}
+
+/// The release of the system's translator, if it brings another LLVM than clang's.
+#[cfg(target_os = "linux")]
+fn second_release() -> Option<u32> {
+    let (toolchain, translator) = (Toolchain::installed().ok()?, Translator::installed().ok()?);
+    (translator.release != toolchain.release && translator.path.canonicalize().ok()?.starts_with("/usr"))
+        .then_some(translator.release)
+}
+
+/// Where Debian puts one of that LLVM's static archives.
+#[cfg(target_os = "linux")]
+pub fn second_core_archive() -> Option<std::path::PathBuf> {
+    Some(format!("/usr/lib/llvm-{}/lib/libLLVMCore.a", second_release()?).into())
+}
+
+#[cfg(target_os = "linux")]
+fn archives_package() -> Vec<String> {
+    second_release().map(|release| format!("llvm-{release}-dev")).into_iter().collect()
 }
 
 #[cfg(test)]

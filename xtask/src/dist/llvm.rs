@@ -1,6 +1,7 @@
 //! Copies the system's LLVM tools into a tree, with the libraries that they load, so that they run wherever it is put.
 
-use super::{elf, files, licences, stand_in};
+use super::{elf, files, licences, second_llvm, stand_in};
+use crate::packages::second_core_archive;
 use crate::stage::{self, copy};
 use crate::workspace::{answer, run};
 use anyhow::{Context, Result, ensure};
@@ -25,12 +26,19 @@ pub fn carry(tree: &Path) -> Result<()> {
         (format!("llvm-spirv-{}", translator.release), &translator.path),
     ];
     let mut originals = relocate(&tools, &prefix)?;
+    let [.., (name, _)] = &tools;
+    let carried_translator = prefix.join("bin").join(name);
+    if let Some(archive) = second_core_archive().filter(|archive| archive.is_file()) {
+        second_llvm::relink(&carried_translator, &prefix.join("lib"), &archive.with_file_name(""))?;
+        check_linking(&carried_translator, &prefix)?;
+    }
     for header in HEADERS {
         let original = toolchain.resources.join("include").join(header);
         copy(&original, &prefix, format!("lib/clang/{release}/include/{header}"))?;
         originals.push(original);
     }
     licences::copy_for(&originals, &tree.join(stage::DOCUMENTS).join("llvm"))?;
+    try_translator(&carried_translator)?;
     try_out(tree)
 }
 
@@ -74,6 +82,19 @@ fn check_linking(program: &Path, prefix: &Path) -> Result<()> {
     for (name, place) in elf::in_listing(&listing).filter(|(name, _)| !elf::is_on_every_system(name)) {
         ensure!(place.canonicalize()?.starts_with(&prefix), "{} loads the system's {name}", program.display());
     }
+    Ok(())
+}
+
+fn try_translator(translator: &Path) -> Result<()> {
+    // SPIR-V's header, the capabilities Addresses and Kernel, and the memory model Physical64 OpenCL.
+    const MODULE: [u32; 12] = [0x0723_0203, 0x1_0000, 0, 1, 0, 0x2_0011, 4, 0x2_0011, 6, 0x3_000e, 2, 2];
+    let folder = tempfile::tempdir()?;
+    files::write(folder.path(), "empty.spv", MODULE.map(u32::to_le_bytes).concat())?;
+    answer(Command::new(translator).env_clear().current_dir(&folder).args(["-r", "empty.spv", "-o", "empty.bc"]))?;
+    ensure!(
+        std::fs::read(folder.path().join("empty.bc"))?.starts_with(b"BC"),
+        "the carried translator gave no bitcode"
+    );
     Ok(())
 }
 

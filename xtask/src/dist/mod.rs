@@ -7,6 +7,7 @@ mod elf;
 mod files;
 mod licences;
 mod llvm;
+mod second_llvm;
 mod stand_in;
 mod wheel;
 
@@ -64,6 +65,7 @@ pub fn run(arguments: &Arguments) -> Result<()> {
         made.push(deb::make(&tree, work.path(), &folder, level)?);
     }
     if formats.iter().any(|&format| format != Format::Deb) {
+        packages::try_for_archives()?;
         llvm::carry(&tree)?;
     }
     if formats.contains(&Format::Tarball) {

@@ -1,6 +1,6 @@
 //! Replaces the libraries that LLVM links for jobs that clforge never gives it.
 //!
-//! With what they need in turn, they would add a fifth to the wheel. The dynamic linker insists on finding them, so each
+//! With what they need in turn, they would add 20 MB to the wheel. The dynamic linker insists on finding them, so each
 //! becomes a tiny library with the same name and the symbols that LLVM imports. Calling one ends the tool with a message.
 
 use super::{elf, files};

@@ -62,7 +62,7 @@ pub fn check_size(wheel: &Path) -> Result<()> {
     ensure!(
         wheel.metadata()?.len() <= MAX_BYTES,
         "{} installs, but is over the {} MB that a package index takes. A translator of another release than clang's \
-         brings a second LLVM: name one of the same release in CLFORGE_LLVM_SPIRV",
+         brings a second LLVM: install its llvm-N-dev, or name one of the same release in CLFORGE_LLVM_SPIRV",
         wheel.display(),
         MAX_BYTES / 1_000_000
     );
