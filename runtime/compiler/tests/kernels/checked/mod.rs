@@ -41,7 +41,7 @@ fn reports(options: &str, body: &str, plans: &[Plan]) -> (Vec<String>, Vec<i32>)
     let mut memory = Vec::new();
     let run = |&plan: &Plan| {
         // `u128`s for the alignment of an `int4`.
-        let mut storage = vec![u128::from_ne_bytes(bytemuck::cast([UNTOUCHED; 4])); 8 * ITEMS / 4];
+        let mut storage = vec![u128::from_ne_bytes(bytemuck::cast([UNTOUCHED; 4])); 9 * ITEMS / 4];
         let start = storage.as_mut_ptr().cast::<u8>();
         let buffer = |n: usize, writable| Argument::Memory {
             address: start.wrapping_add(n * ITEMS * 4),
@@ -63,7 +63,7 @@ fn reports(options: &str, body: &str, plans: &[Plan]) -> (Vec<String>, Vec<i32>)
                 channel_type: CL_SIGNED_INT32,
             })
         };
-        let (local, blank) = (Argument::Local(GROUP * 4), start.addr() + 5 * ITEMS * 4);
+        let (local, blank) = (Argument::Local(GROUP * 4), start.addr() + 6 * ITEMS * 4);
         marks::allocated(blank, ITEMS * 4);
         marks::written(blank, ITEMS * 2);
         let arguments = [
@@ -73,9 +73,9 @@ fn reports(options: &str, body: &str, plans: &[Plan]) -> (Vec<String>, Vec<i32>)
             null,
             local,
             buffer(4, true),
-            buffer(5, true),
-            image(6),
+            buffer(6, true),
             image(7),
+            image(8),
         ];
         let launch = Launch::new(&kernel, &range, arguments)
             .with_shared_memory(|| vec![(start.addr() + 3 * ITEMS * 4, 2 * ITEMS * 4, true)]);
