@@ -230,3 +230,11 @@ fn work_items_may_write_different_components_of_one_vector() {
         check(&source, range([64, 1], [32, 1]), &[0], 1, &each(64, |i| i as u32 + 1));
     }
 }
+
+#[test]
+fn a_clamp_holds_for_ids_that_count_down() {
+    let source = "KERNEL { int x = get_global_id(0), y = get_global_id(1); out[y * 128 + x] = in[min(150 - x, n)] + in[max(100 - x, 0)]; }";
+    let input = noise(141);
+    let expected = each(256, |i| input[(150 - i % 128).min(140)].wrapping_add(input[100usize.saturating_sub(i % 128)]));
+    check(source, range([128, 2], [64, 2]), &input, 140, &expected);
+}
