@@ -58,9 +58,13 @@ pub fn emit(model: &Model) -> Files {
     let source = |(path, text): (String, String)| (format!("src/{path}"), format!("// {NOTICE}\n{text}"));
     let mut files: Files = sources.into_iter().map(source).collect();
     files.insert("Cargo.toml".into(), manifest(model));
+    files.insert("README.md".into(), format!("<!-- {NOTICE} -->\n# clforge-generated\n\n{ABOUT}\n"));
     files.insert("rustfmt.toml".into(), format!("# {NOTICE}\ndisable_all_formatting = true\n"));
     files
 }
+
+const ABOUT: &str = "OpenCL's constants, types, signatures and typed queries, with a loader that finds the library at run \
+                     time.\nThe crate is `no_std`, and has no dependencies and no build script.";
 
 /// The file of packed version numbers, if the headers have them.
 pub(super) fn version_file(model: &Model) -> Option<String> {
@@ -117,7 +121,8 @@ fn manifest(model: &Model) -> String {
         "# {NOTICE}\n[package]\nname = \"clforge-generated\"\n\
          description = \"OpenCL constants, types and signatures, generated from the headers\"\n\
          version = \"{}\"\nedition = \"2024\"\nrust-version = \"1.85\"\nlicense = \"{}\"\n\
-         include = [\"src\"]\n\n\
+         readme = \"README.md\"\nkeywords = [\"opencl\", \"gpgpu\", \"ffi\"]\ncategories = [\"external-ffi-bindings\"]\n\
+         include = [\"/src\", \"/LICENSE-*\"]\n\n[package.metadata.docs.rs]\nall-features = true\n\n\
          # Stated, so that Cargo still loads a workspace in which the sources have yet to be generated.\n\
          [lib]\npath = \"src/lib.rs\"\n\n[features]\ndefault = [\"{}\"]\n",
         env!("CARGO_PKG_VERSION"),
