@@ -81,10 +81,14 @@ struct Queue {
     threads: [usize; 3],
 }
 
+pub(crate) fn seconds_on(clock: ClockId) -> f64 {
+    let time = clock_gettime(clock);
+    time.tv_sec as f64 + time.tv_nsec as f64 * 1e-9
+}
+
 impl Runtime for Process {
     fn now(&self) -> f64 {
-        let time = clock_gettime(ClockId::Monotonic);
-        time.tv_sec as f64 + time.tv_nsec as f64 * 1e-9
+        seconds_on(ClockId::Monotonic)
     }
 
     fn budget(&self) -> &Budget {

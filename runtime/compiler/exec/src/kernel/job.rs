@@ -11,10 +11,11 @@ use clforge_abi::Variant;
 use clforge_guest::generation;
 use clforge_ir::{Error, Result};
 use clforge_profile::Kind;
+use rustix::time::ClockId;
 
 use super::Compiler;
 use crate::Code;
-use crate::runtime::{Runtime, Urgency};
+use crate::runtime::{Runtime, Urgency, seconds_on};
 
 pub(super) struct Job {
     compiler: Arc<dyn Compiler>,
@@ -28,6 +29,8 @@ pub(super) struct Job {
 pub(super) struct Outcome {
     pub code: Result<Arc<Code>>,
     pub seconds: f64,
+    /// Those of the seconds that this process was busy for. While it is idle or suspended, compiling takes nothing from it.
+    pub cost: f64,
 }
 
 impl Job {
@@ -77,8 +80,10 @@ impl Job {
     pub fn settle(&self, make: impl FnOnce() -> Result<Arc<Code>>) -> bool {
         let is_first = !self.taken.swap(true, Ordering::Relaxed);
         if is_first {
-            let (start, code) = (Instant::now(), make());
-            self.outcome.get_or_init(|| Outcome { code, seconds: start.elapsed().as_secs_f64() });
+            let (start, busy_before, code) = (Instant::now(), seconds_on(ClockId::ProcessCPUTime), make());
+            let seconds = start.elapsed().as_secs_f64();
+            let cost = seconds.min(seconds_on(ClockId::ProcessCPUTime) - busy_before);
+            self.outcome.get_or_init(|| Outcome { code, seconds, cost });
         }
         is_first
     }

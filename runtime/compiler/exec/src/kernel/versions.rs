@@ -146,7 +146,9 @@ impl Versions<'_> {
             Some(Err(error)) => kernel.trace(format_args!("no {tier:?} version: {error}")),
             None => {}
         }
-        state.tiers.deliver(code.and_then(|code| code.clone().ok()).map(built), seconds, runtime.budget());
+        // A failure counts in full, so that one at a time limit is not soon repeated.
+        let cost = job.outcome().filter(|outcome| outcome.code.is_ok()).map_or(seconds, |outcome| outcome.cost);
+        state.tiers.deliver(code.and_then(|code| code.clone().ok()).map(built), cost, runtime.budget());
     }
 
     fn save_profile(&mut self) {

@@ -10,7 +10,7 @@ use super::structure::Structured;
 /// No work-item from `bound + past` on along an axis has an effect of its own.
 pub struct Limit {
     pub axis: usize,
-    /// It is [known](is_known_ahead) before the region runs.
+    /// It is known before the region runs.
     pub bound: Value,
     pub signed: bool,
     pub past: i64,

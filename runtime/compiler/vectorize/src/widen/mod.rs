@@ -1,7 +1,7 @@
 //! Emits the entry function: each region's code for a tile of work-items, inside the loops that walk a work-group.
 //!
 //! `walk` builds the loops, and `control` follows a region's tree and keeps its masks. `instruction` hands each
-//! instruction to the file for its kind. All of those work on the region's [`TileValues`](values::TileValues).
+//! instruction to the file for its kind. All of those work on the region's `TileValues`.
 
 mod along_loop;
 mod calls;
