@@ -16,7 +16,7 @@ mod track;
 use autotuning::Trials;
 pub use autotuning::{Side, Trial, Verdict};
 pub use budget::Budget;
-use clforge_abi::{Facts, Tile, Variant};
+use clforge_abi::{Facts, Plan, Tile, Variant};
 use serde::{Deserialize, Serialize};
 pub(crate) use track::FEW_ITEMS;
 use track::{Slot, Track, TrackProfile, Usage};
@@ -37,6 +37,8 @@ const FORESIGHT: f64 = 1.0 / 16.0;
 const BACK_OFF: f64 = 4.0;
 /// The launches that must agree on more facts than their tuned version assumes, to get another.
 const LAUNCHES_TO_RETUNE: u32 = 8;
+/// If scalar code takes less than this share of a vector tile's time, no other vector tile is tried.
+const ROUT: f64 = 0.67;
 /// The most combinations of image formats and samplers that get code of their own.
 const TRACKS: usize = 32;
 
@@ -309,6 +311,9 @@ impl<C: Clone> Tiers<C> {
         let verdict = version.candidate.as_mut()?.1.record(trial, seconds, items)?;
         let (variant, built) = (version.next_candidate()?, version.retire_candidate()?);
         if verdict.winner() == Side::Candidate {
+            if variant.plan == Plan::Tile(Tile::SCALAR) && verdict.0 < ROUT {
+                version.recipe.untried = Some(Vec::new());
+            }
             (version.recipe.variant, version.code) = (variant, Slot::Ready(built));
         }
         (self.epoch, self.is_profile_stale) = (self.epoch + 1, true);

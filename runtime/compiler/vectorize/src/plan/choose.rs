@@ -16,6 +16,8 @@ const CANDIDATES: usize = 4;
 const CANDIDATE_COST: f64 = 1.6;
 /// The same where one of the two is scalar, which the model knows least about.
 const SCALAR_COST: f64 = 3.0;
+/// The most work-items in a launch whose loops are likely to be very long.
+const FEW: u64 = 1024;
 /// The size that is assumed of a work-group whose size is not known.
 const USUAL_GROUP: u64 = 64;
 /// The shortest dimension that is worth a vector.
@@ -32,7 +34,8 @@ pub struct Choice<'c> {
     pub constraint: Option<&'static str>,
     /// The tiles that were priced, the cheapest first, with their cycles for one work-item.
     pub(super) ranked: Vec<(Cycles, Tile)>,
-    /// Whether the scalar tile would have such loops. What they gain depends on their length, which the model cannot tell.
+    /// Whether a few work-items would have such loops on the scalar tile. What those gain depends on their length, which the
+    /// model cannot tell.
     scalar_may_win: bool,
 }
 
@@ -167,7 +170,11 @@ impl<'c> Chooser<'c> {
         let tile = ranked[0].1;
         let winner = vectors.iter().position(|&vector| vector == tile.single()).expect("a tile is made of a vector");
         let loops = (vectors[0] == Tile::SCALAR).then(|| self.vector_loops(&prices[0].arrangement));
-        let scalar_may_win = loops.iter().flatten().any(|loops| !loops.is_empty());
+        let is_few = self
+            .facts
+            .global_size
+            .is_some_and(|size| size.iter().all(|&length| length <= FEW) && size.iter().product::<u64>() <= FEW);
+        let scalar_may_win = is_few && loops.iter().flatten().any(|loops| !loops.is_empty());
         let choice = Choice::new(
             prices.swap_remove(winner),
             tile,
