@@ -31,8 +31,6 @@ const FITTING_ON_ONE_CORE: f64 = 0.5;
 /// The same for a tuned version, and for each of its candidates. They gain far less.
 const TUNING: f64 = 1.0;
 const CANDIDATE: f64 = 0.5;
-/// The same for a tuned version with no candidates, which would know only the global size besides. That seldom gains.
-const TUNING_FOR_SIZE_ALONE: f64 = 8.0;
 /// Of the time that a launch is expected to take, this share counts towards tuning.
 const FORESIGHT: f64 = 1.0 / 16.0;
 /// Each tuned version of a track, and each failure, makes the next need this many times the hotness.
@@ -262,12 +260,9 @@ impl<C: Clone> Tiers<C> {
             let variant = is_earned.then(|| version.next_candidate())??;
             return Some((number, Request { tier: Tier::Tuned, variant }));
         }
-        let &(ref common, launches) = track.window.as_ref()?;
-        let has_candidates = matches!(&version.code, Slot::Ready(built) if !built.candidates.is_empty());
-        let knows_more = common.arguments.len() > version.recipe.variant.facts.arguments.len();
-        let share = if has_candidates || knows_more { TUNING } else { TUNING_FOR_SIZE_ALONE };
+        let &(_, launches) = track.window.as_ref()?;
         let is_tuned = version.recipe.tier == Tier::Tuned;
-        if hotness + FORESIGHT * outlook.expected < share * estimate * back_off
+        if hotness + FORESIGHT * outlook.expected < TUNING * estimate * back_off
             || (is_tuned && launches < LAUNCHES_TO_RETUNE)
         {
             return None;

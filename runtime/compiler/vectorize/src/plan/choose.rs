@@ -170,11 +170,11 @@ impl<'c> Chooser<'c> {
         let tile = ranked[0].1;
         let winner = vectors.iter().position(|&vector| vector == tile.single()).expect("a tile is made of a vector");
         let loops = (vectors[0] == Tile::SCALAR).then(|| self.vector_loops(&prices[0].arrangement));
-        let may_be_few = self
+        let is_few = self
             .facts
             .global_size
-            .is_none_or(|size| size.iter().all(|&length| length <= FEW) && size.iter().product::<u64>() <= FEW);
-        let scalar_may_win = may_be_few && loops.iter().flatten().any(|loops| !loops.is_empty());
+            .is_some_and(|size| size.iter().all(|&length| length <= FEW) && size.iter().product::<u64>() <= FEW);
+        let scalar_may_win = is_few && loops.iter().flatten().any(|loops| !loops.is_empty());
         let choice = Choice::new(
             prices.swap_remove(winner),
             tile,
