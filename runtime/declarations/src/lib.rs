@@ -2,12 +2,12 @@
 //!
 //! OpenCL tells only the name of a parameter's type. So [`describe`] has clang write debug information, and [`kernels`]
 //! reads it. This is apart from the CPU device's front end because it serves any device on any system: every extension
-//! that clang knows is on, and nothing needs Linux.
+//! that clang knows is on, and nothing needs Linux. What the two share is in `clforge-text`.
 
 #![forbid(unsafe_code)]
 
 mod clang;
-mod metadata;
+mod process;
 mod signature;
 mod types;
 

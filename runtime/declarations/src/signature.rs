@@ -1,7 +1,9 @@
 //! Kernels and their parameters' types, as clang describes them.
 
+use clforge_text::llvm::Cursor;
+use clforge_text::metadata::{Metadata, keywords, string};
+
 use crate::Type;
-use crate::metadata::{Metadata, Node};
 
 pub struct Kernel {
     pub name: String,
@@ -36,56 +38,59 @@ impl Passing {
 }
 
 /// SPIR's numbers for address spaces.
-const GLOBAL: usize = 1;
-const CONSTANT: usize = 2;
-const LOCAL: usize = 3;
+const GLOBAL: u64 = 1;
+const CONSTANT: u64 = 2;
+const LOCAL: u64 = 3;
 
 /// The kernels of a [description](crate::Description::types).
 pub fn kernels(module: &str) -> Result<Vec<Kernel>, String> {
-    let metadata = Metadata::new(module);
+    let mut metadata = Metadata::default();
+    module.lines().filter(|line| line.starts_with('!')).try_for_each(|line| metadata.define(Cursor::new(line)))?;
     let definitions = module.lines().filter(|line| line.starts_with("define ") && line.contains(" spir_kernel "));
-    let kernels = definitions.map(|line| kernel(metadata.node(line))).collect::<Result<Vec<_>, _>>()?;
+    let kernels = definitions.map(|line| kernel(&metadata, Cursor::new(line))).collect::<Result<Vec<_>, _>>()?;
     if kernels.is_empty() { Err("the source has no function marked `kernel`".to_owned()) } else { Ok(kernels) }
 }
 
-fn kernel(definition: Node<'_>) -> Result<Kernel, String> {
-    let (function, mut parameters) = (definition.attached("!dbg"), Vec::new());
-    let name = function.get("name").string();
-    let lists = ["name", "type", "access_qual", "type_qual", "base_type", "addr_space"]
-        .map(|key| definition.attached(&format!("!kernel_arg_{key}")).items());
+fn kernel<'t>(metadata: &Metadata<'t>, definition: Cursor<'t>) -> Result<Kernel, String> {
+    let missing = || "clang has not described a kernel, as with `__attribute__((nodebug))`".to_owned();
+    let function = metadata.link(definition, "!dbg").ok_or_else(missing)?;
+    let name = string(function, "name:").ok_or_else(missing)?;
+    let types = metadata.list(metadata.link(function, "type:").ok_or_else(missing)?, "types:")?;
+    let spaces = metadata.numbers(definition, "!kernel_arg_addr_space")?;
     // The first type is the result's.
-    for (index, ty) in function.get("type").get("types").items().into_iter().skip(1).enumerate() {
-        if lists.iter().any(|list| list.len() <= index) {
-            return Err(format!("clang has not described the parameters of `{name}`"));
-        }
-        let [parameter, written, access, qualifiers, base] = std::array::from_fn(|key| lists[key][index].string());
-        let (base, space, is_const) = (base.as_str(), lists[5][index].number(), qualifiers.contains("const"));
-        let element = || Type::read(unwrapped(ty).get("baseType"), "", &parameter);
-        let (prefix, passing) = match space {
-            _ if qualifiers.contains("pipe") || matches!(base, "queue_t" | "clk_event_t") => {
+    if types.len() != spaces.len() + 1 {
+        return Err(format!("clang has not described the parameters of `{name}`"));
+    }
+    let mut parameters = Vec::new();
+    for (index, described) in metadata.kernel_parameters(definition, spaces.len())?.into_iter().enumerate() {
+        let (parameter, access, written) = (&described.name, &described.access, &described.type_name);
+        let (ty, base) = (metadata.follow(types[index + 1]), described.base_type.as_str());
+        let element = || Type::read(metadata, ty.and_then(|ty| pointee(metadata, ty)), "", parameter);
+        let (prefix, passing) = match spaces[index] {
+            _ if described.has("pipe") || matches!(base, "queue_t" | "clk_event_t") => {
                 return Err(format!(
                     "`{parameter}` of `{name}` is a pipe or a device's queue, which clforge cannot pass"
                 ));
             }
             _ if access != "none" => (format!("{access} "), Passing::Image { writable: access != "read_only" }),
             _ if base == "sampler_t" => (String::new(), Passing::Sampler),
-            GLOBAL if is_const => ("global const ".to_owned(), Passing::Memory { element: element(), writable: false }),
+            GLOBAL if described.has("const") => {
+                ("global const ".to_owned(), Passing::Memory { element: element(), writable: false })
+            }
             GLOBAL => ("global ".to_owned(), Passing::Memory { element: element(), writable: true }),
             CONSTANT => ("constant ".to_owned(), Passing::Memory { element: element(), writable: false }),
             LOCAL => ("local ".to_owned(), Passing::Local(element())),
-            _ => (String::new(), Passing::Value(Type::read(ty, "", &parameter))),
+            _ => (String::new(), Passing::Value(Type::read(metadata, ty, "", parameter))),
         };
-        let type_name = written.strip_suffix('*').unwrap_or(&written).trim().to_owned();
+        let type_name = written.strip_suffix('*').unwrap_or(written).trim().to_owned();
         let declaration = format!("{prefix}{written} {parameter}");
-        parameters.push(Parameter { name: parameter, declaration, type_name, passing });
+        parameters.push(Parameter { name: described.name, declaration, type_name, passing });
     }
     Ok(Kernel { name, parameters })
 }
 
-/// A type without its typedefs and qualifiers.
-fn unwrapped(ty: Node<'_>) -> Node<'_> {
-    match ty.get("tag").word() {
-        "" | "DW_TAG_pointer_type" | "DW_TAG_array_type" | "DW_TAG_structure_type" | "DW_TAG_union_type" => ty,
-        _ => unwrapped(ty.get("baseType")),
-    }
+/// What a pointer points to, through the pointer's own typedefs and qualifiers. `None` is `void`.
+fn pointee<'t>(metadata: &Metadata<'t>, ty: Cursor<'t>) -> Option<Cursor<'t>> {
+    let base = metadata.link(ty, "baseType:")?;
+    if keywords(ty, "tag:") == "DW_TAG_pointer_type" { Some(base) } else { pointee(metadata, base) }
 }

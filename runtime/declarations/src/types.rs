@@ -1,6 +1,7 @@
 //! The types of OpenCL C, and how they are read from debug information.
 
-use crate::metadata::Node;
+use clforge_text::llvm::Cursor;
+use clforge_text::metadata::{Metadata, integer, keywords, string};
 
 #[derive(Clone, Debug, PartialEq)]
 pub enum Type {
@@ -78,19 +79,24 @@ impl Type {
 
     /// `alias` is the outermost typedef on the way here, which is what the source calls a struct. `place` names a struct
     /// that has no name at all.
-    pub(crate) fn read(ty: Node<'_>, alias: &str, place: &str) -> Self {
-        let (own_name, size) = (ty.get("name").string(), ty.get("size").number() / 8);
+    pub(crate) fn read<'t>(metadata: &Metadata<'t>, ty: Option<Cursor<'t>>, alias: &str, place: &str) -> Self {
+        let Some(ty) = ty else { return Self::Unknown };
+        let (own_name, size, flags) = (name_of(ty), bytes(ty, "size:"), keywords(ty, "flags:"));
         let alias = if alias.is_empty() { &own_name } else { alias };
-        match ty.get("tag").word() {
-            _ if ty.is_null() || ty.get("flags").word().contains("DIFlagFwdDecl") => Self::Unknown,
-            "" => Scalar::read(ty.get("encoding").word(), size)
+        let base = |node, alias, place: &str| Self::read(metadata, metadata.link(node, "baseType:"), alias, place);
+        let elements = || {
+            let entries = metadata.list(ty, "elements:").unwrap_or_default();
+            entries.into_iter().filter_map(|entry| metadata.follow(entry))
+        };
+        match keywords(ty, "tag:") {
+            _ if flags.contains("DIFlagFwdDecl") => Self::Unknown,
+            "" => Scalar::read(keywords(ty, "encoding:"), size)
                 .map_or(Self::Unknown, |scalar| Self::Number { scalar, lanes: 1 }),
             "DW_TAG_pointer_type" => Self::Pointer,
             "DW_TAG_array_type" => {
-                let counts: Vec<_> =
-                    ty.get("elements").items().iter().map(|range| range.get("count").number()).collect();
-                match (Self::read(ty.get("baseType"), "", if alias.is_empty() { place } else { alias }), &counts[..]) {
-                    (Self::Number { scalar, .. }, &[lanes]) if ty.get("flags").word().contains("DIFlagVector") => {
+                let counts: Vec<_> = elements().map(|range| integer(range, "count:").unwrap_or(0)).collect();
+                match (base(ty, "", if alias.is_empty() { place } else { alias }), &counts[..]) {
+                    (Self::Number { scalar, .. }, &[lanes]) if flags.contains("DIFlagVector") => {
                         Self::Number { scalar, lanes }
                     }
                     (item, _) => counts.iter().rfold(item, |item, &count| Self::Array(Box::new(item), count)),
@@ -98,21 +104,30 @@ impl Type {
             }
             tag @ ("DW_TAG_structure_type" | "DW_TAG_union_type") => {
                 let name = if alias.is_empty() { place } else { alias }.to_owned();
-                let field = |member: Node<'_>| {
-                    let field = member.get("name").string();
-                    let ty = Self::read(member.get("baseType"), "", &format!("{name}_{field}"));
-                    Field { name: field, offset: member.get("offset").number() / 8, ty }
+                let field = |member| {
+                    let field = name_of(member);
+                    let ty = base(member, "", &format!("{name}_{field}"));
+                    Field { name: field, offset: bytes(member, "offset:"), ty }
                 };
-                let mut fields: Vec<_> = ty.get("elements").items().into_iter().map(field).collect();
+                let mut fields: Vec<_> = elements().map(field).collect();
                 let is_packed = |field: &Field| !(field.offset | size).is_multiple_of(field.ty.alignment());
                 let natural = fields.iter().map(|field| field.ty.alignment()).fold(1, usize::max);
-                let alignment =
-                    if fields.iter().any(is_packed) { 1 } else { natural }.max(ty.get("align").number() / 8);
+                let alignment = if fields.iter().any(is_packed) { 1 } else { natural }.max(bytes(ty, "align:"));
                 fields.retain(|_| tag == "DW_TAG_structure_type");
                 Self::Struct { name, size, alignment, fields }
             }
             // A typedef, a qualifier, or an enum with its integer type.
-            _ => Self::read(ty.get("baseType"), alias, place),
+            _ => base(ty, alias, place),
         }
     }
+}
+
+/// Empty for what has no name.
+fn name_of(node: Cursor<'_>) -> String {
+    string(node, "name:").unwrap_or_default()
+}
+
+/// A field that counts bits, in bytes.
+fn bytes(node: Cursor<'_>, key: &str) -> usize {
+    integer(node, key).unwrap_or(0_usize) / 8
 }

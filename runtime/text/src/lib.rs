@@ -1,8 +1,12 @@
-//! The reading of text that the compiler, the Rust API and `kernels!` share. It has no dependencies, and works anywhere.
+//! The text that goes to clang and comes from it: sources, the base of its command, and LLVM's tokens and metadata.
+//!
+//! The compiler, the Rust API and `kernels!` share this, so it works on any system.
 
 #![forbid(unsafe_code)]
 
+pub mod command;
 pub mod llvm;
+pub mod metadata;
 
 /// What some editors begin a file with. A compiler takes it for an error anywhere but at the very start.
 pub const BYTE_ORDER_MARK: &str = "\u{feff}";

@@ -4,16 +4,7 @@ use std::ffi::OsString;
 use std::io;
 use std::path::PathBuf;
 
-/// The most that a child may use.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub struct Caps {
-    /// Processor time.
-    pub seconds: u32,
-    /// Heap and other private memory.
-    pub memory_bytes: u64,
-    /// The size of any one file that it writes, standard output included.
-    pub output_bytes: u64,
-}
+pub use clforge_text::command::Caps;
 
 /// Everything needed to start a tool.
 #[derive(Clone, Debug, PartialEq, Eq)]

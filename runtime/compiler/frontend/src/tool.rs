@@ -4,7 +4,7 @@ use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 
 use clforge_ir::{Error, ErrorKind, Result, limits};
-use clforge_toolchain::{Caps, Child, Invocation, MemoryFile, NotFound, RunError, Toolchain};
+use clforge_toolchain::{Child, Invocation, MemoryFile, NotFound, RunError, Toolchain};
 
 pub struct Tool(Invocation);
 
@@ -29,7 +29,7 @@ impl Output {
 impl Tool {
     pub fn new(path: &Path, arguments: impl IntoIterator<Item: Into<OsString>>) -> Self {
         let arguments = arguments.into_iter().map(Into::into).collect();
-        Self(Invocation { tool: path.to_owned(), arguments, caps: caps() })
+        Self(Invocation { tool: path.to_owned(), arguments, caps: limits::tool_caps() })
     }
 
     pub fn start(&self, files: &[&MemoryFile]) -> Result<Running> {
@@ -67,14 +67,6 @@ pub fn toolchain() -> Result<&'static Toolchain> {
 
 pub(crate) fn unavailable(missing: NotFound) -> Error {
     Error::new(ErrorKind::CompilerNotAvailable, missing)
-}
-
-fn caps() -> Caps {
-    Caps {
-        seconds: limits::compile_seconds(),
-        memory_bytes: limits::TOOL_MEMORY_BYTES,
-        output_bytes: limits::TOOL_OUTPUT_BYTES as u64,
-    }
 }
 
 fn describe(tool: &Path, error: RunError) -> Error {

@@ -2,6 +2,7 @@
 
 use std::cell::Cell;
 
+use clforge_text::command::Caps;
 use rustix::time::{ClockId, clock_gettime};
 
 use crate::{Error, ErrorKind, Result};
@@ -10,19 +11,12 @@ use crate::{Error, ErrorKind, Result};
 pub const SOURCE_BYTES: usize = 64 << 20;
 /// One string of build options.
 pub const OPTION_BYTES: usize = 4 << 20;
-/// What any one tool writes: IR text, an object file or messages.
-pub const TOOL_OUTPUT_BYTES: usize = 256 << 20;
-/// The memory of any one tool.
-pub const TOOL_MEMORY_BYTES: u64 = 4 << 30;
-/// The processor time of any one tool, unless `CLFORGE_COMPILE_SECONDS` says otherwise.
-pub const TOOL_SECONDS: u32 = 60;
 /// All the program-scope variables of one executable.
 pub const GLOBAL_VARIABLE_BYTES: usize = 256 << 20;
 
-/// The processor time that one tool may take, or our own passes.
-pub fn compile_seconds() -> u32 {
-    let chosen = crate::setting("CLFORGE_COMPILE_SECONDS").and_then(|seconds| seconds.trim().parse().ok());
-    chosen.filter(|&seconds| seconds > 0).unwrap_or(TOOL_SECONDS)
+/// What any one tool may use. Our own passes get the same time.
+pub fn tool_caps() -> Caps {
+    Caps::of_builds(crate::setting)
 }
 
 /// Refuses `what` if it is past its limit.
@@ -52,7 +46,7 @@ pub fn limited<T>(passes: impl FnOnce() -> T) -> T {
         }
     }
 
-    let seconds = compile_seconds();
+    let seconds = tool_caps().seconds;
     let _outer = Restore(ALLOWANCE.replace(Some((seconds, processor_time() + f64::from(seconds)))));
     passes()
 }

@@ -181,7 +181,7 @@ impl<'a, 't> Body<'a, 't> {
         let mut is_first = true;
         while let Some(mut line) = lines.next() {
             self.mark(line, std::mem::take(&mut is_first));
-            if let Some(location) = self.context.metadata.location(line).filter(|location| location.line > 0) {
+            if let Some(location) = self.context.location_of(line).filter(|location| location.line > 0) {
                 (self.b.location, self.context.location) = (location, location);
             }
             let name = result_name(&mut line)?;
@@ -270,7 +270,7 @@ impl<'a, 't> Body<'a, 't> {
         let mut cases = Vec::new();
         for mut line in lines {
             if line.eat("]") {
-                self.b.location = self.context.metadata.location(line).unwrap_or(self.b.location);
+                self.b.location = self.context.location_of(line).unwrap_or(self.b.location);
                 break;
             }
             self.context.types.parse(&mut line)?;

@@ -43,7 +43,7 @@ impl<'t> Body<'_, 't> {
         let name = function_name(at.bare_name()?);
         match &*name {
             "llvm.trap" | "llvm.debugtrap" | "llvm.ubsantrap" => {
-                let place = fault::place(&self.context.metadata.files, self.b.location);
+                let place = fault::place(&self.context.locations.files, self.b.location);
                 fault::trap(&mut self.b, &format!("{place}the kernel called __builtin_trap()"));
                 self.has_trapped = true;
                 return Ok(Scalars::new());

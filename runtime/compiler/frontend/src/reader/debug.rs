@@ -4,10 +4,10 @@ use std::path::PathBuf;
 
 use clforge_ir::debug::{Descriptions, Field, Marker, Node, NodeId, quoted};
 use clforge_ir::{Global, Map, Op, Set, Type};
+use clforge_text::metadata::{Metadata, integer, reference};
 
 use super::body::Body;
 use super::header::{Header, KERNEL_BODY_PREFIX};
-use super::metadata::{Metadata, reference};
 use super::{Context, Variable};
 use crate::llvm_text::{Cursor, symbols, unescape_text};
 use crate::translate::ROOT;
@@ -54,7 +54,7 @@ impl<'t> Describer<'t> {
         let mut pending = Vec::new();
         let root = self.reserve(name, &mut pending);
         while let Some((name, id)) = pending.pop() {
-            let node = metadata.nodes.get(name).and_then(|&text| self.parse(text, &mut pending));
+            let node = metadata.node(name).and_then(|text| self.parse(text, &mut pending));
             self.descriptions[id] = node.unwrap_or_default();
         }
         root
@@ -100,8 +100,8 @@ impl<'t> Context<'t> {
     pub(super) fn describe_globals(&mut self, variables: &[Variable<'t>], globals: &[Global]) {
         let Some(describer) = &mut self.describer else { return };
         for (&(name, line), global) in variables.iter().zip(globals).filter(|(_, global)| !global.external) {
-            let expression = reference(line, "!dbg").and_then(|node| self.metadata.nodes.get(node));
-            let Some(variable) = expression.and_then(|&expression| reference(expression, "var:")) else { continue };
+            let expression = self.metadata.link(line, "!dbg");
+            let Some(variable) = expression.and_then(|expression| reference(expression, "var:")) else { continue };
             let node = describer.copy(&self.metadata, variable);
             // A string literal has no name.
             if describer.descriptions[node].field("name").is_some() {
@@ -162,7 +162,7 @@ fn declaration<'t>(metadata: &Metadata<'t>, mut line: Cursor<'t>) -> Option<(&'t
     variable.eat_word("metadata");
     let address = Cursor::new(address.rest().split_once('%')?.1).bare_name().ok()?;
     // What LLVM has inlined, to remove a recursion, counts as a part of its call.
-    reference(*metadata.nodes.get(location)?, "inlinedAt:").is_none().then_some((variable.name("!").ok()?, address))
+    reference(metadata.node(location)?, "inlinedAt:").is_none().then_some((variable.name("!").ok()?, address))
 }
 
 impl<'t> Body<'_, 't> {
@@ -195,13 +195,13 @@ impl<'t> Body<'_, 't> {
         if line.rest().contains("@llvm.lifetime.") || line.rest().contains("@llvm.dbg.") {
             return None;
         }
-        let mut location = *metadata.nodes.get(reference(line, "!dbg")?)?;
+        let mut location = metadata.link(line, "!dbg")?;
         // No chain of calls is longer than the list of nodes.
-        for _ in 0..metadata.nodes.len() {
+        for _ in 0..metadata.count() {
             let Some(site) = reference(location, "inlinedAt:") else { break };
-            location = *metadata.nodes.get(site)?;
+            location = metadata.node(site)?;
         }
-        let number = location.after("line:")?.number().ok().filter(|&number| number > 0)?;
+        let number = integer(location, "line:").filter(|&number| number > 0)?;
         Some((describer.copy(metadata, reference(location, "scope:")?), number))
     }
 

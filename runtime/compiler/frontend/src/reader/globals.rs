@@ -3,13 +3,14 @@
 use std::sync::Arc;
 
 use clforge_ir::{Binary, Cast, Function, Global, Op, Relocation, Space, Value, limits};
+use clforge_text::metadata;
 
 use super::body::Body;
 use super::header::function_name;
 use super::memory::check_alignment;
 use super::operand::{literal, members};
 use super::types::{Ty, address_space};
-use super::{Context, Result, Variable, malformed, metadata, unsupported};
+use super::{Context, Result, Variable, malformed, unsupported};
 use crate::fault;
 use crate::llvm_text::{Cursor, symbols, unescape, unescape_text};
 

@@ -3,31 +3,27 @@
 use clforge_abi::SUB_GROUP_SIZES;
 use clforge_abi::signature::{ImageAccess, KernelSignature, Parameter, ParameterKind};
 use clforge_ir::{Space, Type};
+use clforge_text::metadata;
 
 use super::header::{self, Header};
 use super::types::Kind;
-use super::{Context, Result, malformed, metadata, unsupported};
+use super::{Context, Result, malformed, unsupported};
 
 pub fn signature<'t>(context: &mut Context<'t>, header: &Header<'t>) -> Result<KernelSignature> {
-    let [names, types, base_types, qualifiers, accesses] = ["name", "type", "base_type", "type_qual", "access_qual"]
-        .map(|key| context.metadata.strings(header.tail, &format!("!kernel_arg_{key}")));
-    let columns = [names?, types?, base_types?, qualifiers?, accesses?];
+    let described = context.metadata.kernel_parameters(header.tail, header.parameters.len())?;
     let mut parameters = Vec::new();
-    for (n, parameter) in header.parameters.iter().enumerate() {
-        let [name, type_name, base_type, qualifiers, access] =
-            columns.each_ref().map(|column| column.get(n).map_or("", String::as_str));
-        let has = |qualifier: &str| qualifiers.split(' ').any(|word| word == qualifier);
-        if has("pipe") {
+    for (parameter, described) in header.parameters.iter().zip(described) {
+        if described.has("pipe") {
             return unsupported("a pipe");
         }
         parameters.push(Parameter {
-            name: name.into(),
-            type_name: vector_shorthand(type_name),
-            base_type_name: vector_shorthand(base_type),
-            kind: kind(parameter, base_type, access)?,
-            is_const: has("const"),
-            is_restrict: has("restrict"),
-            is_volatile: has("volatile"),
+            type_name: vector_shorthand(&described.type_name),
+            base_type_name: vector_shorthand(&described.base_type),
+            kind: kind(parameter, &described.base_type, &described.access)?,
+            is_const: described.has("const"),
+            is_restrict: described.has("restrict"),
+            is_volatile: described.has("volatile"),
+            name: described.name,
         });
     }
     let required = context.metadata.numbers(header.tail, "!reqd_work_group_size")?;

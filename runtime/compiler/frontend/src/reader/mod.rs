@@ -20,8 +20,8 @@ mod integer;
 mod intrinsic;
 mod kernel;
 mod library;
+mod locations;
 mod memory;
-mod metadata;
 mod operand;
 #[cfg(test)]
 pub(crate) mod tests;
@@ -33,10 +33,11 @@ use std::path::PathBuf;
 
 use clforge_ir::debug::Descriptions;
 use clforge_ir::{GlobalId, KernelDefinition, Location, Map, Module, Set};
+use clforge_text::metadata::Metadata;
 
 use self::debug::Describer;
 use self::header::Header;
-use self::metadata::Metadata;
+use self::locations::Locations;
 use self::types::Types;
 use crate::fault::diagnostic;
 use crate::llvm_text::{Cursor, DECLARED_BY_SOURCE, symbols};
@@ -66,6 +67,7 @@ pub fn read_for_debugger(text: &str, descriptions: &mut Descriptions, paths: &Ma
 struct Context<'t> {
     types: Types<'t>,
     metadata: Metadata<'t>,
+    locations: Locations<'t>,
     globals: Map<&'t str, GlobalId>,
     /// A number for each function that has a body, which serves as its address.
     functions: Map<&'t str, u64>,
@@ -88,8 +90,8 @@ type Definition<'t> = (Cursor<'t>, Vec<Cursor<'t>>);
 impl<'t> Context<'t> {
     fn read(&mut self, text: &'t str) -> Result<Module> {
         match self.read_module(text) {
-            Ok(module) => Ok(Module { files: std::mem::take(&mut self.metadata.files), ..module }),
-            Err(message) => Err(diagnostic(&self.metadata.files, self.location, message)),
+            Ok(module) => Ok(Module { files: std::mem::take(&mut self.locations.files), ..module }),
+            Err(message) => Err(diagnostic(&self.locations.files, self.location, message)),
         }
     }
 
@@ -101,7 +103,7 @@ impl<'t> Context<'t> {
         let constructors: Set<_> = module.constructors.iter().map(|(_, name)| name.clone()).collect();
         let mut order = Vec::new();
         for definition @ &(line, _) in &definitions {
-            self.location = self.metadata.location(line).unwrap_or_default();
+            self.location = self.location_of(line).unwrap_or_default();
             let mut header = match Header::parse(&mut self.types, line) {
                 Ok(header) => header,
                 // No caller can pass or receive what the header could not be read for.
@@ -119,7 +121,7 @@ impl<'t> Context<'t> {
         order.sort_by_key(|(header, _)| header.is_kernel);
         for (header, (line, lines)) in order {
             if !module.functions.contains_key(&header.name) {
-                self.location = self.metadata.location(*line).unwrap_or_default();
+                self.location = self.location_of(*line).unwrap_or_default();
                 module.functions.insert(header.name.clone(), body::read(self, &header, lines));
                 module.weak.extend(header.is_weak.then(|| header.name.clone()));
                 module.internal.extend((header.is_internal && !header.is_kernel).then(|| header.name.clone()));
@@ -140,8 +142,8 @@ impl<'t> Context<'t> {
         let mut lines = text.lines().map(Cursor::new).filter(|line| !matches!(line.peek(), None | Some(b';')));
         while let Some(mut line) = lines.next() {
             let named = |line: &mut Cursor<'t>| line.bare_name().and_then(|name| line.expect("=").map(|()| name));
-            if line.eat("!") {
-                self.metadata.nodes.insert(named(&mut line)?, line);
+            if line.peek() == Some(b'!') {
+                self.metadata.define(line)?;
             } else if line.eat("%") {
                 let name = named(&mut line)?;
                 line.expect("type")?;
@@ -177,6 +179,10 @@ impl<'t> Context<'t> {
             }
         }
         Ok((variables, definitions))
+    }
+
+    fn location_of(&mut self, line: Cursor<'t>) -> Option<Location> {
+        self.locations.of(&self.metadata, line)
     }
 
     /// The attributes that follow a function's parameters or a call's arguments.

@@ -11,6 +11,7 @@ use std::time::SystemTime;
 
 use clforge_ir::debug::Stepping;
 use clforge_ir::{Error, ErrorKind, Result};
+use clforge_text::command::clang_flags;
 use clforge_toolchain::{MemoryFile, Toolchain};
 
 use super::declarations::{Declarations, OUR_HEADER};
@@ -26,28 +27,13 @@ pub(crate) const ROOT: &str = "/<program>/";
 pub const SOURCE: &str = "<source>";
 const PRELUDE: &str = "<options>";
 
-/// `-cc1` skips the driver, which would look for a C toolchain and read `CPATH` and configuration files.
+/// What the CPU device adds to [`clang_flags`].
 const FLAGS: &[&str] = &[
-    "-cc1",
-    "-triple=spir64",
-    "-o-",
     // Gives `inline` functions their bodies, and runs no pass.
     "-O2",
     "-disable-llvm-passes",
-    "-disable-llvm-verifier",
-    "-disable-free",
     "-relaxed-aliasing",
-    "-fno-builtin",
     "-ffp-contract=on",
-    "-cl-kernel-arg-info",
-    "-fdebug-compilation-dir=.",
-    "-finclude-default-header",
-    "-fshow-overloads=best",
-    // Ported C has these types, and literals such as `3.14L`.
-    "-D__int128=long long",
-    "-mlong-double-64",
-    // The target has no atomics of its own, but we do.
-    "-Wno-atomic-alignment",
     "-nostdsysteminc",
     "-fshow-skipped-includes",
     "-sys-header-deps",
@@ -62,10 +48,6 @@ const FLAGS: &[&str] = &[
 
 /// The last version that clang knows. All that 3.1 adds is there already, as extensions.
 const NEWEST_LANGUAGE: Version = Version::new(3, 0);
-
-/// Kernels in the field rely on what compilers used only to warn about.
-const LENIENCE: &[&str] =
-    &["-Wno-error=incompatible-pointer-types", "-Wno-error=int-conversion", "-Wno-error=implicit-int"];
 
 /// clang defines these under `-cl-std=CL2.0` whatever it is told.
 const FEATURES_OF_2_0: &[&str] = &[
@@ -167,7 +149,8 @@ fn arguments(toolchain: &Toolchain, options: &FrontEnd, folders: &[PathBuf]) -> 
     let enabled: String = extensions.clone().chain(optional.clone()).map(|name| format!(",+{name}")).collect();
     let macros = extensions.chain(optional.filter(|name| features::is_visible(name, options.language)));
 
-    let mut words: Vec<String> = FLAGS.iter().map(|&flag| flag.into()).collect();
+    let mut words = clang_flags(&options.flags);
+    words.extend(FLAGS.iter().map(|&flag| flag.into()));
     if options.is_cxx {
         let year = if options.language.major == 2 { "1.0" } else { "2021" };
         // Without these, C++ would call a run-time library.
@@ -183,9 +166,6 @@ fn arguments(toolchain: &Toolchain, options: &FrontEnd, folders: &[PathBuf]) -> 
     words.push(format!("-D__OPENCL_VERSION__={}", features::device_version().macro_value()));
     if !features::has("__opencl_c_images") {
         words.push("-U__IMAGE_SUPPORT__".into());
-    }
-    if !options.flags.iter().any(|flag| flag == "-Werror") {
-        words.extend(LENIENCE.iter().map(|&flag| flag.into()));
     }
     words.extend(super::checked::warnings(options));
     words.extend(options.flags.iter().cloned());
