@@ -3,130 +3,180 @@
 //! The library needs no other and has no dynamic relocation. Each byte's address is its offset in the file:
 //!
 //! ```text
-//! headers, build id, dynamic section | code | constants and variables | DWARF, symbols, section headers
+//! headers, dynamic section, build id | code | constants and variables | DWARF, symbols, section headers
 //! ```
 
-use object::{Object, ObjectSection, ObjectSymbol, RelocationKind, RelocationTarget, SymbolKind, elf};
+use std::borrow::Cow;
+use std::ops::Range;
+
+use object::elf::{self, NoteHeader64};
+use object::write::StringId;
+use object::write::elf::{FileHeader, ProgramHeader, SectionHeader, Sym, Writer};
+use object::{Endianness, LittleEndian, U32, bytes_of};
+use object::{Object, ObjectSection, ObjectSymbol, RelocationKind, RelocationTarget, SymbolKind};
 
 use super::mapping::page_size;
 use super::{Elf, Failure, Plan};
 use crate::stored::Digest;
 
 const SEGMENTS: usize = 6;
-const HEADERS_BYTES: usize = 64 + SEGMENTS * 56;
-const SYMBOL_BYTES: u64 = 24;
+const DYNAMIC_TAGS: usize = 4;
+/// The dynamic loader wants a table of symbols and a table of strings. These zeros serve as both.
+const EMPTY_TABLE: [u8; size_of::<elf::Sym64<LittleEndian>>()] = [0; _];
 
 /// Where the code starts.
 pub(super) fn start() -> usize {
     page_size()
 }
 
-/// A record of ELF's, given the width and the value of each field.
-fn record<const N: usize>(widths: [usize; N], values: [u64; N]) -> Vec<u8> {
-    widths.into_iter().zip(values).flat_map(|(width, value)| value.to_le_bytes().into_iter().take(width)).collect()
-}
-
-#[derive(Clone, Copy)]
-struct Extent {
-    start: u64,
-    size: u64,
-}
-
-struct Writer {
-    bytes: Vec<u8>,
-    /// The headers of the sections, after the null one.
-    sections: Vec<Vec<u8>>,
-    /// The names of sections and of symbols.
-    strings: Vec<u8>,
-}
-
-impl Writer {
-    fn string(&mut self, text: &str) -> u64 {
-        let at = self.strings.len();
-        self.strings.extend(text.bytes().chain([0]));
-        at as u64
-    }
-
-    fn append(&mut self, contents: &[u8], align: usize) -> Extent {
-        let start = self.bytes.len().next_multiple_of(align);
-        self.bytes.resize(start, 0);
-        self.bytes.extend(contents);
-        Extent { start: start as u64, size: contents.len() as u64 }
-    }
-
-    /// Gives the section's number.
-    fn section(&mut self, name: &str, kind: u32, flags: u32, Extent { start, size }: Extent) -> u64 {
-        let (name, number) = (self.string(name), self.sections.len() as u64 + 1);
-        let address = if flags & elf::SHF_ALLOC != 0 { start } else { 0 };
-        // The strings follow the symbols, of which only the null one is local.
-        let [link, info, entry] = if kind == elf::SHT_SYMTAB { [number + 1, 1, SYMBOL_BYTES] } else { [0; 3] };
-        let align = if kind == elf::SHT_NOTE { 4 } else { 1 };
-        let fields = [name, kind.into(), flags.into(), address, start, size, link, info, align, entry];
-        self.sections.push(record([4, 4, 8, 8, 8, 8, 4, 4, 8, 8], fields));
-        number
-    }
+struct Section<'a> {
+    name: &'a str,
+    kind: u32,
+    flags: u32,
+    align: usize,
+    contents: Cow<'a, [u8]>,
 }
 
 /// `image` is the object's code and data, linked for the address [`start`]. Each function gets `name`, and all but the
 /// `entry` their own after it.
 pub(super) fn write(file: &Elf, plan: &Plan, image: &[u8], entry: &str, name: &str) -> Result<Vec<u8>, Failure> {
-    let mut out = Writer { bytes: vec![0; HEADERS_BYTES], sections: Vec::new(), strings: vec![0] };
-    // With this id, `perf record` keeps a copy of the library for later reports.
-    let id = Digest::of((file.data(), name)).to_bytes();
-    let note = [&record([4; 3], [4, id.len() as u64, elf::NT_GNU_BUILD_ID.into()])[..], b"GNU\0", &id].concat();
-    let note = out.append(&note, 8);
-    // Zeros serve as both a table of symbols and a table of strings.
-    let nothing = out.append(&[0; SYMBOL_BYTES as usize], 8).start;
-    let tags = [(elf::DT_SYMTAB, nothing), (elf::DT_STRTAB, nothing), (elf::DT_STRSZ, 1), (elf::DT_NULL, 0)];
-    let dynamic = out.append(&tags.map(|(tag, value)| record([8, 8], [tag.into(), value])).concat(), 8);
-    let headers = Extent { start: 0, size: out.bytes.len() as u64 };
-    let (code, data) = image.split_at(plan.code_bytes());
-    let (code, data) = (out.append(code, start()), out.append(data, 1));
-    assert_eq!(code.start, start() as u64);
-
-    out.section(".note.gnu.build-id", elf::SHT_NOTE, elf::SHF_ALLOC, note);
-    let text = out.section(".text", elf::SHT_PROGBITS, elf::SHF_ALLOC | elf::SHF_EXECINSTR, code);
-    out.section(".data", elf::SHT_PROGBITS, elf::SHF_ALLOC | elf::SHF_WRITE, data);
-    for section in file.sections() {
-        if section.name()?.starts_with(".debug_") {
-            let contents = out.append(&relocated(file, plan, &section)?, 1);
-            out.section(section.name()?, elf::SHT_PROGBITS, 0, contents);
-        }
-    }
-    let mut symbols = vec![0; SYMBOL_BYTES as usize];
+    let sections = sections(file, plan, image, name)?;
+    let mut functions = Vec::new();
     for symbol in file.symbols().filter(|symbol| symbol.kind() == SymbolKind::Text && symbol.is_definition()) {
         let own = symbol.name()?;
-        let name = out.string(&if own == entry { name.to_owned() } else { format!("{name} {own}") });
-        let kind = (elf::STB_GLOBAL << 4 | elf::STT_FUNC).into();
-        symbols.extend(record([4, 1, 1, 2, 8, 8], [name, kind, 0, text, address(plan, &symbol), symbol.size()]));
+        functions.push((if own == entry { name.to_owned() } else { format!("{name} {own}") }, symbol));
     }
-    let symbols = out.append(&symbols, 8);
-    out.section(".symtab", elf::SHT_SYMTAB, 0, symbols);
-    const STRINGS: &str = ".strtab";
-    let strings = Extent { start: out.bytes.len() as u64, size: (out.strings.len() + STRINGS.len() + 1) as u64 };
-    let last = out.section(STRINGS, elf::SHT_STRTAB, 0, strings);
-    out.bytes.append(&mut out.strings);
-    let sections = out.append(&[vec![0; 64], out.sections.concat()].concat(), 8).start;
+    let mut bytes = Vec::new();
+    let mut out = Writer::new(Endianness::Little, true, &mut bytes);
 
-    let machine = file.elf_header().e_machine.get(object::LittleEndian).into();
-    let mut front = [&elf::ELFMAG[..], &[elf::ELFCLASS64, elf::ELFDATA2LSB, elf::EV_CURRENT], &[0; 9]].concat();
-    let fields = [elf::ET_DYN.into(), machine, 1, 0, 64, sections, 0, 64, 56, SEGMENTS as u64, 64, last + 1, last];
-    front.extend(record([2, 2, 4, 8, 8, 8, 4, 2, 2, 2, 2, 2, 2], fields));
-    let (writable, page) = (elf::PF_R | elf::PF_W, page_size() as u64);
-    let segments: [_; SEGMENTS] = [
-        (elf::PT_LOAD, writable, headers, page),
-        (elf::PT_LOAD, elf::PF_R | elf::PF_X, code, page),
-        (elf::PT_LOAD, writable, data, page),
-        (elf::PT_DYNAMIC, writable, dynamic, 8),
-        (elf::PT_NOTE, elf::PF_R, note, 4),
-        (elf::PT_GNU_STACK, writable, Extent { start: 0, size: 0 }, 0),
-    ];
-    for (kind, access, Extent { start, size }, align) in segments {
-        let fields = [kind.into(), access.into(), start, start, start, size, size, align];
-        front.extend(record([4, 4, 8, 8, 8, 8, 8, 8], fields));
+    // The writer is told of every part in order, and then given the parts in that order.
+    out.reserve_file_header();
+    out.reserve_program_headers(SEGMENTS as u32);
+    let empty_table = out.reserve(EMPTY_TABLE.len(), 8) as u64;
+    let dynamic = out.reserve_dynamic(DYNAMIC_TAGS)..out.reserved_len();
+    let mut placed = Vec::new();
+    for section in &sections {
+        let extent = out.reserve(section.contents.len(), section.align)..out.reserved_len();
+        placed.push((extent, out.reserve_section_index(), out.add_section_name(section.name.as_bytes())));
     }
-    out.bytes[..HEADERS_BYTES].copy_from_slice(&front);
-    Ok(out.bytes)
+    let [(note, ..), (code, text, _), (data, ..), ..] = &placed[..] else { unreachable!("three sections are loaded") };
+    assert_eq!((code.start, data.start), (start(), code.end), "the image must lie where it was linked for");
+    let mut symbols = Vec::new();
+    for (name, symbol) in &functions {
+        out.reserve_symbol_index(Some(*text));
+        symbols.push(Sym {
+            name: Some(out.add_string(name.as_bytes())),
+            section: Some(*text),
+            st_info: elf::STB_GLOBAL << 4 | elf::STT_FUNC,
+            st_other: elf::STV_DEFAULT,
+            st_shndx: 0,
+            st_value: address(plan, symbol),
+            st_size: symbol.size(),
+        });
+    }
+    out.reserve_symtab_section_index();
+    out.reserve_strtab_section_index();
+    out.reserve_shstrtab_section_index();
+    out.reserve_symtab();
+    out.reserve_strtab();
+    out.reserve_shstrtab();
+    out.reserve_section_headers();
+
+    out.write_file_header(&FileHeader {
+        os_abi: elf::ELFOSABI_NONE,
+        abi_version: 0,
+        e_type: elf::ET_DYN,
+        e_machine: file.elf_header().e_machine.get(LittleEndian),
+        e_entry: 0,
+        e_flags: 0,
+    })?;
+    let writable = elf::PF_R | elf::PF_W;
+    let segments: [_; SEGMENTS] = [
+        segment(elf::PT_LOAD, writable, &(0..note.end), page_size()),
+        segment(elf::PT_LOAD, elf::PF_R | elf::PF_X, code, page_size()),
+        segment(elf::PT_LOAD, writable, data, page_size()),
+        segment(elf::PT_DYNAMIC, writable, &dynamic, 8),
+        segment(elf::PT_NOTE, elf::PF_R, note, 4),
+        segment(elf::PT_GNU_STACK, writable, &(0..0), 0),
+    ];
+    out.write_align_program_headers();
+    segments.iter().for_each(|segment| out.write_program_header(segment));
+    out.pad_until(empty_table as usize);
+    out.write(&EMPTY_TABLE);
+    let tags: [_; DYNAMIC_TAGS] =
+        [(elf::DT_SYMTAB, empty_table), (elf::DT_STRTAB, empty_table), (elf::DT_STRSZ, 1), (elf::DT_NULL, 0)];
+    out.write_align_dynamic();
+    tags.into_iter().for_each(|(tag, value)| out.write_dynamic(tag, value));
+    for (section, (extent, ..)) in sections.iter().zip(&placed) {
+        out.pad_until(extent.start);
+        out.write(&section.contents);
+    }
+    out.write_null_symbol();
+    symbols.iter().for_each(|symbol| out.write_symbol(symbol));
+    out.write_strtab();
+    out.write_shstrtab();
+    out.write_null_section_header();
+    for (section, (extent, _, name)) in sections.iter().zip(&placed) {
+        out.write_section_header(&section.header(*name, extent.start as u64));
+    }
+    // Only the null symbol is local.
+    out.write_symtab_section_header(1);
+    out.write_strtab_section_header();
+    out.write_shstrtab_section_header();
+    Ok(bytes)
+}
+
+/// The build id, the code, the data, and then the sections of DWARF.
+fn sections<'a>(file: &Elf<'a>, plan: &Plan, image: &'a [u8], name: &str) -> Result<Vec<Section<'a>>, Failure> {
+    // With this id, `perf record` keeps a copy of the library for later reports.
+    let (id, owner) = (Digest::of((file.data(), name)).to_bytes(), b"GNU\0");
+    let [n_namesz, n_descsz, n_type] =
+        [owner.len() as u32, id.len() as u32, elf::NT_GNU_BUILD_ID].map(|field| U32::new(LittleEndian, field));
+    let note = [bytes_of(&NoteHeader64 { n_namesz, n_descsz, n_type }), owner, &id].concat();
+    let (code, data) = image.split_at(plan.code_bytes());
+    let section = |name, kind, flags, align, contents| Section { name, kind, flags, align, contents };
+    let mut sections = vec![
+        section(".note.gnu.build-id", elf::SHT_NOTE, elf::SHF_ALLOC, 4, note.into()),
+        section(".text", elf::SHT_PROGBITS, elf::SHF_ALLOC | elf::SHF_EXECINSTR, start(), code.into()),
+        section(".data", elf::SHT_PROGBITS, elf::SHF_ALLOC | elf::SHF_WRITE, 1, data.into()),
+    ];
+    for dwarf in file.sections() {
+        if dwarf.name()?.starts_with(".debug_") {
+            sections.push(section(dwarf.name()?, elf::SHT_PROGBITS, 0, 1, relocated(file, plan, &dwarf)?.into()));
+        }
+    }
+    Ok(sections)
+}
+
+impl Section<'_> {
+    fn header(&self, name: StringId, offset: u64) -> SectionHeader {
+        SectionHeader {
+            name: Some(name),
+            sh_type: self.kind,
+            sh_flags: self.flags.into(),
+            sh_addr: if self.flags & elf::SHF_ALLOC != 0 { offset } else { 0 },
+            sh_offset: offset,
+            sh_size: self.contents.len() as u64,
+            sh_link: 0,
+            sh_info: 0,
+            sh_addralign: self.align as u64,
+            sh_entsize: 0,
+        }
+    }
+}
+
+fn segment(p_type: u32, p_flags: u32, extent: &Range<usize>, align: usize) -> ProgramHeader {
+    let (start, size, p_align) = (extent.start as u64, extent.len() as u64, align as u64);
+    ProgramHeader {
+        p_type,
+        p_flags,
+        p_offset: start,
+        p_vaddr: start,
+        p_paddr: start,
+        p_filesz: size,
+        p_memsz: size,
+        p_align,
+    }
 }
 
 /// A symbol's address in the library, or its offset in a section that is not loaded.
