@@ -1,4 +1,4 @@
-//! Threads, per-process state and output for a library that lives in someone else's program.
+//! Threads, stacks, per-process state and output for a library that lives in someone else's program.
 //!
 //! The host program may fork, change its environment, handle signals, hold locks on its streams, or run under `ulimit`. What is here keeps
 //! working when it does, and stays out of its way.
@@ -9,6 +9,7 @@ mod fork;
 mod fork_gate;
 mod limits;
 mod signals;
+mod stack;
 mod stream;
 mod thread;
 
@@ -17,5 +18,6 @@ pub use environment::{variable, variables};
 pub use fork::{PerProcess, generation};
 pub use fork_gate::{allowing_forks, holding_forks};
 pub use limits::{check_file_size, make_room, memory_limit, on_shortage};
+pub use stack::{on_new_stack, with_stack};
 pub use stream::write_stream;
 pub use thread::Thread;

@@ -6,7 +6,7 @@ use std::sync::OnceLock;
 use std::sync::atomic::{AtomicUsize, Ordering};
 use std::{ptr, thread};
 
-use clforge_guest::Thread;
+use clforge_guest::{Thread, on_new_stack};
 use clforge_ir::{Error, Result, limits};
 use rustix::mm::{MapFlags, ProtFlags, mmap_anonymous, munmap};
 
@@ -37,11 +37,12 @@ pub fn cores() -> usize {
 ///
 /// It starts no thread, so it works where the system allows no more.
 pub fn isolated<T>(work: impl FnOnce() -> Result<T>) -> Result<T> {
-    let stack_bytes =
-        affordable_stack().ok_or_else(|| Error::internal("there is no memory for the compiler's stack"))?;
+    let no_stack = || Error::internal("there is no memory for the compiler's stack");
+    let stack_bytes = affordable_stack().ok_or_else(no_stack)?;
     // The host's rounding and flushing would change the constants that we fold.
     let work = || limits::limited(|| float_mode::with_default(false, work));
-    panic::catch_unwind(AssertUnwindSafe(|| stacker::grow(stack_bytes, work))).unwrap_or_else(|panic| {
+    let work = || on_new_stack(stack_bytes, work).map_err(|_| no_stack())?;
+    panic::catch_unwind(AssertUnwindSafe(work)).unwrap_or_else(|panic| {
         if let Some(limit) = panic.downcast_ref::<Error>() {
             return Err(limit.clone());
         }

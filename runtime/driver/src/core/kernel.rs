@@ -6,6 +6,7 @@ use clforge_compiler as compiler;
 use clforge_compiler::launch::{Allocation, Argument, Launch, NdRange};
 use clforge_compiler::signature::KernelSignature;
 use clforge_generated::{Error, MemFlags};
+use clforge_guest::with_stack;
 use smallvec::SmallVec;
 
 use super::command::{Done, Work};
@@ -15,7 +16,6 @@ use super::memory::Memory;
 use super::program::{Attachment, Program};
 use super::queue::{Queue, Weight};
 use super::shared::{SharedMemory, Uses};
-use super::with_stack;
 use crate::object::{Header, Kind, Object, counted_object};
 use crate::sync::lock;
 
@@ -184,7 +184,9 @@ impl Kernel {
             // SAFETY: the arguments match the signature and their memory is alive. The kernel's own accesses are the
             // host program's to answer for.
             let run = || with_stack(LAUNCH_STACK, || unsafe { launch.run(device) });
-            let compiling = timer.map_or_else(run, |timer| timer.time(run)).map_err(|error| error.to_string())?;
+            let ran = timer.map_or_else(run, |timer| timer.time(run));
+            let ran = ran.map_err(|error| format!("there is no memory for a kernel's stack: {error}"))?;
+            let compiling = ran.map_err(|error| error.to_string())?;
             Ok(Done { compiling })
         }))
     }

@@ -22,8 +22,3 @@ pub mod shared;
 pub mod storage;
 mod stream;
 pub mod transfer;
-
-/// Calls `action` on a stack of our own if the caller's is nearly used up: the host's threads may have small ones.
-fn with_stack<T>(needed: usize, action: impl FnOnce() -> T) -> T {
-    stacker::maybe_grow(needed, 8 << 20, action)
-}

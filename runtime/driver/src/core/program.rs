@@ -5,10 +5,10 @@ use std::sync::{Arc, Mutex};
 
 use clforge_compiler::{self as compiler, BinaryType, ErrorKind, Spirv};
 use clforge_generated::{BuildStatus, Error};
+use clforge_guest::with_stack;
 
 use super::context::Context;
 use super::device::Device;
-use super::with_stack;
 use crate::object::{Counted, Header, Kind, Object, counted_object};
 use crate::sync::lock;
 
@@ -183,7 +183,10 @@ impl Pending {
 
 /// Calls the compiler with enough stack, and so that even a panic ends the build.
 pub fn call_compiler<T>(action: impl FnOnce() -> compiler::Result<T>) -> compiler::Result<T> {
-    with_stack(COMPILER_STACK, || panic::catch_unwind(AssertUnwindSafe(action))).unwrap_or_else(|_| {
-        Err(compiler::Error { kind: ErrorKind::Internal, log: "error: a fault in the compiler\n".into() })
-    })
+    let log = match with_stack(COMPILER_STACK, || panic::catch_unwind(AssertUnwindSafe(action))) {
+        Ok(Ok(result)) => return result,
+        Ok(Err(_)) => "error: a fault in the compiler\n",
+        Err(_) => "error: there is no memory for the compiler's stack\n",
+    };
+    Err(compiler::Error { kind: ErrorKind::Internal, log: log.into() })
 }
