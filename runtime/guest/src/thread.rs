@@ -37,6 +37,11 @@ impl<'a> Thread<'a> {
 
     /// Starts the thread.
     pub fn spawn<T: Send + 'static>(self, body: impl FnOnce() -> T + Send + 'static) -> io::Result<JoinHandle<T>> {
+        // Boxed, so that the standard library's code is compiled once for each `T` and not for each body.
+        self.spawn_boxed(Box::new(body))
+    }
+
+    fn spawn_boxed<T: Send + 'static>(self, body: Box<dyn FnOnce() -> T + Send>) -> io::Result<JoinHandle<T>> {
         self.start(|builder| builder.spawn(as_our_own(body)))
     }
 

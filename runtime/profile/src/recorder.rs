@@ -109,7 +109,11 @@ impl Timer<'_> {
     #[inline]
     pub fn stop(self, amount: u64, row: impl FnOnce(&Recorder) -> Row) {
         let time = now().saturating_sub(self.start);
-        let (sheet, Row(number)) = (&*self.recorder.0, row(self.recorder));
+        self.add(row(self.recorder), time, amount);
+    }
+
+    fn add(&self, Row(number): Row, time: u64, amount: u64) {
+        let sheet = &*self.recorder.0;
         let row = &sheet.rows[number as usize];
         row.count.fetch_add(1, Relaxed);
         row.time.fetch_add(time, Relaxed);

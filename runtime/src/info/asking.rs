@@ -48,19 +48,9 @@ impl<F: Function> Asking<F> {
     /// The result is a list of `T`, for which all zeros is a value.
     #[inline]
     pub(super) unsafe fn many<T: Copy>(&self) -> Result<Vec<T>> {
-        let mut size = 0;
-        self.ask(0, ptr::null_mut(), &raw mut size)?;
-        let len = size.div_ceil(size_of::<T>());
-        let mut items = Vec::<T>::with_capacity(len);
-        // SAFETY: there is room, and zeros are a value.
-        unsafe {
-            items.as_mut_ptr().write_bytes(0, len);
-            items.set_len(len);
-        }
-        if size > 0 {
-            self.ask(size, items.as_mut_ptr().cast(), ptr::null_mut())?;
-        }
-        Ok(items)
+        let Self { ref function, call, name, value } = *self;
+        // SAFETY: the caller's promise.
+        unsafe { list(Asking { function, call, name, value }) }
     }
 
     /// # Safety
@@ -97,6 +87,26 @@ impl<F: Function> Asking<F> {
         // SAFETY: the caller's promise. None of the objects that we wrap here is a kernel or memory.
         unsafe { T::from_borrowed(raw) }
     }
+}
+
+/// [`Asking::many`], compiled once for each type of item and not for each query.
+///
+/// # Safety
+/// The result is a list of `T`, for which all zeros is a value.
+unsafe fn list<T: Copy>(asking: Asking<&dyn Function>) -> Result<Vec<T>> {
+    let mut size = 0;
+    asking.ask(0, ptr::null_mut(), &raw mut size)?;
+    let len = size.div_ceil(size_of::<T>());
+    let mut items = Vec::<T>::with_capacity(len);
+    // SAFETY: there is room, and zeros are a value.
+    unsafe {
+        items.as_mut_ptr().write_bytes(0, len);
+        items.set_len(len);
+    }
+    if size > 0 {
+        asking.ask(size, items.as_mut_ptr().cast(), ptr::null_mut())?;
+    }
+    Ok(items)
 }
 
 #[cold]

@@ -1,4 +1,6 @@
 //! Every query of a platform or device at once, decoded from the run-time table.
+//!
+//! Few programs want this, so its functions are `#[inline]`: only a program that calls them compiles them.
 
 use std::fmt;
 
@@ -43,6 +45,7 @@ pub enum Value {
 
 impl Platform {
     /// Every query that the platform knows, in the table's order.
+    #[inline]
     pub fn answers(&self) -> Vec<Answer> {
         answers::<PlatformInfo>(self, &self.extensions().unwrap_or_default())
     }
@@ -50,6 +53,7 @@ impl Platform {
 
 impl Device {
     /// Every query that the device knows, in the table's order.
+    #[inline]
     pub fn answers(&self) -> Vec<Answer> {
         answers::<DeviceInfo>(self, &self.extensions().unwrap_or_default())
     }
@@ -84,6 +88,7 @@ fn answers<F: Family>(object: &impl Answers<F>, extensions: &str) -> Vec<Answer>
 impl Value {
     /// # Safety
     /// Where `ty` has C strings, `bytes` holds pointers to them.
+    #[inline]
     unsafe fn read(ty: &Type, bytes: &[u8]) -> Option<Self> {
         // Some drivers give 32 bits for flags that have 64.
         let is_narrow = ty.count == Count::One
@@ -104,6 +109,7 @@ impl Value {
 
     /// # Safety
     /// As for [`read`](Self::read).
+    #[inline]
     unsafe fn read_one(element: Element, bytes: &[u8]) -> Option<Self> {
         Some(match element {
             Element::Bool => Self::Bool(integer(bytes, false)? != 0),
@@ -156,6 +162,7 @@ fn integer(bytes: &[u8], signed: bool) -> Option<i128> {
 }
 
 impl fmt::Display for Value {
+    #[inline]
     fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
             Self::Bool(value) => write!(formatter, "{value}"),

@@ -185,6 +185,7 @@ impl ProgramConfig {
     }
 
     /// The clforge device's binaries have only its slowest code, unless targets are named.
+    #[inline]
     fn for_shipping(&self, device: &Device, binary: Vec<u8>) -> Result<Vec<u8>> {
         if !device.is_clforge() || self.get_options().iter().any(|option| option.starts_with(TARGET_OPTION)) {
             return Ok(binary);

@@ -16,7 +16,12 @@ fn is_word_byte(byte: u8) -> bool {
 impl<'t> Cursor<'t> {
     #[inline]
     pub fn new(text: &'t str) -> Self {
-        let mut text = text.trim_ascii_start();
+        let text = text.trim_ascii_start();
+        if text.starts_with("/*") { Self::after_comments(text) } else { Self(text) }
+    }
+
+    #[cold]
+    fn after_comments(mut text: &'t str) -> Self {
         while let Some((_, rest)) = text.strip_prefix("/*").and_then(|comment| comment.split_once("*/")) {
             text = rest.trim_ascii_start();
         }
@@ -32,7 +37,6 @@ impl<'t> Cursor<'t> {
     }
 
     /// `bytes` must end at an ASCII character.
-    #[inline]
     fn take(&mut self, bytes: usize) -> &'t str {
         let (taken, rest) = self.0.split_at(bytes);
         *self = Self::new(rest);
@@ -40,8 +44,13 @@ impl<'t> Cursor<'t> {
     }
 
     pub fn unexpected<T>(self, wanted: &str) -> Result<T> {
+        Err(self.complaint(format_args!("{wanted}")))
+    }
+
+    #[cold]
+    fn complaint(self, wanted: std::fmt::Arguments) -> String {
         let found: String = self.0.chars().take(40).collect();
-        Err(format!("cannot read the LLVM IR: expected {wanted} at `{found}`"))
+        format!("cannot read the LLVM IR: expected {wanted} at `{found}`")
     }
 
     /// Takes punctuation, if it comes next.
@@ -56,11 +65,10 @@ impl<'t> Cursor<'t> {
 
     #[inline]
     pub fn expect(&mut self, text: &str) -> Result<()> {
-        if self.eat(text) { Ok(()) } else { self.unexpected(&format!("`{text}`")) }
+        if self.eat(text) { Ok(()) } else { Err(self.complaint(format_args!("`{text}`"))) }
     }
 
     /// Takes a keyword or a number. It is empty before anything else.
-    #[inline]
     pub fn word(&mut self) -> &'t str {
         self.take(self.0.bytes().position(|byte| !is_word_byte(byte)).unwrap_or(self.0.len()))
     }

@@ -105,7 +105,17 @@ impl<'e> Call<'e> {
     pub fn map_with<const N: usize>(
         &self,
         pattern: [Like; N],
-        function: impl FnMut([Expr<'e>; N]) -> Expr<'e>,
+        mut function: impl FnMut([Expr<'e>; N]) -> Expr<'e>,
+    ) -> Results<'e> {
+        self.apply(pattern, &mut function)
+    }
+
+    /// Takes its function by reference, so that it is compiled once for each `N` and not for each built-in.
+    #[inline(never)]
+    fn apply<const N: usize>(
+        &self,
+        pattern: [Like; N],
+        function: &mut dyn FnMut([Expr<'e>; N]) -> Expr<'e>,
     ) -> Results<'e> {
         Some(self.components(pattern)?.into_iter().map(function).collect())
     }

@@ -84,9 +84,22 @@ impl<'e> Emitter<'e> {
         if_true: impl FnOnce() -> [Expr<'e>; N],
         if_false: impl FnOnce() -> [Expr<'e>; N],
     ) -> [Expr<'e>; N] {
-        let (mut if_true, mut if_false, mut last) = (Some(if_true), Some(if_false), None);
+        let (mut if_true, mut if_false) = (Some(if_true), Some(if_false));
+        self.branches(condition, &mut |truth| {
+            if truth { if_true.take().map(|arm| arm()) } else { if_false.take().map(|arm| arm()) }
+        })
+    }
+
+    /// Takes its arms by reference, so that it is compiled once for each `N` and not for each call.
+    #[inline(never)]
+    fn branches<const N: usize>(
+        self,
+        condition: Expr<'e>,
+        arms: &mut dyn FnMut(bool) -> Option<[Expr<'e>; N]>,
+    ) -> [Expr<'e>; N] {
+        let mut last = None;
         let arm = |_: &mut (), truth: bool| {
-            last = if truth { if_true.take().map(|arm| arm()) } else { if_false.take().map(|arm| arm()) };
+            last = arms(truth);
             last.iter().flatten().map(|result| result.value).collect()
         };
         let values = Builder::if_else_in(&mut (), |(), step| self.build(|b| step(b)), condition.value, arm);

@@ -3,13 +3,13 @@
 //! It states no flag that would let LLVM assume anything. Without AVX-512's mask registers, a mask is printed as a
 //! vector of integers: LLVM would otherwise pack and unpack it wherever it crosses from one block to another.
 
-use std::collections::BTreeSet;
 use std::fmt::Write;
 use std::sync::Arc;
 
 use clforge_abi::ENTRY;
 use clforge_ir::{
-    Atomic, Binary, Block, Cast, Cfg, Compare, Function, Map, Op, Scalar, Target, Terminator, Type, Unary, Value,
+    Atomic, Binary, Block, Cast, Cfg, Compare, Function, Map, Op, Scalar, Set, Target, Terminator, Type, Unary, Value,
+    sorted_set,
 };
 
 use super::mask_width::{MaskWidths, keeps_width};
@@ -35,7 +35,7 @@ pub fn print(functions: &[Function], isa: Isa, debug: DebugInfo) -> String {
         Printer { module: &mut module, f, masks: MaskWidths::new(f, &cfg, target), temporaries: 0 }.function(&cfg);
     }
     let mut text = format!("target triple = \"{}\"\n\n{}", isa.triple(), module.text);
-    module.declarations.iter().for_each(|declaration| _ = writeln!(text, "{declaration}"));
+    sorted_set(module.declarations.iter().collect()).iter().for_each(|declaration| _ = writeln!(text, "{declaration}"));
     text.extend(module.annotator.map(Annotator::finish));
     let widest = target.vector_bits;
     let attributes = format!(
@@ -50,7 +50,7 @@ struct ModuleText<'m> {
     target: &'m Target,
     functions: &'m [Function],
     text: String,
-    declarations: BTreeSet<String>,
+    declarations: Set<String>,
     data: Map<Arc<[u8]>, usize>,
     annotator: Option<Box<dyn Annotator + 'm>>,
 }
@@ -72,8 +72,12 @@ impl std::fmt::Display for Operand {
     }
 }
 
-fn list(items: impl IntoIterator<Item = impl ToString>) -> String {
-    items.into_iter().map(|item| item.to_string()).collect::<Vec<_>>().join(", ")
+fn list(items: impl IntoIterator<Item: std::fmt::Display>) -> String {
+    let (mut text, mut separator) = (String::new(), "");
+    for item in items {
+        _ = write!(text, "{}{item}", std::mem::replace(&mut separator, ", "));
+    }
+    text
 }
 
 fn literal(ty: Type, bits: u64) -> String {
@@ -237,13 +241,8 @@ impl Printer<'_, '_> {
     }
 
     fn allocas(&mut self) {
-        let used: BTreeSet<Value> = self
-            .f
-            .uses()
-            .map(|(_, value)| value)
-            .filter(|&value| matches!(self.f[value].op, Op::Alloca { .. }))
-            .collect();
-        for value in used {
+        let used = self.f.uses().map(|(_, value)| value);
+        for value in sorted_set(used.filter(|&value| matches!(self.f[value].op, Op::Alloca { .. })).collect()) {
             if let Op::Alloca { size, align, .. } = self.f[value].op {
                 self.line(format_args!("%v{} = alloca [{size} x i8], align {align}", value.as_u32()));
             }

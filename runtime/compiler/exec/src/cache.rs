@@ -13,7 +13,7 @@ use std::time::{Duration, Instant, SystemTime};
 use std::{env, thread};
 
 use clforge_guest::PerProcess;
-use clforge_ir::Result;
+use clforge_ir::{Result, Sorting};
 use rustix::fs::{Access, FlockOperation, fcntl_lock};
 use rustix::io::{Errno, fcntl_dupfd_cloexec};
 use serde::Serialize;
@@ -178,7 +178,7 @@ fn trim(folder: &Path, keep_bytes: u64) -> io::Result<()> {
             _ => {}
         }
     }
-    entries.sort_unstable();
+    entries.order();
     let mut total = 0;
     for (_, bytes, path) in entries.iter().rev() {
         total += bytes;

@@ -47,7 +47,12 @@ impl Field {
 
 impl Node {
     pub fn new<'k>(kind: &str, fields: impl IntoIterator<Item = (&'k str, Field)>) -> Self {
-        let fields = fields.into_iter().map(|(key, field)| (key.to_owned(), field)).collect();
+        Self::with_fields(kind, &mut fields.into_iter())
+    }
+
+    /// Not generic, so that it is compiled once.
+    fn with_fields(kind: &str, fields: &mut dyn Iterator<Item = (&str, Field)>) -> Self {
+        let fields = fields.map(|(key, field)| (key.to_owned(), field)).collect();
         Self { kind: kind.to_owned(), distinct: false, fields }
     }
 

@@ -39,7 +39,10 @@ pub enum ErrorKind {
 impl Error {
     /// Labels the message as an error, unless it is a log that has such a label.
     pub fn new(kind: ErrorKind, message: impl Display) -> Self {
-        let message = message.to_string();
+        Self::with_label(kind, &message.to_string())
+    }
+
+    fn with_label(kind: ErrorKind, message: &str) -> Self {
         let label = if message.contains("error: ") { "" } else { "error: " };
         Self { kind, log: format!("{label}{}\n", message.trim_end()) }
     }

@@ -9,6 +9,7 @@ use std::sync::LazyLock;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::{Duration, Instant};
 
+use crate::Sorting;
 use crate::code::Function;
 
 /// Calls a pass whose first parameter is a `&mut Function`, through [`run`](crate::pass::run).
@@ -94,7 +95,7 @@ impl Stopwatch {
 /// Prints what this thread's passes have taken since it last did, the longest first.
 pub fn print_times(kernel: &str) {
     let mut times = TIMES.take();
-    times.sort_by_key(|&(.., time)| std::cmp::Reverse(time));
+    times.order_by_key(|&(.., time)| std::cmp::Reverse(time));
     for (name, runs, time) in times {
         _ = writeln!(io::stderr(), "clforge: kernel {kernel}: {:9.3} ms {runs:5} x {name}", time.as_secs_f64() * 1e3);
     }

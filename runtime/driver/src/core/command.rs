@@ -91,6 +91,15 @@ pub fn execute(queue: &Queue, event: Option<&Event>, work: impl Work) -> (Result
         event.start().call();
     }
     let result = panic::catch_unwind(AssertUnwindSafe(|| allowing_forks(|| work(&queue.device))));
+    conclude(queue, event, result)
+}
+
+/// Apart from [`execute`], so that it is compiled once and not for each kind of work.
+fn conclude(
+    queue: &Queue,
+    event: Option<&Event>,
+    result: std::thread::Result<Result<Done, String>>,
+) -> (Result<(), Failure>, Callbacks) {
     let outcome = match result.unwrap_or_else(|_| Err("a command failed because of a fault in the driver".into())) {
         Ok(Done { compiling }) => {
             event.inspect(|event| event.postpone_start(compiling));

@@ -3,16 +3,21 @@
 use std::sync::OnceLock;
 
 use clforge_generated::CommandType;
-use clforge_profile::{Kind, Label, Row};
+use clforge_profile::{Kind, Label, Row, Timer};
 
 /// Does and records the work of a command that moves so many bytes.
 #[inline]
 pub fn transfer(command: CommandType, bytes: usize, work: impl FnOnce()) {
-    /// The rows of the command types met so far. Only their constants come here, which are fewer than this.
-    static ROWS: [OnceLock<(CommandType, Row)>; 32] = [const { OnceLock::new() }; 32];
     let timer = clforge_profile::start();
     work();
-    let Some(timer) = timer else { return };
+    if let Some(timer) = timer {
+        record(timer, command, bytes);
+    }
+}
+
+fn record(timer: Timer, command: CommandType, bytes: usize) {
+    /// The rows of the command types met so far. Only their constants come here, which are fewer than this.
+    static ROWS: [OnceLock<(CommandType, Row)>; 32] = [const { OnceLock::new() }; 32];
     timer.stop(bytes as u64, |recorder| {
         let row = || recorder.row(Kind::Transfer, &Label::named(spelled(command)));
         let mut known = ROWS.iter().map(|place| *place.get_or_init(|| (command, row())));

@@ -155,6 +155,15 @@ impl Pending {
         inputs: impl Fn(usize) -> Vec<Binary>,
         make: impl Fn(&[Binary]) -> compiler::Result<compiler::Program>,
     ) -> Result<(), ErrorKind> {
+        self.finish_with(&inputs, &make)
+    }
+
+    /// Not generic, so that it is compiled once.
+    fn finish_with(
+        &self,
+        inputs: &dyn Fn(usize) -> Vec<Binary>,
+        make: &dyn Fn(&[Binary]) -> compiler::Result<compiler::Program>,
+    ) -> Result<(), ErrorKind> {
         let mut made: Vec<(Vec<Binary>, compiler::Result<Binary>)> = Vec::new();
         let mut results = Vec::new();
         for &device in &self.devices {

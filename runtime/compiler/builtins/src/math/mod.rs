@@ -156,7 +156,7 @@ fn binary(name: &str) -> Option<(Like, OfPair)> {
 fn with_output<'e, const N: usize>(
     call: &Call<'e>,
     stored: Option<Type>,
-    function: impl Fn([Expr<'e>; N]) -> [Expr<'e>; 2],
+    function: fn([Expr<'e>; N]) -> [Expr<'e>; 2],
 ) -> Results<'e> {
     let (shape, output) = (call.first()?, call.args.get(N)?.pointer()?);
     let stored = stored.unwrap_or(shape.ty);

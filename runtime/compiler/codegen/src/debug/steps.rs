@@ -7,11 +7,10 @@
 //! Cutting a loop at a barrier copies some of the code. gdb puts a breakpoint in one place for each inlined call and each
 //! scope, so a copied call becomes another inlined call, and other copied lines get a scope of their own.
 
-use std::collections::BTreeMap;
 use std::fmt::Write;
 
 use clforge_ir::debug::{Call, Descriptions, Field, Home, ID_BYTES, ID_VARIABLES, Marker, Node, NodeId, Step, Steps};
-use clforge_ir::{Block, Function, Map, Value};
+use clforge_ir::{Block, Function, Map, Value, sorted_set};
 
 use super::Annotator;
 use super::bodies::{Bodies, inner_scope};
@@ -34,7 +33,7 @@ pub struct StepTable<'d> {
     /// The scopes of the later copies: by the instance, the original scope and the number of the copy.
     copied_scopes: Map<(usize, NodeId, u32), NodeId>,
     /// The variables at program scope. Each has a slot that holds its address.
-    globals: BTreeMap<u32, NodeId>,
+    globals: Vec<NodeId>,
     /// Instructions that say where variables are, until they are printed.
     declarations: String,
     block: Block,
@@ -187,7 +186,7 @@ impl Annotator for StepTable<'_> {
         Some(match Marker::of(f, inst)? {
             Marker::Step(number, frame) => self.step(number, &name(frame)),
             Marker::Global(variable, address) => {
-                self.globals.insert(variable.0, variable);
+                self.globals.push(variable);
                 format!(
                     "  store atomic ptr {}, ptr @global{} monotonic, align 8{}\n",
                     name(address),
@@ -206,7 +205,8 @@ impl Annotator for StepTable<'_> {
     fn finish(mut self: Box<Self>) -> String {
         let mut text = "declare void @llvm.dbg.declare(metadata, metadata, metadata)\n".to_owned();
         let mut all = Vec::new();
-        for (number, &variable) in &self.globals {
+        for number in sorted_set(self.globals.iter().map(|variable| variable.0).collect()) {
+            let variable = NodeId(number);
             let fields = [("var", Field::Node(variable)), ("expr", Field::text("!DIExpression(DW_OP_deref)"))];
             let placed = *all.push_mut(self.metadata.nodes.add(Node::new("DIGlobalVariableExpression", fields)));
             _ = writeln!(text, "@global{number} = internal global ptr null{}", self.metadata.attachment(placed));

@@ -7,6 +7,7 @@
 use std::sync::{Mutex, PoisonError};
 
 use clforge_abi::check::{GLOBAL_ITEM_SHIFT, GLOBAL_STAMP_BYTES, ITEM_ALIGNMENT, Region, Roles, Watched};
+use clforge_ir::Sorting;
 
 use super::pages::Pages;
 
@@ -93,7 +94,7 @@ impl Drop for Stamps {
 /// The runs in which a race is possible. A variable of the program's has no address here, and overlaps nothing.
 fn runs(regions: &[Region], mut watched: Vec<(usize, Watched)>) -> Vec<Run> {
     watched.retain(|&(number, _)| regions[number].readable > 0);
-    watched.sort_by_key(|&(number, _)| regions[number].address);
+    watched.order_by_key(|&(number, _)| regions[number].address);
     let mut runs: Vec<Run> = Vec::new();
     for (number, Watched { cell_bytes, roles, stamped, .. }) in watched {
         let (start, end) = (regions[number].address, regions[number].address + regions[number].readable);

@@ -3,6 +3,8 @@
 //! Each round gives both one trial, on groups that are likely to be alike. The verdict is the median ratio of their
 //! times, which an interruption does not move. Rounds with more work count for more.
 
+use clforge_ir::Sorting;
+
 /// The most rounds.
 const ROUNDS: usize = 32;
 /// After this many seconds of trials, [`FEW_ROUNDS`] will do.
@@ -73,7 +75,7 @@ fn median_ratio(rounds: &[[f64; 2]]) -> f64 {
     // The first round pays for page faults in the new code.
     let counted = &rounds[usize::from(rounds.len() > 2)..];
     let mut weighted: Vec<(f64, f64)> = counted.iter().map(|&[old, new]| (new / old, old.min(new))).collect();
-    weighted.sort_by(|a, b| a.0.total_cmp(&b.0));
+    weighted.order_by(|a, b| a.0.total_cmp(&b.0));
     let mut below = weighted.iter().map(|(_, weight)| weight / 2.0).sum::<f64>();
     let median = weighted.iter().find(|(_, weight)| {
         below -= weight;

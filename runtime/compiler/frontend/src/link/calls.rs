@@ -1,7 +1,7 @@
 //! What a function reaches through its calls, and so how much memory a kernel needs.
 
 use clforge_abi::signature::KernelSignature;
-use clforge_ir::{Function, Map, Module, Op, Set, Space, Value};
+use clforge_ir::{Function, Map, Module, Op, Set, Sorting, Space, Value};
 
 /// The instructions that can run, and the unplaced values that they use.
 pub(super) fn live_values(function: &Function) -> Vec<Value> {
@@ -65,7 +65,7 @@ fn needs<'m>(module: &Module, function: &'m Function) -> Needs<'m> {
             _ => {}
         }
     }
-    needs.callees.sort_unstable();
+    needs.callees.order();
     needs.callees.dedup();
     needs
 }

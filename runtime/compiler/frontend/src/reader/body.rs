@@ -3,7 +3,7 @@
 //! A block is read once a block that jumps to it has been, so each definition is met before its uses, in whatever order
 //! the text has them. Blocks that nothing reaches are never read.
 
-use clforge_ir::{Block, Builder, Compare, Edge, Function, Map, Op, Space, Terminator, Type, Value};
+use clforge_ir::{Block, Builder, Compare, Edge, Function, Map, Op, Sorting, Space, Terminator, Type, Value};
 
 use super::components::Contents;
 use super::debug::Marking;
@@ -288,7 +288,7 @@ impl<'a, 't> Body<'a, 't> {
             return Ok(());
         }
         let mut cases: Vec<_> = cases.into_iter().map(|(case, edge)| (case[0], edge)).collect();
-        cases.sort_by_key(|&(case, _)| self.b.f.signed_constant(case));
+        cases.order_by_key(|&(case, _)| self.b.f.signed_constant(case));
         self.search(selector.single()?, &cases, &default);
         Ok(())
     }

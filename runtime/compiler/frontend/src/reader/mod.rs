@@ -32,7 +32,7 @@ use std::fmt::Display;
 use std::path::PathBuf;
 
 use clforge_ir::debug::Descriptions;
-use clforge_ir::{GlobalId, KernelDefinition, Location, Map, Module, Set};
+use clforge_ir::{GlobalId, KernelDefinition, Location, Map, Module, Set, Sorting};
 use clforge_text::metadata::Metadata;
 
 use self::debug::Describer;
@@ -118,7 +118,7 @@ impl<'t> Context<'t> {
             order.push((header, definition));
         }
         // From release 21, clang gives a kernel's body a function of its own, which takes the kernel's name here.
-        order.sort_by_key(|(header, _)| header.is_kernel);
+        order.order_by_key(|(header, _)| header.is_kernel);
         for (header, (line, lines)) in order {
             if !module.functions.contains_key(&header.name) {
                 self.location = self.location_of(*line).unwrap_or_default();

@@ -3,24 +3,24 @@
 //! In OpenCL a division by zero only gives some value. LLVM takes it never to happen, and would drop the test from
 //! `q = x / y; return y == 0 ? 0 : q;`.
 
-use std::collections::BTreeSet;
+use clforge_ir::sorted_set;
 
 /// How the name of each such function starts. The instruction's name follows.
 pub const PREFIX: &str = "clforge.";
 
 pub fn hide_divisions(text: &str) -> String {
-    let (mut hidden, mut declarations) = (String::with_capacity(text.len()), BTreeSet::new());
+    let (mut hidden, mut declarations) = (String::with_capacity(text.len()), Vec::new());
     for line in text.lines() {
         match as_call(line) {
             Some((call, declaration)) => {
                 hidden += &call;
-                declarations.insert(declaration);
+                declarations.push(declaration);
             }
             None => hidden += line,
         }
         hidden.push('\n');
     }
-    hidden.extend(declarations);
+    hidden.extend(sorted_set(declarations));
     hidden
 }
 

@@ -3,7 +3,6 @@
 //! clang lists what it included, but not where it looked first. So each name by which an included file could have been
 //! asked for is tried in every folder that could have been searched, and all that is found or missing is recorded.
 
-use std::collections::BTreeSet;
 use std::ffi::OsString;
 use std::fs;
 use std::os::unix::ffi::OsStringExt;
@@ -11,6 +10,7 @@ use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 use std::time::{Duration, SystemTime};
 
+use clforge_ir::sorted_set;
 use memchr::memmem;
 use serde::{Deserialize, Serialize};
 use xxhash_rust::xxh3::xxh3_128;
@@ -44,12 +44,12 @@ impl Includes {
     pub fn observe(listing: &[u8], search: &[PathBuf], fixed: [&Path; 2], started: SystemTime) -> Option<Self> {
         let [overlay, resources] = fixed;
         let listed = listing.split(|&byte| byte == b'\n').filter(|line| !line.is_empty()).map(unescape);
-        let listed: BTreeSet<PathBuf> = listed.filter(|path| !path.starts_with(resources)).collect();
+        let listed = sorted_set(listed.filter(|path| !path.starts_with(resources)).collect());
         let parents = listed.iter().filter_map(|path| path.parent());
-        let folders: BTreeSet<&Path> = search.iter().map(PathBuf::as_path).chain(parents).collect();
+        let folders = sorted_set(search.iter().map(PathBuf::as_path).chain(parents).collect());
 
         let mut states = Vec::new();
-        let mut names = BTreeSet::new();
+        let mut names = Vec::new();
         for path in listed.iter().filter(|path| !path.starts_with(overlay)) {
             let text = is_settled(path, started).then(|| fs::read(path).ok())??;
             if is_unrepeatable(&text) || !is_settled(path, started) {
@@ -58,12 +58,13 @@ impl Includes {
             states.push((path.into(), State::Included(xxh3_128(&text))));
             names.extend(folders.iter().filter_map(|folder| path.strip_prefix(folder).ok()));
         }
+        let names = sorted_set(names);
         if names.len() * folders.len() > MOST_PATHS {
             return None;
         }
         let real = folders.iter().filter(|folder| !folder.starts_with(overlay));
-        let rivals: BTreeSet<PathBuf> = real.flat_map(|folder| names.iter().map(|name| folder.join(name))).collect();
-        for path in rivals.difference(&listed) {
+        let rivals = sorted_set(real.flat_map(|folder| names.iter().map(|name| folder.join(name))).collect());
+        for path in rivals.iter().filter(|path| listed.binary_search(path).is_err()) {
             let present = path.is_file();
             if present && !is_settled(path, started) {
                 return None;

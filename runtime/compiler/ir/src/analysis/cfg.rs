@@ -1,5 +1,6 @@
 //! The order of a function's reachable blocks, their predecessors and their dominators.
 
+use crate::Sorting;
 use crate::code::{Analysis, Block, Function, Input, Table};
 
 pub struct Cfg {
@@ -111,7 +112,7 @@ impl Cfg {
     /// The reachable blocks, each directly followed by all that it dominates.
     pub fn preorder(&self) -> Vec<Block> {
         let mut blocks = self.order.clone();
-        blocks.sort_unstable_by_key(|&block| self.span[block].0);
+        blocks.order_by_key(|&block| self.span[block].0);
         blocks
     }
 

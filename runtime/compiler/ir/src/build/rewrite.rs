@@ -11,9 +11,14 @@ pub fn rewrite(
     old: &Function,
     mut hook: impl FnMut(&mut Rewriter<'_>, &mut Builder<'_>, Value) -> Option<Value>,
 ) -> Function {
+    rewrite_with(old, &mut hook)
+}
+
+/// Not generic, so that it is compiled once.
+fn rewrite_with(old: &Function, hook: &mut Hook<'_>) -> Function {
     let mut new = old.empty_copy();
     let params = new.params().to_vec();
-    Rewriter::new(old).copy_body(&mut Builder::new(&mut new, Block::ENTRY), &params, None, &mut hook);
+    Rewriter::new(old).copy_body(&mut Builder::new(&mut new, Block::ENTRY), &params, None, hook);
     new
 }
 

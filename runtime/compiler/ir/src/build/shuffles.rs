@@ -5,7 +5,12 @@ use crate::code::{Op, Value};
 
 /// Lanes of `a` and then `b`, picked by number.
 pub fn shuffle(b: &mut Builder<'_>, [x, y]: [Value; 2], lanes: impl IntoIterator<Item = usize>) -> Value {
-    let lanes: std::sync::Arc<[u16]> = lanes.into_iter().map(|lane| lane as u16).collect();
+    shuffle_by(b, [x, y], &mut lanes.into_iter())
+}
+
+/// Not generic, so that it is compiled once.
+fn shuffle_by(b: &mut Builder<'_>, [x, y]: [Value; 2], lanes: &mut dyn Iterator<Item = usize>) -> Value {
+    let lanes: std::sync::Arc<[u16]> = lanes.map(|lane| lane as u16).collect();
     let ty = b.ty(x).with_lanes(lanes.len() as u16);
     match (&b.f[x].op, &lanes[..]) {
         (&Op::Const(bits), _) if x == y => b.bits(ty, bits),
@@ -43,6 +48,10 @@ pub fn concatenate(b: &mut Builder<'_>, pieces: &[Value]) -> Value {
 
 /// A vector whose every lane is the lane of `sources`, counted end to end, that `from` names.
 fn pick(b: &mut Builder<'_>, sources: &[Value], from: impl Fn(usize) -> usize) -> Value {
+    pick_by(b, sources, &from)
+}
+
+fn pick_by(b: &mut Builder<'_>, sources: &[Value], from: &dyn Fn(usize) -> usize) -> Value {
     let lanes = usize::from(b.ty(sources[0]).lanes);
     let own = |lane: usize| from(lane) % lanes;
     let mut used = (0..sources.len()).filter(|&n| (0..lanes).any(|lane| from(lane) / lanes == n));

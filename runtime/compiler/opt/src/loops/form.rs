@@ -1,6 +1,6 @@
 //! Shapes that passes want loops to have: one way in, and values that leave through the exits' parameters.
 
-use clforge_ir::{Block, Cfg, Edge, Function, LoopId, Loops, Map, Op, Terminator, Type, Value};
+use clforge_ir::{Block, Cfg, Edge, Function, LoopId, Loops, Map, Op, Terminator, Type, Value, sorted_set};
 
 use crate::ssa::{demote_uses, mem2reg};
 
@@ -63,12 +63,9 @@ pub fn lcssa(f: &mut Function) {
         for (&value, &variable) in &escaping {
             let home = defining[value];
             let Some(id) = loop_at(home) else { continue };
-            let targets = targets.entry(id).or_insert_with(|| {
-                let mut targets: Vec<Block> = exits(f, &loops, id).into_iter().map(|(_, to)| to).collect();
-                targets.sort_unstable();
-                targets.dedup();
-                targets
-            });
+            let targets = targets
+                .entry(id)
+                .or_insert_with(|| sorted_set(exits(f, &loops, id).into_iter().map(|(_, to)| to).collect()));
             for &target in targets.iter().filter(|&&target| cfg.dominates(home, target)) {
                 let param = f.add_param(target, f[value].ty);
                 let set = f.create(Op::Set(variable), Type::VOID, &[param]);

@@ -6,7 +6,7 @@
 
 use clforge_abi::Facts;
 use clforge_ir::alias::Origin;
-use clforge_ir::{Address, Binary, Builder, Function, Linear, Map, Op, Rewriter, Type, Value, rewrite};
+use clforge_ir::{Address, Binary, Builder, Function, Linear, Map, Op, Rewriter, Sorting, Type, Value, rewrite};
 
 /// Constants beyond this stay within the index.
 const NEAR: u64 = 1 << 25;
@@ -28,7 +28,7 @@ pub fn flatten_addresses(f: &mut Function, facts: &Facts) {
         };
         let mut flat = Flat::of(old, address, if bounded { Type::I32 } else { Type::I64 });
         // What changes least is added first, so that a loop can start with it.
-        flat.index.terms.sort_by_key(|&(term, _)| (loops.depth(defining[term]), term));
+        flat.index.terms.order_by_key(|&(term, _)| (loops.depth(defining[term]), term));
         let mut args = copier.args(b, value);
         args[0] = flat.build(copier, b);
         Some(b.push(old[value].op.clone(), old[value].ty, &args))

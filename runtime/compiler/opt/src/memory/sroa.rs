@@ -9,7 +9,8 @@ use std::cmp::Reverse;
 use std::collections::{BTreeMap, BTreeSet};
 
 use clforge_ir::{
-    Access, Address, Binary, Builder, Cast, Compare, Function, Map, Op, Rewriter, Space, Type, Value, Variable, rewrite,
+    Access, Address, Binary, Builder, Cast, Compare, Function, Map, Op, Rewriter, Sorting, Space, Type, Value,
+    Variable, rewrite,
 };
 
 use super::private_uses::{PrivateUses, Use};
@@ -30,14 +31,14 @@ pub enum Indices {
 
 /// Returns whether it changed anything.
 pub fn sroa(f: &mut Function, indices: Indices) -> bool {
-    read_in_place(f, Originals::Constants) | split(f, indices, |_, _, _, _| true)
+    read_in_place(f, Originals::Constants) | split(f, indices, &|_, _, _, _| true)
 }
 
 /// Splits only the allocas in which checked mode would find no fault.
 ///
 /// With `keeps_results`, a copy to global memory stays one, so that its padding can be told from a result.
 pub(crate) fn split_within_bounds(f: &mut Function, keeps_results: bool) -> bool {
-    split(f, Indices::Constant, |op, access, place, size| {
+    split(f, Indices::Constant, &|op, access, place, size| {
         let align = match op {
             Op::Load(access) | Op::Store(access) => access.align.max(1),
             // Loads in its place would read a struct's padding from local memory.
@@ -50,7 +51,7 @@ pub(crate) fn split_within_bounds(f: &mut Function, keeps_results: bool) -> bool
 }
 
 /// `allow` sees each use of an alloca, with its operation, its place and the alloca's size.
-fn split(f: &mut Function, indices: Indices, allow: impl Fn(&Op, &Use, &Address, u64) -> bool) -> bool {
+fn split(f: &mut Function, indices: Indices, allow: &dyn Fn(&Op, &Use, &Address, u64) -> bool) -> bool {
     let old = &*f;
     let mut private = PrivateUses::new(old);
     let mut slots = Slots::new();
@@ -59,7 +60,7 @@ fn split(f: &mut Function, indices: Indices, allow: impl Fn(&Op, &Use, &Address,
             let place = private.place(old, access);
             accessed_slots(access, place, *size, indices).filter(|_| allow(&old[access.inst].op, access, place, *size))
         });
-        slots.extend(accessed.collect::<Option<Vec<_>>>().map(|all| (alloca, all.into_iter().flatten().collect())));
+        slots.extend(accessed.collect::<Option<Vec<_>>>().map(|all| (alloca, distinct(all))));
     }
     if slots.is_empty() {
         return false;
@@ -73,6 +74,13 @@ fn split(f: &mut Function, indices: Indices, allow: impl Fn(&Op, &Use, &Address,
 
 /// The offset and type of each scalar that is accessed in each alloca.
 type Slots = BTreeMap<Value, BTreeSet<(i64, Type)>>;
+
+/// One at a time, since collecting into a set would compile a sort.
+fn distinct(accessed: Vec<Vec<(i64, Type)>>) -> BTreeSet<(i64, Type)> {
+    let mut slots = BTreeSet::new();
+    slots.extend(accessed.into_iter().flatten());
+    slots
+}
 
 /// The step between the addresses that a place's indices can give, or 0 if it has none.
 fn stride(place: &Address) -> i64 {
@@ -144,7 +152,7 @@ struct Cells(BTreeMap<i64, (Type, Variable)>);
 impl Cells {
     fn new(f: &mut Function, slots: &BTreeSet<(i64, Type)>) -> Self {
         let mut slots: Vec<_> = slots.iter().copied().collect();
-        slots.sort_by_key(|&(_, ty)| Reverse((ty.bytes(), ty)));
+        slots.order_by_key(|&(_, ty)| Reverse((ty.bytes(), ty)));
         let mut cells = Self::default();
         for (offset, ty) in slots {
             if cells.overlapping(offset, ty.bytes()).next().is_none() {

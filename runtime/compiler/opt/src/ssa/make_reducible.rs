@@ -3,7 +3,7 @@
 //! A cycle that `goto` can enter at several blocks gets a new header. Each edge to one of those blocks goes to the header
 //! with the block's number, and the header branches on it. No code is copied.
 
-use clforge_ir::{Block, Builder, Cfg, Function, Map, Op, Set, Type, Variable};
+use clforge_ir::{Block, Builder, Cfg, Function, Map, Op, Set, Sorting, Type, Variable};
 use petgraph::algo::kosaraju_scc;
 use petgraph::graph::{DiGraph, NodeIndex};
 
@@ -47,7 +47,7 @@ fn cycle_entries(f: &Function, cfg: &Cfg) -> Vec<Vec<Block>> {
         }
         for cycle in kosaraju_scc(&graph).into_iter().filter(|cycle| cycle.len() > 1) {
             let mut blocks: Vec<Block> = cycle.into_iter().map(|node| graph[node]).collect();
-            blocks.sort_unstable_by_key(|&block| cfg.position(block));
+            blocks.order_by_key(|&block| cfg.position(block));
             let members: Set<Block> = blocks.iter().copied().collect();
             let is_entry = |block: &Block| cfg.predecessors(*block).iter().any(|from| !members.contains(from));
             let (entries, inside) = blocks.into_iter().partition(is_entry);

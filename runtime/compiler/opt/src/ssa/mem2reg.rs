@@ -23,6 +23,11 @@ pub fn mem2reg(f: &mut Function) {
 ///
 /// Uses within the defining block, and of unplaced values, always stay. Returns the variables made.
 pub fn demote_uses(f: &mut Function, select: impl Fn(Value, Block, Block) -> bool) -> Map<Value, Variable> {
+    demote_selected(f, &select)
+}
+
+/// Not generic, so that it is compiled once.
+fn demote_selected(f: &mut Function, select: &dyn Fn(Value, Block, Block) -> bool) -> Map<Value, Variable> {
     let defining = f.defining_blocks();
     let mut variables: Map<Value, Variable> = Map::default();
     for block in f.block_ids() {

@@ -16,8 +16,8 @@ pub fn number_values(f: &mut Function) {
             }
             let mut args: SmallVec<[Value; 4]> =
                 inst.args.iter().map(|arg| *replacements.get(arg).unwrap_or(arg)).collect();
-            if matches!(inst.op, Op::Binary(operation) if operation.commutes()) {
-                args.sort_unstable();
+            if matches!(inst.op, Op::Binary(operation) if operation.commutes()) && args[0] > args[1] {
+                args.swap(0, 1);
             }
             let entry = known.entry((inst.op.clone(), inst.ty, args)).or_insert((block, value));
             if entry.1 != value && cfg.dominates(entry.0, block) {

@@ -1,7 +1,7 @@
 //! Finds the loads, or the stores, of a block that lie at constant distances from one another and can happen at once.
 
 use clforge_ir::alias::{Aliases, Place, Touch};
-use clforge_ir::{Access, Block, Function, Op, Value};
+use clforge_ir::{Access, Block, Function, Op, Sorting, Value};
 
 /// The most accesses in a group, and the most groups open at once.
 const MEMBERS: usize = 128;
@@ -60,7 +60,7 @@ pub fn nearby_accesses(f: &Function, aliases: &Aliases, block: Block) -> Vec<Nea
         closed.extend(open.drain(..open.len().saturating_sub(OPEN)));
     }
     closed.append(&mut open);
-    closed.iter_mut().for_each(|group| group.members.sort_unstable());
+    closed.iter_mut().for_each(|group| group.members.order());
     closed
 }
 

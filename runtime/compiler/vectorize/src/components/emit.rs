@@ -1,7 +1,7 @@
 //! Adds the vector code for packs, and has all later scalar code take its operands from there.
 
 use clforge_ir::shuffles::{concatenate, shuffle};
-use clforge_ir::{Binary, Block, Builder, Compare, Function, Op, Set, Table, Type, Value};
+use clforge_ir::{Binary, Block, Builder, Compare, Function, Op, Set, Sorting, Table, Type, Value};
 
 use super::find::{Found, Lanes, Pack, Reduction, in_memory_order, packed_operands};
 
@@ -170,7 +170,7 @@ impl<'e> Emitter<'e> {
         let mut vectors: Vec<Value> =
             packed.iter().map(|values| self.vector(&values.iter().copied().map(Some).collect::<Lanes>())).collect();
         let (b, mut scalars) = (&mut self.b, others.iter().map(|&other| self.scalars[other]).collect::<Vec<_>>());
-        vectors.sort_by_key(|&vector| b.ty(vector).lanes);
+        vectors.order_by_key(|&vector| b.ty(vector).lanes);
         let widths: Vec<&[Value]> = vectors.chunk_by(|&x, &y| b.ty(x) == b.ty(y)).collect();
         for alike in widths {
             let all = alike[1..].iter().fold(alike[0], |all, &vector| b.binary(operation, all, vector));

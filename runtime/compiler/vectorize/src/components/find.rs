@@ -1,6 +1,6 @@
 //! Finds the packs: scalars that one vector instruction can compute.
 
-use clforge_ir::{Binary, Block, Function, Map, Op, Scalar, Table, Type, Unary, Value};
+use clforge_ir::{Binary, Block, Function, Map, Op, Scalar, Sorting, Table, Type, Unary, Value};
 
 /// The fewest and the most members of a pack.
 const NARROWEST: usize = 4;
@@ -188,7 +188,7 @@ impl Finder<'_> {
             Op::Store(_) => assert_eq!(members.len(), values.len(), "the stores of a run are alike"),
             _ if members.is_sorted_by_key(|&member| self.places[member]) => {}
             _ => {
-                members.sort_by_key(|&member| self.places[member]);
+                members.order_by_key(|&member| self.places[member]);
                 pack = Pack((0..values.len()).map(|lane| members.get(lane).copied()).collect());
             }
         }
@@ -218,7 +218,7 @@ impl Finder<'_> {
         if leaves.len() < NARROWEST {
             return;
         }
-        leaves.sort_by_key(|&leaf| self.places[leaf]);
+        leaves.order_by_key(|&leaf| self.places[leaf]);
         let (mut packed, mut others) = (Vec::new(), Vec::new());
         for alike in leaves.chunk_by(|&a, &b| are_alike(f, a, b)) {
             others.extend(&alike[in_packs(alike).map(<[Value]>::len).sum()..]);

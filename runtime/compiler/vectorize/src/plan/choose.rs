@@ -1,7 +1,7 @@
 //! Chooses the tile for a kernel, and the candidates that autotuning may time beside it.
 
 use clforge_abi::{Facts, Plan, Tile, Walk};
-use clforge_ir::{Atomic, Costs, Function, Id, Op, Set, Space, Target, Value};
+use clforge_ir::{Atomic, Costs, Function, Id, Op, Set, Sorting, Space, Target, Value};
 
 use super::cycles::Cycles;
 use super::prices::{Prices, USUAL_RANGE};
@@ -166,7 +166,7 @@ impl<'c> Chooser<'c> {
             .zip(&mut prices)
             .flat_map(|(&vector, prices)| prices.of_tiles(vector, vector.walk.extents(size)));
         let mut ranked: Vec<(Cycles, Tile)> = tiles.filter(|&(_, tile)| self.allows(tile)).collect();
-        ranked.sort_by(|a, b| a.0.total().total_cmp(&b.0.total()));
+        ranked.order_by(|a, b| a.0.total().total_cmp(&b.0.total()));
         let tile = ranked[0].1;
         let winner = vectors.iter().position(|&vector| vector == tile.single()).expect("a tile is made of a vector");
         let loops = (vectors[0] == Tile::SCALAR).then(|| self.vector_loops(&prices[0].arrangement));

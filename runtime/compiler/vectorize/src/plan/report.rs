@@ -1,9 +1,8 @@
 //! Tells how a kernel was vectorised: its tile, why that won, and the source lines that run slowly in it.
 
-use std::collections::BTreeSet;
 use std::fmt::Write;
 
-use clforge_ir::{Location, Module, Op, Set, Value};
+use clforge_ir::{Location, Module, Op, Set, Value, sorted_set};
 
 use super::Choice;
 use crate::analysis::{AccessGroup, Analysed, Method};
@@ -12,7 +11,7 @@ use crate::analysis::{AccessGroup, Analysed, Method};
 const RUNNERS_UP: usize = 2;
 
 pub fn report(module: &Module, kernel: &str, choice: &Choice) -> String {
-    let mut notes: BTreeSet<(Location, String)> = BTreeSet::new();
+    let mut notes: Vec<(Location, String)> = Vec::new();
     for (code, &tile) in choice.arrangement.regions.iter().zip(&choice.region_tiles).filter(|_| choice.tile.lanes > 1) {
         let region = choice.arrangement.analyse(code, tile);
         for group in region.groups.values().flatten() {
@@ -41,7 +40,7 @@ pub fn report(module: &Module, kernel: &str, choice: &Choice) -> String {
         }));
     }
     let mut text = format!("kernel {kernel}: {}", reasons(choice));
-    for (Location { file, line }, note) in notes {
+    for (Location { file, line }, note) in sorted_set(notes) {
         _ = writeln!(text, "  {}:{line}: {note}", module.files.get(file as usize).map_or("", String::as_str));
     }
     text

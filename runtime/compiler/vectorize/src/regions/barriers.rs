@@ -215,10 +215,10 @@ fn assign_slots(
             webs.union(param.as_u32(), arg.as_u32());
         }
     }
-    let mut needed_at: std::collections::BTreeMap<Value, Vec<usize>> = Default::default();
-    kept.iter()
-        .enumerate()
-        .for_each(|(n, kept)| kept.iter().for_each(|&value| needed_at.entry(value).or_default().push(n)));
+    let mut needed_at: Table<Value, Vec<usize>> = f.per_value(Vec::new());
+    for (n, kept) in kept.iter().enumerate() {
+        kept.iter().for_each(|&value| needed_at[value].push(n));
+    }
     let mut offered: Map<(u32, Owner), Vec<u32>> = Map::default();
     let mut taken: Set<(u32, usize)> = Set::default();
     let assign = |(value, barriers): (Value, Vec<usize>)| {
@@ -229,7 +229,7 @@ fn assign_slots(
         taken.extend(barriers.into_iter().map(|n| (slot, n)));
         (value, slot)
     };
-    needed_at.into_iter().map(assign).collect()
+    needed_at.into_iter().filter(|(_, barriers)| !barriers.is_empty()).map(assign).collect()
 }
 
 /// Brings values back at the start of a region.

@@ -5,7 +5,7 @@
 
 use clforge_abi::entry::{ALIGNMENT, MAX_ALIGNMENT};
 use clforge_ir::alias::Origin;
-use clforge_ir::{Builder, Function, Id, Map, Op, Scalar, Space, Type, Value, rewrite};
+use clforge_ir::{Builder, Function, Id, Map, Op, Scalar, Sorting, Space, Type, Value, rewrite};
 
 use super::specialize::id_within;
 use crate::analysis::{ContextSlots, Owner};
@@ -41,7 +41,7 @@ pub fn place_memory(f: &mut Function, slots: &ContextSlots, lanes: u16) -> Scrat
     let (lanes, origins) = (u64::from(lanes), f.origins());
     let mut objects: Vec<Value> =
         f.uses().map(|(_, value)| value).filter(|&value| matches!(f[value].op, Op::Alloca { .. })).collect();
-    objects.sort_unstable();
+    objects.order();
     objects.dedup();
     let elements = element_sizes(f, &origins);
 

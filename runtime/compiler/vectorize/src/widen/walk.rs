@@ -8,7 +8,7 @@ use std::mem::offset_of;
 use clforge_abi::entry::{Geometry, argument_offsets, parameter_sources};
 use clforge_abi::signature::{KernelSignature, ParameterKind};
 use clforge_abi::{ENTRY, MAX_WORK_GROUP_SIZE, Tile, Walk};
-use clforge_ir::{Binary, Block, Builder, Compare, Function, Id, Map, Op, Target, Terminator, Type, Value};
+use clforge_ir::{Binary, Block, Builder, Compare, Function, Id, Map, Op, Sorting, Target, Terminator, Type, Value};
 
 use super::calls::returns_of;
 use super::control::widen;
@@ -187,7 +187,7 @@ impl Walker<'_, '_> {
                 .filter(|&inst| f[inst].op == Op::Save(NEXT))
                 .filter_map(|inst| f.constant(f[inst].args[0]))
                 .collect();
-            successors.sort_unstable();
+            successors.order();
             successors.dedup();
             for (successor, next) in successors.into_iter().zip(next.into_iter().cycle()) {
                 let (next, otherwise) = (self.b.get(next), self.b.f.add_block());

@@ -9,6 +9,7 @@ use std::sync::atomic::{AtomicU64, Ordering};
 use std::sync::{Mutex, OnceLock, PoisonError};
 
 use clforge_abi::check::{Checks, ITEM_ALIGNMENT, Object, Place, Region};
+use clforge_ir::Sorting;
 use finding::{Finding, publish};
 pub use host::host_memory;
 
@@ -122,7 +123,7 @@ impl Checker {
         let stamps = Stamps::new(&mut regions, watched, items)
             .map_err(|why| format!("kernel {kernel} cannot be checked for races on global memory: {why}"))?;
         let mut placed: Vec<&Region> = regions.iter().filter(|region| region.address != 0).collect();
-        placed.sort_by_key(|region| region.address);
+        placed.order_by_key(|region| region.address);
         let reach = |region: &Region| (region.address.wrapping_add(region.readable), region.writable);
         let by_address = placed.into_iter().scan(&regions[0], |widest, region| {
             *widest = if reach(region) > reach(widest) { region } else { widest };
@@ -172,7 +173,7 @@ impl Checker {
             other: None,
         });
         let mut findings: Vec<Finding> = failed.chain(stopped).collect();
-        findings.sort_by_cached_key(|Finding { by, kind, .. }| {
+        findings.order_by_key(|Finding { by, kind, .. }| {
             (by.place.is_none(), by.place.clone(), *kind, by.work_item.iter().rev().copied().collect::<Vec<u64>>())
         });
         findings.dedup_by(|later, first| (&later.by.place, later.kind) == (&first.by.place, first.kind));
