@@ -3,12 +3,15 @@
 //! The command makes a [`Session`] and names it in [`VARIABLE`]. Each process that inherits the variable maps the same
 //! memory, and its [`Recorder`] writes there with atomics alone. So nothing has to be flushed: a program may fork, crash
 //! or be killed, and all that it has finished is on record. The memory has a fixed size, however long the program runs.
+//!
+//! Two readings of the clock take half as long as the smallest transfer. So [brief](start_brief) work is always counted,
+//! but timed only now and then, and each such sample stands for those that were left out before it.
 
 mod recorder;
 mod session;
 mod sheet;
 
-pub use recorder::{Recorder, Row, Timer, start, timed};
+pub use recorder::{Recorder, Row, Timer, start, start_brief, timed};
 pub use session::{Profile, Session, Span, Total};
 
 /// The environment variable that holds a session's path.

@@ -17,11 +17,23 @@ use crate::{Kind, Label, VARIABLE};
 const PROBES: usize = 64;
 /// Once half of the timeline is used, it takes only spans of this many nanoseconds or more.
 const LONG_SPAN: u64 = 1_000_000;
+/// Brief work is timed until its row has counted this much.
+pub(crate) const ALL_TIMED: u64 = 1_000;
+/// From then on, one in so many is. It is a prime, so as not to fall into step with the program's loops.
+pub(crate) const STRIDE: u64 = 61;
+/// The nanoseconds past which work that was to be brief is an exception, and stands for no other.
+const OVERRUN: u64 = 250_000;
 
 /// Starts to time something. Gives `None` unless this process runs under `clforge profile`.
 #[inline]
 pub fn start() -> Option<Timer<'static>> {
     recorder().map(Recorder::start)
+}
+
+/// The same for work that is expected to take a few microseconds at most, which may be left untimed.
+#[inline]
+pub fn start_brief(row: impl FnOnce(&Recorder) -> Row) -> Option<Timer<'static>> {
+    recorder().map(|recorder| recorder.start_brief(row(recorder)))
 }
 
 /// Does and records some work that is too long for the look-up of its name to matter.
@@ -51,9 +63,12 @@ pub struct Recorder(Mapped);
 pub struct Row(u32);
 
 /// Something that is under way.
+#[derive(Clone, Copy)]
 pub struct Timer<'r> {
     recorder: &'r Recorder,
     start: u64,
+    /// How many things its time stands for. With 0, the clock has not been read.
+    weight: u64,
 }
 
 impl Recorder {
@@ -66,7 +81,16 @@ impl Recorder {
 
     #[inline]
     pub fn start(&self) -> Timer<'_> {
-        Timer { recorder: self, start: now() }
+        Timer { recorder: self, start: now(), weight: 1 }
+    }
+
+    #[inline]
+    pub fn start_brief(&self, row: Row) -> Timer<'_> {
+        match self.0.rows[row.0 as usize].count() {
+            ..ALL_TIMED => self.start(),
+            count if (count - ALL_TIMED + 1).is_multiple_of(STRIDE) => Timer { weight: STRIDE, ..self.start() },
+            _ => Timer { recorder: self, start: 0, weight: 0 },
+        }
     }
 
     /// The row for a label, which is made if need be.
@@ -105,19 +129,30 @@ impl Timer<'_> {
         Self { start: self.start + time.as_nanos() as u64, ..self }
     }
 
+    /// Takes the caller's own measure of how long brief work has run so far, in case no sample stands for it.
+    pub fn after_running(self, time: Duration) -> Self {
+        let time = time.as_nanos() as u64;
+        if self.weight == 0 && time > OVERRUN {
+            Self { start: now().saturating_sub(time), weight: 1, ..self }
+        } else {
+            self
+        }
+    }
+
     /// Records it as done. `row` is asked after the clock has been read.
     #[inline]
     pub fn stop(self, amount: u64, row: impl FnOnce(&Recorder) -> Row) {
-        let time = now().saturating_sub(self.start);
-        self.add(row(self.recorder), time, amount);
+        let time = (self.weight > 0).then(|| now().saturating_sub(self.start));
+        let Row(number) = row(self.recorder);
+        self.recorder.0.rows[number as usize].add(identity().1, amount);
+        time.into_iter().for_each(|time| self.add_time(number, time, amount));
     }
 
-    fn add(&self, Row(number): Row, time: u64, amount: u64) {
+    #[inline(never)]
+    fn add_time(&self, number: u32, time: u64, amount: u64) {
         let sheet = &*self.recorder.0;
         let row = &sheet.rows[number as usize];
-        row.count.fetch_add(1, Relaxed);
-        row.time.fetch_add(time, Relaxed);
-        row.amount.fetch_add(amount, Relaxed);
+        row.time.fetch_add(if time > OVERRUN { time } else { time * self.weight }, Relaxed);
         row.last_start.store(self.start, Relaxed);
         if time > row.longest.load(Relaxed) {
             row.longest.fetch_max(time, Relaxed);
@@ -137,11 +172,14 @@ impl Timer<'_> {
 }
 
 /// The ids of this process and this thread, for which the system is asked once after each fork.
+#[inline]
 fn identity() -> (u32, u32) {
     thread_local!(static KNOWN: Cell<(u32, (u32, u32))> = const { Cell::new((0, (0, 0))) });
     let generation = clforge_guest::generation();
-    if KNOWN.get().0 != generation {
-        KNOWN.set((generation, (std::process::id(), rustix::thread::gettid().as_raw_nonzero().get() as u32)));
-    }
-    KNOWN.get().1
+    KNOWN.with(|known| {
+        if known.get().0 != generation {
+            known.set((generation, (std::process::id(), rustix::thread::gettid().as_raw_nonzero().get() as u32)));
+        }
+        known.get().1
+    })
 }

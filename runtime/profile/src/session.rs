@@ -30,7 +30,7 @@ pub struct Profile {
     /// Since the session began.
     pub elapsed: Duration,
     pub totals: Vec<Total>,
-    /// The first of the things that the totals count, and later ones that were long.
+    /// The first of the things that were timed, and later ones that were long.
     pub spans: Vec<Span>,
 }
 
@@ -40,6 +40,7 @@ pub struct Total {
     pub kind: Kind,
     pub label: Label,
     pub count: u64,
+    /// For brief work, this is estimated from samples.
     pub time: Duration,
     pub longest: Duration,
     pub amount: u64,
@@ -101,12 +102,12 @@ impl Session {
 
     fn total(&self, row: &RowCells) -> Option<Total> {
         Some(Total {
-            count: Some(row.count.load(Relaxed)).filter(|&count| count > 0)?,
+            count: Some(row.count()).filter(|&count| count > 0)?,
             kind: *Kind::ALL.get(row.kind.load(Relaxed) as usize)?,
             label: self.label(row).unwrap_or_else(|| Label::named(OTHERS)),
             time: Duration::from_nanos(row.time.load(Relaxed)),
             longest: Duration::from_nanos(row.longest.load(Relaxed)),
-            amount: row.amount.load(Relaxed),
+            amount: row.amount(),
             last_start: self.since_start(row.last_start.load(Relaxed)),
         })
     }

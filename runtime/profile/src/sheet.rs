@@ -3,13 +3,14 @@
 use std::io;
 use std::os::fd::AsFd;
 use std::ptr::{self, NonNull};
+use std::sync::atomic::Ordering::Relaxed;
 use std::sync::atomic::{AtomicU8, AtomicU32, AtomicU64};
 
 use rustix::mm::{MapFlags, ProtFlags, mmap, munmap};
 use rustix::time::{ClockId, clock_gettime};
 
 /// Ends in the number of the layout, as the command and the driver may be of different releases.
-pub const MAGIC: u64 = u64::from_le_bytes(*b"CLFPROF1");
+pub const MAGIC: u64 = u64::from_le_bytes(*b"CLFPROF2");
 pub const ROWS: usize = 1 << 15;
 pub const SPANS: usize = 400_000;
 const TEXT_BYTES: usize = 16 << 20;
@@ -28,7 +29,7 @@ pub struct Sheet {
     pub text: [AtomicU8; TEXT_BYTES],
 }
 
-/// Times are in nanoseconds. A row has a cache line to itself.
+/// Times are in nanoseconds. A row shares no cache line with another.
 #[repr(C, align(64))]
 pub struct RowCells {
     /// 0 while the row is free.
@@ -36,11 +37,45 @@ pub struct RowCells {
     pub kind: AtomicU32,
     pub label_start: AtomicU32,
     pub label_bytes: AtomicU32,
-    pub count: AtomicU64,
+    /// The id of the first thread that added to the row.
+    pub owner: AtomicU32,
+    /// Only that thread writes this, so it needs no atomic addition, which takes a twentieth of the smallest transfer.
+    pub by_owner: Tally,
+    pub by_others: Tally,
     pub time: AtomicU64,
     pub longest: AtomicU64,
-    pub amount: AtomicU64,
     pub last_start: AtomicU64,
+}
+
+#[repr(C)]
+pub struct Tally {
+    pub count: AtomicU64,
+    pub amount: AtomicU64,
+}
+
+impl RowCells {
+    #[inline]
+    pub fn count(&self) -> u64 {
+        self.by_owner.count.load(Relaxed).wrapping_add(self.by_others.count.load(Relaxed))
+    }
+
+    pub fn amount(&self) -> u64 {
+        self.by_owner.amount.load(Relaxed).wrapping_add(self.by_others.amount.load(Relaxed))
+    }
+
+    /// Counts one thing that the thread with this id has done.
+    #[inline]
+    pub fn add(&self, thread: u32, amount: u64) {
+        let owner = self.owner.load(Relaxed);
+        if owner == thread || (owner == 0 && self.owner.compare_exchange(0, thread, Relaxed, Relaxed).is_ok()) {
+            let add = |cell: &AtomicU64, more: u64| cell.store(cell.load(Relaxed).wrapping_add(more), Relaxed);
+            add(&self.by_owner.count, 1);
+            add(&self.by_owner.amount, amount);
+        } else {
+            self.by_others.count.fetch_add(1, Relaxed);
+            self.by_others.amount.fetch_add(amount, Relaxed);
+        }
+    }
 }
 
 #[repr(C)]

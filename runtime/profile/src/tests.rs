@@ -1,5 +1,7 @@
 use std::thread;
+use std::time::Duration;
 
+use super::recorder::{ALL_TIMED, STRIDE};
 use super::sheet::{ROWS, SPANS};
 use super::*;
 
@@ -22,7 +24,7 @@ fn totals_stay_exact_when_the_timeline_is_full() {
         }
     });
     let long = recorder.start();
-    thread::sleep(std::time::Duration::from_millis(2));
+    thread::sleep(Duration::from_millis(2));
     long.stop(0, |recorder| recorder.row(Kind::Build, &Label::named("late")));
 
     let Profile { totals, spans, .. } = session.read();
@@ -31,6 +33,24 @@ fn totals_stay_exact_when_the_timeline_is_full() {
     assert_eq!((kernel.count, kernel.amount), (2 * SPANS as u64, 6 * SPANS as u64));
     assert!((SPANS / 2..SPANS).contains(&spans.len()));
     assert_eq!(totals[spans.last().unwrap().total].label.name, "late");
+}
+
+#[test]
+fn brief_work_is_counted_exactly_and_timed_by_samples() {
+    let (session, recorder) = session();
+    let (row, count) = (recorder.row(Kind::Kernel, &Label::named("k")), ALL_TIMED + 10 * STRIDE);
+    (0..count).for_each(|_| recorder.start_brief(row).stop(3, |_| row));
+    let Profile { totals, spans, .. } = session.read();
+    assert_eq!((totals[0].count, totals[0].amount, spans.len() as u64), (count, 3 * count, ALL_TIMED + 10));
+    let weight = |n: u64, span: &Span| if n < ALL_TIMED || span.time.as_nanos() > 250_000 { 1 } else { STRIDE as u32 };
+    assert_eq!(totals[0].time, (0..).zip(&spans).map(|(n, span)| span.time * weight(n, span)).sum());
+
+    // One that is no sample is timed after all if it has run long, and counts once.
+    recorder.start_brief(row).after_running(Duration::from_micros(5)).stop(3, |_| row);
+    recorder.start_brief(row).after_running(Duration::from_millis(5)).stop(3, |_| row);
+    let later = session.read();
+    let [long] = &later.spans[spans.len()..] else { panic!("{:?}", &later.spans[spans.len()..]) };
+    assert!(long.time >= Duration::from_millis(5) && later.totals[0].time == totals[0].time + long.time);
 }
 
 #[test]

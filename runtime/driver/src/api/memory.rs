@@ -69,7 +69,7 @@ pub fn place(context: &Context, flags: MemFlags, host: Region) -> Result<Backing
         // SAFETY: the host has passed this much data, and nothing else uses the storage.
         let copy =
             || unsafe { transfer::copy(&*context.devices[0], host, Region::packed(storage.address(), host.extent)) };
-        clforge_profile::timed(clforge_profile::Kind::Transfer, "copy at creation", host.bytes() as u64, copy);
+        crate::core::profile::copy_at_creation(host.bytes(), copy);
     }
     Ok(Backing::Owned(storage))
 }

@@ -1,28 +1,41 @@
-//! Records the commands that move memory, for `clforge profile`.
+//! Records the work that moves memory, for `clforge profile`.
 
 use std::sync::OnceLock;
 
 use clforge_generated::CommandType;
-use clforge_profile::{Kind, Label, Row, Timer};
+use clforge_profile::{Kind, Label, Recorder, Row};
+
+/// Up to so many bytes take a few microseconds at most.
+const BRIEF_BYTES: usize = 256 << 10;
 
 /// Does and records the work of a command that moves so many bytes.
 #[inline]
 pub fn transfer(command: CommandType, bytes: usize, work: impl FnOnce()) {
-    let timer = clforge_profile::start();
-    work();
-    if let Some(timer) = timer {
-        record(timer, command, bytes);
-    }
+    record(bytes, work, |recorder| row_of(recorder, command));
 }
 
-fn record(timer: Timer, command: CommandType, bytes: usize) {
+fn row_of(recorder: &Recorder, command: CommandType) -> Row {
     /// The rows of the command types met so far. Only their constants come here, which are fewer than this.
     static ROWS: [OnceLock<(CommandType, Row)>; 32] = [const { OnceLock::new() }; 32];
-    timer.stop(bytes as u64, |recorder| {
-        let row = || recorder.row(Kind::Transfer, &Label::named(spelled(command)));
-        let mut known = ROWS.iter().map(|place| *place.get_or_init(|| (command, row())));
-        known.find(|&(other, _)| other == command).map_or_else(row, |(_, row)| row)
+    let row = || recorder.row(Kind::Transfer, &Label::named(spelled(command)));
+    let mut known = ROWS.iter().map(|place| *place.get_or_init(|| (command, row())));
+    known.find(|&(other, _)| other == command).map_or_else(row, |(_, row)| row)
+}
+
+/// Does and records the copy of `CL_MEM_COPY_HOST_PTR`.
+#[inline]
+pub fn copy_at_creation(bytes: usize, work: impl FnOnce()) {
+    static ROW: OnceLock<Row> = OnceLock::new();
+    record(bytes, work, |recorder| {
+        *ROW.get_or_init(|| recorder.row(Kind::Transfer, &Label::named("copy at creation")))
     });
+}
+
+#[inline]
+fn record(bytes: usize, work: impl FnOnce(), row: impl Fn(&Recorder) -> Row) {
+    let timer = if bytes <= BRIEF_BYTES { clforge_profile::start_brief(&row) } else { clforge_profile::start() };
+    work();
+    timer.into_iter().for_each(|timer| timer.stop(bytes as u64, &row));
 }
 
 /// `CL_COMMAND_READ_BUFFER` is "read buffer".

@@ -183,7 +183,7 @@ impl Launch {
     /// # Safety
     /// As for [`run`](Self::run). Also, `code` must be this kernel's, with facts that are among [`facts`](Self::facts).
     pub unsafe fn run_code(&self, code: &Code, workers: &dyn Workers) -> Result<(), LaunchError> {
-        let run = || self.run_all(code, workers).map(|()| Duration::ZERO);
+        let run = || self.run_all(code, workers, false).map(|()| Duration::ZERO);
         // SAFETY: the caller's promise.
         unsafe { self.after_constructors(run) }.map(drop)
     }
@@ -213,10 +213,10 @@ impl Launch {
     }
 
     /// The caller answers for the arguments, and for the code's facts.
-    fn run_all(&self, code: &Code, workers: &dyn Workers) -> Result<(), LaunchError> {
+    fn run_all(&self, code: &Code, workers: &dyn Workers, is_brief: bool) -> Result<(), LaunchError> {
         let grid = grid::Grid::new(self, [&code.layout].into_iter(), workers.count())?;
         self.with_state(&code.layout, |state| {
-            let (mut run, timer) = (Run::new(self, state, grid), clforge_profile::start());
+            let (mut run, timer) = (Run::new(self, state, grid), self.start_timer(code, is_brief));
             run.share(code, workers, 1);
             timer.into_iter().for_each(|timer| self.record(timer, code, 0.0));
             run.end()

@@ -67,7 +67,7 @@ pub(super) unsafe fn run(launch: &Launch, workers: &dyn Workers, runtime: &dyn R
             versions.record(ticket, seconds, items);
             versions.improve(ticket, outlook(0.0, code.layout.size));
             drop(versions);
-            return launch.run_all(code, &ThisThread).map(|()| waited);
+            return launch.run_all(code, &ThisThread, true).map(|()| waited);
         }
         drop(versions);
         code
@@ -81,10 +81,30 @@ pub(super) unsafe fn run(launch: &Launch, workers: &dyn Workers, runtime: &dyn R
     let grid = Grid::new(launch, [code].into_iter().chain(&candidate).map(|code| &code.layout), threads)?;
     launch.with_state(&code.layout, |state| {
         let (run, code, items_per_unit) = (Run::new(launch, state, grid), code.clone(), items / grid.units as f64);
-        let mut tiered = Tiered { launch, workers, runtime, run, items_per_unit, ticket, tier, code, candidate, rate };
-        let timer = clforge_profile::start();
+        let mut tiered = Tiered {
+            launch,
+            workers,
+            runtime,
+            run,
+            items_per_unit,
+            ticket,
+            tier,
+            code,
+            candidate,
+            rate,
+            slow_since: None,
+        };
+        let is_brief = !is_first && tiered.candidate.is_none() && rate.is_some_and(|rate| rate * items <= BRIEF);
+        let timer = launch.start_timer(&tiered.code, is_brief && !tiered.code.layout.may_wait);
         let paused = tiered.go(patience);
-        timer.into_iter().for_each(|timer| launch.record(timer, &tiered.code, paused));
+        if let Some(timer) = timer {
+            let ran = |since: f64| Duration::from_secs_f64((runtime.now() - since).max(0.0));
+            launch.record(
+                tiered.slow_since.filter(|_| is_brief).map_or(timer, |since| timer.after_running(ran(since))),
+                &tiered.code,
+                paused,
+            );
+        }
         waited += paused;
         tiered.run.end()
     })?;
@@ -119,6 +139,8 @@ struct Tiered<'r> {
     candidate: Option<Arc<Code>>,
     /// One thread's seconds for one work-item.
     rate: Option<f64>,
+    /// The start of the first part that was not brief. A profile that took the launch for a brief one goes by this.
+    slow_since: Option<f64>,
 }
 
 impl Tiered<'_> {
@@ -184,6 +206,7 @@ impl Tiered<'_> {
             let seconds = self.runtime.now() - start;
             if sampled && seconds > BRIEF / 2.0 {
                 self.rate = Some(seconds / (self.items_per_unit * (left / 8) as f64));
+                self.slow_since.get_or_insert(start);
                 return false;
             }
         }
@@ -217,6 +240,7 @@ impl Tiered<'_> {
         let start = self.runtime.now();
         self.run.share(&self.code, workers, grain);
         let seconds = (self.runtime.now() - start) * threads.min(left) as f64;
+        self.slow_since = self.slow_since.or((seconds > BRIEF).then_some(start));
         self.reporter().report(seconds, left, 0);
     }
 
