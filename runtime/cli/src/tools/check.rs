@@ -16,7 +16,7 @@ use crate::note;
 #[derive(clap::Args)]
 pub struct Arguments {
     /// Which checks to make, with commas between them [default: all but nan]
-    #[arg(long, value_name = "LIST", value_delimiter = ',', value_parser = ["basic", "races", "uninitialised", "images", "nan", "all"])]
+    #[arg(long, value_name = "LIST", value_delimiter = ',', value_parser = ["basic", "races", "uninitialised", "arrays", "images", "nan", "all"])]
     checks: Vec<String>,
     /// End the program at its first fault
     #[arg(long)]
@@ -36,7 +36,8 @@ pub fn run(arguments: &Arguments) -> Result<ExitCode> {
     let checks = if arguments.checks.is_empty() { "1".into() } else { arguments.checks.join(",") };
     let path = std::path::absolute(collected.path())?;
     let mut variables = vec![("CLFORGE_CHECK", checks.into()), ("CLFORGE_CHECK_JSON", path.into())];
-    variables.extend(arguments.stop.then(|| ("CLFORGE_CHECK_EXIT", "1".into())));
+    // Most programs end at their first failed launch, and would hide the later faults.
+    variables.push((if arguments.stop { "CLFORGE_CHECK_EXIT" } else { "CLFORGE_CHECK_CONTINUE" }, "1".into()));
     // A profile tells a program without faults from one that never reached the device.
     let session = Session::new().context("cannot make the memory for counting launches")?;
     variables.push((VARIABLE, session.path().into()));

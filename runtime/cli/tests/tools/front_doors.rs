@@ -39,3 +39,20 @@ fn check_fails_a_program_that_ignores_its_errors() {
     let stopped = folder.shell("$CLFORGE check --stop $PROGRAM '' 2 2 2 k.cl").expect(1, &["1 fault found"]);
     assert!(!stopped.text.contains("out: "));
 }
+
+#[test]
+fn check_lets_a_program_go_on_that_would_end_at_a_failed_launch() {
+    let folder =
+        Folder::new("void put(global int *p) { *p = 5; }\nkernel void k(global int *a) { put(a);\nput(a + 1); }");
+    let parts = ["a = [5]", "1 fault found", "out of bounds (called from k.cl:3)\n"];
+    folder.shell("$CLFORGE check --json found.json $CLFORGE run k.cl zeros:1").expect(1, &parts);
+    folder.shell("cat found.json").expect(0, &[r#""callers":[{"file":"k.cl","line":3}]"#]);
+}
+
+#[test]
+fn a_misspelt_list_of_checks_is_pointed_out() {
+    let run =
+        |list: &str| Folder::new(RIGHT).shell(&format!("CLFORGE_CHECK={list} $CLFORGE exec $PROGRAM '' 2 2 1 k.cl"));
+    run("races,nans").expect(0, &["in CLFORGE_CHECK, `nans` is none of", "out: 3 3\n"]);
+    assert_eq!(run("1").text, "out: 3 3\n");
+}

@@ -90,6 +90,29 @@ fn overlapping_arguments_race_in_any_range() {
 }
 
 #[test]
+fn a_program_can_go_on_past_its_faults_and_hears_of_each_once() {
+    let report = alone(&[("CLFORGE_CHECK", "1"), ("CLFORGE_CHECK_CONTINUE", "1")], || {
+        let host = Host::new();
+        let kernel = host.kernel(
+            "kernel void k(global int *a, int n) {\na[1] = 1;\nif (n > 1) a[2] = 1;\nif (n > 3) __builtin_trap();\n}",
+        );
+        set(kernel, 0, host.buffer(&[0i32]));
+        for n in 0..5 {
+            set(kernel, 1, n);
+            // A trap fails a launch without checked mode too.
+            assert_eq!(host.launch(kernel, 1, 0).and(cl!(clFinish(host.queue))).is_ok(), n < 4);
+            eprintln!("launched {n}");
+        }
+    });
+    report.inspect(|report| {
+        let (before_trap, _) = report.split_once("launched 3").unwrap();
+        let starts: Vec<&str> = before_trap.lines().map(|line| line.split(": in kernel").next().unwrap()).collect();
+        let expected = ["clforge: <source>:2", "launched 0", "launched 1", "clforge: <source>:3", "launched 2"];
+        assert!(starts.ends_with(&expected), "{report}");
+    });
+}
+
+#[test]
 fn findings_go_to_a_json_file_and_can_end_the_process() {
     if role().is_some() {
         let host = Host::new();

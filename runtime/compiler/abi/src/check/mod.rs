@@ -1,5 +1,6 @@
 //! What code that was compiled for checked mode shares with its launch.
 
+pub mod hint;
 mod set;
 mod stamp;
 
@@ -20,6 +21,8 @@ pub struct Checks {
     pub watched: Vec<Watched>,
     /// Where uninitialised values may come from, in words.
     pub sources: Vec<String>,
+    /// The barriers whose flags leave out local memory, and those that leave out global memory.
+    pub barriers_without_fence: [Vec<Place>; 2],
 }
 
 /// A line of the source. Line 0 is no place.
@@ -40,6 +43,8 @@ impl fmt::Display for Place {
 pub struct Site {
     pub test: Test,
     pub place: Place,
+    /// The calls that lead there, from the innermost on.
+    pub callers: Vec<Place>,
     /// A bit for each of [`Checks::sources`] that can reach the test. The last stands for all that have no name.
     pub sources: u64,
 }
@@ -58,6 +63,8 @@ pub enum Test {
     Barrier,
     /// A divisor is not zero.
     Division,
+    /// A subscript, which is passed as the offset, is below its array's length, which is passed as the bytes.
+    Subscript { writes: bool },
     /// A coordinate, which is passed as the offset, is below the image's size, which is passed as the bytes.
     Coordinate { writes: bool, axis: Axis },
     /// Finite operands give a finite result. The offset is 1 for a NaN.

@@ -8,6 +8,7 @@ use clforge_ir::{Block, Builder, Compare, Edge, Function, Map, Op, Sorting, Spac
 use super::components::Contents;
 use super::debug::Marking;
 use super::header::Header;
+use super::hints::Subscript;
 use super::operand::Scalars;
 use super::types::Ty;
 use super::{Context, Result, malformed};
@@ -42,6 +43,8 @@ pub struct Body<'a, 't> {
     pub has_trapped: bool,
     /// Only in a reading for a debugger.
     pub marking: Option<Marking<'t>>,
+    /// Only in a text for checked mode: for each address within an object, the subscripts that have led to it.
+    pub subscripts: Map<&'t str, Vec<Subscript>>,
     labels: Map<&'t str, usize>,
     blocks: Vec<TextBlock>,
     /// The operands that phi nodes take along the edge between two blocks.
@@ -75,6 +78,7 @@ impl<'a, 't> Body<'a, 't> {
             products: Map::default(),
             has_trapped: false,
             marking: None,
+            subscripts: Map::default(),
             labels: Map::default(),
             blocks: Vec::new(),
             incoming: Map::default(),
@@ -192,6 +196,9 @@ impl<'a, 't> Body<'a, 't> {
                 "unreachable" => return Ok(()),
                 opcode => {
                     self.depth = 0;
+                    if self.context.is_checked {
+                        self.hint(name, opcode, line);
+                    }
                     let scalars = match self.instruction(opcode, &mut line) {
                         Ok(scalars) => scalars,
                         Err(message) => {

@@ -48,7 +48,7 @@ impl<'t> Body<'_, 't> {
     }
 
     /// An index of any width as an `I32` or `I64`.
-    fn signed_index(&mut self, index: &Typed) -> Result<Value> {
+    pub fn signed_index(&mut self, index: &Typed) -> Result<Value> {
         match index.ty.kind {
             Kind::Integer(bits) => Ok(self.resize(&index.scalars, bits, if bits <= 32 { 32 } else { 64 }, true)[0]),
             _ => unsupported("a vector of addresses"),

@@ -15,6 +15,7 @@ mod debug;
 mod float;
 mod globals;
 mod header;
+mod hints;
 mod instruction;
 mod integer;
 mod intrinsic;
@@ -41,6 +42,7 @@ use self::locations::Locations;
 use self::types::Types;
 use crate::fault::diagnostic;
 use crate::llvm_text::{Cursor, DECLARED_BY_SOURCE, symbols};
+use crate::translate::CHECKED_MARK;
 
 type Result<T> = std::result::Result<T, String>;
 
@@ -78,6 +80,8 @@ struct Context<'t> {
     attribute_groups: Map<&'t str, &'t str>,
     /// Only in a reading for a debugger.
     describer: Option<Describer<'t>>,
+    /// Whether the text was made for checked mode.
+    is_checked: bool,
     /// The place being read, for errors.
     location: Location,
 }
@@ -139,7 +143,8 @@ impl<'t> Context<'t> {
     /// Notes where each name is defined, since uses may come first. Yields the variables and the functions.
     fn index(&mut self, text: &'t str) -> Result<(Vec<Variable<'t>>, Vec<Definition<'t>>)> {
         let (mut variables, mut definitions) = (Vec::new(), Vec::new());
-        let mut lines = text.lines().map(Cursor::new).filter(|line| !matches!(line.peek(), None | Some(b';')));
+        let lines = text.lines().inspect(|&line| self.is_checked |= line == CHECKED_MARK);
+        let mut lines = lines.map(Cursor::new).filter(|line| !matches!(line.peek(), None | Some(b';')));
         while let Some(mut line) = lines.next() {
             let named = |line: &mut Cursor<'t>| line.bare_name().and_then(|name| line.expect("=").map(|()| name));
             if line.peek() == Some(b'!') {

@@ -40,6 +40,8 @@ const PASSES: [&str; 2] =
 const LOCK_STEP_PASSES: [&str; 1] = ["-passes=function(sroa)"];
 /// Ends the IR that is fit for lock-step. It is a comment, so it travels through links, the cache and program binaries.
 const LOCK_STEP_MARK: &str = "\n; for lock-step\n";
+/// A line of the IR that was made from OpenCL C for checked mode, and so still has the shape of its source.
+pub(crate) const CHECKED_MARK: &str = "; for checked mode";
 
 /// What a program is made from.
 #[derive(Clone, Copy, Debug, Hash)]
@@ -161,6 +163,9 @@ fn run_tools(source: Source, options: &FrontEnd, headers: &[Header], meanwhile: 
         }
     };
     let mut ir = optimiser.finish(&output.product, ErrorKind::Compile)?.text()?;
+    if options.checked && !matches!(source, Source::Spirv(_)) {
+        ir += &format!("\n{CHECKED_MARK}\n");
+    }
     if options.lock_step {
         ir += LOCK_STEP_MARK;
     }

@@ -130,7 +130,7 @@ impl Checker<'_, '_> {
                 let (if_true, if_false) = (self.extent(b, args[1]), self.extent(b, args[2]));
                 if_true.select(b, args[0], if_false)
             }
-            Op::Barrier => return self.races.pass_barrier(b),
+            Op::Barrier => return self.races.pass_barrier(b, inst),
             _ => return,
         };
         self.extents.insert(inst, extent);

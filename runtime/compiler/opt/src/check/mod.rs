@@ -5,6 +5,7 @@
 
 mod barriers;
 mod bounds;
+mod calls;
 mod extent;
 mod objects;
 mod operations;
@@ -58,6 +59,7 @@ pub fn inline_checked(
             barriers::check_barriers(f, &mut sites);
         }
         bounds::check_accesses(f, &objects, &mut sites, facts, target.sub_group_size);
+        calls::name_callers(f, &mut sites);
         simplify(f);
         if checks.uninitialised {
             uninitialised::compute_masks(f);
@@ -74,6 +76,19 @@ fn to_registers(f: &mut Function, checks: CheckSet) {
     simplify(f);
     while split_within_bounds(f, checks.uninitialised) {
         simplify(f);
+    }
+}
+
+/// Whether an operation is the stand-in or the hint with this name.
+fn is(op: &Op, stand_in: &str) -> bool {
+    matches!(op, Op::Support { name, .. } if **name == *stand_in)
+}
+
+/// Takes the stand-ins with these names out of a function.
+fn remove(f: &mut Function, stand_ins: &[&str]) {
+    for block in f.block_ids() {
+        let is_kept = |&inst: &Value| !stand_ins.iter().any(|name| is(&f[inst].op, name));
+        f[block].insts = f[block].insts.iter().copied().filter(is_kept).collect();
     }
 }
 

@@ -1,11 +1,13 @@
 //! Tests the operands and results of the source's own operations, before built-ins are inlined and constants folded.
 
-use clforge_abi::check::{CheckSet, Test, Use};
+use clforge_abi::check::{CheckSet, Test, Use, hint};
 use clforge_builtins::image_access;
 use clforge_ir::{Binary, Builder, Cast, Compare, Function, Module, Op, Target, Type, Unary, Value, rewrite};
 
+use super::races::note_barrier_flags;
 use super::sites::{Sites, Subject};
 use super::uninitialised::{is_initialised, require};
+use super::{calls, is};
 
 /// Parts of the names of the built-ins whose results come from memory or from other work-items.
 const FETCHING: [&str; 3] = ["_image", "group_", "atom"];
@@ -27,8 +29,19 @@ pub fn check_operations(f: &mut Function, module: &Module, sites: &mut Sites<'_>
                 return None;
             }
             Op::Call(_) => {
+                let Some(name) = builtin(value) else { return Some(calls::enclose(b, |b| copier.copy(b, value))) };
                 let args = copier.args(b, value);
-                tests.check_image_access(b, target, builtin(value)?, &args);
+                tests.check_image_access(b, target, name, &args);
+                if checks.races {
+                    note_barrier_flags(b, name, &args);
+                }
+                return None;
+            }
+            ref op if checks.arrays && is(op, hint::SUBSCRIPT) => {
+                let [offset, bytes, writes] = [0, 1, 2].map(|n| copier.value(b, inst.args[n]));
+                let (is_outside, writes) = (b.compare(Compare::ULe, bytes, offset), b.f.constant(writes) == Some(1));
+                let subject = Subject { offset, bytes, ..Subject::none(b) };
+                tests.report_if(b, is_outside, Test::Subscript { writes }, Some(subject));
                 return None;
             }
             _ if !checks.nan || !inst.ty.is_float() => return None,

@@ -45,7 +45,7 @@ pub fn place(files: &[String], location: Location) -> Place {
 impl Sites<'_> {
     /// Yields the number of a new test.
     pub fn add(&mut self, location: Location, test: Test) -> usize {
-        self.checks.sites.push(Site { test, place: place(self.files, location), sources: 0 });
+        self.checks.sites.push(Site { test, place: place(self.files, location), callers: Vec::new(), sources: 0 });
         self.checks.sites.len() - 1
     }
 

@@ -75,9 +75,30 @@ fn null_misaligned_and_read_only_accesses_are_found() {
 }
 
 #[test]
+fn a_fault_in_a_helper_function_names_the_calls_that_led_there() {
+    holds(&[
+        (
+            "\na[i] = get(b, i);\nsvm[i] = get(b, i{{| + 1}});",
+            ":1: in kernel `k`, work-item (63) reads 4 bytes at offset 256 of argument `b` (256 bytes): out of bounds (called from <source>:5)",
+        ),
+        (
+            "\na[i] = second(b, i{{ - 1|}});} \nint second(const int *p, int n) { return get(p, n + 1);",
+            "out of bounds (called from <source>:5, from <source>:4)",
+        ),
+    ]);
+    let report = reports(ALL, "a[i] = get(b, i) + b[i + 1];", &[Plan::Plain]).0.remove(0);
+    assert!(report.ends_with("out of bounds"), "{report}");
+}
+
+#[test]
 fn a_search_that_runs_off_the_end_stops() {
     let (reports, _) = reports(ALL, "int n = i; while (b[n] != 5) n++; a[i] = n;", &[Plan::Best]);
     assert!(reports[0].contains("out of bounds"), "{reports:?}");
+}
+
+#[test]
+fn a_trap_is_found() {
+    holds(&[("if (i > {{63|60}}) __builtin_trap();", "work-item (61) stopped: ")]);
 }
 
 #[test]
@@ -116,14 +137,15 @@ fn division_by_zero_is_found() {
 
 #[test]
 fn each_further_check_is_made_only_if_it_is_chosen() {
-    let body =
-        "\na[0] = i;\nb[i] = blank[63];\nread_imagei(picture, (int2)(i, 0));\nsvm[i] = 1 / (i - 1.0f);\nnull[i] = 1;";
+    let body = "\na[0] = i;\nb[i] = blank[63];\nread_imagei(picture, (int2)(i, 0));\nsvm[i] = 1 / (i - 1.0f);\nnull[i] = 1;\n\
+         int own[2][2] = {0}, x = own[i / 64][i / 63 * 2];";
     for (list, expected) in [
         ("basic", &[8][..]),
         ("races", &[4, 8]),
         ("uninitialised", &[5, 8]),
         ("images,races", &[4, 6, 8]),
-        ("nan", &[4, 5, 6, 7, 8]),
+        ("arrays", &[8, 9]),
+        ("nan", &[4, 5, 6, 7, 8, 9]),
     ] {
         let report = reports(&format!("-clforge-check={list}"), body, &[Plan::Plain]).0.remove(0);
         let lines: Vec<u32> = report.lines().map(|line| line.split(':').nth(1).unwrap().parse().unwrap()).collect();

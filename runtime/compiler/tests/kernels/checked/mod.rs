@@ -18,7 +18,8 @@ const ALL: &str = "-clforge-check";
 
 /// The body starts on line 3. `a`, `b` and `fixed` are neighbours in one allocation, as sub-buffers are.
 /// Only the first half of `blank` has been written. The images have 8 by 4 pixels.
-const PRELUDE: &str = "typedef struct { char c; int n; } Padded; int get(const int *p, int n) { return p[n]; }
+const PRELUDE: &str = "typedef struct { char c; int n; } Padded; int get(const int *p, int n) { return p[n]; } \
+int second(const int *, int), sign_of(int);
 kernel void k(global int *a, global int *b, global int *fixed, global int *null, local int *scratch, global int *svm, \
 global int *blank, read_only image2d_t picture, write_only image2d_t picture2) {
 int i = get_global_id(0), l = get_local_id(0);";

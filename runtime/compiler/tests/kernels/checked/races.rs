@@ -71,6 +71,25 @@ fn races_on_global_memory_within_a_group_are_found() {
 }
 
 #[test]
+fn a_barrier_orders_only_the_memory_that_its_flags_name() {
+    holds(&[
+        (
+            "scratch[l] = i;\nbarrier({{CLK_LOCAL_MEM_FENCE|CLK_GLOBAL_MEM_FENCE}});\na[i] = scratch[l ^ 1];",
+            "; the barrier at <source>:4 lacks CLK_LOCAL_MEM_FENCE",
+        ),
+        (
+            "a[i] = i;\nwork_group_barrier({{3|1}}, memory_scope_work_group);\nb[i] = a[i ^ 1]; barrier(2);",
+            "; the barrier at <source>:4 lacks CLK_GLOBAL_MEM_FENCE",
+        ),
+        ("a[i] = i; {{mem_fence(CLK_GLOBAL_MEM_FENCE);|}} barrier(1); b[i] = a[i ^ 1];", "lacks CLK_GLOBAL_MEM_FENCE"),
+    ]);
+    let report = |options: &str, body: &str| reports(options, body, &[Plan::Plain]).0.remove(0);
+    let between_groups = report(ALL, "a[i] = i; barrier(1); b[i] = a[i ^ 32];");
+    assert!(between_groups.contains("data race") && !between_groups.contains("lacks"), "{between_groups}");
+    assert_eq!(report("-clforge-check=basic", "scratch[l] = i; barrier(2); a[i] = scratch[l ^ 1];"), "");
+}
+
+#[test]
 fn an_element_for_each_first_id_is_shared_in_a_second_dimension() {
     let options = Options::parse(ALL, Stage::Build).unwrap();
     let source = b"kernel void k(global uint *a) { a[get_global_id(0)] += 1; }";

@@ -1,4 +1,4 @@
-//! Uninitialised values, image coordinates, assertions, NaNs and warnings.
+//! Uninitialised values, subscripts, image coordinates, assertions, NaNs and warnings.
 
 use clforge_compiler::abi::Plan;
 use clforge_compiler::{Options, Program, Source, Stage};
@@ -23,6 +23,16 @@ fn uses_of_uninitialised_private_values_are_found() {
         ("global int *p; if (i {{< 64|!= 9}}) p = a; p[i] = 1;", "(9) makes an address from"),
         ("union { int n; uchar c[4]; } u; u.c[1] = i; a[i] = u.n >> {{8|9}} & 0xff ? b[i] : 1;", "branches on"),
         ("int x; if (l == 3) x = i; a[i] = sub_group_broadcast(x, {{3|4}}) * (l < 16);", "it stores"),
+        // The value from an earlier round is gone.
+        ("for (int n = 0; n < b[i]; n++) { int x; if (n {{< 7|!= 3}}) x = n; a[i] += x; }", "private variable `x`"),
+        (
+            "for (int n = 0; n < b[i]; n++) { int own[2]; own[n & 1] = n; a[i] += own[{{n & 1|0}}]; }",
+            "private variable `own`",
+        ),
+        (
+            "a[i] = sign_of(i);} int sign_of(int n) { if (n {{>=|>}} 0) return 1; if (n < 0) return -1;",
+            "(0) writes 4 bytes at offset 0 of argument `a` (256 bytes): it stores an uninitialised value from the result of `sign_of`",
+        ),
     ]);
 }
 
@@ -56,6 +66,30 @@ fn padding_and_unused_components_may_be_copied() {
             "it stores",
         ),
         ("Padded p; {{p.c = 1;|}} if (i == 0) *(global Padded *)a = p;", "writes 8 bytes at offset 0"),
+    ]);
+}
+
+#[test]
+fn subscripts_that_leave_a_row_or_a_member_are_found() {
+    holds(&[
+        (
+            "local int t[9][4]; (&t[0][0])[l] = i; barrier(1); if (l < 28) a[i] = t[l / 4][l % 4{{| + 1}}];",
+            "(3) reads at index 4 of an array of 4: out of range",
+        ),
+        (
+            "struct { int items[3], count; } s = {0}; s.items[i % {{3|4}}] = 1; a[i] = s.count;",
+            "(3) writes at index 3 of an array of 3",
+        ),
+        (
+            "global struct { int n; Padded p[2]; } *s = (global void *)b; a[i] = s[1].p[i % 2{{| - 1}}].n;",
+            "(0) reads at index -1 of an array of 2",
+        ),
+        // The end of a row may be pointed to, and an array of one element stands for all that follows.
+        (
+            "int t[2][2] = {0}; for (int *p = t[i & 1]; p < &t[i & 1][2]; p++) a[i] += *p; \
+             global struct { int n, rest[{{1|2}}]; } *s = (global void *)b; a[i] += s->rest[l];",
+            "(2) reads at index 2",
+        ),
     ]);
 }
 

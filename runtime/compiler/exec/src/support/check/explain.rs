@@ -21,6 +21,7 @@ impl Checker {
             Test::Initialised(Use::Result) => return "uninitialised-result",
             Test::Barrier => return "barrier",
             Test::Division => return "division-by-zero",
+            Test::Subscript { .. } => return "array-index",
             Test::Coordinate { .. } => return "image-coordinate",
             Test::Finite => return "not-finite",
         };
@@ -39,8 +40,8 @@ impl Checker {
         let role = match site.test {
             Test::Race { role, .. } => Some(role),
             Test::Access { writes: true, .. } | Test::Coordinate { writes: true, .. } => Some(Role::Write),
-            Test::Initialised(Use::Result) => Some(Role::Write),
-            Test::Access { .. } | Test::Coordinate { .. } | Test::Written => Some(Role::Read),
+            Test::Initialised(Use::Result) | Test::Subscript { writes: true } => Some(Role::Write),
+            Test::Access { .. } | Test::Coordinate { .. } | Test::Subscript { .. } | Test::Written => Some(Role::Read),
             _ => None,
         };
         let (verb, offset) = (role.map_or("", |role| words_for(role).1), offset as i64);
@@ -52,7 +53,7 @@ impl Checker {
             None => format!("{verb} an image"),
         };
         let mut rival = None;
-        let message = match (site.test, kind, known) {
+        let mut message = match (site.test, kind, known) {
             (Test::Division, ..) => "divides an integer by zero".into(),
             (Test::Barrier, ..) => "waits at a barrier that only part of its work-group reaches".into(),
             (Test::Finite, ..) => {
@@ -62,6 +63,7 @@ impl Checker {
             (Test::Initialised(Use::Branch), ..) => format!("branches on {}", self.garbage(site)),
             (Test::Initialised(Use::Address), ..) => format!("makes an address from {}", self.garbage(site)),
             (Test::Initialised(Use::Result), ..) => format!("{access}: it stores {}", self.garbage(site)),
+            (Test::Subscript { .. }, ..) => format!("{verb} at index {offset} of an array of {bytes}: out of range"),
             (Test::Coordinate { axis, .. }, ..) => {
                 let (coordinate, size) = match axis {
                     Axis::X => ("x", "width"),
@@ -75,9 +77,10 @@ impl Checker {
                 let number = (other & ((1 << OTHER_ITEM_SHIFT) - 1)) as usize;
                 let (place, role) = self.checks.accesses.get(number.wrapping_sub(1)).cloned().unzip();
                 let (place, verb) = (place.unwrap_or_default(), role.map_or("goes", |role| words_for(role).1));
-                let ids = self.ids_of(other >> OTHER_ITEM_SHIFT, numbering, ids);
-                let who = work_item(&rival.insert(self.actor(Some(place.clone()), ids, role)).work_item);
-                format!("{access}: data race with {who}, which {verb} there at {place}")
+                let theirs = self.ids_of(other >> OTHER_ITEM_SHIFT, numbering, ids);
+                let who = work_item(&rival.insert(self.actor(Some(place.clone()), theirs, role)).work_item);
+                let remark = self.missing_fence(numbering, [&site.place, &place], [ids, theirs]).unwrap_or_default();
+                format!("{access}: data race with {who}, which {verb} there at {place}{remark}")
             }
             _ if object == HOST => format!("{action} of the host's memory: misaligned, read-only or past its end"),
             (_, "null-pointer", None) => format!("{action} at offset {offset} of a null pointer"),
@@ -91,11 +94,25 @@ impl Checker {
             }
             (Test::Access { .. }, ..) => format!("{access}: the memory is read-only"),
         };
+        if !site.callers.is_empty() {
+            let callers: Vec<String> = site.callers.iter().map(Place::to_string).collect();
+            message += &format!(" (called from {})", callers.join(", from "));
+        }
         let (by, bytes) = (
             self.actor(Some(site.place.clone()), ids, role),
             known.map(|(name, _)| Bytes { object: name.clone(), offset, bytes }),
         );
-        Finding { kind, kernel: self.kernel.clone(), by, message, bytes, other: rival }
+        Finding { kind, kernel: self.kernel.clone(), by, message, bytes, other: rival, callers: site.callers.clone() }
+    }
+
+    /// Names a barrier between two lines that would order these work-items' accesses if it had the right flag.
+    fn missing_fence(&self, numbering: Numbering, places: [&Place; 2], items: [[u64; 3]; 2]) -> Option<String> {
+        let (space, flag) = if numbering == Numbering::InGroup { (0, "LOCAL") } else { (1, "GLOBAL") };
+        let (first, last) = (places[0].min(places[1]), places[0].max(places[1]));
+        let is_between = |barrier: &&Place| first.file == last.file && (first..=last).contains(barrier);
+        let barrier = self.checks.barriers_without_fence[space].iter().find(is_between)?;
+        let group = |ids: [u64; 3]| [0, 1, 2].map(|d| ids[d].wrapping_sub(self.grid.offset[d]) / self.grid.local[d]);
+        (group(items[0]) == group(items[1])).then(|| format!("; the barrier at {barrier} lacks CLK_{flag}_MEM_FENCE"))
     }
 
     pub(super) fn actor(&self, place: Option<Place>, ids: [u64; 3], role: Option<Role>) -> Actor {

@@ -1,11 +1,13 @@
 //! A fault that a launch has found, as a line of text and as JSON, and the settings that say what becomes of it.
 
+use std::collections::BTreeSet;
 use std::fmt;
 use std::io::Write;
 use std::path::PathBuf;
-use std::sync::LazyLock;
+use std::sync::{LazyLock, Mutex, PoisonError};
 
 use clforge_abi::check::{Place, Role};
+use clforge_guest::PerProcess;
 use serde::Serialize;
 
 /// The file that findings are appended to.
@@ -17,6 +19,13 @@ static EXIT: LazyLock<Option<u8>> = LazyLock::new(|| {
     let value = std::env::var_os("CLFORGE_CHECK_EXIT").filter(|value| !value.is_empty() && value != "0")?;
     Some(value.to_string_lossy().parse().unwrap_or(1).max(1))
 });
+
+/// Whether a launch succeeds in spite of its findings.
+static CONTINUE: LazyLock<bool> =
+    LazyLock::new(|| std::env::var_os("CLFORGE_CHECK_CONTINUE").is_some_and(|value| !value.is_empty() && value != "0"));
+
+/// The kind of a finding that fails its launch outside checked mode too.
+pub const TRAP: &str = "trap";
 
 #[derive(Debug, Serialize)]
 pub struct Finding {
@@ -31,6 +40,9 @@ pub struct Finding {
     /// The other access of a race.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub other: Option<Actor>,
+    /// The calls that led to a helper function's line, from the innermost on.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub callers: Vec<Place>,
 }
 
 /// A work-item at a line.
@@ -75,24 +87,44 @@ impl fmt::Display for Finding {
     }
 }
 
-/// Does what the environment asks for with a checked launch's findings, of which there are some, and gives their lines.
-pub fn publish(findings: &[Finding]) -> String {
-    let mut report = findings.iter().map(Finding::to_string).collect::<Vec<_>>().join("\n");
+/// Does what the environment asks for with a checked launch's findings, of which there are some.
+///
+/// Fails with their lines, unless the program is to go on as if there were none.
+pub fn publish(findings: &[Finding]) -> Result<(), String> {
+    let goes_on = *CONTINUE && EXIT.is_none() && findings.iter().all(|finding| finding.kind != TRAP);
+    let mut report: Vec<String> =
+        findings.iter().filter(|finding| !goes_on || is_new(finding)).map(Finding::to_string).collect();
     if let Some(path) = &*JSON {
         let lines: String =
             findings.iter().filter_map(|finding| Some(serde_json::to_string(finding).ok()? + "\n")).collect();
         // One write keeps the lines of several threads and processes apart.
         let file = std::fs::File::options().append(true).create(true).open(path);
         if let Err(error) = file.and_then(|mut file| file.write_all(lines.as_bytes())) {
-            report += &format!("\nthis could not be added to {}: {error}", path.display());
+            report.push(format!("this could not be added to {}: {error}", path.display()));
         }
     }
+    if goes_on {
+        report.iter().for_each(|line| tell(line));
+        return Ok(());
+    }
+    let report = report.join("\n");
     if let Some(status) = *EXIT {
-        let text = format!("clforge: {report}\nclforge: ending the process, as CLFORGE_CHECK_EXIT asks\n");
-        crate::support::output::flush_host();
-        clforge_guest::write_stream(libc::STDERR_FILENO, text.as_bytes());
+        tell(&format!("{report}\nclforge: ending the process, as CLFORGE_CHECK_EXIT asks"));
         // SAFETY: it runs nothing of the host's. An exit handler could wait for the very launch that this thread is in.
         unsafe { libc::_exit(status.into()) }
     }
-    report
+    Err(report)
+}
+
+/// Whether this process has yet to meet a finding of this kind at this line of this kernel.
+fn is_new(finding: &Finding) -> bool {
+    type Fault = (String, Option<Place>, &'static str);
+    static MET: PerProcess<Mutex<BTreeSet<Fault>>> = PerProcess::new();
+    let mut met = MET.get(Mutex::default).lock().unwrap_or_else(PoisonError::into_inner);
+    met.insert((finding.kernel.clone(), finding.by.place.clone(), finding.kind))
+}
+
+fn tell(text: &str) {
+    crate::support::output::flush_host();
+    clforge_guest::write_stream(libc::STDERR_FILENO, format!("clforge: {text}\n").as_bytes());
 }

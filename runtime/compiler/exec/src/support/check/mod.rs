@@ -10,7 +10,7 @@ use std::sync::{Mutex, OnceLock, PoisonError};
 
 use clforge_abi::check::{Checks, ITEM_ALIGNMENT, Object, Place, Region};
 use clforge_ir::Sorting;
-use finding::{Finding, publish};
+use finding::{Finding, TRAP, publish};
 pub use host::host_memory;
 
 use super::State;
@@ -165,19 +165,20 @@ impl Checker {
         let stops = self.stops.lock().unwrap_or_else(PoisonError::into_inner);
         let failed = earliest.iter().map(|(&(site, _), &failure)| self.explain(&self.checks.sites[site], failure));
         let stopped = stops.iter().map(|((place, message), &ids)| Finding {
-            kind: if place.is_some() { "assertion" } else { "trap" },
+            kind: if place.is_some() { "assertion" } else { TRAP },
             kernel: self.kernel.clone(),
             by: self.actor(place.clone(), ids, None),
             message: message.clone(),
             bytes: None,
             other: None,
+            callers: Vec::new(),
         });
         let mut findings: Vec<Finding> = failed.chain(stopped).collect();
         findings.order_by_key(|Finding { by, kind, .. }| {
             (by.place.is_none(), by.place.clone(), *kind, by.work_item.iter().rev().copied().collect::<Vec<u64>>())
         });
         findings.dedup_by(|later, first| (&later.by.place, later.kind) == (&first.by.place, first.kind));
-        if findings.is_empty() { Ok(()) } else { Err(publish(&findings)) }
+        if findings.is_empty() { Ok(()) } else { publish(&findings) }
     }
 }
 

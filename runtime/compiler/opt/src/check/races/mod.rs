@@ -5,6 +5,7 @@
 //! barrier nor [atomics](ordering) order before it. Global memory has no stamps where no race is possible, as in
 //! an object that is only read. The kernel makes and clears those of local memory, and the launch provides the others.
 
+mod fences;
 mod ordering;
 mod plan;
 mod stamp;
@@ -15,6 +16,8 @@ use clforge_abi::check::{LOCAL_PADDING, LOCAL_STAMP_BYTES, Numbering, Role, Watc
 use clforge_ir::alias::Origin;
 use clforge_ir::{Binary, Builder, Compare, Function, Location, Map, Op, Space, SubGroup, Type, Value, Variable};
 
+pub use self::fences::note_barrier_flags;
+use self::fences::{Fences, SHARED, number_of};
 use self::ordering::Ordering;
 use self::plan::{Class, Plan};
 use self::stamp::{ACCESS_BITS, Format, LAST_PHASE};
@@ -29,8 +32,9 @@ pub struct Races {
     classes: Map<Value, (Space, Class)>,
     /// By a step's first access, and whether it is the side that writes.
     duties: Map<(Value, bool), Vec<Duty>>,
-    /// Counts the barriers.
-    phase: Variable,
+    fences: Fences,
+    /// Count the barriers that order each of the [`SHARED`] spaces.
+    phases: [Variable; 2],
 }
 
 impl Races {
@@ -41,19 +45,20 @@ impl Races {
         facts: &Facts,
         sub_group_size: u16,
     ) -> Self {
-        let mut races = Self { classes: Map::default(), duties: Map::default(), phase: f.add_variable(Type::I32) };
+        let (fences, phases) = (Fences::take(f, sites), SHARED.map(|_| f.add_variable(Type::I32)));
+        let mut races = Self { classes: Map::default(), duties: Map::default(), fences, phases };
         let (f, ordering) = (&*f, Ordering::new(f, objects));
         // A sub-group's barrier can order accesses, and stamps cannot tell when it does.
         let has_sub_group_barrier = f.contains(|op| *op == Op::SubGroup(SubGroup::Barrier));
         let ignored_bits = if has_sub_group_barrier { i64::from(sub_group_size) - 1 } else { 0 };
-        let has_barrier = has_sub_group_barrier || f.contains(|op| *op == Op::Barrier);
+        let has_barrier = has_sub_group_barrier || f.insts().any(|inst| races.fences.orders(f, inst, Space::Global));
         let global = if has_barrier { Numbering::ByGroups } else { Numbering::InRange };
         let mut numbers: Map<(Location, Role), i64> = Map::default();
         // Local memory comes first, since its stamps have less room for the numbers.
         for numbering in [Numbering::InGroup].into_iter().chain(facts.checks.races.then_some(global)) {
             let mut format = Format { numbering, access_bits: ACCESS_BITS, ignored_bits };
             let space = format.space();
-            let plan = Plan::new(f, objects, &ordering, space, facts);
+            let plan = Plan::new(f, objects, &ordering, &races.fences, space, facts);
             for side in plan.sides.iter().filter(|side| side.leaves_stamp(space)) {
                 let (location, accesses) = (f[side.inst].location, &mut sites.checks.accesses);
                 if !numbers.contains_key(&(location, side.role)) && 2 * (accesses.len() + 1) < 1 << ACCESS_BITS {
@@ -119,17 +124,21 @@ impl Races {
 
     pub fn start(&self, b: &mut Builder<'_>) {
         let first = b.int(Type::I32, 1);
-        b.set(self.phase, first);
+        self.phases.iter().for_each(|&phase| b.set(phase, first));
         if self.classes.values().any(|&(space, _)| space == Space::Local) {
             b.push(Op::Barrier, Type::VOID, &[]);
         }
     }
 
-    pub fn pass_barrier(&self, b: &mut Builder<'_>) {
-        let before = b.get(self.phase);
-        let capped = b.with(Binary::UMin, before, LAST_PHASE);
-        let after = b.with(Binary::Add, capped, 1);
-        b.set(self.phase, after);
+    pub fn pass_barrier(&self, b: &mut Builder<'_>, barrier: Value) {
+        for (space, phase) in SHARED.into_iter().zip(self.phases) {
+            if self.fences.orders(b.f, barrier, space) {
+                let before = b.get(phase);
+                let capped = b.with(Binary::UMin, before, LAST_PHASE);
+                let after = b.with(Binary::Add, capped, 1);
+                b.set(phase, after);
+            }
+        }
     }
 
     /// Tests and stamps the cells that the accesses are about to touch.
@@ -156,7 +165,7 @@ impl Races {
                 let is_there = visit.extent.lies_in(b, visit.touch, duty.format.space());
                 let has_stamps = b.binary(Binary::And, is_there, visit.extent.is_watched);
                 b.if_then(has_stamps, |b| {
-                    let phase = b.get(self.phase);
+                    let phase = b.get(self.phases[number_of(duty.format.space())]);
                     let own = duty.format.own(b, duty.access, phase);
                     task(&mut Watcher { sites, accesses, visit, duty, own }, b);
                 });

@@ -6,6 +6,7 @@ use clforge_ir::alias::Origin;
 use clforge_ir::{Address, Binary, EntityRef, Function, Id, Map, Op, Set, Space, Value};
 use petgraph::unionfind::UnionFind;
 
+use super::fences::Fences;
 use super::ordering::Ordering;
 use crate::check::objects::Objects;
 use crate::check::touch::{Touch, accesses, root_and_step, steps, touches};
@@ -47,12 +48,19 @@ pub struct Plan {
 }
 
 impl Plan {
-    pub fn new(f: &Function, objects: &Objects, ordering: &Ordering, space: Space, facts: &Facts) -> Self {
+    pub fn new(
+        f: &Function,
+        objects: &Objects,
+        ordering: &Ordering,
+        fences: &Fences,
+        space: Space,
+        facts: &Facts,
+    ) -> Self {
         let may_overlap = space == Space::Global && !facts.disjoint;
         let is_watched = |root: &Value| objects.known[root].space == space && !objects.known[root].is_trusted;
         let roots: Vec<Value> = objects.roots.iter().copied().filter(is_watched).collect();
         let (origins, mut sides) = (f.origins(), Vec::new());
-        for (step, stretch) in stretches(f) {
+        for (step, stretch) in stretches(f, fences) {
             for touch in touches(f, step[0]).into_iter().filter(|touch| [space, Space::Generic].contains(&touch.space))
             {
                 let object = match origins[touch.address] {
@@ -125,13 +133,14 @@ fn is_dealt_out(f: &Function, root: Value, sides: &[Side]) -> bool {
     })
 }
 
-/// The accesses of each step that has any, with a number that it shares with all that no barrier parts it from.
-fn stretches(f: &Function) -> Vec<(Vec<Value>, usize)> {
+/// The accesses of each step that has any, with a number that it shares with all that no barrier on local memory
+/// parts it from.
+fn stretches(f: &Function, fences: &Fences) -> Vec<(Vec<Value>, usize)> {
     let (mut joined, mut found) = (UnionFind::<usize>::new(f.block_count()), Vec::new());
     for &block in &f.cfg().order {
         let mut stretch = block.index();
         for step in steps(f, &f[block].insts) {
-            if f[step[0]].op == Op::Barrier {
+            if fences.orders(f, step[0], Space::Local) {
                 stretch = joined.new_set();
             }
             found.extend(Some((accesses(f, step), stretch)).filter(|(accesses, _)| !accesses.is_empty()));

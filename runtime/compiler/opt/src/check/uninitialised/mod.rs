@@ -4,8 +4,8 @@
 //! one for each bit that is not. Such bits may be copied and computed with. They are a fault only where they decide a
 //! branch of the source or an address, or are stored as a result.
 //!
-//! 1. [`prepare`] fills each private variable with an [`UNWRITTEN`] byte, and [`require`]s each branch's condition. Built-ins
-//!    are inlined afterwards, so their own branches do not count.
+//! 1. [`prepare`] fills each private variable with an [`UNWRITTEN`] byte, at the start and at its declaration, and
+//!    [`require`]s each branch's condition. Built-ins are inlined afterwards, so their own branches do not count.
 //! 2. [`Marks`] makes loads and stores carry masks, and turns each requirement into a test of [`mask_of`] its value.
 //! 3. [`compute_masks`] computes the masks beside the values, and so removes the stand-ins of the first two steps.
 //!
@@ -14,13 +14,15 @@
 mod marks;
 mod masks;
 
-use clforge_abi::check::{Test, Use};
+use clforge_abi::check::{Test, Use, hint};
+use clforge_ir::mangling::Prototype;
 use clforge_ir::{
     Binary, Block, Builder, Cast, Compare, Function, Module, Op, Space, Table, Terminator, Type, Value, rewrite,
 };
 pub use marks::Marks;
 pub use masks::compute_masks;
 
+use super::is;
 use super::objects::describe;
 use super::sites::Sites;
 
@@ -33,10 +35,6 @@ const TAINTED: &str = "tainted value";
 const MASK_OF: &str = "mask of";
 /// `(value, site: I32)`: fails that test if the value's mask is not zero.
 const REQUIRE: &str = "require initialised";
-
-fn is(op: &Op, stand_in: &str) -> bool {
-    matches!(op, Op::Support { name, .. } if **name == *stand_in)
-}
 
 fn tainted(b: &mut Builder<'_>, value: Value, mask: Value) -> Value {
     b.push(Op::Support { name: TAINTED.into(), pure: true }, b.ty(value), &[value, mask])
@@ -59,15 +57,16 @@ pub fn require(b: &mut Builder<'_>, sites: &mut Sites<'_>, value: Value, purpose
 
 /// Takes a function as the reader made it.
 pub fn prepare(f: &mut Function, module: &Module, sites: &mut Sites<'_>) {
+    let old = &*f;
+    *f = rewrite(old, |copier, b, value| {
+        let variable = is(&old[value].op, hint::DECLARED).then(|| copier.value(b, old[value].args[0]))?;
+        unwrite(b, module, variable);
+        None
+    });
     let first_insts = std::mem::take(&mut f[Block::ENTRY].insts);
     let b = &mut Builder::new(f, Block::ENTRY);
     for alloca in b.f.value_ids().filter(|&value| matches!(b.f[value].op, Op::Alloca { .. })).collect::<Vec<_>>() {
-        if let Some((Space::Private, size @ 1.., description)) = describe(b.f, module, alloca) {
-            let (text, size) =
-                (b.push(Op::Data(description.into_bytes().into()), Type::PTR, &[]), b.bits(Type::I64, size));
-            let garbage = b.push(Op::Support { name: UNWRITTEN.into(), pure: true }, Type::I8, &[text]);
-            b.push(Op::Fill(Space::Private), Type::VOID, &[alloca, garbage, size]);
-        }
+        unwrite(b, module, alloca);
     }
     first_insts.into_iter().for_each(|inst| b.append(inst));
     let cfg = b.f.cfg();
@@ -81,6 +80,21 @@ pub fn prepare(f: &mut Function, module: &Module, sites: &mut Sites<'_>) {
             require(b, sites, condition, Use::Branch);
         }
     }
+}
+
+/// Takes the value from a private variable.
+fn unwrite(b: &mut Builder<'_>, module: &Module, variable: Value) {
+    let Some((Space::Private, size @ 1.., mut description)) = describe(b.f, module, variable) else { return };
+    // This is where clang keeps what a function is to return.
+    if matches!(&b.f[variable].op, Op::Alloca { name: Some(name), .. } if **name == *"retval")
+        && !b.f.returns.is_empty()
+    {
+        let name = Prototype::parse(&b.f.name).map_or(&*b.f.name, |prototype| prototype.name);
+        description = format!("the result of `{name}`");
+    }
+    let (text, size) = (b.push(Op::Data(description.into_bytes().into()), Type::PTR, &[]), b.bits(Type::I64, size));
+    let garbage = b.push(Op::Support { name: UNWRITTEN.into(), pure: true }, Type::I8, &[text]);
+    b.push(Op::Fill(Space::Private), Type::VOID, &[variable, garbage, size]);
 }
 
 /// Makes each pointer that nothing wrote a null one with an unwritten offset. As a pointer from an integer it would
