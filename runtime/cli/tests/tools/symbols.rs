@@ -22,6 +22,7 @@ fn each_version_is_mapped_from_a_library_with_its_name_and_its_source_lines() {
     let is_code = |line: &&str| line.contains("r-xp") && line.contains(".debug/k-");
     assert!(mappings.lines().filter(is_code).count() >= 2, "{mappings}");
 
+    assert_eq!(folder.shell("readelf --all cache/*.debug/k-*.so 2>&1 >/dev/null").expect(0, &[]).text, "");
     let listing = folder.shell("objdump -d -S cache/*.debug/k-*.so");
     let listing = listing.expect(0, &["<k [baseline]>:", "x = x * 31 + (x >> 7);"]);
     listing.expect(0, &["<k [width ", "x = x * 31 + (x >> 7);"]);

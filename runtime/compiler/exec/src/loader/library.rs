@@ -21,8 +21,6 @@ use crate::stored::Digest;
 
 const SEGMENTS: usize = 6;
 const DYNAMIC_TAGS: usize = 4;
-/// The dynamic loader wants a table of symbols and a table of strings. These zeros serve as both.
-const EMPTY_TABLE: [u8; size_of::<elf::Sym64<LittleEndian>>()] = [0; _];
 
 /// Where the code starts.
 pub(super) fn start() -> usize {
@@ -52,8 +50,14 @@ pub(super) fn write(file: &Elf, plan: &Plan, image: &[u8], entry: &str, name: &s
     // The writer is told of every part in order, and then given the parts in that order.
     out.reserve_file_header();
     out.reserve_program_headers(SEGMENTS as u32);
-    let empty_table = out.reserve(EMPTY_TABLE.len(), 8) as u64;
+    // The dynamic loader wants a table of symbols and a table of strings, though they are empty.
+    out.reserve_null_dynamic_symbol_index();
+    out.require_dynstr();
+    let (dynsym, dynstr) = (out.reserve_dynsym() as u64, out.reserve_dynstr() as u64);
     let dynamic = out.reserve_dynamic(DYNAMIC_TAGS)..out.reserved_len();
+    out.reserve_dynsym_section_index();
+    out.reserve_dynstr_section_index();
+    out.reserve_dynamic_section_index();
     let mut placed = Vec::new();
     for section in &sections {
         let extent = out.reserve(section.contents.len(), section.align)..out.reserved_len();
@@ -101,10 +105,10 @@ pub(super) fn write(file: &Elf, plan: &Plan, image: &[u8], entry: &str, name: &s
     ];
     out.write_align_program_headers();
     segments.iter().for_each(|segment| out.write_program_header(segment));
-    out.pad_until(empty_table as usize);
-    out.write(&EMPTY_TABLE);
+    out.write_null_dynamic_symbol();
+    out.write_dynstr();
     let tags: [_; DYNAMIC_TAGS] =
-        [(elf::DT_SYMTAB, empty_table), (elf::DT_STRTAB, empty_table), (elf::DT_STRSZ, 1), (elf::DT_NULL, 0)];
+        [(elf::DT_SYMTAB, dynsym), (elf::DT_STRTAB, dynstr), (elf::DT_STRSZ, 1), (elf::DT_NULL, 0)];
     out.write_align_dynamic();
     tags.into_iter().for_each(|(tag, value)| out.write_dynamic(tag, value));
     for (section, (extent, ..)) in sections.iter().zip(&placed) {
@@ -116,10 +120,13 @@ pub(super) fn write(file: &Elf, plan: &Plan, image: &[u8], entry: &str, name: &s
     out.write_strtab();
     out.write_shstrtab();
     out.write_null_section_header();
+    // In each table, only the null symbol is local.
+    out.write_dynsym_section_header(dynsym, 1);
+    out.write_dynstr_section_header(dynstr);
+    out.write_dynamic_section_header(dynamic.start as u64);
     for (section, (extent, _, name)) in sections.iter().zip(&placed) {
         out.write_section_header(&section.header(*name, extent.start as u64));
     }
-    // Only the null symbol is local.
     out.write_symtab_section_header(1);
     out.write_strtab_section_header();
     out.write_shstrtab_section_header();
