@@ -97,6 +97,8 @@ pub fn assign<'a>(values: &'a [String], kernel: &str, parameters: &[Parameter]) 
 /// What the arguments are made for.
 pub struct Binder<'a> {
     pub kernel: &'a Kernel,
+    /// The kernel's, each with a name.
+    pub parameters: &'a [Parameter],
     pub context: &'a Context,
     pub device: &'a Device,
     /// The type of the parameter at an index, as clang sees it.
@@ -106,7 +108,7 @@ pub struct Binder<'a> {
 impl Binder<'_> {
     /// The arguments that `texts`, one for each parameter, give.
     pub fn bind_all(&self, texts: &[&str]) -> Result<Vec<Bound>> {
-        let parameters = self.kernel.parameters().unwrap_or_default();
+        let parameters = self.parameters;
         let mut order: Vec<_> = (0..texts.len()).collect();
         order.sort_by_key(|&index| texts[index].starts_with(LIKE));
         let mut bound: Vec<Option<Bound>> = texts.iter().map(|_| None).collect();
@@ -128,7 +130,7 @@ impl Binder<'_> {
     }
 
     fn bind(&self, index: usize, text: &str, model: Option<&Array>) -> Result<Bound> {
-        let Parameter { kind, type_name, .. } = &self.kernel.parameters().unwrap_or_default()[index];
+        let Parameter { kind, type_name, .. } = &self.parameters[index];
         let item = || {
             let measured = self.kernel.element_layout(index, self.device)?;
             Item::new(type_name.strip_suffix('*').unwrap_or(type_name).trim(), measured, || (self.declared)(index))

@@ -52,7 +52,11 @@ pub fn execute(
     };
     // SAFETY: running the user's kernel is this command's purpose, and the process holds nothing else.
     let mut kernel = unsafe { program.trust() }.kernel(&name)?;
-    let parameters = kernel.parameters().context("the driver cannot describe the kernel's parameters")?.to_vec();
+    let mut parameters = kernel.parameters().context("the driver cannot describe the kernel's parameters")?.to_vec();
+    // SPIR-V need not name them.
+    for (index, parameter) in parameters.iter_mut().enumerate().filter(|(_, parameter)| parameter.name.is_empty()) {
+        parameter.name = format!("arg{index}");
+    }
     let destinations = destinations(arguments, input, &parameters)?;
 
     // Only a struct or a typedef needs this.
@@ -64,7 +68,8 @@ pub fn execute(
             .and_then(|kernel| kernel.parameters.get(index)?.passing.element().cloned())
             .context("clang does not see it")
     };
-    let binder = Binder { kernel: &kernel, context: &context, device: &device, declared: &declared };
+    let binder =
+        Binder { kernel: &kernel, parameters: &parameters, context: &context, device: &device, declared: &declared };
     let mut bound = binder.bind_all(&assign(values, &name, &parameters)?)?;
     for (bound, path) in bound.iter().zip(&destinations) {
         if let (Some(array), Some(path)) = (bound.array(), path.as_ref().filter(|path| has_extension(path, "png"))) {

@@ -245,3 +245,29 @@ fn a_binary_has_code_for_the_usual_sizes_of_a_kernel_that_uses_its_groups() {
     };
     assert_eq!(["line", "plane", "free"].map(sizes), [[true, false], [false, true], [false, false]]);
 }
+
+#[test]
+fn parameters_that_spirv_leaves_unnamed_go_by_their_places() {
+    let (magic, version, ids) = (0x0723_0203, 0x1_0000, 8);
+    let instructions: [(u32, &[u32]); 13] = [
+        (17, &[4]),          // OpCapability Addresses
+        (17, &[6]),          // OpCapability Kernel
+        (14, &[2, 2]),       // OpMemoryModel Physical64 OpenCL
+        (15, &[6, 5, 0x6b]), // OpEntryPoint Kernel %5 "k"
+        (21, &[1, 32, 0]),   // %1 = OpTypeInt 32 0
+        (19, &[2]),          // %2 = OpTypeVoid
+        (32, &[3, 5, 1]),    // %3 = OpTypePointer CrossWorkgroup %1
+        (33, &[4, 2, 3]),    // %4 = OpTypeFunction %2 %3
+        (54, &[2, 5, 0, 4]), // %5 = OpFunction %2 None %4
+        (55, &[3, 6]),       // %6 = OpFunctionParameter %3
+        (248, &[7]),         // %7 = OpLabel
+        (253, &[]),          // OpReturn
+        (56, &[]),           // OpFunctionEnd
+    ];
+    let mut words = vec![magic, version, 0, ids, 0];
+    for (opcode, operands) in instructions {
+        words.extend([(operands.len() as u32 + 1) << 16 | opcode].iter().chain(operands));
+    }
+    let folder = Folder::new(&[("k.spv", bytemuck::cast_slice(&words))]);
+    assert!(folder.prints("clforge run k.spv arg0=3,5").contains("arg0 = [3, 5]"));
+}
