@@ -9,6 +9,8 @@ use std::fmt;
 
 /// Khronos hands out the values of enums from here up, so one of those is unlikely to be meant as a mask.
 const FIRST_ENUMERANT: i128 = 0x900;
+/// A longer list of the functions that give an error would push its meaning off the screen.
+const MOST_FUNCTIONS_NAMED: usize = 10;
 
 /// Something that a search found.
 #[derive(Debug, Serialize)]
@@ -150,7 +152,11 @@ impl Match<'_> {
     fn parts(&self) -> (String, Vec<String>) {
         match self {
             Self::Error { error, functions } => {
-                let givers = (!functions.is_empty()).then(|| format!("Given by {}.", functions.join(", ")));
+                let givers = match functions.len() {
+                    0 => None,
+                    1..=MOST_FUNCTIONS_NAMED => Some(format!("Given by {}.", functions.join(", "))),
+                    count => Some(format!("Given by {count} functions, which --json lists.")),
+                };
                 describe_constant(error, "error code", None, givers)
             }
             Self::Constant { constant, query } => {

@@ -93,6 +93,8 @@ fn lookup_explains_errors_functions_and_masks_and_takes_other_headers() {
     for (arguments, expected) in [
         ("-46", "The program has no kernel of that name.\n    Usual causes: The name is misspelled"),
         ("-46", "Given by clCreateKernel.\n"),
+        ("-5", " functions, which --json lists.\n"),
+        ("-5 --json", "\"clCreateKernel\""),
         ("clCreateKernel", "errcode_ret: Receives CL_SUCCESS or an error code. It may be null."),
         ("clCreateKernel", "Pass it to clReleaseKernel in the end.\n    CL_OUT_OF_RESOURCES: "),
         ("cl_queue_properties", "CL_QUEUE_PROPERTIES takes a cl_command_queue_properties"),
