@@ -54,3 +54,9 @@ pub fn make_room() {
         relief();
     }
 }
+
+/// The unit in which the system maps memory.
+pub fn page_size() -> usize {
+    // SAFETY: `sysconf` accepts any name.
+    unsafe { libc::sysconf(libc::_SC_PAGESIZE) as usize }
+}

@@ -6,8 +6,8 @@ use std::ptr::{self, NonNull};
 use std::sync::atomic::Ordering::Relaxed;
 use std::sync::atomic::{AtomicU8, AtomicU32, AtomicU64};
 
+use clforge_guest::Clock;
 use rustix::mm::{MapFlags, ProtFlags, mmap, munmap};
-use rustix::time::{ClockId, clock_gettime};
 
 /// Ends in the number of the layout, as the command and the driver may be of different releases.
 pub const MAGIC: u64 = u64::from_le_bytes(*b"CLFPROF2");
@@ -92,8 +92,7 @@ pub struct SpanCells {
 /// Nanoseconds of a clock that all processes share.
 #[inline]
 pub fn now() -> u64 {
-    let now = clock_gettime(ClockId::Monotonic);
-    now.tv_sec as u64 * 1_000_000_000 + now.tv_nsec as u64
+    Clock::Monotonic.nanoseconds()
 }
 
 pub struct Mapped(NonNull<Sheet>);

@@ -5,7 +5,7 @@ use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
 use std::sync::atomic::{AtomicBool, AtomicU64};
 use std::{fmt, fs, io};
 
-use rustix::time::{ClockId, clock_gettime};
+use clforge_guest::Clock;
 
 use crate::cache::Cache;
 use crate::stored::Digest;
@@ -17,8 +17,7 @@ const FRESH: u64 = 100;
 pub fn is_attached() -> bool {
     static ANSWER: AtomicBool = AtomicBool::new(false);
     static EXPIRY: AtomicU64 = AtomicU64::new(0);
-    let now = clock_gettime(ClockId::MonotonicCoarse);
-    let now = now.tv_sec as u64 * 1_000 + now.tv_nsec as u64 / 1_000_000;
+    let now = Clock::Coarse.nanoseconds() / 1_000_000;
     if now >= EXPIRY.load(Acquire) {
         ANSWER.store(tracer().is_some_and(|name| name.contains("gdb") || name.contains("lldb")), Relaxed);
         EXPIRY.store(now + FRESH, Release);

@@ -5,8 +5,7 @@ use std::panic::{self, AssertUnwindSafe};
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
-use clforge_guest::{PerProcess, Thread};
-use rustix::time::{ClockId, clock_gettime};
+use clforge_guest::{Clock, PerProcess, Thread};
 
 use crate::threads;
 pub use crate::tiers::Budget;
@@ -81,14 +80,9 @@ struct Queue {
     threads: [usize; 3],
 }
 
-pub(crate) fn seconds_on(clock: ClockId) -> f64 {
-    let time = clock_gettime(clock);
-    time.tv_sec as f64 + time.tv_nsec as f64 * 1e-9
-}
-
 impl Runtime for Process {
     fn now(&self) -> f64 {
-        seconds_on(ClockId::Monotonic)
+        Clock::Monotonic.seconds()
     }
 
     fn budget(&self) -> &Budget {

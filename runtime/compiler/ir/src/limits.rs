@@ -2,8 +2,8 @@
 
 use std::cell::Cell;
 
+use clforge_guest::Clock;
 use clforge_text::command::Caps;
-use rustix::time::{ClockId, clock_gettime};
 
 use crate::{Error, ErrorKind, Result};
 
@@ -47,13 +47,8 @@ pub fn limited<T>(passes: impl FnOnce() -> T) -> T {
     }
 
     let seconds = tool_caps().seconds;
-    let _outer = Restore(ALLOWANCE.replace(Some((seconds, processor_time() + f64::from(seconds)))));
+    let _outer = Restore(ALLOWANCE.replace(Some((seconds, Clock::Thread.seconds() + f64::from(seconds)))));
     passes()
-}
-
-fn processor_time() -> f64 {
-    let time = clock_gettime(ClockId::ThreadCPUTime);
-    time.tv_sec as f64 + time.tv_nsec as f64 * 1e-9
 }
 
 /// Unwinds with an [`Error`] if our passes are past a limit. Every pass comes by here, as it makes its function's graph.
@@ -63,7 +58,7 @@ pub fn check_passes(values: usize) {
     };
     let message = if values > VALUES {
         format!("a function grew past the limit of {VALUES} values")
-    } else if processor_time() >= deadline {
+    } else if Clock::Thread.seconds() >= deadline {
         format!("the compiler's passes took more than the limit of {seconds} s")
     } else {
         return;

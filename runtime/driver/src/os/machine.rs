@@ -7,7 +7,7 @@ use std::path::Path;
 use std::sync::LazyLock;
 use std::{env, thread};
 
-use clforge_guest::Cpus;
+use clforge_guest::{Clock, Cpus};
 
 /// More threads than any machine that we know of has.
 const MAX_THREADS: usize = 4096;
@@ -27,7 +27,7 @@ pub fn compute_units() -> usize {
 /// The bytes of memory that this process may use: the machine's, or the limit of its cgroup or of `ulimit`.
 pub fn memory_size() -> u64 {
     static SIZE: LazyLock<u64> = LazyLock::new(|| {
-        let physical = configured(libc::_SC_PHYS_PAGES) * configured(libc::_SC_PAGESIZE);
+        let physical = configured(libc::_SC_PHYS_PAGES) * clforge_guest::page_size() as u64;
         let groups = fs::read_to_string("/proc/self/cgroup").unwrap_or_default();
         let limits = [cgroup_memory_limit(Path::new("/sys/fs/cgroup"), &groups), clforge_guest::memory_limit()];
         limits.into_iter().flatten().fold(physical, u64::min)
@@ -94,18 +94,11 @@ fn cache_size(index: u32) -> Option<u64> {
 
 /// Nanoseconds on the one clock that serves for the host, the device and profiling.
 pub fn clock() -> u64 {
-    nanoseconds(libc::clock_gettime)
+    Clock::Monotonic.nanoseconds()
 }
 
 pub fn clock_resolution() -> u64 {
-    nanoseconds(libc::clock_getres).max(1)
-}
-
-fn nanoseconds(read: unsafe extern "C" fn(libc::clockid_t, *mut libc::timespec) -> libc::c_int) -> u64 {
-    let mut time = libc::timespec { tv_sec: 0, tv_nsec: 0 };
-    // SAFETY: both clock functions only write to `time`.
-    unsafe { read(libc::CLOCK_MONOTONIC, &mut time) };
-    time.tv_sec as u64 * 1_000_000_000 + time.tv_nsec as u64
+    Clock::Monotonic.resolution()
 }
 
 #[cfg(test)]

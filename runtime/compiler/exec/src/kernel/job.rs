@@ -8,14 +8,13 @@ use std::sync::{Arc, OnceLock, Weak};
 use std::time::Instant;
 
 use clforge_abi::Variant;
-use clforge_guest::generation;
+use clforge_guest::{Clock, generation};
 use clforge_ir::{Error, Result};
 use clforge_profile::Kind;
-use rustix::time::ClockId;
 
 use super::Compiler;
 use crate::Code;
-use crate::runtime::{Runtime, Urgency, seconds_on};
+use crate::runtime::{Runtime, Urgency};
 
 pub(super) struct Job {
     compiler: Arc<dyn Compiler>,
@@ -80,9 +79,9 @@ impl Job {
     pub fn settle(&self, make: impl FnOnce() -> Result<Arc<Code>>) -> bool {
         let is_first = !self.taken.swap(true, Ordering::Relaxed);
         if is_first {
-            let (start, busy_before, code) = (Instant::now(), seconds_on(ClockId::ProcessCPUTime), make());
+            let (start, busy_before, code) = (Instant::now(), Clock::Process.seconds(), make());
             let seconds = start.elapsed().as_secs_f64();
-            let cost = seconds.min(seconds_on(ClockId::ProcessCPUTime) - busy_before);
+            let cost = seconds.min(Clock::Process.seconds() - busy_before);
             self.outcome.get_or_init(|| Outcome { code, seconds, cost });
         }
         is_first

@@ -8,10 +8,10 @@ use std::io::Write;
 use std::path::Path;
 use std::{io, ptr, slice};
 
+pub(super) use clforge_guest::page_size;
 use rustix::fs::{MemfdFlags, memfd_create};
 use rustix::io::Errno;
 use rustix::mm::{MapFlags, MprotectFlags, ProtFlags, mmap, mmap_anonymous, mprotect, munmap};
-pub(super) use rustix::param::page_size;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(super) enum Protection {

@@ -10,8 +10,8 @@ mod state;
 use std::cell::Cell;
 
 use clforge_abi::support::*;
+use clforge_guest::Clock;
 pub use output::PRINTF_BUFFER_BYTES;
-use rustix::time::{ClockId, clock_gettime};
 pub use state::State;
 
 use crate::float_mode::unflushed;
@@ -48,8 +48,7 @@ extern "C" fn pause() {
 }
 
 extern "C" fn clock() -> u64 {
-    let time = clock_gettime(ClockId::Monotonic);
-    time.tv_sec as u64 * 1_000_000_000 + time.tv_nsec as u64
+    Clock::Monotonic.nanoseconds()
 }
 
 extern "C" fn sin(x: f64) -> f64 {
