@@ -8,12 +8,15 @@ use std::{env, fs};
 
 /// The driver's place under a prefix. It is opened by its path, so it stays out of the linker's folders.
 pub const DRIVER: &str = "lib/clforge/libclforge_icd.so";
+/// The library that `clforge exec` looks for beside the driver.
+const RELAY: &str = "lib/clforge/libclforge_relay.so";
 
 pub const DOCUMENTS: &str = "share/doc/clforge";
 pub const LICENCES: [&str; 2] = ["LICENSE-APACHE", "LICENSE-MIT"];
 pub const TOOLS: [&str; 2] = ["clforge", "clforge-gen"];
 /// Cargo's options for the packages that give the driver and the tools.
-pub const PACKAGES: [&str; 3] = ["--package=clforge-icd", "--package=clforge-cli", "--package=clforge-generator"];
+pub const PACKAGES: [&str; 4] =
+    ["--package=clforge-icd", "--package=clforge-relay", "--package=clforge-cli", "--package=clforge-generator"];
 
 #[derive(Clone, Copy)]
 pub enum Profile {
@@ -43,6 +46,7 @@ pub fn build(profile: Profile) -> Result<PathBuf> {
         fs::remove_dir_all(&tree)?;
     }
     copy(&built.join("libclforge_icd.so"), &tree, DRIVER)?;
+    copy(&built.join("libclforge_relay.so"), &tree, RELAY)?;
     copy_documents(&tree)?;
     let manual = tree.join("share/man/man1");
     fs::create_dir_all(&manual)?;

@@ -12,6 +12,8 @@ use signal_hook::consts::{SIGCHLD, SIGHUP, SIGINT, SIGQUIT, SIGTERM};
 use signal_hook::iterator::Signals;
 
 const DRIVER: &str = "libclforge_icd.so";
+/// Beside the driver. See the crate `clforge-relay`.
+const RELAY: &str = "libclforge_relay.so";
 /// Where the driver is, from this command's folder: in a build folder, and once installed.
 const DRIVER_FOLDERS: [&str; 2] = [".", "../lib/clforge"];
 
@@ -63,11 +65,12 @@ impl Program {
     fn command(&self) -> Result<Command> {
         let mut command = Command::new(&self.words[0]);
         command.args(&self.words[1..]);
-        // ocl-icd takes a library for the first variable and ignores the second. Khronos' loader finds no folder in the
-        // first, and so loads only what the second lists.
+        // The first variable is for ocl-icd, and the second for Khronos' loader. Without the relay, an ocl-icd that reads
+        // both lists the platform twice.
         let driver = driver()?;
+        let relay = driver.as_ref().map(|driver| driver.with_file_name(RELAY)).filter(|relay| relay.is_file());
         command.env("OCL_ICD_VENDORS", driver.as_deref().unwrap_or("/dev/null".as_ref()));
-        command.env("OCL_ICD_FILENAMES", driver.unwrap_or_default());
+        command.env("OCL_ICD_FILENAMES", relay.or(driver).unwrap_or_default());
         // These could name a device that is now hidden.
         for choice in ["OCL_ICD_DEFAULT_PLATFORM", "PYOPENCL_CTX", "CLFORGE_DEVICE"] {
             command.env_remove(choice);

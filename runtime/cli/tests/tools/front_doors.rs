@@ -13,6 +13,17 @@ fn exec_overrides_the_loaders_settings_and_becomes_the_program() {
 }
 
 #[test]
+fn a_loader_that_reads_both_variables_gets_the_platform_once() {
+    let folder = Folder::new(RIGHT);
+    folder.write("khronos.c", include_str!("khronos.c"));
+    folder.shell("cc khronos.c -o ask -ldl && $CLFORGE exec ./ask").expect(0, &["1 platform, skipped by ocl-icd"]);
+    // A driver without the relay still reaches Khronos' loader.
+    let alone =
+        "ln \"$CLFORGE_DRIVER\" lone.so || cp \"$CLFORGE_DRIVER\" lone.so; CLFORGE_DRIVER=lone.so $CLFORGE exec ./ask";
+    folder.shell(alone).expect(0, &["1 platform, taken by ocl-icd"]);
+}
+
+#[test]
 fn a_program_that_asks_for_a_gpu_can_be_given_the_device() {
     let folder = Folder::new(RIGHT);
     folder.shell("HOST=gpu $CLFORGE exec $PROGRAM '' 2 2 1 k.cl").expect(2, &["error -1 from"]);
