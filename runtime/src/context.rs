@@ -134,11 +134,7 @@ impl Context {
     #[cold]
     pub(crate) fn explain(&self, error: Error) -> Error {
         let messages = Vec::from(std::mem::take(&mut *lock(&self.0.messages)));
-        if messages.is_empty() {
-            error
-        } else {
-            error.noting(format_args!("the driver says:\n{}", messages.join("\n")))
-        }
+        if messages.is_empty() { error } else { error.quoting_driver(&messages.join("\n")) }
     }
 
     /// The context of this crate's that has this handle.

@@ -78,6 +78,14 @@ impl Error {
         self
     }
 
+    /// Gives the driver's own account in place of the usual meaning of the code, which is only a guess.
+    pub(crate) fn quoting_driver(self, messages: &str) -> Self {
+        let usual = self.0.code.map(usual_cause).unwrap_or_default();
+        let known = self.0.cause.strip_prefix(&usual).map_or(self.cause(), |rest| rest.trim_start_matches("; "));
+        let cause = format!("{known}{}the driver says:\n{messages}", if known.is_empty() { "" } else { "; " });
+        self.because(cause)
+    }
+
     pub(crate) fn because(mut self, cause: impl fmt::Display) -> Self {
         self.0.cause = cause.to_string();
         self
@@ -140,4 +148,17 @@ fn as_clause(sentence: &str) -> String {
         first.make_ascii_lowercase();
     }
     clause
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_drivers_account_replaces_the_usual_causes_and_nothing_else() {
+        let bare = || Error::from_code("clFinish", ErrorCode::OUT_OF_RESOURCES);
+        assert_eq!(bare().quoting_driver("a race").cause(), "the driver says:\na race");
+        assert_eq!(bare().noting("in `k`").quoting_driver("a race").cause(), "in `k`; the driver says:\na race");
+        assert_eq!(bare().because("too big").quoting_driver("a race").cause(), "too big; the driver says:\na race");
+    }
 }
