@@ -28,6 +28,7 @@ macro_rules! vector {
 
         impl $vector {
             /// A vector of these lanes.
+            #[inline]
             pub const fn new(lanes: [$scalar; $lanes]) -> Self {
                 // SAFETY: zeros are a vector, and its storage begins with its lanes.
                 unsafe {
@@ -38,6 +39,7 @@ macro_rules! vector {
             }
 
             /// A vector with `value` in every lane.
+            #[inline]
             pub const fn splat(value: $scalar) -> Self {
                 Self::new([value; $lanes])
             }
@@ -46,6 +48,7 @@ macro_rules! vector {
         impl Deref for $vector {
             type Target = [$scalar; $lanes];
 
+            #[inline]
             fn deref(&self) -> &Self::Target {
                 // SAFETY: the storage begins with the lanes.
                 unsafe { &*std::ptr::from_ref(self).cast() }
@@ -53,6 +56,7 @@ macro_rules! vector {
         }
 
         impl DerefMut for $vector {
+            #[inline]
             fn deref_mut(&mut self) -> &mut Self::Target {
                 // SAFETY: the storage begins with the lanes.
                 unsafe { &mut *std::ptr::from_mut(self).cast() }
@@ -60,30 +64,35 @@ macro_rules! vector {
         }
 
         impl From<[$scalar; $lanes]> for $vector {
+            #[inline]
             fn from(lanes: [$scalar; $lanes]) -> Self {
                 Self::new(lanes)
             }
         }
 
         impl From<$vector> for [$scalar; $lanes] {
+            #[inline]
             fn from(vector: $vector) -> Self {
                 *vector
             }
         }
 
         impl Default for $vector {
+            #[inline]
             fn default() -> Self {
                 Self::zeroed()
             }
         }
 
         impl PartialEq for $vector {
+            #[inline]
             fn eq(&self, other: &Self) -> bool {
                 **self == **other
             }
         }
 
         impl fmt::Debug for $vector {
+            #[inline]
             fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
                 (**self).fmt(formatter)
             }

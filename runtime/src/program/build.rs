@@ -50,6 +50,8 @@ impl<'a> Job<'a> {
         }
     }
 
+    // Few programs link, and only one that calls an `#[inline]` function compiles it.
+    #[inline]
     pub fn compile(&self, headers: &[(&str, &str)]) -> Result<Program> {
         const CALL: &str = "clCompileProgram";
         let needs_text =

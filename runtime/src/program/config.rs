@@ -248,6 +248,7 @@ impl ProgramConfig {
 
     /// Compiles the source to an object for [`Program::link`]. `headers` are the names and texts of files that it
     /// can include.
+    #[inline]
     pub fn compile(&self, headers: &[(&str, &str)]) -> Result<Program> {
         Job::new(self)?.compile(headers)
     }
@@ -270,6 +271,7 @@ impl Attached {
 }
 
 impl Clone for Attached {
+    #[inline]
     fn clone(&self) -> Self {
         let built = Arc::new(Mutex::new(lock(&self.built).clone()));
         Self { built, ..Self::new(&self.context, self.source.clone(), self.binaries.clone()) }

@@ -10,6 +10,7 @@ use crate::{Context, Error, ErrorCode, Program, Result, sys};
 impl Program {
     /// Links [compiled](crate::ProgramConfig::compile) objects and libraries for all their devices. With the option
     /// `-create-library` the result is a library.
+    #[inline]
     pub fn link(context: &Context, inputs: &[&Self], options: &[&str]) -> Result<Self> {
         const CALL: &str = "clLinkProgram";
         if inputs.is_empty() {

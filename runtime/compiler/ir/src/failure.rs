@@ -42,6 +42,7 @@ impl Error {
         Self::with_label(kind, &message.to_string())
     }
 
+    #[inline(never)]
     fn with_label(kind: ErrorKind, message: &str) -> Self {
         let label = if message.contains("error: ") { "" } else { "error: " };
         Self { kind, log: format!("{label}{}\n", message.trim_end()) }

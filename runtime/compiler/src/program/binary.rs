@@ -6,7 +6,7 @@
 use std::sync::Arc;
 
 use clforge_abi::DeviceKind;
-use clforge_exec::stored::Format;
+use clforge_exec::stored::{Format, encode};
 use clforge_frontend::suits_lock_step;
 use clforge_ir::{Error, ErrorKind, Result, device_kind};
 use serde::{Deserialize, Serialize};
@@ -31,7 +31,7 @@ struct Contents {
 }
 
 pub(super) fn seal(binary_type: BinaryType, units: &Units, prebuilt: Option<&Prebuilt>) -> Result<Vec<u8>> {
-    let prebuilt = prebuilt.map(postcard::to_allocvec).transpose().map_err(Error::internal)?.map(ByteBuf::from);
+    let prebuilt = prebuilt.map(encode).transpose()?.map(ByteBuf::from);
     FORMAT.seal(&Contents { binary_type, units: units.texts().to_vec(), build: BUILD_ID.into(), prebuilt })
 }
 
