@@ -15,7 +15,8 @@ use clforge_vectorize::analysis::Waiting;
 use clforge_vectorize::components::pack_components;
 use clforge_vectorize::plan::{Choice, Chooser, report};
 use clforge_vectorize::regions::{
-    Grouping, add_pauses, always_agree, grouping, known_formats, lock_step, recover_global_ids, specialize,
+    Grouping, add_pauses, always_agree, grouping, known_formats, lock_step, recover_global_ids, sink_barriers,
+    specialize,
 };
 use clforge_vectorize::widen::{entry_function, pool_atomics, poolable, widen_callee};
 
@@ -74,6 +75,10 @@ pub fn lower(module: &Module, kernel: &str, variant: &Variant, isa: Isa, tools: 
     run!(specialize(&mut f, signature, facts));
     optimize(&mut f, *plan, facts);
     functions.iter_mut().for_each(|callee| optimize(callee, *plan, &Facts::default()));
+
+    if waiting == Waiting::Never && !facts.checked && matches!(plan, Plan::Best | Plan::Tile(_)) {
+        run!(sink_barriers(&mut f));
+    }
 
     let grouping = if waiting == Waiting::Never { grouping(&f, signature) } else { Grouping::AsEnqueued };
     let choice = Chooser { kernel: &f, facts, grouping, waiting, target, costs: isa.costs() }.choose(*plan);
@@ -170,6 +175,9 @@ fn optimize(f: &mut Function, plan: Plan, facts: &Facts) {
     }
     split_arrays(f, Indices::Any);
     run!(expand_copies(f));
+    if !facts.checked {
+        run!(split_records(f));
+    }
     run!(join_stores(f));
     run!(simplify(f));
     if f.contains(|op| *op == Op::Barrier) {

@@ -32,7 +32,7 @@ pub const OUT_OF_ORDER: Costs = Costs {
     row_element: timing(0.3, 2.0),
     gather_setup: 2.0,
     gathered_lane: 0.85,
-    nearby_lane: 0.7,
+    nearby_lane: 0.4,
     serial_lane: 1.6,
 
     local_atomic: 1.5,

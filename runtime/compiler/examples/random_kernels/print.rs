@@ -235,7 +235,7 @@ impl Printer<'_> {
             Kind::Convert => format!("({ty}){}", a[0]),
             Kind::Reinterpret => format!("as_{ty}({})", a[0]),
             Kind::Compose => format!("({ty})({})", a.join(", ")),
-            Kind::Swizzle(lanes) => format!("({}).s{}", a[0], list(lanes, "")),
+            Kind::Swizzle(lanes) => format!("({}).s{}", a[0], list(lanes.iter().map(|lane| format!("{lane:x}")), "")),
         }
     }
 }

@@ -27,6 +27,7 @@ pub const COVERED_BY: &[(&str, &str)] = &[
     ("positions", "place_ids"),
     ("scratch", "place_memory"),
     ("arrange", "widen"),
+    ("ordered_operands", "widen"),
 ];
 
 pub fn run(case: &mut Case, step: &str) -> String {
@@ -45,7 +46,7 @@ pub fn run(case: &mut Case, step: &str) -> String {
         }
         "barriers" => {
             let cut = cut_at_barriers(kernel);
-            let regions: String = (0..cut.regions).map(|number| cut.region(number).to_string()).collect();
+            let regions: String = (0..cut.depths.len() as u32).map(|number| cut.region(number).to_string()).collect();
             let slots =
                 cut.slots.all.iter().zip(0..).map(|((ty, owner), n)| format!("slot {n}: {ty} of the {owner:?}\n"));
             return slots.collect::<String>() + &regions;
@@ -111,15 +112,19 @@ fn transform(case: &Case, f: &mut Function, step: &str) -> Option<()> {
         "expand_copies" => expand_copies(f),
         "flatten_addresses" => flatten_addresses(f, facts),
         "forward_memory" => forward_memory(f, facts),
+        "split_records" => split_records(f),
         "join_stores" => join_stores(f),
         "add_pauses" => _ = add_pauses(f, &mut []),
         "specialize" => specialize(f, &signature, facts),
         "recover_global_ids" => recover_global_ids(f, facts),
-        "place_ids" => *f = place_ids(f, tile.walk, facts, Grouping::AsEnqueued),
+        "place_ids" => {
+            *f = change_walk(&place_ids(f, facts, Grouping::AsEnqueued), tile.walk, facts, Grouping::AsEnqueued)
+        }
+        "sink_barriers" => sink_barriers(f),
         "place_memory" => _ = place_memory(f, &ContextSlots::default(), tile.lanes),
         "pack_components" => *f = pack_components(f, case.isa.target()).unwrap_or(f.clone()),
         "lock_step" => lock_step(f),
-        "outline" => *f = outline(f, &f.loops().all[0]).0,
+        "outline" => *f = outline(f, &f.loops().all[0], &[]).0,
         "pack_narrow" => {
             let code = structure(f.clone());
             let divergence = Divergence::new(&code, Among::Tile(tile, 0), &ContextSlots::default());

@@ -47,9 +47,52 @@ fn a_loop_may_walk_a_pointer_backwards_and_store_only_some() {
 }
 
 #[test]
-fn a_float_sum_keeps_its_order() {
-    let body = "float sum = 0; for (int i = 0; i < n; i++) sum += in[i]; out[0] = as_uint(sum);";
-    check(body, false, |words| vec![words.iter().fold(0.0, |sum, &word| sum + word as f32).to_bits()]);
+fn float_sums_keep_their_order_where_their_terms_are_found_in_vectors() {
+    let body = "float sum = 1, rest = 0, product = 1;
+        for (int i = 0; i < n; i++) {
+            float x = sqrt((float)(in[i] % 1000)) / 7;
+            if (in[i] & 4) { sum += x / 3; rest -= x; sum -= 1 / (x + 1); }
+            product = product * (1 + x / 1024);
+        }
+        out[0] = as_uint(sum); out[1] = as_uint(rest); out[2] = as_uint(product);";
+    check(body, true, |words| {
+        let step = |[sum, rest, product]: [f32; 3], word: &u32| {
+            let x = ((word % 1000) as f32).sqrt() / 7.0;
+            let product = product * (1.0 + x / 1024.0);
+            if word & 4 == 0 { [sum, rest, product] } else { [sum + x / 3.0 - 1.0 / (x + 1.0), rest - x, product] }
+        };
+        words.iter().fold([1.0, 0.0, 1.0], step).map(f32::to_bits).to_vec()
+    });
+}
+
+#[test]
+fn a_sum_that_no_iteration_adds_to_keeps_its_bits() {
+    for bits in [0x7f80_0123, 0x8000_0000, 0, 1] {
+        let body = format!(
+            "float sum = as_float({bits}u | (uint)(n > 1000));
+            for (int i = 0; i < n; i++) if (in[i] == 7) sum += sqrt(1.0f / in[i]) / (i + 1);
+            out[0] = as_uint(sum);"
+        );
+        check(&body, true, |_| vec![bits]);
+    }
+}
+
+#[test]
+fn a_random_number_generator_runs_ahead_of_the_vectors_that_use_it() {
+    let body = "uint a = n, b = 7;
+        for (int i = 0; i < n; i++) { uint c = a * 69069 + b + i; a = b; b = c ^ c >> 9; out[i] = sqrt((float)in[i]) / (a % 5 + 1); }
+        out[n] = b;";
+    check(body, true, |words| {
+        let (mut a, mut b) = (words.len() as u32, 7u32);
+        let step = |(i, &word): (u32, &u32)| {
+            let c = a.wrapping_mul(69069).wrapping_add(b).wrapping_add(i);
+            (a, b) = (b, c ^ c >> 9);
+            ((word as f32).sqrt() / (a % 5 + 1) as f32) as u32
+        };
+        let mut out: Vec<u32> = (0..).zip(words).map(step).collect();
+        out.push(b);
+        out
+    });
 }
 
 #[test]

@@ -238,3 +238,84 @@ fn a_clamp_holds_for_ids_that_count_down() {
     let expected = each(256, |i| input[(150 - i % 128).min(140)].wrapping_add(input[100usize.saturating_sub(i % 128)]));
     check(source, range([128, 2], [64, 2]), &input, 140, &expected);
 }
+
+fn bytes_of(words: &[u32]) -> Vec<u8> {
+    words.iter().flat_map(|word| word.to_le_bytes()).collect()
+}
+
+#[test]
+fn pixels_of_three_bytes_move_up_to_the_last_and_no_further() {
+    let (input, count) = (noise(75), 100);
+    let source = "KERNEL { int i = get_global_id(0);
+        if (i < n) vstore3(vload3(i, (global const uchar *)in).zxy, i, (global uchar *)out); }";
+    let turned: Vec<u8> = bytes_of(&input).chunks(3).flat_map(|pixel| [pixel[2], pixel[0], pixel[1]]).collect();
+    let expected = each(75, |i| u32::from_le_bytes(turned[4 * i..][..4].try_into().unwrap()));
+    assert_no_gather(&check(source, range([128, 1], [64, 1]), &input, count, &expected));
+}
+
+#[test]
+fn scaled_pixels_are_found_near_and_far_up_to_both_ends_of_their_pages() {
+    let input = noise(3 * 1024);
+    let source = "KERNEL { int i = get_global_id(0), x = min((int)(i * (n / 8.0f)), 4095);
+        uchar3 pixel = vload3(x, (global const uchar *)in); out[i] = pixel.x + 256 * pixel.y + 65536 * pixel.z; }";
+    for eighths in [3, 9, 12, 21, 100] {
+        let bytes = bytes_of(&input);
+        let pixel = |x: usize| u32::from_le_bytes([bytes[3 * x], bytes[3 * x + 1], bytes[3 * x + 2], 0]);
+        check(
+            source,
+            range([4096, 1], [64, 1]),
+            &input,
+            eighths,
+            &each(4096, |i| pixel((i * eighths as usize / 8).min(4095))),
+        );
+    }
+}
+
+#[test]
+fn a_table_may_be_shorter_than_its_index_allows() {
+    let source =
+        "KERNEL { uint i = get_global_id(0); out[i] = ((global const ushort *)in)[(uchar)(in[i % n] % (2 * n))]; }";
+    for words in [5, 128, 1024] {
+        let input = noise(words);
+        let entry = |at: u32| input[at as usize / 2] >> (at % 2 * 16) & 0xffff;
+        let expected = each(70, |i| entry((input[i % words] % (2 * words as u32)) & 255));
+        check(source, range([70, 1], [35, 1]), &input, words as u32, &expected);
+    }
+}
+
+#[test]
+fn a_small_local_table_is_looked_up_by_data() {
+    let input = noise(96);
+    let source = "KERNEL { local uchar box[96]; int i = get_local_id(0);
+        box[i] = in[i]; barrier(CLK_LOCAL_MEM_FENCE); out[i] = box[in[i] % n]; }";
+    check(source, range([96, 1], [96, 1]), &input, 96, &each(96, |i| input[input[i] as usize % 96] & 255));
+}
+
+#[test]
+fn an_index_mirrored_at_both_borders_is_right_beside_them() {
+    let input = noise(200);
+    let source = "KERNEL { int i = get_global_id(0), x = i - 5; out[i] = in[min(2 * (n - 1) - x, (int)abs(x))]; }";
+    let mirrored = |i: usize| input[(398 - (i as i32 - 5)).min((i as i32 - 5).abs()) as usize];
+    check(source, range([256, 1], [128, 1]), &input, 200, &each(256, mirrored));
+}
+
+#[test]
+fn a_tiled_product_copies_along_rows_and_computes_along_columns() {
+    let input = noise(2 * 32 * 64);
+    let source = "KERNEL { local uint4 a[32 * 8]; local uint2 b[32 * 16];
+        int x = get_local_id(0), y = get_local_id(1); volatile int id = x + 8 * y;
+        uint4 left = 0, right = 0;
+        for (int start = 0; start < n; start += 32) {
+            for (int i = 0; i < 2; i++) a[id + 128 * i] = vload4(start * 8 + id + 128 * i, in);
+            for (int i = 0; i < 4; i++) b[id + 128 * i] = vload2(1024 + start * 16 + id + 128 * i, in);
+            barrier(CLK_LOCAL_MEM_FENCE);
+            for (int k = 0; k < 32; k++) { left += a[k * 8 + x] * b[k * 16 + y].x; right += a[k * 8 + x] * b[k * 16 + y].y; }
+            barrier(CLK_LOCAL_MEM_FENCE);
+        }
+        vstore4(left, 16 * y + x, out); vstore4(right, 16 * y + 8 + x, out); }";
+    let product = |i: usize| {
+        (0..64)
+            .fold(0u32, |sum, k| sum.wrapping_add(input[k * 32 + i % 32].wrapping_mul(input[2048 + k * 32 + i / 32])))
+    };
+    check(source, range([8, 16], [8, 16]), &input, 64, &each(1024, product));
+}

@@ -14,8 +14,8 @@ pub fn shift(b: &mut Builder<'_>, operation: Binary, x: Value, count: Value) -> 
 /// Vectors of up to 32 bits divide exactly as floats with twice the bits.
 pub fn divide(b: &mut Builder<'_>, isa: Isa, operation: Binary, x: Value, y: Value) -> Option<Value> {
     let (ty, signed) = (b.ty(x), matches!(operation, Binary::SDiv | Binary::SRem));
-    if b.f.signed_constant(y).is_some_and(|divisor| divisor != 0 && divisor != -1) {
-        return None;
+    if let Some(divisor) = b.f.signed_constant(y).filter(|&divisor| divisor != 0 && divisor != -1) {
+        return divide_small(b, operation, x, divisor);
     }
     let as_floats = ty.is_vector() && ty.bits() < 64;
     let mut y = unless_zero(b, y);
@@ -59,6 +59,23 @@ pub fn divide(b: &mut Builder<'_>, isa: Isa, operation: Binary, x: Value, y: Val
         return Some(quotient);
     }
     let whole = b.binary(Binary::Mul, quotient, y);
+    Some(b.binary(Binary::Sub, x, whole))
+}
+
+/// Lanes that are known to be small divide by a constant with one multiplication. LLVM's way takes two wide ones.
+fn divide_small(b: &mut Builder<'_>, operation: Binary, x: Value, divisor: i64) -> Option<Value> {
+    let (ty, range) = (b.ty(x), b.f[x].range);
+    (ty.is_vector() && ty.bits() == 32 && range.is_natural() && divisor > 0).then_some(())?;
+    // The reciprocal is rounded up. Its error must not reach the next integer for any dividend.
+    let reciprocal = |shift: i64| ((1 << shift) + divisor - 1) / divisor;
+    let shift = (0..32).find(|&shift| (reciprocal(shift) * divisor - (1 << shift)) * range.high < 1 << shift)?;
+    (reciprocal(shift) * range.high < 1 << 32).then_some(())?;
+    let product = b.with(Binary::Mul, x, reciprocal(shift));
+    let quotient = b.with(Binary::LShr, product, shift);
+    if matches!(operation, Binary::SDiv | Binary::UDiv) {
+        return Some(quotient);
+    }
+    let whole = b.with(Binary::Mul, quotient, divisor);
     Some(b.binary(Binary::Sub, x, whole))
 }
 

@@ -42,9 +42,22 @@ pub fn avx512(b: &mut Builder<'_>, name: &str, args: &[Value], immediate: Option
     })
 }
 
-/// Picks from two 512-bit registers of 32- or 64-bit integers.
+/// Picks from a 256-bit register of 32-bit integers.
+fn permute_one(b: &mut Builder<'_>, register: Value, index: Value) -> Value {
+    let ty = b.ty(register);
+    in_pieces(b, &[index], ty.lanes.into(), |b, index| {
+        b.push(Op::Intrinsic("llvm.x86.avx2.permd".into()), ty, &[register, index[0]])
+    })
+}
+
+/// Picks from two such registers, or from two 512-bit ones of 32- or 64-bit integers.
 pub fn permute_two(b: &mut Builder<'_>, [low, high]: [Value; 2], index: Value) -> Value {
     let ty = b.ty(low);
+    if u32::from(ty.lanes) * ty.bits() == 256 {
+        let (upper, [low, high]) = (b.with(Binary::Shl, index, 28), [low, high].map(|own| permute_one(b, own, index)));
+        let is_upper = b.compare_with(Compare::SLt, upper, 0);
+        return b.select(is_upper, high, low);
+    }
     let name = format!("llvm.x86.avx512.vpermi2var.{}.512", if ty.bits() == 32 { "d" } else { "q" });
     let index = b.resize(index, ty.with_lanes(b.ty(index).lanes), false);
     in_pieces(b, &[index], ty.lanes.into(), |b, index| {
@@ -67,9 +80,7 @@ pub fn look_up(b: &mut Builder<'_>, target: &Target, table: &[u64], ty: Type, in
                 let high = register(b, start + in_register);
                 return permute_two(b, [low, high], index);
             }
-            in_pieces(b, &[index], in_register, |b, index| {
-                b.push(Op::Intrinsic("llvm.x86.avx2.permd".into()), b.ty(low), &[low, index[0]])
-            })
+            permute_one(b, low, index)
         };
         let mut found: Vec<Value> = (0..table.len()).step_by(reach).map(pick).collect();
         for bit in (0..found.len().ilog2()).map(|level| (reach as i64) << level) {

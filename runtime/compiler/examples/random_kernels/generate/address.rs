@@ -79,7 +79,18 @@ impl Generator {
         let (inner, step) = (self.index(ty, depth - 1, uniform), self.random.i64(1..9));
         let builtin = |name, args: Vec<Expr>| Expr::new(ty, Kind::Builtin(name), args);
         let edge = Expr::constant(ty, self.random.i64(0..self.case.range.global[0] as i64 + 8));
-        match self.random.u8(..16) {
+        match self.random.u8(..19) {
+            16 if ty.scalar.is_signed() => {
+                // Mirrored at both borders.
+                let moved = inner.with("-", step);
+                let left = builtin("max", vec![moved.clone(), Expr::constant(ty, 0).operator("-", moved.clone())]);
+                builtin("min", vec![edge.with("+", 200).with("*", 2).operator("-", moved), left])
+            }
+            17 | 18 => {
+                // The row and the column of a tile, in rows of the tile's own length or longer ones.
+                let (width, padding) = (self.pick(&[8, 11, 20, 32]), self.pick(&[0, 0, 1, 70]));
+                inner.clone().with("/", width).with("*", width + padding).operator("+", inner.with("%", width))
+            }
             0 | 1 => inner.with("+", step),
             2 => inner.with("*", step),
             3 | 4 => inner.operator("+", self.small(ty, uniform)),

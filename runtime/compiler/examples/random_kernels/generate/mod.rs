@@ -6,6 +6,7 @@
 mod address;
 mod expression;
 mod statement;
+mod sweep;
 
 use fastrand::Rng;
 
@@ -51,6 +52,8 @@ fn repair(block: &mut Vec<Statement>, culprit: Option<*const Statement>) -> bool
 }
 
 struct Features {
+    /// A few work-items in groups of one, as libraries give a CPU, with long loops and wide vectors.
+    lone: bool,
     groups: bool,
     barriers: bool,
     collectives: bool,
@@ -109,14 +112,16 @@ impl Generator {
     fn new(seed: u64) -> Self {
         let mut random = Rng::with_seed(seed);
         let mut chance = |percent: u32| random.u32(..100) < percent;
-        let groups = chance(50);
+        let lone = chance(15);
+        let groups = !lone && chance(55);
         let features = Features {
+            lone,
             groups,
             barriers: groups && chance(65),
             collectives: groups && chance(20),
             floats: chance(25),
             widths: chance(40),
-            vectors: chance(20),
+            vectors: chance(if lone { 40 } else { 25 }),
             records: chance(15),
             arrays: chance(30),
             pointers: chance(20),
@@ -127,7 +132,8 @@ impl Generator {
             returns: chance(35),
             calls: chance(20),
         };
-        let (range, functions) = (range(&mut random), vec![Function::default()]);
+        let (range, functions) =
+            (if lone { few_items(&mut random) } else { range(&mut random) }, vec![Function::default()]);
         let case = Case { seed, range, objects: Vec::new(), variables: Vec::new(), functions, arguments: Vec::new() };
         let (variables, objects, shares, helpers) = Default::default();
         Self {
@@ -169,7 +175,8 @@ impl Generator {
     }
 
     fn number(&mut self) -> Number {
-        let lanes = if self.features.vectors && self.chance(40) { self.pick(&[2, 2, 2, 3, 3, 4, 4, 8]) } else { 1 };
+        let widths: &[usize] = if self.features.lone { &[4, 8, 16] } else { &[2, 2, 2, 3, 3, 4, 4, 8] };
+        let lanes = if self.features.vectors && self.chance(40) { self.pick(widths) } else { 1 };
         self.scalar().times(lanes)
     }
 
@@ -211,6 +218,9 @@ impl Generator {
         body.extend(self.prologue());
         self.budget = self.random.i32(2..11);
         body.extend(self.kernel_body());
+        if self.features.lone {
+            body.extend(self.sweeps());
+        }
         let (digest, own) = (self.digest(), self.own_address(result));
         body.push(Statement::new(Action::Store(None), [own, digest]));
         self.case.functions[0].body = body;
@@ -349,6 +359,10 @@ impl Generator {
             .reduce(|digest, word| digest.with("*", 33).operator("+", word))
             .unwrap_or(Expr::constant(UINT, 0))
     }
+}
+
+fn few_items(random: &mut Rng) -> Range {
+    Range { dimensions: 1, offset: [0; 3], global: [random.u64(1..4), 1, 1], local: [1; 3] }
 }
 
 /// Rows are long enough for several vectors now and then, and often no multiple of the work-group's width.

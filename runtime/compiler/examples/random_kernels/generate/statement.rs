@@ -160,13 +160,17 @@ impl Generator {
             condition = condition.test("&&", self.condition(0, is_converged));
         }
         let parts = !is_converged;
-        let body = self.block(Context {
+        let mut body = self.block(Context {
             is_converged,
             may_break: parts,
             may_continue: parts,
             may_leave_together: true,
             ..context
         });
+        if is_converged && self.features.barriers && self.chance(40) {
+            body.extend(self.exchange());
+            body.push(Statement::new(Action::Barrier, []));
+        }
         // Now and then later code sees where the loop stopped.
         if self.chance(70) || context.depth > 0 {
             self.variables.retain(|&(variable, _)| variable != counter);

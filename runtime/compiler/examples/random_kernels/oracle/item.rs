@@ -6,7 +6,7 @@ use super::steps::{Line, Mark, Step, Steps};
 use crate::syntax::{Action, Case, Expr, FIELDS, Home, Kind, Number, Space, Statement};
 
 /// The bits of each lane, or a pointer's object and offset.
-pub type Value = [u64; 8];
+pub type Value = [u64; 16];
 
 /// The steps that one work-item may take.
 const FUEL: u32 = 3000;
@@ -27,7 +27,7 @@ pub struct Item<'c> {
 }
 
 pub fn scalar(bits: u64) -> Value {
-    [bits, 0, 0, 0, 0, 0, 0, 0]
+    std::array::from_fn(|lane| if lane == 0 { bits } else { 0 })
 }
 
 impl<'c> Item<'c> {
@@ -201,7 +201,7 @@ impl<'c> Item<'c> {
         };
         let moved = |pointer: Value, bytes: i128| {
             let offset = i32::try_from(i128::from(pointer[1] as i64) + bytes).ok()?;
-            Some([pointer[0], offset as u64, 0, 0, 0, 0, 0, 0])
+            Some(std::array::from_fn(|lane| [pointer[0], offset as u64].get(lane).copied().unwrap_or(0)))
         };
         match &expr.kind {
             Kind::Constant(bits) => each(&|_| Some(*bits)),

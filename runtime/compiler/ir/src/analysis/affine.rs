@@ -33,6 +33,18 @@ impl Address {
         address
     }
 
+    /// The greatest number that divides each scale of these addresses, or 0 if they have no indices.
+    pub fn stride_of<'a>(addresses: impl IntoIterator<Item = &'a Self>) -> i64 {
+        let gcd = |mut a: u64, mut b: u64| {
+            while b != 0 {
+                (a, b) = (b, a % b);
+            }
+            a
+        };
+        let scales = addresses.into_iter().flat_map(|address| &address.indices).map(|(_, scale)| scale.unsigned_abs());
+        scales.fold(0, gcd).min(i64::MAX as u64) as i64
+    }
+
     /// The greatest power of two, up to `most`, that divides each scale.
     pub fn common_scale(&self, most: i64) -> i64 {
         1 << self.indices.iter().fold(most, |bits, &(_, scale)| bits | scale).trailing_zeros()
@@ -97,6 +109,33 @@ impl Linear {
                 Some((_, before)) => *before = before.wrapping_add(factor),
                 None => self.terms.push((value, factor)),
             },
+        }
+    }
+
+    /// Puts a number in place of its quotient and its remainder, as in `tile[i / 20][i % 20]` where a row has 20 elements.
+    pub fn rejoin_quotients(&mut self, f: &Function) {
+        let parts = |term: Value| {
+            let (&Op::Binary(operation), &[x, y]) = (&f[term].op, &f[term].args[..]) else { return None };
+            let (by, is_wide) = (f.signed_constant(y)?, f[term].ty.bits() >= self.ty.bits());
+            let (kind, divisor) = match operation {
+                Binary::LShr | Binary::AShr if (0..31).contains(&by) => (Binary::UDiv, 1 << by),
+                Binary::And if (0..1 << 30).contains(&by) && (by + 1).count_ones() == 1 => (Binary::URem, by + 1),
+                _ => (operation, by),
+            };
+            (is_wide && divisor > 0).then_some((kind, x, divisor))
+        };
+        let pair = |&(remainder, factor): &(Value, i64)| {
+            let (kind, x, divisor) = parts(remainder)?;
+            let division =
+                [(Binary::URem, Binary::UDiv), (Binary::SRem, Binary::SDiv)].into_iter().find(|own| own.0 == kind)?.1;
+            let fits = |&&(term, own): &&(Value, i64)| {
+                parts(term) == Some((division, x, divisor)) && own == factor.wrapping_mul(divisor)
+            };
+            Some((self.terms.iter().find(fits)?.0, remainder, x, factor))
+        };
+        if let Some((quotient, remainder, x, factor)) = self.terms.iter().find_map(pair) {
+            self.terms.retain(|(term, _)| ![quotient, remainder].contains(term));
+            self.add(f, x, factor);
         }
     }
 

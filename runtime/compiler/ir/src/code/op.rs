@@ -317,6 +317,8 @@ pub enum Op {
     Insert,
     /// `(vector of Bool)`: an `I64` with a bit for each lane.
     MaskBits,
+    /// `(address)`: asks for a cache line. Any address will do.
+    Prefetch,
     /// `(address, mask)`.
     MaskedLoad,
     /// `(address, value, mask)`.

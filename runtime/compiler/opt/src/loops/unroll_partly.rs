@@ -13,7 +13,9 @@ pub struct Counted {
     pub step: i64,
     pub bound: Value,
     comparison: Compare,
-    /// The value of the branch's condition that continues the loop.
+    /// The branch's condition, and whether the counter is on its left.
+    test: (Compare, bool),
+    /// The value of that condition that continues the loop.
     again: bool,
 }
 
@@ -27,6 +29,7 @@ impl Counted {
         let Terminator::Branch(condition, edges) = &f[latch].terminator else { return None };
         let (back, again) = edges.iter().zip([true, false]).find(|(edge, _)| edge.target == block)?;
         let (&Op::Compare(comparison), &[x, y]) = (&f[*condition].op, &f[*condition].args[..]) else { return None };
+        let written = comparison;
         let counting = |next: Value| {
             let counter = f[block].params[back.args.iter().position(|&arg| arg == next)?];
             let adds = f[next].op == Op::Binary(Binary::Add) && f[next].args[0] == counter;
@@ -63,7 +66,22 @@ impl Counted {
         let invariant =
             body.blocks.iter().all(|&own| !f[own].params.contains(&bound) && !f[own].insts.contains(&bound));
         let leaves = edges.iter().any(|edge| !body.blocks.contains(&edge.target));
-        (has_one_exit && invariant && leaves).then_some(Self { counter, step, bound, comparison, again })
+        (has_one_exit && invariant && leaves).then_some(Self {
+            counter,
+            step,
+            bound,
+            comparison,
+            test: (written, next == x),
+            again,
+        })
+    }
+
+    /// Whether the loop ends where its counter would have this value in the next iteration.
+    pub fn ends_at(&self, b: &mut Builder<'_>, counter: Value, bound: Value) -> Value {
+        let (comparison, counter_is_left) = self.test;
+        let [x, y] = if counter_is_left { [counter, bound] } else { [bound, counter] };
+        let condition = b.compare(comparison, x, y);
+        if self.again { b.not(condition) } else { condition }
     }
 
     /// Whether so many more iterations are sure to be followed by another, given the counter's value and the bound's.

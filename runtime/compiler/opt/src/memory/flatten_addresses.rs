@@ -50,6 +50,7 @@ impl Flat {
         let (scale, mut bytes) = (address.common_scale(FREE_SCALE), address.offset);
         let mut index = Linear::new(if bytes.unsigned_abs() < NEAR { narrow } else { Type::I64 });
         address.indices.iter().rev().for_each(|&(term, step)| index.add(f, term, step / scale));
+        index.rejoin_quotients(f);
         index.constant = index.ty.signed(index.constant as u64);
         if index.constant.unsigned_abs() < NEAR {
             bytes = bytes.wrapping_add(std::mem::take(&mut index.constant) * scale);

@@ -6,6 +6,7 @@ mod forward_memory;
 mod join_stores;
 mod private_uses;
 mod read_in_place;
+mod split_records;
 mod sroa;
 
 use clforge_abi::Facts;
@@ -15,6 +16,7 @@ pub use flatten_addresses::flatten_addresses;
 pub use forward_memory::forward_memory;
 pub use join_stores::join_stores;
 pub use read_in_place::{Originals, read_in_place};
+pub use split_records::split_records;
 pub(crate) use sroa::split_within_bounds;
 pub use sroa::{Indices, sroa};
 

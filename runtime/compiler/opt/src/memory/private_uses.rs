@@ -62,8 +62,9 @@ impl PrivateUses {
                 self.places.insert(inst, address);
                 return Some(());
             }
-            (Op::Load(access), 0) if !access.volatile => (Some(f[inst].ty), false),
-            (Op::Store(access), 0) if !access.volatile => (Some(f[args[1]].ty), true),
+            // Nobody else can reach the object, so even a volatile access shows nowhere.
+            (Op::Load(_), 0) => (Some(f[inst].ty), false),
+            (Op::Store(_), 0) => (Some(f[args[1]].ty), true),
             (Op::Copy { .. } | Op::Fill(_), _) => (None, argument == 0),
             _ => return None,
         };

@@ -82,20 +82,9 @@ fn distinct(accessed: Vec<Vec<(i64, Type)>>) -> BTreeSet<(i64, Type)> {
     slots
 }
 
-/// The step between the addresses that a place's indices can give, or 0 if it has none.
-fn stride(place: &Address) -> i64 {
-    let gcd = |mut a: u64, mut b: u64| {
-        while b != 0 {
-            (a, b) = (b, a % b);
-        }
-        a
-    };
-    place.indices.iter().fold(0, |step, &(_, scale)| gcd(step, scale.unsigned_abs())).min(i64::MAX as u64) as i64
-}
-
 /// The offsets within an object at which an access may be.
 fn offsets(place: &Address, bytes: u64, size: u64) -> impl Iterator<Item = i64> + use<> {
-    let (step, last) = (stride(place), size as i64 - bytes as i64);
+    let (step, last) = (Address::stride_of([place]), size as i64 - bytes as i64);
     let (first, last) =
         if step == 0 { (place.offset, last.min(place.offset)) } else { (place.offset.rem_euclid(step), last) };
     (first.max(0)..=last).step_by(step.max(1) as usize)
@@ -264,7 +253,7 @@ impl Splitter<'_> {
 
     /// Each offset at which an access may be, with the condition that it is there.
     fn choices(&self, copier: &mut Rewriter<'_>, b: &mut Builder<'_>, place: &Address, ty: Type) -> Vec<(i64, Value)> {
-        let (step, mut steps) = (stride(place).max(1), b.int(Type::I32, 0));
+        let (step, mut steps) = (Address::stride_of([place]).max(1), b.int(Type::I32, 0));
         for &(index, scale) in &place.indices {
             let index = copier.value(b, index);
             let narrow = b.resize(index, Type::I32, true);

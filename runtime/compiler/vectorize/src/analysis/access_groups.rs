@@ -24,6 +24,8 @@ pub enum Method {
     Transposed,
     /// Each lane's elements in the rows of the tile are a run. It is transposed if every lane is on, else scattered.
     AcrossRows,
+    /// Each lane has a run of narrow elements somewhere: a gather of words, and shifts. Only for loads.
+    InWord,
     /// A gather or a scatter.
     Scattered,
     /// One lane at a time, as other threads may be watching.
@@ -40,6 +42,13 @@ pub struct AccessGroup {
     pub stores: bool,
     /// Each load or store with its offset from the base, in order.
     pub members: Vec<(i64, Value)>,
+}
+
+impl AccessGroup {
+    /// What each lane accesses in all.
+    pub fn bytes(&self) -> u64 {
+        self.size * self.members.len() as u64
+    }
 }
 
 /// The groups that happen in place of each instruction.
@@ -99,6 +108,7 @@ fn divide(group: &Nearby, stride: Option<i64>, lanes: usize) -> Vec<(Method, &[(
             fields @ 2..=16 if fields <= sparsest * in_record && (fields <= 8 || fields.is_power_of_two()) => {
                 (Method::Interleaved(fields), in_record)
             }
+            _ if in_run >= 2 && size < 4 && in_run as i64 * size <= 4 && !group.stores => (Method::InWord, in_run),
             // The x, y and z of a point are read as four, with the last masked off.
             _ if in_run == 3 && lanes >= 4 && size >= 4 && !group.stores => (Method::Transposed, 3),
             _ if in_run >= 2 => (Method::Transposed, 1 << in_run.min(lanes).ilog2()),

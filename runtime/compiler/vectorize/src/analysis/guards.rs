@@ -5,7 +5,7 @@
 //! up to there a check on its first and last lanes can stand in for masks and gathers.
 
 use clforge_abi::Tile;
-use clforge_ir::{Binary, Block, BlockData, Compare, Function, Map, Op, Terminator, Value};
+use clforge_ir::{Binary, Block, BlockData, Compare, Function, Map, Op, Terminator, Unary, Value};
 
 use super::shape::Shape;
 
@@ -16,6 +16,8 @@ pub enum Guard {
     Agreed,
     /// A minimum or a maximum always picks this argument.
     Picks(usize),
+    /// An absolute value is that of a number which is not negative.
+    Natural,
     /// A selection always picks this argument.
     Selects(usize),
     /// A division or a remainder by a constant or uniform number has one quotient along each row.
@@ -43,14 +45,17 @@ pub fn guard(
         return None;
     }
     let moves = |n: usize| arg(n).stride != Some(0);
-    let only_mover = |x: usize, y: usize| (moves(x) != moves(y)).then_some(if moves(x) { x } else { y });
+    // Of an id and its mirror image at a border, it is the id that most tiles need.
+    let rank = |n: usize| (moves(n), arg(n).stride > Some(0));
+    let likelier = |x: usize, y: usize| (rank(x) != rank(y)).then_some(if rank(x) > rank(y) { x } else { y });
     let pitch = Shape::mix(inst.args.iter().map(|&arg| of(arg))).pitch;
     match inst.op {
         // Two ids that move together are equal on a diagonal, which many tiles touch.
         Op::Compare(Compare::Eq | Compare::Ne) if moves(0) && moves(1) => None,
         Op::Compare(_) => Some((Guard::Agreed, Shape::UNIFORM)),
-        Op::Binary(SMin | SMax | UMin | UMax) => only_mover(0, 1).map(|n| (Guard::Picks(n), arg(n))),
-        Op::Select if agreed(inst.args[0]) => only_mover(1, 2).map(|n| (Guard::Selects(n), arg(n))),
+        Op::Binary(SMin | SMax | UMin | UMax) => likelier(0, 1).map(|n| (Guard::Picks(n), arg(n))),
+        Op::Unary(Unary::Abs) if arg(0).stride > Some(0) => Some((Guard::Natural, arg(0))),
+        Op::Select if agreed(inst.args[0]) => likelier(1, 2).map(|n| (Guard::Selects(n), arg(n))),
         Op::Binary(operation @ (SDiv | UDiv | SRem | URem | LShr | AShr | And)) if !moves(1) => {
             let span = arg(0).span(tile).filter(|&span| span > 0)?;
             let period = match (operation, f.signed_constant(inst.args[1])) {

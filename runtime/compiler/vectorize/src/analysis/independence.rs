@@ -5,15 +5,17 @@
 //! ```
 //!
 //! All that one iteration hands to the next must be a [`Recurrence`] of a known kind, such as the induction `i` and the
-//! reduction `count`. A float sum is none, since its order shows. And no iteration may touch what another stores.
+//! reduction `count`. And no iteration may touch what another stores.
 
 use clforge_abi::Facts;
 use clforge_ir::alias::{Aliases, Place, Touch};
-use clforge_ir::{Address, Binary, Function, Linear, Loop, Op, Set, Type, Unary, Value};
+use clforge_ir::{Address, Binary, Block, Function, Linear, Loop, Op, Set, Type, Unary, Value};
 use clforge_opt::Counted;
 
 /// The most accesses in a loop that are compared with one another.
 const ACCESSES: usize = 256;
+/// The most instructions that advance a loop's sequences, and that update one of its ordered floats.
+const SERIAL_STEPS: usize = 24;
 
 /// What one of a loop's parameters is.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -27,12 +29,22 @@ pub enum Recurrence {
     /// An iteration may leave it as it is, like the greatest element so far. A tile of iterations runs as if none changed
     /// it, and again one at a time if one did.
     Record,
+    /// A float that is only ever added to or multiplied. The order shows, so a tile finds the operands of its iterations,
+    /// and those are then applied one by one.
+    Ordered,
+    /// It follows from its own value and from others like it, as a random number generator's state does. The values for a
+    /// tile's iterations are worked out one by one beforehand.
+    Sequence,
 }
 
 pub struct Independent {
     pub counted: Counted,
     /// One for each parameter of the header.
     pub recurrences: Vec<Recurrence>,
+    /// What the loop passes to each of them.
+    pub next: Vec<Value>,
+    /// The instructions that advance the sequences, and the inductions if there are any sequences, in order.
+    pub sequence_steps: Vec<Value>,
 }
 
 impl Independent {
@@ -46,20 +58,27 @@ impl Independent {
                 .or_else(|| reduction(f, body, param, next))
                 .or_else(|| record(f, body, param, next))
                 .or_else(|| scan(f, body, param, next))
+                .or_else(|| ordered_steps(f, body, param, next).map(|_| Recurrence::Ordered))
+                .unwrap_or(Recurrence::Sequence)
         };
-        let recurrences: Vec<Recurrence> =
-            f[body.header].params.iter().zip(&back.args).map(recurrence).collect::<Option<_>>()?;
-        if recurrences.contains(&Recurrence::Record)
-            && recurrences.iter().any(|own| matches!(own, Recurrence::Scan(..)))
-        {
+        let recurrences: Vec<Recurrence> = f[body.header].params.iter().zip(&back.args).map(recurrence).collect();
+        let takes_turns =
+            |own: &Recurrence| matches!(own, Recurrence::Scan(..) | Recurrence::Ordered | Recurrence::Sequence);
+        if recurrences.contains(&Recurrence::Record) && recurrences.iter().any(takes_turns) {
             return None;
         }
+        let sequence_steps = sequence_steps(f, body, &inside, &recurrences, &back.args)?;
         let step_of =
             |term: Value| match f[body.header].params.iter().position(|&param| param == term).map(|n| recurrences[n]) {
                 Some(Recurrence::Induction(step)) => Some(step),
                 _ => (!inside.contains(&term)).then_some(0),
             };
-        keeps_apart(f, body, facts, step_of).then_some(Self { counted, recurrences })
+        keeps_apart(f, body, facts, step_of).then_some(Self {
+            counted,
+            recurrences,
+            next: back.args.clone(),
+            sequence_steps,
+        })
     }
 }
 
@@ -71,8 +90,8 @@ fn induction(f: &Function, param: Value, next: Value) -> Option<Recurrence> {
         .then_some(Recurrence::Induction(constant))
 }
 
-fn reduction(f: &Function, body: &Loop, param: Value, next: Value) -> Option<Recurrence> {
-    let ty = Some(f[param].ty).filter(|&ty| ty.is_integer() && ty != Type::BOOL)?;
+/// The parameter and all in the loop that is computed from it, if nothing else is ever passed along with those.
+pub fn states(f: &Function, body: &Loop, param: Value, next: Value) -> Option<Set<Value>> {
     let edges = || {
         body.blocks
             .iter()
@@ -80,12 +99,11 @@ fn reduction(f: &Function, body: &Loop, param: Value, next: Value) -> Option<Rec
             .filter(|edge| body.blocks.contains(&edge.target))
     };
     let passed = || edges().flat_map(|edge| f[edge.target].params.iter().copied().zip(edge.args.iter().copied()));
-    let insts = || body.blocks.iter().flat_map(|&block| &f[block].insts).copied();
-    // All that is computed from the parameter must be a later state of it.
+    let args = || instructions(f, body).flat_map(|inst| f[inst].args.iter().map(move |&arg| (inst, arg)));
     let mut states = Set::from_iter([param]);
     loop {
         let before = states.len();
-        for (user, arg) in insts().flat_map(|inst| f[inst].args.iter().map(move |&arg| (inst, arg))).chain(passed()) {
+        for (user, arg) in args().chain(passed()) {
             if states.contains(&arg) {
                 states.insert(user);
             }
@@ -94,23 +112,79 @@ fn reduction(f: &Function, body: &Loop, param: Value, next: Value) -> Option<Rec
             break;
         }
     }
-    let mut combination = None;
-    for inst in insts().filter(|inst| states.contains(inst)) {
-        let are_states: Vec<bool> = f[inst].args.iter().map(|arg| states.contains(arg)).collect();
-        match (&f[inst].op, &are_states[..]) {
-            (Op::Select, [false, true, true]) => {}
-            (&Op::Binary(operation), &[left, right]) if left != right && (left || operation.commutes()) => {
-                let own = operation.combination(ty)?;
-                (*combination.get_or_insert(own) == own).then_some(())?;
-            }
+    let stays_whole = passed().all(|(to, arg)| states.contains(&to) == states.contains(&arg));
+    let is_alone = f[body.header].params.iter().all(|other| *other == param || !states.contains(other));
+    (stays_whole && is_alone && states.contains(&next)).then_some(states)
+}
+
+fn instructions(f: &Function, body: &Loop) -> impl Iterator<Item = Value> {
+    body.blocks.iter().flat_map(|&block| &f[block].insts).copied()
+}
+
+/// The instructions that make a new state, each with the number of its argument that is the old one. Any other use of a
+/// state must only choose between two.
+fn updates(f: &Function, body: &Loop, states: &Set<Value>) -> Option<Vec<(Value, usize)>> {
+    let mut updates = Vec::new();
+    for inst in instructions(f, body).filter(|inst| states.contains(inst)) {
+        let among: Vec<usize> = (0..f[inst].args.len()).filter(|&n| states.contains(&f[inst].args[n])).collect();
+        match (&f[inst].op, &among[..]) {
+            (Op::Select, [1, 2]) | (Op::Unary(Unary::Canonical), _) => {}
+            (_, &[n]) => updates.push((inst, n)),
             _ => return None,
         }
     }
-    let stays_whole = passed().all(|(to, arg)| states.contains(&to) == states.contains(&arg));
-    let is_alone = f[body.header].params.iter().all(|other| *other == param || !states.contains(other));
-    combination
-        .filter(|_| stays_whole && is_alone && states.contains(&next))
-        .map(|(operation, identity)| Recurrence::Reduction(operation, identity))
+    Some(updates)
+}
+
+fn reduction(f: &Function, body: &Loop, param: Value, next: Value) -> Option<Recurrence> {
+    let ty = Some(f[param].ty).filter(|&ty| ty.is_integer() && ty != Type::BOOL)?;
+    let combination = |&(inst, n): &(Value, usize)| match f[inst].op {
+        Op::Binary(operation) if n == 0 || operation.commutes() => operation.combination(ty),
+        _ => None,
+    };
+    let updates = updates(f, body, &states(f, body, param, next)?)?;
+    let first = combination(updates.first()?)?;
+    updates.iter().all(|update| combination(update) == Some(first)).then_some(Recurrence::Reduction(first.0, first.1))
+}
+
+/// The updates of an [ordered](Recurrence::Ordered) float, in the order in which they can happen.
+pub fn ordered_steps(f: &Function, body: &Loop, param: Value, next: Value) -> Option<Vec<(Value, usize)>> {
+    [Type::F32, Type::F64].contains(&f[param].ty).then_some(())?;
+    let (updates, loops) = (updates(f, body, &states(f, body, param, next)?)?, f.loops());
+    let is_step = |&(inst, n): &(Value, usize)| {
+        let is_known = matches!(
+            (&f[inst].op, n),
+            (Op::Binary(Binary::FAdd | Binary::FMul), _) | (Op::Binary(Binary::FSub), 0) | (Op::MulAdd | Op::Fma, 2)
+        );
+        let happens_once = |&block: &Block| loops.of(block) == loops.of(body.header) && f[block].insts.contains(&inst);
+        is_known && body.blocks.iter().any(happens_once)
+    };
+    ((1..=SERIAL_STEPS).contains(&updates.len()) && updates.iter().all(is_step)).then_some(updates)
+}
+
+/// `None` if what was taken for a sequence needs a load, a branch or another kind of recurrence.
+fn sequence_steps(
+    f: &Function,
+    body: &Loop,
+    inside: &Set<Value>,
+    recurrences: &[Recurrence],
+    next: &[Value],
+) -> Option<Vec<Value>> {
+    if !recurrences.contains(&Recurrence::Sequence) {
+        return Some(Vec::new());
+    }
+    let numbers =
+        (0..next.len()).filter(|&n| matches!(recurrences[n], Recurrence::Sequence | Recurrence::Induction(_)));
+    let (params, mut pending): (Set<Value>, Vec<Value>) = numbers.map(|n| (f[body.header].params[n], next[n])).unzip();
+    let mut steps = Set::default();
+    while let Some(value) = pending.pop() {
+        if inside.contains(&value) && !params.contains(&value) && steps.insert(value) {
+            (f[value].op.can_speculate() && steps.len() <= SERIAL_STEPS).then_some(())?;
+            pending.extend(&f[value].args);
+        }
+    }
+    let has_lanes = params.iter().all(|&param| f[param].ty != Type::BOOL);
+    has_lanes.then(|| instructions(f, body).filter(|inst| steps.contains(inst)).collect())
 }
 
 /// Iterations run with a stale value must do no harm: the loop may not store, nor branch or load by that value.
@@ -143,7 +217,7 @@ fn scan(f: &Function, body: &Loop, param: Value, next: Value) -> Option<Recurren
 /// Whether each iteration has to itself the bytes that it stores. `step_of` gives what an iteration adds to a value.
 fn keeps_apart(f: &Function, body: &Loop, facts: &Facts, step_of: impl Fn(Value) -> Option<i64>) -> bool {
     let (mut accesses, mut stores): (Vec<Place>, Vec<Place>) = Default::default();
-    for &inst in body.blocks.iter().flat_map(|&block| &f[block].insts) {
+    for inst in instructions(f, body) {
         match Touch::of(f, inst) {
             Touch::Nothing if !f[inst].op.has_effect() && !matches!(f[inst].op, Op::SubGroup(_)) => {}
             Touch::Read(place) => accesses.push(place),

@@ -19,7 +19,7 @@ use clforge_ir::{Map, Value};
 pub use context::{ContextSlots, NEXT, Owner};
 pub use divergence::{Among, Divergence, Wait};
 pub use guards::Guard;
-pub use independence::{Independent, Recurrence};
+pub use independence::{Independent, Recurrence, ordered_steps, states};
 pub use nearby::nearby_accesses;
 pub use row_loops::{row_accesses, row_loops};
 pub use shape::{Shape, unwrapped};

@@ -1,13 +1,16 @@
 //! Chooses the tile for a kernel, and the candidates that autotuning may time beside it.
 
 use clforge_abi::{Facts, Plan, Tile, Walk};
-use clforge_ir::{Atomic, Costs, Function, Id, Op, Set, Sorting, Space, Target, Value};
+use clforge_ir::pass::timed;
+use clforge_ir::{Atomic, Costs, Function, Id, Op, Set, Sorting, Space, Target, Value, run};
+use clforge_opt::simplify;
 
 use super::cycles::Cycles;
+use super::loose::{Borrowed, borrowed_regions};
 use super::prices::{Prices, USUAL_RANGE};
 use super::vector_loops::{VectorLoop, vector_loops};
 use crate::analysis::Waiting;
-use crate::regions::{Arrangement, Effort, Grouping};
+use crate::regions::{Arrangement, Cut, Effort, Grouping, cut_at_barriers, place_ids};
 
 /// The most private memory for one vector.
 const VECTOR_MEMORY: u64 = 1 << 20;
@@ -25,7 +28,7 @@ const SHORTEST: u64 = 4;
 
 pub struct Choice<'c> {
     pub tile: Tile,
-    /// For each region, a tile that divides that one.
+    /// For each region, a tile that divides that one, or any other if the region is [loose](Arrangement::is_loose).
     pub region_tiles: Vec<Tile>,
     /// For each region, the loops that run in vectors of iterations. Only a scalar tile has any.
     pub vector_loops: Vec<Vec<VectorLoop>>,
@@ -71,13 +74,29 @@ impl<'c> Chooser<'c> {
             (Plan::Tile(tile), None) => (tile, "it was asked for"),
         };
         let effort = if matches!(plan, Plan::Quick | Plan::Stepped) { Effort::Least } else { Effort::Full };
-        let prices = self.arrange(tile, effort);
-        let loops = (tile.lanes == 1 && effort == Effort::Full).then(|| self.vector_loops(&prices.arrangement));
-        Choice::new(prices, tile, loops, Some(why))
+        let cut = self.cut();
+        let mut prices = vec![self.arrange(&cut, tile, effort)];
+        let loops = (tile.lanes == 1 && effort == Effort::Full).then(|| self.vector_loops(&prices[0].arrangement));
+        let (arrangement, mut vectors) = (&prices[0].arrangement, vec![tile.single()]);
+        let has_loose = (0..arrangement.regions.len()).any(|number| arrangement.is_loose(number));
+        if matches!(plan, Plan::Tile(_)) && tile.lanes > 1 && has_loose && self.forced().is_none() {
+            vectors.extend(
+                self.vectors(self.size()).into_iter().filter(|&other| other.lanes > 1 && other != tile.single()),
+            );
+            prices.extend(vectors[1..].iter().map(|&vector| self.arrange(&cut, vector, effort)));
+        }
+        let borrowed = borrowed_regions(&vectors, &mut prices, self.size(), |tile| self.allows(tile));
+        Choice::new(prices, 0, &borrowed[0], tile, loops, Some(why))
     }
 
-    fn arrange(self, tile: Tile, effort: Effort) -> Prices<'c> {
-        Prices::new(Arrangement::new(self.kernel, tile, self.facts, self.grouping, effort), self.target, self.costs)
+    fn cut(self) -> Cut {
+        let mut f = timed("place_ids", || place_ids(self.kernel, self.facts, self.grouping));
+        run!(simplify(&mut f));
+        timed("cut_at_barriers", || cut_at_barriers(f))
+    }
+
+    fn arrange(self, cut: &Cut, tile: Tile, effort: Effort) -> Prices<'c> {
+        Prices::new(Arrangement::new(cut.clone(), tile, self.facts, self.grouping, effort), self.target, self.costs)
     }
 
     fn vector_loops(self, scalar: &Arrangement) -> Vec<Vec<VectorLoop>> {
@@ -160,12 +179,17 @@ impl<'c> Chooser<'c> {
     fn best(self, forced: Option<(Tile, &'static str)>) -> Choice<'c> {
         let size = self.size();
         let vectors = forced.map_or_else(|| self.vectors(size), |(tile, _)| vec![tile]);
-        let mut prices: Vec<Prices> = vectors.iter().map(|&vector| self.arrange(vector, Effort::Full)).collect();
-        let tiles = vectors
-            .iter()
-            .zip(&mut prices)
-            .flat_map(|(&vector, prices)| prices.of_tiles(vector, vector.walk.extents(size)));
-        let mut ranked: Vec<(Cycles, Tile)> = tiles.filter(|&(_, tile)| self.allows(tile)).collect();
+        let cut = self.cut();
+        let mut prices: Vec<Prices> = vectors.iter().map(|&vector| self.arrange(&cut, vector, Effort::Full)).collect();
+        let borrowed = borrowed_regions(&vectors, &mut prices, size, |tile| self.allows(tile));
+        let mut ranked: Vec<(Cycles, Tile)> = Vec::new();
+        for ((&vector, prices), borrowed) in vectors.iter().zip(&mut prices).zip(&borrowed) {
+            let own: Vec<usize> =
+                (0..cut.depths.len()).filter(|&n| borrowed.iter().all(|other| other.region != n)).collect();
+            let others: Cycles = borrowed.iter().map(|region| region.cycles).sum();
+            let tiles = prices.of_tiles(&own, vector, size).into_iter().filter(|&(_, tile)| self.allows(tile));
+            ranked.extend(tiles.map(|(cycles, tile)| (cycles + others, tile)));
+        }
         ranked.order_by(|a, b| a.0.total().total_cmp(&b.0.total()));
         let tile = ranked[0].1;
         let winner = vectors.iter().position(|&vector| vector == tile.single()).expect("a tile is made of a vector");
@@ -176,7 +200,9 @@ impl<'c> Chooser<'c> {
             .is_some_and(|size| size.iter().all(|&length| length <= FEW) && size.iter().product::<u64>() <= FEW);
         let scalar_may_win = is_few && loops.iter().flatten().any(|loops| !loops.is_empty());
         let choice = Choice::new(
-            prices.swap_remove(winner),
+            prices,
+            winner,
+            &borrowed[winner],
             tile,
             loops.filter(|_| tile.lanes == 1),
             forced.map(|(_, why)| why),
@@ -186,14 +212,23 @@ impl<'c> Chooser<'c> {
 }
 
 impl<'c> Choice<'c> {
+    /// `winner` is the number of the tile's vector among those that were priced.
     fn new(
-        mut prices: Prices<'c>,
+        mut all: Vec<Prices<'c>>,
+        winner: usize,
+        borrowed: &[Borrowed],
         tile: Tile,
         loops: Option<Vec<Vec<VectorLoop>>>,
         constraint: Option<&'static str>,
     ) -> Self {
-        let region_tiles =
-            (0..prices.arrangement.regions.len()).map(|number| prices.region_tile(number, tile)).collect();
+        let numbers = 0..all[winner].arrangement.regions.len();
+        let mut region_tiles: Vec<Tile> = numbers.map(|number| all[winner].region_tile(number, tile)).collect();
+        for &Borrowed { region, lender, tile, .. } in borrowed {
+            let [own, other] = all.get_disjoint_mut([winner, lender]).expect("no vector borrows from itself");
+            region_tiles[region] = other.region_tile(region, tile);
+            std::mem::swap(&mut own.arrangement.regions[region], &mut other.arrangement.regions[region]);
+        }
+        let prices = all.swap_remove(winner);
         let vector_loops = loops.unwrap_or_else(|| prices.arrangement.regions.iter().map(|_| Vec::new()).collect());
         Self {
             tile,

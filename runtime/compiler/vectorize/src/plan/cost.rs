@@ -25,6 +25,8 @@ const UNLIKELY: f64 = 0.05;
 /// The chance that a tile enters an arm that all its work-items agree on, and the least to which nested ones bring it.
 const ENTERED: f64 = 0.7;
 const LEAST_ENTERED: f64 = 0.4;
+/// The share of the registers that a loop can fill with what it carries.
+const CARRIED: f64 = 0.8;
 /// How many instructions back a condition is searched for a work-item's position.
 const SEARCHED: u32 = 6;
 
@@ -123,7 +125,18 @@ impl Model<'_> {
             + Cause::Branches.takes(self.branch(block));
         issue
             + Cause::Spills.takes(issue.total() * self.costs.spill_factor * spilled)
+            + Cause::Spills.takes(self.spilled_across_iterations(block))
             + Cause::Latency.takes(self.costs.exposed_latency * longest)
+    }
+
+    /// Each vector that a loop carries and has no register for is loaded and stored in every iteration.
+    fn spilled_across_iterations(&self, block: Block) -> f64 {
+        let params = self.f[block].params.iter().filter(|_| self.region.code.loops.headed_by(block).is_some());
+        let vectors = params.filter(|&&param| self.shape(param).stride.is_none() && self.f[param].ty != Type::BOOL);
+        let carried: f64 =
+            vectors.map(|&param| self.copies(self.shape(param)) * self.registers(self.f[param].ty)).sum();
+        let excess = (carried - CARRIED * f64::from(self.target.vector_registers)).max(0.0);
+        excess * self.costs.contiguous * (1.0 + self.costs.store_factor)
     }
 
     fn branch(&self, block: Block) -> f64 {
@@ -155,7 +168,9 @@ impl Model<'_> {
                 let groups = self.region.groups.get(&value).into_iter().flatten();
                 let latency = match inst.op {
                     Op::Store(_) => 0.0,
-                    _ if groups.clone().any(|group| group.method == Method::Scattered) => costs.gather_latency,
+                    _ if groups.clone().any(|group| matches!(group.method, Method::Scattered | Method::InWord)) => {
+                        costs.gather_latency
+                    }
                     _ => costs.load_latency,
                 };
                 return Timing { issue: groups.map(|group| self.access(group)).sum(), latency };
@@ -203,6 +218,9 @@ impl Model<'_> {
             Method::Shared => costs.broadcast,
             Method::Contiguous => costs.contiguous * registers * members,
             Method::Reversed => costs.reversed * registers,
+            Method::Interleaved(fields) if fields as u64 * group.size <= 4 && self.target.can_mask(1) => {
+                self.registers(Type::I32) * (costs.contiguous + costs.deinterleaving_round * members)
+            }
             Method::Interleaved(fields) => {
                 let rounds = members.min((fields as f64).log2());
                 registers * fields as f64 * (costs.contiguous + costs.deinterleaving_round * rounds)
@@ -211,10 +229,10 @@ impl Model<'_> {
                 costs.lane_run * lanes + costs.transposing_round * registers * members * members.log2()
             }
             Method::AcrossRows => costs.lane_run * lanes / rows + costs.transposing_round * registers * rows.log2(),
-            Method::Scattered if base.stride.is_none() && !base.loaded => {
+            Method::Scattered | Method::InWord if base.stride.is_none() && !base.loaded => {
                 costs.gather_setup + costs.nearby_lane * lanes
             }
-            Method::Scattered => costs.gather_setup + costs.gathered_lane * lanes,
+            Method::Scattered | Method::InWord => costs.gather_setup + costs.gathered_lane * lanes,
             Method::Serial => costs.serial_lane * lanes,
         };
         let stored = group.members.iter().flat_map(|&(_, member)| self.f[member].args.get(1));

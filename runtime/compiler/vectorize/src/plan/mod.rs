@@ -3,6 +3,7 @@
 mod choose;
 mod cost;
 mod cycles;
+mod loose;
 mod pressure;
 mod prices;
 mod report;

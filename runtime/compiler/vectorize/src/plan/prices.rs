@@ -23,6 +23,10 @@ const WASTED: f64 = 0.5;
 const DOUBLING: f64 = 0.02;
 const DOUBLING_PER_INSTRUCTION: f64 = 1.0 / 8_000.0;
 
+/// How often a region is taken to run for each loop around it, and the most such loops that count.
+const REPEATS: f64 = 8.0;
+const DEEPEST: usize = 2;
+
 /// One region's estimate for one tile.
 #[derive(Clone, Copy)]
 struct Price {
@@ -67,28 +71,30 @@ impl<'p> Prices<'p> {
         priced.min_by(|a, b| a.1.total_cmp(&b.1)).expect("a tile divides itself").0
     }
 
-    /// All regions, for the work-items of one tile.
-    fn of_kernel(&mut self, tile: Tile) -> Price {
+    /// Some regions, for the work-items of one tile.
+    fn of_regions(&mut self, numbers: &[usize], tile: Tile) -> Price {
         let mut all = Price { cycles: Cycles::default(), has_guards: false };
-        for number in 0..self.arrangement.regions.len() {
+        for &number in numbers {
+            let repeats = REPEATS.powi(self.arrangement.depths[number].min(DEEPEST) as i32);
             let own = self.region_tile(number, tile);
             let Price { cycles, has_guards } = self.of_region(number, own);
-            all.cycles = all.cycles + cycles * (tile.parts() / own.parts()) as f64;
+            all.cycles = all.cycles + cycles * (repeats * (tile.parts() / own.parts()) as f64);
             all.has_guards |= has_guards;
         }
         all
     }
 
-    /// Each tile that can be made of a vector, with its cycles for one work-item. The extents are those of the walk.
-    pub fn of_tiles(&mut self, vector: Tile, [length, height, _]: [u64; 3]) -> Vec<(Cycles, Tile)> {
+    /// Each tile that can be made of a vector, with its cycles for one work-item in these regions of a group of this size.
+    pub fn of_tiles(&mut self, numbers: &[usize], vector: Tile, size: [u64; 3]) -> Vec<(Cycles, Tile)> {
         let Arrangement { regions, slots, scratch, grouping, facts, .. } = &self.arrangement;
-        let (lanes, code) = (u64::from(vector.lanes), regions.iter().map(|region| region.f.size()).sum::<usize>());
+        let [length, height, _] = vector.walk.extents(size);
+        let (lanes, code) = (u64::from(vector.lanes), numbers.iter().map(|&n| regions[n].f.size()).sum::<usize>());
         let private_bytes = if slots.has_barriers() { 0 } else { scratch.private_bytes };
         let row_of_range = match grouping {
             Grouping::Free => length,
             Grouping::AsEnqueued => facts.global_size.map_or(USUAL_RANGE, |size| vector.walk.extents(size)[0]),
         };
-        let (single, mut priced) = (self.of_kernel(vector).cycles, Vec::new());
+        let (single, mut priced) = (self.of_regions(numbers, vector).cycles, Vec::new());
         for plain in Tile::SHAPES.map(|(columns, rows)| Tile { columns, rows, ..vector }) {
             let (parts, whole) = (plain.parts(), (length / plain.width()) * (height / u64::from(plain.rows)));
             let is_affordable = lanes > 1 && code * parts <= TILE_CODE;
@@ -96,7 +102,7 @@ impl<'p> Prices<'p> {
                 continue;
             }
             for tile in [plain].into_iter().chain(is_affordable.then_some(Tile { speculate: true, ..plain })) {
-                let Price { cycles, has_guards } = self.of_kernel(tile);
+                let Price { cycles, has_guards } = self.of_regions(numbers, tile);
                 if tile.speculate && !has_guards {
                     continue;
                 }

@@ -40,6 +40,10 @@ pub fn report(module: &Module, kernel: &str, choice: &Choice) -> String {
         }));
     }
     let mut text = format!("kernel {kernel}: {}", reasons(choice));
+    for (number, tile) in choice.region_tiles.iter().enumerate().filter(|(_, own)| own.single() != choice.tile.single())
+    {
+        _ = writeln!(text, "  region {} of {} between barriers has {tile}", number + 1, choice.region_tiles.len());
+    }
     for (Location { file, line }, note) in sorted_set(notes) {
         _ = writeln!(text, "  {}:{line}: {note}", module.files.get(file as usize).map_or("", String::as_str));
     }
@@ -80,7 +84,9 @@ fn of_group(region: &Analysed<'_>, group: &AccessGroup) -> Option<String> {
         }
     };
     match group.method {
-        Method::Scattered => Some(format!("{}: {cause}", if group.stores { "scatter" } else { "gather" })),
+        Method::Scattered | Method::InWord => {
+            Some(format!("{}: {cause}", if group.stores { "scatter" } else { "gather" }))
+        }
         Method::Transposed => Some(format!("transposition of {} elements for each lane: {cause}", group.members.len())),
         Method::Serial => Some("one lane at a time: the access is volatile or atomic".into()),
         Method::AcrossRows => Some(format!("transposition across rows: {cause}")),

@@ -2,14 +2,12 @@
 //!
 //! Libraries write their kernels for a CPU that way: a work-item for each core, with a long loop.
 
-use std::borrow::Cow;
-
 use clforge_abi::{Facts, Tile};
-use clforge_ir::{Block, Builder, Costs, Function, Loop, Map, Op, SubGroup, Target, Type, Value};
+use clforge_ir::{Binary, Block, Builder, Costs, Edge, Function, Loop, Map, Op, SubGroup, Target, Timing, Type, Value};
 
 use super::cost::cycles;
 use crate::analysis::{Among, Analysed, ContextSlots, Independent, Recurrence, Shape, Structured};
-use crate::regions::{outline, structure};
+use crate::regions::{Replay, ordered_operands, outline, structure};
 
 /// The most instructions that the vectors of a tile may add up to.
 const TILE_CODE: usize = 1_000;
@@ -22,6 +20,11 @@ pub struct VectorLoop {
     /// One iteration, as [`outline`] makes it, and the values that it takes from outside the loop.
     pub iteration: Structured,
     pub inputs: Vec<Value>,
+    /// The updates of ordered floats. The iteration gives their operands after the next parameters.
+    pub replays: Vec<Replay>,
+    /// The way out of the loop, if it passes on nothing but the next parameters and values from outside. Vectors can then
+    /// run the last iteration too.
+    pub exit: Option<Edge>,
     /// The tile whose lanes are consecutive iterations.
     pub tile: Tile,
 }
@@ -35,12 +38,16 @@ impl VectorLoop {
     }
 }
 
-/// The innermost loops that gain. One around a loop that cannot, such as a float sum's, is among them.
+/// The innermost loops that gain. One whose floats are ordered gives way to the loop around it.
 pub fn vector_loops(region: &Structured, facts: &Facts, target: &Target, costs: &Costs) -> Vec<VectorLoop> {
     let mut chosen: Vec<VectorLoop> = Vec::new();
     for (id, body) in region.loops.all.iter().enumerate() {
-        if !chosen.iter().any(|inner| region.loops.contains(id, inner.header)) {
-            chosen.extend(plan(region, body, facts, target, costs));
+        let is_inner = |planned: &VectorLoop| region.loops.contains(id, planned.header);
+        if chosen.iter().all(|planned| !is_inner(planned) || !planned.replays.is_empty())
+            && let Some(outer) = plan(region, body, facts, target, costs)
+        {
+            chosen.retain(|planned| !is_inner(planned));
+            chosen.push(outer);
         }
     }
     chosen
@@ -52,19 +59,34 @@ fn plan(region: &Structured, body: &Loop, facts: &Facts, target: &Target, costs:
         Some(body.blocks.iter().map(|&block| f[block].insts.len()).sum::<usize>()).filter(|&size| size <= TILE_CODE)?;
     let independent = Independent::of(f, body, facts)?;
     let has_scan = independent.recurrences.iter().any(|recurrence| matches!(recurrence, Recurrence::Scan(..)));
-    let (iteration, inputs) = outline(&with_scans(f, body, &independent.recurrences), body);
+    let (mut prepared, mut outputs) = (f.clone(), Vec::new());
+    let ordered = (0..independent.next.len()).filter(|&n| independent.recurrences[n] == Recurrence::Ordered);
+    let replays =
+        ordered.map(|n| ordered_operands(&mut prepared, body, n, independent.next[n], &mut outputs)).collect();
+    take_turns(&mut prepared, body, &independent);
+    let (iteration, inputs) = outline(&prepared, body, &outputs);
     let mut iteration = structure(iteration);
     for (shape, recurrence) in iteration.arguments.iter_mut().zip(&independent.recurrences) {
         *shape = match *recurrence {
             Recurrence::Induction(step) => {
                 Shape { stride: Some(step), step: Some(step * i64::from(lanes)), ..Shape::UNIFORM }
             }
-            Recurrence::Reduction(..) => Shape::VARYING,
-            Recurrence::Scan(..) | Recurrence::Record => Shape::UNIFORM,
+            Recurrence::Reduction(..) | Recurrence::Sequence => Shape::VARYING,
+            Recurrence::Scan(..) | Recurrence::Record | Recurrence::Ordered => Shape::UNIFORM,
         };
     }
-    let mut planned = VectorLoop { header: body.header, independent, iteration, inputs, tile: Tile::SCALAR };
-    let price = |tile: Tile| cycles(&planned.analyse(tile), target, costs).total() / tile.width() as f64;
+    let exits = f[*body.blocks.last()?].terminator.edges().iter().find(|edge| edge.target != body.header);
+    let is_known = |arg: &Value| independent.next.contains(arg) || inputs.contains(arg) || f[*arg].op.is_unplaced();
+    let exit = exits.filter(|edge| edge.args.iter().all(is_known)).cloned();
+    let mut planned =
+        VectorLoop { header: body.header, independent, iteration, inputs, replays, exit, tile: Tile::SCALAR };
+    let serial = serial_timing(&planned, costs);
+    let price = |tile: Tile| {
+        let own = cycles(&planned.analyse(tile), target, costs).total();
+        // The loop around the iteration runs while the serial part waits for its results.
+        let hidden = costs.tile.min(serial.latency);
+        f64::max((own - hidden) / tile.width() as f64 + serial.issue, serial.latency)
+    };
     let mut best = (Tile::SCALAR, price(Tile::SCALAR));
     // A scan ends with its vector.
     let fits = |&columns: &u16| size * usize::from(columns) <= TILE_CODE && (columns == 1 || !has_scan);
@@ -76,25 +98,53 @@ fn plan(region: &Structured, body: &Loop, facts: &Facts, target: &Target, costs:
     (planned.tile.lanes > 1).then_some(planned)
 }
 
-/// Has the loop's code see each scan's parameter combined with what the lanes before its own add.
+/// What is done one by one for each iteration, whatever the tile.
+fn serial_timing(planned: &VectorLoop, costs: &Costs) -> Timing {
+    let (updates, steps) =
+        (planned.replays.iter().map(|replay| replay.updates.len()), &planned.independent.sequence_steps);
+    let sequences = planned.independent.recurrences.iter().filter(|&&own| own == Recurrence::Sequence).count();
+    Timing {
+        issue: updates.clone().sum::<usize>() as f64 * costs.float.issue
+            + steps.len() as f64 * costs.scalar_integer.issue
+            + sequences as f64 * costs.context.issue,
+        latency: updates.max().unwrap_or(0) as f64 * costs.float.latency,
+    }
+}
+
+/// Leaves ordered floats and sequences as they are, since the code around the iteration advances those.
 ///
-/// The next vector gets it combined with what all lanes add, which takes only one scalar operation after the last.
-fn with_scans<'f>(f: &'f Function, body: &Loop, recurrences: &[Recurrence]) -> Cow<'f, Function> {
-    let mut new = Cow::Borrowed(f);
-    for (n, &param) in f[body.header].params.iter().enumerate() {
-        let Recurrence::Scan(operation, identity, other) = recurrences[n] else { continue };
-        let (new, ty) = (new.to_mut(), f[param].ty);
-        let mut b = Builder::new(new, body.header);
-        let (identity, last_lane) = (b.int(ty, identity), b.int(Type::I32, -1));
-        let before = new.create(Op::SubGroup(SubGroup::ExclusiveScan(operation)), ty, &[other, identity]);
-        let so_far = new.create(Op::SubGroup(SubGroup::InclusiveScan(operation)), ty, &[other, identity]);
-        let all = new.create(Op::SubGroup(SubGroup::Shuffle), ty, &[so_far, last_lane]);
-        let [own, next] = [before, all].map(|added| new.create(Op::Binary(operation), ty, &[param, added]));
-        new.replace_uses(&Map::from_iter([(param, own)]));
-        let place = new[body.header].insts.iter().position(|&inst| inst == other).expect("it is in the header") + 1;
-        new[body.header].insts.splice(place..place, [before, so_far, all, own, next]);
-        let edges = new[*body.blocks.last().expect("a loop has a header")].terminator.edges_mut();
+/// The loop's code sees each scan's parameter combined with what the lanes before its own add. The next vector gets it
+/// combined with what all lanes add, which takes only one scalar operation after the last.
+fn take_turns(f: &mut Function, body: &Loop, independent: &Independent) {
+    for (n, param) in f[body.header].params.clone().into_iter().enumerate() {
+        let next = match independent.recurrences[n] {
+            Recurrence::Scan(operation, identity, other) => scan_lanes(f, body, param, (operation, identity), other),
+            Recurrence::Ordered => param,
+            Recurrence::Sequence if independent.sequence_steps.contains(&independent.next[n]) => param,
+            _ => continue,
+        };
+        let edges = f[*body.blocks.last().expect("a loop has a header")].terminator.edges_mut();
         edges.iter_mut().filter(|edge| edge.target == body.header).for_each(|back| back.args[n] = next);
     }
-    new
+}
+
+/// Gives the parameter for the next vector.
+fn scan_lanes(
+    new: &mut Function,
+    body: &Loop,
+    param: Value,
+    (operation, identity): (Binary, i64),
+    other: Value,
+) -> Value {
+    let ty = new[param].ty;
+    let mut b = Builder::new(new, body.header);
+    let (identity, last_lane) = (b.int(ty, identity), b.int(Type::I32, -1));
+    let before = new.create(Op::SubGroup(SubGroup::ExclusiveScan(operation)), ty, &[other, identity]);
+    let so_far = new.create(Op::SubGroup(SubGroup::InclusiveScan(operation)), ty, &[other, identity]);
+    let all = new.create(Op::SubGroup(SubGroup::Shuffle), ty, &[so_far, last_lane]);
+    let [own, next] = [before, all].map(|added| new.create(Op::Binary(operation), ty, &[param, added]));
+    new.replace_uses(&Map::from_iter([(param, own)]));
+    let place = new[body.header].insts.iter().position(|&inst| inst == other).expect("it is in the header") + 1;
+    new[body.header].insts.splice(place..place, [before, so_far, all, own, next]);
+    next
 }

@@ -1,11 +1,11 @@
 //! Readies a kernel for one walk and one vector width: its regions, and the places of its memory.
 
-use clforge_abi::{Facts, Tile};
+use clforge_abi::{Facts, Tile, Walk};
 use clforge_ir::pass::timed;
-use clforge_ir::{Function, Map, Op, Value, run};
+use clforge_ir::{Function, Id, Map, Op, Value, run};
 use clforge_opt::{licm, simplify, sink_canonical, tidy_memory, unroll_partly};
 
-use super::{Grouping, Scratch, cut_at_barriers, pack_narrow, place_ids, place_memory, structure};
+use super::{Cut, Grouping, Scratch, change_walk, pack_narrow, place_memory, structure};
 use crate::analysis::{Among, Analysed, ContextSlots, Divergence, Structured, row_loops};
 
 /// How much work goes into each region.
@@ -20,6 +20,8 @@ pub struct Arrangement<'a> {
     pub regions: Vec<Structured>,
     /// The regions that have had loops along rows unrolled, by number, as they were before.
     rolled: Map<usize, Structured>,
+    /// For each region, the number of loops that it is in.
+    pub depths: Vec<usize>,
     pub slots: ContextSlots,
     pub scratch: Scratch,
     pub grouping: Grouping,
@@ -27,20 +29,32 @@ pub struct Arrangement<'a> {
 }
 
 impl<'a> Arrangement<'a> {
-    /// Of the tile, only the walk and the lanes count.
-    pub fn new(kernel: &Function, tile: Tile, facts: &'a Facts, grouping: Grouping, effort: Effort) -> Self {
-        let mut f = timed("place_ids", || place_ids(kernel, tile.walk, facts, grouping));
-        run!(simplify(&mut f));
-        let mut cut = timed("cut_at_barriers", || cut_at_barriers(f));
+    /// `cut` is of a kernel whose ids have been [placed](super::place_ids). Of the tile, only the walk and the lanes count.
+    pub fn new(mut cut: Cut, tile: Tile, facts: &'a Facts, grouping: Grouping, effort: Effort) -> Self {
         let scratch = run!(place_memory(&mut cut.f, &cut.slots, tile.lanes));
-        let mut this =
-            Self { regions: Vec::new(), rolled: Map::default(), slots: cut.slots.clone(), scratch, grouping, facts };
-        for number in 0..cut.regions {
-            let f = cut.region(number);
+        let (slots, depths) = (cut.slots.clone(), cut.depths.clone());
+        let mut this = Self { regions: Vec::new(), rolled: Map::default(), depths, slots, scratch, grouping, facts };
+        for number in 0..cut.depths.len() as u32 {
+            let mut f = cut.region(number);
+            if tile.walk != Walk::Along(0) {
+                f = timed("change_walk", || change_walk(&f, tile.walk, facts, grouping));
+                run!(simplify(&mut f));
+            }
             let region = if effort == Effort::Full { this.optimize(f, tile.single()) } else { structure(f) };
             this.regions.push(region);
         }
         this
+    }
+
+    /// Whether a region could have any other walk and width. It then has no use for what its work-items keep in memory,
+    /// which is laid out for the kernel's tile, and calls no function, which is widened for that.
+    pub fn is_loose(&self, number: usize) -> bool {
+        let f = &self.regions[number].f;
+        let binds = |op: &Op| match *op {
+            Op::Save(slot) | Op::Restore(slot) => !self.slots.is_shared(slot),
+            _ => matches!(op, Op::Id(Id::PrivateOffset | Id::Lane) | Op::Call(_) | Op::SubGroup(_)),
+        };
+        self.slots.has_barriers() && !f.contains(binds) && !f.uses().any(|(_, value)| binds(&f[value].op))
     }
 
     fn optimize(&mut self, mut f: Function, vector: Tile) -> Structured {

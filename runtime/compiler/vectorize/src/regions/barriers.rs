@@ -6,7 +6,7 @@
 //! If work-items may be in different places at a barrier, or the regions would repeat too much code, each work-item
 //! keeps its own place to resume at, and one region dispatches on it. That is right for any control flow.
 
-use clforge_abi::{Facts, Walk};
+use clforge_abi::Facts;
 use clforge_ir::{
     Block, Builder, Function, Map, Op, Rewriter, Set, Table, Terminator, Type, Value, Variable, live_in, run,
 };
@@ -19,9 +19,11 @@ use crate::analysis::{Among, ContextSlots, Divergence, NEXT, Owner, Shape};
 const RECOMPUTED: u32 = 16;
 
 /// A function that starts by branching on [`NEXT`] to each of its regions.
+#[derive(Clone)]
 pub struct Cut {
     pub f: Function,
-    pub regions: u32,
+    /// For each region, the number of loops around the barrier that it follows.
+    pub depths: Vec<usize>,
     pub slots: ContextSlots,
 }
 
@@ -51,7 +53,7 @@ impl Cut {
 
 /// Whether each barrier is sure to be reached by all of a work-group or by none of it.
 pub fn always_agree(f: &Function, facts: &Facts) -> bool {
-    let mut f = place_ids(&bound_ids(f, facts), Walk::Along(0), facts, Grouping::AsEnqueued);
+    let mut f = place_ids(&bound_ids(f, facts), facts, Grouping::AsEnqueued);
     simplify(&mut f);
     let divergence = Divergence::new(&structure(f), Among::WorkGroup, &ContextSlots::default());
     !divergence.apart_at_barrier && !divergence.ended_before_barrier
@@ -59,12 +61,15 @@ pub fn always_agree(f: &Function, facts: &Facts) -> bool {
 
 pub fn cut_at_barriers(f: Function) -> Cut {
     if !f.contains(|op| *op == Op::Barrier) {
-        return Cut { f, regions: 1, slots: ContextSlots::default() };
+        return Cut { f, depths: vec![0], slots: ContextSlots::default() };
     }
     let code = structure(f);
     let divergence = Divergence::new(&code, Among::WorkGroup, &ContextSlots::default());
     let mut f = code.f;
     let barriers = split_blocks(&mut f);
+    let loops = f.loops();
+    let mut depths: Vec<usize> =
+        [0].into_iter().chain(barriers.iter().map(|&(_, after)| loops.depth(after) as usize)).collect();
     let together = !divergence.apart_at_barrier && !repeats_too_much(&f, &barriers);
     let uniform: Table<Value, bool> = f
         .value_ids()
@@ -132,7 +137,8 @@ pub fn cut_at_barriers(f: Function) -> Cut {
     let next = b.push(Op::Restore(NEXT), Type::I32, &[]);
     b.dispatch(next, 0, &entries);
     run!(mem2reg(&mut f));
-    Cut { f, regions: entries.len() as u32, slots }
+    depths.truncate(entries.len());
+    Cut { f, depths, slots }
 }
 
 /// Replaces each barrier by a jump, and returns the blocks before and after it.

@@ -4,10 +4,12 @@ mod add_pauses;
 mod arrange;
 mod barriers;
 mod lock_step;
+mod ordered_operands;
 mod outline;
 mod pack_narrow;
 mod positions;
 mod scratch;
+mod sink_barriers;
 mod specialize;
 
 pub use add_pauses::add_pauses;
@@ -16,10 +18,12 @@ pub use barriers::{Cut, always_agree, cut_at_barriers};
 use clforge_ir::{Function, run};
 use clforge_opt::{add_preheaders, lcssa, unify_exits};
 pub use lock_step::lock_step;
+pub use ordered_operands::{Replay, ordered_operands};
 pub use outline::outline;
 pub use pack_narrow::pack_narrow;
-pub use positions::place_ids;
+pub use positions::{change_walk, place_ids};
 pub use scratch::{Scratch, from_stored, place_memory, stored_type, to_stored};
+pub use sink_barriers::sink_barriers;
 pub use specialize::{Grouping, bound_ids, grouping, known_formats, recover_global_ids, specialize};
 
 use crate::analysis::Structured;

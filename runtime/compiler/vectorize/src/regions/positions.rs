@@ -1,35 +1,15 @@
 //! Ties a kernel to a walk through its work-group, by writing its local and global ids in terms of the walk's positions.
 
 use clforge_abi::{Facts, MAX_WORK_GROUP_SIZE, Walk};
-use clforge_ir::{Binary, Builder, Function, Id, Op, rewrite};
+use clforge_ir::{Binary, Builder, Function, Id, Linear, Op, Rewriter, Value, rewrite};
 
 use super::specialize::{Grouping, bounded_id, id_within};
 
-pub fn place_ids(f: &Function, walk: Walk, facts: &Facts, grouping: Grouping) -> Function {
-    let loose = Facts { local_size: None, ..facts.clone() };
-    let alignment = facts.group_alignment() as i64;
-    let facts = if grouping == Grouping::Free { &loose } else { facts };
-    let local_id = |b: &mut Builder<'_>, d: u8| {
-        let axis = walk
-            .dimensions()
-            .iter()
-            .position(|&dimension| dimension == usize::from(d))
-            .expect("a walk has all three dimensions");
-        let bound = bounded_id(b, Id::Local(d), facts);
-        if walk != Walk::Linear || b.f.constant(bound).is_some() {
-            return id_within(b, Id::Position(axis as u8), 0, b.f[bound].range.high as u64);
-        }
-        let items = facts.local_size.map_or(MAX_WORK_GROUP_SIZE, |size| size.iter().product());
-        let mut rest = id_within(b, Id::Position(0), 0, items - 1);
-        for lower in 0..d {
-            let size = bounded_id(b, Id::LocalSize(lower), facts);
-            rest = b.binary(Binary::UDiv, rest, size);
-        }
-        let size = bounded_id(b, Id::LocalSize(d), facts);
-        b.binary(Binary::URem, rest, size)
-    };
+/// Ties it to the walk along dimension 0, whose positions are the local ids.
+pub fn place_ids(f: &Function, facts: &Facts, grouping: Grouping) -> Function {
+    let (alignment, facts) = (facts.group_alignment() as i64, &of_groups(facts, grouping));
     rewrite(f, |_, b, value| match f[value].op {
-        Op::Id(Id::Local(d)) => Some(local_id(b, d)),
+        Op::Id(Id::Local(d)) => Some(position(b, d, d, facts)),
         Op::Id(Id::Global(d)) => {
             let [group, size, offset] =
                 [Id::Group(d), Id::EnqueuedLocalSize(d), Id::GlobalOffset(d)].map(|id| bounded_id(b, id, facts));
@@ -40,9 +20,68 @@ pub fn place_ids(f: &Function, walk: Walk, facts: &Facts, grouping: Grouping) ->
                 start = b.with(Binary::And, start, (limit - 1) & if d == 0 { -alignment } else { -1 });
             }
             let start = b.binary(Binary::Add, start, offset);
-            let local = local_id(b, d);
+            let local = position(b, d, d, facts);
             Some(b.binary(Binary::Add, start, local))
         }
         _ => None,
     })
+}
+
+/// Takes what [`place_ids`] gave, or a region of it, to another walk.
+pub fn change_walk(f: &Function, walk: Walk, facts: &Facts, grouping: Grouping) -> Function {
+    let facts = &of_groups(facts, grouping);
+    rewrite(f, |copier, b, value| match (&f[value].op, walk) {
+        (&Op::Id(Id::Position(d)), Walk::Along(_)) => {
+            let axis = walk.dimensions().iter().position(|&dimension| dimension == usize::from(d));
+            Some(position(b, axis.expect("a walk has all three dimensions") as u8, d, facts))
+        }
+        (&Op::Id(Id::Position(d)), Walk::Linear) => {
+            let mut rest = linear_id(b, facts);
+            for lower in 0..d {
+                let size = bounded_id(b, Id::LocalSize(lower), facts);
+                rest = b.binary(Binary::UDiv, rest, size);
+            }
+            let size = bounded_id(b, Id::LocalSize(d), facts);
+            Some(b.binary(Binary::URem, rest, size))
+        }
+        (Op::Binary(Binary::Add), Walk::Linear) => with_linear_id(copier, b, value, facts),
+        _ => None,
+    })
+}
+
+/// The facts as they hold for the groups that are run.
+fn of_groups(facts: &Facts, grouping: Grouping) -> Facts {
+    Facts { local_size: facts.local_size.filter(|_| grouping == Grouping::AsEnqueued), ..facts.clone() }
+}
+
+/// The position along an axis, with the bounds of the local id in dimension `d`.
+fn position(b: &mut Builder<'_>, axis: u8, d: u8, facts: &Facts) -> Value {
+    let bound = bounded_id(b, Id::Local(d), facts);
+    id_within(b, Id::Position(axis), 0, b.f[bound].range.high as u64)
+}
+
+fn linear_id(b: &mut Builder<'_>, facts: &Facts) -> Value {
+    let items = facts.local_size.map_or(MAX_WORK_GROUP_SIZE, |size| size.iter().product());
+    id_within(b, Id::Position(0), 0, items - 1)
+}
+
+/// A sum in which the kernel works out the local linear id for itself, as in `y * 8 + x`, with that id in its place.
+fn with_linear_id(copier: &mut Rewriter<'_>, b: &mut Builder<'_>, value: Value, facts: &Facts) -> Option<Value> {
+    let (f, size) = (copier.old, facts.local_size?);
+    let mut sum = Linear::of(f, value, f[value].ty);
+    let (mut factor, mut below) = (None, 1);
+    for d in (0..3).filter(|&d| size[usize::from(d)] > 1) {
+        let &(id, _) = sum.terms.iter().find(|&&(term, _)| f[term].op == Op::Id(Id::Position(d)))?;
+        let own = sum.remove(id)?;
+        (factor.get_or_insert(own).wrapping_mul(below) == own).then_some(())?;
+        below *= size[usize::from(d)] as i64;
+    }
+    let mut terms = vec![(linear_id(b, facts), factor?)];
+    terms.extend(sum.terms.iter().map(|&(term, factor)| (copier.value(b, term), factor)));
+    let constant = b.int(sum.ty, sum.constant);
+    Some(terms.into_iter().fold(constant, |all, (term, factor)| {
+        let term = b.resize(term, sum.ty, true);
+        let product = b.with(Binary::Mul, term, factor);
+        b.binary(Binary::Add, all, product)
+    }))
 }

@@ -17,6 +17,8 @@ pub struct Scratch {
     pub alignment: u64,
     pub local_bytes: u64,
     pub private_bytes: u64,
+    /// The size of the local object at each offset.
+    pub local_objects: Map<u64, u64>,
     /// The offset of each of the first vector's slots. Shared slots have none.
     pub slot_offsets: Vec<u64>,
 }
@@ -55,13 +57,15 @@ pub fn place_memory(f: &mut Function, slots: &ContextSlots, lanes: u16) -> Scrat
     };
     // Each object's offset, and for a private one the bytes from a lane to the next.
     let mut places: Map<Value, (u64, Option<u64>)> = Map::default();
-    let mut local_bytes = 0;
+    let (mut local_bytes, mut local_objects) = (0, Map::default());
     for wanted in [Space::Local, Space::Private] {
         local_bytes = reserve(0, alignment);
         for &object in &objects {
             match f[object].op {
                 Op::Alloca { size, align, space: Space::Local, .. } if wanted == Space::Local => {
-                    _ = places.insert(object, (reserve(size.max(1), align), None))
+                    let offset = reserve(size.max(1), align);
+                    places.insert(object, (offset, None));
+                    local_objects.insert(offset, size);
                 }
                 Op::Alloca { size, align, space, .. } if space == wanted => {
                     let size = size.max(1).next_multiple_of(align.max(8));
@@ -98,7 +102,7 @@ pub fn place_memory(f: &mut Function, slots: &ContextSlots, lanes: u16) -> Scrat
         }
         _ => None,
     });
-    Scratch { alignment, local_bytes, private_bytes, slot_offsets }
+    Scratch { alignment, local_objects, local_bytes, private_bytes, slot_offsets }
 }
 
 fn largest_alignment(f: &Function, objects: &[Value]) -> u64 {

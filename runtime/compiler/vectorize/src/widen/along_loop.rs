@@ -1,18 +1,20 @@
 //! Runs most iterations of a lone work-item's loop in vectors, ahead of the loop itself.
 //!
-//! Whole tiles come first, and then single vectors. At least one iteration is left to the scalar loop, so all that is used
-//! after the loop still comes from there.
+//! Whole tiles come first, and then single vectors. The scalar loop takes what is left. That is at least one iteration if
+//! more than the loop's parameters is used afterwards.
 
 use clforge_abi::Tile;
 use clforge_ir::{Binary, Builder, Cast, Compare, Type, Unary, Value};
 
 use super::calls::{Returns, widen_body};
+use super::in_order::{Sequences, can_replay, replay};
 use super::values::{Parts, TileValues};
 use crate::analysis::Recurrence;
 use crate::plan::VectorLoop;
 
-/// Takes the values that the header's parameters have on entry, and gives those with which the scalar loop is to start.
-pub fn run_in_vectors(t: &mut TileValues, planned: &VectorLoop, mut state: Vec<Value>) -> Vec<Value> {
+/// Takes the values that the header's parameters have on entry, and gives those with which the scalar loop is to start,
+/// and whether the loop has ended instead.
+pub fn run_in_vectors(t: &mut TileValues, planned: &VectorLoop, mut state: Vec<Value>) -> (Vec<Value>, Value) {
     assert_eq!((t.tile.lanes, t.tile.parts()), (1, 1), "only a lone work-item has its lanes free");
     let counted = &planned.independent.counted;
     let counter = t.code.f[planned.header]
@@ -21,11 +23,13 @@ pub fn run_in_vectors(t: &mut TileValues, planned: &VectorLoop, mut state: Vec<V
         .position(|&param| param == counted.counter)
         .expect("a counter is a parameter");
     let inputs: Vec<Value> = planned.inputs.iter().map(|&input| t.first(input, 0)).collect();
-    let (bound, target) = (t.first(counted.bound, 0), t.around.target);
+    let (bound, target, kept) = (t.first(counted.bound, 0), t.around.target, i64::from(planned.exit.is_none()));
+    let (sequences, mut has_run) = (Sequences::new(&t.code.f, planned, &inputs), t.b.boolean(false));
     for tile in [planned.tile].into_iter().chain((planned.tile.parts() > 1).then(|| planned.tile.single())) {
         let lanes = Lanes { tile, recurrences: &planned.independent.recurrences };
-        let has_tile =
-            |b: &mut Builder<'_>, state: &[Value]| counted.outlasts(b, tile.width() as i64, state[counter], bound);
+        let has_tile = |b: &mut Builder<'_>, state: &[Value]| {
+            counted.outlasts(b, tile.width() as i64 - 1 + kept, state[counter], bound)
+        };
         let iterate = |b: &mut Builder<'_>, tile: Tile, state: Vec<Parts>| {
             let args = state.into_iter().chain(inputs.iter().map(|&input| smallvec::smallvec![input])).collect();
             widen_body(b, &planned.analyse(tile), target, Returns::default(), args, None)
@@ -43,13 +47,19 @@ pub fn run_in_vectors(t: &mut TileValues, planned: &VectorLoop, mut state: Vec<V
         };
         let run_tile =
             |b: &mut Builder<'_>, carried: &[Value]| {
-                let results = iterate(b, tile, lanes.arguments(carried));
+                let (mut arguments, mut carried) = (lanes.arguments(carried), carried.to_vec());
+                sequences.advance(b, tile, &mut carried, &mut arguments);
+                let results = iterate(b, tile, arguments);
+                replay(b, &planned.replays, &results[lanes.recurrences.len()..], &mut carried);
+                let carried = &carried[..];
                 let is_stale = lanes.breaks_a_record(b, carried, &results);
                 b.if_else(is_stale, |b, is_stale| {
                     if is_stale { one_at_a_time(b, carried) } else { lanes.advance(b, carried, &results) }
                 })
             };
-        let enters = has_tile(t.b, &state);
+        let (is_long, can_replay) = (has_tile(t.b, &state), can_replay(t.b, &planned.replays, &state));
+        let enters = t.b.binary(Binary::And, is_long, can_replay);
+        has_run = t.b.binary(Binary::Or, has_run, enters);
         state = t.b.if_else(enters, |b, enters| {
             if !enters {
                 return state.clone();
@@ -59,7 +69,8 @@ pub fn run_in_vectors(t: &mut TileValues, planned: &VectorLoop, mut state: Vec<V
             lanes.combine(b, &end)
         });
     }
-    state
+    let ends = if planned.exit.is_some() { counted.ends_at(t.b, state[counter], bound) } else { t.b.boolean(false) };
+    (state, t.b.binary(Binary::And, has_run, ends))
 }
 
 /// What the vector loop carries: the scalar loop's parameters, and then each vector of each reduction.
@@ -118,7 +129,7 @@ impl Lanes<'_> {
             }
             Recurrence::Induction(step) => b.with(Binary::Add, carried[n], step * self.tile.width() as i64),
             Recurrence::Scan(..) => b.first_lane(results[n][0]),
-            Recurrence::Reduction(..) | Recurrence::Record => carried[n],
+            _ => carried[n],
         };
         let vectors = self.reductions().flat_map(|(n, ..)| results[n].clone());
         self.recurrences.iter().enumerate().map(scalar).chain(vectors).collect()
@@ -126,6 +137,9 @@ impl Lanes<'_> {
 
     fn combine(&self, b: &mut Builder<'_>, carried: &[Value]) -> Vec<Value> {
         let mut state = carried[..self.recurrences.len()].to_vec();
+        for n in (0..state.len()).filter(|&n| self.recurrences[n] == Recurrence::Ordered) {
+            state[n] = b.unary(Unary::Canonical, state[n]);
+        }
         for ((n, operation, _), vectors) in self.reductions().zip(self.vectors(carried)) {
             let all = vectors[1..].iter().fold(vectors[0], |all, &vector| b.binary(operation, all, vector));
             let all = b.reduce(operation, all, usize::MAX);

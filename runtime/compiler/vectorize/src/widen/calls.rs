@@ -65,6 +65,7 @@ pub fn widen_body(
         slot_row: b.int(Type::I64, 0),
         shared: Map::default(),
         returns,
+        prefetched_row: None,
         temporaries: Vec::new(),
     };
     let mut t = TileValues::new(b, region, &mut around, mask);

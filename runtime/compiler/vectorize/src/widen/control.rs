@@ -191,11 +191,7 @@ impl Control<'_, '_, '_> {
         self.open(header);
         self.arrive(entry, false, None);
         if let Some(vector_loop) = self.loops.iter().find(|vector_loop| vector_loop.header == header) {
-            let variables: Vec<Variable> =
-                self.t.code.f[header].params.iter().map(|param| self.variables[param][0]).collect();
-            let initial = variables.iter().map(|&variable| self.t.b.get(variable)).collect();
-            let state = run_in_vectors(&mut self.t, vector_loop, initial);
-            variables.into_iter().zip(state).for_each(|(variable, value)| self.t.b.set(variable, value));
+            self.vectors_ahead(vector_loop);
         }
         self.t.b.jump(top, &[]);
         self.t.b.switch_to(top);
@@ -206,6 +202,26 @@ impl Control<'_, '_, '_> {
         self.nodes(body);
         self.close(header, entered);
         self.t.b.jump(top, &[]);
+    }
+
+    /// Runs a loop's first iterations in vectors, and leaves the loop if those were all.
+    fn vectors_ahead(&mut self, planned: &VectorLoop) {
+        let f = &self.t.code.f;
+        let variables: Vec<Variable> = f[planned.header].params.iter().map(|param| self.variables[param][0]).collect();
+        let initial = variables.iter().map(|&variable| self.t.b.get(variable)).collect();
+        let (state, has_ended) = run_in_vectors(&mut self.t, planned, initial);
+        variables.into_iter().zip(&state).for_each(|(variable, &value)| self.t.b.set(variable, value));
+        let Some(exit) = &planned.exit else { return };
+        let [leave, stay] = [(); 2].map(|()| self.t.b.f.add_block());
+        self.t.b.branch(has_ended, leave, stay);
+        self.t.b.switch_to(leave);
+        for (param, &arg) in f[exit.target].params.iter().zip(&exit.args) {
+            let next = planned.independent.next.iter().position(|&next| next == arg);
+            let value = next.map_or_else(|| self.t.first(arg, 0), |n| state[n]);
+            self.t.b.set(self.variables[param][0], value);
+        }
+        self.t.b.jump(self.places[&Wait::Label(exit.target)], &[]);
+        self.t.b.switch_to(stay);
     }
 
     /// `writing` covers the active lanes, and none that is parked at the label.

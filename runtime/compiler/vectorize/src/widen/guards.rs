@@ -22,15 +22,19 @@ pub fn check_guard(t: &mut TileValues, value: Value, guard: Guard, retry: Block)
             (Guard::Agreed, &Op::Compare(comparison), &[x, y]) => agreed(t, comparison, x, y, row, &mut checks),
             (Guard::Picks(n), &Op::Binary(operation), args) => {
                 let signed = matches!(operation, Binary::SMin | Binary::SMax);
-                let (picked, other) = (ends(t, args[n], row, signed, &mut checks), t.first(args[1 - n], row));
-                let rises = t.shape(args[n]).stride > Some(0);
-                let (low, high) = if matches!(operation, Binary::SMin | Binary::UMin) {
-                    (picked[usize::from(rises)], other)
-                } else {
-                    (other, picked[usize::from(!rises)])
-                };
+                let [picked, other] = [n, 1 - n].map(|n| ends(t, args[n], row, signed, &mut checks));
+                let is_least = matches!(operation, Binary::SMin | Binary::UMin);
+                // The end at which the picked one is nearest to losing.
+                let end = usize::from((t.shape(args[n]).stride > t.shape(args[1 - n]).stride) == is_least);
+                let (low, high) = if is_least { (picked[end], other[end]) } else { (other[end], picked[end]) };
                 checks.push(t.b.compare(if signed { Compare::SLe } else { Compare::ULe }, low, high));
                 picked[0]
+            }
+            (Guard::Natural, _, &[x]) => {
+                let [first, _] = ends(t, x, row, true, &mut checks);
+                let is_negative = t.b.compare_with(Compare::SLt, first, 0);
+                checks.push(t.b.not(is_negative));
+                first
             }
             (Guard::Selects(n), _, args) => {
                 let condition = t.first(args[0], row);

@@ -3,9 +3,11 @@
 use clforge_ir::shuffles::{concatenate, deinterleave, interleave, shuffle};
 use clforge_ir::{Binary, Cast, Compare, Op, Scalar, Space, Type, Value};
 
+use super::prefetch::prefetch;
 use super::serial::{serially, spill};
 use super::values::{Parts, TileValues};
 use super::vector_memory::Addresses;
+use super::words::{fields, in_constant_table, in_table, joined, nearby_words, pixels};
 use crate::analysis::{AccessGroup, Method, Shape};
 
 /// How many lanes of an access's mask are sure to be on.
@@ -45,6 +47,7 @@ pub fn access(t: &mut TileValues, group: &AccessGroup) {
         let sharing = (0..t.tile.parts()).filter(|&other| t.source(shape, other).0 == number);
         let masks: Option<Parts> = t.mask.as_ref().map(|mask| sharing.map(|other| mask[other]).collect());
         let mask = masks.map(|masks| t.b.union(&masks));
+        prefetch(t, group, part);
         if group.stores {
             store(t, group, part, mask, Lanes::of_whole_tile_if((shape.step, shape.pitch) == (Some(0), Some(0))));
             continue;
@@ -88,7 +91,7 @@ fn reinterpret(t: &mut TileValues, value: Value, element: Type) -> Value {
 }
 
 /// The first lane's address for a group's first member.
-fn start(t: &mut TileValues, group: &AccessGroup, part: usize) -> Value {
+pub fn start(t: &mut TileValues, group: &AccessGroup, part: usize) -> Value {
     let base = t.first(group.base, part);
     t.b.offset(base, group.members[0].0)
 }
@@ -113,6 +116,29 @@ fn load(t: &mut TileValues, group: &AccessGroup, part: usize, mask: Option<Value
             let loaded = t.memory().load_vector(how, ty, address, mask);
             vec![shuffle(t.b, [loaded; 2], (0..lanes).rev())]
         }
+        Method::Interleaved(count) if let Some(pixels) = pixels(t, group, part, count) => {
+            let words = t.memory().load_pixels(pixels, mask);
+            fields(t, group, words)
+        }
+        Method::Transposed | Method::InWord if let Some(found) = in_constant_table(t, group, part) => found,
+        Method::Scattered if let Some(found) = in_table(t, group, part, mask) => vec![found],
+        Method::InWord | Method::Scattered if let Some(words) = nearby_words(t, group, part, mask) => {
+            fields(t, group, words)
+        }
+        Method::InWord if t.around.target.has_gather => {
+            let addresses = t.addresses(group.base, group.members[0].0, part);
+            let words = t.memory().gather_words(group.bytes(), addresses, mask);
+            fields(t, group, words)
+        }
+        Method::InWord => {
+            let addresses = lane_addresses(t, group, part, mask);
+            let member = |&(offset, _): &(i64, Value)| {
+                let own: Vec<Value> =
+                    addresses.iter().map(|&first| t.b.offset(first, offset - group.members[0].0)).collect();
+                t.memory().load_runs(how, &own, element)[0]
+            };
+            group.members.iter().map(member).collect()
+        }
         Method::Interleaved(count) => {
             let pieces = records(t, group, part, mask, count);
             let vectors: Vec<Value> =
@@ -122,9 +148,6 @@ fn load(t: &mut TileValues, group: &AccessGroup, part: usize, mask: Option<Value
         }
         Method::Scattered if !by_lanes(t, group, mask) => {
             let addresses = t.addresses(group.base, group.members[0].0, part);
-            if may_be_close(t, group) && t.memory().can_permute(ty, addresses) {
-                return vec![t.memory().gather_nearby(ty, addresses, mask)];
-            }
             unless_contiguous(t, group, addresses, mask, |t, address| {
                 vec![match address {
                     Some(address) => t.memory().load_vector(how, ty, address, mask),
@@ -174,6 +197,10 @@ fn store(t: &mut TileValues, group: &AccessGroup, part: usize, mask: Option<Valu
             let value = shuffle(t.b, [values[0]; 2], (0..lanes).rev());
             t.memory().store_vector(how, address, value, mask);
         }
+        Method::Interleaved(count) if let Some(pixels) = pixels(t, group, part, count) => {
+            let words = joined(t, group, &values);
+            t.memory().store_pixels(pixels, words, mask);
+        }
         Method::Interleaved(count) => {
             let mut fields = vec![t.b.undefined(t.b.ty(values[0])); count];
             for ((offset, _), value) in group.members.iter().zip(values) {
@@ -208,6 +235,7 @@ fn store(t: &mut TileValues, group: &AccessGroup, part: usize, mask: Option<Valu
             let words = t.b.cast(Cast::Bits, elements, t.wide(Type::I64));
             t.b.push(Op::Scatter(scale), Type::VOID, &[base, index, words, mask]);
         }
+        Method::InWord => unreachable!("only loads go as whole words"),
         Method::Transposed | Method::Scattered | Method::AcrossRows => {
             let addresses = lane_addresses(t, group, part, mask);
             t.memory().store_runs(how, &addresses, &values);
@@ -217,7 +245,7 @@ fn store(t: &mut TileValues, group: &AccessGroup, part: usize, mask: Option<Valu
 
 /// Whether each lane's run is one 64-bit element for the CPU's gather or scatter.
 fn goes_as_words(t: &TileValues, group: &AccessGroup) -> bool {
-    group.size * group.members.len() as u64 == 8 && has_instruction_for(t, group)
+    group.bytes() == 8 && has_instruction_for(t, group)
 }
 
 fn has_instruction_for(t: &TileValues, group: &AccessGroup) -> bool {
@@ -232,7 +260,7 @@ fn by_lanes(t: &TileValues, group: &AccessGroup, mask: Option<Value>) -> bool {
 }
 
 /// Whether the addresses are made from ids in a way that we cannot follow, and so worth a look as the kernel runs.
-fn may_be_close(t: &TileValues, group: &AccessGroup) -> bool {
+pub fn may_be_close(t: &TileValues, group: &AccessGroup) -> bool {
     let (shape, f) = (t.shape(group.base), &t.code.f);
     let in_table = f[group.base].args.first().is_some_and(|&root| matches!(f[root].op, Op::Data(_)));
     shape.stride.is_none() && !shape.loaded && group.access.space != Space::Private && !in_table

@@ -9,13 +9,16 @@ mod context;
 mod control;
 mod cross_lane;
 mod guards;
+mod in_order;
 mod instruction;
 mod memory;
 mod pool;
+mod prefetch;
 mod serial;
 mod values;
 mod vector_memory;
 mod walk;
+mod words;
 
 pub use calls::widen_callee;
 pub use pool::{pool_atomics, poolable};

@@ -4,11 +4,11 @@
 //! kept as its first lane, and spread over a vector only where something needs that.
 
 use clforge_abi::Tile;
-use clforge_ir::{Binary, Builder, Cast, Id, Map, Op, Scalar, Table, Target, Type, Value, Variable};
+use clforge_ir::{Binary, Builder, Cast, Id, Linear, Map, Op, Scalar, Table, Target, Type, Value, Variable};
 use smallvec::SmallVec;
 
 use super::calls::Returns;
-use super::vector_memory::{Addresses, VectorMemory};
+use super::vector_memory::{Addresses, Spread, VectorMemory};
 use crate::analysis::{Analysed, ContextSlots, Divergence, Shape, Structured};
 use crate::regions::Scratch;
 
@@ -28,6 +28,8 @@ pub struct Surroundings<'s> {
     /// For each of the work-group's context slots, what it held when the region began, and where to leave what it will hold.
     pub shared: Map<u32, (Value, Variable)>,
     pub returns: Returns,
+    /// The work-items in a row of the work-group, if the region's accesses are to prefetch for the next groups.
+    pub prefetched_row: Option<i64>,
     /// Stack space for one vector each.
     pub temporaries: Vec<Value>,
 }
@@ -113,6 +115,35 @@ impl<'t, 'f, 's> TileValues<'t, 'f, 's> {
             }
         };
         Addresses { base: self.b.offset(base, offset), index, scale }
+    }
+
+    /// The same with the index in two parts, if it has 32 bits and counts from a base that all lanes share.
+    pub fn spread(&mut self, pointer: Value, offset: i64, part: usize) -> Option<Spread> {
+        let f = &self.code.f;
+        let (&Op::Index(scale @ (1 | 2 | 4 | 8)), &[root, index]) = (&f[pointer].op, &f[pointer].args[..]) else {
+            return None;
+        };
+        (self.shape(root).stride == Some(0) && f[index].ty == Type::I32).then_some(())?;
+        let sum = Linear::of(f, index, Type::I32);
+        let mut sums = [self.b.int(Type::I32, sum.constant), self.b.int(self.wide(Type::I32), 0)];
+        let mut distances = 4;
+        for (term, factor) in sum.terms {
+            let varies = self.shape(term).stride != Some(0);
+            let (term, sum) =
+                (if varies { self.vector(term, part) } else { self.first(term, part) }, &mut sums[usize::from(varies)]);
+            distances |= if varies { factor } else { 0 };
+            let term = self.b.resize(term, self.b.ty(*sum), true);
+            let product = self.b.with(Binary::Mul, term, factor);
+            *sum = self.b.binary(Binary::Add, *sum, product);
+        }
+        let (root, alignment) = (self.first(root, part), ((scale as u64) << distances.trailing_zeros()).min(8));
+        Some(Spread {
+            base: self.b.offset(root, offset),
+            scale: scale as u8,
+            shared: sums[0],
+            spread: sums[1],
+            alignment,
+        })
     }
 
     pub fn shape(&self, value: Value) -> Shape {

@@ -13,6 +13,7 @@ use clforge_ir::{Binary, Block, Builder, Compare, Function, Id, Map, Op, Sorting
 use super::calls::returns_of;
 use super::control::widen;
 use super::instruction::Instructions;
+use super::prefetch::short_rows;
 use super::values::{Surroundings, TileValues};
 use crate::analysis::{Analysed, Limit, NEXT, Structured, limits};
 use crate::plan::Choice;
@@ -32,6 +33,7 @@ pub fn entry_function(choice: &Choice, signature: &KernelSignature, callees: &[F
         slot_row: b.int(Type::I64, 0),
         shared: Map::default(),
         returns: returns_of(callees),
+        prefetched_row: None,
         temporaries: Vec::new(),
     };
     let local_size = arranged.facts.local_size.filter(|_| arranged.grouping == Grouping::AsEnqueued);
@@ -174,6 +176,10 @@ impl Walker<'_, '_> {
         self.b.jump(starts[0], &[]);
         for (number, (region, &start)) in regions.iter().zip(&starts).enumerate() {
             (self.number, self.tile) = (number, self.choice.region_tiles[number]);
+            // In a loop, an access moves on by itself, and the CPU foresees that as well as we could.
+            let runs_once = self.arranged.depths[number] == 0 && region.loops.all.is_empty();
+            self.around.prefetched_row =
+                self.local_size.filter(|_| runs_once && self.tile.walk == Walk::Along(0)).and_then(short_rows);
             self.b.switch_to(start);
             self.around.shared =
                 variables.iter().map(|&(slot, variable)| (slot, (self.b.get(variable), variable))).collect();

@@ -5,10 +5,7 @@
 
 use clforge_ir::{Access, Binary, Cast, Compare, Op, Space, Type, Unary, Value};
 
-use super::VectorMemory;
-
-/// No system protects memory in smaller pieces.
-const PAGE: i64 = 4096;
+use super::{PAGE, VectorMemory};
 
 impl VectorMemory<'_, '_> {
     pub fn load_vector(&mut self, access: Access, ty: Type, address: Value, mask: Option<Value>) -> Value {

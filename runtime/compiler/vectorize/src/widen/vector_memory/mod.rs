@@ -5,12 +5,22 @@
 
 mod gather;
 mod masked;
+mod pixels;
+mod tables;
+mod windows;
 
 use clforge_abi::entry::ALIGNMENT;
 use clforge_ir::shuffles::{concatenate, deinterleave, interleave, slice};
 use clforge_ir::{Access, Builder, Op, Space, Target, Type, Value};
 
+pub use pixels::Pixels;
+pub use tables::Table;
+pub use windows::Spread;
+
 use crate::analysis::REACH;
+
+/// No system protects memory in smaller pieces.
+const PAGE: i64 = 4096;
 
 /// `base + index * scale` in each lane.
 #[derive(Clone, Copy)]
