@@ -9,18 +9,19 @@ use std::sync::Arc;
 use clforge_abi::check::{Region, Test};
 use clforge_abi::{Facts, support};
 use clforge_ir::alias::{Origin, Origins};
-use clforge_ir::{Binary, Block, Builder, Cast, Cfg, Compare, Function, Map, Op, Set, Space, Terminator, Type, Value};
+use clforge_ir::{Binary, Block, Builder, Cast, Compare, Function, Map, Op, Set, Space, Terminator, Type, Value};
 
 use super::extent::{Extent, Visit};
 use super::objects::{Known, Objects};
 use super::races::Races;
 use super::sites::{Sites, Subject};
+use super::steering::steering_loads;
 use super::touch::{Touch, accesses, root_and_step, steps, touches};
 use super::uninitialised::Marks;
 
 pub fn check_accesses(f: &mut Function, objects: &Objects, sites: &mut Sites<'_>, facts: &Facts, sub_group_size: u16) {
     let (cfg, origins) = (f.cfg(), f.origins());
-    let (steering, marks) = (steering_loads(f, &cfg), Marks::plan(f, objects, sites, facts));
+    let (steering, marks) = (steering_loads(f), Marks::plan(f, objects, sites, facts));
     let races = Races::plan(f, objects, sites, facts, sub_group_size);
     let (extents, results) = Default::default();
     let mut checker = Checker { objects, sites, origins, races, marks, steering, extents, results };
@@ -44,20 +45,6 @@ pub fn check_accesses(f: &mut Function, objects: &Objects, sites: &mut Sites<'_>
     }
     // Each guarded instruction was copied, so its own result is used nowhere but here.
     f.replace_uses(&checker.results);
-}
-
-/// The instructions in loops whose results decide a branch there. Were one to yield 0 for ever, its loop might not end.
-fn steering_loads(f: &Function, cfg: &Cfg) -> Set<Value> {
-    let (loops, incoming, defining) = (f.loops(), f.incoming(), f.defining_blocks());
-    let in_loops = cfg.order.iter().filter(|&&block| loops.of(block).is_some());
-    let mut pending: Vec<Value> = in_loops.flat_map(|&block| f[block].terminator.operands()).copied().collect();
-    let mut steering = Set::default();
-    while let Some(value) = pending.pop() {
-        if loops.of(defining[value]).is_some() && steering.insert(value) {
-            pending.extend(f[value].args.iter().chain(&incoming[value]));
-        }
-    }
-    steering
 }
 
 struct Checker<'a, 'm> {

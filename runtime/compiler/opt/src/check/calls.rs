@@ -23,6 +23,11 @@ pub fn enclose(b: &mut Builder<'_>, call: impl FnOnce(&mut Builder<'_>) -> Value
     call
 }
 
+/// Whether a call starts or ends here.
+pub fn is_boundary(op: &Op) -> bool {
+    is(op, ENTER) || is(op, LEAVE)
+}
+
 /// Gives each report within a call a site of its own, which lists the callers. Leaves none of the stand-ins.
 pub fn name_callers(f: &mut Function, sites: &mut Sites<'_>) {
     let (mut pending, mut is_seen) = (vec![(Block::ENTRY, Vec::<Location>::new())], f.per_block(false));

@@ -7,10 +7,12 @@ mod barriers;
 mod bounds;
 mod calls;
 mod extent;
+mod finite;
 mod objects;
 mod operations;
 mod races;
 mod sites;
+mod steering;
 mod touch;
 mod uninitialised;
 
@@ -53,6 +55,9 @@ pub fn inline_checked(
         to_registers(f, checks);
         if checks.uninitialised {
             uninitialised::point_nowhere(f);
+        }
+        if checks.nan {
+            finite::check_finite(f, &mut sites, checks);
         }
         let objects = objects::Objects::new(f, module, signature);
         if f.contains(|op| *op == Op::Barrier) && !barriers_agree(f) {

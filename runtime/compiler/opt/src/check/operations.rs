@@ -6,8 +6,8 @@ use clforge_ir::{Binary, Builder, Cast, Compare, Function, Module, Op, Target, T
 
 use super::races::note_barrier_flags;
 use super::sites::{Sites, Subject};
-use super::uninitialised::{is_initialised, require};
-use super::{calls, is};
+use super::uninitialised::{if_meant, require};
+use super::{calls, finite, is};
 
 /// Parts of the names of the built-ins whose results come from memory or from other work-items.
 const FETCHING: [&str; 3] = ["_image", "group_", "atom"];
@@ -54,7 +54,7 @@ pub fn check_operations(f: &mut Function, module: &Module, sites: &mut Sites<'_>
             _ => return None,
         };
         let (operands, result) = (copier.args(b, computation), copier.copy(b, value));
-        tests.check_finite(b, &operands, result);
+        finite::note(b, &inst.op, &operands, result);
         Some(result)
     });
 }
@@ -65,33 +65,9 @@ struct Tests<'a, 'm> {
 }
 
 impl Tests<'_, '_> {
-    /// What happens to a vector's unused component is no fault.
-    fn report_if(&mut self, b: &mut Builder<'_>, mut fails: Value, test: Test, subject: Option<Subject>) {
-        if self.checks.uninitialised {
-            let is_meant = is_initialised(b, fails);
-            fails = b.binary(Binary::And, fails, is_meant);
-        }
+    fn report_if(&mut self, b: &mut Builder<'_>, fails: Value, test: Test, subject: Option<Subject>) {
+        let fails = if_meant(b, fails, self.checks);
         self.sites.report_if(b, fails, test, subject);
-    }
-
-    fn check_finite(&mut self, b: &mut Builder<'_>, operands: &[Value], result: Value) {
-        let is_finite = |b: &mut Builder<'_>, x: Value| {
-            let (size, infinity) = (b.unary(Unary::FAbs, x), b.float(b.ty(x), f64::INFINITY));
-            b.compare(Compare::FLt, size, infinity)
-        };
-        let floats: Vec<Value> = operands.iter().copied().filter(|&operand| b.ty(operand).is_float()).collect();
-        if floats.is_empty() {
-            return;
-        }
-        let is_fine = is_finite(b, result);
-        let mut fails = b.not(is_fine);
-        for operand in floats {
-            let was_fine = is_finite(b, operand);
-            fails = b.binary(Binary::And, fails, was_fine);
-        }
-        let is_nan = b.compare(Compare::FUnordered, result, result);
-        let subject = Subject { offset: b.resize(is_nan, Type::I64, false), ..Subject::none(b) };
-        self.report_if(b, fails, Test::Finite, Some(subject));
     }
 
     fn check_image_access(&mut self, b: &mut Builder<'_>, target: &Target, name: &str, args: &[Value]) {

@@ -92,8 +92,15 @@ fn a_fault_in_a_helper_function_names_the_calls_that_led_there() {
 
 #[test]
 fn a_search_that_runs_off_the_end_stops() {
-    let (reports, _) = reports(ALL, "int n = i; while (b[n] != 5) n++; a[i] = n;", &[Plan::Best]);
-    assert!(reports[0].contains("out of bounds"), "{reports:?}");
+    for search in [
+        "while (b[n] != 5) n++;",
+        "for (long k = 0; k < LONG_MAX; k++) if (b[n++] == 5) break;",
+        "for (int found = 0; found < 1; n++) if (b[n] == 5) { svm[i] = 1; found++; }",
+        "for (int found = 0; found < 1; n++) for (int k = 0; k < b[0]; k++) if (b[n] == 5) { svm[i] = 1; found++; }",
+    ] {
+        let (reports, _) = reports(ALL, &format!("int n = i; {search} a[i] = n;"), &[Plan::Best]);
+        assert!(reports[0].contains("out of bounds"), "{search}: {reports:?}");
+    }
 }
 
 #[test]

@@ -134,6 +134,15 @@ fn the_line_that_makes_a_nan_or_an_infinity_is_found_on_request() {
                 ":3: in kernel `k`, work-item (0) makes a NaN from finite values",
             ),
             ("float2 v; v.x = i {{+|-}} 5; a[i] = as_int((1 / v).x + INFINITY);", "(5) makes an infinity"),
+            // Later operations hide it, or results that are finite add up to an infinity.
+            (
+                "float x = 3e38f + i, y = x * {{1|2}};\na[i] = as_int(1 / y + exp(-y)); b[i] = as_int(x - 1); svm[i] = as_int(x - 2);",
+                ":3: in kernel `k`, work-item (0) makes an infinity",
+            ),
+            (
+                "double x = (i + 1) * {{1e30|1e40}};\nfloat y = x;\na[i] = as_int(y * 0 + 1);",
+                ":4: in kernel `k`, work-item (0) makes an infinity",
+            ),
         ],
     );
     let body = "float x = sqrt(i - 1.0f);\nx = x * 2;\na[i] = as_int(exp(x));";

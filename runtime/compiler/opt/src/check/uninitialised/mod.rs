@@ -14,7 +14,7 @@
 mod marks;
 mod masks;
 
-use clforge_abi::check::{Test, Use, hint};
+use clforge_abi::check::{CheckSet, Test, Use, hint};
 use clforge_ir::mangling::Prototype;
 use clforge_ir::{
     Binary, Block, Builder, Cast, Compare, Function, Module, Op, Space, Table, Terminator, Type, Value, rewrite,
@@ -44,9 +44,15 @@ fn mask_of(b: &mut Builder<'_>, value: Value) -> Value {
     b.push(Op::Support { name: MASK_OF.into(), pure: true }, b.ty(value).as_integer(), &[value])
 }
 
-pub fn is_initialised(b: &mut Builder<'_>, value: Value) -> Value {
+fn is_initialised(b: &mut Builder<'_>, value: Value) -> Value {
     let mask = mask_of(b, value);
     b.compare_with(Compare::Eq, mask, 0)
+}
+
+/// A test's failure, unless that comes from uninitialised bits: what happens to a vector's unused component is no fault.
+pub fn if_meant(b: &mut Builder<'_>, fails: Value, checks: CheckSet) -> Value {
+    let is_meant = if checks.uninitialised { is_initialised(b, fails) } else { b.boolean(true) };
+    b.binary(Binary::And, fails, is_meant)
 }
 
 /// Makes it a fault, at the builder's location, if any bit of the value is uninitialised.
