@@ -2,6 +2,9 @@
 //!
 //! A host need not look at an event, and would then read stale data after a failed launch with `CL_SUCCESS` from every
 //! call. So the next call that waits for the queue fails in its place.
+//!
+//! A blocking transfer must not say `CL_OUT_OF_RESOURCES` then. Hosts such as pyopencl take that for a shortage of memory
+//! and try again, which would succeed.
 
 use std::sync::atomic::{AtomicU64, Ordering};
 
@@ -33,6 +36,14 @@ impl Failure {
     pub fn is_unexpected(self) -> bool {
         matches!(self, Self::Own | Self::Inherited)
     }
+}
+
+/// What a blocking transfer or map returns, given what a wait for it would.
+///
+/// The specification's code for one that follows a failed command is that of a failed wait list.
+#[inline]
+pub fn as_blocking_call(reported: Result<(), Error>) -> Result<(), Error> {
+    reported.map_err(|_| Failure::Inherited.code())
 }
 
 /// Counts a queue's unexpected failures. What orders these accesses is the end of a command, which the host waits for.

@@ -10,7 +10,7 @@ use super::command::{self, Command, DONE, Work};
 use super::context::Context;
 use super::device::Device;
 use super::event::Event;
-use super::failures::Failures;
+use super::failures::{Failures, as_blocking_call};
 use super::outstanding::Outstanding;
 use super::scheduler::scheduler;
 use super::shared::Uses;
@@ -120,7 +120,7 @@ impl Queue {
                 let failures = self.failures.count();
                 drop(claim);
                 if request.blocking {
-                    self.failures.report_with(outcome, failures)?;
+                    as_blocking_call(self.failures.report_with(outcome, failures))?;
                 }
                 return Ok(event);
             }
@@ -147,7 +147,7 @@ impl Queue {
         }
         if let Some(event) = event.as_ref().filter(|_| blocking) {
             event.wait()?;
-            event.report()?;
+            as_blocking_call(event.report())?;
         }
         Ok(event.filter(|_| wants_event))
     }
@@ -170,11 +170,12 @@ impl Queue {
                 command_type,
                 weight,
                 waits: Vec::new(),
-                wants_event: false,
-                blocking: true,
+                wants_event: true,
+                blocking: false,
                 uses: Uses::default(),
             };
-            return self.defer(marker, Box::new(|_: &Device| DONE)).map(drop);
+            let event = self.defer(marker, Box::new(|_: &Device| DONE))?.expect("the request wants an event");
+            return event.wait().and_then(|()| event.report());
         }
         self.failures.report(self.failures.count())
     }

@@ -56,10 +56,11 @@ fn whichever_call_next_waits_for_the_queue_reports_a_failure_once() {
         &|host| wait(marker(host, &[])),
     ];
     for host in [host, host.with_queue(CL_QUEUE_OUT_OF_ORDER_EXEC_MODE_ENABLE)] {
-        for call in calls {
+        // A host may try a transfer again that was short of resources, and would then take old data for the result.
+        for (call, failed) in calls.into_iter().zip([FAILED, WAIT_FAILED, WAIT_FAILED, WAIT_FAILED, FAILED]) {
             let event = host.task(kernel, &[]);
             eventually(|| status(event) < 0);
-            assert_eq!([Error::check(status(event)), call(host), call(host)], [FAILED, FAILED, Ok(())]);
+            assert_eq!([Error::check(status(event)), call(host), call(host)], [FAILED, failed, Ok(())]);
         }
         host.launch(kernel, 1, 1).and(host.launch(kernel, 1, 1)).unwrap();
         assert_eq!([(); 2].map(|()| cl!(clFinish(host.queue))), [FAILED, Ok(())]);
@@ -68,6 +69,24 @@ fn whichever_call_next_waits_for_the_queue_reports_a_failure_once() {
     assert_eq!(value!(u32, clGetMemObjectInfo(buffer, CL_MEM_MAP_COUNT)), 2);
     let messages = messages.lock().unwrap();
     assert!(messages.len() == 14 && messages[0].contains("out"), "{messages:?}");
+}
+
+#[test]
+fn a_queue_that_was_held_up_reports_with_the_same_codes() {
+    let Failing { host, kernel, buffer, .. } = Failing::new();
+    let landing = untyped(Box::leak(Box::new([0i32; 4])));
+    let finish = || cl!(clFinish(host.queue));
+    let read = || enqueue!(clEnqueueReadBuffer(host.queue, buffer, CL_TRUE, 0, 16, landing));
+    for (call, failed) in [(&finish as &dyn Fn() -> _, FAILED), (&read, WAIT_FAILED)] {
+        let gate = host.user_event();
+        host.task(kernel, &[gate]);
+        let gate = gate.expose_provenance();
+        std::thread::spawn(move || {
+            std::thread::sleep(std::time::Duration::from_millis(20));
+            cl!(clSetUserEventStatus(std::ptr::with_exposed_provenance_mut(gate), CL_COMPLETE)).unwrap();
+        });
+        assert_eq!([call(), call()], [failed, Ok(())]);
+    }
 }
 
 #[test]
