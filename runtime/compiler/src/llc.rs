@@ -1,11 +1,35 @@
 //! The backend's LLVM IR to machine code.
 
 use clforge_codegen::LLC_FLAGS;
-use clforge_frontend::tool::{Running, Tool, toolchain};
+use clforge_exec::threads::cores;
+use clforge_frontend::tool::{Tool, toolchain};
 use clforge_ir::{Error, ErrorKind, Result};
-use clforge_toolchain::Toolchain;
+use clforge_toolchain::{Sharing, TO_STANDARD_OUTPUT, Toolchain};
 
-const OBJECT: &str = "-filetype=obj";
+/// A loop with a load, some arithmetic and a store, which takes `llc` through the code that most kernels need.
+const WARM_UP: &str = "
+define void @f(ptr %p, i64 %n) {
+entry:
+  br label %loop
+loop:
+  %i = phi i64 [0, %entry], [%next, %loop]
+  %q = getelementptr float, ptr %p, i64 %i
+  %x = load float, ptr %q
+  %y = fmul float %x, 3.0
+  store float %y, ptr %q
+  %next = add i64 %i, 1
+  %more = icmp ult i64 %next, %n
+  br i1 %more, label %loop, label %done
+done:
+  ret void
+}";
+
+/// What `llc` writes.
+#[derive(Clone, Copy)]
+pub(crate) enum Product {
+    Object,
+    Assembly,
+}
 
 /// How hard `llc` tries. It changes the speed of the code, and never a result.
 #[derive(Clone, Copy)]
@@ -28,39 +52,33 @@ impl Effort {
     }
 }
 
-/// An `llc` that loads while the caller prepares its input.
-pub(crate) struct Llc(Running, Effort);
-
-impl Llc {
-    pub fn for_object(effort: Effort) -> Result<Self> {
-        Ok(Self(tool(toolchain()?, effort, &[], OBJECT).start(&[])?, effort))
-    }
-
-    /// This one, or another if a full effort has further flags.
-    pub fn with_flags(self, flags: &[&'static str]) -> Result<Self> {
-        if flags.is_empty() || !matches!(self.1, Effort::Full) {
-            return Ok(self);
-        }
-        Ok(Self(tool(toolchain()?, self.1, flags, OBJECT).start(&[])?, self.1))
-    }
-
-    pub fn for_assembly(effort: Effort, flags: &[&'static str]) -> Result<Self> {
-        Ok(Self(tool(toolchain()?, effort, flags, "-filetype=asm").start(&[])?, effort))
-    }
-
-    pub fn compile(self, kernel: &str, ir: &str) -> Result<Vec<u8>> {
-        let context =
-            |error: Error| Error { log: format!("error: no code for kernel `{kernel}`\n{}", error.log), ..error };
-        Ok(self.0.finish(ir.as_bytes(), ErrorKind::Internal).map_err(context)?.product)
-    }
+/// Compiles a kernel's text. Only a full effort heeds the further `flags`.
+pub(crate) fn compile(kernel: &str, ir: &str, effort: Effort, flags: &[&str], product: Product) -> Result<Vec<u8>> {
+    let running = tool(toolchain()?, effort, flags, product).start(&[])?;
+    let context = |error: Error| Error { log: format!("error: no code for kernel `{kernel}`\n{}", error.log), ..error };
+    Ok(running.finish(ir.as_bytes(), ErrorKind::Internal).map_err(context)?.product)
 }
 
-/// Has `llc` loaded, since a kernel's baseline is compiled within moments of its program's build.
+/// Has `llc` load while the caller prepares its input. Returns false if there is no need, or no way.
+pub(crate) fn preload(toolchain: &Toolchain) -> bool {
+    tool(toolchain, Effort::Low, &[], Product::Object).preload()
+}
+
+/// Readies `llc` while clang works, since a kernel's baseline is compiled within moments of its program's build.
+///
+/// A worker's first job takes milliseconds longer than its next. With a core to spare, that is one of no consequence.
 pub(crate) fn prepare(toolchain: &Toolchain) {
-    tool(toolchain, Effort::Low, &[], OBJECT).preload();
+    if preload(toolchain) && cores() > 1 {
+        _ = compile("", WARM_UP, Effort::Low, &[], Product::Object);
+    }
 }
 
-fn tool(toolchain: &Toolchain, effort: Effort, flags: &[&'static str], output: &'static str) -> Tool {
+fn tool(toolchain: &Toolchain, effort: Effort, flags: &[&str], product: Product) -> Tool {
     let own = if matches!(effort, Effort::Full) { flags } else { effort.flags() };
-    Tool::new(&toolchain.llc, LLC_FLAGS.iter().chain(own).copied().chain([output]))
+    let product = match product {
+        Product::Object => "-filetype=obj",
+        Product::Assembly => "-filetype=asm",
+    };
+    Tool::new(&toolchain.llc, LLC_FLAGS.iter().chain(own).copied().chain([product, TO_STANDARD_OUTPUT]))
+        .sharing(Sharing::WithOwnJobs)
 }

@@ -16,10 +16,10 @@ pub fn run_clang(arguments: Vec<OsString>, input: &[u8]) -> Result<Output, Strin
     let caps = Caps::of_builds(|name| std::env::var(name).ok());
     cfg_select! {
         target_os = "linux" => {
-            use clforge_toolchain::{Invocation, Toolchain};
+            use clforge_toolchain::{Invocation, Sharing, Toolchain};
 
             let tool = Toolchain::installed().map_err(|error| format!("this needs clang: {error}"))?.clang.clone();
-            let output = Invocation { tool, arguments, caps }.start(&[]).and_then(|child| child.finish(input));
+            let output = Invocation { tool, arguments, caps, sharing: Sharing::Never }.start(&[]).and_then(|child| child.finish(input));
             let output = output.map_err(|error| format!("clang {error}"))?;
             Ok(Output { product: output.product, messages: output.messages })
         }

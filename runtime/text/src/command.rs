@@ -6,7 +6,6 @@ const FLAGS: &[&str] = &[
     "-triple=spir64",
     "-o-",
     "-disable-llvm-verifier",
-    "-disable-free",
     "-fno-builtin",
     "-cl-kernel-arg-info",
     "-fdebug-compilation-dir=.",

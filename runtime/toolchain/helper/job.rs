@@ -1,11 +1,11 @@
-//! A job as the helper receives it, and the steps that make a fork of the helper into that job.
+//! A job as the helper receives it, and the steps that make a worker into that job.
 
 use core::ffi::{c_char, c_int};
 use core::{mem, ptr};
 
-use crate::protocol::{MAX_ARGUMENT_BYTES, MAX_FILES, Request};
+use crate::give_up;
+use crate::protocol::{Kind, MAX_ARGUMENT_BYTES, MAX_FILES, Request};
 use crate::system::*;
-use crate::{Main, give_up};
 
 #[repr(C)]
 pub struct Job {
@@ -35,23 +35,46 @@ pub enum Received {
 
 impl Job {
     pub fn new() -> Self {
-        // SAFETY: every field is made of integers.
+        // SAFETY: every field is made of integers, and 0 is a kind.
         unsafe { mem::zeroed() }
     }
 
-    pub fn receive(&mut self, control: c_int) -> Received {
-        let mut part = IoVec { start: ptr::from_mut(self).cast(), length: size_of::<Request>() + MAX_ARGUMENT_BYTES };
+    pub fn kind(&self) -> Kind {
+        self.request.kind
+    }
+
+    /// Calls `transfer` with a message that has so many bytes of arguments and of attachments.
+    fn as_message(
+        &mut self,
+        argument_bytes: usize,
+        control_length: usize,
+        transfer: impl FnOnce(&mut MessageHeader) -> isize,
+    ) -> (isize, MessageHeader) {
+        let job = ptr::from_mut(self);
+        let mut part = IoVec { start: job.cast(), length: size_of::<Request>() + argument_bytes };
         let mut message = MessageHeader {
             name: ptr::null_mut(),
             name_length: 0,
             parts: &mut part,
             part_count: 1,
-            control: (&raw mut self.attached).cast(),
-            control_length: size_of::<Attached>(),
+            control: job.wrapping_byte_add(mem::offset_of!(Self, attached)).cast(),
+            control_length,
             flags: 0,
         };
+        (transfer(&mut message), message)
+    }
+
+    /// Passes the job on to a worker. Returns false if that has ended.
+    pub fn forward(&mut self, worker: c_int) -> bool {
         // SAFETY: each pointer in the message has the length that stands beside it.
-        let length = unsafe { recvmsg(control, &mut message, 0) };
+        let send = |message: &mut MessageHeader| unsafe { sendmsg(worker, message, MSG_DONTWAIT | MSG_NOSIGNAL) };
+        self.as_message(self.argument_bytes, self.attached.header.length, send).0 > 0
+    }
+
+    pub fn receive(&mut self, socket: c_int) -> Received {
+        // SAFETY: each pointer in the message has the length that stands beside it. The sender has written a request.
+        let receive = |message: &mut MessageHeader| unsafe { recvmsg(socket, message, 0) };
+        let (length, message) = self.as_message(MAX_ARGUMENT_BYTES, size_of::<Attached>(), receive);
         let Some(argument_bytes) = (length.max(0) as usize).checked_sub(size_of::<Request>()) else {
             return Received::End;
         };
@@ -78,17 +101,14 @@ impl Job {
         self.attached.files[first..self.file_count].iter().for_each(|&file| _ = close(file));
     }
 
-    /// Runs the job in this process, which has no descriptors but the job's.
-    ///
-    /// # Safety
-    ///
-    /// `main` is the program's, and has not been called.
-    pub unsafe fn run(&mut self, main: Main) -> c_int {
+    /// Gives this process the job's folder, descriptors and CPUs, and returns the arguments for `main`. `own` is its only
+    /// other descriptor, and may get a new number.
+    pub fn enter(&mut self, own: &mut c_int) -> (c_int, *mut *mut c_char) {
         if fchdir(self.attached.folder) != 0 {
             give_up();
         }
         close(self.attached.folder);
-        self.renumber_files();
+        self.renumber_files(own);
         sched_setaffinity(0, size_of::<Set>(), &self.request.cpus);
 
         // Room for as many empty arguments as fit a request, and the null pointer after them.
@@ -99,14 +119,15 @@ impl Job {
             unsafe { pointers.add(count).write(argument.as_mut_ptr().cast()) };
             count += 1;
         }
-        // SAFETY: the caller's contract. The host has ended each argument with a NUL.
-        unsafe { main(count as c_int, pointers, environ) }
+        // SAFETY: there is room for this too.
+        unsafe { pointers.add(count).write(ptr::null_mut()) };
+        (count as c_int, pointers)
     }
 
-    fn renumber_files(&mut self) {
+    fn renumber_files(&mut self, own: &mut c_int) {
         let files = &mut self.attached.files[..self.file_count];
         for (index, &number) in self.request.numbers[..files.len()].iter().enumerate() {
-            if let Some(in_the_way) = files[index + 1..].iter_mut().find(|file| **file == number) {
+            if let Some(in_the_way) = files[index + 1..].iter_mut().chain([&mut *own]).find(|file| **file == number) {
                 *in_the_way = dup(number);
             }
             if files[index] != number && (dup2(files[index], number) < 0 || close(files[index]) < 0) {

@@ -1,12 +1,12 @@
 //! Turns one of LLVM's tools into a fork server, the *helper*.
 //!
-//! Most of a small job's time goes on loading LLVM and running its constructors. The host preloads this library into
-//! the first run of a tool. Just before `main`, with all that done, the tool forks a helper and then does its own job, if any.
-//! The helper forks again for each later job, and each of those forks calls the tool's `main` with its own arguments.
+//! Most of a small job's time goes on loading LLVM and running its constructors. The host starts the tool with this
+//! library preloaded. Just before `main`, with all that done, the tool forks the helper and exits. The helper forks a
+//! *worker* for a job, unless one is idle, and the worker calls the tool's `main` with the job's arguments.
 //!
 //! ```text
-//! host ─spawn─▶ llc (first job) ─fork─▶ helper ─fork─▶ llc (second job)
-//!                                              ─fork─▶ llc (third job)
+//! host ─spawn─▶ llc ─fork─▶ helper ─fork─▶ worker (first job, third job)
+//!                                  ─fork─▶ worker (second job, while the first is running)
 //! ```
 //!
 //! The helper is thus no child of the host, which may wait for all its children. It has one thread.
@@ -14,9 +14,11 @@
 #![cfg_attr(embedded, no_std)]
 
 mod job;
+mod llvm;
 mod protocol;
 mod server;
 mod system;
+mod worker;
 
 use core::ffi::{c_char, c_int, c_void};
 use core::{mem, ptr};
@@ -58,43 +60,33 @@ unsafe extern "C" fn before_main(count: c_int, arguments: *mut *mut c_char, _: *
     unsafe {
         let Some(main) = TOOL_MAIN else { return 1 };
         let control = getenv(protocol::CONTROL_VARIABLE.as_ptr());
-        if !control.is_null() {
-            let (control, host) = (atoi(control), getppid());
-            // A program that the tool runs is not to become a helper too.
-            unsetenv(protocol::CONTROL_VARIABLE.as_ptr());
-            unsetenv(c"LD_PRELOAD".as_ptr());
-            // The helper is to inherit this process's caps, which are in place once the host has spoken.
-            let Some(has_job) = read_message(control) else { give_up() };
-            match fork() {
-                0 => {
-                    let mut job = job::Job::new();
-                    server::serve(control, host, &mut job);
-                    on_exit(leave_early, ptr::dangling_mut());
-                    return job.run(main);
-                }
-                helper @ 1.. => send_number(control, helper),
-                _ => {}
-            }
-            if has_job == 0 {
-                _exit(0);
-            }
-            close(control);
+        if control.is_null() {
+            return main(count, arguments, environ);
         }
+        let (control, host, library) = (atoi(control), getppid(), llvm::Library::find());
+        // A program that the tool runs is not to become a helper too.
+        unsetenv(protocol::CONTROL_VARIABLE.as_ptr());
+        unsetenv(c"LD_PRELOAD".as_ptr());
+        // The helper is to inherit this process's caps, which are in place once the host has spoken.
+        if !read_message(control) || fork() != 0 {
+            _exit(0);
+        }
+        send_now(control, &protocol::Greeting { process: getpid(), runs_passes: library.is_some().into() });
+        let mut job = job::Job::new();
+        let server = server::serve(control, host, &mut job);
         on_exit(leave_early, ptr::null_mut());
-        main(count, arguments, environ)
+        worker::work(&mut job, server, main, library.as_ref())
     }
 }
 
 /// Ends the process after the destructors of what `main` has made, its output stream among them, and before those of
 /// what LLVM made as it was loaded. These only free memory.
 ///
-/// A forked job also reports its status itself, which spares the host the wait for its memory to be unmapped.
-extern "C" fn leave_early(code: c_int, is_forked: *mut c_void) {
+/// It also reports the job's status, which spares the host the wait for its memory to be unmapped.
+extern "C" fn leave_early(code: c_int, _: *mut c_void) {
     // SAFETY: a null stream stands for all.
     unsafe { fflush(ptr::null_mut()) };
-    if !is_forked.is_null() {
-        send_number(0, (code & 0xff) << 8);
-    }
+    send_number(0, (code & 0xff) << 8);
     _exit(code);
 }
 

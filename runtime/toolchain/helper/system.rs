@@ -3,6 +3,13 @@
 use core::ffi::{c_char, c_int, c_long, c_void};
 
 pub const EINTR: c_int = 4;
+pub const AF_UNIX: c_int = 1;
+pub const SOCK_SEQPACKET: c_int = 5;
+pub const M_TRIM_THRESHOLD: c_int = -1;
+pub const M_MMAP_THRESHOLD: c_int = -3;
+pub const RLIMIT_CPU: c_int = 0;
+pub const RUSAGE_SELF: c_int = 0;
+pub const RTLD_DEFAULT: *mut c_void = core::ptr::null_mut();
 pub const POLLIN: i16 = 1;
 pub const PR_SET_PDEATHSIG: c_int = 1;
 pub const RTLD_NEXT: *mut c_void = -1isize as *mut c_void;
@@ -16,6 +23,9 @@ pub const WNOHANG: c_int = 1;
 pub const MSG_CTRUNC: c_int = 8;
 pub const MSG_DONTWAIT: c_int = 0x40;
 pub const MSG_NOSIGNAL: c_int = 0x4000;
+
+/// No descriptor. `poll` passes over it.
+pub const NONE: c_int = -1;
 
 /// A `sigset_t` or a `cpu_set_t`.
 pub type Set = [u64; 16];
@@ -52,6 +62,16 @@ pub struct ControlHeader {
     pub kind: c_int,
 }
 
+/// A `struct rusage`.
+#[repr(C)]
+#[derive(Default)]
+pub struct Usage {
+    /// In the program and in the system, each as seconds and microseconds.
+    pub times: [[c_long; 2]; 2],
+    pub most_kib: c_long,
+    counts: [c_long; 13],
+}
+
 #[link(name = "c")]
 #[link(name = "dl")]
 unsafe extern "C" {
@@ -72,7 +92,10 @@ unsafe extern "C" {
     pub fn getenv(name: *const c_char) -> *const c_char;
     pub safe fn getpid() -> c_int;
     pub safe fn getppid() -> c_int;
+    pub safe fn getrlimit(resource: c_int, limit: &mut [u64; 2]) -> c_int;
+    pub safe fn getrusage(whose: c_int, usage: &mut Usage) -> c_int;
     pub safe fn kill(process: c_int, signal: c_int) -> c_int;
+    pub safe fn mallopt(parameter: c_int, value: c_int) -> c_int;
     pub fn on_exit(handler: extern "C" fn(c_int, *mut c_void), argument: *mut c_void) -> c_int;
     pub fn poll(watched: *mut PollFd, count: usize, timeout: c_int) -> c_int;
     pub fn prctl(option: c_int, ...) -> c_int;
@@ -80,8 +103,10 @@ unsafe extern "C" {
     pub fn recvmsg(socket: c_int, message: *mut MessageHeader, flags: c_int) -> isize;
     pub safe fn sched_setaffinity(process: c_int, size: usize, cpus: &Set) -> c_int;
     pub fn send(socket: c_int, buffer: *const c_void, size: usize, flags: c_int) -> isize;
+    pub fn sendmsg(socket: c_int, message: *const MessageHeader, flags: c_int) -> isize;
     pub safe fn signalfd(descriptor: c_int, signals: &Set, flags: c_int) -> c_int;
     pub safe fn sigprocmask(how: c_int, signals: &Set, before: Option<&mut Set>) -> c_int;
+    pub safe fn socketpair(family: c_int, kind: c_int, protocol: c_int, ends: &mut [c_int; 2]) -> c_int;
     pub fn syscall(number: c_long, ...) -> c_long;
     pub fn unsetenv(name: *const c_char) -> c_int;
     pub safe fn waitpid(process: c_int, status: &mut c_int, options: c_int) -> c_int;
@@ -94,20 +119,32 @@ pub const CHILD_ENDED: Set = {
     set
 };
 
-/// Sends `number` if the socket takes it at once.
-pub fn send_number(socket: c_int, number: i32) {
-    // SAFETY: the pointer and the size are those of `number`.
-    unsafe { send(socket, (&raw const number).cast(), size_of_val(&number), MSG_DONTWAIT | MSG_NOSIGNAL) };
+/// Sends a message that has no padding, if the socket takes it at once.
+pub fn send_now<T>(socket: c_int, message: &T) {
+    // SAFETY: the pointer and the size are those of `message`.
+    unsafe { send(socket, core::ptr::from_ref(message).cast(), size_of::<T>(), MSG_DONTWAIT | MSG_NOSIGNAL) };
 }
 
-/// Reads up to 128 bytes, which is the size of one signal's record, and returns the first.
-pub fn read_message(descriptor: c_int) -> Option<u8> {
+pub fn send_number(socket: c_int, number: i32) {
+    send_now(socket, &number);
+}
+
+/// Skips up to 128 bytes, which is the size of one signal's record. Returns whether there were any.
+pub fn read_message(descriptor: c_int) -> bool {
     let mut buffer = [0u8; 128];
     // SAFETY: the pointer and the size are those of `buffer`.
-    (unsafe { read(descriptor, buffer.as_mut_ptr().cast(), buffer.len()) } > 0).then_some(buffer[0])
+    unsafe { read(descriptor, buffer.as_mut_ptr().cast(), buffer.len()) > 0 }
 }
 
-pub fn close_from(first: c_int) {
+/// Makes `socket` descriptor 0, and lets go of all else that is the host's or a job's, even the current folder.
+pub fn hold_only(socket: c_int) {
+    dup2(socket, 0);
+    close_from(1);
+    // SAFETY: the path ends in a NUL.
+    unsafe { chdir(c"/".as_ptr()) };
+}
+
+fn close_from(first: c_int) {
     // SAFETY: the call takes only numbers.
     if unsafe { syscall(SYS_CLOSE_RANGE, c_long::from(first), c_long::from(c_int::MAX), 0 as c_long) } != 0 {
         // Before Linux 5.9.

@@ -78,17 +78,10 @@ impl Attempt {
             }
         };
         let result = self.judge(status);
-        let mut is_doubtful = match &result {
+        let is_doubtful = match &result {
             Ok(output) => status.is_none() && output.product.is_none() && output.messages.is_empty(),
             Err(error) => matches!(error, RunError::Crash { .. }),
         };
-        if let (Runner::Child(_, Some(helper)), Ok(output)) = (&self.runner, &result)
-            && !helper.has_started()
-        {
-            helper.note_refusal();
-            // The dynamic loader may have complained of the helper's library, or stopped at it.
-            is_doubtful |= output.product.is_none() || !output.messages.is_empty();
-        }
         Ok(Verdict { result, is_doubtful })
     }
 
@@ -110,7 +103,7 @@ impl Attempt {
     fn pause(&self, more_to_send: bool) -> io::Result<bool> {
         let mut wanted = PollFlags::empty();
         wanted.set(PollFlags::OUT, more_to_send);
-        wanted.set(PollFlags::IN, matches!(self.runner, Runner::Fork));
+        wanted.set(PollFlags::IN, matches!(self.runner, Runner::Worker));
         let mut watched = [PollFd::new(&self.input, wanted)];
         match poll(&mut watched, Some(&CHECK_INTERVAL)) {
             Ok(_) | Err(Errno::INTR) => Ok(watched[0].revents().contains(PollFlags::HUP)),
@@ -120,7 +113,7 @@ impl Attempt {
 
     /// `Some` once the tool has ended, with its status if that is known.
     fn ending(&mut self) -> Option<Option<ExitStatus>> {
-        if let Runner::Child(process, _) = &mut self.runner {
+        if let Runner::Child(process) = &mut self.runner {
             return process.ending();
         }
         let mut status = [0; 4];

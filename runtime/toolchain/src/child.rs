@@ -1,12 +1,9 @@
 //! One job for a tool, attempted again where what stopped it was not its own fault.
 
 use std::ffi::OsString;
-use std::path::PathBuf;
-use std::sync::{Mutex, MutexGuard, PoisonError};
 use std::time::{Duration, Instant};
 use std::{io, thread};
 
-use clforge_guest::PerProcess;
 use rustix::io::Errno;
 
 use crate::attempt::{Attempt, Verdict};
@@ -34,7 +31,8 @@ impl Invocation {
     /// Starts the tool, which may open each of `files` by its path.
     pub fn start(&self, files: &[&MemoryFile]) -> Result<Child, RunError> {
         let files = files.iter().map(|file| Ok((file.share(), file.size()?))).collect::<io::Result<_>>()?;
-        let mut child = Child { invocation: self.clone(), files, library_path: self.library_path(), first: None };
+        let library_path = environment::library_path_for(&self.tool);
+        let mut child = Child { invocation: self.clone(), files, library_path, first: None };
         match child.attempt(helper::start) {
             Ok(attempt) => child.first = Some(attempt),
             // Waiting here would be in vain if the caller's own earlier tool has taken the last process.
@@ -45,20 +43,10 @@ impl Invocation {
     }
 
     /// Has a helper load the tool now, so that this overlaps other work. Any job for the same tool and caps gains from
-    /// it, whatever its arguments. A failure is left for that job to meet and report.
-    pub fn preload(&self) {
-        helper::preload(self, self.library_path().as_ref());
+    /// it, whatever its arguments. A failure is left for that job to meet and report. Returns whether the helper is new.
+    pub fn preload(&self) -> bool {
+        helper::preload(self, environment::library_path_for(&self.tool).as_ref())
     }
-
-    fn library_path(&self) -> Option<OsString> {
-        environment::library_path().filter(|_| needing_library_path().contains(&self.tool))
-    }
-}
-
-/// The tools that have been seen to load only with the host's library path.
-fn needing_library_path() -> MutexGuard<'static, Vec<PathBuf>> {
-    static TOOLS: PerProcess<Mutex<Vec<PathBuf>>> = PerProcess::new();
-    TOOLS.get(Mutex::default).lock().unwrap_or_else(PoisonError::into_inner)
 }
 
 impl Child {
@@ -74,7 +62,7 @@ impl Child {
         if did_not_load(&with_path) {
             return Ok(output);
         }
-        needing_library_path().push(self.invocation.tool);
+        environment::needing_library_path().push(self.invocation.tool);
         Ok(with_path)
     }
 

@@ -7,7 +7,7 @@ use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 use std::sync::OnceLock;
 
-use crate::{Caps, Invocation, carried};
+use crate::{Caps, Invocation, Sharing, carried};
 
 /// The LLVM releases that clforge is known to work with.
 pub const RELEASES: RangeInclusive<u32> = 18..=22;
@@ -145,7 +145,12 @@ impl Translator {
             release_in(library.file_name()?, "libLLVMSPIRVLib.so.")
         };
         let from_answer = || {
-            let question = Invocation { tool: path.clone(), arguments: vec!["--version".into()], caps: QUESTION_CAPS };
+            let question = Invocation {
+                tool: path.clone(),
+                arguments: vec!["--version".into()],
+                caps: QUESTION_CAPS,
+                sharing: Sharing::Never,
+            };
             let answer = String::from_utf8(question.start(&[]).ok()?.finish(&[]).ok()?.product?).ok()?;
             answer.split_once("LLVM version ")?.1.split('.').next()?.parse().ok()
         };

@@ -5,6 +5,10 @@
 //! comes from an environment module may need that very variable, and gets it if it cannot be loaded without.
 
 use std::ffi::OsString;
+use std::path::{Path, PathBuf};
+use std::sync::{Mutex, MutexGuard, PoisonError};
+
+use clforge_guest::PerProcess;
 
 const LIBRARY_PATH: &str = "LD_LIBRARY_PATH";
 /// The starts of the names that steer the dynamic loader, the C library or LLVM.
@@ -15,6 +19,17 @@ pub(crate) const AFFECTING_OUTPUT: [&str; 2] = ["TZ", "SOURCE_DATE_EPOCH"];
 /// The host's library path, if it has one.
 pub(crate) fn library_path() -> Option<OsString> {
     clforge_guest::variable(LIBRARY_PATH)
+}
+
+/// The same, if `tool` needs it.
+pub(crate) fn library_path_for(tool: &Path) -> Option<OsString> {
+    library_path().filter(|_| needing_library_path().iter().any(|needy| needy == tool))
+}
+
+/// The tools that have been seen to load only with the host's library path.
+pub(crate) fn needing_library_path() -> MutexGuard<'static, Vec<PathBuf>> {
+    static TOOLS: PerProcess<Mutex<Vec<PathBuf>>> = PerProcess::new();
+    TOOLS.get(Mutex::default).lock().unwrap_or_else(PoisonError::into_inner)
 }
 
 pub(crate) fn for_tool(library_path: Option<&OsString>) -> Vec<(OsString, OsString)> {

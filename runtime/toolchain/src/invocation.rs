@@ -6,6 +6,9 @@ use std::path::PathBuf;
 
 pub use clforge_text::command::Caps;
 
+/// Has `llc` open its standard output anew. Given `-`, it writes to a stream whose buffer and position outlive the job.
+pub const TO_STANDARD_OUTPUT: &str = "-o=/proc/self/fd/1";
+
 /// Everything needed to start a tool.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Invocation {
@@ -15,6 +18,21 @@ pub struct Invocation {
     pub arguments: Vec<OsString>,
     /// What the child may use.
     pub caps: Caps,
+    /// What may spare the job a process of its own.
+    pub sharing: Sharing,
+}
+
+/// Which process may run a job. It changes nothing but speed.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Sharing {
+    /// One that has run no other job.
+    Never,
+    /// One that has run other jobs of the tool. It suits clang's `-cc1`, and `llc` with [`TO_STANDARD_OUTPUT`]. Their
+    /// `main` keeps nothing but LLVM's options, which are reset.
+    WithOwnJobs,
+    /// The job is `opt -S`, with `-passes=` and options of LLVM's library, on text that names no target of LLVM's. If
+    /// this other tool has that library loaded, one of its processes runs the job, and `opt` is never loaded.
+    WithJobsOf(PathBuf),
 }
 
 /// What a child wrote before it ended of its own accord.

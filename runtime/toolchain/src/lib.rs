@@ -3,8 +3,8 @@
 //! The caller lives inside someone else's program, so nothing here installs a signal handler, needs a writable
 //! folder, or depends on what the host does with `SIGCHLD`, `SIGPIPE`, its standard streams or its environment.
 //!
-//! A tool's first run leaves a helper process behind, which has the tool loaded and forks for each later run. That
-//! changes nothing but speed. `helper/lib.rs`, beside this crate's `src`, says how it works.
+//! Each tool is loaded once, by a helper process that forks the workers which run its jobs. That changes nothing but
+//! speed. `helper/lib.rs`, beside this crate's `src`, says how it works.
 
 mod attempt;
 mod carried;
@@ -24,5 +24,5 @@ mod tests;
 pub use carried::CARRIED_LLVM;
 pub use child::Child;
 pub use discovery::{NotFound, RELEASES, Toolchain, Translator};
-pub use invocation::{Caps, Invocation, Output, RunError};
+pub use invocation::{Caps, Invocation, Output, RunError, Sharing, TO_STANDARD_OUTPUT};
 pub use memory_file::MemoryFile;

@@ -10,7 +10,7 @@ use std::time::Duration;
 use rustix::io::{FdFlags, fcntl_setfd};
 use rustix::process::{Pid, Signal, kill_process};
 
-use crate::{Caps, Invocation, MemoryFile, Output, RunError};
+use crate::{Caps, Invocation, MemoryFile, Output, RunError, Sharing, TO_STANDARD_OUTPUT, Toolchain};
 
 fn shell(script: &str) -> Invocation {
     shell_for(60, script)
@@ -18,7 +18,7 @@ fn shell(script: &str) -> Invocation {
 
 fn shell_for(seconds: u32, script: &str) -> Invocation {
     let caps = Caps { seconds, memory_bytes: 1 << 30, output_bytes: 4 << 20 };
-    Invocation { tool: "/bin/sh".into(), arguments: vec!["-c".into(), script.into()], caps }
+    Invocation { tool: "/bin/sh".into(), arguments: vec!["-c".into(), script.into()], caps, sharing: Sharing::Never }
 }
 
 fn run(script: &str, input: &[u8]) -> Result<Output, RunError> {
@@ -37,7 +37,6 @@ fn parent(seconds: u32) -> u32 {
 }
 
 fn start_helper(seconds: u32) -> u32 {
-    assert_eq!(parent(seconds), std::process::id());
     let helper = parent(seconds);
     assert_ne!(helper, std::process::id());
     helper
@@ -60,14 +59,14 @@ fn written(file: &MemoryFile) -> String {
 #[test]
 fn input_larger_than_a_socket_buffer_arrives_whole() {
     let input: Vec<u8> = (0..=250).cycle().take(3 << 20).collect();
-    for _as_child_and_as_fork in 0..2 {
+    for _with_a_new_helper_and_an_old in 0..2 {
         assert!(shell_for(61, "cat").start(&[]).unwrap().finish(&input).unwrap().product.unwrap() == input);
     }
 }
 
 #[test]
 fn a_tool_that_reads_nothing_reports_its_own_failure() {
-    for _as_child_and_as_fork in 0..2 {
+    for _with_a_new_helper_and_an_old in 0..2 {
         let child = shell_for(62, "echo half; echo broken >&2; exit 1").start(&[]).unwrap();
         let output = child.finish(&vec![0; 3 << 20]).unwrap();
         assert_eq!((output.product, output.messages.as_str()), (None, "broken\n"));
@@ -94,14 +93,14 @@ fn caps_and_crashes_are_told_apart() {
     assert!(matches!(shell_for(1, "while :; do :; done").start(&[]).unwrap().finish(b""), Err(RunError::Time(1))));
     assert!(matches!(run("read _; exec yes", b"\n"), Err(RunError::Output(_))));
     assert!(matches!(run("kill -9 $$", b""), Err(RunError::Crash { signal: 9, .. })));
-    for _as_child_and_as_fork in 0..2 {
+    for _with_a_new_helper_and_an_old in 0..2 {
         assert_eq!(printed(&shell_for(64, "read _; ulimit -d; ulimit -t"), &[]), "1048576\n64");
     }
 }
 
 #[test]
 fn dropping_a_job_leaves_no_process() {
-    for _as_child_and_as_fork in 0..2 {
+    for _with_a_new_helper_and_an_old in 0..2 {
         let id = MemoryFile::new(b"").unwrap();
         let child = shell_for(65, &format!("echo $$ > {}; exec sleep 600", id.path())).start(&[&id]).unwrap();
         let entry = PathBuf::from(format!("/proc/{}", written(&id)));
@@ -138,8 +137,8 @@ fn a_helper_serves_every_later_job_and_holds_nothing() {
 }
 
 #[test]
-fn the_first_job_of_a_preloaded_tool_is_a_fork_already() {
-    shell_for(71, "unused").preload();
+fn a_tool_is_preloaded_once() {
+    assert_eq!([(); 2].map(|()| shell_for(71, "unused").preload()), [true, false]);
     let helper = parent(71);
     assert!(helper != std::process::id() && parent(71) == helper);
 }
@@ -193,4 +192,104 @@ fn a_tool_that_cannot_become_a_helper_runs_as_a_plain_child() {
     for invocation in [&preloaded, &preloaded, &ldconfig("--version")] {
         assert!(printed(invocation, &[]).contains("ldconfig"));
     }
+}
+
+/// A job for one of LLVM's tools, with a time limit that gives it a helper of its own.
+fn llvm(seconds: u32, tool: &Path, arguments: &str, sharing: Sharing) -> Invocation {
+    let output = arguments.starts_with("-O").then_some(TO_STANDARD_OUTPUT);
+    let arguments = arguments.split(' ').chain(output).map(Into::into).collect();
+    Invocation { tool: tool.to_owned(), arguments, sharing, ..shell_for(seconds, "") }
+}
+
+fn outcome(invocation: &Invocation, input: &str) -> (Option<Vec<u8>>, String) {
+    let output = invocation.start(&[]).unwrap().finish(input.as_bytes()).unwrap();
+    (output.product, output.messages)
+}
+
+/// The processes with this time limit whose parent has it too.
+fn workers(seconds: u32) -> Vec<u32> {
+    let has_limit = |process: &u32| {
+        let limits = fs::read_to_string(format!("/proc/{process}/limits")).unwrap_or_default();
+        limits.lines().any(|line| line.starts_with("Max cpu time") && line.contains(&format!(" {seconds} ")))
+    };
+    let parent = |process: &u32| -> Option<u32> {
+        fs::read_to_string(format!("/proc/{process}/stat")).ok()?.rsplit_once(") ")?.1.split(' ').nth(1)?.parse().ok()
+    };
+    let all = fs::read_dir("/proc").unwrap().filter_map(|entry| entry.ok()?.file_name().to_str()?.parse().ok());
+    all.filter(has_limit).filter(|process| parent(process).as_ref().is_some_and(has_limit)).collect()
+}
+
+/// Whether the tool has LLVM as a shared library, as a worker needs to run a second job.
+fn has_shared_llvm(tool: &Path) -> bool {
+    run(&format!("ldd {tool:?} | grep libLLVM"), b"").unwrap().product.is_some()
+}
+
+const SUM: &str =
+    "int sum(int *p, int n) { int s = 0; for (int i = 0; i < n; i++) s += p[3 * i] > 4 ? n : i; return s; }";
+const TO_IR: &str = "-cc1 -emit-llvm -O2 -disable-llvm-passes -o- -";
+
+#[test]
+fn a_worker_answers_each_job_as_a_new_process_would() {
+    let Toolchain { clang, llc, .. } = Toolchain::installed().unwrap();
+    let ir = outcome(&llvm(60, clang, "-cc1 -emit-llvm -O1 -o- -", Sharing::Never), SUM).0.unwrap();
+    let ir = str::from_utf8(&ir).unwrap();
+    let warns = format!("{TO_IR} -Wall");
+    let jobs = [
+        (clang, TO_IR, SUM),
+        (clang, &warns, "int f(void) { int unused; return __COUNTER__; }"),
+        (clang, TO_IR, "int f(void) { int unused; return __COUNTER__; }"),
+        (llc, "-O2 -filetype=obj -disable-lsr", ir),
+        (llc, "-O2 -filetype=obj", ir),
+        (llc, "-O1 -fast-isel -enable-misched=false -relocation-model=pic", ir),
+        (llc, "-O0", ir),
+    ];
+    let expected = jobs.map(|(tool, words, input)| outcome(&llvm(60, tool, words, Sharing::Never), input));
+    assert!(expected.iter().all(|(product, _)| product.is_some()) && expected[3] != expected[4]);
+    for ((tool, words, input), expected) in jobs.iter().zip(&expected).cycle().take(3 * jobs.len()) {
+        let (product, messages) = outcome(&llvm(7201, tool, words, Sharing::WithOwnJobs), input);
+        assert!(product == expected.0 && messages == expected.1, "{words}: {messages}");
+    }
+    assert_eq!(workers(7201).len(), [clang, llc].into_iter().filter(|tool| has_shared_llvm(tool)).count());
+}
+
+#[test]
+fn an_idle_worker_holds_nothing_and_is_replaced_if_it_fails_or_dies() {
+    let clang = &Toolchain::installed().unwrap().clang;
+    let compile = |source| outcome(&llvm(7202, clang, TO_IR, Sharing::WithOwnJobs), source);
+    let expected = compile(SUM);
+    assert!(matches!(compile("int broken("), (None, messages) if messages.contains("error")));
+    assert!(expected.0.is_some() && compile(SUM) == expected);
+    eventually(|| workers(7202).len() == usize::from(has_shared_llvm(clang)));
+    for worker in workers(7202) {
+        assert_eq!(fs::read_dir(format!("/proc/{worker}/fd")).unwrap().count(), 1);
+        assert_eq!(fs::read_link(format!("/proc/{worker}/cwd")).unwrap(), Path::new("/"));
+        kill_process(Pid::from_raw(worker as i32).unwrap(), Signal::KILL).unwrap();
+    }
+    assert!(compile(SUM) == expected);
+    eventually(|| workers(7202).is_empty());
+}
+
+#[test]
+fn jobs_that_together_pass_the_time_limit_all_succeed() {
+    let clang = &Toolchain::installed().unwrap().clang;
+    let source: String = (0..1000).map(|n| SUM.replace("sum", &format!("sum{n}"))).collect();
+    // Each takes some 50 ms.
+    (0..40).for_each(|_| assert!(outcome(&llvm(1, clang, TO_IR, Sharing::WithOwnJobs), &source).0.is_some()));
+}
+
+#[test]
+fn clangs_worker_runs_passes_as_opt_does_and_leaves_errors_to_it() {
+    let Toolchain { clang, opt, .. } = Toolchain::installed().unwrap();
+    let ir = outcome(&llvm(7203, clang, &format!("{TO_IR} -triple=spir64"), Sharing::WithOwnJobs), SUM).0.unwrap();
+    let ir = str::from_utf8(&ir).unwrap();
+    let (by_clang, absent) = (Sharing::WithJobsOf(clang.clone()), Path::new("/no/such/opt"));
+    for words in
+        ["-S -passes=forceattrs,function(sroa,simplifycfg) -force-attribute=cold", "-S -passes=forceattrs", "-S"]
+    {
+        let expected = outcome(&llvm(60, opt, words, Sharing::Never), ir).0;
+        let tool = if has_shared_llvm(clang) { absent } else { opt };
+        assert!(expected.is_some() && outcome(&llvm(7203, tool, words, by_clang.clone()), ir).0 == expected, "{words}");
+    }
+    let (product, messages) = outcome(&llvm(7203, opt, "-S", by_clang), "no IR");
+    assert!(product.is_none() && messages.contains("error"), "{messages}");
 }

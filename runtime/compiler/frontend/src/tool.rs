@@ -4,7 +4,7 @@ use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 
 use clforge_ir::{Error, ErrorKind, Result, limits};
-use clforge_toolchain::{Child, Invocation, MemoryFile, NotFound, RunError, Toolchain};
+use clforge_toolchain::{Child, Invocation, MemoryFile, NotFound, RunError, Sharing, Toolchain};
 
 pub struct Tool(Invocation);
 
@@ -29,7 +29,12 @@ impl Output {
 impl Tool {
     pub fn new(path: &Path, arguments: impl IntoIterator<Item: Into<OsString>>) -> Self {
         let arguments = arguments.into_iter().map(Into::into).collect();
-        Self(Invocation { tool: path.to_owned(), arguments, caps: limits::tool_caps() })
+        Self(Invocation { tool: path.to_owned(), arguments, caps: limits::tool_caps(), sharing: Sharing::Never })
+    }
+
+    /// Lets its jobs run in a process that has run others.
+    pub fn sharing(self, sharing: Sharing) -> Self {
+        Self(Invocation { sharing, ..self.0 })
     }
 
     pub fn start(&self, files: &[&MemoryFile]) -> Result<Running> {
@@ -37,9 +42,10 @@ impl Tool {
         Ok(Running { path: self.0.tool.clone(), child })
     }
 
-    /// Has the tool loaded for a later [`start`](Self::start), with any arguments.
-    pub fn preload(&self) {
-        self.0.preload();
+    /// Has the tool loaded for a later [`start`](Self::start), with any arguments. Returns false if it was loaded
+    /// already, or cannot be.
+    pub fn preload(&self) -> bool {
+        self.0.preload()
     }
 }
 

@@ -11,13 +11,14 @@ use clforge_exec::debugger::Exposure;
 use clforge_exec::globals::Block;
 use clforge_exec::stored::Digest;
 use clforge_exec::{self as exec, Compiled, Mode, Outline, Profile};
+use clforge_frontend::toolchain;
 use clforge_ir::debug::Stepping;
 use clforge_ir::{Error, Result};
 
 use super::keys;
 use super::prebuilt::Versions;
 use super::units::Units;
-use crate::llc::{Effort, Llc};
+use crate::llc::{self, Effort, Product};
 use crate::pipeline::Lowered;
 
 /// A kernel. It derefs to what a launch needs, and clones share all that it has compiled.
@@ -73,8 +74,9 @@ impl Kernel {
     /// The machine code of `variant`, as text.
     pub fn assembly(&self, variant: &Variant) -> Result<String> {
         let Lowered { text, llc_flags, .. } = self.lower(variant)?;
-        String::from_utf8(Llc::for_assembly(effort(variant, self.outline()), &llc_flags)?.compile(self.name(), &text)?)
-            .map_err(Error::internal)
+        let assembly =
+            llc::compile(self.name(), &text, effort(variant, self.outline()), &llc_flags, Product::Assembly)?;
+        String::from_utf8(assembly).map_err(Error::internal)
     }
 
     /// How `variant` was vectorised, and why.
@@ -110,9 +112,9 @@ impl Compiler {
 
     fn compile_for(&self, isa: Isa, variant: &Variant) -> Result<Arc<Compiled>> {
         let make = || {
-            let llc = Llc::for_object(effort(variant, self.outline))?;
+            llc::preload(toolchain()?);
             let Lowered { text, layout, llc_flags, report } = self.units.lower(&self.name, variant, isa)?;
-            let object = llc.with_flags(&llc_flags)?.compile(&self.name, &text)?;
+            let object = llc::compile(&self.name, &text, effort(variant, self.outline), &llc_flags, Product::Object)?;
             Ok(Compiled { object, version: variant.name(layout.tile), layout, report })
         };
         self.units.cache.get_or_make(self.key(isa, variant), make).map(Arc::new)

@@ -8,7 +8,6 @@ use std::os::fd::{AsFd, AsRawFd, BorrowedFd, OwnedFd};
 use std::os::unix::ffi::OsStringExt;
 use std::path::Path;
 use std::slice;
-use std::sync::atomic::{AtomicBool, Ordering};
 
 use rustix::fs::{Mode, OFlags, fstat, open};
 use rustix::io::Errno;
@@ -20,31 +19,27 @@ use crate::descriptor::socket_pair;
 use crate::invocation::Invocation;
 use crate::memory_file::MemoryFile;
 use crate::process::{Files, Process};
-use crate::protocol::{CONTROL_VARIABLE, MAX_ARGUMENT_BYTES, MAX_FILES, Request};
+use crate::protocol::{CONTROL_VARIABLE, Greeting, Kind, MAX_ARGUMENT_BYTES, MAX_FILES, Request};
 
 /// Empty if `build.rs` could not make it.
 const LIBRARY: &[u8] = include_bytes!(concat!(env!("OUT_DIR"), "/helper.so"));
 const AT_ONCE: SendFlags = SendFlags::NOSIGNAL.union(SendFlags::DONTWAIT);
 
 #[derive(Debug)]
-pub(crate) struct Helper {
+pub(super) struct Helper {
     /// Reached only through [`Helper::socket`].
     socket: ManuallyDrop<OwnedFd>,
     /// The socket's device and inode.
     identity: (u64, u64),
-    /// The helper's process group, which is that of the job that forked it.
+    /// The helper's process group, which is that of the child that forked it.
     group: Pid,
-    /// Whether the process that forks it has a job of its own. If not, other jobs may wait for it to load: it is sure
-    /// to answer them or to close the socket, without waiting for any input.
-    starts_with_job: bool,
-    /// Whether the tool has run to its end without leaving a helper, so that another try is pointless.
-    refused: AtomicBool,
 }
 
 /// What became of a job that was offered to a helper.
+#[derive(PartialEq)]
 pub(super) enum State {
     Working,
-    /// The helper is still loading, has never started, or cannot take this job.
+    /// The helper has failed to start, or cannot take this job.
     Unavailable,
     /// The helper has died, and another may take its place.
     Gone,
@@ -59,28 +54,20 @@ impl Helper {
             && magic == *b"\x7fELF"
     }
 
-    /// Starts a child that will leave a helper behind. `invocation` is only for the case that it cannot, unless
-    /// `starts_with_job`.
-    pub(super) fn start(
-        invocation: &Invocation,
-        mut variables: Vec<(OsString, OsString)>,
-        files: Files,
-        starts_with_job: bool,
-    ) -> io::Result<(Process, Self)> {
-        let ((socket, theirs), library) = (socket_pair(SocketType::SEQPACKET)?, MemoryFile::new(LIBRARY)?);
-        let identity = identity(socket.as_fd())?;
+    /// Starts a child that forks a helper for the tool and caps of `like`, and exits. Jobs need not wait for that: the
+    /// child is sure to answer them or to close the socket, without waiting for any input.
+    pub(super) fn start(like: &Invocation, mut variables: Vec<(OsString, OsString)>) -> io::Result<(Process, Self)> {
+        let (socket, theirs) = socket_pair(SocketType::SEQPACKET)?;
+        let (library, nothing, identity) =
+            (MemoryFile::new(LIBRARY)?, MemoryFile::new(&[])?, identity(socket.as_fd())?);
         variables.push(("LD_PRELOAD".into(), library.path().into()));
         variables.push((OsString::from_vec(CONTROL_VARIABLE.to_bytes().into()), theirs.as_raw_fd().to_string().into()));
-        let others = [files.others, &[theirs.as_fd(), library.descriptor()]].concat();
-        let process = Process::spawn(invocation, &variables, Files { others: &others, ..files })?;
-        send(&socket, &[starts_with_job.into()], AT_ONCE)?;
-        let helper = Self {
-            socket: ManuallyDrop::new(socket),
-            identity,
-            group: process.id(),
-            starts_with_job,
-            refused: false.into(),
-        };
+        // This is run only if the library cannot be loaded.
+        let harmless = Invocation { arguments: vec!["--version".into()], ..like.clone() };
+        let files = Files { streams: [nothing.descriptor(); 3], others: &[theirs.as_fd(), library.descriptor()] };
+        let process = Process::spawn(&harmless, &variables, files)?;
+        send(&socket, &[0], AT_ONCE)?;
+        let helper = Self { socket: ManuallyDrop::new(socket), identity, group: process.id() };
         Ok((process, helper))
     }
 
@@ -89,29 +76,26 @@ impl Helper {
         Some(self.socket.as_fd()).filter(|&socket| identity(socket).is_ok_and(|found| found == self.identity))
     }
 
-    /// The helper's process, from the message that is left in the socket for good. The error is `AGAIN` until it comes.
-    fn process(&self) -> Result<Pid, Errno> {
-        let (socket, mut id) = (self.socket().ok_or(Errno::BADF)?, [0; 4]);
-        recv(socket, &mut id, RecvFlags::PEEK | RecvFlags::DONTWAIT)?;
-        Pid::from_raw(i32::from_ne_bytes(id)).ok_or(Errno::PIPE)
+    /// The message that is left in the socket for good. The error is `AGAIN` until it comes.
+    fn greeting(&self) -> Result<Greeting, Errno> {
+        let (socket, mut fields) = (self.socket().ok_or(Errno::BADF)?, [[0; 4]; 2]);
+        let (length, _) = recv(socket, fields.as_flattened_mut(), RecvFlags::PEEK | RecvFlags::DONTWAIT)?;
+        let [process, runs_passes] = fields.map(i32::from_ne_bytes);
+        (length == size_of::<Greeting>()).then_some(Greeting { process, runs_passes }).ok_or(Errno::PIPE)
     }
 
-    pub fn has_started(&self) -> bool {
-        self.process().is_ok()
+    pub(super) fn has_started(&self) -> bool {
+        self.greeting().is_ok()
     }
 
-    pub fn note_refusal(&self) {
-        self.refused.store(true, Ordering::Relaxed);
+    pub(super) fn runs_passes(&self) -> bool {
+        self.greeting().is_ok_and(|greeting| greeting.runs_passes == 1)
     }
 
-    pub(super) fn submit(&self, invocation: &Invocation, files: Files) -> State {
-        if self.refused.load(Ordering::Relaxed) {
-            return State::Unavailable;
-        }
-        let sent = match self.process() {
-            Ok(_) => self.send_request(invocation, files),
-            Err(Errno::AGAIN) if !self.starts_with_job => self.send_request(invocation, files),
-            Err(Errno::PIPE | Errno::CONNRESET) if !self.starts_with_job => return State::Unavailable,
+    pub(super) fn submit(&self, invocation: &Invocation, kind: Kind, files: Files) -> State {
+        let sent = match self.greeting() {
+            Ok(_) | Err(Errno::AGAIN) => self.send_request(invocation, kind, files),
+            Err(Errno::PIPE | Errno::CONNRESET) => return State::Unavailable,
             Err(error) => Err(error),
         };
         match sent {
@@ -121,14 +105,14 @@ impl Helper {
         }
     }
 
-    fn send_request(&self, invocation: &Invocation, files: Files) -> Result<(), Errno> {
+    fn send_request(&self, invocation: &Invocation, kind: Kind, files: Files) -> Result<(), Errno> {
         let words: Vec<&[u8]> = invocation.command_line().map(|word| word.as_encoded_bytes()).collect();
         let arguments = [words.join(&0), vec![0]].concat();
         let fits = arguments.len() <= MAX_ARGUMENT_BYTES && files.streams.len() + files.others.len() <= MAX_FILES;
         if !fits || words.iter().any(|word| word.contains(&0)) {
             return Err(Errno::INVAL);
         }
-        let mut request = Request { cpus: [0; _], numbers: [0; _] };
+        let mut request = Request { kind, cpus: [0; _], numbers: [0; _] };
         let numbers = (0..3).chain(files.others.iter().map(AsRawFd::as_raw_fd));
         request.numbers.iter_mut().zip(numbers).for_each(|(place, number)| *place = number);
         // SAFETY: the set's size is passed along. If this fails the set stays empty, and the helper's own is used.
@@ -154,7 +138,8 @@ impl Helper {
     /// process, or has asked for its descendants' orphans.
     pub(super) fn try_reap(&self) -> bool {
         // The group shows that the number has not passed to another process.
-        let process = self.process().ok().filter(|&process| getpgid(Some(process)) == Ok(self.group));
+        let process = self.greeting().ok().and_then(|greeting| Pid::from_raw(greeting.process));
+        let process = process.filter(|&process| getpgid(Some(process)) == Ok(self.group));
         process.is_none_or(|process| !matches!(waitpid(Some(process), WaitOptions::NOHANG), Ok(None)))
     }
 }

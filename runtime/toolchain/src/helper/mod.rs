@@ -1,24 +1,24 @@
 //! The host's side of the helpers: which there are, and which one a job goes to.
 //!
-//! A tool has a helper from its first run, or from a call of [`preload`], until it has had no job for [`IDLE`]. A job that
+//! A tool has a helper from its first job, or from a call of [`preload`], until it has had no job for [`IDLE`]. A job that
 //! no helper can take runs as a plain child.
 
 mod connection;
 mod setting;
 
 use std::ffi::OsString;
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::path::Path;
+use std::sync::{Mutex, MutexGuard, PoisonError};
 use std::time::{Duration, Instant};
 use std::{io, thread};
 
 use clforge_guest::{PerProcess, Thread};
 
 use crate::environment;
-use crate::invocation::Invocation;
-use crate::memory_file::MemoryFile;
+use crate::invocation::{Invocation, Sharing};
 use crate::process::{Files, Process};
-pub(crate) use connection::Helper;
-use connection::State;
+use crate::protocol::Kind;
+use connection::{Helper, State};
 use setting::Setting;
 
 /// Loading a tool again after so long adds about a hundredth to the host's time.
@@ -29,10 +29,10 @@ const MAX_HELPERS: usize = 16;
 /// Where a job runs.
 #[derive(Debug)]
 pub(crate) enum Runner {
-    /// In a child, which may have been asked to leave a helper behind.
-    Child(Process, Option<Arc<Helper>>),
-    /// In a fork of a helper.
-    Fork,
+    /// In a plain child.
+    Child(Process),
+    /// In one of a helper's workers.
+    Worker,
 }
 
 /// A way to start a job, given the library path for its tool.
@@ -42,15 +42,15 @@ pub(crate) type Start = fn(&Invocation, Option<&OsString>, Files) -> io::Result<
 struct Helpers {
     entries: Vec<Entry>,
     /// Helpers that were told to end. Those that have become the host's children are yet to be reaped.
-    dismissed: Vec<Arc<Helper>>,
+    dismissed: Vec<Helper>,
     /// The thread that runs [`watch`].
     watcher: Option<thread::Thread>,
 }
 
 struct Entry {
     setting: Setting,
-    helper: Arc<Helper>,
-    /// The child that forks the helper, until it is reaped, if it has no job that would see to that.
+    helper: Helper,
+    /// The child that forks the helper, until it is reaped.
     starter: Option<Process>,
     last_used: Instant,
 }
@@ -63,28 +63,37 @@ fn helpers() -> MutexGuard<'static, Helpers> {
 
 /// Starts a job in the cheapest way that is open.
 pub(crate) fn start(invocation: &Invocation, library_path: Option<&OsString>, files: Files) -> io::Result<Runner> {
-    let plain = || start_plain(invocation, library_path, files);
-    let Some(setting) = Setting::current(invocation, library_path) else { return plain() };
-    let mut helpers = helpers();
-    if let Some(index) = helpers.entries.iter().position(|entry| entry.setting == setting) {
-        let entry = &mut helpers.entries[index];
-        match entry.helper.submit(invocation, files) {
-            State::Working => {
-                entry.last_used = Instant::now();
-                return Ok(Runner::Fork);
-            }
-            State::Unavailable => {
-                drop(helpers);
-                return plain();
-            }
-            State::Gone => helpers.dismiss_if(|entry| entry.setting == setting),
+    let is_taken = match &invocation.sharing {
+        Sharing::Never => offer(invocation, Kind::Fresh, library_path, files),
+        Sharing::WithOwnJobs => offer(invocation, Kind::Shared, library_path, files),
+        Sharing::WithJobsOf(other) => {
+            offer_passes(invocation, other, files) || offer(invocation, Kind::Fresh, library_path, files)
         }
+    };
+    if is_taken { Ok(Runner::Worker) } else { start_plain(invocation, library_path, files) }
+}
+
+/// Returns whether the tool's helper has taken the job. One is started if there is none.
+fn offer(invocation: &Invocation, kind: Kind, library_path: Option<&OsString>, files: Files) -> bool {
+    let Some(setting) = Setting::current(&invocation.tool, invocation.caps, library_path) else { return false };
+    let mut helpers = helpers();
+    match helpers.find(&setting).map(|entry| entry.submit(invocation, kind, files)) {
+        Some(State::Working) => return true,
+        Some(State::Unavailable) => return false,
+        Some(State::Gone) => helpers.dismiss_if(|entry| entry.setting == setting),
+        None => {}
     }
-    if let Some((process, entry)) = helpers.add(setting, invocation, library_path, files, true) {
-        return Ok(Runner::Child(process, Some(Arc::clone(&entry.helper))));
-    }
-    drop(helpers);
-    plain()
+    let entry = helpers.add(setting, invocation, library_path);
+    entry.is_some_and(|entry| entry.submit(invocation, kind, files) == State::Working)
+}
+
+/// Returns whether `other` has a helper, and that has taken this job of `opt`'s.
+fn offer_passes(invocation: &Invocation, other: &Path, files: Files) -> bool {
+    let library_path = environment::library_path_for(other);
+    let Some(setting) = Setting::current(other, invocation.caps, library_path.as_ref()) else { return false };
+    let mut helpers = helpers();
+    let entry = helpers.find(&setting).filter(|entry| entry.helper.runs_passes());
+    entry.is_some_and(|entry| entry.submit(invocation, Kind::Passes, files) == State::Working)
 }
 
 pub(crate) fn start_plain(
@@ -92,25 +101,18 @@ pub(crate) fn start_plain(
     library_path: Option<&OsString>,
     files: Files,
 ) -> io::Result<Runner> {
-    Ok(Runner::Child(Process::spawn(invocation, &environment::for_tool(library_path), files)?, None))
+    Ok(Runner::Child(Process::spawn(invocation, &environment::for_tool(library_path), files)?))
 }
 
-/// Starts a helper that has no job yet, unless the tool has one.
-pub(crate) fn preload(invocation: &Invocation, library_path: Option<&OsString>) {
-    let Some(setting) = Setting::current(invocation, library_path) else { return };
+/// Starts a helper that has no job yet, unless the tool has one. Returns whether it did.
+pub(crate) fn preload(invocation: &Invocation, library_path: Option<&OsString>) -> bool {
+    let Some(setting) = Setting::current(&invocation.tool, invocation.caps, library_path) else { return false };
     let mut helpers = helpers();
-    if let Some(entry) = helpers.entries.iter_mut().find(|entry| entry.setting == setting) {
-        if entry.helper.has_started() {
-            entry.last_used = Instant::now();
-        }
-    } else if let Ok(nothing) = MemoryFile::new(&[]) {
-        let harmless = Invocation { arguments: vec!["--version".into()], ..invocation.clone() };
-        let files = Files { streams: [nothing.descriptor(); 3], others: &[] };
-        if let Some((process, entry)) = helpers.add(setting, &harmless, library_path, files, false) {
-            entry.starter = Some(process);
-            helpers.watcher.as_ref().inspect(|watcher| watcher.unpark());
-        }
+    let Some(entry) = helpers.find(&setting) else { return helpers.add(setting, invocation, library_path).is_some() };
+    if entry.helper.has_started() {
+        entry.last_used = Instant::now();
     }
+    false
 }
 
 /// Has every helper end after the jobs that it is running.
@@ -118,7 +120,21 @@ pub(crate) fn dismiss_all() {
     helpers().dismiss_if(|_| true);
 }
 
+impl Entry {
+    fn submit(&mut self, invocation: &Invocation, kind: Kind, files: Files) -> State {
+        let state = self.helper.submit(invocation, kind, files);
+        if state == State::Working {
+            self.last_used = Instant::now();
+        }
+        state
+    }
+}
+
 impl Helpers {
+    fn find(&mut self, setting: &Setting) -> Option<&mut Entry> {
+        self.entries.iter_mut().find(|entry| entry.setting == *setting)
+    }
+
     fn dismiss_if(&mut self, unwanted: impl Fn(&Entry) -> bool) {
         for entry in self.entries.extract_if(.., |entry| unwanted(entry)) {
             entry.helper.dismiss();
@@ -126,28 +142,26 @@ impl Helpers {
         }
     }
 
-    /// Starts a helper, and returns the child that is to fork it.
+    /// Starts a helper.
     fn add(
         &mut self,
         setting: Setting,
         invocation: &Invocation,
         library_path: Option<&OsString>,
-        files: Files,
-        with_job: bool,
-    ) -> Option<(Process, &mut Entry)> {
+    ) -> Option<&mut Entry> {
         if !Helper::can_serve(&invocation.tool) {
             return None;
         }
         if self.watcher.is_none() {
             self.watcher = Some(Thread::new("clforge-helpers", 256 << 10).spawn(watch).ok()?.thread().clone());
         }
-        let (process, helper) = Helper::start(invocation, environment::for_tool(library_path), files, with_job).ok()?;
+        let (starter, helper) = Helper::start(invocation, environment::for_tool(library_path)).ok()?;
+        self.watcher.as_ref().inspect(|watcher| watcher.unpark());
         if self.entries.len() == MAX_HELPERS {
             let oldest = self.entries.iter().map(|entry| entry.last_used).min();
             self.dismiss_if(|entry| Some(entry.last_used) == oldest);
         }
-        let entry = Entry { setting, helper: Arc::new(helper), starter: None, last_used: Instant::now() };
-        Some((process, self.entries.push_mut(entry)))
+        Some(self.entries.push_mut(Entry { setting, helper, starter: Some(starter), last_used: Instant::now() }))
     }
 }
 

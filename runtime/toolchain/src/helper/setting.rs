@@ -8,7 +8,7 @@ use rustix::process::{Gid, Resource, Uid};
 use rustix::process::{getegid, geteuid, getgid, getgroups, getpriority_process, getrlimit, getuid};
 
 use crate::environment::AFFECTING_OUTPUT;
-use crate::invocation::Invocation;
+use crate::invocation::Caps;
 use crate::process::limits;
 
 /// A helper takes only the jobs whose setting is its own. So a host that gives up its privileges, or lowers a limit,
@@ -32,14 +32,14 @@ pub(super) struct Setting {
 
 impl Setting {
     /// That of a job which the calling thread would start now.
-    pub fn current(invocation: &Invocation, library_path: Option<&OsString>) -> Option<Self> {
-        let tool = invocation.tool.metadata().ok()?;
+    pub fn current(tool: &Path, caps: Caps, library_path: Option<&OsString>) -> Option<Self> {
+        let file = tool.metadata().ok()?;
         let identity = |path| Path::new(path).metadata().ok().map(|file| (file.dev(), file.ino()));
         let other_limits = [Resource::As, Resource::Nofile, Resource::Nproc, Resource::Stack];
         Some(Self {
-            tool: invocation.tool.clone(),
-            version: (tool.ino(), tool.ctime(), tool.ctime_nsec()),
-            caps: limits(invocation.caps),
+            tool: tool.to_owned(),
+            version: (file.ino(), file.ctime(), file.ctime_nsec()),
+            caps: limits(caps),
             other_limits: other_limits.map(|resource| getrlimit(resource).current),
             users: [getuid(), geteuid()],
             groups: [vec![getgid(), getegid()], getgroups().ok()?].concat(),

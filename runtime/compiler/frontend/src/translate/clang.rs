@@ -12,7 +12,7 @@ use std::time::SystemTime;
 use clforge_ir::debug::Stepping;
 use clforge_ir::{Error, ErrorKind, Result};
 use clforge_text::command::clang_flags;
-use clforge_toolchain::{MemoryFile, Toolchain};
+use clforge_toolchain::{MemoryFile, Sharing, Toolchain};
 
 use super::declarations::{Declarations, OUR_HEADER};
 use super::includes::{Includes, is_unrepeatable};
@@ -127,7 +127,7 @@ impl Clang {
 
         let started = SystemTime::now();
         let inherited: Vec<_> = files.iter().chain([&overlay, &listing]).collect();
-        let running = Tool::new(&toolchain.clang, arguments).start(&inherited)?;
+        let running = Tool::new(&toolchain.clang, arguments).sharing(Sharing::WithOwnJobs).start(&inherited)?;
         let repeatable = !texts.iter().any(|(_, text)| is_unrepeatable(text));
         Ok(Self { running, started, repeatable, listing, folders, resources: toolchain.resources.clone() })
     }

@@ -18,7 +18,7 @@ pub use clang::SOURCE;
 use clang::{Clang, Compiled};
 use clforge_ir::debug::Stepping;
 use clforge_ir::{ErrorKind, Result, limits};
-use clforge_toolchain::{Toolchain, Translator};
+use clforge_toolchain::{Sharing, Toolchain, Translator};
 use declarations::Declarations;
 use includes::Includes;
 use serde::{Deserialize, Serialize};
@@ -133,23 +133,20 @@ fn run_tools(source: Source, options: &FrontEnd, headers: &[Header], meanwhile: 
         _ => &PASSES,
     };
     let optimiser = Tool::new(&toolchain.opt, ["-S"].iter().chain(passes).copied());
-    // The later tools load while the first one works.
-    let start_the_rest = || {
-        let optimiser = optimiser.start(&[]);
-        meanwhile(toolchain);
-        optimiser
-    };
     let (optimiser, output, includes) = match source {
         Source::Spirv(module) => {
             let translator = spirv::start(module)?;
-            (start_the_rest()?, spirv::finish(translator)?, Some(Includes::default()))
+            // It loads while the translator works.
+            let optimiser = optimiser.start(&[])?;
+            meanwhile(toolchain);
+            (optimiser, spirv::finish(translator)?, Some(Includes::default()))
         }
         Source::Text(_) | Source::File { .. } => {
             let start = |declarations| Clang::start(toolchain, "-emit-llvm", source, options, headers, declarations);
             // C++ has more ways to hide a name than the IR shows.
             let declarations = if options.is_cxx { Declarations::Header } else { Declarations::Table };
             let clang = start(declarations)?;
-            let optimiser = start_the_rest()?;
+            meanwhile(toolchain);
             // They are wanted next, and reading them takes less time than clang does.
             declarations::names(toolchain);
             let mut compiled = clang.finish();
@@ -159,6 +156,7 @@ fn run_tools(source: Source, options: &FrontEnd, headers: &[Header], meanwhile: 
             let Compiled { ir, messages, includes } = compiled?;
             let ir = divisions::hide_divisions(&ir);
             let ir = recursion::remove(toolchain, &ir, &outline::headings(&ir))?.unwrap_or(ir);
+            let optimiser = optimiser.sharing(Sharing::WithJobsOf(toolchain.clang.clone())).start(&[])?;
             (optimiser, Output { product: ir.into_bytes(), messages }, includes)
         }
     };
