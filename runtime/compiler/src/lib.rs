@@ -16,4 +16,4 @@ pub use clforge_exec::{Code, launch, runtime};
 pub use clforge_frontend::{Header, Options, Source, SpecializeError, Spirv, Stage, features, toolchain};
 pub use clforge_ir::{Error, ErrorKind, Result, device_kind, is_switched_on, limits};
 pub use clforge_toolchain::Toolchain;
-pub use program::{BinaryType, Kernel, Program, binary_notes, with_binary_notes};
+pub use program::{BinaryType, Kernel, Program, binary_notes, expect_build, with_binary_notes};

@@ -34,7 +34,7 @@ pub(crate) enum Product {
 /// How hard `llc` tries. It changes the speed of the code, and never a result.
 #[derive(Clone, Copy)]
 pub(crate) enum Effort {
-    /// About a quarter of the time of a full effort. Values live on the stack, which would make a long loop crawl.
+    /// About a sixth of the time of a full effort. Values live on the stack.
     Least,
     /// About half of it. Instructions are selected one at a time, but registers are allocated well.
     Low,
@@ -69,7 +69,7 @@ pub(crate) fn preload(toolchain: &Toolchain) -> bool {
 /// A worker's first job takes milliseconds longer than its next. With a core to spare, that is one of no consequence.
 pub(crate) fn prepare(toolchain: &Toolchain) {
     if preload(toolchain) && cores() > 1 {
-        _ = compile("", WARM_UP, Effort::Low, &[], Product::Object);
+        _ = compile("", WARM_UP, Effort::Least, &[], Product::Object);
     }
 }
 

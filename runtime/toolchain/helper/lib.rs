@@ -1,12 +1,12 @@
 //! Turns one of LLVM's tools into a fork server, the *helper*.
 //!
 //! Most of a small job's time goes on loading LLVM and running its constructors. The host starts the tool with this
-//! library preloaded. Just before `main`, with all that done, the tool forks the helper and exits. The helper forks a
+//! library preloaded. Just before `main`, with all that done, the tool starts the helper and exits. The helper forks a
 //! *worker* for a job, unless one is idle, and the worker calls the tool's `main` with the job's arguments.
 //!
 //! ```text
-//! host ─spawn─▶ llc ─fork─▶ helper ─fork─▶ worker (first job, third job)
-//!                                  ─fork─▶ worker (second job, while the first is running)
+//! host ─spawn─▶ llc ─clone─▶ helper ─fork─▶ worker (first job, third job)
+//!                                   ─fork─▶ worker (second job, while the first is running)
 //! ```
 //!
 //! The helper is thus no child of the host, which may wait for all its children. It has one thread.
@@ -28,7 +28,17 @@ use system::*;
 type Main = unsafe extern "C" fn(c_int, *mut *mut c_char, *mut *mut c_char) -> c_int;
 /// The C library's own words, which are passed on untouched.
 type Opaque = *mut c_void;
-type Start = unsafe extern "C" fn(Main, c_int, Opaque, Opaque, Opaque, Opaque, Opaque) -> c_int;
+type StartMain = unsafe extern "C" fn(Main, c_int, Opaque, Opaque, Opaque, Opaque, Opaque) -> c_int;
+
+/// What the helper learns from the process that starts it.
+struct Start {
+    main: Main,
+    control: c_int,
+    host: c_int,
+    library: Option<llvm::Library>,
+}
+
+const STACK_GAP: usize = 16 << 10;
 
 static mut TOOL_MAIN: Option<Main> = None;
 
@@ -50,7 +60,7 @@ pub unsafe extern "C" fn __libc_start_main(
     // SAFETY: no other thread exists yet. The next definition of this symbol is the C library's, and has this type.
     unsafe {
         TOOL_MAIN = Some(main);
-        let real = mem::transmute::<Opaque, Option<Start>>(dlsym(RTLD_NEXT, c"__libc_start_main".as_ptr()));
+        let real = mem::transmute::<Opaque, Option<StartMain>>(dlsym(RTLD_NEXT, c"__libc_start_main".as_ptr()));
         real.map_or(1, |real| real(before_main, count, arguments, init, fini, loader_fini, stack_end))
     }
 }
@@ -63,19 +73,37 @@ unsafe extern "C" fn before_main(count: c_int, arguments: *mut *mut c_char, _: *
         if control.is_null() {
             return main(count, arguments, environ);
         }
-        let (control, host, library) = (atoi(control), getppid(), llvm::Library::find());
+        let start = Start { main, control: atoi(control), host: getppid(), library: llvm::Library::find() };
         // A program that the tool runs is not to become a helper too.
         unsetenv(protocol::CONTROL_VARIABLE.as_ptr());
         unsetenv(c"LD_PRELOAD".as_ptr());
         // The helper is to inherit this process's caps, which are in place once the host has spoken.
-        if !read_message(control) || fork() != 0 {
+        if !read_message(start.control) {
             _exit(0);
         }
+        // Copying this process's memory map and then freeing it would take milliseconds, so the helper takes it over.
+        // Its stack is the rest of ours, of which `_exit` needs no more than the gap. An emulator may refuse that.
+        let start = ptr::from_ref(&start).cast_mut().cast::<c_void>();
+        let stack = start.map_addr(|address| (address - STACK_GAP) & !63);
+        if clone(helper_main, stack, CLONE_VM | SIGCHLD, start) < 0 && fork() == 0 {
+            helper_main(start);
+        }
+        _exit(0)
+    }
+}
+
+/// # Safety
+///
+/// `start` points to a [`Start`], and no other thread or process uses this one's memory for more than `_exit`.
+unsafe extern "C" fn helper_main(start: *mut c_void) -> c_int {
+    // SAFETY: the caller's contract. The program's `main` has not been called.
+    unsafe {
+        let Start { main, control, host, ref library } = *start.cast::<Start>();
         send_now(control, &protocol::Greeting { process: getpid(), runs_passes: library.is_some().into() });
         let mut job = job::Job::new();
         let server = server::serve(control, host, &mut job);
         on_exit(leave_early, ptr::null_mut());
-        worker::work(&mut job, server, main, library.as_ref())
+        exit(worker::work(&mut job, server, main, library.as_ref()))
     }
 }
 

@@ -3,7 +3,7 @@
 //! They share a *control socket*, which keeps messages apart:
 //!
 //! 1. The host sends one byte once it has capped the tool's process.
-//! 2. The tool forks the helper, which answers with a [`Greeting`].
+//! 2. The tool starts the helper, which answers with a [`Greeting`].
 //! 3. For each job, and perhaps before that answer, the host sends a [`Request`] followed by the arguments, each
 //!    ending in a NUL. Attached are the job's current folder, and then one descriptor for each of [`Request::numbers`].
 //!

@@ -71,6 +71,11 @@ impl Cache {
         Self { folder: folder.filter(|_| limit_bytes > 0), limit_bytes }
     }
 
+    /// Whether it is switched on, and nothing has been written to it yet.
+    pub fn is_empty(&self) -> bool {
+        self.folder.as_ref().is_some_and(|folder| !folder.join(TALLY).exists())
+    }
+
     pub fn get<T: Entry>(&self, key: Digest) -> Option<T> {
         let mut file =
             File::open(self.folder.as_ref()?.join(format!("{key}.entry"))).and_then(above_standard_streams).ok()?;

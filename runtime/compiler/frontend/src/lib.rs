@@ -20,5 +20,5 @@ use clforge_text::llvm as llvm_text;
 pub use options::{FrontEnd, Options, Stage, wants_symbols_everywhere};
 pub use tool::toolchain;
 pub use translate::{
-    Header, SOURCE, Source, SpecializeError, Spirv, Unit, check_source_size, suits_lock_step, translate,
+    Header, SOURCE, Source, SpecializeError, Spirv, Unit, check_source_size, preload, suits_lock_step, translate,
 };

@@ -1,11 +1,11 @@
 //! One kernel of an executable, and where its machine code comes from.
 
 use std::fmt;
-use std::ops::Deref;
+use std::ops::{Deref, Range};
 use std::sync::Arc;
 
 use clforge_abi::signature::KernelSignature;
-use clforge_abi::{Plan, Variant};
+use clforge_abi::{Layout, Plan, Variant};
 use clforge_codegen::Isa;
 use clforge_exec::debugger::Exposure;
 use clforge_exec::globals::Block;
@@ -49,7 +49,7 @@ impl Kernel {
     ) -> Self {
         let can_step = mode.stepping != Stepping::Never;
         let compiler =
-            Arc::new(Compiler { units: units.clone(), name: signature.name.clone(), outline, isa, prebuilt, can_step });
+            Arc::new(Compiler { units: units.clone(), name: signature.name.clone(), isa, prebuilt, can_step });
         Self { launched: exec::Kernel::new(signature, outline, globals.clone(), mode, compiler.clone()), compiler }
     }
 
@@ -73,9 +73,8 @@ impl Kernel {
 
     /// The machine code of `variant`, as text.
     pub fn assembly(&self, variant: &Variant) -> Result<String> {
-        let Lowered { text, llc_flags, .. } = self.lower(variant)?;
-        let assembly =
-            llc::compile(self.name(), &text, effort(variant, self.outline()), &llc_flags, Product::Assembly)?;
+        let Lowered { text, layout, llc_flags, .. } = self.lower(variant)?;
+        let assembly = llc::compile(self.name(), &text, effort(variant, &layout), &llc_flags, Product::Assembly)?;
         String::from_utf8(assembly).map_err(Error::internal)
     }
 
@@ -99,7 +98,6 @@ impl fmt::Debug for Kernel {
 struct Compiler {
     units: Arc<Units>,
     name: String,
-    outline: Outline,
     isa: Isa,
     prebuilt: Versions,
     can_step: bool,
@@ -114,7 +112,7 @@ impl Compiler {
         let make = || {
             llc::preload(toolchain()?);
             let Lowered { text, layout, llc_flags, report } = self.units.lower(&self.name, variant, isa)?;
-            let object = llc::compile(&self.name, &text, effort(variant, self.outline), &llc_flags, Product::Object)?;
+            let object = llc::compile(&self.name, &text, effort(variant, &layout), &llc_flags, Product::Object)?;
             Ok(Compiled { object, version: variant.name(layout.tile), layout, report })
         };
         self.units.cache.get_or_make(self.key(isa, variant), make).map(Arc::new)
@@ -151,12 +149,13 @@ impl exec::Compiler for Compiler {
     }
 }
 
-/// A launch can leave quick code only between two work-groups, and a group with loops may take any time.
-fn effort(variant: &Variant, outline: Outline) -> Effort {
-    /// In a kernel with fewer instructions, the least effort saves hardly a millisecond.
-    const LARGE: u64 = 50;
+/// The least effort takes a third of the time of a low one, and gives code that runs up to twice as long.
+fn effort(variant: &Variant, layout: &Layout) -> Effort {
+    /// A small kernel saves little by it, while its loops may run long: a launch can leave its baseline only between two
+    /// work-groups. A huge one with loops would need too large a frame on the stack.
+    const WITH_LOOPS: Range<u64> = 100..100_000;
     match variant.plan {
-        Plan::Quick if outline.has_loops || outline.size < LARGE => Effort::Low,
+        Plan::Quick if layout.has_loops && !WITH_LOOPS.contains(&layout.size) => Effort::Low,
         Plan::Quick | Plan::Stepped => Effort::Least,
         _ => Effort::Full,
     }

@@ -26,6 +26,7 @@ use executable::Executable;
 pub use kernel::Kernel;
 use prebuilt::Prebuilt;
 use serde::{Deserialize, Serialize};
+pub use translation::expect_build;
 use units::Units;
 
 /// The most kernels that are compiled before the host has asked for them, and the instructions after which no more are.

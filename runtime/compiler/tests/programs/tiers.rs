@@ -62,8 +62,9 @@ fn scramble(kernel: &Kernel, job: Job) -> Duration {
     };
     let (offset, global) = ([job.offset as u64, 0, 0], [job.items as u64, 1, 1]);
     let range = NdRange { dimensions: 1, offset, global, local: job.local.map(|size| [size, 1, 1]) };
-    let launch = Launch::new(kernel, &range, [Argument::buffer(to_address, size), source, Argument::Value(&rounds)]);
-    let launch = if job.is_profiled { launch.profiled() } else { launch };
+    let mut launch =
+        Launch::new(kernel, &range, [Argument::buffer(to_address, size), source, Argument::Value(&rounds)]);
+    launch.set_profiled(job.is_profiled);
     // SAFETY: both arrays have a word for each id.
     let waited = unsafe { launch.run(&ThisThread) }.unwrap();
     let (factor, from_zero) =

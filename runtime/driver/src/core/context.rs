@@ -25,6 +25,7 @@ counted_object!(Context);
 impl Context {
     /// There is at least one device.
     pub fn new(devices: Vec<Arc<Device>>, properties: Vec<isize>, on_error: Option<ErrorCallback>) -> Arc<Self> {
+        clforge_compiler::expect_build();
         let (spares, destructors) = Default::default();
         let shared = SharedMemory::new(Arc::clone(&spares));
         Arc::new(Self {

@@ -171,16 +171,16 @@ impl Kernel {
             Binding::Local(size) => Some(Argument::Local(size)),
             Binding::Sampler(bits) => Some(Argument::Sampler(bits)),
         });
-        let launch = Launch::new(compiled, range, arguments).with_shared_memory(|| shared.extents());
-        let launch = if queue.profiles() { launch.profiled() } else { launch };
+        // Boxed, because these hundreds of bytes would be copied at each step on their way.
+        let mut launch = Box::write(Box::new_uninit(), Launch::new(compiled, range, arguments));
+        launch.set_shared_memory(|| shared.extents());
+        launch.set_profiled(queue.profiles());
         // Past launches say nothing of one that could wait for the host, or loop for as long as its data tells it to.
         let (is_brief, timer) = if launch.is_bounded() { history.next(range) } else { (false, None) };
         let in_place = is_brief || launch.is_debugged();
         let weight = if in_place { Weight::Trivial } else { Weight::of_launch(range.global.iter().product()) };
-        // Boxed, because these hundreds of bytes would be copied at each step on their way.
-        let parts = Box::new((launch, used));
         Ok((weight, move |device: &Device| {
-            let (launch, _used) = &*parts;
+            let _alive = &used;
             // SAFETY: the arguments match the signature and their memory is alive. The kernel's own accesses are the
             // host program's to answer for.
             let run = || with_stack(LAUNCH_STACK, || unsafe { launch.run(device) });

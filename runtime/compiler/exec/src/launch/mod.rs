@@ -126,16 +126,15 @@ impl Launch {
     }
 
     /// In checked mode, asks for the address, size and writability of each allocation of shared virtual memory.
-    pub fn with_shared_memory(mut self, allocations: impl FnOnce() -> Vec<(usize, usize, bool)>) -> Self {
+    pub fn set_shared_memory(&mut self, allocations: impl FnOnce() -> Vec<(usize, usize, bool)>) {
         if let Some(objects) = &mut self.objects {
             objects.shared = allocations();
         }
-        self
     }
 
-    /// Says that the host is timing the launch. If it is its kernel's first and earns vector code, it waits for that.
-    pub fn profiled(self) -> Self {
-        Self { is_profiled: true, ..self }
+    /// Says whether the host is timing the launch. If so, a kernel's first launch waits for vector code that it earns.
+    pub fn set_profiled(&mut self, is_profiled: bool) {
+        self.is_profiled = is_profiled;
     }
 
     /// All that a version of the code may assume of this launch.

@@ -112,6 +112,11 @@ pub fn check_source_size(source: Source, headers: &[Header]) -> Result<()> {
     limits::check_size("the source", bytes, limits::SOURCE_BYTES)
 }
 
+/// Does ahead of time what the first translation of OpenCL C would start with.
+pub fn preload(toolchain: &Toolchain) {
+    Tool::new(&toolchain.clang, [""; 0]).preload();
+}
+
 /// Runs the tools. `meanwhile` is called once the first of them is at work.
 pub fn translate(
     source: Source,

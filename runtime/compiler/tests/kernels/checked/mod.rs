@@ -78,8 +78,8 @@ fn reports(options: &str, body: &str, plans: &[Plan]) -> (Vec<String>, Vec<i32>)
             image(7),
             image(8),
         ];
-        let launch = Launch::new(&kernel, &range, arguments)
-            .with_shared_memory(|| vec![(start.addr() + 3 * ITEMS * 4, 2 * ITEMS * 4, true)]);
+        let mut launch = Launch::new(&kernel, &range, arguments);
+        launch.set_shared_memory(|| vec![(start.addr() + 3 * ITEMS * 4, 2 * ITEMS * 4, true)]);
         // One width gets code that assumes nothing of the launch, as a kernel's first does.
         let Facts { checked, checks, .. } = launch.facts();
         let is_general = matches!(plan, Plan::Tile(Tile { lanes: 4, .. }));
