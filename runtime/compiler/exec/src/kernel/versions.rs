@@ -124,6 +124,10 @@ impl Versions<'_> {
         self.state().job = Some((request.tier, job));
     }
 
+    pub fn next_trial(&mut self, ticket: Ticket, items: f64) -> Option<Trial> {
+        self.state().tiers.next_trial(ticket, items)
+    }
+
     pub fn record_trial(&mut self, ticket: Ticket, trial: Trial, seconds: f64, items: f64) {
         if let Some(verdict) = self.state().tiers.record_trial(ticket, trial, seconds, items) {
             let fate = if verdict.winner() == Side::Candidate { "kept" } else { "dropped" };

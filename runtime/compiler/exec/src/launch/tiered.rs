@@ -262,7 +262,7 @@ impl Tiered<'_> {
         let (mut start, mut trials) = (begun, 0);
         // The two trials of a round come from one launch if they can.
         while self.run.left() >= count && (trials < 2 || start - begun < TRIALS_SHARE * expected) {
-            let (Some(trial), Some(candidate)) = (self.versions().tiers().next_trial(ticket), &self.candidate) else {
+            let (Some(trial), Some(candidate)) = (self.versions().next_trial(ticket, items), &self.candidate) else {
                 break;
             };
             let code = if trial.side == Side::Candidate { candidate } else { &self.code };

@@ -12,6 +12,10 @@ const PATIENCE: f64 = 5e-3;
 const FEW_ROUNDS: usize = 4;
 /// After twice the patience, a candidate that takes this many times as long gets no further trial.
 const HOPELESS: f64 = 1.5;
+/// The two trials of a round are alike if neither has more than this many times the work-items of the other.
+const ALIKE: f64 = 1.25;
+/// The launches for which a round waits for one that is like its first. After those, any will do.
+const SEARCH: u32 = 64;
 /// A candidate must take less than this share of the time to replace the version in use.
 const MARGIN: f64 = 0.97;
 
@@ -43,12 +47,23 @@ impl Verdict {
 pub(super) struct Trials {
     count: usize,
     seconds: f64,
-    /// For each round, each side's seconds for one work-item.
+    /// For each round, each side's seconds for as many work-items as its first trial had.
     rounds: Vec<[f64; 2]>,
+    /// That number, for the round under way.
+    items: f64,
+    /// The launches that this round has passed over.
+    passed: u32,
 }
 
 impl Trials {
-    pub fn next(&self) -> Trial {
+    /// The trial to hold on so many work-items, if any. With fewer work-items, each may have more to do.
+    pub fn offer(&mut self, items: f64) -> Option<Trial> {
+        let is_alike = self.count.is_multiple_of(2) || (1.0 / ALIKE..=ALIKE).contains(&(items / self.items));
+        self.passed += u32::from(!is_alike);
+        (is_alike || self.passed > SEARCH).then(|| self.next())
+    }
+
+    fn next(&self) -> Trial {
         let round = self.count / 2;
         // Whoever goes first warms the cache for the other, so that alternates.
         Trial { round, side: [Side::Incumbent, Side::Candidate][(self.count + round) % 2] }
@@ -59,8 +74,11 @@ impl Trials {
         if trial != self.next() {
             return None;
         }
-        self.rounds.resize(trial.round + 1, [0.0; 2]);
-        self.rounds[trial.round][trial.side as usize] = seconds.max(f64::MIN_POSITIVE) / items;
+        if trial.round == self.rounds.len() {
+            self.rounds.push([0.0; 2]);
+            (self.items, self.passed) = (items, 0);
+        }
+        self.rounds[trial.round][trial.side as usize] = seconds.max(f64::MIN_POSITIVE) * (self.items / items);
         self.seconds += seconds;
         self.count += 1;
         let (rounds, ratio) = self.count.is_multiple_of(2).then(|| (self.rounds.len(), median_ratio(&self.rounds)))?;

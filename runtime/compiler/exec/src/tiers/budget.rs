@@ -4,8 +4,9 @@ use std::sync::atomic::{AtomicI64, Ordering};
 
 /// The seconds of compiling that one thread's second in a kernel earns.
 const SHARE: f64 = 0.25;
-/// The seconds that a process starts with, and the most that it can save up.
-const RESERVE: f64 = 0.25;
+/// The seconds that a process starts with, and the most that it can save up. It is less than most compilations take, so
+/// launches have all the cores for a while after each.
+const RESERVE: f64 = 0.03;
 
 /// A token bucket. It counts the nanoseconds by which it is short of its reserve.
 #[derive(Debug, Default)]

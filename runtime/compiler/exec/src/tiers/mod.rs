@@ -158,7 +158,7 @@ impl<C: Clone> Tiers<C> {
 
     /// The best version at hand for a new launch. `load` finds the code of one that an earlier run asked for.
     pub fn choose(&mut self, launch: &Workload, load: impl FnMut(Tier, &Variant) -> Option<Built<C>>) -> Choice<C> {
-        let track = self.tracks.iter().position(|track| track.takes(&launch.facts)).unwrap_or_else(|| {
+        let track = self.tracks.iter().position(|track| track.takes(launch)).unwrap_or_else(|| {
             let formats = if self.tracks.len() < TRACKS { launch.formats } else { 0 };
             let mut track = Track::new(launch, formats);
             track.add_stored(&self.shipped);
@@ -298,10 +298,10 @@ impl<C: Clone> Tiers<C> {
         }
     }
 
-    /// The trial that is due between a choice's code and its candidate.
-    pub fn next_trial(&self, ticket: Ticket) -> Option<Trial> {
-        let version = &self.tracks[ticket.track].versions[ticket.version.filter(|_| self.is_current(ticket))?];
-        version.candidate.as_ref().map(|(_, trials)| trials.next())
+    /// The trial that is due between a choice's code and its candidate, if it can be held on so many work-items.
+    pub fn next_trial(&mut self, ticket: Ticket, items: f64) -> Option<Trial> {
+        let number = ticket.version.filter(|_| self.is_current(ticket))?;
+        self.tracks[ticket.track].versions[number].candidate.as_mut()?.1.offer(items)
     }
 
     /// Notes that a trial took `seconds` for so many work-items. With a verdict, the winner is the version's code.

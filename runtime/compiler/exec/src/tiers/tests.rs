@@ -60,12 +60,12 @@ impl<'b> Simulation<'b> {
         for variant in choice.code.iter().chain(&choice.candidate) {
             assert!(launch.facts.implies(&variant.facts), "{variant:?} cannot run {:?}", launch.facts);
         }
-        if let Some(trial) = self.tiers.next_trial(choice.ticket) {
+        if let Some(trial) = self.tiers.next_trial(choice.ticket, launch.items) {
             let code = if trial.side == Side::Candidate { &choice.candidate } else { &choice.code };
-            self.tiers.record_trial(choice.ticket, trial, self.time(code.as_ref()), ITEMS);
+            self.tiers.record_trial(choice.ticket, trial, self.time(code.as_ref()), launch.items);
         }
         let seconds = self.time(choice.code.as_ref());
-        self.tiers.record(choice.ticket, seconds, ITEMS);
+        self.tiers.record(choice.ticket, seconds, launch.items);
         self.budget.earn(seconds);
         let outlook = Outlook { expected: 0.0, size: SIZE, threads: 2, budget: self.budget };
         if let Some(request) = self.tiers.request(choice.ticket, outlook) {
@@ -100,6 +100,24 @@ fn a_hot_kernel_ends_on_its_fastest_tile_with_its_steady_facts() {
     assert_eq!(last.code, Some(Variant { plan: Plan::Tile(tile(4)), facts: launch(64, 1).facts }));
     let tiers: Vec<Tier> = kernel.requests.iter().map(|request| request.tier).collect();
     assert_eq!(tiers, [Tier::Fitted, Tier::Tuned, Tier::Tuned, Tier::Tuned, Tier::Tuned]);
+}
+
+/// A pass of a merge sort. Each has half the work-items of the one before, and takes as long.
+fn pass(number: u64) -> Workload {
+    let items = 1 << (16 - number % 17);
+    let facts = Facts { local_size: None, global_size: Some([items, 1, 1]), ..launch(64, number % 17).facts };
+    Workload { facts, formats: 0, items: items as f64 }
+}
+
+#[test]
+fn launches_of_many_sizes_get_fair_trials_and_those_that_cannot_fill_a_vector_get_scalar_code() {
+    for first in 0..17 {
+        let budget = Budget::default();
+        let mut kernel = Simulation::new(1e-3, &budget);
+        kernel.repeat(5000, |n| pass(first + n));
+        let plans = [0, 16].map(|number| kernel.run(&pass(number)).code.unwrap().plan);
+        assert_eq!(plans, [Plan::Tile(tile(4)), Plan::Tile(Tile::SCALAR)]);
+    }
 }
 
 #[test]
@@ -149,7 +167,7 @@ fn many_hot_kernels_share_one_budget() {
     let budget = Budget::default();
     let mut kernels: Vec<Simulation> = (0..40).map(|_| Simulation::new(1e-3, &budget)).collect();
     let (mut running, reserve) = (0.0, budget.left());
-    for _ in 0..100 {
+    for _ in 0..200 {
         for kernel in &mut kernels {
             let choice = kernel.run(&launch(64, 1));
             running += kernel.time(choice.code.as_ref());

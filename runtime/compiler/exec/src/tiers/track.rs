@@ -14,6 +14,8 @@ const KEPT_VERSIONS: usize = 8;
 pub(super) struct Track<C> {
     /// What tells it from other tracks: image formats and samplers, smallness and disjointness.
     pub key: Facts,
+    /// Whether its launches have [`FEW_ITEMS`]. Those with more have another track, as other tiles suit them.
+    has_few_items: bool,
     /// What a fitted version may assume: the key, and those sizes that no launch has changed.
     pub shape: Facts,
     pub versions: Vec<Version<C>>,
@@ -63,6 +65,7 @@ pub(super) enum Slot<C> {
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub(super) struct TrackProfile {
     key: Facts,
+    has_few_items: bool,
     shape: Facts,
     recipes: Vec<Recipe>,
 }
@@ -75,15 +78,24 @@ impl<C> Track<C> {
         } = launch.facts;
         let arguments = launch.facts.arguments[..formats].to_vec();
         let key = Facts { small, disjoint, checked, checks, written, dimensions, arguments, ..Facts::default() };
-        let global_size = global_size.filter(|_| launch.items <= FEW_ITEMS);
+        let has_few_items = launch.items <= FEW_ITEMS;
+        let global_size = global_size.filter(|_| has_few_items);
         let shape = Facts { zero_offset, local_size, global_size, ..key.clone() };
-        Self::remembered(TrackProfile { key, shape, recipes: Vec::new() })
+        Self::remembered(TrackProfile { key, has_few_items, shape, recipes: Vec::new() })
     }
 
-    pub fn remembered(TrackProfile { key, shape, recipes }: TrackProfile) -> Self {
+    pub fn remembered(TrackProfile { key, has_few_items, shape, recipes }: TrackProfile) -> Self {
         let unused = Usage { hotness: 0.0, back_off: 1.0, rate: None };
         let versions = recipes.into_iter().map(|recipe| Version { recipe, code: Slot::Stored, candidate: None });
-        Self { key, shape, versions: versions.collect(), on_baseline: unused, above_baseline: unused, window: None }
+        Self {
+            key,
+            has_few_items,
+            shape,
+            versions: versions.collect(),
+            on_baseline: unused,
+            above_baseline: unused,
+            window: None,
+        }
     }
 
     pub fn profile(&self) -> TrackProfile {
@@ -91,11 +103,12 @@ impl<C> Track<C> {
         while recipes.len() > KEPT_VERSIONS {
             recipes.remove(recipes.iter().position(|recipe| recipe.tier == Tier::Tuned).unwrap_or(0));
         }
-        TrackProfile { key: self.key.clone(), shape: self.shape.clone(), recipes }
+        TrackProfile { key: self.key.clone(), has_few_items: self.has_few_items, shape: self.shape.clone(), recipes }
     }
 
-    pub fn takes(&self, launch: &Facts) -> bool {
-        (self.key.small, self.key.disjoint) == (launch.small, launch.disjoint) && launch.implies(&self.key)
+    pub fn takes(&self, Workload { facts, items, .. }: &Workload) -> bool {
+        (self.key.small, self.key.disjoint, self.has_few_items) == (facts.small, facts.disjoint, *items <= FEW_ITEMS)
+            && facts.implies(&self.key)
     }
 
     /// Gives up the facts that a launch breaks. The versions that assume them stay, for other launches.
@@ -121,7 +134,10 @@ impl<C> Track<C> {
 
     /// Adds a version that is yet to be compiled, and gives its number.
     pub fn add(&mut self, tier: Tier, facts: Facts) -> usize {
-        let recipe = Recipe { tier, variant: Variant { plan: Plan::Best, facts }, untried: None };
+        // Without their number, the cost model would count on full vectors, and on a vector for every thread.
+        let is_sparse = self.has_few_items && facts.global_size.is_none() && facts.local_size.is_none();
+        let plan = if is_sparse { Plan::Tile(Tile::SCALAR) } else { Plan::Best };
+        let recipe = Recipe { tier, variant: Variant { plan, facts }, untried: None };
         self.versions.push(Version { recipe, code: Slot::Compiling, candidate: None });
         self.versions.len() - 1
     }
