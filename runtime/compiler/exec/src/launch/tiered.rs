@@ -278,6 +278,9 @@ impl Tiered<'_> {
             if is_whole && trial.side == Side::Incumbent {
                 versions.record(ticket, seconds * threads as f64, items);
             }
+            if trial.is_last {
+                break;
+            }
             (start, trials) = (start + seconds, trials + 1);
         }
         if self.run.left() > 0 {

@@ -10,6 +10,8 @@ const ROUNDS: usize = 32;
 /// After this many seconds of trials, [`FEW_ROUNDS`] will do.
 const PATIENCE: f64 = 5e-3;
 const FEW_ROUNDS: usize = 4;
+/// The same where launches vary in size. Each then holds one round, as the better tile may differ among them.
+const FEW_VARIED_ROUNDS: usize = 12;
 /// After twice the patience, a candidate that takes this many times as long gets no further trial.
 const HOPELESS: f64 = 1.5;
 /// The two trials of a round are alike if neither has more than this many times the work-items of the other.
@@ -31,6 +33,8 @@ pub enum Side {
 pub struct Trial {
     pub round: usize,
     pub side: Side,
+    /// Whether its launch is to hold no further trial.
+    pub is_last: bool,
 }
 
 /// The candidate's time, as a share of the incumbent's.
@@ -45,6 +49,7 @@ impl Verdict {
 
 #[derive(Default)]
 pub(super) struct Trials {
+    launches_vary: bool,
     count: usize,
     seconds: f64,
     /// For each round, each side's seconds for as many work-items as its first trial had.
@@ -56,6 +61,10 @@ pub(super) struct Trials {
 }
 
 impl Trials {
+    pub fn new(launches_vary: bool) -> Self {
+        Self { launches_vary, ..Self::default() }
+    }
+
     /// The trial to hold on so many work-items, if any. With fewer work-items, each may have more to do.
     pub fn offer(&mut self, items: f64) -> Option<Trial> {
         let is_alike = self.count.is_multiple_of(2) || (1.0 / ALIKE..=ALIKE).contains(&(items / self.items));
@@ -66,7 +75,8 @@ impl Trials {
     fn next(&self) -> Trial {
         let round = self.count / 2;
         // Whoever goes first warms the cache for the other, so that alternates.
-        Trial { round, side: [Side::Incumbent, Side::Candidate][(self.count + round) % 2] }
+        let side = [Side::Incumbent, Side::Candidate][(self.count + round) % 2];
+        Trial { round, side, is_last: self.launches_vary && self.count % 2 == 1 }
     }
 
     /// Gives the verdict once there is one. A trial that another thread's launch has already held is ignored.
@@ -82,8 +92,9 @@ impl Trials {
         self.seconds += seconds;
         self.count += 1;
         let (rounds, ratio) = self.count.is_multiple_of(2).then(|| (self.rounds.len(), median_ratio(&self.rounds)))?;
+        let few_rounds = if self.launches_vary { FEW_VARIED_ROUNDS } else { FEW_ROUNDS };
         let is_clear = rounds >= ROUNDS
-            || (rounds >= FEW_ROUNDS && self.seconds > PATIENCE)
+            || (rounds >= few_rounds && self.seconds > PATIENCE)
             || (ratio > HOPELESS && self.seconds > 2.0 * PATIENCE);
         is_clear.then_some(Verdict(ratio))
     }
@@ -104,7 +115,22 @@ fn median_ratio(rounds: &[[f64; 2]]) -> f64 {
 
 #[cfg(test)]
 mod tests {
-    use super::median_ratio;
+    use super::*;
+
+    #[test]
+    fn a_candidate_that_wins_one_launch_in_a_cycle_is_dropped() {
+        let (mut trials, mut launch) = (Trials::new(true), 0);
+        let verdict = loop {
+            let trial = trials.offer(32.0).unwrap();
+            let share = if launch % 7 == 0 { 0.7 } else { 1.3 };
+            let seconds = if trial.side == Side::Candidate { share * 1e-4 } else { 1e-4 };
+            launch += usize::from(trial.is_last);
+            if let Some(verdict) = trials.record(trial, seconds, 32.0) {
+                break verdict;
+            }
+        };
+        assert_eq!(verdict.winner(), Side::Incumbent);
+    }
 
     #[test]
     fn heavy_rounds_outweigh_light_ones_and_an_interruption_counts_for_nothing() {

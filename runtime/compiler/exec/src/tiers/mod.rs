@@ -293,7 +293,9 @@ impl<C: Clone> Tiers<C> {
                 version.fill(None);
             }
             (Slot::Compiling, built) => version.fill(built),
-            (_, Some(candidate)) => version.candidate = Some((candidate, Trials::default())),
+            (_, Some(candidate)) => {
+                version.candidate = Some((candidate, Trials::new(version.recipe.variant.facts.global_size.is_none())));
+            }
             (_, None) => drop(version.retire_candidate()),
         }
     }
