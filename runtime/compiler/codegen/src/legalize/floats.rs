@@ -29,10 +29,32 @@ pub fn to_integer(b: &mut Builder<'_>, isa: Isa, kind: Cast, mut x: Value, to: T
     b.binary(Binary::Or, low, rest)
 }
 
+/// Arithmetic on `half` is done in `float`, which has bits enough to round a sum or a product twice and be right. LLVM
+/// would take some vectors apart for it.
+pub fn on_halves(b: &mut Builder<'_>, op: &Op, ty: Type, args: &[Value]) -> Option<Value> {
+    let is_half = |ty: Type| ty.scalar == Scalar::F16;
+    let (wide, from) = (Type::F32.with_lanes(ty.lanes), b.ty(*args.first()?));
+    let computes = op.is_float_arithmetic() && !matches!(op, Op::Cast(_));
+    let result = match op {
+        Op::Cast(Cast::SignedToFloat | Cast::UnsignedToFloat) if is_half(ty) => b.push(op.clone(), wide, args),
+        _ if is_half(from) && (computes || matches!(op, Op::Compare(_))) => {
+            let args: Vec<Value> = args.iter().map(|&arg| b.cast(Cast::FloatResize, arg, wide)).collect();
+            b.push(op.clone(), if computes { wide } else { ty }, &args)
+        }
+        _ => return None,
+    };
+    Some(if is_half(ty) { b.cast(Cast::FloatResize, result, ty) } else { result })
+}
+
+fn compare(b: &mut Builder<'_>, comparison: Compare, x: Value, y: Value) -> Value {
+    let ty = Type::BOOL.with_lanes(b.ty(x).lanes);
+    on_halves(b, &Op::Compare(comparison), ty, &[x, y]).unwrap_or_else(|| b.compare(comparison, x, y))
+}
+
 /// `FMin` or `FMax`. The first selection is one instruction on x86, and beside a constant it is the only one.
 pub fn extreme(b: &mut Builder<'_>, operation: Binary, x: Value, y: Value) -> Value {
-    let x_wins = if operation == Binary::FMin { b.compare(Compare::FLt, x, y) } else { b.compare(Compare::FLt, y, x) };
-    let (picked, y_is_nan) = (b.select(x_wins, x, y), b.compare(Compare::FUnordered, y, y));
+    let x_wins = if operation == Binary::FMin { compare(b, Compare::FLt, x, y) } else { compare(b, Compare::FLt, y, x) };
+    let (picked, y_is_nan) = (b.select(x_wins, x, y), compare(b, Compare::FUnordered, y, y));
     b.select(y_is_nan, x, picked)
 }
 

@@ -18,6 +18,9 @@ pub fn legalize(f: &mut Function, isa: Isa) {
             return None;
         }
         let (ty, args) = (inst.ty, copier.args(b, value));
+        if let Some(result) = floats::on_halves(b, &inst.op, ty, &args) {
+            return Some(result);
+        }
         match (&inst.op, &args[..]) {
             (&Op::Binary(operation), &[x, y]) if operation.divides() => integers::divide(b, isa, operation, x, y),
             (&Op::Binary(operation @ (Binary::Shl | Binary::LShr | Binary::AShr)), &[x, count]) => {

@@ -1,6 +1,6 @@
 //! Finds the packs: scalars that one vector instruction can compute.
 
-use clforge_ir::{Binary, Block, Function, Map, Op, Scalar, Sorting, Table, Type, Unary, Value};
+use clforge_ir::{Binary, Block, Function, Map, Op, Scalar, Sorting, Table, Terminator, Type, Unary, Value};
 
 /// The fewest and the most members of a pack.
 const NARROWEST: usize = 4;
@@ -72,6 +72,15 @@ pub fn find(f: &Function) -> Found {
     let mut finder = Finder { f, places, incoming: f.incoming(), found: Found::default() };
     for run in cfg.order.iter().flat_map(|&block| store_runs(f, block)) {
         in_packs(&run).for_each(|stores| finder.grow(stores));
+    }
+    for body in &f.loops().all {
+        let edges = body.blocks.iter().flat_map(|&block| f[block].terminator.edges());
+        finder.grow_from_carried(edges.filter(|edge| edge.target == body.header).flat_map(|edge| &edge.args).copied().collect());
+    }
+    for block in f.blocks() {
+        if let Terminator::Return(results) = &block.terminator {
+            finder.grow_from_carried(results.clone());
+        }
     }
     let mut uses = f.per_value(0u32);
     f.uses().for_each(|(_, value)| uses[value] += 1);
@@ -193,6 +202,16 @@ impl Finder<'_> {
             }
         }
         Some(pack)
+    }
+
+        /// Starts from what a loop hands to its next iteration or a function to its caller, such as a vector of sums.
+    fn grow_from_carried(&mut self, mut carried: Vec<Value>) {
+        let f = self.f;
+        carried.retain(|&value| self.places[value].is_some());
+        carried.order_by_key(|&value| self.places[value]);
+        for alike in carried.chunk_by(|&a, &b| are_alike(f, a, b)) {
+            in_packs(alike).for_each(|values| self.grow(values));
+        }
     }
 
     /// Starts from the leaves of a tree of one operation, such as `a.x + a.y + a.z + a.w`.

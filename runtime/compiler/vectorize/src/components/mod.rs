@@ -3,7 +3,7 @@
 //! A `uint16` is sixteen values in our IR. Across work-items that makes sixteen vectors, which leaves no registers for a
 //! hash's state. On the scalar tile it becomes one vector again.
 //!
-//! `find` starts from neighbouring stores and from sums, and follows their operands for as long as those are alike.
+//! `find` starts from neighbouring stores, from what loops carry and from sums, and follows their operands for as long as those are alike.
 //! `emit` adds a vector instruction for each such *pack*, after its last member. The scalar code stays, and what nothing
 //! uses any more is removed, so a pack can cost time but never change a result.
 

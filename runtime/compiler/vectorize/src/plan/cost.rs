@@ -196,6 +196,11 @@ impl Model<'_> {
             Op::Binary(Binary::FDiv) | Op::Unary(Unary::Sqrt) => costs.float_division,
             Op::Unary(Unary::Canonical) => Timing { issue: 2.0 * costs.float.issue, ..costs.float },
             Op::Restore(_) | Op::Save(_) | Op::SubGroup(_) => costs.context,
+            // It is done in `float`, which takes twice the registers, between two conversions.
+            ref op if op.is_float_arithmetic() && widest == Type::F16 => {
+                let registers = self.registers(Type::F32) / self.registers(Type::F16);
+                Timing { issue: 3.0 * registers * costs.float.issue, latency: 3.0 * costs.float.latency }
+            }
             _ if widest.is_float() => costs.float,
             _ if is_one_value => costs.scalar_integer,
             _ => costs.vector_integer,

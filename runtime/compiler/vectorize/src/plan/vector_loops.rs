@@ -7,6 +7,7 @@ use clforge_ir::{Binary, Block, Builder, Costs, Edge, Function, Loop, Map, Op, S
 
 use super::cost::cycles;
 use crate::analysis::{Among, Analysed, ContextSlots, Independent, Recurrence, Shape, Structured};
+use crate::components::pack_components;
 use crate::regions::{Replay, ordered_operands, outline, structure};
 
 /// The most instructions that the vectors of a tile may add up to.
@@ -32,10 +33,14 @@ pub struct VectorLoop {
 impl VectorLoop {
     /// The iteration, analysed for this tile or a narrower one.
     pub fn analyse(&self, tile: Tile) -> Analysed<'_> {
-        // What is stored is reached through one pointer only, or the iterations would not be independent.
-        let facts = Facts { disjoint: true, ..Facts::default() };
-        Analysed::new(&self.iteration, Among::Tile(tile, 0), &ContextSlots::default(), &facts)
+        analyse(&self.iteration, tile)
     }
+}
+
+fn analyse(iteration: &Structured, tile: Tile) -> Analysed<'_> {
+    // What is stored is reached through one pointer only, or the iterations would not be independent.
+    let facts = Facts { disjoint: true, ..Facts::default() };
+    Analysed::new(iteration, Among::Tile(tile, 0), &ContextSlots::default(), &facts)
 }
 
 /// The innermost loops that gain. One whose floats are ordered gives way to the loop around it.
@@ -81,8 +86,10 @@ fn plan(region: &Structured, body: &Loop, facts: &Facts, target: &Target, costs:
     let mut planned =
         VectorLoop { header: body.header, independent, iteration, inputs, replays, exit, tile: Tile::SCALAR };
     let serial = serial_timing(&planned, costs);
+    let packed = pack_components(&planned.iteration.f, target).map(structure);
     let price = |tile: Tile| {
-        let own = cycles(&planned.analyse(tile), target, costs).total();
+        let code = packed.as_ref().filter(|_| tile.lanes == 1).unwrap_or(&planned.iteration);
+        let own = cycles(&analyse(code, tile), target, costs).total();
         // The loop around the iteration runs while the serial part waits for its results.
         let hidden = costs.tile.min(serial.latency);
         f64::max((own - hidden) / tile.width() as f64 + serial.issue, serial.latency)
