@@ -180,6 +180,10 @@ fn optimize(f: &mut Function, plan: Plan, facts: &Facts) {
     }
     run!(join_stores(f));
     run!(simplify(f));
+    // Each round lets more of a work-item's own stores reach its loads.
+    while facts.local_size == Some([1; 3]) && !facts.checked && run!(lone_work_item(f)) {
+        tidy_memory(f, facts);
+    }
     if f.contains(|op| *op == Op::Barrier) {
         run!(split_inductions(f));
         run!(simplify(f));
@@ -227,6 +231,7 @@ fn layout(kernel: &Function, choice: &Choice, checks: Checks, waiting: Waiting) 
         has_barriers: arrangement.slots.has_barriers(),
         checks,
         has_loops: !kernel.loops().all.is_empty() || kernel.contains(|op| matches!(op, Op::Call(_))),
+        scalar_has_vector_loops: choice.scalar_has_vector_loops,
         may_wait: waiting != Waiting::Never,
         candidates: choice.candidates(),
         size: kernel.size() as u64,

@@ -176,7 +176,7 @@ impl Facts {
     }
 }
 
-/// The value of an integer or sampler argument, or of a field of an image's descriptor.
+/// The value of an integer or sampler argument, or of the four bytes at offset `field` in an image's descriptor or a vector.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub struct KnownArgument {
     pub index: usize,

@@ -5,7 +5,7 @@
 
 use std::sync::{Arc, OnceLock};
 
-use clforge_abi::{Facts, Plan, Variant};
+use clforge_abi::{Facts, Plan, Tile, Variant};
 use clforge_codegen::Isa;
 use clforge_exec::Compiled;
 use clforge_exec::threads::side_by_side;
@@ -46,7 +46,8 @@ const USUAL_PLANES: &[[u64; 3]] = &[[8, 8, 1], [16, 16, 1]];
 /// The versions that take the place of those that launches would have compiled, but for those that are `present`.
 ///
 /// The first runs any launch. Once there is one, it shows whether the kernel cares for its work-groups, and with that
-/// whether code for a known size would be faster.
+/// whether code for a known size would be faster. It also shows whether a launch of a few work-items is better off with
+/// scalar code, whose loops run in vectors.
 fn missing_variants(kernel: &Kernel, present: &Versions) -> Vec<Variant> {
     let typical = Variant::typical(kernel.signature());
     let overlapping = Variant { plan: Plan::Best, facts: Facts { small: true, ..Facts::default() } };
@@ -54,7 +55,9 @@ fn missing_variants(kernel: &Kernel, present: &Versions) -> Vec<Variant> {
     let sizes = if kernel.outline().has_rows { USUAL_PLANES } else { USUAL_LINES }.iter().filter(|_| needs_size);
     let sized =
         sizes.map(|&size| Variant { facts: Facts { local_size: Some(size), ..typical.facts.clone() }, ..typical });
-    let all = [Variant::general(), overlapping, typical.clone()].into_iter().chain(sized);
+    let suits_few = present.iter().any(|(own, code)| *own == typical && code.layout.scalar_has_vector_loops);
+    let for_few = suits_few.then(|| Variant { plan: Plan::Tile(Tile::SCALAR), ..typical.clone() });
+    let all = [Variant::general(), overlapping, typical.clone()].into_iter().chain(sized).chain(for_few);
     all.filter(|variant| present.iter().all(|(own, _)| own != variant)).collect()
 }
 

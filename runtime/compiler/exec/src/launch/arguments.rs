@@ -158,6 +158,11 @@ impl Arguments {
                 {
                     known.push(self.known(index, None));
                 }
+                ParameterKind::Value { lanes: lanes @ 2..=4, .. }
+                    if parameter.base_type_name.trim_start_matches('u').starts_with("int") =>
+                {
+                    known.extend((0..u32::from(lanes)).map(|lane| self.known(index, Some(4 * lane))));
+                }
                 _ => {}
             }
         }

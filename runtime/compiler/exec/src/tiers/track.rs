@@ -144,7 +144,8 @@ impl<C> Track<C> {
 
     /// Adds fitted versions whose code is at hand, unless it has them.
     pub fn add_stored(&mut self, variants: &[Variant]) {
-        for variant in variants {
+        // Those for a given tile are meant for few work-items. They come last, and so win a tie.
+        for variant in variants.iter().filter(|variant| self.has_few_items || variant.plan == Plan::Best) {
             if self.versions.iter().all(|version| version.recipe.variant != *variant) {
                 let recipe = Recipe { tier: Tier::Fitted, variant: variant.clone(), untried: None };
                 self.versions.push(Version { recipe, code: Slot::Stored, candidate: None });

@@ -264,6 +264,7 @@ impl Builder<'_> {
             }
         }
         match kind {
+            Truncate => self.narrow_step(ty, x),
             SignExtend if range.is_natural() => Some(self.cast(ZeroExtend, x, ty)),
             UnsignedToFloat if range.is_natural() => Some(self.cast(SignedToFloat, x, ty)),
             SignedToFloat if from.scalar == Scalar::I64 && range.fits(Type::I32) => {
@@ -272,6 +273,19 @@ impl Builder<'_> {
             }
             _ => None,
         }
+    }
+
+    /// The sum in `i += get_global_size(0)`, which C makes in 64 bits, in the bits of `i`.
+    fn narrow_step(&mut self, ty: Type, sum: Value) -> Option<Value> {
+        let (x, y) = self.made_by(sum, Binary::Add)?;
+        let is_widened = |value: Value| {
+            matches!(self.f[value].op, Op::Cast(Cast::ZeroExtend | Cast::SignExtend))
+                && (&self.f[self.f[value].args[0]].op, self.ty(self.f[value].args[0])) == (&Op::Param, ty)
+        };
+        (is_widened(x) || is_widened(y)).then(|| {
+            let [x, y] = [x, y].map(|value| self.cast(Cast::Truncate, value, ty));
+            self.binary(Binary::Add, x, y)
+        })
     }
 
     fn fold_select(&mut self, ty: Type, condition: Value, x: Value, y: Value) -> Option<Value> {

@@ -1,6 +1,6 @@
 //! Finds the packs: scalars that one vector instruction can compute.
 
-use clforge_ir::{Binary, Block, Function, Map, Op, Scalar, Sorting, Table, Terminator, Type, Unary, Value};
+use clforge_ir::{Binary, Block, Function, Map, Op, Scalar, Sorting, Table, Type, Unary, Value};
 
 /// The fewest and the most members of a pack.
 const NARROWEST: usize = 4;
@@ -77,11 +77,7 @@ pub fn find(f: &Function) -> Found {
         let edges = body.blocks.iter().flat_map(|&block| f[block].terminator.edges());
         finder.grow_from_carried(edges.filter(|edge| edge.target == body.header).flat_map(|edge| &edge.args).copied().collect());
     }
-    for block in f.blocks() {
-        if let Terminator::Return(results) = &block.terminator {
-            finder.grow_from_carried(results.clone());
-        }
-    }
+    
     let mut uses = f.per_value(0u32);
     f.uses().for_each(|(_, value)| uses[value] += 1);
     // From the end, the sum of a vector's components is met before any sum within one component.
@@ -204,7 +200,7 @@ impl Finder<'_> {
         Some(pack)
     }
 
-        /// Starts from what a loop hands to its next iteration or a function to its caller, such as a vector of sums.
+        /// Starts from what a loop hands to its next iteration, such as a vector of sums.
     fn grow_from_carried(&mut self, mut carried: Vec<Value>) {
         let f = self.f;
         carried.retain(|&value| self.places[value].is_some());

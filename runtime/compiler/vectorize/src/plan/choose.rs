@@ -37,9 +37,10 @@ pub struct Choice<'c> {
     pub constraint: Option<&'static str>,
     /// The tiles that were priced, the cheapest first, with their cycles for one work-item.
     pub(super) ranked: Vec<(Cycles, Tile)>,
-    /// Whether a few work-items would have such loops on the scalar tile. What those gain depends on their length, which the
-    /// model cannot tell.
-    scalar_may_win: bool,
+    /// Whether there would be such loops on the scalar tile, if that was priced.
+    pub scalar_has_vector_loops: bool,
+    /// Whether the work-items are few. What such loops gain then depends on their length, which the model cannot tell.
+    is_few: bool,
 }
 
 #[derive(Clone, Copy)]
@@ -167,7 +168,9 @@ impl<'c> Chooser<'c> {
             _ => None,
         };
         let sizes: Set<u32> = self.kernel.insts().filter_map(moved).collect();
-        let others = [(sizes.contains(&8) || sizes.contains(&16), 2 * native), (sizes.contains(&64), native / 2)];
+        // Atomics go one lane at a time, however many there are.
+        let is_narrow = (sizes.contains(&8) || sizes.contains(&16)) && !self.kernel.contains(|op| matches!(op, Op::Atomic(..)));
+        let others = [(is_narrow, 2 * native), (sizes.contains(&64), native / 2)];
         let others = others.into_iter().filter(|&(suits, lanes)| suits && 2 * size[0] > lanes.into());
         vectors.extend(others.map(|(_, lanes)| Tile { lanes, ..Tile::SCALAR }));
         if self.grouping == Grouping::AsEnqueued && !size[0].is_multiple_of(native.into()) && size[1] * size[2] > 1 {
@@ -198,7 +201,7 @@ impl<'c> Chooser<'c> {
             .facts
             .global_size
             .is_some_and(|size| size.iter().all(|&length| length <= FEW) && size.iter().product::<u64>() <= FEW);
-        let scalar_may_win = is_few && loops.iter().flatten().any(|loops| !loops.is_empty());
+        let scalar_has_vector_loops = loops.iter().flatten().any(|loops| !loops.is_empty());
         let choice = Choice::new(
             prices,
             winner,
@@ -207,7 +210,7 @@ impl<'c> Chooser<'c> {
             loops.filter(|_| tile.lanes == 1),
             forced.map(|(_, why)| why),
         );
-        Choice { ranked, scalar_may_win, ..choice }
+        Choice { ranked, scalar_has_vector_loops, is_few, ..choice }
     }
 }
 
@@ -237,7 +240,7 @@ impl<'c> Choice<'c> {
             arrangement: prices.arrangement,
             constraint,
             ranked: Vec::new(),
-            scalar_may_win: false,
+            scalar_has_vector_loops: false, is_few: false,
         }
     }
 
@@ -247,7 +250,7 @@ impl<'c> Choice<'c> {
         let tile = self.tile;
         let is_near = |&&(cycles, other): &&(Cycles, Tile)| {
             let margin = if other.lanes.min(tile.lanes) == 1 { SCALAR_COST } else { CANDIDATE_COST };
-            cycles.total() < margin * self.ranked[0].0.total() || (other.lanes == 1 && self.scalar_may_win)
+            cycles.total() < margin * self.ranked[0].0.total() || (other.lanes == 1 && self.is_few && self.scalar_has_vector_loops)
         };
         let near: Vec<Tile> = self.ranked.iter().filter(is_near).map(|&(_, tile)| tile).collect();
         let alike = |other: &Tile| (other.walk, other.lanes) == (tile.walk, tile.lanes);

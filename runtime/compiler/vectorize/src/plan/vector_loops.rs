@@ -33,23 +33,20 @@ pub struct VectorLoop {
 impl VectorLoop {
     /// The iteration, analysed for this tile or a narrower one.
     pub fn analyse(&self, tile: Tile) -> Analysed<'_> {
-        analyse(&self.iteration, tile)
+        // What is stored is reached through one pointer only, or the iterations would not be independent.
+        let facts = Facts { disjoint: true, ..Facts::default() };
+        Analysed::new(&self.iteration, Among::Tile(tile, 0), &ContextSlots::default(), &facts)
     }
-}
-
-fn analyse(iteration: &Structured, tile: Tile) -> Analysed<'_> {
-    // What is stored is reached through one pointer only, or the iterations would not be independent.
-    let facts = Facts { disjoint: true, ..Facts::default() };
-    Analysed::new(iteration, Among::Tile(tile, 0), &ContextSlots::default(), &facts)
 }
 
 /// The innermost loops that gain. One whose floats are ordered gives way to the loop around it.
 pub fn vector_loops(region: &Structured, facts: &Facts, target: &Target, costs: &Costs) -> Vec<VectorLoop> {
     let mut chosen: Vec<VectorLoop> = Vec::new();
+    let packed = (!region.loops.all.is_empty()).then(|| pack_components(&region.f, target)).flatten();
     for (id, body) in region.loops.all.iter().enumerate() {
         let is_inner = |planned: &VectorLoop| region.loops.contains(id, planned.header);
         if chosen.iter().all(|planned| !is_inner(planned) || !planned.replays.is_empty())
-            && let Some(outer) = plan(region, body, facts, target, costs)
+            && let Some(outer) = plan(&region.f, packed.as_ref(), body, facts, target, costs)
         {
             chosen.retain(|planned| !is_inner(planned));
             chosen.push(outer);
@@ -58,10 +55,14 @@ pub fn vector_loops(region: &Structured, facts: &Facts, target: &Target, costs: 
     chosen
 }
 
-fn plan(region: &Structured, body: &Loop, facts: &Facts, target: &Target, costs: &Costs) -> Option<VectorLoop> {
-    let (f, lanes) = (&region.f, target.lanes());
-    let size =
-        Some(body.blocks.iter().map(|&block| f[block].insts.len()).sum::<usize>()).filter(|&size| size <= TILE_CODE)?;
+fn size_of(f: &Function, body: &Loop) -> usize {
+    body.blocks.iter().map(|&block| f[block].insts.len()).sum()
+}
+
+/// `packed` is `f` with its components packed, which has the same blocks.
+fn plan(f: &Function, packed: Option<&Function>, body: &Loop, facts: &Facts, target: &Target, costs: &Costs) -> Option<VectorLoop> {
+    
+    let (size, lanes) = (Some(size_of(f, body)).filter(|&size| size <= TILE_CODE)?, target.lanes());
     let independent = Independent::of(f, body, facts)?;
     let has_scan = independent.recurrences.iter().any(|recurrence| matches!(recurrence, Recurrence::Scan(..)));
     let (mut prepared, mut outputs) = (f.clone(), Vec::new());
@@ -86,10 +87,10 @@ fn plan(region: &Structured, body: &Loop, facts: &Facts, target: &Target, costs:
     let mut planned =
         VectorLoop { header: body.header, independent, iteration, inputs, replays, exit, tile: Tile::SCALAR };
     let serial = serial_timing(&planned, costs);
-    let packed = pack_components(&planned.iteration.f, target).map(structure);
+    // On the scalar tile, the loop's vector types may have the lanes instead.
+    let packed_share = packed.map_or(1.0, |packed| size_of(packed, body) as f64 / size as f64).min(1.0);
     let price = |tile: Tile| {
-        let code = packed.as_ref().filter(|_| tile.lanes == 1).unwrap_or(&planned.iteration);
-        let own = cycles(&analyse(code, tile), target, costs).total();
+        let own = cycles(&planned.analyse(tile), target, costs).total() * if tile.lanes == 1 { packed_share } else { 1.0 };
         // The loop around the iteration runs while the serial part waits for its results.
         let hidden = costs.tile.min(serial.latency);
         f64::max((own - hidden) / tile.width() as f64 + serial.issue, serial.latency)

@@ -24,10 +24,12 @@ fn known_parameters(
     is_wanted: fn(ParameterKind) -> bool,
 ) -> Vec<Value> {
     let (params, mut b) = (kernel.params().to_vec(), Builder::new(kernel, Block::ENTRY));
-    let value = |((index, _), param): ((usize, u8), Value)| {
-        let known = facts.arguments.iter().find(|known| known.index == index && known.field.is_none());
+    let value = |((index, lane), param): ((usize, u8), Value)| {
+        let kind = signature.parameters[index].kind;
+        let field = matches!(kind, ParameterKind::Value { lanes: 2.., .. }).then(|| 4 * u32::from(lane));
+        let known = facts.arguments.iter().find(|known| known.index == index && known.field == field);
         known
-            .filter(|_| is_wanted(signature.parameters[index].kind))
+            .filter(|_| is_wanted(kind))
             .map_or(param, |known| b.bits(b.ty(param), known.bits))
     };
     parameter_sources(signature).zip(params).map(value).collect()
