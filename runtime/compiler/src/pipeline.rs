@@ -180,9 +180,9 @@ fn optimize(f: &mut Function, plan: Plan, facts: &Facts) {
     }
     run!(join_stores(f));
     run!(simplify(f));
-    // Each round lets more of a work-item's own stores reach its loads.
-    while facts.local_size == Some([1; 3]) && !facts.checked && run!(lone_work_item(f)) {
-        tidy_memory(f, facts);
+    let is_lone = facts.local_size == Some([1; 3]) && !facts.checked;
+    if is_lone && run!(lone_work_item(f)) {
+        run!(simplify(f));
     }
     if f.contains(|op| *op == Op::Barrier) {
         run!(split_inductions(f));
@@ -194,6 +194,10 @@ fn optimize(f: &mut Function, plan: Plan, facts: &Facts) {
     run!(licm_pure(f));
     run!(fuse_atomics(f));
     tidy_memory(f, facts);
+    // Its own stores to local memory have now reached its loads.
+    if is_lone && run!(lone_work_item(f)) {
+        run!(simplify(f));
+    }
 }
 
 /// Gives the lanes of a lone work-item to its vector types. Returns whether any function has gained.

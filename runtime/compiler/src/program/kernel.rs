@@ -133,7 +133,11 @@ impl exec::Compiler for Compiler {
     }
 
     fn shipped(&self) -> Vec<Variant> {
-        self.prebuilt.iter().map(|(variant, _)| variant.clone()).filter(|variant| matches!(variant.plan, Plan::Best | Plan::Tile(_))).collect()
+        self.prebuilt
+            .iter()
+            .map(|(variant, _)| variant.clone())
+            .filter(|variant| matches!(variant.plan, Plan::Best | Plan::Tile(_)))
+            .collect()
     }
 
     fn exposure(&self, variant: &Variant) -> Option<Exposure<'_>> {

@@ -113,7 +113,7 @@ fn transform(case: &Case, f: &mut Function, step: &str) -> Option<()> {
         "flatten_addresses" => flatten_addresses(f, facts),
         "forward_memory" => forward_memory(f, facts),
         "lone_work_item" => _ = lone_work_item(f),
-"split_records" => split_records(f),
+        "split_records" => split_records(f),
         "join_stores" => join_stores(f),
         "add_pauses" => _ = add_pauses(f, &mut []),
         "specialize" => specialize(f, &signature, facts),

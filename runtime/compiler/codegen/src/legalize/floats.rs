@@ -53,7 +53,8 @@ fn compare(b: &mut Builder<'_>, comparison: Compare, x: Value, y: Value) -> Valu
 
 /// `FMin` or `FMax`. The first selection is one instruction on x86, and beside a constant it is the only one.
 pub fn extreme(b: &mut Builder<'_>, operation: Binary, x: Value, y: Value) -> Value {
-    let x_wins = if operation == Binary::FMin { compare(b, Compare::FLt, x, y) } else { compare(b, Compare::FLt, y, x) };
+    let x_wins =
+        if operation == Binary::FMin { compare(b, Compare::FLt, x, y) } else { compare(b, Compare::FLt, y, x) };
     let (picked, y_is_nan) = (b.select(x_wins, x, y), compare(b, Compare::FUnordered, y, y));
     b.select(y_is_nan, x, picked)
 }

@@ -75,9 +75,11 @@ pub fn find(f: &Function) -> Found {
     }
     for body in &f.loops().all {
         let edges = body.blocks.iter().flat_map(|&block| f[block].terminator.edges());
-        finder.grow_from_carried(edges.filter(|edge| edge.target == body.header).flat_map(|edge| &edge.args).copied().collect());
+        finder.grow_from_carried(
+            edges.filter(|edge| edge.target == body.header).flat_map(|edge| &edge.args).copied().collect(),
+        );
     }
-    
+
     let mut uses = f.per_value(0u32);
     f.uses().for_each(|(_, value)| uses[value] += 1);
     // From the end, the sum of a vector's components is met before any sum within one component.
@@ -200,7 +202,7 @@ impl Finder<'_> {
         Some(pack)
     }
 
-        /// Starts from what a loop hands to its next iteration, such as a vector of sums.
+    /// Starts from what a loop hands to its next iteration, such as a vector of sums.
     fn grow_from_carried(&mut self, mut carried: Vec<Value>) {
         let f = self.f;
         carried.retain(|&value| self.places[value].is_some());

@@ -169,7 +169,8 @@ impl<'c> Chooser<'c> {
         };
         let sizes: Set<u32> = self.kernel.insts().filter_map(moved).collect();
         // Atomics go one lane at a time, however many there are.
-        let is_narrow = (sizes.contains(&8) || sizes.contains(&16)) && !self.kernel.contains(|op| matches!(op, Op::Atomic(..)));
+        let is_narrow =
+            (sizes.contains(&8) || sizes.contains(&16)) && !self.kernel.contains(|op| matches!(op, Op::Atomic(..)));
         let others = [(is_narrow, 2 * native), (sizes.contains(&64), native / 2)];
         let others = others.into_iter().filter(|&(suits, lanes)| suits && 2 * size[0] > lanes.into());
         vectors.extend(others.map(|(_, lanes)| Tile { lanes, ..Tile::SCALAR }));
@@ -240,7 +241,8 @@ impl<'c> Choice<'c> {
             arrangement: prices.arrangement,
             constraint,
             ranked: Vec::new(),
-            scalar_has_vector_loops: false, is_few: false,
+            scalar_has_vector_loops: false,
+            is_few: false,
         }
     }
 
@@ -250,7 +252,8 @@ impl<'c> Choice<'c> {
         let tile = self.tile;
         let is_near = |&&(cycles, other): &&(Cycles, Tile)| {
             let margin = if other.lanes.min(tile.lanes) == 1 { SCALAR_COST } else { CANDIDATE_COST };
-            cycles.total() < margin * self.ranked[0].0.total() || (other.lanes == 1 && self.is_few && self.scalar_has_vector_loops)
+            cycles.total() < margin * self.ranked[0].0.total()
+                || (other.lanes == 1 && self.is_few && self.scalar_has_vector_loops)
         };
         let near: Vec<Tile> = self.ranked.iter().filter(is_near).map(|&(_, tile)| tile).collect();
         let alike = |other: &Tile| (other.walk, other.lanes) == (tile.walk, tile.lanes);

@@ -2,7 +2,7 @@
 
 use clforge_abi::Tile;
 use clforge_ir::pass::timed;
-use clforge_ir::{Costs, Map, Target};
+use clforge_ir::{Costs, Map, Target, Type};
 
 use super::cost::cycles;
 use super::cycles::{Cause, Cycles};
@@ -113,7 +113,9 @@ impl<'p> Prices<'p> {
                     cycles.total() * (1.0 - (1.0 - WASTED) * failing) + failing * single.total() * parts as f64;
                 let mean = (whole as f64 * each_whole + left_over as f64 * single.total()) / (length * height) as f64;
                 let inside = cycles * (1.0 / (lanes * parts as u64) as f64);
-                let handicap = (DOUBLING + code as f64 * DOUBLING_PER_INSTRUCTION) * (parts as f64).log2();
+                let doublings =
+                    f64::from((parts as u32 * self.target.registers_for(Type::I32.with_lanes(vector.lanes))).ilog2());
+                let handicap = (DOUBLING + code as f64 * DOUBLING_PER_INSTRUCTION) * doublings;
                 priced.push((
                     inside + Cause::Edges.takes(mean - inside.total()) + Cause::CodeSize.takes(mean * handicap),
                     tile,

@@ -60,8 +60,14 @@ fn size_of(f: &Function, body: &Loop) -> usize {
 }
 
 /// `packed` is `f` with its components packed, which has the same blocks.
-fn plan(f: &Function, packed: Option<&Function>, body: &Loop, facts: &Facts, target: &Target, costs: &Costs) -> Option<VectorLoop> {
-    
+fn plan(
+    f: &Function,
+    packed: Option<&Function>,
+    body: &Loop,
+    facts: &Facts,
+    target: &Target,
+    costs: &Costs,
+) -> Option<VectorLoop> {
     let (size, lanes) = (Some(size_of(f, body)).filter(|&size| size <= TILE_CODE)?, target.lanes());
     let independent = Independent::of(f, body, facts)?;
     let has_scan = independent.recurrences.iter().any(|recurrence| matches!(recurrence, Recurrence::Scan(..)));
@@ -90,7 +96,8 @@ fn plan(f: &Function, packed: Option<&Function>, body: &Loop, facts: &Facts, tar
     // On the scalar tile, the loop's vector types may have the lanes instead.
     let packed_share = packed.map_or(1.0, |packed| size_of(packed, body) as f64 / size as f64).min(1.0);
     let price = |tile: Tile| {
-        let own = cycles(&planned.analyse(tile), target, costs).total() * if tile.lanes == 1 { packed_share } else { 1.0 };
+        let own =
+            cycles(&planned.analyse(tile), target, costs).total() * if tile.lanes == 1 { packed_share } else { 1.0 };
         // The loop around the iteration runs while the serial part waits for its results.
         let hidden = costs.tile.min(serial.latency);
         f64::max((own - hidden) / tile.width() as f64 + serial.issue, serial.latency)

@@ -28,9 +28,7 @@ fn known_parameters(
         let kind = signature.parameters[index].kind;
         let field = matches!(kind, ParameterKind::Value { lanes: 2.., .. }).then(|| 4 * u32::from(lane));
         let known = facts.arguments.iter().find(|known| known.index == index && known.field == field);
-        known
-            .filter(|_| is_wanted(kind))
-            .map_or(param, |known| b.bits(b.ty(param), known.bits))
+        known.filter(|_| is_wanted(kind)).map_or(param, |known| b.bits(b.ty(param), known.bits))
     };
     parameter_sources(signature).zip(params).map(value).collect()
 }
