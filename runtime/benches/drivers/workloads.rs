@@ -34,7 +34,7 @@ macro_rules! recipes {
 
 pub const RECIPES: &[Recipe] = recipes!(
     blend dense_layer box_blur collatz potential mish great_circle feistel running_maximum byte_counts lower_bound
-    moving_median wide_hash block_peak
+    moving_median wide_hash block_peak pair_energy shrink_pixels tiled_product substitute half_series modular_power
 );
 
 fn many<T>(count: usize, next: impl FnMut() -> T) -> Vec<T> {
@@ -177,4 +177,55 @@ fn block_peak(scale: usize, random: &mut Rng) -> Workload {
     let higher = |place: usize, at: usize| if numbers[at] > numbers[place] { at } else { place };
     let places = (0..blocks).map(|n| (n * block..(n + 1) * block).fold(n * block, higher) as u32);
     Workload::new(Range::Line(NdRange::new([blocks])), exactly(places)).input(&numbers).number(block)
+}
+
+fn pair_energy(scale: usize, random: &mut Rng) -> Workload {
+    let (items, points) = (8, many(scale << 10, || [(); 4].map(|()| random.f32())));
+    let energy = |own: &[f32; 4]| {
+        let square = |other: &[f32; 4]| (0..3).map(|axis| (other[axis] - own[axis]).powi(2)).sum::<f32>() + 0.01;
+        let near = points.iter().map(|other| (other[3], square(other))).filter(|&(_, square)| square < 0.3);
+        near.map(|(weight, square)| weight * (-square).exp() / square.sqrt()).sum::<f32>() / points.len() as f32
+    };
+    let expected = Expected::within(1e-3, points[..items].iter().map(energy));
+    Workload::new(line(items, 1), expected).input(&points).number(points.len())
+}
+
+fn shrink_pixels(scale: usize, random: &mut Rng) -> Workload {
+    let (size @ [narrow, height], width) = ([1280, 16 * scale], 1920);
+    let image = many(3 * width * height, || random.u8(..));
+    let byte = |at: usize, y: usize| {
+        let left = 3 * (y * width + at / 3 * 3 / 2) + at % 3;
+        image[left].midpoint(image[left + 3])
+    };
+    Workload::new(Range::Plane(NdRange::new(size)), exactly(grid([3 * narrow, height], byte)))
+        .input(&image)
+        .number(width)
+}
+
+fn tiled_product(scale: usize, random: &mut Rng) -> Workload {
+    let size = (8 * scale).next_multiple_of(32);
+    let [a, b] = [(); 2].map(|()| many(size * size, || random.f32() - 0.5));
+    let sum = |x, y| (0..size).map(|k| a[k * size + y] * b[k * size + x]).sum::<f32>();
+    let expected = Expected::within(1e-3, grid([size; 2], sum));
+    Workload::new(plane([size / 4, size / 2], [8, 16]), expected).input(&a).input(&b).number(size)
+}
+
+fn substitute(scale: usize, random: &mut Rng) -> Workload {
+    let (count, table) = (scale << 12, many(256, || random.u8(..)));
+    let round =
+        |word: u32, _| u32::from_le_bytes(word.to_le_bytes().map(|byte| table[usize::from(byte)])).rotate_left(5);
+    Workload::new(line(count, 256), exactly((0..count as u32).map(|word| (0..16).fold(word, round)))).input(&table)
+}
+
+fn half_series(scale: usize, random: &mut Rng) -> Workload {
+    let input = many(scale << 14, || random.f32());
+    let sums = input.iter().map(|x| (0..16).fold(1.0, |sum, _| sum * x / 2.0 + 1.0));
+    Workload::new(line(input.len(), 256), Expected::within(1e-2, sums)).input(&input)
+}
+
+fn modular_power(scale: usize, random: &mut Rng) -> Workload {
+    let prime = (1 << 61) - 1;
+    let input = many(scale << 11, || random.u64(..prime));
+    let powers = input.iter().map(|&x| (0..32).fold(u128::from(x), |x, _| x * x % u128::from(prime)) as u32);
+    Workload::new(line(input.len(), 256), exactly(powers)).input(&input)
 }

@@ -215,6 +215,15 @@ impl Builder<'_> {
                 return Some(if comparison == Ne { source } else { self.not(source) });
             }
         }
+        let truth = |value: Value| {
+            (self.f[value].op == Op::Cast(Cast::ZeroExtend))
+                .then(|| self.f[value].args[0])
+                .filter(|&own| self.ty(own) == ty)
+        };
+        if let (Eq | Ne, Some(p), Some(q)) = (comparison, truth(x), truth(y)) {
+            let differ = self.binary(Binary::Xor, p, q);
+            return Some(if comparison == Ne { differ } else { self.not(differ) });
+        }
         // A test of some bits of a wide value is made where they are, and its result is likely to select wide values.
         let is_wide = |(whole, _): (Value, Value)| self.f[whole].range == Range::full(from);
         if matches!(comparison, Eq | Ne) && self.made_by(x, Binary::And).is_some_and(is_wide) {

@@ -2,7 +2,7 @@
 
 use clforge_abi::Facts;
 use clforge_ir::alias::Aliases;
-use clforge_ir::{Access, Map, Space, Value};
+use clforge_ir::{Access, Address, Binary, Function, Linear, Map, Op, Space, Type, Value};
 
 use super::divergence::Divergence;
 use super::nearby::{Nearby, nearby_accesses};
@@ -45,6 +45,22 @@ pub struct AccessGroup {
 }
 
 impl AccessGroup {
+    /// Whether the addresses are made from ids in a way that we cannot follow, and so worth a look as the kernel runs.
+    pub fn may_be_close(&self, f: &Function, divergence: &Divergence) -> bool {
+        let (shape, address) = (divergence.shape(self.base), Address::of(f, self.base));
+        let is_table = matches!(f[address.root].op, Op::Data(_));
+        // A quotient changes once in a while, as a row's number does. A remainder changes with every lane.
+        let leaps = |&(term, factor): &(Value, i64)| {
+            let is_remainder = matches!(f[term].op, Op::Binary(Binary::And | Binary::URem | Binary::SRem));
+            let stride = divergence.shape(term).stride.unwrap_or(is_remainder.into());
+            stride.wrapping_mul(factor).unsigned_abs() > 2 * self.bytes().max(4)
+        };
+        let is_made_from_ids =
+            shape.stride.is_none() && !shape.loaded && self.access.space != Space::Private && !is_table;
+        let narrowest = address.indices.iter().map(|&(index, _)| f[index].ty).min().unwrap_or(Type::I64);
+        is_made_from_ids && !Linear::of(f, self.base, narrowest).terms.iter().any(leaps)
+    }
+
     /// What each lane accesses in all.
     pub fn bytes(&self) -> u64 {
         self.size * self.members.len() as u64

@@ -234,7 +234,7 @@ impl Model<'_> {
                 costs.lane_run * lanes + costs.transposing_round * registers * members * members.log2()
             }
             Method::AcrossRows => costs.lane_run * lanes / rows + costs.transposing_round * registers * rows.log2(),
-            Method::Scattered | Method::InWord if base.stride.is_none() && !base.loaded => {
+            Method::Scattered | Method::InWord if group.may_be_close(self.f, &self.region.divergence) => {
                 costs.gather_setup + costs.nearby_lane * lanes
             }
             Method::Scattered | Method::InWord => costs.gather_setup + costs.gathered_lane * lanes,

@@ -256,14 +256,7 @@ fn has_instruction_for(t: &TileValues, group: &AccessGroup) -> bool {
 fn by_lanes(t: &TileValues, group: &AccessGroup, mask: Option<Value>) -> bool {
     let has_instruction = (group.size >= 4 || !group.stores) && has_instruction_for(t, group);
     let evenly = t.shape(group.base).stride.is_some() && mask.is_none();
-    !may_be_close(t, group) && (!has_instruction || (evenly && group.size < 4))
-}
-
-/// Whether the addresses are made from ids in a way that we cannot follow, and so worth a look as the kernel runs.
-pub fn may_be_close(t: &TileValues, group: &AccessGroup) -> bool {
-    let (shape, f) = (t.shape(group.base), &t.code.f);
-    let in_table = f[group.base].args.first().is_some_and(|&root| matches!(f[root].op, Op::Data(_)));
-    shape.stride.is_none() && !shape.loaded && group.access.space != Space::Private && !in_table
+    !group.may_be_close(&t.code.f, t.divergence) && (!has_instruction || (evenly && group.size < 4))
 }
 
 /// The lowest address and the mask of an access whose lanes go downwards.
@@ -335,7 +328,7 @@ fn unless_contiguous(
     mask: Option<Value>,
     mut build: impl FnMut(&mut TileValues, Option<Value>) -> Vec<Value>,
 ) -> Vec<Value> {
-    if !may_be_close(t, group) || group.size < scale.into() {
+    if !group.may_be_close(&t.code.f, t.divergence) || group.size < scale.into() {
         return build(t, None);
     }
     let first = t.b.first_lane(index);

@@ -6,6 +6,8 @@ use super::values::{Parts, TileValues};
 use super::vector_memory::Addresses;
 use crate::regions::{from_stored, stored_type, to_stored};
 
+const FEW_ATOMICS: usize = 4;
+
 /// Where a lane finds its own value of an argument.
 enum Operand {
     Strided {
@@ -64,6 +66,9 @@ pub fn serially(t: &mut TileValues, value: Value, result: Type) -> Parts {
     // Only a pure instruction can have parts that repeat, and it does no harm in an idle lane.
     let repeats = t.distinct(shape).count() < t.tile.parts() && inst.op.is_pure();
     let chosen: Vec<usize> = if repeats { t.distinct(shape).collect() } else { (0..t.tile.parts()).collect() };
+    // A few atomics are also written out for when every lane is on. Many would take too long to build.
+    let is_atomic = |inst: &Value| matches!(t.code.f[*inst].op, Op::Atomic(..));
+    let is_written_out = is_atomic(&value) && t.code.f.insts().filter(is_atomic).count() <= FEW_ATOMICS;
     for part in chosen {
         let operands: Vec<Operand> =
             inst.args.iter().enumerate().map(|(n, &arg)| operand(t, arg, part, 1 + n)).collect();
@@ -85,8 +90,7 @@ pub fn serially(t: &mut TileValues, value: Value, result: Type) -> Parts {
             }
         };
         let mask = t.b.mask_or_all(t.mask_of(part).filter(|_| !repeats), t.tile.lanes);
-        // An atomic is short, so it is also written out for when every lane is on.
-        let full = if matches!(inst.op, Op::Atomic(..)) { t.b.all(mask) } else { t.b.boolean(false) };
+        let full = if is_written_out { t.b.all(mask) } else { t.b.boolean(false) };
         t.b.if_else(full, |b, full| {
             if full {
                 for lane in 0..b.ty(mask).lanes {
