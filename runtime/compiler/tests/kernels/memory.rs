@@ -319,3 +319,16 @@ fn a_tiled_product_copies_along_rows_and_computes_along_columns() {
     };
     check(source, range([8, 16], [8, 16]), &input, 64, &each(1024, product));
 }
+
+#[test]
+fn regions_of_different_widths_scatter_bytes_under_a_mask() {
+    let input = noise(256);
+    let source = "KERNEL { local uchar bytes[1280]; int x = get_local_id(0), y = get_local_id(1), id = 64 * y + x;
+        if (in[id] & 1) bytes[5 * (4 * x + y)] = 1; else bytes[5 * (4 * x + y)] = 2;
+        barrier(CLK_LOCAL_MEM_FENCE);
+        if (in[id] & 2) bytes[5 * id + 1] = id; else bytes[5 * id + 1] = 0;
+        barrier(CLK_LOCAL_MEM_FENCE);
+        out[id] = bytes[5 * (4 * x + y)] + 256 * bytes[5 * id + 1]; }";
+    let expected = each(256, |i| 2 - (input[i] & 1) + if input[i] & 2 != 0 { 256 * i as u32 } else { 0 });
+    check(source, range([64, 4], [64, 4]), &input, 0, &expected);
+}

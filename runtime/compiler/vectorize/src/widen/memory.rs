@@ -139,6 +139,13 @@ fn load(t: &mut TileValues, group: &AccessGroup, part: usize, mask: Option<Value
             };
             group.members.iter().map(member).collect()
         }
+        Method::Interleaved(count)
+            if mask.is_none() && group.members.len() == count && fit_two_registers(t, ty, count) =>
+        {
+            let address = start(t, group, part);
+            let all = t.b.load(how, element.with_lanes((lanes * count) as u16), address);
+            (0..count).map(|field| shuffle(t.b, [all; 2], (0..lanes).map(|lane| lane * count + field))).collect()
+        }
         Method::Interleaved(count) => {
             let pieces = records(t, group, part, mask, count);
             let vectors: Vec<Value> =
@@ -241,6 +248,14 @@ fn store(t: &mut TileValues, group: &AccessGroup, part: usize, mask: Option<Valu
             t.memory().store_runs(how, &addresses, &values);
         }
     }
+}
+
+/// Whether a few short vectors of words are best loaded as whole registers, from which one permutation makes each field.
+fn fit_two_registers(t: &TileValues, vector: Type, count: usize) -> bool {
+    let target = t.around.target;
+    let is_short = 2 * vector.bits() * u32::from(vector.lanes) <= target.vector_bits && vector.bits() >= 32;
+    let registers = target.registers_for(vector.with_lanes(vector.lanes * count as u16));
+    is_short && count.is_power_of_two() && target.permuted_registers == 2 && registers <= 2
 }
 
 /// Whether each lane's run is one 64-bit element for the CPU's gather or scatter.

@@ -175,6 +175,10 @@ impl Walker<'_, '_> {
         let done = self.b.f.add_block();
         self.b.jump(starts[0], &[]);
         for (number, (region, &start)) in regions.iter().zip(&starts).enumerate() {
+            // Each has room for one width.
+            if self.choice.region_tiles[number].lanes != self.tile.lanes {
+                self.around.temporaries.clear();
+            }
             (self.number, self.tile) = (number, self.choice.region_tiles[number]);
             // In a loop, an access moves on by itself, and the CPU foresees that as well as we could.
             let runs_once = self.arranged.depths[number] == 0 && region.loops.all.is_empty();

@@ -51,7 +51,9 @@ impl VectorMemory<'_, '_> {
                 ALIGNMENT / 2,
             ));
         }
-        self.temporaries[number]
+        let (place, needed) = (self.temporaries[number], 8 * u64::from(self.lanes));
+        assert!(matches!(self.b.f[place].op, Op::Alloca { size, .. } if size > needed), "it was made for fewer lanes");
+        place
     }
 
     /// An address that is safe to use even if the mask is empty.
