@@ -27,6 +27,8 @@ const ENTERED: f64 = 0.7;
 const LEAST_ENTERED: f64 = 0.4;
 /// The share of the registers that a loop can fill with what it carries.
 const CARRIED: f64 = 0.8;
+/// Packed code is short, so the CPU overlaps one work-item's with the next. This share of its latency still counts.
+const PACKED_EXPOSURE: f64 = 0.3;
 /// How many instructions back a condition is searched for a work-item's position.
 const SEARCHED: u32 = 6;
 
@@ -119,6 +121,9 @@ impl Model<'_> {
             let moves =
                 matches!(self.f[inst].op, Op::Load(_) | Op::Store(_) | Op::Atomic(..) | Op::Save(_) | Op::Restore(_));
             *(if moves { &mut memory } else { &mut arithmetic }) += issue;
+        }
+        if self.f[block].insts.iter().any(|&inst| self.f[inst].ty.is_vector()) {
+            longest *= PACKED_EXPOSURE;
         }
         let issue = Cause::Arithmetic.takes(arithmetic)
             + Cause::Memory.takes(memory)
