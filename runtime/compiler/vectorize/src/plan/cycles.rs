@@ -42,6 +42,10 @@ impl Cycles {
         self.0.iter().sum()
     }
 
+    pub fn of(self, cause: Cause) -> f64 {
+        self.0[cause as usize]
+    }
+
     /// In words, the cause for which this exceeds another estimate by most.
     pub fn worst_beside(self, other: Self) -> &'static str {
         let excess = |cause: Cause| self.0[cause as usize] - other.0[cause as usize];

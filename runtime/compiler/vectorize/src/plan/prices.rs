@@ -7,13 +7,15 @@ use clforge_ir::{Costs, Map, Target, Type};
 use super::cost::cycles;
 use super::cycles::{Cause, Cycles};
 use crate::components::pack_components;
-use crate::regions::{Arrangement, Grouping, structure};
+use crate::regions::{Arrangement, structure};
 
 /// The most private memory for a tile of several vectors, and the most instructions that they may add up to.
 const TILE_MEMORY: u64 = 32 << 10;
 const TILE_CODE: usize = 6_000;
 /// The length that is assumed of a range whose size is not known.
 pub const USUAL_RANGE: u64 = 1024;
+/// The same for a range that has a single row.
+const USUAL_LINE: u64 = 16 * USUAL_RANGE;
 /// The tiles of each row of the range that fail a guard: the last, and in a kernel with borders the first.
 const FAILURES: f64 = 1.5;
 /// The share of its work that such a tile has done by then.
@@ -86,14 +88,12 @@ impl<'p> Prices<'p> {
 
     /// Each tile that can be made of a vector, with its cycles for one work-item in these regions of a group of this size.
     pub fn of_tiles(&mut self, numbers: &[usize], vector: Tile, size: [u64; 3]) -> Vec<(Cycles, Tile)> {
-        let Arrangement { regions, slots, scratch, grouping, facts, .. } = &self.arrangement;
+        let Arrangement { regions, slots, scratch, facts, .. } = &self.arrangement;
         let [length, height, _] = vector.walk.extents(size);
         let (lanes, code) = (u64::from(vector.lanes), numbers.iter().map(|&n| regions[n].f.size()).sum::<usize>());
         let private_bytes = if slots.has_barriers() { 0 } else { scratch.private_bytes };
-        let row_of_range = match grouping {
-            Grouping::Free => length,
-            Grouping::AsEnqueued => facts.global_size.map_or(USUAL_RANGE, |size| vector.walk.extents(size)[0]),
-        };
+        let usual_row = if size[1] * size[2] == 1 { USUAL_LINE } else { USUAL_RANGE };
+        let row_of_range = facts.global_size.map_or(usual_row, |size| vector.walk.extents(size)[0]);
         let (single, mut priced) = (self.of_regions(numbers, vector).cycles, Vec::new());
         for plain in Tile::SHAPES.map(|(columns, rows)| Tile { columns, rows, ..vector }) {
             let (parts, whole) = (plain.parts(), (length / plain.width()) * (height / u64::from(plain.rows)));

@@ -6,6 +6,7 @@ use clforge_abi::{Facts, Tile};
 use clforge_ir::{Binary, Block, Builder, Costs, Edge, Function, Loop, Map, Op, SubGroup, Target, Timing, Type, Value};
 
 use super::cost::cycles;
+use super::cycles::Cause;
 use crate::analysis::{Among, Analysed, ContextSlots, Independent, Recurrence, Shape, Structured};
 use crate::components::pack_components;
 use crate::regions::{Replay, ordered_operands, outline, structure};
@@ -14,6 +15,9 @@ use crate::regions::{Replay, ordered_operands, outline, structure};
 const TILE_CODE: usize = 1_000;
 /// The share of the scalar loop's cycles that the vector loop must come under, and that a wider tile must.
 const GAIN: f64 = 0.8;
+
+/// How many times as long as its ordered updates an iteration's arithmetic must take.
+const BESIDE_A_CHAIN: f64 = 2.0;
 
 pub struct VectorLoop {
     pub header: Block,
@@ -98,10 +102,11 @@ fn plan(
     let price = |tile: Tile| {
         let own =
             cycles(&planned.analyse(tile), target, costs).total() * if tile.lanes == 1 { packed_share } else { 1.0 };
-        // The loop around the iteration runs while the serial part waits for its results.
-        let hidden = costs.tile.min(serial.latency);
-        f64::max((own - hidden) / tile.width() as f64 + serial.issue, serial.latency)
+        f64::max(own / tile.width() as f64 + serial.issue, serial.latency)
     };
+    // A CPU does as much beside a chain of additions as it has room for, with no help from vectors.
+    let scalar = cycles(&planned.analyse(Tile::SCALAR), target, costs);
+    (scalar.of(Cause::Arithmetic) >= BESIDE_A_CHAIN * serial.latency).then_some(())?;
     let mut best = (Tile::SCALAR, price(Tile::SCALAR));
     // A scan ends with its vector.
     let fits = |&columns: &u16| size * usize::from(columns) <= TILE_CODE && (columns == 1 || !has_scan);

@@ -2,12 +2,12 @@
 //!
 //! A CPU foresees a few long streams. A work-group of 16 by 16 has many short ones, which its neighbours carry on.
 
-use clforge_ir::{Op, Space, Type};
+use clforge_ir::Space;
 
+use super::memory::start;
 use super::values::TileValues;
 use crate::analysis::{AccessGroup, Method};
 
-const LINE: usize = 64;
 /// The fewest rows in a work-group that are too many streams, and the longest row that is too short for one.
 const MANY_ROWS: u64 = 8;
 const SHORT_ROW: i64 = 512;
@@ -25,9 +25,7 @@ pub fn prefetch(t: &mut TileValues, group: &AccessGroup, part: usize) {
     if !is_dense || group.access.space != Space::Global || row * stride > SHORT_ROW {
         return;
     }
-    let base = t.first(group.base, part);
-    for line in (0..stride * i64::from(t.tile.lanes)).step_by(LINE) {
-        let address = t.b.offset(base, group.members[0].0.wrapping_add(LEAD.max(row * stride) + line));
-        t.b.push(Op::Prefetch, Type::VOID, &[address]);
-    }
+    let (first, bytes) = (start(t, group, part), stride * i64::from(t.tile.lanes));
+    let ahead = t.b.offset(first, LEAD.max(row * stride));
+    t.memory().prefetch(ahead, bytes);
 }

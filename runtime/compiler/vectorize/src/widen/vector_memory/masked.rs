@@ -7,6 +7,9 @@ use clforge_ir::{Access, Binary, Cast, Compare, Op, Space, Type, Unary, Value};
 
 use super::{PAGE, VectorMemory};
 
+/// The bytes by which a prefetch leads a masked access.
+const AHEAD: i64 = 768;
+
 impl VectorMemory<'_, '_> {
     pub fn load_vector(&mut self, access: Access, ty: Type, address: Value, mask: Option<Value>) -> Value {
         self.load_vectors(access, ty, address, &[0], mask)[0]
@@ -25,6 +28,9 @@ impl VectorMemory<'_, '_> {
         if let Some(mask) = mask.take_if(|_| !self.target.can_mask(ty.bytes())) {
             address = self.readable(ty, address, offsets, mask);
         }
+        if mask.is_some() {
+            self.prefetch_past(access, ty, address);
+        }
         let load = |&offset: &i64| {
             let address = self.b.offset(address, offset);
             match mask {
@@ -33,6 +39,14 @@ impl VectorMemory<'_, '_> {
             }
         };
         offsets.iter().map(load).collect()
+    }
+
+    /// Some CPUs learn nothing of a stream from its masked accesses, and would then wait for each line in turn.
+    fn prefetch_past(&mut self, access: Access, ty: Type, address: Value) {
+        if access.space == Space::Global {
+            let ahead = self.b.offset(address, AHEAD);
+            self.prefetch(ahead, i64::from(ty.lanes) * ty.bytes() as i64);
+        }
     }
 
     /// Where whole vectors can be read: in place if they lie in one page, which any active lane proves readable, and

@@ -56,6 +56,15 @@ impl VectorMemory<'_, '_> {
         place
     }
 
+    /// Asks for the cache lines of so many bytes.
+    pub fn prefetch(&mut self, address: Value, bytes: i64) {
+        const LINE: usize = 64;
+        for line in (0..bytes).step_by(LINE) {
+            let address = self.b.offset(address, line);
+            self.b.push(Op::Prefetch, Type::VOID, &[address]);
+        }
+    }
+
     /// An address that is safe to use even if the mask is empty.
     pub fn unless_idle(&mut self, address: Value, mask: Option<Value>) -> Value {
         let Some(mask) = mask else { return address };
