@@ -56,9 +56,9 @@ impl Independent {
         let recurrence = |(&param, &next): (&Value, &Value)| {
             induction(f, param, next)
                 .or_else(|| reduction(f, body, param, next))
+                .or_else(|| ordered_steps(f, body, param, next).map(|_| Recurrence::Ordered))
                 .or_else(|| record(f, body, param, next))
                 .or_else(|| scan(f, body, param, next))
-                .or_else(|| ordered_steps(f, body, param, next).map(|_| Recurrence::Ordered))
                 .unwrap_or(Recurrence::Sequence)
         };
         let recurrences: Vec<Recurrence> = f[body.header].params.iter().zip(&back.args).map(recurrence).collect();
