@@ -171,7 +171,7 @@ impl Printer<'_> {
         match &statement.action {
             Action::Assign(variable) => format!("v{variable} = {};", e[0]),
             Action::Store(None) => format!("*{} = {};", e[0], e[1]),
-            Action::Store(Some(lane)) => format!("(*{}).s{lane} = {};", e[0], e[1]),
+            Action::Store(Some(lane)) => format!("(*{}).s{lane:x} = {};", e[0], e[1]),
             Action::Copy => format!("*{} = *{};", e[0], e[1]),
             Action::Atomic(name, None) => format!("{name}({}, {});", e[0], e[1]),
             Action::Atomic(name, Some(old)) => format!("v{old} = {name}({}, {});", e[0], e[1]),
