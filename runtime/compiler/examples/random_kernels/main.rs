@@ -107,6 +107,9 @@ fn explain(case: &Case, trial: u64, why: &str, checked: bool) {
         let program = run::build(std::slice::from_ref(case), checked).ok()?;
         run::try_case(&program, case, outcome, trial, &mut Coverage::default()).err()
     };
+    if oracle::interpret(case).is_ok_and(|outcome| failure(case, &outcome).is_none()) {
+        return println!("{why}\nIt passes when it is run again.\n");
+    }
     let is_alike = |other: String| other.split(':').next() == why.split(':').next();
     let reduced = reduce::reduce(case.clone(), |case, outcome| failure(case, outcome).is_some_and(is_alike));
     let why = oracle::interpret(&reduced).ok().and_then(|outcome| failure(&reduced, &outcome));
