@@ -203,3 +203,13 @@ fn a_profile_gives_nothing_above_the_ceiling_or_gone_from_the_cache() {
     assert_eq!(tiers(Tier::Fitted).choose(&launch(64, 1), |_, variant| Some(built(variant))).tier, Tier::Fitted);
     assert_eq!(tiers(Tier::Tuned).choose(&launch(64, 1), |_, _| None).tier, Tier::Baseline);
 }
+
+#[test]
+fn a_binarys_scalar_code_is_for_few_work_items_alone() {
+    let shipped = [Plan::Best, Plan::Tile(Tile::SCALAR)].map(|plan| Variant { plan, facts: Facts::default() });
+    let mut tiers = Tiers::new(Tier::Tuned, Profile::default()).with_shipped(shipped.to_vec());
+    for (items, expected) in [(ITEMS, &shipped[0]), (8.0, &shipped[1])] {
+        let choice = tiers.choose(&Workload { items, ..launch(1, 0) }, |_, variant| Some(built(variant)));
+        assert_eq!(choice.code.as_ref(), Some(expected));
+    }
+}
