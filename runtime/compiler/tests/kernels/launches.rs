@@ -101,6 +101,11 @@ fn ids_past_32_bits_are_whole() {
 }
 
 #[test]
+fn a_short_range_without_a_local_size_has_several_groups() {
+    assert!(suggested_local_size(&KernelSignature::default(), [128, 1, 1])[0] <= 64);
+}
+
+#[test]
 fn a_suggested_local_size_divides_the_range() {
     let mut random = fastrand::Rng::with_seed(1);
     for _ in 0..2000 {

@@ -4,11 +4,13 @@ use clforge_abi::signature::KernelSignature;
 use clforge_abi::{Layout, MAX_WORK_GROUP_SIZE};
 
 use super::{Launch, LaunchError};
+use crate::threads::cores;
 
 /// The most private memory of one work-group, or of one work-item.
 const GROUP_MEMORY: u64 = 256 << 20;
 /// The work-items that a group gets if the choice is ours and the kernel can tell.
 const SUGGESTED: u64 = 256;
+const SMALLEST_SUGGESTED: u64 = 32;
 /// The groups for each thread that leave room to even out the work.
 const GROUPS_PER_WORKER: u64 = 16;
 /// The width and height of a group that holds whole tiles of most shapes.
@@ -22,9 +24,12 @@ pub fn max_work_group_size(signature: &KernelSignature) -> u64 {
     if fitting == 0 { 0 } else { signature.device.max_work_group_size().min(1 << fitting.ilog2()) }
 }
 
-/// The local size of a launch that gives none. It divides the global size.
+/// The local size of a launch that gives none. It divides the global size, and leaves two groups for each core if
+/// those can still fill vectors.
 pub fn suggested_local_size(signature: &KernelSignature, global: [u64; 3]) -> [u64; 3] {
-    let mut room = SUGGESTED.min(max_work_group_size(signature)).max(1);
+    let items = global.iter().fold(1u64, |items, &size| items.saturating_mul(size));
+    let share = (items / (2 * cores() as u64)).max(SMALLEST_SUGGESTED);
+    let mut room = SUGGESTED.min(1 << share.ilog2()).min(max_work_group_size(signature)).max(1);
     signature.required_work_group_size.unwrap_or_else(|| {
         global.map(|size| {
             let even = 1 << size.trailing_zeros().min(room.ilog2());
