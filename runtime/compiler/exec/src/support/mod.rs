@@ -7,8 +7,6 @@ pub mod printf;
 pub mod spaces;
 mod state;
 
-use std::cell::Cell;
-
 use clforge_abi::support::*;
 use clforge_guest::Clock;
 pub use output::PRINTF_BUFFER_BYTES;
@@ -39,12 +37,7 @@ pub fn resolve(name: &str) -> Option<*const ()> {
 
 /// With more threads than cores, the thread that is waited for may be one that has no core.
 extern "C" fn pause() {
-    /// Spinning for so long costs about as much as a call to the system.
-    const SPINS: u32 = 64;
-    thread_local!(static CALLS: Cell<u32> = const { Cell::new(0) });
-    if CALLS.replace(CALLS.get().wrapping_add(1)).is_multiple_of(SPINS) {
-        std::thread::yield_now();
-    }
+    std::thread::yield_now();
 }
 
 extern "C" fn clock() -> u64 {

@@ -6,6 +6,7 @@ use clforge_ir::{Costs, Map, Target, Type};
 
 use super::cost::cycles;
 use super::cycles::{Cause, Cycles};
+use crate::analysis::Method;
 use crate::components::pack_components;
 use crate::regions::{Arrangement, structure};
 
@@ -25,6 +26,8 @@ const WASTED: f64 = 0.5;
 const DOUBLING: f64 = 0.02;
 const DOUBLING_PER_INSTRUCTION: f64 = 1.0 / 8_000.0;
 
+/// The instructions that an irregular access is worth in that.
+const IRREGULAR_CODE: usize = 40;
 /// How often a region is taken to run for each loop around it, and the most such loops that count.
 const REPEATS: f64 = 8.0;
 const DEEPEST: usize = 2;
@@ -34,6 +37,8 @@ const DEEPEST: usize = 2;
 struct Price {
     cycles: Cycles,
     has_guards: bool,
+    /// The access groups that go lane by lane, or through tests of their addresses.
+    irregular: usize,
 }
 
 pub struct Prices<'p> {
@@ -55,7 +60,9 @@ impl<'p> Prices<'p> {
             let packed = packed.flatten().map(structure);
             let region = self.arrangement.analyse(packed.as_ref().unwrap_or(code), tile);
             let cycles = timed("price", || cycles(&region, self.target, self.costs));
-            Price { cycles, has_guards: !region.divergence.guards.is_empty() }
+            let groups = region.groups.values().flatten();
+            let irregular = groups.filter(|group| matches!(group.method, Method::Scattered | Method::InWord)).count();
+            Price { cycles, has_guards: !region.divergence.guards.is_empty(), irregular }
         })
     }
 
@@ -75,11 +82,12 @@ impl<'p> Prices<'p> {
 
     /// Some regions, for the work-items of one tile.
     fn of_regions(&mut self, numbers: &[usize], tile: Tile) -> Price {
-        let mut all = Price { cycles: Cycles::default(), has_guards: false };
+        let mut all = Price { cycles: Cycles::default(), has_guards: false, irregular: 0 };
         for &number in numbers {
             let repeats = REPEATS.powi(self.arrangement.depths[number].min(DEEPEST) as i32);
             let own = self.region_tile(number, tile);
-            let Price { cycles, has_guards } = self.of_region(number, own);
+            let Price { cycles, has_guards, irregular } = self.of_region(number, own);
+            all.irregular += irregular;
             all.cycles = all.cycles + cycles * (repeats * (tile.parts() / own.parts()) as f64);
             all.has_guards |= has_guards;
         }
@@ -102,7 +110,7 @@ impl<'p> Prices<'p> {
                 continue;
             }
             for tile in [plain].into_iter().chain(is_affordable.then_some(Tile { speculate: true, ..plain })) {
-                let Price { cycles, has_guards } = self.of_regions(numbers, tile);
+                let Price { cycles, has_guards, irregular } = self.of_regions(numbers, tile);
                 if tile.speculate && !has_guards {
                     continue;
                 }
@@ -115,7 +123,8 @@ impl<'p> Prices<'p> {
                 let inside = cycles * (1.0 / (lanes * parts as u64) as f64);
                 let doublings =
                     f64::from((parts as u32 * self.target.registers_for(Type::I32.with_lanes(vector.lanes))).ilog2());
-                let handicap = (DOUBLING + code as f64 * DOUBLING_PER_INSTRUCTION) * doublings;
+                let handicap =
+                    (DOUBLING + (code + irregular * IRREGULAR_CODE) as f64 * DOUBLING_PER_INSTRUCTION) * doublings;
                 priced.push((
                     inside + Cause::Edges.takes(mean - inside.total()) + Cause::CodeSize.takes(mean * handicap),
                     tile,

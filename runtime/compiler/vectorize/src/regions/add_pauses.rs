@@ -3,9 +3,12 @@
 //! The call also keeps every later pass from moving the loop's loads out of it.
 
 use clforge_abi::support::PAUSE;
-use clforge_ir::{Builder, Function, Op, Terminator, Type};
+use clforge_ir::{Binary, Block, Builder, Compare, Function, Op, Terminator, Type, Unary};
 
 use crate::analysis::{Waiting, waiting_loops, watches_memory};
+
+/// Spinning for so long costs about as much as a call to the system. A loop that only retries an update ends sooner.
+const SPINS: i64 = 64;
 
 /// Returns whom the kernel may wait for. `callees` are the functions that it still calls.
 pub fn add_pauses(kernel: &mut Function, callees: &mut [Function]) -> Waiting {
@@ -14,15 +17,28 @@ pub fn add_pauses(kernel: &mut Function, callees: &mut [Function]) -> Waiting {
         let cfg = f.cfg();
         for (header, waiting) in waiting_loops(f, calls_watch) {
             most = most.max(waiting);
-            for &latch in cfg.predecessors(header).iter().filter(|&&from| cfg.retreats(from, header)) {
-                let pause = f.add_block();
-                let back = f[latch].terminator.edges_mut().iter_mut().find(|edge| edge.target == header);
-                let back = std::mem::replace(back.expect("a latch leads to its header"), pause.into());
-                let mut b = Builder::new(f, pause);
-                b.push(Op::Support { name: PAUSE.into(), pure: false }, Type::VOID, &[]);
-                b.end(Terminator::Jump(back));
-            }
+            let latches = cfg.predecessors(header).iter().copied().filter(|&from| cfg.retreats(from, header));
+            pause_now_and_then(f, header, &latches.collect::<Vec<_>>());
         }
     }
     most
+}
+
+fn pause_now_and_then(f: &mut Function, header: Block, latches: &[Block]) {
+    let (iterations, zero) = (f.add_param(header, Type::I32), Builder::new(f, header).int(Type::I32, 0));
+    let edges = f.blocks_mut().flat_map(|block| block.terminator.edges_mut());
+    edges.filter(|edge| edge.target == header).for_each(|edge| edge.args.push(zero));
+    for &latch in latches {
+        let pause = f.add_block();
+        let back = f[latch].terminator.edges_mut().iter_mut().find(|edge| edge.target == header);
+        let mut back = std::mem::replace(back.expect("a latch leads to its header"), pause.into());
+        let mut b = Builder::new(f, pause);
+        let counted = b.with(Binary::Add, iterations, 1);
+        let spins = b.with(Binary::URem, counted, SPINS);
+        let is_due = b.compare_with(Compare::Eq, spins, 0);
+        let is_due = b.unary(Unary::Unlikely, is_due);
+        b.if_then(is_due, |b| _ = b.push(Op::Support { name: PAUSE.into(), pure: false }, Type::VOID, &[]));
+        *back.args.last_mut().expect("it was added above") = counted;
+        b.end(Terminator::Jump(back));
+    }
 }
