@@ -34,6 +34,9 @@ const UNROLLED_LEVELS: usize = 4;
 /// The size past which nothing moves in finished code. All that could would be live at once, and `llc` would take long.
 const LONG_FUNCTION: usize = 8_000;
 
+/// The instructions from which a loop counts as very long: some tens of microseconds for each work-item.
+const LONG_LOOP: u64 = 100_000;
+
 /// What a program that was compiled with `-g` adds to a kernel's code.
 #[derive(Clone, Copy)]
 pub enum ForTools<'t> {
@@ -235,6 +238,7 @@ fn layout(kernel: &Function, choice: &Choice, checks: Checks, waiting: Waiting) 
         has_barriers: arrangement.slots.has_barriers(),
         checks,
         has_loops: !kernel.loops().all.is_empty() || kernel.contains(|op| matches!(op, Op::Call(_))),
+        has_long_loop: kernel.loops().all.iter().any(|body| likely_work(kernel, body) >= LONG_LOOP),
         scalar_has_vector_loops: choice.scalar_has_vector_loops,
         may_wait: waiting != Waiting::Never,
         candidates: choice.candidates(),

@@ -23,6 +23,8 @@ pub struct Layout {
     pub checks: Checks,
     /// Without loops, every work-item takes about as long in one launch as in the next.
     pub has_loops: bool,
+    /// Whether a constant bound shows that a loop runs very long.
+    pub has_long_loop: bool,
     /// Whether a loop watches global memory. It may be waiting for an earlier work-group, so those must start in order.
     pub may_wait: bool,
     /// Whether loops would run in vectors of iterations on the scalar tile. Only the cost model's own choice finds out.

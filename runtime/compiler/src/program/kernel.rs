@@ -159,7 +159,7 @@ fn effort(variant: &Variant, layout: &Layout) -> Effort {
     /// work-groups. A huge one with loops would need too large a frame on the stack.
     const WITH_LOOPS: Range<u64> = 100..100_000;
     match variant.plan {
-        Plan::Quick if layout.has_loops && !WITH_LOOPS.contains(&layout.size) => Effort::Low,
+        Plan::Quick if layout.has_long_loop || (layout.has_loops && !WITH_LOOPS.contains(&layout.size)) => Effort::Low,
         Plan::Quick | Plan::Stepped => Effort::Least,
         _ => Effort::Full,
     }

@@ -64,6 +64,7 @@ pub fn run(case: &Case, f: &Function, step: &str) -> Option<String> {
             let found = Independent::of(f, &f.loops().all[0], &case.facts);
             format!("{}: {:?}\n", f.name, found.map(|found| found.recurrences))
         }
+        "work" => format!("{}: {} instructions\n", f.name, clforge_opt::likely_work(f, &f.loops().all[0])),
         "poolable" => format!("{}: {} kinds of update\n", f.name, poolable(f).len()),
         _ => {
             return of_region(

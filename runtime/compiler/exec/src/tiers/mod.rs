@@ -272,8 +272,12 @@ impl<C: Clone> Tiers<C> {
             track.above_baseline.hotness = 0.0;
             return None;
         }
+        let winner = Some(version.recipe.variant.plan).filter(|plan| is_tuned && matches!(plan, Plan::Tile(_)));
         track.above_baseline.back_off *= BACK_OFF;
         let number = track.add(Tier::Tuned, steady);
+        // A tile that has won its trials stays. Launches would otherwise fall back to the one that it beat.
+        let plan = &mut track.versions[number].recipe.variant.plan;
+        *plan = winner.unwrap_or(*plan);
         Some((number, Request { tier: Tier::Tuned, variant: track.versions[number].recipe.variant.clone() }))
     }
 

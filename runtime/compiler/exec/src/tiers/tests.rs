@@ -213,3 +213,13 @@ fn a_binarys_scalar_code_is_for_few_work_items_alone() {
         assert_eq!(choice.code.as_ref(), Some(expected));
     }
 }
+
+#[test]
+fn a_version_with_more_facts_keeps_the_tile_that_has_won() {
+    let budget = Budget::default();
+    let mut kernel = Simulation::new(0.01, &budget);
+    (0..400).for_each(|n| drop(kernel.run(&launch(64, n))));
+    let later: Vec<Variant> = (0..4000).filter_map(|_| kernel.run(&launch(64, 7)).code).collect();
+    assert!(later.iter().all(|variant| variant.plan == Plan::Tile(tile(4))));
+    assert_eq!(later.last().unwrap().facts.arguments.len(), 1);
+}

@@ -7,6 +7,7 @@ mod rotate_loops;
 mod split_inductions;
 mod unroll;
 mod unroll_partly;
+mod work;
 
 pub use form::{add_preheaders, lcssa};
 pub use fuse_atomics::fuse_atomics;
@@ -15,3 +16,4 @@ pub use rotate_loops::rotate_loops;
 pub use split_inductions::split_inductions;
 pub use unroll::{UnrollBudget, copy_iteration, unroll};
 pub use unroll_partly::{Counted, unroll_partly};
+pub use work::likely_work;

@@ -5,7 +5,7 @@ use clforge_ir::pass::timed;
 use clforge_ir::{Atomic, Costs, Function, Id, Op, Set, Sorting, Space, Target, Value, run};
 use clforge_opt::simplify;
 
-use super::cycles::Cycles;
+use super::cycles::{Cause, Cycles};
 use super::loose::{Borrowed, borrowed_regions};
 use super::prices::{Prices, USUAL_RANGE};
 use super::vector_loops::{VectorLoop, vector_loops};
@@ -250,19 +250,22 @@ impl<'c> Choice<'c> {
     /// those come first.
     pub fn candidates(&self) -> Vec<Tile> {
         let tile = self.tile;
+        // A kernel that is hot enough for these can wait for them to be built.
+        let running = |cycles: Cycles| cycles.total() - cycles.of(Cause::CodeSize);
         let is_near = |&&(cycles, other): &&(Cycles, Tile)| {
             let margin = if other.lanes.min(tile.lanes) == 1 { SCALAR_COST } else { CANDIDATE_COST };
-            cycles.total() < margin * self.ranked[0].0.total()
+            running(cycles) < margin * running(self.ranked[0].0)
                 || (other.lanes == 1 && self.is_few && self.scalar_has_vector_loops)
         };
         let near: Vec<Tile> = self.ranked.iter().filter(is_near).map(|&(_, tile)| tile).collect();
         let alike = |other: &Tile| (other.walk, other.lanes) == (tile.walk, tile.lanes);
-        let differences: [&dyn Fn(&&Tile) -> bool; 7] = [
+        let differences: [&dyn Fn(&&Tile) -> bool; 8] = [
             &|other| (other.lanes == 1) != (tile.lanes == 1),
             &|other| alike(other) && tile.speculate && !other.speculate,
             &|other| alike(other) && other.parts() < tile.parts(),
             &|other| other.lanes > 1 && other.parts() > tile.parts(),
             &|other| other.lanes > 1 && !alike(other),
+            &|other| alike(other) && other.rows == 1 && other.columns > 2 * tile.columns,
             &|other| alike(other) && (other.rows > 1) != (tile.rows > 1),
             &|other| alike(other) && other.rows != tile.rows,
         ];

@@ -12,7 +12,7 @@ use crate::regions::{Arrangement, structure};
 
 /// The most private memory for a tile of several vectors, and the most instructions that they may add up to.
 const TILE_MEMORY: u64 = 32 << 10;
-const TILE_CODE: usize = 6_000;
+const TILE_CODE: usize = 16_000;
 /// The length that is assumed of a range whose size is not known.
 pub const USUAL_RANGE: u64 = 1024;
 /// The same for a range that has a single row.

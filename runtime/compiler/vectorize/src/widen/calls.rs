@@ -65,6 +65,7 @@ pub fn widen_body(
         slot_row: b.int(Type::I64, 0),
         shared: Map::default(),
         returns,
+        is_fallback: false,
         prefetched_row: None,
         temporaries: Vec::new(),
     };

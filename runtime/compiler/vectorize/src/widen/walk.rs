@@ -33,6 +33,7 @@ pub fn entry_function(choice: &Choice, signature: &KernelSignature, callees: &[F
         slot_row: b.int(Type::I64, 0),
         shared: Map::default(),
         returns: returns_of(callees),
+        is_fallback: false,
         prefetched_row: None,
         temporaries: Vec::new(),
     };
@@ -293,7 +294,9 @@ impl Walker<'_, '_> {
                     }
                     if let Some(general) = &general {
                         this.b.switch_to(retry);
+                        this.around.is_fallback = has_fast && !fast.divergence.guards.is_empty();
                         this.vectors(general, [x, y, z], ends, extents);
+                        this.around.is_fallback = false;
                         this.b.jump(next, &[]);
                     }
                     this.b.switch_to(next);
