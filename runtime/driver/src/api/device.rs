@@ -79,6 +79,7 @@ fn create_sub_devices(
         let size = usize::try_from(entry(1)).ok().filter(|&size| size > 0).ok_or(Error::INVALID_VALUE)?;
         require(entry(2) == 0, Error::INVALID_VALUE)?;
         require(size <= units, Error::INVALID_DEVICE_PARTITION_COUNT)?;
+        require(size < units, Error::DEVICE_PARTITION_FAILED)?;
         (vec![size; units / size], 3)
     } else {
         let counts =

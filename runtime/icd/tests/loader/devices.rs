@@ -129,8 +129,7 @@ fn sub_devices_have_their_own_threads_and_use_their_ancestors_builds() {
         assert_eq!(parts.iter().map(units).collect::<Vec<_>>(), [1, 6]);
         assert_eq!(list!(isize, clGetDeviceInfo(parts[1], CL_DEVICE_PARTITION_TYPE)).unwrap(), by_counts);
         assert_eq!(partition(parts[1], &by_counts), Err(Error::INVALID_DEVICE_PARTITION_COUNT));
-        let count = |size| partition(parts[1], &[CL_DEVICE_PARTITION_EQUALLY, size, 0]).map(|made| made.len());
-        assert_eq!([6, 7].map(count), [Ok(1), Err(Error::INVALID_DEVICE_PARTITION_COUNT)]);
+        assert_eq!(partition(parts[1], &[CL_DEVICE_PARTITION_EQUALLY, 6, 0]), Err(Error::DEVICE_PARTITION_FAILED));
         let halves = partition(parts[1], &[CL_DEVICE_PARTITION_EQUALLY, 3, 0]).unwrap();
         assert_eq!(halves.iter().map(units).collect::<Vec<_>>(), [3, 3]);
 
