@@ -1,14 +1,14 @@
 //! Ties a kernel to a walk through its work-group, by writing its local and global ids in terms of the walk's positions.
 
 use clforge_abi::{Facts, MAX_WORK_GROUP_SIZE, Walk};
-use clforge_ir::{Binary, Builder, Function, Id, Linear, Op, Rewriter, Value, rewrite};
+use clforge_ir::{Binary, Builder, Compare, Function, Id, Linear, Op, Rewriter, Type, Value, rewrite};
 
 use super::specialize::{Grouping, bounded_id, id_within};
 
 /// Ties it to the walk along dimension 0, whose positions are the local ids.
 pub fn place_ids(f: &Function, facts: &Facts, grouping: Grouping) -> Function {
     let (alignment, facts) = (facts.group_alignment() as i64, &of_groups(facts, grouping));
-    rewrite(f, |_, b, value| match f[value].op {
+    rewrite(f, |copier, b, value| match f[value].op {
         Op::Id(Id::Local(d)) => Some(position(b, d, d, facts)),
         Op::Id(Id::Global(d)) => {
             let [group, size, offset] =
@@ -23,7 +23,45 @@ pub fn place_ids(f: &Function, facts: &Facts, grouping: Grouping) -> Function {
             let local = position(b, d, d, facts);
             Some(b.binary(Binary::Add, start, local))
         }
+        // Both `x < y` and `y <= x` ask whether `x` has reached `y`.
+        Op::Compare(comparison @ (Compare::SLt | Compare::ULt | Compare::SLe | Compare::ULe)) => {
+            let (mut args, x) = (copier.args(b, value), usize::from(matches!(comparison, Compare::SLe | Compare::ULe)));
+            args[x] = without_positions(b, args[x], args[1 - x])?;
+            Some(b.compare(comparison, args[0], args[1]))
+        }
         _ => None,
+    })
+}
+
+/// `x` without its positions, if those cannot decide whether it has reached `bound`.
+///
+/// `16 * group + position < n / 16 * 16` holds for a whole group of 16 or for none of it. With `16 * group` in place of the
+/// sum, the test is seen to be uniform, and so are the barriers under it.
+fn without_positions(b: &mut Builder<'_>, x: Value, bound: Value) -> Option<Value> {
+    let ty = Some(b.ty(x)).filter(|ty| ty.is_integer() && ty.bits() >= 32 && !ty.is_vector())?;
+    let (sum, bound) = (Linear::of(b.f, x, ty), Linear::of(b.f, bound, ty));
+    let (positions, others): (Vec<_>, Vec<_>) =
+        sum.terms.iter().partition(|&&(term, _)| matches!(b.f[term].op, Op::Id(Id::Position(_))));
+    // All else is a multiple of this power of two, so what stays below it only fills low bits.
+    let step = 1
+        << others
+            .iter()
+            .chain(&bound.terms)
+            .fold(bound.constant | 1 << 30, |bits, term| bits | term.1)
+            .trailing_zeros();
+    let add = |most: i64, &(position, factor): &(Value, i64)| {
+        Some(most + b.f[position].range.high * Some(factor).filter(|factor| (0..step).contains(factor))?)
+    };
+    let is_within = !positions.is_empty() && positions.iter().try_fold(sum.constant & (step - 1), add)? < step;
+    is_within.then(|| add_up(b, ty, sum.constant & -step, others))
+}
+
+fn add_up(b: &mut Builder<'_>, ty: Type, constant: i64, terms: Vec<(Value, i64)>) -> Value {
+    let constant = b.int(ty, constant);
+    terms.into_iter().fold(constant, |all, (term, factor)| {
+        let term = b.resize(term, ty, true);
+        let product = b.with(Binary::Mul, term, factor);
+        b.binary(Binary::Add, all, product)
     })
 }
 
@@ -78,10 +116,5 @@ fn with_linear_id(copier: &mut Rewriter<'_>, b: &mut Builder<'_>, value: Value, 
     }
     let mut terms = vec![(linear_id(b, facts), factor?)];
     terms.extend(sum.terms.iter().map(|&(term, factor)| (copier.value(b, term), factor)));
-    let constant = b.int(sum.ty, sum.constant);
-    Some(terms.into_iter().fold(constant, |all, (term, factor)| {
-        let term = b.resize(term, sum.ty, true);
-        let product = b.with(Binary::Mul, term, factor);
-        b.binary(Binary::Add, all, product)
-    }))
+    Some(add_up(b, sum.ty, sum.constant, terms))
 }
