@@ -79,7 +79,7 @@ pub fn lower(module: &Module, kernel: &str, variant: &Variant, isa: Isa, tools: 
     optimize(&mut f, *plan, facts);
     functions.iter_mut().for_each(|callee| optimize(callee, *plan, &Facts::default()));
 
-    if waiting == Waiting::Never && !facts.checked && matches!(plan, Plan::Best | Plan::Tile(_)) {
+    if waiting == Waiting::Never && !facts.checked && matches!(plan, Plan::Best | Plan::Interim | Plan::Tile(_)) {
         run!(sink_barriers(&mut f));
     }
 
@@ -165,7 +165,7 @@ fn optimize(f: &mut Function, plan: Plan, facts: &Facts) {
     let budget = match plan {
         Plan::Quick | Plan::Stepped => return run!(expand_copies(f)),
         Plan::Plain => UnrollBudget { usual: 100, over_private_array: 600 },
-        Plan::Best | Plan::Tile(_) => UnrollBudget { usual: 400, over_private_array: 2_000 },
+        Plan::Best | Plan::Interim | Plan::Tile(_) => UnrollBudget { usual: 400, over_private_array: 2_000 },
     };
     run!(simplify(f));
     split_arrays(f, Indices::Constant);

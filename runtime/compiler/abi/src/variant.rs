@@ -68,6 +68,8 @@ pub enum Plan {
     Tile(Tile),
     /// Code that a debugger can step through, with every variable in memory. Only a program compiled with `-g` has it.
     Stepped,
+    /// As `Best`, for code that a tuned version is to replace. The time that it takes to build counts for more.
+    Interim,
 }
 
 /// What holds for every launch that a version runs.

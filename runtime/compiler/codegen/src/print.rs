@@ -22,6 +22,11 @@ const PIECE: usize = 500;
 /// The weights of a branch that is seldom taken. Registers are then spilled on that path, and not on the usual one.
 const UNLIKELY: &str = r#"!0 = !{!"branch_weights", i32 1, i32 100}"#;
 
+/// The bits to which a call aligns the stack. Unless `llc` is told to align it further, it spills wider vectors across
+/// cache lines.
+const STACK_ALIGNMENT: u32 = 128;
+const REALIGN: &str = r#" "stackrealign""#;
+
 fn piece(block: Block, number: usize) -> String {
     if number == 0 { format!("b{}", block.as_u32()) } else { format!("b{}.{number}", block.as_u32()) }
 }
@@ -194,7 +199,9 @@ impl Printer<'_, '_> {
         let linkage = if &*f.name == ENTRY { "" } else { "internal " };
         let debug = self.module.annotator.as_mut().map(|annotator| annotator.function(f)).unwrap_or_default();
         let result = result_type(&f.returns);
-        _ = writeln!(self.module.text, "define {linkage}{result} @{}({params}) #0{debug} {{", f.name);
+        let is_wide = |inst: Value| f[inst].ty.bits() * u32::from(f[inst].ty.lanes) > STACK_ALIGNMENT;
+        let stack = if f.insts().any(is_wide) { REALIGN } else { "" };
+        _ = writeln!(self.module.text, "define {linkage}{result} @{}({params}) #0{stack}{debug} {{", f.name);
         // For each block, the label that each edge into it comes from, and that edge's arguments.
         let mut arrivals: Map<Block, Vec<(String, &[Value])>> = Map::default();
         for &block in &cfg.order {

@@ -18,6 +18,7 @@ pub(super) fn outlines(module: &Module) -> Vec<Outline> {
             whole.branches_on_memory |= part.branches_on_memory;
             whole.prints |= part.prints;
             whole.has_rows |= part.has_rows;
+            whole.minds_groups |= part.minds_groups;
         }
         whole
     };
@@ -46,7 +47,10 @@ fn examine<'f>(module: &Module, called: &Set<&str>, f: &'f Function) -> (Outline
         _ => false,
     });
     let prints = callees.contains("printf");
-    (Outline { size: f.size() as u64, has_loops, branches_on_memory, prints, has_rows }, callees)
+    let is_about_groups =
+        |name: &&str| ["local", "group", "barrier"].iter().any(|word| name.to_lowercase().contains(word));
+    let minds_groups = callees.iter().any(|name| !module.functions.contains_key(*name) && is_about_groups(name));
+    (Outline { size: f.size() as u64, has_loops, branches_on_memory, prints, has_rows, minds_groups }, callees)
 }
 
 /// Follows each branch's condition back to its sources. What one function hands another may be anything.

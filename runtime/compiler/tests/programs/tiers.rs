@@ -218,6 +218,24 @@ fn a_profiled_first_launch_waits_for_vector_code_and_says_for_how_long() {
 }
 
 #[test]
+fn a_later_profiled_launch_waits_only_if_it_is_long_and_of_a_new_size() {
+    if role().is_none() {
+        return Site::new().run("host", &[]);
+    }
+    let ((kernel, requests, order), delay) = (Held::scrambler(), Duration::from_secs(1));
+    let profiled = |items, rounds| scramble(&kernel, Job { items, rounds, is_profiled: true, ..USUAL });
+    profiled(128, 1);
+    assert_eq!(profiled(128, 100_000), Duration::ZERO);
+    requests.recv().unwrap();
+    assert_eq!(profiled(256, 1), Duration::ZERO);
+    thread::spawn(move || {
+        thread::sleep(delay);
+        order.send(Ok(())).unwrap();
+    });
+    assert!(profiled(1 << 15, USUAL.rounds) > delay / 2);
+}
+
+#[test]
 fn a_fork_asks_again_for_the_version_that_its_parent_had_under_way() {
     if role().is_none() {
         return Site::new().run("host", &[TRACE]);

@@ -13,4 +13,6 @@ pub struct Outline {
     pub prints: bool,
     /// Whether it may ask for an id along another dimension than the first.
     pub has_rows: bool,
+    /// Whether it calls a built-in that has to do with its work-group, such as `get_local_id`.
+    pub minds_groups: bool,
 }

@@ -31,6 +31,8 @@ pub(super) struct State {
     job: Option<(Tier, Arc<Job>)>,
     earned: f64,
     untimed: u32,
+    /// The global and the local size of the last launch that the host timed.
+    profiled_sizes: Option<[[u64; 3]; 2]>,
 }
 
 /// A kernel's tiers, locked and up to date.
@@ -52,7 +54,7 @@ impl Kernel {
             let (ceiling, profile) =
                 if self.checked() { (Tier::Fitted, None) } else { (*CEILING, self.0.compiler.profile()) };
             let tiers = Tiers::new(ceiling, profile.unwrap_or_default()).with_shipped(self.0.compiler.shipped());
-            *versions.state = Some(State { tiers, job: None, earned: 0.0, untimed: 0 });
+            *versions.state = Some(State { tiers, job: None, earned: 0.0, untimed: 0, profiled_sizes: None });
             versions.waited = runtime.now() - start;
         }
         versions.collect();
@@ -96,6 +98,11 @@ impl Versions<'_> {
         };
         self.waited += waited;
         choice
+    }
+
+    /// Notes the sizes of a launch that the host times, and tells whether the last such launch had others.
+    pub fn are_new_sizes(&mut self, sizes: [[u64; 3]; 2]) -> bool {
+        self.state().profiled_sizes.replace(sizes) != Some(sizes)
     }
 
     /// Counts a brief launch, and tells whether it is to be timed.

@@ -26,7 +26,8 @@ use run::Run;
 use crate::runtime::{Process, Runtime};
 pub use crate::support::PRINTF_BUFFER_BYTES;
 use crate::support::State;
-use crate::tiers::{FEW_ITEMS, Workload};
+use crate::threads::cores;
+use crate::tiers::Workload;
 use crate::{Code, Kernel, float_mode};
 
 /// The work-items of a launch. Dimensions that are not in use have offset 0 and sizes 1.
@@ -132,7 +133,7 @@ impl Launch {
         }
     }
 
-    /// Says whether the host is timing the launch. If so, a kernel's first launch waits for vector code that it earns.
+    /// Says whether the host is timing the launch. If so, a launch of a new size waits for vector code that it earns.
     pub fn set_profiled(&mut self, is_profiled: bool) {
         self.is_profiled = is_profiled;
     }
@@ -237,12 +238,17 @@ impl Launch {
     }
 }
 
+/// The work-items that count as few: half a wide vector for each core, up to a limit.
+const FEW_PER_CORE: usize = 8;
+const MOST_FEW: usize = 64;
+
 fn workload(kernel: &Kernel, range: &NdRange, local: [u64; 3], arguments: &Arguments) -> Workload {
     let NdRange { offset, global, .. } = *range;
     let (known, formats) = arguments.constants(kernel.signature());
     let items = global.iter().map(|&size| size as f64).product();
+    let has_few_items = items <= (FEW_PER_CORE * cores()).min(MOST_FEW) as f64;
     // A few work-items may each have much to do. Where nobody asked for groups, they are free to go to different threads.
-    let is_free = items <= FEW_ITEMS && range.local.is_none() && kernel.signature().required_work_group_size.is_none();
+    let is_free = has_few_items && range.local.is_none() && kernel.signature().required_work_group_size.is_none();
     let facts = Facts {
         small: arguments.small && (0..3).all(|d| offset[d].saturating_add(global[d]) <= clforge_abi::SMALL_RANGE),
         disjoint: arguments.disjoint,
@@ -255,5 +261,5 @@ fn workload(kernel: &Kernel, range: &NdRange, local: [u64; 3], arguments: &Argum
         written: 0,
         dimensions: kernel.checked().then_some(range.dimensions as u8),
     };
-    Workload { facts, formats, items }
+    Workload { facts, formats, items, has_few_items, minds_groups: kernel.outline().minds_groups }
 }

@@ -50,6 +50,7 @@ pub(super) unsafe fn run(launch: &Launch, workers: &dyn Workers, runtime: &dyn R
     let (is_first, mut waited, size) = (!kernel.has_baseline(), versions.waited, kernel.outline().size);
     let outlook = |expected, size| Outlook { expected, size, threads, budget: runtime.budget() };
     let guess = INSTRUCTION * size as f64;
+    let is_probed = launch.is_profiled && versions.are_new_sizes([launch.range.global, launch.local]);
     let code = if is_first {
         if code.is_none() && threads > 1 {
             // A large launch has both versions compiled side by side.
@@ -73,9 +74,10 @@ pub(super) unsafe fn run(launch: &Launch, workers: &dyn Workers, runtime: &dyn R
         code
     };
     let rate = rate.or((tier == Tier::Baseline && !code.layout.has_loops).then_some(guess));
-    let patience = match (is_first, launch.is_profiled) {
-        (false, _) => Patience::Never,
+    let patience = match (is_first, is_probed) {
+        (false, false) => Patience::Never,
         (true, false) => Patience::IfSooner,
+        (false, true) => Patience::IfLong,
         (true, true) => Patience::Always,
     };
     let grid = Grid::new(launch, [code].into_iter().chain(&candidate).map(|code| &code.layout), threads)?;
@@ -111,19 +113,27 @@ pub(super) unsafe fn run(launch: &Launch, workers: &dyn Workers, runtime: &dyn R
     Ok(waited)
 }
 
-/// Whether a launch waits for a fitted version that is on its way. Only a kernel's first launch ever does.
+/// Whether a launch waits for a fitted version that is on its way.
 #[derive(Clone, Copy, PartialEq)]
 enum Patience {
     Never,
-    /// It waits if it is likely to end sooner for that.
+    /// A kernel's first launch waits if it is likely to end sooner for that.
     IfSooner,
-    /// The host is timing the kernel, and would be misled by baseline code.
+    /// The host is timing the kernel at a new size, as an autotuner does, and would be misled by baseline code. The launch
+    /// waits if it is long enough to earn the version by itself.
+    IfLong,
+    /// The host is timing a kernel's first launch.
     Always,
 }
 
 impl Patience {
     fn allows(self, news: &News) -> bool {
-        self == Self::Always || (self == Self::IfSooner && news.is_worth_waiting)
+        match self {
+            Self::Never => false,
+            Self::IfSooner => news.is_worth_waiting,
+            Self::IfLong => news.is_long,
+            Self::Always => true,
+        }
     }
 }
 
@@ -161,8 +171,10 @@ impl Tiered<'_> {
                 self.watch_in_order();
             } else {
                 let has_fitted_coming = patience == Patience::Always && self.versions().tiers().is_fitting();
-                if has_fitted_coming || self.watch(patience) {
-                    (waited, patience) = (self.wait_for_fitted(patience), Patience::Never);
+                if (has_fitted_coming || self.watch(patience)) && self.run.left() > 0 {
+                    waited += self.wait_for_fitted(patience);
+                    // What came may have been meant for other launches.
+                    patience = if patience == Patience::IfSooner { Patience::Never } else { Patience::IfLong };
                 }
                 can_switch = self.run.left() > 0 && self.choose_again();
             }
@@ -351,7 +363,7 @@ impl Tiered<'_> {
     fn wait_for_fitted(&mut self, patience: Patience) -> f64 {
         let rate = self.versions().choose(&self.launch.workload, Some(self.ticket)).rate;
         let (start, longest) = (self.runtime.now(), rate.unwrap_or(0.0) * self.items_per_unit * self.run.left() as f64);
-        let is_patient = || patience == Patience::Always || self.runtime.now() - start < longest;
+        let is_patient = || patience != Patience::IfSooner || self.runtime.now() - start < longest;
         while self.versions().tiers().is_fitting() && is_patient() {
             std::thread::sleep(PAUSE);
         }

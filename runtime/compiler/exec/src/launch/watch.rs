@@ -27,6 +27,8 @@ pub(super) struct News {
     pub is_fitting: bool,
     /// Running on would cost the launch more than waiting for a fitted version.
     pub is_worth_waiting: bool,
+    /// What is left of the launch would earn a fitted version by itself.
+    pub is_long: bool,
 }
 
 impl Reporter<'_> {
@@ -40,7 +42,8 @@ impl Reporter<'_> {
         let (is_current, is_fitting) = (versions.tiers().is_current(ticket), versions.tiers().is_fitting());
         // On one core all that runs holds up the compiler. On more, a group that has started cannot change its code.
         let at_stake = if threads == 1 { expected } else { expected.min(seconds / done as f64) };
-        News { is_current, is_fitting, is_worth_waiting: at_stake > compile_estimate(size) }
+        let is_long = expected > versions.tiers().fitting_hotness(size, threads);
+        News { is_current, is_fitting, is_worth_waiting: at_stake > compile_estimate(size), is_long }
     }
 }
 

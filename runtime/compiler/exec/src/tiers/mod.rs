@@ -18,7 +18,6 @@ pub use autotuning::{Side, Trial, Verdict};
 pub use budget::Budget;
 use clforge_abi::{Facts, Plan, Tile, Variant};
 use serde::{Deserialize, Serialize};
-pub(crate) use track::FEW_ITEMS;
 use track::{Slot, Track, TrackProfile, Usage};
 
 /// The seconds that compiling vector code takes: to start with, and for each instruction of the kernel. They are a
@@ -28,7 +27,9 @@ const COMPILE_SECONDS: (f64, f64) = (12e-3, 0.15e-3);
 /// it pays early, and earlier still if it has a core to be compiled on.
 const FITTING_BESIDE_LAUNCHES: f64 = 0.125;
 const FITTING_ON_ONE_CORE: f64 = 0.5;
-/// The same for a tuned version, and for each of its candidates. They gain far less.
+/// The share of that which earns a kernel another, for launches that its versions cannot run.
+const FITTING_AGAIN: f64 = 0.25;
+/// The hotness for a tuned version, and for each of its candidates, as a share of the compile time. They gain far less.
 const TUNING: f64 = 1.0;
 const CANDIDATE: f64 = 0.5;
 /// Of the time that a launch is expected to take, this share counts towards tuning.
@@ -59,6 +60,10 @@ pub struct Workload {
     /// How many of the known arguments, from the first, are image formats and samplers.
     pub formats: usize,
     pub items: f64,
+    /// Whether those are too few to fill a vector on each core. The right tile then depends on their number.
+    pub has_few_items: bool,
+    /// Whether the kernel's code is likely to gain much from a known local size.
+    pub minds_groups: bool,
 }
 
 /// A version's code, of whatever type the caller has for that.
@@ -203,6 +208,13 @@ impl<C: Clone> Tiers<C> {
         ticket.epoch == self.epoch
     }
 
+    /// The seconds on the baseline that earn a fitted version.
+    pub fn fitting_hotness(&self, size: u64, threads: usize) -> f64 {
+        let share = if threads > 1 { FITTING_BESIDE_LAUNCHES } else { FITTING_ON_ONE_CORE };
+        let has_proved_hot = self.tracks.iter().any(Track::has_code);
+        compile_estimate(size) * share * if has_proved_hot { FITTING_AGAIN } else { 1.0 }
+    }
+
     /// Whether a fitted version is being compiled.
     pub fn is_fitting(&self) -> bool {
         let tier = |pending: &Pending| self.tracks[pending.track].versions[pending.version].recipe.tier;
@@ -223,7 +235,7 @@ impl<C: Clone> Tiers<C> {
         }
         let estimate = compile_estimate(outlook.size);
         let (version, request) = match ticket.version {
-            None => self.request_fitted(ticket.track, estimate, outlook)?,
+            None => self.request_fitted(ticket.track, outlook)?,
             Some(_) if self.ceiling < Tier::Tuned || outlook.budget.left() <= 0.0 => return None,
             Some(version) => self.request_tuned(ticket.track, version, estimate, outlook)?,
         };
@@ -234,14 +246,15 @@ impl<C: Clone> Tiers<C> {
         Some(request)
     }
 
-    fn request_fitted(&mut self, track: usize, estimate: f64, outlook: Outlook<'_>) -> Option<(usize, Request)> {
+    fn request_fitted(&mut self, track: usize, outlook: Outlook<'_>) -> Option<(usize, Request)> {
+        let needed = self.fitting_hotness(outlook.size, outlook.threads);
         let track = &mut self.tracks[track];
         let Usage { hotness, back_off, .. } = track.on_baseline;
-        let share = if outlook.threads > 1 { FITTING_BESIDE_LAUNCHES } else { FITTING_ON_ONE_CORE };
         // After a failure, what a launch is expected to take would ask again at once.
         let expected = if back_off > 1.0 { 0.0 } else { outlook.expected };
-        (self.ceiling >= Tier::Fitted && hotness + expected >= share * estimate * back_off).then(|| {
-            let number = track.add(Tier::Fitted, track.shape.clone());
+        (self.ceiling >= Tier::Fitted && hotness + expected >= needed * back_off).then(|| {
+            let plan = if self.ceiling == Tier::Fitted { Plan::Best } else { Plan::Interim };
+            let number = track.add(Tier::Fitted, Variant { plan, facts: track.shape.clone() });
             (number, Request { tier: Tier::Fitted, variant: track.versions[number].recipe.variant.clone() })
         })
     }
@@ -272,12 +285,10 @@ impl<C: Clone> Tiers<C> {
             track.above_baseline.hotness = 0.0;
             return None;
         }
-        let winner = Some(version.recipe.variant.plan).filter(|plan| is_tuned && matches!(plan, Plan::Tile(_)));
-        track.above_baseline.back_off *= BACK_OFF;
-        let number = track.add(Tier::Tuned, steady);
         // A tile that has won its trials stays. Launches would otherwise fall back to the one that it beat.
-        let plan = &mut track.versions[number].recipe.variant.plan;
-        *plan = winner.unwrap_or(*plan);
+        let plan = if is_tuned { version.recipe.variant.plan } else { Plan::Best };
+        track.above_baseline.back_off *= BACK_OFF;
+        let number = track.add(Tier::Tuned, Variant { plan, facts: steady });
         Some((number, Request { tier: Tier::Tuned, variant: track.versions[number].recipe.variant.clone() }))
     }
 

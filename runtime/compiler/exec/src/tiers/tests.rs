@@ -25,7 +25,7 @@ fn launch(local: u64, argument: u64) -> Workload {
         arguments: vec![KnownArgument { index: 0, field: None, bits: argument }],
         ..Facts::default()
     };
-    Workload { facts, formats: 0, items: ITEMS }
+    Workload { facts, formats: 0, items: ITEMS, has_few_items: false, minds_groups: true }
 }
 
 /// A kernel whose compiler answers before the next launch.
@@ -49,7 +49,7 @@ impl<'b> Simulation<'b> {
         self.seconds
             * match code.map(|variant| variant.plan) {
                 None => 10.0,
-                Some(Plan::Best) => 1.0,
+                Some(Plan::Best | Plan::Interim) => 1.0,
                 Some(plan) if plan == Plan::Tile(tile(4)) => 0.5,
                 Some(_) => 2.0,
             }
@@ -106,7 +106,7 @@ fn a_hot_kernel_ends_on_its_fastest_tile_with_its_steady_facts() {
 fn pass(number: u64) -> Workload {
     let items = 1 << (16 - number % 17);
     let facts = Facts { local_size: None, global_size: Some([items, 1, 1]), ..launch(64, number % 17).facts };
-    Workload { facts, formats: 0, items: items as f64 }
+    Workload { facts, formats: 0, items: items as f64, has_few_items: items <= 64, minds_groups: true }
 }
 
 #[test]
@@ -209,7 +209,9 @@ fn a_binarys_scalar_code_is_for_few_work_items_alone() {
     let shipped = [Plan::Best, Plan::Tile(Tile::SCALAR)].map(|plan| Variant { plan, facts: Facts::default() });
     let mut tiers = Tiers::new(Tier::Tuned, Profile::default()).with_shipped(shipped.to_vec());
     for (items, expected) in [(ITEMS, &shipped[0]), (8.0, &shipped[1])] {
-        let choice = tiers.choose(&Workload { items, ..launch(1, 0) }, |_, variant| Some(built(variant)));
+        let choice = tiers.choose(&Workload { items, has_few_items: items < ITEMS, ..launch(1, 0) }, |_, variant| {
+            Some(built(variant))
+        });
         assert_eq!(choice.code.as_ref(), Some(expected));
     }
 }
@@ -222,4 +224,13 @@ fn a_version_with_more_facts_keeps_the_tile_that_has_won() {
     let later: Vec<Variant> = (0..4000).filter_map(|_| kernel.run(&launch(64, 7)).code).collect();
     assert!(later.iter().all(|variant| variant.plan == Plan::Tile(tile(4))));
     assert_eq!(later.last().unwrap().facts.arguments.len(), 1);
+}
+
+#[test]
+fn a_kernel_that_ignores_its_groups_is_fitted_once_for_every_local_size() {
+    let budget = Budget::default();
+    let mut kernel = Simulation::new(1e-3, &budget);
+    let tiers = [64, 64, 7, 256].map(|local| kernel.run(&Workload { minds_groups: false, ..launch(local, 0) }).tier);
+    assert_eq!(tiers[2..], [Tier::Fitted; 2]);
+    assert_eq!(kernel.requests.iter().filter(|request| request.tier == Tier::Fitted).count(), 1);
 }

@@ -6,15 +6,13 @@ use serde::{Deserialize, Serialize};
 use super::autotuning::Trials;
 use super::{Built, Tier, Workload};
 
-/// With so few work-items, the right tile depends on their number: they may not fill a vector.
-pub(crate) const FEW_ITEMS: f64 = 64.0;
 /// The most versions of a track that a profile keeps.
 const KEPT_VERSIONS: usize = 8;
 
 pub(super) struct Track<C> {
     /// What tells it from other tracks: image formats and samplers, smallness and disjointness.
     pub key: Facts,
-    /// Whether its launches have [`FEW_ITEMS`]. Those with more have another track, as other tiles suit them.
+    /// Whether its launches have [few work-items](Workload::has_few_items). Those with more have another track, as other tiles suit them.
     has_few_items: bool,
     /// What a fitted version may assume: the key, and those sizes that no launch has changed.
     pub shape: Facts,
@@ -78,8 +76,10 @@ impl<C> Track<C> {
         } = launch.facts;
         let arguments = launch.facts.arguments[..formats].to_vec();
         let key = Facts { small, disjoint, checked, checks, written, dimensions, arguments, ..Facts::default() };
-        let has_few_items = launch.items <= FEW_ITEMS;
+        let has_few_items = launch.has_few_items;
         let global_size = global_size.filter(|_| has_few_items);
+        // Without it, one version serves a host that tries several.
+        let local_size = local_size.filter(|_| has_few_items || launch.minds_groups);
         let shape = Facts { zero_offset, local_size, global_size, ..key.clone() };
         Self::remembered(TrackProfile { key, has_few_items, shape, recipes: Vec::new() })
     }
@@ -106,8 +106,8 @@ impl<C> Track<C> {
         TrackProfile { key: self.key.clone(), has_few_items: self.has_few_items, shape: self.shape.clone(), recipes }
     }
 
-    pub fn takes(&self, Workload { facts, items, .. }: &Workload) -> bool {
-        (self.key.small, self.key.disjoint, self.has_few_items) == (facts.small, facts.disjoint, *items <= FEW_ITEMS)
+    pub fn takes(&self, Workload { facts, has_few_items, .. }: &Workload) -> bool {
+        (self.key.small, self.key.disjoint, self.has_few_items) == (facts.small, facts.disjoint, *has_few_items)
             && facts.implies(&self.key)
     }
 
@@ -128,15 +128,19 @@ impl<C> Track<C> {
         self.live().filter(can_run).max_by_key(rank).map(|(number, _)| number)
     }
 
+    pub fn has_code(&self) -> bool {
+        self.versions.iter().any(|version| matches!(version.code, Slot::Ready(_)))
+    }
+
     pub fn has_tuned(&self, facts: &Facts) -> bool {
         self.live().any(|(_, Version { recipe, .. })| recipe.tier == Tier::Tuned && recipe.variant.facts == *facts)
     }
 
     /// Adds a version that is yet to be compiled, and gives its number.
-    pub fn add(&mut self, tier: Tier, facts: Facts) -> usize {
+    pub fn add(&mut self, tier: Tier, Variant { plan, facts }: Variant) -> usize {
         // Without their number, the cost model would count on full vectors, and on a vector for every thread.
         let is_sparse = self.has_few_items && facts.global_size.is_none() && facts.local_size.is_none();
-        let plan = if is_sparse { Plan::Tile(Tile::SCALAR) } else { Plan::Best };
+        let plan = if is_sparse { Plan::Tile(Tile::SCALAR) } else { plan };
         let recipe = Recipe { tier, variant: Variant { plan, facts }, untried: None };
         self.versions.push(Version { recipe, code: Slot::Compiling, candidate: None });
         self.versions.len() - 1

@@ -125,12 +125,23 @@ impl Builder<'_> {
             {
                 self.in_32_bits(operation, x, y)
             }
+            // C's `(a < b) | (c < d)` widens both truths first.
+            And | Or | Xor if let (Some(p), Some(q)) = (self.widened_truth(x), self.widened_truth(y)) => {
+                let both = self.binary(operation, p, q);
+                self.cast(Cast::ZeroExtend, both, ty)
+            }
             Sub => match self.made_by(x, Add)? {
                 (kept, other) | (other, kept) if other == y => kept,
                 _ => return None,
             },
             _ => return None,
         })
+    }
+
+    /// The truth value that an integer is, as 0 or 1.
+    fn widened_truth(&self, value: Value) -> Option<Value> {
+        let inst = &self.f[value];
+        (inst.op == Op::Cast(Cast::ZeroExtend)).then(|| inst.args[0]).filter(|&own| self.ty(own).scalar == Scalar::Bool)
     }
 
     /// An operation on 64-bit numbers whose upper halves are zero, as is the result's. Narrow lanes go twice as fast.
@@ -215,12 +226,7 @@ impl Builder<'_> {
                 return Some(if comparison == Ne { source } else { self.not(source) });
             }
         }
-        let truth = |value: Value| {
-            (self.f[value].op == Op::Cast(Cast::ZeroExtend))
-                .then(|| self.f[value].args[0])
-                .filter(|&own| self.ty(own) == ty)
-        };
-        if let (Eq | Ne, Some(p), Some(q)) = (comparison, truth(x), truth(y)) {
+        if let (Eq | Ne, Some(p), Some(q)) = (comparison, self.widened_truth(x), self.widened_truth(y)) {
             let differ = self.binary(Binary::Xor, p, q);
             return Some(if comparison == Ne { differ } else { self.not(differ) });
         }

@@ -58,7 +58,14 @@ impl AccessGroup {
         let is_made_from_ids =
             shape.stride.is_none() && !shape.loaded && self.access.space != Space::Private && !is_table;
         let narrowest = address.indices.iter().map(|&(index, _)| f[index].ty).min().unwrap_or(Type::I64);
-        is_made_from_ids && !Linear::of(f, self.base, narrowest).terms.iter().any(leaps)
+        let terms = Linear::of(f, self.base, narrowest).terms;
+        // `id * n` may step through a vector, where `n` is likely to be 1. Beside another index, it picks a row.
+        let has_unknown_step = |&(term, _): &(Value, i64)| {
+            let strides = || [0, 1].map(|n| divergence.shape(f[term].args[n]).stride.map(|stride| stride != 0));
+            f[term].op == Op::Binary(Binary::Mul) && matches!(strides(), [Some(x), Some(y)] if x != y)
+        };
+        let indices = terms.iter().filter(|(term, _)| *term != address.root && !f.params().contains(term)).count();
+        is_made_from_ids && !terms.iter().any(leaps) && !(indices > 1 && terms.iter().any(has_unknown_step))
     }
 
     /// What each lane accesses in all.

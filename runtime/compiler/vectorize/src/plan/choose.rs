@@ -27,6 +27,7 @@ const USUAL_GROUP: u64 = 64;
 const SHORTEST: u64 = 4;
 
 pub struct Choice<'c> {
+    pub plan: Plan,
     pub tile: Tile,
     /// For each region, a tile that divides that one, or any other if the region is [loose](Arrangement::is_loose).
     pub region_tiles: Vec<Tile>,
@@ -53,12 +54,16 @@ pub struct Chooser<'c> {
     pub costs: &'c Costs,
 }
 
+fn effort(plan: Plan) -> Effort {
+    if matches!(plan, Plan::Quick | Plan::Stepped) { Effort::Least } else { Effort::Full }
+}
+
 impl<'c> Chooser<'c> {
     pub fn choose(self, plan: Plan) -> Choice<'c> {
         let (tile, why) = match (plan, self.forced()) {
             // Whether such a kernel ends may depend on which work-items run together, so that is the same in every version.
             (_, Some(forced)) if self.waiting != Waiting::Never => forced,
-            (Plan::Best, forced) => return self.best(forced),
+            (Plan::Best | Plan::Interim, forced) => return self.best(plan, forced),
             (Plan::Tile(tile), Some((forced, why))) if forced.lanes > 1 => {
                 (Tile { columns: tile.columns, ..forced }, why)
             }
@@ -74,17 +79,17 @@ impl<'c> Chooser<'c> {
             }
             (Plan::Tile(tile), None) => (tile, "it was asked for"),
         };
-        let effort = if matches!(plan, Plan::Quick | Plan::Stepped) { Effort::Least } else { Effort::Full };
         let cut = self.cut();
-        let mut prices = vec![self.arrange(&cut, tile, effort)];
-        let loops = (tile.lanes == 1 && effort == Effort::Full).then(|| self.vector_loops(&prices[0].arrangement));
+        let mut prices = vec![self.arrange(&cut, tile, plan)];
+        let loops =
+            (tile.lanes == 1 && effort(plan) == Effort::Full).then(|| self.vector_loops(&prices[0].arrangement));
         let (arrangement, mut vectors) = (&prices[0].arrangement, vec![tile.single()]);
         let has_loose = (0..arrangement.regions.len()).any(|number| arrangement.is_loose(number));
         if matches!(plan, Plan::Tile(_)) && tile.lanes > 1 && has_loose && self.forced().is_none() {
             vectors.extend(
                 self.vectors(self.size()).into_iter().filter(|&other| other.lanes > 1 && other != tile.single()),
             );
-            prices.extend(vectors[1..].iter().map(|&vector| self.arrange(&cut, vector, effort)));
+            prices.extend(vectors[1..].iter().map(|&vector| self.arrange(&cut, vector, plan)));
         }
         let borrowed = borrowed_regions(&vectors, &mut prices, self.size(), |tile| self.allows(tile));
         Choice::new(prices, 0, &borrowed[0], tile, loops, Some(why))
@@ -96,8 +101,9 @@ impl<'c> Chooser<'c> {
         timed("cut_at_barriers", || cut_at_barriers(f))
     }
 
-    fn arrange(self, cut: &Cut, tile: Tile, effort: Effort) -> Prices<'c> {
-        Prices::new(Arrangement::new(cut.clone(), tile, self.facts, self.grouping, effort), self.target, self.costs)
+    fn arrange(self, cut: &Cut, tile: Tile, plan: Plan) -> Prices<'c> {
+        let arrangement = Arrangement::new(cut.clone(), tile, self.facts, self.grouping, effort(plan));
+        Prices::new(arrangement, self.target, self.costs, plan)
     }
 
     fn vector_loops(self, scalar: &Arrangement) -> Vec<Vec<VectorLoop>> {
@@ -180,11 +186,11 @@ impl<'c> Chooser<'c> {
         vectors
     }
 
-    fn best(self, forced: Option<(Tile, &'static str)>) -> Choice<'c> {
+    fn best(self, plan: Plan, forced: Option<(Tile, &'static str)>) -> Choice<'c> {
         let size = self.size();
         let vectors = forced.map_or_else(|| self.vectors(size), |(tile, _)| vec![tile]);
         let cut = self.cut();
-        let mut prices: Vec<Prices> = vectors.iter().map(|&vector| self.arrange(&cut, vector, Effort::Full)).collect();
+        let mut prices: Vec<Prices> = vectors.iter().map(|&vector| self.arrange(&cut, vector, plan)).collect();
         let borrowed = borrowed_regions(&vectors, &mut prices, size, |tile| self.allows(tile));
         let mut ranked: Vec<(Cycles, Tile)> = Vec::new();
         for ((&vector, prices), borrowed) in vectors.iter().zip(&mut prices).zip(&borrowed) {
@@ -235,6 +241,7 @@ impl<'c> Choice<'c> {
         let prices = all.swap_remove(winner);
         let vector_loops = loops.unwrap_or_else(|| prices.arrangement.regions.iter().map(|_| Vec::new()).collect());
         Self {
+            plan: prices.plan,
             tile,
             region_tiles,
             vector_loops,

@@ -193,7 +193,7 @@ impl Model<'_> {
             // Built-ins keep these for rare cases, which a guard can leave out altogether.
             Op::Support { .. } if self.tile.speculate => return without_latency(0.0),
             Op::Support { .. } => return without_latency(costs.rare_call * self.copies(shape)),
-            Op::Call(_) => return without_latency(costs.call * parts),
+            Op::Call(_) => return without_latency(costs.call * parts * self.registers(Type::I32)),
             // It becomes part of a gather or a scatter.
             Op::Index(_) if shape.stride.is_none() => return without_latency(0.0),
             Op::Binary(operation) if operation.divides() && self.f.constant(inst.args[1]).is_none() => costs.division,

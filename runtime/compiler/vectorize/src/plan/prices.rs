@@ -1,6 +1,6 @@
 //! Prices the tiles that can be made of one kind of vector, for one work-item of a whole work-group.
 
-use clforge_abi::Tile;
+use clforge_abi::{Plan, Tile};
 use clforge_ir::pass::timed;
 use clforge_ir::{Costs, Map, Target, Type};
 
@@ -25,6 +25,8 @@ const WASTED: f64 = 0.5;
 /// each instruction of the kernel.
 const DOUBLING: f64 = 0.02;
 const DOUBLING_PER_INSTRUCTION: f64 = 1.0 / 8_000.0;
+/// How many times as much that is in code that is soon replaced.
+const INTERIM: f64 = 3.0;
 
 /// The instructions that an irregular access is worth in that.
 const IRREGULAR_CODE: usize = 40;
@@ -45,12 +47,13 @@ pub struct Prices<'p> {
     pub arrangement: Arrangement<'p>,
     target: &'p Target,
     costs: &'p Costs,
+    pub plan: Plan,
     known: Map<(usize, Tile), Price>,
 }
 
 impl<'p> Prices<'p> {
-    pub fn new(arrangement: Arrangement<'p>, target: &'p Target, costs: &'p Costs) -> Self {
-        Self { arrangement, target, costs, known: Map::default() }
+    pub fn new(arrangement: Arrangement<'p>, target: &'p Target, costs: &'p Costs, plan: Plan) -> Self {
+        Self { arrangement, target, costs, plan, known: Map::default() }
     }
 
     fn of_region(&mut self, number: usize, tile: Tile) -> Price {
@@ -123,8 +126,9 @@ impl<'p> Prices<'p> {
                 let inside = cycles * (1.0 / (lanes * parts as u64) as f64);
                 let doublings =
                     f64::from((parts as u32 * self.target.registers_for(Type::I32.with_lanes(vector.lanes))).ilog2());
-                let handicap =
-                    (DOUBLING + (code + irregular * IRREGULAR_CODE) as f64 * DOUBLING_PER_INSTRUCTION) * doublings;
+                let handicap = (DOUBLING + (code + irregular * IRREGULAR_CODE) as f64 * DOUBLING_PER_INSTRUCTION)
+                    * doublings
+                    * if self.plan == Plan::Interim { INTERIM } else { 1.0 };
                 priced.push((
                     inside + Cause::Edges.takes(mean - inside.total()) + Cause::CodeSize.takes(mean * handicap),
                     tile,

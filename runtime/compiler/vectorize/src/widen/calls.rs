@@ -65,7 +65,7 @@ pub fn widen_body(
         slot_row: b.int(Type::I64, 0),
         shared: Map::default(),
         returns,
-        is_fallback: false,
+        windows: usize::MAX,
         prefetched_row: None,
         temporaries: Vec::new(),
     };

@@ -28,8 +28,8 @@ pub struct Surroundings<'s> {
     /// For each of the work-group's context slots, what it held when the region began, and where to leave what it will hold.
     pub shared: Map<u32, (Value, Variable)>,
     pub returns: Returns,
-    /// Whether the code is only for tiles that fail a guard or are not full, and had better be short than fast.
-    pub is_fallback: bool,
+    /// How many more gathers may first try windows of memory. That makes them faster, and their code twice as long.
+    pub windows: usize,
     /// The work-items in a row of the work-group, if the region's accesses are to prefetch for the next groups.
     pub prefetched_row: Option<i64>,
     /// Stack space for one vector each.

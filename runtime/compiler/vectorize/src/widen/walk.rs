@@ -7,8 +7,10 @@ use std::mem::offset_of;
 
 use clforge_abi::entry::{Geometry, argument_offsets, parameter_sources};
 use clforge_abi::signature::{KernelSignature, ParameterKind};
-use clforge_abi::{ENTRY, MAX_WORK_GROUP_SIZE, Tile, Walk};
-use clforge_ir::{Binary, Block, Builder, Compare, Function, Id, Map, Op, Sorting, Target, Terminator, Type, Value};
+use clforge_abi::{ENTRY, MAX_WORK_GROUP_SIZE, Plan, Tile, Walk};
+use clforge_ir::{
+    Binary, Block, Builder, Compare, Function, Id, Map, Op, Range, Sorting, Target, Terminator, Type, Value,
+};
 
 use super::calls::returns_of;
 use super::control::widen;
@@ -18,6 +20,9 @@ use super::values::{Surroundings, TileValues};
 use crate::analysis::{Analysed, Limit, NEXT, Structured, limits};
 use crate::plan::Choice;
 use crate::regions::{Arrangement, Grouping};
+
+/// The gathers of one region that try windows, in code that is soon replaced.
+const INTERIM_WINDOWS: usize = 8;
 
 pub fn entry_function(choice: &Choice, signature: &KernelSignature, callees: &[Function], target: &Target) -> Function {
     let arranged = &choice.arrangement;
@@ -33,7 +38,7 @@ pub fn entry_function(choice: &Choice, signature: &KernelSignature, callees: &[F
         slot_row: b.int(Type::I64, 0),
         shared: Map::default(),
         returns: returns_of(callees),
-        is_fallback: false,
+        windows: 0,
         prefetched_row: None,
         temporaries: Vec::new(),
     };
@@ -116,6 +121,10 @@ impl Walker<'_, '_> {
         }
         let [top, after] = [(); 2].map(|()| self.b.f.add_block());
         let counter = self.b.f.add_param(top, Type::I64);
+        let (first, last) = (self.b.f[start].range, self.b.f[end].range);
+        if first.is_natural() && last.is_natural() {
+            self.b.f[counter].range = Range::new(first.low, first.high.max(last.high - 1));
+        }
         self.b.jump(top, &[start]);
         self.b.switch_to(top);
         body(self, counter);
@@ -181,6 +190,7 @@ impl Walker<'_, '_> {
                 self.around.temporaries.clear();
             }
             (self.number, self.tile) = (number, self.choice.region_tiles[number]);
+            self.around.windows = if self.choice.plan == Plan::Interim { INTERIM_WINDOWS } else { usize::MAX };
             // In a loop, an access moves on by itself, and the CPU foresees that as well as we could.
             let runs_once = self.arranged.depths[number] == 0 && region.loops.all.is_empty();
             self.around.prefetched_row =
@@ -294,9 +304,11 @@ impl Walker<'_, '_> {
                     }
                     if let Some(general) = &general {
                         this.b.switch_to(retry);
-                        this.around.is_fallback = has_fast && !fast.divergence.guards.is_empty();
+                        // Few tiles fail a guard, so their code had better be short than fast.
+                        if has_fast && !fast.divergence.guards.is_empty() {
+                            this.around.windows = 0;
+                        }
                         this.vectors(general, [x, y, z], ends, extents);
-                        this.around.is_fallback = false;
                         this.b.jump(next, &[]);
                     }
                     this.b.switch_to(next);

@@ -50,9 +50,10 @@ pub fn in_table(t: &mut TileValues, group: &AccessGroup, part: usize, mask: Opti
 
 /// A word for each lane that starts with its members, if those are likely to lie close together.
 pub fn nearby_words(t: &mut TileValues, group: &AccessGroup, part: usize, mask: Option<Value>) -> Option<Value> {
-    (group.may_be_close(&t.code.f, t.divergence) && !t.around.is_fallback && t.memory().has_windows(group.bytes()))
+    (group.may_be_close(&t.code.f, t.divergence) && t.around.windows > 0 && t.memory().has_windows(group.bytes()))
         .then_some(())?;
     let addresses = t.spread(group.base, group.members[0].0, part)?;
+    t.around.windows -= 1;
     Some(t.memory().gather_nearby(group.access.space, group.bytes(), addresses, mask))
 }
 
