@@ -42,6 +42,8 @@ pub struct FrontEnd {
     /// The version of OpenCL C, or the one that C++ for OpenCL builds on.
     pub language: Version,
     pub is_cxx: bool,
+    /// Whether an option chose that language.
+    pub names_language: bool,
     pub macros: Vec<Macro>,
     pub include_folders: Vec<PathBuf>,
     /// Options that clang takes as they are spelled.
@@ -98,6 +100,7 @@ impl Default for FrontEnd {
         Self {
             language: Version::new(1, 2),
             is_cxx: false,
+            names_language: false,
             macros: Vec::new(),
             include_folders: Vec::new(),
             flags: Vec::new(),
@@ -115,6 +118,7 @@ impl FrontEnd {
         let cxx = CXX_LANGUAGES.iter().find(|(cxx, _)| name.eq_ignore_ascii_case(cxx)).map(|&(_, version)| version);
         let unknown = || invalid(format_args!("`-cl-std={name}` is not a language that this device has"));
         (self.language, self.is_cxx) = (c.or(cxx).ok_or_else(unknown)?, cxx.is_some());
+        self.names_language = true;
         Ok(())
     }
 }

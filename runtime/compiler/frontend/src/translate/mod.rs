@@ -4,6 +4,7 @@ mod checked;
 mod clang;
 mod declarations;
 pub(crate) mod divisions;
+mod float_atomics;
 mod includes;
 mod outline;
 mod recursion;
@@ -124,9 +125,15 @@ pub fn translate(
     headers: &[Header],
     meanwhile: impl Fn(&Toolchain),
 ) -> Result<Unit> {
-    run_tools(source, options, headers, &meanwhile).or_else(|error| match checked::with_assert(&error, options) {
-        Some((options, header)) => run_tools(source, &options, &[headers, &[header]].concat(), &meanwhile),
-        None => Err(error),
+    let attempt = |options: &FrontEnd| {
+        run_tools(source, options, headers, &meanwhile).or_else(|error| match checked::with_assert(&error, options) {
+            Some((options, header)) => run_tools(source, &options, &[headers, &[header]].concat(), &meanwhile),
+            None => Err(error),
+        })
+    };
+    attempt(options).or_else(|error| {
+        let unit = float_atomics::with_newer_language(&error, options).and_then(|options| attempt(&options).ok());
+        unit.map(|unit| Unit { log: format!("{}{}", float_atomics::NOTE, unit.log), ..unit }).ok_or(error)
     })
 }
 

@@ -133,3 +133,14 @@ fn a_source_past_the_limit_is_refused() {
     let source = vec![b' '; limits::SOURCE_BYTES + 1];
     assert_eq!(check_source_size(Source::Text(&source), &[]).err().unwrap().kind, ErrorKind::Limit);
 }
+
+#[test]
+fn atomic_floats_need_no_option_unless_one_names_an_older_language() {
+    let source = b"kernel void k(global float *sum) {
+        atomic_fetch_add_explicit((volatile global atomic_float *)sum, 1.0f, memory_order_relaxed, memory_scope_device);
+    }";
+    let built = unit(source, "", &[]).unwrap();
+    assert!(built.log.starts_with(float_atomics::NOTE) && built.ir.contains(r#""uniform-work-group-size"="true""#));
+    assert!(unit(source, "-cl-std=CL1.2", &[]).err().unwrap().log.contains("unknown type name 'atomic_float'"));
+    assert_eq!(value("typedef float atomic_float;\n#define VALUE __OPENCL_C_VERSION__", "", &[]).0, 120);
+}
