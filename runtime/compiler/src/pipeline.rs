@@ -11,7 +11,7 @@ use clforge_ir::pass::{print_times, timed};
 use clforge_ir::{Function, Module, Op, Target, Value, run};
 use clforge_opt::check::inline_checked;
 use clforge_opt::*;
-use clforge_vectorize::analysis::Waiting;
+use clforge_vectorize::analysis::{Waiting, has_unordered_read};
 use clforge_vectorize::components::pack_components;
 use clforge_vectorize::plan::{Choice, Chooser, report};
 use clforge_vectorize::regions::{
@@ -58,6 +58,7 @@ pub fn lower(module: &Module, kernel: &str, variant: &Variant, isa: Isa, tools: 
     let Gathered { mut f, callees: mut functions, checks } =
         gather(module, signature, facts, target).map_err(refuse)?;
     let waiting = run!(add_pauses(&mut f, &mut functions));
+    let in_lock_step = needs_lock_step(&f, signature, waiting);
 
     // With its variables in memory, code hides whether it waits. So a debugger's code takes over no sooner.
     let steps;
@@ -71,7 +72,7 @@ pub fn lower(module: &Module, kernel: &str, variant: &Variant, isa: Isa, tools: 
         }
     };
 
-    if signature.device == DeviceKind::Gpu {
+    if in_lock_step {
         functions.iter_mut().chain([&mut f]).for_each(|f| run!(lock_step(f)));
     }
 
@@ -109,6 +110,13 @@ pub fn lower(module: &Module, kernel: &str, variant: &Variant, isa: Isa, tools: 
 
 fn signature_of<'m>(module: &'m Module, kernel: &str) -> Option<&'m KernelSignature> {
     module.kernels.iter().map(|definition| &definition.signature).find(|signature| signature.name == kernel)
+}
+
+/// SPIR-V mostly comes from SYCL libraries. They are tested only on devices with lock-step, and some lack a barrier.
+fn needs_lock_step(kernel: &Function, signature: &KernelSignature, waiting: Waiting) -> bool {
+    // In lock-step, a work-item that waits for a neighbour would never end.
+    let is_tolerated = signature.is_from_spirv && waiting != Waiting::OnAnyWorkItem;
+    signature.device == DeviceKind::Gpu || (is_tolerated && has_unordered_read(kernel))
 }
 
 /// A kernel as its source has it, in SSA form, with its calls inlined.

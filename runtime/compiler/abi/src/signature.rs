@@ -22,6 +22,8 @@ pub struct KernelSignature {
     pub local_memory: u64,
     /// Bytes of private arrays for one work-item, at most.
     pub private_memory: u64,
+    /// Whether it came as SPIR-V, and not as source.
+    pub is_from_spirv: bool,
     /// The device that it is compiled for.
     pub device: crate::DeviceKind,
 }

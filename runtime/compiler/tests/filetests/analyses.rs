@@ -60,6 +60,7 @@ pub fn run(case: &Case, f: &Function, step: &str) -> Option<String> {
             f.name,
             waiting_loops(f, false).iter().map(|found| found.1).max().unwrap_or(Waiting::Never)
         ),
+        "unordered_reads" => format!("{}: {}\n", f.name, has_unordered_read(f)),
         "independence" => {
             let found = Independent::of(f, &f.loops().all[0], &case.facts);
             format!("{}: {:?}\n", f.name, found.map(|found| found.recurrences))

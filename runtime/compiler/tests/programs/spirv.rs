@@ -1,7 +1,10 @@
+use clforge_compiler::abi::{Facts, Plan, Tile, Variant};
 use clforge_compiler::features::{self, Version};
+use clforge_compiler::launch::{Argument, Launch, NdRange, ThisThread};
 use clforge_compiler::{ErrorKind, Options, Program, Source, SpecializeError, Spirv};
 
 use crate::answer;
+use crate::spirv_lowering::assemble;
 
 /// A kernel `k` that stores `flag ? number : 0`, where `number` is constant 7 (at first 42) and `flag` is 8 (true).
 fn module() -> Vec<u32> {
@@ -108,4 +111,57 @@ fn random_damage_is_refused_or_leaves_constants_that_can_be_set() {
     }
     // Most of the module is operands that neither check reads.
     assert!((2500..4500).contains(&set), "{set}");
+}
+
+#[test]
+fn neighbours_see_each_others_local_writes_without_a_barrier_in_every_version() {
+    use ::spirv::Op::*;
+    // slots[id] = id + 1; out[id] = slots[id ^ 1];
+    let program = assemble(&[
+        (Capability, "4"),
+        (Capability, "6"),
+        (Capability, "11"),
+        (MemoryModel, "2 2"),
+        (EntryPoint, "6 k 107 ids"),
+        (Decorate, "ids 11 27"), // BuiltIn LocalInvocationId
+        (TypeVoid, "void"),
+        (TypeInt, "long 64 0"),
+        (Constant, "long one 1 0"),
+        (Constant, "long count 32 0"),
+        (TypeVector, "long3 long 3"),
+        (TypeArray, "array long count"),
+        (TypePointer, "to_long3 1 long3"),
+        (TypePointer, "to_array 4 array"),
+        (TypePointer, "to_local 4 long"),
+        (TypePointer, "to_global 5 long"),
+        (TypeFunction, "signature void to_global"),
+        (Variable, "to_long3 ids 1"),
+        (Variable, "to_array slots 4"),
+        (Function, "void k 0 signature"),
+        (FunctionParameter, "to_global out"),
+        (Label, "entry"),
+        (Load, "long3 all ids"),
+        (CompositeExtract, "long id all 0"),
+        (IAdd, "long number id one"),
+        (Bitcast, "to_local first slots"),
+        (PtrAccessChain, "to_local own first id"),
+        (Store, "own number"),
+        (BitwiseXor, "long other id one"),
+        (PtrAccessChain, "to_local neighbours first other"),
+        (Load, "long seen neighbours"),
+        (PtrAccessChain, "to_global result out id"),
+        (Store, "result seen"),
+        (Return, ""),
+        (FunctionEnd, ""),
+    ]);
+    let kernel = program.unwrap().kernel("k").unwrap();
+    let range = NdRange { dimensions: 1, offset: [0; 3], global: [32, 1, 1], local: Some([32, 1, 1]) };
+    for plan in [Plan::Quick, Plan::Plain, Plan::Best, Plan::Tile(Tile::SCALAR)] {
+        let mut out = [0u64; 32];
+        let launch = Launch::new(&kernel, &range, [Argument::buffer(out.as_mut_ptr().cast(), size_of_val(&out))]);
+        let code = kernel.code(&Variant { plan, facts: Facts::default() }).unwrap();
+        // SAFETY: each work-item writes its own element of `out`, which outlives the launch.
+        unsafe { launch.run_code(&code, &ThisThread) }.unwrap();
+        assert_eq!(out, std::array::from_fn(|id| (id as u64 ^ 1) + 1), "{plan:?}");
+    }
 }

@@ -41,8 +41,12 @@ fn build(modes: Code, body: Code) -> Result<Program> {
         (CompositeConstruct, "int2 xs x three"),
     ];
     let end: Code = &[(Store, "out result"), (Return, ""), (FunctionEnd, "")];
+    assemble(&[start, modes, declarations, body, end].concat())
+}
+
+pub fn assemble(code: Code) -> Result<Program> {
     let (mut words, mut ids) = (vec![::spirv::MAGIC_NUMBER, 0x0001_0300, 0, 0, 0], HashMap::new());
-    for (op, operands) in [start, modes, declarations, body, end].concat() {
+    for &(op, operands) in code {
         words.push((operands.split_whitespace().count() as u32 + 1) << 16 | op as u32);
         for operand in operands.split_whitespace() {
             let next = ids.len() as u32 + 1;

@@ -37,6 +37,7 @@ pub fn signature<'t>(context: &mut Context<'t>, header: &Header<'t>) -> Result<K
             .then(|| [0, 1, 2].map(|n| required.get(n).copied().unwrap_or(1))),
         required_sub_group_size: required_sub_group_size(context, header)?,
         uniform_work_groups: uniform.is_some_and(|(_, value)| !value.starts_with("=\"false\"")),
+        is_from_spirv: context.is_from_spirv,
         ..KernelSignature::default()
     })
 }

@@ -82,6 +82,8 @@ struct Context<'t> {
     describer: Option<Describer<'t>>,
     /// Whether the text was made for checked mode.
     is_checked: bool,
+    /// Whether `llvm-spirv` made the text.
+    is_from_spirv: bool,
     /// The place being read, for errors.
     location: Location,
 }
@@ -148,6 +150,7 @@ impl<'t> Context<'t> {
         while let Some(mut line) = lines.next() {
             let named = |line: &mut Cursor<'t>| line.bare_name().and_then(|name| line.expect("=").map(|()| name));
             if line.peek() == Some(b'!') {
+                self.is_from_spirv |= line.rest().starts_with("!spirv.MemoryModel ");
                 self.metadata.define(line)?;
             } else if line.eat("%") {
                 let name = named(&mut line)?;

@@ -10,6 +10,7 @@ mod nearby;
 mod row_loops;
 mod shape;
 mod structure;
+mod unordered_reads;
 mod waiting;
 
 pub use access_groups::{AccessGroup, Method, REACH};
@@ -24,6 +25,7 @@ pub use nearby::nearby_accesses;
 pub use row_loops::{row_accesses, row_loops};
 pub use shape::{Shape, unwrapped};
 pub use structure::{Node, Structured};
+pub use unordered_reads::has_unordered_read;
 pub use waiting::{Waiting, waiting_loops, watches_memory};
 
 /// A region, analysed for a tile.
