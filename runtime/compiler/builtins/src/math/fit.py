@@ -105,7 +105,8 @@ def precise(name: str, value: mpf) -> None:
 
 
 def exponentials() -> None:
-    for name, base, terms in [("e", mp.e, 5), ("2", mpf(2), 5), ("10", mpf(10), 6)]:
+    # Five terms would keep base 2 within its bound, but pow(3, 2) would then miss 9.
+    for name, base, terms in [("e", mp.e, 5), ("2", mpf(2), 6), ("10", mpf(10), 6)]:
         reach, whole = float(mp.log(2, base)) * 0.5005, lambda x: base**x / x
         what = f"`P` in `{name}^x = 1 + x P(x)`"
         polynomial(f"POWER_OF_{name.upper()}", what, lambda x: whole(x) - 1 / x, whole, (-reach, reach), terms, 11)

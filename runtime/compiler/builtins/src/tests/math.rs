@@ -335,6 +335,25 @@ fn results_that_users_expect_to_be_exact_are() {
 }
 
 #[test]
+fn powers_and_square_roots_of_small_whole_numbers_are_exact() {
+    let mut faults = Vec::new();
+    for ((ty, code), target) in TYPES.into_iter().flat_map(|ty| TARGETS.iter().map(move |target| (ty, target))) {
+        let mut pow = Interpreter::of("pow", &code.repeat(2), target);
+        for base in 1..=100u32 {
+            let powers =
+                (1..24).map_while(|n| Some((base, f64::from(n), base.checked_pow(n).filter(|&p| p < 1 << 24)?)));
+            for (x, y, want) in powers.chain([(base * base, 0.5, base)]) {
+                let got = value_of(ty, pow.call(&[bits_of(ty, x.into()), bits_of(ty, y)])[0]);
+                if got != f64::from(want) {
+                    faults.push(format!("pow({x}, {y}) in {ty} in {} bits is {got}", target.vector_bits));
+                }
+            }
+        }
+    }
+    assert!(faults.is_empty(), "{faults:#?}");
+}
+
+#[test]
 fn lengths_neither_overflow_nor_underflow() {
     let (ty, target) = (Type::F32, TARGETS[1]);
     let apply = |name: &str, vector: [f64; 3]| -> Vec<f64> {
