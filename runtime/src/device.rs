@@ -45,7 +45,8 @@ impl Device {
     }
 
     /// The first device that `selector` matches: an index into [`all`](Self::all); `gpu`, `cpu` or `accelerator`;
-    /// `built-in`; or a part of the device's or platform's name, in any case.
+    /// `built-in`; or a part of the device's or platform's name, in any case. A device's whole name goes before a part
+    /// of another's.
     pub fn find(selector: &str) -> Result<Self> {
         let wanted = selector.trim().to_lowercase();
         #[cfg(all(feature = "cpu", target_os = "linux"))]
@@ -56,7 +57,8 @@ impl Device {
         let by_index = wanted.parse().ok().and_then(|index: usize| devices.get(index));
         // A small number is only ever an index, but a large one may be part of a name, such as "4090".
         let is_index = wanted.parse::<u8>().is_ok_and(|index| index < 100);
-        let found = by_index.or_else(|| devices.iter().find(|device| !is_index && device.matches(&wanted)));
+        let matching = devices.iter().filter(|device| !is_index && device.matches(&wanted));
+        let found = by_index.or_else(|| best_named(matching, &wanted));
         found.cloned().ok_or_else(|| {
             let listed: String =
                 devices.iter().enumerate().map(|(index, device)| format!("\n  {index}: {device}")).collect();
@@ -140,6 +142,12 @@ fn preferred<D>(
     devices.iter().find(|device| is(device, DeviceType::GPU)).or_else(ours).or(Some(first))
 }
 
+/// The device whose whole name is `wanted`, in lower case, or else the first. One driver's name for a CPU can be a part of
+/// another driver's name for it.
+fn best_named<D: fmt::Display>(matching: impl Iterator<Item = D>, wanted: &str) -> Option<D> {
+    matching.min_by_key(|device| device.to_string().to_lowercase() != wanted)
+}
+
 impl fmt::Display for Device {
     fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
         formatter.pad(self.name().as_deref().map_or("a device without a name", str::trim))
@@ -171,5 +179,11 @@ mod tests {
         let pick = |devices: &[_]| preferred(devices, |&(own, _), kind| own == kind, |&(_, is_ours)| is_ours).copied();
         assert_eq!([pick(&[other, ours, gpu]), pick(&[other, ours])], [Some(gpu), Some(ours)]);
         assert_eq!([pick(&[accelerator, ours]), pick(&[other]), pick(&[])], [Some(accelerator), Some(other), None]);
+    }
+
+    #[test]
+    fn a_whole_name_goes_before_a_part_of_another() {
+        let find = |wanted| best_named(["cpu-AMD EPYC", "AMD EPYC"].into_iter(), wanted);
+        assert_eq!([find("amd epyc"), find("epyc")], [Some("AMD EPYC"), Some("cpu-AMD EPYC")]);
     }
 }
