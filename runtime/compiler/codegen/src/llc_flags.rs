@@ -2,8 +2,10 @@
 
 use clforge_ir::{Function, Target};
 
-/// The flags for every text. Domain reassignment takes quadratic time, and gains our code nothing.
-pub const LLC_FLAGS: &[&str] = &["-O2", "-relocation-model=pic", "-disable-x86-domain-reassignment"];
+/// The flags for every text. Domain reassignment takes quadratic time, and gains our code nothing. The loader
+/// reads the sizes of the stack frames.
+pub const LLC_FLAGS: &[&str] =
+    &["-O2", "-relocation-model=pic", "-disable-x86-domain-reassignment", "-stack-size-section"];
 
 /// The loops in one function from which strength reduction, whose time is in their square, is left out.
 const MANY_LOOPS: usize = 200;

@@ -48,6 +48,11 @@ impl Code {
     pub fn entry(&self) -> *const () {
         self.loaded.entry()
     }
+
+    /// The most stack that the code takes, apart from the functions of ours that it calls.
+    pub fn stack_bytes(&self) -> usize {
+        self.loaded.stack_bytes
+    }
 }
 
 impl fmt::Debug for Code {

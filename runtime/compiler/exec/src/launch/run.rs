@@ -4,6 +4,7 @@ use std::ops::Range;
 use std::sync::OnceLock;
 
 use clforge_abi::entry::{ALIGNMENT, Entry, Geometry};
+use clforge_guest::with_stack;
 use smallvec::SmallVec;
 
 use super::grid::Grid;
@@ -14,6 +15,8 @@ use crate::{Code, float_mode};
 
 /// The places in a range from which samples are taken, as the work may differ from one to another.
 const STRIPES: u64 = 16;
+/// The stack for the functions that a kernel calls, such as `printf`, and for a signal's handler.
+const SUPPORT_STACK: usize = 128 << 10;
 
 /// Whoever makes one answers for the launch's arguments, and for the facts of all code that it is given.
 pub(super) struct Run<'r> {
@@ -22,7 +25,7 @@ pub(super) struct Run<'r> {
     pub grid: Grid,
     /// The units that are still to run. Samples are taken from the start of a stripe.
     stripes: SmallVec<[Range<u64>; 1]>,
-    /// The bytes of scratch memory that some thread could not get.
+    /// The bytes of scratch memory and stack that some thread could not get.
     refused: OnceLock<u64>,
 }
 
@@ -115,13 +118,15 @@ impl<'r> Run<'r> {
             spaces::record(at(0)..at(bytes), at(layout.local_bytes)..at(local_arguments));
             // SAFETY: the backend gives its entry this type. The scratch memory has the size that the layout asks for, and
             // whoever made this run answers for the arguments and for the code's facts.
-            float_mode::with_default(launch.kernel.flushes_subnormals(), || unsafe {
+            let call = || unsafe {
                 let entry = std::mem::transmute::<*const (), Entry>(code.entry());
                 entry(&geometry, launch.arguments.address(), scratch, units.start, units.end);
-            });
+            };
+            let call = || float_mode::with_default(launch.kernel.flushes_subnormals(), call);
+            with_stack(code.stack_bytes() + SUPPORT_STACK, call).is_ok()
         });
-        if ran.is_none() {
-            self.refused.get_or_init(|| bytes);
+        if ran != Some(true) {
+            self.refused.get_or_init(|| bytes.saturating_add(code.stack_bytes() as u64));
         }
     }
 }

@@ -18,8 +18,8 @@ use clforge_ir::{Error, Result};
 use mapping::{Mapping, Protection};
 use object::read::elf::ElfFile64;
 use object::{
-    LittleEndian, Object, ObjectSection, ObjectSymbol, RelocationFlags, RelocationTarget, SectionFlags, SectionIndex,
-    SymbolIndex, elf,
+    Bytes, LittleEndian, Object, ObjectSection, ObjectSymbol, RelocationFlags, RelocationTarget, SectionFlags,
+    SectionIndex, SymbolIndex, elf,
 };
 
 #[cfg(target_arch = "aarch64")]
@@ -40,6 +40,8 @@ pub(crate) struct Loaded {
     _mapping: Mapping,
     _library: Option<exposure::Handle>,
     entry: usize,
+    /// The bytes that its functions' stack frames add up to. No function is active twice.
+    pub stack_bytes: usize,
 }
 
 /// The addresses that a relocation is computed from.
@@ -154,7 +156,25 @@ fn load(object: &[u8], entry: &str, exposed: Option<(&str, Exposure)>) -> Result
         }
     };
     let entry = file.symbol_by_name(entry).and_then(|symbol| plan.offset_of(&symbol)).ok_or("it has no entry point")?;
-    Ok(Loaded { entry: mapping.address() + entry, _mapping: mapping, _library: library })
+    Ok(Loaded {
+        entry: mapping.address() + entry,
+        _mapping: mapping,
+        _library: library,
+        stack_bytes: stack_bytes(&file)?,
+    })
+}
+
+/// For each function, `llc` lists its address and then the size of its frame.
+fn stack_bytes(file: &Elf) -> Result<usize, Failure> {
+    let mut total = 0;
+    for section in file.sections().filter(|section| section.name() == Ok(".stack_sizes")) {
+        let mut entries = Bytes(section.data()?);
+        while !entries.is_empty() {
+            let size = entries.skip(POINTER_BYTES).and_then(|()| entries.read_uleb128());
+            total += size.map_err(|()| "its list of stack frames is cut short")? as usize;
+        }
+    }
+    Ok(total)
 }
 
 /// Fills `memory` with what belongs at the address `base`. `external` finds the functions that the object lacks.
