@@ -162,7 +162,13 @@ fn compare(
         (Space::Local, _) => Argument::Local(object.length * object.element.bytes()),
         (space, bytes) => {
             let allocation = Allocation { start: bytes.addr(), size: bytes.len() };
-            Argument::Memory { address: bytes.cast(), size: bytes.len(), writable: space == Space::Global, allocation }
+            Argument::Memory {
+                address: bytes.cast(),
+                size: bytes.len(),
+                writable: space == Space::Global,
+                is_lent: false,
+                allocation,
+            }
         }
     });
     let scalars: Vec<[u8; 4]> = case.arguments.iter().map(|&bits| (bits as u32).to_le_bytes()).collect();

@@ -1,7 +1,7 @@
 //! One kernel of an executable, and where its machine code comes from.
 
 use std::fmt;
-use std::ops::{Deref, Range};
+use std::ops::Deref;
 use std::sync::Arc;
 
 use clforge_abi::signature::KernelSignature;
@@ -156,10 +156,13 @@ impl exec::Compiler for Compiler {
 /// The least effort takes a third of the time of a low one, and gives code that runs up to twice as long.
 fn effort(variant: &Variant, layout: &Layout) -> Effort {
     /// A small kernel saves little by it, while its loops may run long: a launch can leave its baseline only between two
-    /// work-groups. A huge one with loops would need too large a frame on the stack.
-    const WITH_LOOPS: Range<u64> = 100..100_000;
+    /// work-groups.
+    const SMALL: u64 = 100;
+    /// Checked mode inlines every call and branches at every access. Any more effort takes time in the square of that.
+    const HUGE_CHECKED: u64 = 40_000;
     match variant.plan {
-        Plan::Quick if layout.has_long_loop || (layout.has_loops && !WITH_LOOPS.contains(&layout.size)) => Effort::Low,
+        _ if variant.facts.checked && layout.size >= HUGE_CHECKED => Effort::Least,
+        Plan::Quick if layout.has_long_loop || (layout.has_loops && layout.size < SMALL) => Effort::Low,
         Plan::Quick | Plan::Stepped => Effort::Least,
         _ => Effort::Full,
     }

@@ -1,7 +1,8 @@
 use std::ops::Range;
 use std::sync::atomic::{AtomicU64, Ordering};
 
-use super::{Fenced, kernel, range};
+use super::{Fenced, each, kernel, range};
+use clforge_compiler::abi::{Facts, Plan, Tile, Variant};
 use clforge_compiler::launch::{Allocation, Argument, Launch, NdRange, ThisThread, Workers, suggested_local_size};
 use clforge_compiler::runtime::{Budget, Runtime, Task, Urgency};
 use clforge_compiler::signature::KernelSignature;
@@ -162,7 +163,7 @@ fn pointers_are_disjoint_only_if_their_whole_allocations_are() {
     let kernel = kernel("kernel void k(global int *a, global int *b) {}");
     let memory = |address: usize, start, size| {
         let address = std::ptr::without_provenance_mut(address);
-        Argument::Memory { address, size: 64, writable: true, allocation: Allocation { start, size } }
+        Argument::Memory { address, size: 64, writable: true, is_lent: false, allocation: Allocation { start, size } }
     };
     for (second, is_disjoint) in [
         (memory(1128, 1128, 64), true),
@@ -181,7 +182,8 @@ fn two_pointers_to_one_allocation_are_disjoint_only_if_neither_may_write() {
     let kernel = kernel("kernel void k(global int *a, global int *b) {}");
     let (address, allocation) = (std::ptr::without_provenance_mut(1000), Allocation { start: 1000, size: 64 });
     for writes in [[false, false], [false, true], [true, false], [true, true]] {
-        let arguments = writes.map(|writable| Argument::Memory { address, size: 64, writable, allocation });
+        let arguments =
+            writes.map(|writable| Argument::Memory { address, size: 64, writable, is_lent: false, allocation });
         assert_eq!(Launch::new(&kernel, &range([1, 1], [1, 1]), arguments).facts().disjoint, writes == [false; 2]);
     }
 }
@@ -264,4 +266,30 @@ fn groups_that_wait_for_one_another_meet_in_every_tier() {
         unsafe { launch.run_in(&runtime, &SideBySide(3)) }.unwrap();
     }
     assert!(arrived.words() == [72] && runtime.compilations.into_inner() >= 2);
+}
+
+#[test]
+fn a_kernel_gets_the_stack_that_its_frame_needs() {
+    const VALUES: u32 = 600;
+    // The store might change what was loaded, so all of that is held across it.
+    let loads: String = (0..VALUES).map(|n| format!("uint v{n} = in[i + {n}];")).collect();
+    let sum: String = (0..VALUES).map(|n| format!("sum = sum * 3 + v{n};")).collect();
+    let kernel = kernel(&format!(
+        "kernel void k(global uint *out, global uint *in) {{
+            int i = get_global_id(0); {loads} uint sum = atomic_inc(out + i); {sum} out[i] = sum;
+        }}"
+    ));
+    let plan = Plan::Tile(Tile { lanes: 32, ..Tile::SCALAR });
+    let code = kernel.code(&Variant { plan, facts: Facts { small: true, ..Facts::default() } }).unwrap();
+    const STACK: usize = 32 << 10;
+    assert!(code.stack_bytes() > 2 * STACK);
+    let run = move || {
+        let (out, input) = (Fenced::new(&[0; 32]), Fenced::new(&each(VALUES as usize + 32, |n| n as u32)));
+        let launch = Launch::new(&kernel, &range([32, 1], [32, 1]), [out.argument(), input.argument()]);
+        // SAFETY: the kernel keeps within its buffers, which are small.
+        unsafe { launch.run_code(&code, &ThisThread) }.unwrap();
+        out.words().to_vec()
+    };
+    let sums = std::thread::Builder::new().stack_size(STACK).spawn(run).unwrap().join().unwrap();
+    assert_eq!(sums, each(32, |i| (0..VALUES).fold(0, |sum: u32, n| sum.wrapping_mul(3).wrapping_add(i as u32 + n))));
 }

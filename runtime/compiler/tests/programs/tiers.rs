@@ -57,7 +57,13 @@ fn scramble(kernel: &Kernel, job: Job) -> Duration {
     let (to_address, size) = (to.as_mut_ptr().cast(), size_of_val(&before[..]));
     let address = if job.is_in_place { to_address } else { from.as_mut_ptr().cast() };
     let source = match job.is_from_the_hosts_heap {
-        true => Argument::Memory { address, size: usize::MAX, writable: true, allocation: Allocation::UNKNOWN },
+        true => Argument::Memory {
+            address,
+            size: usize::MAX,
+            writable: true,
+            is_lent: true,
+            allocation: Allocation::UNKNOWN,
+        },
         false => Argument::buffer(address, size),
     };
     let (offset, global) = ([job.offset as u64, 0, 0], [job.items as u64, 1, 1]);

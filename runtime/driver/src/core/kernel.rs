@@ -212,6 +212,7 @@ fn argument(memory: &Memory) -> Argument<'static> {
                 address: memory.address as _,
                 size: memory.size,
                 writable,
+                is_lent: memory.flags.contains(MemFlags::USE_HOST_PTR),
                 allocation: memory.allocation,
             }
         }
@@ -225,5 +226,11 @@ fn pointer_argument(shared: &SharedMemory, address: usize, uses: &mut Uses) -> A
         _ if let Some(found) = uses.add(shared, address) => (found.bytes_from(address), found.allocation()),
         _ => (usize::MAX, Allocation::UNKNOWN),
     };
-    Argument::Memory { address: address as _, size, writable: true, allocation }
+    Argument::Memory {
+        address: address as _,
+        size,
+        writable: true,
+        is_lent: allocation == Allocation::UNKNOWN,
+        allocation,
+    }
 }

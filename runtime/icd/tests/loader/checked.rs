@@ -90,6 +90,28 @@ fn overlapping_arguments_race_in_any_range() {
 }
 
 #[test]
+fn going_on_makes_a_write_to_a_read_only_buffer_unless_its_memory_is_the_hosts() {
+    static LENT: [i32; INTS] = [7; INTS];
+    let report = alone(&[("CLFORGE_CHECK", "1"), ("CLFORGE_CHECK_CONTINUE", "1")], || {
+        let host = Host::new();
+        let fill = host.kernel("kernel void k(global int *a) { a[get_global_id(0)] = 1; }");
+        let branch = host.kernel("kernel void k(global int *a) { if (a[get_global_id(0)] == 2) a[-1] = 0; }");
+        for (flags, pointer, expected) in [(0, null_mut(), 1), (CL_MEM_USE_HOST_PTR, untyped(&LENT), 7)] {
+            let buffer = create!(clCreateBuffer(host.context, CL_MEM_READ_ONLY | flags, 4 * INTS, pointer)).unwrap();
+            for kernel in [fill, branch] {
+                set(kernel, 0, buffer);
+                host.launch(kernel, INTS, 0).unwrap();
+            }
+            assert_eq!(host.read::<i32>(buffer), [expected; INTS]);
+        }
+    });
+    report.inspect(|report| {
+        let lines: Vec<&str> = report.lines().filter(|line| line.starts_with("clforge:")).collect();
+        assert!(matches!(lines[..], [line] if line.ends_with("the memory is read-only")), "{report}");
+    });
+}
+
+#[test]
 fn a_program_can_go_on_past_its_faults_and_hears_of_each_once() {
     let report = alone(&[("CLFORGE_CHECK", "1"), ("CLFORGE_CHECK_CONTINUE", "1")], || {
         let host = Host::new();

@@ -104,6 +104,8 @@ pub struct Region {
     pub start: u64,
     pub readable: u64,
     pub writable: u64,
+    /// 1 if a write is a fault even where there is room for it. It is then reported, and made all the same.
+    pub forbids_writes: u64,
     /// The address of a byte for each of its own, with ones for the bits that have been written. It is 0 if all have.
     /// The aligned [`NEIGHBOURHOOD`] of each can be read.
     pub marks: u64,
@@ -121,6 +123,7 @@ impl Region {
         start: 0,
         readable: 0,
         writable: 0,
+        forbids_writes: 0,
         marks: 0,
         is_watched: 0,
         planes: [0; PLANES],

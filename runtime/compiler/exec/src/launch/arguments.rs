@@ -17,6 +17,8 @@ pub enum Argument<'a> {
         address: *mut u8,
         size: usize,
         writable: bool,
+        /// Whether it is the host's own memory, which the system may protect against writes.
+        is_lent: bool,
         allocation: Allocation,
     },
     /// Bytes of local memory.
@@ -45,7 +47,13 @@ impl Allocation {
 impl Argument<'_> {
     /// Memory that is a whole allocation, and that the kernel may write.
     pub fn buffer(address: *mut u8, size: usize) -> Self {
-        Self::Memory { address, size, writable: true, allocation: Allocation { start: address.addr(), size } }
+        Self::Memory {
+            address,
+            size,
+            writable: true,
+            is_lent: false,
+            allocation: Allocation { start: address.addr(), size },
+        }
     }
 }
 

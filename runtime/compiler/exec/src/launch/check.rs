@@ -24,18 +24,28 @@ pub(super) fn note_unseen_writes(kernel: &Kernel, argument: &Argument<'_>) {
 
 /// What a launch in checked mode keeps beside its arguments' bytes.
 pub(super) struct Objects {
-    /// The address, size and writability of each argument. Local memory has no address yet.
-    arguments: Vec<(u64, u64, bool)>,
-    /// The same of each allocation of shared virtual memory.
+    arguments: Vec<Passed>,
+    /// The address, size and writability of each allocation of shared virtual memory.
     pub shared: Vec<(usize, usize, bool)>,
+}
+
+/// The memory of one argument, as in [`Argument::Memory`]. Local memory has no address yet.
+#[derive(Clone, Copy, Default)]
+struct Passed {
+    pointer: u64,
+    size: u64,
+    writable: bool,
+    is_lent: bool,
 }
 
 impl Objects {
     pub fn new(arguments: &[Argument<'_>]) -> Self {
         let extent = |argument: &Argument<'_>| match *argument {
-            Argument::Memory { address, size, writable, .. } => (address.addr() as u64, size as u64, writable),
-            Argument::Local(size) => (0, size as u64, true),
-            _ => (0, 0, false),
+            Argument::Memory { address, size, writable, is_lent, .. } => {
+                Passed { pointer: address.addr() as u64, size: size as u64, writable, is_lent }
+            }
+            Argument::Local(size) => Passed { size: size as u64, writable: true, ..Passed::default() },
+            _ => Passed::default(),
         };
         Self { arguments: arguments.iter().map(extent).collect(), shared: Vec::new() }
     }
@@ -43,14 +53,14 @@ impl Objects {
     /// The value of [`Facts::written`](clforge_abi::Facts::written). A buffer never gets marks that it has lost.
     pub fn written(&self, kernel: &Kernel) -> u64 {
         let arguments = self.arguments.iter().zip(0..64).filter(|_| kernel.checks().uninitialised);
-        arguments.filter(|((address, ..), _)| marks::of(*address as usize).is_none()).map(|(_, n)| 1 << n).sum()
+        arguments.filter(|(passed, _)| marks::of(passed.pointer as usize).is_none()).map(|(_, n)| 1 << n).sum()
     }
 
     /// The checker for a run, and the marks that must last as long.
     pub fn checker(&self, launch: &Launch, layout: &Layout) -> Result<(Checker, Vec<Arc<Marks>>), String> {
         let (kernel, mut kept) = (&launch.kernel, Vec::new());
-        let argument = |(parameter, &extent): (&Parameter, &(u64, u64, bool))| {
-            let memory = self.argument(parameter, extent);
+        let argument = |(parameter, &passed): (&Parameter, &Passed)| {
+            let memory = self.argument(parameter, passed);
             let marks = marks::of(memory.address as usize).filter(|_| memory.start == 0);
             let address = marks
                 .as_ref()
@@ -69,7 +79,7 @@ impl Objects {
     }
 
     /// A pointer into shared virtual memory may go back to the start of its allocation.
-    fn argument(&self, parameter: &Parameter, (pointer, size, writable): (u64, u64, bool)) -> Memory {
+    fn argument(&self, parameter: &Parameter, Passed { pointer, size, writable, is_lent }: Passed) -> Memory {
         let is_watchable = size != u64::MAX;
         let (address, size, may_write) = if !is_watchable {
             let mapping = host_memory().into_iter().find(|mapping| mapping.holds(pointer));
@@ -82,13 +92,15 @@ impl Objects {
                 .unwrap_or((pointer, size, true))
         };
         let description = format!("argument `{}`", parameter.name);
-        let writable = writable && may_write && parameter.kind != ParameterKind::Constant;
+        let is_constant = parameter.kind == ParameterKind::Constant;
+        let (writable, bears_writes) = (writable && may_write && !is_constant, !is_lent && !is_constant);
         Memory {
             object: Object { description, size, writable },
             address,
             start: pointer - address,
             marks: 0,
             is_watchable,
+            bears_writes,
         }
     }
 }

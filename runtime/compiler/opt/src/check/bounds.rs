@@ -78,7 +78,10 @@ impl Checker<'_, '_> {
             let [offset, readable, writable] =
                 size.map_or([listed.offset, listed.readable, listed.writable], |size| [nowhere.offset, size, size]);
             let writable = if space == Space::Constant { nowhere.writable } else { writable };
-            let mut extent = Extent { object, offset, readable, writable, space: Extent::space(b, space), ..nowhere };
+            let may_be_buffer = space == Space::Global && size.is_none();
+            let forbids_writes = if may_be_buffer { listed.forbids_writes } else { nowhere.forbids_writes };
+            let space = Extent::space(b, space);
+            let mut extent = Extent { object, offset, readable, writable, forbids_writes, space, ..nowhere };
             self.marks.attach(b, root, &mut extent, listed);
             self.races.attach(b, root, &mut extent, listed, self.marks.has(root));
             self.extents.insert(root, extent);
@@ -144,11 +147,15 @@ impl Checker<'_, '_> {
         let subject = Subject { object: extent.object, offset: extent.offset, bytes, ..Subject::none(b) };
         let allowed = self.is_allowed(b, touch, extent, bytes);
         passed.push(Visit { touch, extent, subject });
+        let test = Test::Access { writes: touch.writes, align: touch.align };
         b.if_else(allowed, |b, allowed| {
             if allowed {
+                if touch.writes && b.f.constant(extent.forbids_writes) != Some(0) {
+                    self.sites.report_if(b, extent.forbids_writes, test, Some(subject));
+                }
                 return self.guard(b, accesses, later, passed);
             }
-            let site = self.sites.add(b.location, Test::Access { writes: touch.writes, align: touch.align });
+            let site = self.sites.add(b.location, test);
             let stop = subject.report(b, site);
             if accesses.iter().any(|inst| self.steering.contains(inst)) {
                 let [end, onward] = [(); 2].map(|()| b.f.add_block());

@@ -16,6 +16,7 @@ pub struct Extent {
     pub offset: Value,
     pub readable: Value,
     pub writable: Value,
+    pub forbids_writes: Value,
     /// The object's own address space, which a generic pointer does not tell.
     pub space: Value,
     pub has_marks: Value,
@@ -34,25 +35,27 @@ pub struct Visit {
     pub subject: Subject,
 }
 
-const PARTS: usize = 8 + PLANES;
+const PARTS: usize = 9 + PLANES;
 
 impl Extent {
     pub const TYPES: [Type; PARTS] = {
         let mut types = [Type::PTR; PARTS];
         (types[0], types[1], types[2], types[3]) = (Type::I64, Type::I64, Type::I64, Type::I64);
-        (types[4], types[5], types[7]) = (Type::I32, Type::BOOL, Type::BOOL);
+        (types[4], types[5], types[6], types[8]) = (Type::BOOL, Type::I32, Type::BOOL, Type::BOOL);
         types
     };
 
     pub fn values(self) -> [Value; PARTS] {
-        let Self { object, offset, readable, writable, space, has_marks, marks, is_watched, planes: [a, b, c, d, e] } =
+        let Self { object, offset, readable, writable, forbids_writes, space, has_marks, marks, is_watched, planes } =
             self;
-        [object, offset, readable, writable, space, has_marks, marks, is_watched, a, b, c, d, e]
+        let [a, b, c, d, e] = planes;
+        [object, offset, readable, writable, forbids_writes, space, has_marks, marks, is_watched, a, b, c, d, e]
     }
 
     pub fn of(values: [Value; PARTS]) -> Self {
-        let [object, offset, readable, writable, space, has_marks, marks, is_watched, planes @ ..] = values;
-        Self { object, offset, readable, writable, space, has_marks, marks, is_watched, planes }
+        let [object, offset, readable, writable, forbids_writes, space, has_marks, marks, is_watched, planes @ ..] =
+            values;
+        Self { object, offset, readable, writable, forbids_writes, space, has_marks, marks, is_watched, planes }
     }
 
     pub fn nowhere(b: &mut Builder<'_>) -> Self {
@@ -61,19 +64,21 @@ impl Extent {
 
     /// The start of a [`Region`], whose fields `field` reads by their offsets and types.
     pub fn of_region(b: &mut Builder<'_>, field: impl Fn(&mut Builder<'_>, usize, Type) -> Value) -> Self {
-        let [object, readable, writable, marks, is_watched] = [
+        let [object, readable, writable, forbids_writes, marks, is_watched] = [
             offset_of!(Region, object),
             offset_of!(Region, readable),
             offset_of!(Region, writable),
+            offset_of!(Region, forbids_writes),
             offset_of!(Region, marks),
             offset_of!(Region, is_watched),
         ]
         .map(|offset| field(b, offset, Type::I64));
-        let [has_marks, is_watched] = [marks, is_watched].map(|word| b.compare_with(Compare::Ne, word, 0));
+        let [forbids_writes, has_marks, is_watched] =
+            [forbids_writes, marks, is_watched].map(|word| b.compare_with(Compare::Ne, word, 0));
         let marks = field(b, offset_of!(Region, marks), Type::PTR);
         let planes = std::array::from_fn(|n| field(b, offset_of!(Region, planes) + n * size_of::<u64>(), Type::PTR));
         let (offset, space) = (b.bits(Type::I64, 0), Self::space(b, Space::Global));
-        Self { object, offset, readable, writable, space, has_marks, marks, is_watched, planes }
+        Self { object, offset, readable, writable, forbids_writes, space, has_marks, marks, is_watched, planes }
     }
 
     /// What the launch says of the object with this number, and of where its argument points.

@@ -75,6 +75,14 @@ fn null_misaligned_and_read_only_accesses_are_found() {
 }
 
 #[test]
+fn a_huge_kernel_is_checked_like_any_other() {
+    let rounds = "x = x * 3 + b[x & 63];".repeat(700);
+    let (reports, memory) = reports(ALL, &format!("uint x = i; {rounds} a[i + 1] = x;"), &[Plan::Plain]);
+    assert!(reports[0].contains("work-item (63) writes 4 bytes at offset 256 of argument `a`"), "{reports:?}");
+    assert_eq!(memory[1], (0..700).fold(0, |x: i32, _| x.wrapping_mul(3).wrapping_add(UNTOUCHED)));
+}
+
+#[test]
 fn a_fault_in_a_helper_function_names_the_calls_that_led_there() {
     holds(&[
         (

@@ -48,6 +48,7 @@ fn reports(options: &str, body: &str, plans: &[Plan]) -> (Vec<String>, Vec<i32>)
             address: start.wrapping_add(n * ITEMS * 4),
             size: ITEMS * 4,
             writable,
+            is_lent: false,
             allocation: Allocation { start: start.addr() + n * ITEMS * 4, size: ITEMS * 4 },
         };
         let null = Argument::buffer(std::ptr::null_mut(), 0);

@@ -26,7 +26,7 @@ impl Checker {
             Test::Finite => return "not-finite",
         };
         let Some(region) = self.regions.get(object as usize) else { return "out-of-bounds" };
-        let is_read_only = writes && region.writable == 0;
+        let is_read_only = writes && (region.writable == 0 || region.forbids_writes != 0);
         match () {
             () if (region.address, region.readable) == (0, 0) && (object != 0 || offset < NULL_PAGE) => "null-pointer",
             () if offset.checked_add(bytes).is_none_or(|end| end > region.readable) => "out-of-bounds",

@@ -21,7 +21,7 @@ static EXIT: LazyLock<Option<u8>> = LazyLock::new(|| {
 });
 
 /// Whether a launch succeeds in spite of its findings.
-static CONTINUE: LazyLock<bool> =
+pub static CONTINUE: LazyLock<bool> =
     LazyLock::new(|| std::env::var_os("CLFORGE_CHECK_CONTINUE").is_some_and(|value| !value.is_empty() && value != "0"));
 
 /// The kind of a finding that fails its launch outside checked mode too.

@@ -10,7 +10,7 @@ use std::sync::{Mutex, OnceLock, PoisonError};
 
 use clforge_abi::check::{Checks, ITEM_ALIGNMENT, Object, Place, Region};
 use clforge_ir::Sorting;
-use finding::{Finding, TRAP, publish};
+use finding::{CONTINUE, Finding, TRAP, publish};
 pub use host::host_memory;
 
 use super::State;
@@ -82,11 +82,13 @@ pub struct Memory {
     pub marks: u64,
     /// Whether it may have stamps. A whole mapping of the host's is too large for them.
     pub is_watchable: bool,
+    /// Whether a write would do the host no harm, even if the object is not writable.
+    pub bears_writes: bool,
 }
 
 impl Memory {
     pub fn whole(object: Object, address: u64) -> Self {
-        Self { object, address, start: 0, marks: 0, is_watchable: true }
+        Self { object, address, start: 0, marks: 0, is_watchable: true, bears_writes: false }
     }
 }
 
@@ -102,8 +104,12 @@ impl Checker {
         let own = checks.objects.iter().map(|object| Memory::whole(object.clone(), 0));
         let first_other = 1 + arguments.len() + own.len();
         let (mut regions, mut descriptions, mut watched) = (vec![Region::NOWHERE], vec![String::new()], Vec::new());
-        for Memory { object, address, start, marks, is_watchable } in arguments.into_iter().chain(own).chain(others) {
-            let (number, writable) = (regions.len(), if object.writable { object.size } else { 0 });
+        for Memory { object, address, start, marks, is_watchable, bears_writes } in
+            arguments.into_iter().chain(own).chain(others)
+        {
+            // A program that goes on past its faults may count on such writes, since drivers do not stop them.
+            let forbids_writes = !object.writable && bears_writes && *CONTINUE;
+            let (number, writable) = (regions.len(), if object.writable || forbids_writes { object.size } else { 0 });
             let key = Some(number).filter(|&number| number < first_other);
             watched
                 .extend(checks.watched.iter().find(|how| how.object == key && is_watchable).map(|&how| (number, how)));
@@ -113,6 +119,7 @@ impl Checker {
                 start,
                 readable: object.size,
                 writable,
+                forbids_writes: forbids_writes.into(),
                 marks,
                 ..Region::NOWHERE
             });
