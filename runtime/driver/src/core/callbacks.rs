@@ -3,13 +3,21 @@
 use std::cell::{Cell, RefCell};
 use std::collections::VecDeque;
 use std::ptr;
+use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering};
 use std::sync::{Mutex, PoisonError};
+use std::time::{Duration, Instant};
 
 use clforge_guest::allowing_forks;
 
-use crate::sync::lock;
+use crate::sync::{Signal, lock};
 
 type Call = Box<dyn FnOnce() + Send>;
+
+thread_local! {
+    // Neither has a destructor, so both can be used while the thread exits.
+    static DEPTH: Cell<u32> = const { Cell::new(0) };
+    static INNERMOST: Cell<*const RefCell<VecDeque<Call>>> = const { Cell::new(ptr::null()) };
+}
 
 /// Event callbacks that have fallen due.
 #[derive(Default)]
@@ -29,11 +37,6 @@ impl Callbacks {
     /// causes the next would otherwise overflow the stack.
     pub fn call(mut self) {
         const MAX_DEPTH: u32 = 8;
-        thread_local! {
-            // Neither has a destructor, so both can be used while the thread exits.
-            static DEPTH: Cell<u32> = const { Cell::new(0) };
-            static INNERMOST: Cell<*const RefCell<VecDeque<Call>>> = const { Cell::new(ptr::null()) };
-        }
         if self.is_empty() {
             return;
         }
@@ -51,6 +54,49 @@ impl Callbacks {
         }
         DEPTH.set(depth);
         INNERMOST.set(outer);
+    }
+}
+
+/// Counts the callbacks of a queue's events that have fallen due and have not returned.
+///
+/// Libraries such as OpenCV give their temporary buffers back in callbacks. A host that overtook those would make new
+/// buffers, whose pages can take ten times as long to fault in as its kernels take to run.
+#[derive(Default)]
+pub struct UnderWay {
+    count: AtomicUsize,
+    /// Whether one has outlasted a wait. Nobody waits again until all have returned.
+    is_stuck: AtomicBool,
+    returned: Signal,
+}
+
+impl UnderWay {
+    /// The longest wait. A callback may need a lock that the waiting thread holds.
+    const GRACE: Duration = Duration::from_millis(2);
+
+    pub fn begin(&self) {
+        self.count.fetch_add(1, Ordering::Relaxed);
+    }
+
+    pub fn end(&self) {
+        if self.count.fetch_sub(1, Ordering::Release) == 1 {
+            self.is_stuck.store(false, Ordering::Relaxed);
+            self.returned.notify();
+        }
+    }
+
+    /// Gives them a moment to return, unless this thread is in one.
+    pub fn wait_briefly(&self) {
+        let have_returned = || self.count.load(Ordering::Acquire) == 0;
+        if have_returned() || DEPTH.get() > 0 || self.is_stuck.load(Ordering::Relaxed) {
+            return;
+        }
+        let start = Instant::now();
+        while !have_returned() {
+            let Some(left) = Self::GRACE.checked_sub(start.elapsed()) else {
+                return self.is_stuck.store(true, Ordering::Relaxed);
+            };
+            self.returned.sleep(Some(left), have_returned);
+        }
     }
 }
 

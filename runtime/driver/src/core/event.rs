@@ -278,7 +278,11 @@ impl Event {
         let (status, mut due) = (self.status(), Callbacks::default());
         for (trigger, callback) in watchers.callbacks.extract_if(first.., |(trigger, _)| status.0 <= trigger.0) {
             let (event, told) = (self.share(), if status.0 < Status::COMPLETE.0 { status } else { trigger });
-            due.push(move || callback(&event, told));
+            self.queue().inspect(|queue| queue.callbacks.begin());
+            due.push(move || {
+                callback(&event, told);
+                event.queue().inspect(|queue| queue.callbacks.end());
+            });
         }
         due
     }

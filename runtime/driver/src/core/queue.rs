@@ -6,6 +6,7 @@ use std::sync::{Arc, Mutex, Weak};
 
 use clforge_generated::{CommandQueueProperties as Properties, CommandType, Error};
 
+use super::callbacks::UnderWay;
 use super::command::{self, Command, DONE, Work};
 use super::context::Context;
 use super::device::Device;
@@ -31,6 +32,7 @@ pub struct Queue {
     /// Whether a large command has been enqueued since the last flush.
     worth_flushing: AtomicBool,
     pub(super) failures: Failures,
+    pub(super) callbacks: UnderWay,
 }
 counted_object!(Queue);
 
@@ -80,6 +82,7 @@ impl Queue {
             out_of_order: Mutex::default(),
             worth_flushing: false.into(),
             failures: Failures::default(),
+            callbacks: UnderWay::default(),
         })
     }
 
@@ -120,6 +123,7 @@ impl Queue {
                 let failures = self.failures.count();
                 drop(claim);
                 if request.blocking {
+                    self.callbacks.wait_briefly();
                     as_blocking_call(self.failures.report_with(outcome, failures))?;
                 }
                 return Ok(event);
@@ -147,6 +151,7 @@ impl Queue {
         }
         if let Some(event) = event.as_ref().filter(|_| blocking) {
             event.wait()?;
+            self.callbacks.wait_briefly();
             as_blocking_call(event.report())?;
         }
         Ok(event.filter(|_| wants_event))
@@ -161,6 +166,12 @@ impl Queue {
     }
 
     pub fn finish(&self) -> Result<(), Error> {
+        let outcome = self.finish_commands();
+        self.callbacks.wait_briefly();
+        outcome
+    }
+
+    fn finish_commands(&self) -> Result<(), Error> {
         if !self.is_in_order() {
             let events = lock(&self.out_of_order).events();
             events.iter().filter_map(Weak::upgrade).try_for_each(|event| event.wait())?;

@@ -164,6 +164,21 @@ fn a_callback_may_wait_on_its_own_queue() {
 }
 
 #[test]
+fn finishing_a_queue_does_not_hang_on_a_callback_that_needs_the_hosts_lock() {
+    let (host, held, called) = (Host::new(), leaked::<Mutex<bool>>(), leaked::<Mutex<bool>>());
+    let ((kernel, _), gate, guard) = (host.counter(1), host.user_event(), held.lock().unwrap());
+    on(host.task(kernel, &[gate]), CL_COMPLETE, move |_, _| {
+        *called.lock().unwrap() = true;
+        *held.lock().unwrap() = true;
+    });
+    cl!(clSetUserEventStatus(gate, CL_COMPLETE)).unwrap();
+    eventually(|| *called.lock().unwrap());
+    host.finish();
+    drop(guard);
+    eventually(|| *held.lock().unwrap());
+}
+
+#[test]
 fn profiles_are_in_order_on_the_hosts_clock() {
     let (plain, now) = (Host::new(), || {
         let mut time = 0;
