@@ -15,14 +15,19 @@ loop:
   %i = phi i64 [0, %entry], [%next, %loop]
   %q = getelementptr float, ptr %p, i64 %i
   %x = load float, ptr %q
-  %y = fmul float %x, 3.0
+  %size = call float @llvm.fabs.f32(float %x)
+  %less = fcmp olt float %size, 1.0
+  %z = select i1 %less, float %x, float 3.0
+  %y = call float @llvm.fma.f32(float %z, float %x, float 3.0)
   store float %y, ptr %q
   %next = add i64 %i, 1
   %more = icmp ult i64 %next, %n
   br i1 %more, label %loop, label %done
 done:
   ret void
-}";
+}
+declare float @llvm.fabs.f32(float)
+declare float @llvm.fma.f32(float, float, float)";
 
 /// What `llc` writes.
 #[derive(Clone, Copy)]
@@ -79,6 +84,11 @@ fn tool(toolchain: &Toolchain, effort: Effort, flags: &[&str], product: Product)
         Product::Object => "-filetype=obj",
         Product::Assembly => "-filetype=asm",
     };
-    Tool::new(&toolchain.llc, LLC_FLAGS.iter().chain(own).copied().chain([product, TO_STANDARD_OUTPUT]))
-        .sharing(Sharing::WithOwnJobs)
+    // As with our own passes, only a debug build verifies.
+    let verifying: &[&str] = if cfg!(debug_assertions) { &[] } else { &["-disable-verify"] };
+    Tool::new(
+        &toolchain.llc,
+        LLC_FLAGS.iter().chain(own).chain(verifying).copied().chain([product, TO_STANDARD_OUTPUT]),
+    )
+    .sharing(Sharing::WithOwnJobs)
 }

@@ -365,7 +365,8 @@ impl Printer<'_, '_> {
                 format!("freeze {}", self.name(ty, format!("{} {x} to {ty}", cast_name(kind, x.0, ty))))
             }
             (Op::Unary(Unary::FNeg), [x]) => format!("fneg {x}"),
-            (Op::Unary(Unary::Unlikely), [x]) => format!("bitcast {x} to {}", x.0),
+            // Quick instruction selection knows no cast of an `i1`, and would give up on the whole block.
+            (Op::Unary(Unary::Unlikely), [x]) => format!("and {x}, {}", literal(x.0, x.0.all_ones())),
             (&Op::Unary(operation), [x]) => {
                 let defined_everywhere = matches!(operation, Unary::Abs | Unary::LeadingZeros | Unary::TrailingZeros);
                 self.intrinsic(

@@ -161,6 +161,8 @@ fn arguments(toolchain: &Toolchain, options: &FrontEnd, folders: &[PathBuf]) -> 
     }
     let described = if options.stepping == Stepping::Never { "line-tables-only" } else { "standalone" };
     words.push(format!("-debug-info-kind={described}"));
+    // Nothing reads columns, and they make the text half as long again.
+    words.extend((options.stepping == Stepping::Never).then(|| "-gno-column-info".into()));
     words.push(format!("-cl-ext=-all{enabled}"));
     words.extend(macros.map(|name| format!("-D{name}=1")));
     words.push(format!("-D__OPENCL_VERSION__={}", features::device_version().macro_value()));

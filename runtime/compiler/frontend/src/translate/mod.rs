@@ -144,7 +144,9 @@ fn run_tools(source: Source, options: &FrontEnd, headers: &[Header], meanwhile: 
         FrontEnd { lock_step: true, .. } => &LOCK_STEP_PASSES,
         _ => &PASSES,
     };
-    let optimiser = Tool::new(&toolchain.opt, ["-S"].iter().chain(passes).copied());
+    // To upgrade debug information, LLVM verifies the whole module. clang's needs neither.
+    let trust: &[&str] = if matches!(source, Source::Spirv(_)) { &[] } else { &["-disable-auto-upgrade-debug-info"] };
+    let optimiser = Tool::new(&toolchain.opt, ["-S"].iter().chain(passes).chain(trust).copied());
     let (optimiser, output, includes) = match source {
         Source::Spirv(module) => {
             let translator = spirv::start(module)?;

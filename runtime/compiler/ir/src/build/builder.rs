@@ -8,6 +8,9 @@ use crate::code::{
     Variable,
 };
 
+/// How many computed values a builder keeps room for from one block to the next.
+const KEPT_SLOTS: usize = 200;
+
 pub struct Builder<'f> {
     pub f: &'f mut Function,
     /// Given to each new instruction.
@@ -29,9 +32,9 @@ impl<'f> Builder<'f> {
     /// Goes on at the end of another block.
     pub fn switch_to(&mut self, block: Block) {
         self.block = block;
-        if !self.computed.is_empty() {
-            self.computed = Map::default();
-        }
+        // Clearing takes time for each slot, so one long block must not leave its large table to many short ones.
+        self.computed.clear();
+        self.computed.shrink_to(KEPT_SLOTS);
     }
 
     pub fn ty(&self, value: Value) -> Type {
@@ -46,14 +49,16 @@ impl<'f> Builder<'f> {
         if let Some(folded) = self.fold(&op, ty, args).or_else(|| self.fold_range(&op, ty, args)) {
             return folded;
         }
-        let key = op.is_pure().then(|| (op.clone(), ty, args.into()));
+        let key = op.is_pure().then(|| (op.clone(), ty, SmallVec::from_slice(args)));
         if let Some(&value) = key.as_ref().and_then(|key| self.computed.get(key)) {
             return value;
         }
         let value = self.f.create(op, ty, args);
         self.f[value].location = self.location;
         self.f[self.block].insts.push(value);
-        self.computed.extend(key.map(|key| (key, value)));
+        if let Some(key) = key {
+            self.computed.insert(key, value);
+        }
         value
     }
 

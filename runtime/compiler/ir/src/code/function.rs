@@ -207,7 +207,7 @@ impl Function {
         }
         let range = Range::of(self, &op, ty, args);
         self.cache.revision += 1;
-        self.values.push(Inst { op, ty, args: args.into(), location: Location::default(), range })
+        self.values.push(Inst { op, ty, args: SmallVec::from_slice(args), location: Location::default(), range })
     }
 
     /// Lets [`create`](Self::create) find the unplaced values again, after their operations were changed in place.
@@ -217,6 +217,7 @@ impl Function {
     }
 
     /// The bits of a constant that is the same in every lane.
+    #[inline]
     pub fn constant(&self, value: Value) -> Option<u64> {
         match self[value].op {
             Op::Const(bits) => Some(bits),
@@ -331,12 +332,14 @@ impl Function {
 impl Index<Value> for Function {
     type Output = Inst;
 
+    #[inline]
     fn index(&self, value: Value) -> &Inst {
         &self.values[value]
     }
 }
 
 impl IndexMut<Value> for Function {
+    #[inline]
     fn index_mut(&mut self, value: Value) -> &mut Inst {
         self.cache.revision += 1;
         &mut self.values[value]
@@ -346,12 +349,14 @@ impl IndexMut<Value> for Function {
 impl Index<Block> for Function {
     type Output = BlockData;
 
+    #[inline]
     fn index(&self, block: Block) -> &BlockData {
         &self.blocks[block]
     }
 }
 
 impl IndexMut<Block> for Function {
+    #[inline]
     fn index_mut(&mut self, block: Block) -> &mut BlockData {
         self.cache.revision += 1;
         &mut self.blocks[block]

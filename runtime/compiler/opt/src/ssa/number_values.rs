@@ -6,6 +6,7 @@ use smallvec::SmallVec;
 pub fn number_values(f: &mut Function) {
     let cfg = f.cfg();
     let mut known: Map<_, (Block, Value)> = Map::default();
+    known.reserve(f.size());
     let mut replacements: Map<Value, Value> = Map::default();
     for block in cfg.preorder() {
         let mut insts = std::mem::take(&mut f[block].insts);
