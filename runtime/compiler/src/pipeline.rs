@@ -87,9 +87,8 @@ pub fn lower(module: &Module, kernel: &str, variant: &Variant, isa: Isa, tools: 
     let grouping = if waiting == Waiting::Never { grouping(&f, signature) } else { Grouping::AsEnqueued };
     let choice = Chooser { kernel: &f, facts, grouping, waiting, target, costs: isa.costs() }.choose(*plan);
     let mut entry = timed("widen", || entry_function(&choice, signature, &functions, target));
-    if facts.disjoint && *plan != Plan::Quick {
-        pool_atomics(&mut entry, &poolable(&f));
-    }
+    let pooled = if facts.disjoint && *plan != Plan::Quick { poolable(&f) } else { Vec::new() };
+    pool_atomics(&mut entry, &pooled);
 
     let widened = functions.iter().map(|callee| widen_callee(callee, &functions, choice.tile.lanes, target));
     let mut functions: Vec<Function> = widened.chain([entry]).collect();
@@ -100,7 +99,7 @@ pub fn lower(module: &Module, kernel: &str, variant: &Variant, isa: Isa, tools: 
     functions.iter_mut().for_each(|function| finish(function, isa));
     let lowered = Lowered {
         text: timed("print", || print(&functions, isa, debug)),
-        layout: layout(&f, &choice, checks, waiting),
+        layout: layout(&f, &choice, checks, waiting, !pooled.is_empty()),
         report,
         llc_flags: extra_llc_flags(&functions, order(&f, &choice), target),
     };
@@ -235,7 +234,7 @@ fn finish(f: &mut Function, isa: Isa) {
     }
 }
 
-fn layout(kernel: &Function, choice: &Choice, checks: Checks, waiting: Waiting) -> Layout {
+fn layout(kernel: &Function, choice: &Choice, checks: Checks, waiting: Waiting, pools_atomics: bool) -> Layout {
     let arrangement = &choice.arrangement;
     Layout {
         tile: choice.tile,
@@ -249,6 +248,7 @@ fn layout(kernel: &Function, choice: &Choice, checks: Checks, waiting: Waiting) 
         has_long_loop: kernel.loops().all.iter().any(|body| likely_work(kernel, body) >= LONG_LOOP),
         scalar_has_vector_loops: choice.scalar_has_vector_loops,
         may_wait: waiting != Waiting::Never,
+        pools_atomics,
         candidates: choice.candidates(),
         size: kernel.size() as u64,
     }

@@ -27,6 +27,8 @@ pub struct Layout {
     pub has_long_loop: bool,
     /// Whether a loop watches global memory. It may be waiting for an earlier work-group, so those must start in order.
     pub may_wait: bool,
+    /// Whether it pools atomics. Each call of the code then ends by making them, so few long calls are faster than many.
+    pub pools_atomics: bool,
     /// Whether loops would run in vectors of iterations on the scalar tile. Only the cost model's own choice finds out.
     pub scalar_has_vector_loops: bool,
     /// Other tiles that might be faster, the likeliest first.

@@ -22,6 +22,8 @@ use crate::tiers::{Choice, Outlook, Side, Ticket, Tier};
 
 /// Seconds of work that are worth handing to another thread.
 const GRAIN: f64 = 3e-6;
+/// The same for code that pools atomics. To empty its tables takes up to a tenth of that.
+const POOLING_GRAIN: f64 = 1e-3;
 /// A launch that is expected to take less stays on its thread.
 const BRIEF: f64 = 4e-6;
 /// Above the baseline, a launch that is expected to take less is not watched.
@@ -248,7 +250,8 @@ impl Tiered<'_> {
             return;
         }
         let unit = self.rate.map(|rate| rate * self.items_per_unit);
-        let grain = unit.map_or(1, |unit| ((GRAIN / unit) as u64).clamp(1, left.div_ceil(4 * threads)));
+        let (seconds, pieces) = if self.code.layout.pools_atomics { (POOLING_GRAIN, 2) } else { (GRAIN, 4) };
+        let grain = unit.map_or(1, |unit| ((seconds / unit) as u64).clamp(1, left.div_ceil(pieces * threads)));
         let start = self.runtime.now();
         self.run.share(&self.code, workers, grain);
         let seconds = (self.runtime.now() - start) * threads.min(left) as f64;

@@ -9,10 +9,9 @@ use clforge_ir::{
     Value, Variable, rewrite,
 };
 
-/// The addresses that a table holds, and the places in its index.
-const ENTRIES: i64 = 4096;
-const PLACES: i64 = 2 * ENTRIES;
-/// The most tables in one kernel. They are on the stack.
+/// The addresses that a kernel's tables hold together. They take about 300 KiB of the stack, which every launch has.
+const ENTRIES: usize = 16_384;
+/// The most tables in one kernel.
 const TABLES: usize = 3;
 
 /// Updates that can be combined with one another.
@@ -73,6 +72,7 @@ fn orders_an_update(f: &Function) -> bool {
 
 /// Pools the atomics of an entry function. `kinds` is what [`poolable`] gave for its kernel.
 pub fn pool_atomics(entry: &mut Function, kinds: &[Kind]) {
+    let entries = (ENTRIES / kinds.len().next_power_of_two()) as i64;
     for &kind in kinds {
         let (old, mut table) = (&*entry, None);
         let mut new = rewrite(old, |copier, b, value| {
@@ -80,7 +80,7 @@ pub fn pool_atomics(entry: &mut Function, kinds: &[Kind]) {
             kind_of(old, value).filter(|&own| own == kind)?;
             let (args, zero) = (copier.args(b, value), b.int(kind.ty, 0));
             let operand = if operation == Binary::Sub { b.binary(Binary::Sub, zero, args[1]) } else { args[1] };
-            table.get_or_insert_with(|| Table::new(b, kind)).update(b, args[0], operand);
+            table.get_or_insert_with(|| Table::new(b, kind, entries)).update(b, args[0], operand);
             Some(b.undefined(kind.ty))
         });
         let Some(table) = table else { continue };
@@ -103,6 +103,8 @@ pub fn pool_atomics(entry: &mut Function, kinds: &[Kind]) {
 /// The index needs no clearing, as what it says is checked against the list.
 struct Table {
     kind: Kind,
+    /// How many addresses it holds: a power of two. Its index has twice as many places.
+    entries: i64,
     index: Value,
     addresses: Value,
     operands: Value,
@@ -110,10 +112,10 @@ struct Table {
 }
 
 impl Table {
-    fn new(b: &mut Builder<'_>, kind: Kind) -> Self {
-        let [index, addresses, operands] = [(PLACES, Type::I16), (ENTRIES, Type::PTR), (ENTRIES, kind.ty)]
+    fn new(b: &mut Builder<'_>, kind: Kind, entries: i64) -> Self {
+        let [index, addresses, operands] = [(2 * entries, Type::I16), (entries, Type::PTR), (entries, kind.ty)]
             .map(|(length, ty)| b.alloca(Space::Private, length as u64 * ty.bytes(), 64));
-        Self { kind, index, addresses, operands, count: b.f.add_variable(Type::I64) }
+        Self { kind, entries, index, addresses, operands, count: b.f.add_variable(Type::I64) }
     }
 
     /// Where an entry's address and its operand are.
@@ -125,11 +127,11 @@ impl Table {
     fn update(&self, b: &mut Builder<'_>, address: Value, operand: Value) {
         let bits = b.cast(Cast::Bits, address, Type::I64);
         let element = b.with(Binary::LShr, bits, self.kind.ty.bytes().ilog2().into());
-        let place = b.with(Binary::And, element, PLACES - 1);
+        let place = b.with(Binary::And, element, 2 * self.entries - 1);
         let place = b.index(self.index, place, 2);
         let guess = b.load(Space::Private, Type::I16, place);
         let guess = b.resize(guess, Type::I64, false);
-        let guess = b.with(Binary::And, guess, ENTRIES - 1);
+        let guess = b.with(Binary::And, guess, self.entries - 1);
         let ([key, total], count) = (self.entry(b, guess), b.get(self.count));
         let key = b.load(Space::Private, Type::PTR, key);
         let (listed, same) = (b.compare(Compare::ULt, guess, count), b.compare(Compare::Eq, key, address));
@@ -155,7 +157,7 @@ impl Table {
         }
         let count = b.with(Binary::Add, count, 1);
         b.set(self.count, count);
-        let full = b.compare_with(Compare::Eq, count, ENTRIES);
+        let full = b.compare_with(Compare::Eq, count, self.entries);
         let full = b.unary(Unary::Unlikely, full);
         b.if_then(full, |b| self.empty(b));
     }
