@@ -37,7 +37,7 @@ pub(crate) enum Product {
 }
 
 /// How hard `llc` tries. It changes the speed of the code, and never a result.
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, Hash)]
 pub(crate) enum Effort {
     /// About a sixth of the time of a full effort. Values live on the stack.
     Least,

@@ -2,7 +2,7 @@
 
 use std::fmt;
 use std::ops::Deref;
-use std::sync::Arc;
+use std::sync::{Arc, Mutex};
 
 use clforge_abi::signature::KernelSignature;
 use clforge_abi::{Layout, Plan, Variant};
@@ -48,8 +48,14 @@ impl Kernel {
         prebuilt: Versions,
     ) -> Self {
         let can_step = mode.stepping != Stepping::Never;
-        let compiler =
-            Arc::new(Compiler { units: units.clone(), name: signature.name.clone(), isa, prebuilt, can_step });
+        let compiler = Arc::new(Compiler {
+            units: units.clone(),
+            name: signature.name.clone(),
+            isa,
+            prebuilt,
+            can_step,
+            last_object: Mutex::default(),
+        });
         Self { launched: exec::Kernel::new(signature, outline, globals.clone(), mode, compiler.clone()), compiler }
     }
 
@@ -101,6 +107,8 @@ struct Compiler {
     isa: Isa,
     prebuilt: Versions,
     can_step: bool,
+    /// The last object that `llc` has made, with the digest of its input. Further facts often leave the text as it was.
+    last_object: Mutex<Option<(Digest, Vec<u8>)>>,
 }
 
 impl Compiler {
@@ -112,10 +120,25 @@ impl Compiler {
         let make = || {
             llc::preload(toolchain()?);
             let Lowered { text, layout, llc_flags, report } = self.units.lower(&self.name, variant, isa)?;
-            let object = llc::compile(&self.name, &text, effort(variant, &layout), &llc_flags, Product::Object)?;
+            let object = self.object(&text, effort(variant, &layout), &llc_flags)?;
             Ok(Compiled { object, version: variant.name(layout.tile), layout, report })
         };
         self.units.cache.get_or_make(self.key(isa, variant), make).map(Arc::new)
+    }
+
+    /// It never waits for the lock, which a fork of the host may have inherited as taken.
+    fn object(&self, text: &str, effort: Effort, flags: &[&str]) -> Result<Vec<u8>> {
+        let input = Digest::of((text, effort, flags));
+        if let Ok(Some((digest, object))) = self.last_object.try_lock().as_deref()
+            && *digest == input
+        {
+            return Ok(object.clone());
+        }
+        let object = llc::compile(&self.name, text, effort, flags, Product::Object)?;
+        if let (Effort::Full, Ok(mut last)) = (effort, self.last_object.try_lock()) {
+            *last = Some((input, object.clone()));
+        }
+        Ok(object)
     }
 
     fn prebuilt(&self, variant: &Variant) -> Option<Arc<Compiled>> {

@@ -71,7 +71,7 @@ impl Kernel {
 }
 
 fn built(code: Arc<Code>) -> Built<Arc<Code>> {
-    Built { candidates: code.layout.candidates.clone(), code }
+    Built { tile: code.layout.tile, candidates: code.layout.candidates.clone(), code }
 }
 
 impl Versions<'_> {

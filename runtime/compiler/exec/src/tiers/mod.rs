@@ -40,6 +40,8 @@ const BACK_OFF: f64 = 4.0;
 const LAUNCHES_TO_RETUNE: u32 = 8;
 /// If scalar code takes less than this share of a vector tile's time, no other vector tile is tried.
 const ROUT: f64 = 0.67;
+/// If more vectors in a row take this share of the time or more, still more are not tried. Registers have run out.
+const CROWDED: f64 = 1.15;
 /// The most combinations of image formats and samplers that get code of their own.
 const TRACKS: usize = 32;
 
@@ -69,6 +71,7 @@ pub struct Workload {
 /// A version's code, of whatever type the caller has for that.
 #[derive(Clone)]
 pub struct Built<C> {
+    pub tile: Tile,
     pub code: C,
     /// Other tiles that might be faster, the likeliest first.
     pub candidates: Vec<Tile>,
@@ -332,6 +335,10 @@ impl<C: Clone> Tiers<C> {
                 version.recipe.untried = Some(Vec::new());
             }
             (version.recipe.variant, version.code) = (variant, Slot::Ready(built));
+        } else if let Plan::Tile(loser) = variant.plan
+            && verdict.0 >= CROWDED
+        {
+            version.give_up_on_longer_rows(loser);
         }
         (self.epoch, self.is_profile_stale) = (self.epoch + 1, true);
         Some(verdict)

@@ -13,7 +13,8 @@ fn tile(columns: u16) -> Tile {
 
 fn built(variant: &Variant) -> Built<Variant> {
     let candidates = if variant.plan == Plan::Best { vec![tile(2), tile(4), tile(8)] } else { Vec::new() };
-    Built { code: variant.clone(), candidates }
+    let tile = if let Plan::Tile(tile) = variant.plan { tile } else { tile(1) };
+    Built { code: variant.clone(), tile, candidates }
 }
 
 fn launch(local: u64, argument: u64) -> Workload {
@@ -32,8 +33,10 @@ fn launch(local: u64, argument: u64) -> Workload {
 struct Simulation<'b> {
     tiers: Tiers<Variant>,
     budget: &'b Budget,
-    /// The seconds of one launch on the cost model's favourite. Four columns take half of that, and others twice.
+    /// The seconds of one launch on the cost model's favourite. Four columns take half of that, and eight twice.
     seconds: f64,
+    /// How many times as long two columns take.
+    with_two: f64,
     compiler_works: bool,
     requests: Vec<Request>,
     profile: Profile,
@@ -42,7 +45,7 @@ struct Simulation<'b> {
 impl<'b> Simulation<'b> {
     fn new(seconds: f64, budget: &'b Budget) -> Self {
         let (tiers, profile) = (Tiers::new(Tier::Tuned, Profile::default()), Profile::default());
-        Self { tiers, budget, seconds, compiler_works: true, requests: Vec::new(), profile }
+        Self { tiers, budget, seconds, with_two: 1.1, compiler_works: true, requests: Vec::new(), profile }
     }
 
     fn time(&self, code: Option<&Variant>) -> f64 {
@@ -51,6 +54,7 @@ impl<'b> Simulation<'b> {
                 None => 10.0,
                 Some(Plan::Best | Plan::Interim) => 1.0,
                 Some(plan) if plan == Plan::Tile(tile(4)) => 0.5,
+                Some(plan) if plan == Plan::Tile(tile(2)) => self.with_two,
                 Some(_) => 2.0,
             }
     }
@@ -100,6 +104,15 @@ fn a_hot_kernel_ends_on_its_fastest_tile_with_its_steady_facts() {
     assert_eq!(last.code, Some(Variant { plan: Plan::Tile(tile(4)), facts: launch(64, 1).facts }));
     let tiers: Vec<Tier> = kernel.requests.iter().map(|request| request.tier).collect();
     assert_eq!(tiers, [Tier::Fitted, Tier::Tuned, Tier::Tuned, Tier::Tuned, Tier::Tuned]);
+}
+
+#[test]
+fn rows_get_no_longer_once_a_longer_one_has_clearly_lost() {
+    let budget = Budget::default();
+    let mut kernel = Simulation { with_two: 1.3, ..Simulation::new(1e-3, &budget) };
+    kernel.repeat(5000, |_| launch(64, 1));
+    let plans: Vec<Plan> = kernel.requests.iter().map(|request| request.variant.plan).collect();
+    assert_eq!(plans, [Plan::Interim, Plan::Best, Plan::Tile(tile(2))]);
 }
 
 /// A pass of a merge sort. Each has half the work-items of the one before, and takes as long.

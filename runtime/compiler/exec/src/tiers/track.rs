@@ -180,6 +180,17 @@ impl<C> Version<C> {
         Some(Variant { plan: Plan::Tile(tile), facts: self.recipe.variant.facts.clone() })
     }
 
+    /// Where a tile has lost to the code in use with longer rows and no other difference, drops those with longer ones yet.
+    pub fn give_up_on_longer_rows(&mut self, loser: Tile) {
+        let lengthens =
+            |long: Tile, short: Tile| long.columns > short.columns && Tile { columns: short.columns, ..long } == short;
+        if let (Slot::Ready(own), Some(untried)) = (&self.code, &mut self.recipe.untried)
+            && lengthens(loser, own.tile)
+        {
+            untried.retain(|&tile| !lengthens(tile, loser));
+        }
+    }
+
     /// Ends the turn of that candidate, and gives its code if it had any.
     pub fn retire_candidate(&mut self) -> Option<Built<C>> {
         self.recipe.untried.as_mut().map(|untried| untried.remove(0));
