@@ -131,6 +131,11 @@ fn transform(case: &Case, f: &mut Function, step: &str) -> Option<()> {
             let divergence = Divergence::new(&code, Among::Tile(tile, 0), &ContextSlots::default());
             *f = pack_narrow(&code, &divergence, facts).unwrap_or(code.f);
         }
+        "fuse_updates" => {
+            let code = structure(f.clone());
+            let divergence = Divergence::new(&code, Among::Tile(tile, 0), &ContextSlots::default());
+            *f = fuse_updates(&code, private_updates(&code.f), &divergence).unwrap_or(code.f);
+        }
         "widen" => {
             let (target, costs, grouping) = (case.isa.target(), case.isa.costs(), Grouping::AsEnqueued);
             let choice =

@@ -1,3 +1,5 @@
+use std::num::Wrapping;
+
 use super::{check, each, noise, range};
 
 fn assert_no_gather(report: &str) {
@@ -190,6 +192,37 @@ fn arms_that_store_to_one_place_each_keep_their_value() {
     }";
     let pair = |x: u32| [[1, x], [0, 7], [2, 9], [3, 0]][x.trailing_zeros().min(3) as usize];
     check(source, range([128, 1], [64, 1]), &input, 100, &each(200, |at| pair(input[at / 2])[at % 2]));
+}
+
+#[test]
+fn a_private_table_of_counts_takes_every_update_and_shows_what_is_read_between_them() {
+    let source = "KERNEL {
+        int i = get_global_id(0);
+        uint counts[64] = {0}, seen = 0;
+        for (int k = 0; k < n + i % 3; k++) {
+            uint x = in[i + k];
+            counts[x & 63] += x;
+            if (x & 64) counts[x >> 26] -= 3;
+            counts[x >> 8 & 63] = 5 - counts[x >> 8 & 63];
+            seen += counts[x >> 16 & 63]++;
+        }
+        for (int k = 0; k < 64; k++) seen = seen * 3 + counts[k];
+        out[i] = seen;
+    }";
+    let input = noise(200);
+    let expected = each(100, |i| {
+        let (mut counts, mut seen) = ([Wrapping(0u32); 64], Wrapping(0));
+        for &x in &input[i..][..40 + i % 3] {
+            let place = |shift: u32| (x >> shift & 63) as usize;
+            counts[place(0)] += x;
+            counts[place(26)] -= if x & 64 != 0 { 3 } else { 0 };
+            counts[place(8)] = Wrapping(5) - counts[place(8)];
+            seen += counts[place(16)];
+            counts[place(16)] += 1;
+        }
+        counts.iter().fold(seen, |seen, count| seen * Wrapping(3) + count).0
+    });
+    check(source, range([100, 1], [100, 1]), &input, 40, &expected);
 }
 
 #[test]

@@ -182,7 +182,11 @@ impl Model<'_> {
             }
             Op::Atomic(_, space) => {
                 let shared = self.tile.lanes > 1 && self.shape(inst.args[0]).stride == Some(0);
-                let once = if space == Space::Local { costs.local_atomic } else { costs.global_atomic };
+                let once = if matches!(space, Space::Local | Space::Private) {
+                    costs.local_atomic
+                } else {
+                    costs.global_atomic
+                };
                 let vector = if shared && inst.op.combination(inst.ty).is_some() {
                     once + costs.atomic_reduction
                 } else {

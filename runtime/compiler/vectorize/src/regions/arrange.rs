@@ -5,7 +5,7 @@ use clforge_ir::pass::timed;
 use clforge_ir::{Function, Id, Map, Op, Value, run};
 use clforge_opt::{licm, simplify, sink_canonical, tidy_memory, unroll_partly};
 
-use super::{Cut, Grouping, Scratch, change_walk, pack_narrow, place_memory, structure};
+use super::{Cut, Grouping, Scratch, change_walk, fuse_updates, pack_narrow, place_memory, private_updates, structure};
 use crate::analysis::{Among, Analysed, ContextSlots, Divergence, Structured, row_loops};
 
 /// How much work goes into each region.
@@ -62,7 +62,7 @@ impl<'a> Arrangement<'a> {
         run!(licm(&mut f, self.facts));
         run!(sink_canonical(&mut f));
         run!(simplify(&mut f));
-        let code = self.pack(structure(f), vector);
+        let code = self.pack(self.fuse(structure(f), vector), vector);
         if code.loops.all.is_empty() {
             return code;
         }
@@ -76,6 +76,17 @@ impl<'a> Arrangement<'a> {
         run!(simplify(&mut f));
         tidy_memory(&mut f, self.facts);
         self.pack(structure(f), vector)
+    }
+
+    fn fuse(&self, code: Structured, vector: Tile) -> Structured {
+        let updates = if vector.lanes > 1 { private_updates(&code.f) } else { Map::default() };
+        if updates.is_empty() {
+            return code;
+        }
+        let divergence = Divergence::new(&code, self.among(vector), &self.slots);
+        let Some(mut f) = timed("fuse_updates", || fuse_updates(&code, updates, &divergence)) else { return code };
+        run!(simplify(&mut f));
+        structure(f)
     }
 
     fn pack(&self, code: Structured, vector: Tile) -> Structured {

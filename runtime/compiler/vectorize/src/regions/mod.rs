@@ -3,6 +3,7 @@
 mod add_pauses;
 mod arrange;
 mod barriers;
+mod fuse_updates;
 mod lock_step;
 mod ordered_operands;
 mod outline;
@@ -17,6 +18,7 @@ pub use arrange::{Arrangement, Effort};
 pub use barriers::{Cut, always_agree, cut_at_barriers};
 use clforge_ir::{Function, run};
 use clforge_opt::{add_preheaders, lcssa, unify_exits};
+pub use fuse_updates::{fuse_updates, private_updates};
 pub use lock_step::lock_step;
 pub use ordered_operands::{Replay, ordered_operands};
 pub use outline::outline;

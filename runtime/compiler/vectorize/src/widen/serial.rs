@@ -7,6 +7,8 @@ use super::vector_memory::Addresses;
 use crate::regions::{from_stored, stored_type, to_stored};
 
 const FEW_ATOMICS: usize = 4;
+/// An update of private memory is one instruction for each lane.
+const FEW_UPDATES: usize = 48;
 
 /// Where a lane finds its own value of an argument.
 enum Operand {
@@ -68,7 +70,9 @@ pub fn serially(t: &mut TileValues, value: Value, result: Type) -> Parts {
     let chosen: Vec<usize> = if repeats { t.distinct(shape).collect() } else { (0..t.tile.parts()).collect() };
     // A few atomics are also written out for when every lane is on. Many would take too long to build.
     let is_atomic = |inst: &Value| matches!(t.code.f[*inst].op, Op::Atomic(..));
-    let is_written_out = is_atomic(&value) && t.code.f.insts().filter(is_atomic).count() <= FEW_ATOMICS;
+    let is_private = matches!(inst.op, Op::Atomic(_, Space::Private));
+    let few = if is_private { FEW_UPDATES } else { FEW_ATOMICS };
+    let is_written_out = is_atomic(&value) && t.code.f.insts().filter(is_atomic).count() <= few;
     for part in chosen {
         let operands: Vec<Operand> =
             inst.args.iter().enumerate().map(|(n, &arg)| operand(t, arg, part, 1 + n)).collect();
