@@ -15,8 +15,8 @@ use clforge_vectorize::analysis::{Waiting, has_unordered_read};
 use clforge_vectorize::components::pack_components;
 use clforge_vectorize::plan::{Choice, Chooser, report};
 use clforge_vectorize::regions::{
-    Grouping, add_pauses, always_agree, grouping, known_formats, lock_step, recover_global_ids, sink_barriers,
-    specialize,
+    Grouping, add_pauses, always_agree, grouping, groups_as_items, known_formats, lock_step, recover_global_ids,
+    sink_barriers, specialize,
 };
 use clforge_vectorize::widen::{entry_function, pool_atomics, poolable, widen_callee};
 
@@ -78,6 +78,10 @@ pub fn lower(module: &Module, kernel: &str, variant: &Variant, isa: Isa, tools: 
 
     run!(specialize(&mut f, signature, facts));
     optimize(&mut f, *plan, facts);
+    if waiting == Waiting::Never && !matches!(plan, Plan::Quick | Plan::Stepped) && has_many_groups_of_one(facts) {
+        run!(privatize_locals(&mut f));
+        run!(groups_as_items(&mut f, facts));
+    }
     functions.iter_mut().for_each(|callee| optimize(callee, *plan, &Facts::default()));
 
     if waiting == Waiting::Never && !facts.checked && matches!(plan, Plan::Best | Plan::Interim | Plan::Tile(_)) {
@@ -116,6 +120,13 @@ fn needs_lock_step(kernel: &Function, signature: &KernelSignature, waiting: Wait
     // In lock-step, a work-item that waits for a neighbour would never end.
     let is_tolerated = signature.is_from_spirv && waiting != Waiting::OnAnyWorkItem;
     signature.device == DeviceKind::Gpu || (is_tolerated && has_unordered_read(kernel))
+}
+
+/// Whether each work-item is a group, and there may be enough of them to fill vectors on every core.
+fn has_many_groups_of_one(facts: &Facts) -> bool {
+    const MANY: u64 = 64;
+    let is_many = facts.global_size.is_none_or(|size| size.into_iter().fold(1, u64::saturating_mul) > MANY);
+    facts.local_size == Some([1; 3]) && !facts.checked && is_many
 }
 
 /// A kernel as its source has it, in SSA form, with its calls inlined.

@@ -116,6 +116,7 @@ fn transform(case: &Case, f: &mut Function, step: &str) -> Option<()> {
         "split_records" => split_records(f),
         "join_stores" => join_stores(f),
         "add_pauses" => _ = add_pauses(f, &mut []),
+        "privatize_locals" => privatize_locals(f),
         "specialize" => specialize(f, &signature, facts),
         "recover_global_ids" => recover_global_ids(f, facts),
         "place_ids" => {

@@ -1,6 +1,8 @@
 use std::num::Wrapping;
 
-use super::{check, each, noise, range};
+use clforge_compiler::abi::{Facts, Plan, Variant};
+
+use super::{check, each, kernel, noise, range};
 
 fn assert_no_gather(report: &str) {
     assert!(!report.contains("gather") && !report.contains("scatter"), "{report}");
@@ -223,6 +225,27 @@ fn a_private_table_of_counts_takes_every_update_and_shows_what_is_read_between_t
         counts.iter().fold(seen, |seen, count| seen * Wrapping(3) + count).0
     });
     check(source, range([100, 1], [100, 1]), &input, 40, &expected);
+}
+
+#[test]
+fn groups_of_one_share_a_vector_and_keep_their_own_local_memory() {
+    let source = "KERNEL {
+        local uint table[40];
+        uint i = get_group_id(0), sum = get_num_groups(0);
+        for (int k = 0; k < n; k++) table[k] = in[i + k];
+        barrier(CLK_LOCAL_MEM_FENCE);
+        for (int k = 0; k < n; k++) sum = sum * 3 + table[sum % n];
+        out[i] = sum;
+    }";
+    let input = noise(140);
+    let step = |i: usize, sum: u32| sum.wrapping_mul(3).wrapping_add(input[i + sum as usize % 40]);
+    let expected = each(100, |i| (0..40).fold(100, |sum, _| step(i, sum)));
+    let range = range([100, 1], [1, 1]);
+    check(source, range, &input, 40, &expected);
+
+    let kernel = kernel(&source.replace("KERNEL", "kernel void k(global uint *out, global const uint *in, int n)"));
+    let facts = Facts { small: true, zero_offset: true, local_size: range.local, ..Facts::default() };
+    assert!(kernel.code(&Variant { plan: Plan::Best, facts }).unwrap().layout.ungrouped);
 }
 
 #[test]

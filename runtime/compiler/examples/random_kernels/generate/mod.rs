@@ -367,6 +367,10 @@ fn few_items(random: &mut Rng) -> Range {
 
 /// Rows are long enough for several vectors now and then, and often no multiple of the work-group's width.
 fn range(random: &mut Rng) -> Range {
+    if random.u8(..12) == 0 {
+        // Enough groups of one to share vectors.
+        return Range { global: [random.u64(65..200), 1, 1], ..few_items(random) };
+    }
     let dimensions = [1, 1, 1, 2, 2, 3][random.usize(..6)];
     let mut range = Range { dimensions, offset: [0; 3], global: [1; 3], local: [1; 3] };
     let (mut room, is_uniform, has_offset) = (320, random.u8(..4) > 0, random.u8(..5) == 0);

@@ -26,7 +26,7 @@ pub use pack_narrow::pack_narrow;
 pub use positions::{change_walk, place_ids};
 pub use scratch::{Scratch, from_stored, place_memory, stored_type, to_stored};
 pub use sink_barriers::sink_barriers;
-pub use specialize::{Grouping, bound_ids, grouping, known_formats, recover_global_ids, specialize};
+pub use specialize::{Grouping, bound_ids, grouping, groups_as_items, known_formats, recover_global_ids, specialize};
 
 use crate::analysis::Structured;
 

@@ -114,6 +114,17 @@ pub fn recover_global_ids(kernel: &mut Function, facts: &Facts) {
     }
 }
 
+/// Where each group is one work-item, writes the groups' ids and number as the work-items'.
+pub fn groups_as_items(kernel: &mut Function, facts: &Facts) {
+    assert_eq!(facts.local_size, Some([1; 3]), "only then are they the same");
+    let f = &*kernel;
+    *kernel = rewrite(f, |_, b, value| match f[value].op {
+        Op::Id(Id::Group(d)) if facts.zero_offset => Some(bounded_id(b, Id::Global(d), facts)),
+        Op::Id(Id::GroupCount(d)) => Some(bounded_id(b, Id::GlobalSize(d), facts)),
+        _ => None,
+    });
+}
+
 /// Who decides how work-items are grouped.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Grouping {
