@@ -32,6 +32,8 @@ const FITTING_AGAIN: f64 = 0.25;
 /// The hotness for a tuned version, and for each of its candidates, as a share of the compile time. They gain far less.
 const TUNING: f64 = 1.0;
 const CANDIDATE: f64 = 0.5;
+/// Each candidate that loses makes the next need this many times the hotness. They come likeliest first.
+const AFTER_LOSER: f64 = 3.0;
 /// Of the time that a launch is expected to take, this share counts towards tuning.
 const FORESIGHT: f64 = 1.0 / 16.0;
 /// Each tuned version of a track, and each failure, makes the next need this many times the hotness.
@@ -272,7 +274,8 @@ impl<C: Clone> Tiers<C> {
         let track = &mut self.tracks[track];
         let (version, Usage { hotness, back_off, .. }) = (&track.versions[number], track.above_baseline);
         if !version.untried().is_empty() {
-            let is_earned = version.candidate.is_none() && hotness >= CANDIDATE * estimate;
+            let needed = CANDIDATE * estimate * AFTER_LOSER.powi(version.recipe.losers.len() as i32);
+            let is_earned = version.candidate.is_none() && hotness >= needed;
             let variant = is_earned.then(|| version.next_candidate())??;
             return Some((number, Request { tier: Tier::Tuned, variant }));
         }
@@ -290,8 +293,10 @@ impl<C: Clone> Tiers<C> {
         }
         // A tile that has won its trials stays. Launches would otherwise fall back to the one that it beat.
         let plan = if is_tuned { version.recipe.variant.plan } else { Plan::Best };
+        let losers = version.recipe.losers.clone();
         track.above_baseline.back_off *= BACK_OFF;
         let number = track.add(Tier::Tuned, Variant { plan, facts: steady });
+        track.versions[number].recipe.losers = losers;
         Some((number, Request { tier: Tier::Tuned, variant: track.versions[number].recipe.variant.clone() }))
     }
 
@@ -335,10 +340,11 @@ impl<C: Clone> Tiers<C> {
                 version.recipe.untried = Some(Vec::new());
             }
             (version.recipe.variant, version.code) = (variant, Slot::Ready(built));
-        } else if let Plan::Tile(loser) = variant.plan
-            && verdict.0 >= CROWDED
-        {
-            version.give_up_on_longer_rows(loser);
+        } else if let Plan::Tile(loser) = variant.plan {
+            version.recipe.losers.push(loser);
+            if verdict.0 >= CROWDED {
+                version.give_up_on_longer_rows(loser);
+            }
         }
         (self.epoch, self.is_profile_stale) = (self.epoch + 1, true);
         Some(verdict)

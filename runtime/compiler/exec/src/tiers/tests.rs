@@ -115,6 +115,15 @@ fn rows_get_no_longer_once_a_longer_one_has_clearly_lost() {
     assert_eq!(plans, [Plan::Interim, Plan::Best, Plan::Tile(tile(2))]);
 }
 
+#[test]
+fn a_tile_that_has_lost_is_not_tried_again_with_more_facts() {
+    let budget = Budget::default();
+    let mut kernel = Simulation { with_two: 1.3, ..Simulation::new(1e-3, &budget) };
+    kernel.repeat(1000, |n| launch(64, n));
+    assert_eq!(kernel.repeat(5000, |_| launch(64, 7)).code.unwrap().facts, launch(64, 7).facts);
+    assert_eq!(kernel.requests.iter().filter(|request| request.variant.plan == Plan::Tile(tile(2))).count(), 1);
+}
+
 /// A pass of a merge sort. Each has half the work-items of the one before, and takes as long.
 fn pass(number: u64) -> Workload {
     let items = 1 << (16 - number % 17);

@@ -48,6 +48,8 @@ pub(super) struct Recipe {
     pub variant: Variant,
     /// The tiles that autotuning has yet to try, unless the code that names them has not been seen.
     pub untried: Option<Vec<Tile>>,
+    /// The tiles that have lost their trials, against it or against the version that it replaces.
+    pub losers: Vec<Tile>,
 }
 
 pub(super) enum Slot<C> {
@@ -141,7 +143,7 @@ impl<C> Track<C> {
         // Without their number, the cost model would count on full vectors, and on a vector for every thread.
         let is_sparse = self.has_few_items && facts.global_size.is_none() && facts.local_size.is_none();
         let plan = if is_sparse { Plan::Tile(Tile::SCALAR) } else { plan };
-        let recipe = Recipe { tier, variant: Variant { plan, facts }, untried: None };
+        let recipe = Recipe { tier, variant: Variant { plan, facts }, untried: None, losers: Vec::new() };
         self.versions.push(Version { recipe, code: Slot::Compiling, candidate: None });
         self.versions.len() - 1
     }
@@ -151,7 +153,7 @@ impl<C> Track<C> {
         // Those for a given tile are meant for few work-items. They come last, and so win a tie.
         for variant in variants.iter().filter(|variant| self.has_few_items || variant.plan == Plan::Best) {
             if self.versions.iter().all(|version| version.recipe.variant != *variant) {
-                let recipe = Recipe { tier: Tier::Fitted, variant: variant.clone(), untried: None };
+                let recipe = Recipe { tier: Tier::Fitted, variant: variant.clone(), untried: None, losers: Vec::new() };
                 self.versions.push(Version { recipe, code: Slot::Stored, candidate: None });
             }
         }
@@ -165,7 +167,10 @@ impl<C> Track<C> {
 impl<C> Version<C> {
     pub fn fill(&mut self, built: Option<Built<C>>) {
         if let Some(built) = built.as_ref().filter(|_| self.recipe.tier == Tier::Tuned) {
-            self.recipe.untried.get_or_insert_with(|| built.candidates.clone());
+            let Recipe { untried, losers, .. } = &mut self.recipe;
+            untried.get_or_insert_with(|| {
+                built.candidates.iter().copied().filter(|tile| !losers.contains(tile)).collect()
+            });
         }
         self.code = built.map_or(Slot::Missing, Slot::Ready);
     }
