@@ -235,7 +235,7 @@ fn groups_of_one_share_a_vector_and_keep_their_own_local_memory() {
         for (int k = 0; k < n; k++) table[k] = in[i + k];
         barrier(CLK_LOCAL_MEM_FENCE);
         for (int k = 0; k < n; k++) sum = sum * 3 + table[sum % n];
-        out[i] = sum;
+        atomic_xchg(out + i, sum);
     }";
     let input = noise(140);
     let step = |i: usize, sum: u32| sum.wrapping_mul(3).wrapping_add(input[i + sum as usize % 40]);
