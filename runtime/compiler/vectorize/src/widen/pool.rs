@@ -9,8 +9,9 @@ use clforge_ir::{
     Value, Variable, rewrite,
 };
 
-/// The addresses that a kernel's tables hold together. They take about 300 KiB of the stack, which every launch has.
-const ENTRIES: usize = 16_384;
+/// The cache lines that a kernel's tables hold together. They take about 300 KiB of the stack, which every launch has.
+const ENTRIES: usize = 4096;
+const LINE: i64 = 64;
 /// The most tables in one kernel.
 const TABLES: usize = 3;
 
@@ -18,13 +19,15 @@ const TABLES: usize = 3;
 #[derive(Clone, Copy, PartialEq)]
 pub struct Kind {
     combining: Binary,
+    /// The operand that changes nothing.
+    identity: i64,
     ty: Type,
 }
 
 fn kind_of(f: &Function, inst: Value) -> Option<Kind> {
     let (op, ty) = (&f[inst].op, f[inst].ty);
-    let (combining, _) = op.combination(ty).filter(|_| matches!(op, Op::Atomic(_, Space::Global)))?;
-    Some(Kind { combining, ty })
+    let (combining, identity) = op.combination(ty).filter(|_| matches!(op, Op::Atomic(_, Space::Global)))?;
+    Some(Kind { combining, identity, ty })
 }
 
 /// The kinds of all the kernel's global atomics if they can be pooled, or else none. Its arguments must be disjoint.
@@ -98,76 +101,92 @@ pub fn pool_atomics(entry: &mut Function, kinds: &[Kind]) {
     }
 }
 
-/// A list of addresses and their combined operands, and an index from an address's low bits to its likely entry.
+/// A list of cache lines with the combined operands for each of their elements, and an index from a line's low bits to its
+/// likely entry. Updates of neighbouring elements then find their entry, which makes the search easy to predict.
 ///
 /// The index needs no clearing, as what it says is checked against the list.
 struct Table {
     kind: Kind,
-    /// How many addresses it holds: a power of two. Its index has twice as many places.
+    /// How many lines it holds: a power of two. Its index has twice as many places.
     entries: i64,
     index: Value,
-    addresses: Value,
+    lines: Value,
     operands: Value,
     count: Variable,
 }
 
 impl Table {
     fn new(b: &mut Builder<'_>, kind: Kind, entries: i64) -> Self {
-        let [index, addresses, operands] = [(2 * entries, Type::I16), (entries, Type::PTR), (entries, kind.ty)]
-            .map(|(length, ty)| b.alloca(Space::Private, length as u64 * ty.bytes(), 64));
-        Self { kind, entries, index, addresses, operands, count: b.f.add_variable(Type::I64) }
+        let [index, lines, operands] = [2 * Type::I16.bytes(), Type::I64.bytes(), LINE as u64]
+            .map(|bytes| b.alloca(Space::Private, entries as u64 * bytes, 64));
+        Self { kind, entries, index, lines, operands, count: b.f.add_variable(Type::I64) }
     }
 
-    /// Where an entry's address and its operand are.
+    /// Where an entry's line and its operands are.
     fn entry(&self, b: &mut Builder<'_>, number: Value) -> [Value; 2] {
-        [(self.addresses, Type::PTR), (self.operands, self.kind.ty)]
-            .map(|(list, ty)| b.index(list, number, ty.bytes() as i64))
+        [b.index(self.lines, number, Type::I64.bytes() as i64), b.index(self.operands, number, LINE)]
+    }
+
+    /// The operands of a line that nothing has updated.
+    fn untouched(&self, b: &mut Builder<'_>) -> Value {
+        let Kind { ty, identity, .. } = self.kind;
+        b.int(ty.with_lanes((LINE as u64 / ty.bytes()) as u16), identity)
     }
 
     fn update(&self, b: &mut Builder<'_>, address: Value, operand: Value) {
-        let bits = b.cast(Cast::Bits, address, Type::I64);
-        let element = b.with(Binary::LShr, bits, self.kind.ty.bytes().ilog2().into());
-        let place = b.with(Binary::And, element, 2 * self.entries - 1);
+        let (Kind { combining, ty, .. }, bits) = (self.kind, b.cast(Cast::Bits, address, Type::I64));
+        // The lowest bits stay with the line, so even an address that is not aligned comes together again.
+        let within = b.with(Binary::And, bits, LINE - ty.bytes() as i64);
+        let line = b.binary(Binary::Xor, bits, within);
+        let place = b.with(Binary::LShr, bits, LINE.ilog2().into());
+        let place = b.with(Binary::And, place, 2 * self.entries - 1);
         let place = b.index(self.index, place, 2);
         let guess = b.load(Space::Private, Type::I16, place);
         let guess = b.resize(guess, Type::I64, false);
         let guess = b.with(Binary::And, guess, self.entries - 1);
-        let ([key, total], count) = (self.entry(b, guess), b.get(self.count));
-        let key = b.load(Space::Private, Type::PTR, key);
-        let (listed, same) = (b.compare(Compare::ULt, guess, count), b.compare(Compare::Eq, key, address));
+        let ([key, _], count) = (self.entry(b, guess), b.get(self.count));
+        let key = b.load(Space::Private, Type::I64, key);
+        let (listed, same) = (b.compare(Compare::ULt, guess, count), b.compare(Compare::Eq, key, line));
         let found = b.binary(Binary::And, listed, same);
-        b.if_else(found, |b, found| {
-            if found {
-                let before = b.load(Space::Private, self.kind.ty, total);
-                let after = b.binary(self.kind.combining, before, operand);
-                b.store(Space::Private, total, after);
-            } else {
-                self.append(b, place, [address, operand]);
-            }
-            Vec::new()
-        });
+        let number = b.if_else(found, |b, found| vec![if found { guess } else { self.append(b, place, line) }])[0];
+
+        let [_, operands] = self.entry(b, number);
+        let total = b.index(operands, within, 1);
+        let before = b.load(Space::Private, ty, total);
+        let after = b.binary(combining, before, operand);
+        b.store(Space::Private, total, after);
     }
 
-    fn append(&self, b: &mut Builder<'_>, place: Value, fields: [Value; 2]) {
+    /// Gives the number of the new entry.
+    fn append(&self, b: &mut Builder<'_>, place: Value, line: Value) -> Value {
         let count = b.get(self.count);
-        let number = b.resize(count, Type::I16, false);
-        b.store(Space::Private, place, number);
-        for (at, field) in self.entry(b, count).into_iter().zip(fields) {
-            b.store(Space::Private, at, field);
-        }
-        let count = b.with(Binary::Add, count, 1);
-        b.set(self.count, count);
         let full = b.compare_with(Compare::Eq, count, self.entries);
         let full = b.unary(Unary::Unlikely, full);
         b.if_then(full, |b| self.empty(b));
+        let number = b.get(self.count);
+        let ([key, operands], short, untouched) =
+            (self.entry(b, number), b.resize(number, Type::I16, false), self.untouched(b));
+        for (at, field) in [(place, short), (key, line), (operands, untouched)] {
+            b.store(Space::Private, at, field);
+        }
+        let count = b.with(Binary::Add, number, 1);
+        b.set(self.count, count);
+        number
     }
 
     fn empty(&self, b: &mut Builder<'_>) {
-        let (zero, count, Kind { combining, ty }) = (b.int(Type::I64, 0), b.get(self.count), self.kind);
+        let (zero, count, Kind { combining, ty, .. }) = (b.int(Type::I64, 0), b.get(self.count), self.kind);
         b.for_loop(zero, count, 1, |b, number| {
-            let [address, operand] = self.entry(b, number);
-            let args = [b.load(Space::Private, Type::PTR, address), b.load(Space::Private, ty, operand)];
-            b.push(Op::Atomic(Atomic::Update(combining), Space::Global), ty, &args);
+            let ([key, operands], untouched) = (self.entry(b, number), self.untouched(b));
+            let (line, totals) =
+                (b.load(Space::Private, Type::PTR, key), b.load(Space::Private, b.ty(untouched), operands));
+            // The other elements may not even belong to the buffer.
+            let changed = b.compare(Compare::Ne, totals, untouched);
+            b.for_active_lanes(changed, |b, element| {
+                let [address, total] = [line, operands].map(|start| b.index(start, element, ty.bytes() as i64));
+                let total = b.load(Space::Private, ty, total);
+                b.push(Op::Atomic(Atomic::Update(combining), Space::Global), ty, &[address, total]);
+            });
         });
         b.set(self.count, zero);
     }
