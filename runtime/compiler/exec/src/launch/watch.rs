@@ -42,7 +42,7 @@ impl Reporter<'_> {
         let (is_current, is_fitting) = (versions.tiers().is_current(ticket), versions.tiers().is_fitting());
         // On one core all that runs holds up the compiler. On more, a group that has started cannot change its code.
         let at_stake = if threads == 1 { expected } else { expected.min(seconds / done as f64) };
-        let is_long = expected > versions.tiers().fitting_hotness(size, threads);
+        let is_long = expected > versions.tiers().fitting_hotness(size, threads, runtime.budget());
         News { is_current, is_fitting, is_worth_waiting: at_stake > compile_estimate(size), is_long }
     }
 }

@@ -26,7 +26,10 @@ const COMPILE_SECONDS: (f64, f64) = (12e-3, 0.15e-3);
 /// The hotness that earns a fitted version, as a share of its compile time. It makes a kernel several times faster, so
 /// it pays early, and earlier still if it has a core to be compiled on.
 const FITTING_BESIDE_LAUNCHES: f64 = 0.125;
-const FITTING_ON_ONE_CORE: f64 = 0.5;
+const FITTING_INSTEAD_OF_LAUNCHES: f64 = 0.5;
+/// A process whose budget is so many seconds in debt has no core to spare. Its many lukewarm kernels would otherwise keep
+/// one from the few hot ones.
+const DEEP_DEBT: f64 = 0.25;
 /// The share of that which earns a kernel another, for launches that its versions cannot run.
 const FITTING_AGAIN: f64 = 0.25;
 /// The hotness for a tuned version, and for each of its candidates, as a share of the compile time. They gain far less.
@@ -214,8 +217,9 @@ impl<C: Clone> Tiers<C> {
     }
 
     /// The seconds on the baseline that earn a fitted version.
-    pub fn fitting_hotness(&self, size: u64, threads: usize) -> f64 {
-        let share = if threads > 1 { FITTING_BESIDE_LAUNCHES } else { FITTING_ON_ONE_CORE };
+    pub fn fitting_hotness(&self, size: u64, threads: usize, budget: &Budget) -> f64 {
+        let has_spare_core = threads > 1 && budget.left() > -DEEP_DEBT;
+        let share = if has_spare_core { FITTING_BESIDE_LAUNCHES } else { FITTING_INSTEAD_OF_LAUNCHES };
         let has_proved_hot = self.tracks.iter().any(Track::has_code);
         compile_estimate(size) * share * if has_proved_hot { FITTING_AGAIN } else { 1.0 }
     }
@@ -252,7 +256,7 @@ impl<C: Clone> Tiers<C> {
     }
 
     fn request_fitted(&mut self, track: usize, outlook: Outlook<'_>) -> Option<(usize, Request)> {
-        let needed = self.fitting_hotness(outlook.size, outlook.threads);
+        let needed = self.fitting_hotness(outlook.size, outlook.threads, outlook.budget);
         let track = &mut self.tracks[track];
         let Usage { hotness, back_off, .. } = track.on_baseline;
         // After a failure, what a launch is expected to take would ask again at once.
@@ -335,6 +339,7 @@ impl<C: Clone> Tiers<C> {
         let version = &mut self.tracks[ticket.track].versions[number];
         let verdict = version.candidate.as_mut()?.1.record(trial, seconds, items)?;
         let (variant, built) = (version.next_candidate()?, version.retire_candidate()?);
+        let is_scalar = matches!(&version.code, Slot::Ready(incumbent) if incumbent.tile.lanes == 1);
         if verdict.winner() == Side::Candidate {
             if variant.plan == Plan::Tile(Tile::SCALAR) && verdict.0 < ROUT {
                 version.recipe.untried = Some(Vec::new());
@@ -342,6 +347,9 @@ impl<C: Clone> Tiers<C> {
             (version.recipe.variant, version.code) = (variant, Slot::Ready(built));
         } else if let Plan::Tile(loser) = variant.plan {
             version.recipe.losers.push(loser);
+            if is_scalar && verdict.0.recip() < ROUT {
+                version.recipe.untried = Some(Vec::new());
+            }
             if verdict.0 >= CROWDED {
                 version.give_up_on_longer_rows(loser);
             }

@@ -97,6 +97,47 @@ fn a_kernel_that_takes_no_time_is_compiled_once() {
 }
 
 #[test]
+fn a_process_in_deep_debt_lets_its_lukewarm_kernels_wait() {
+    let launches_until_fitted = |debt: f64| {
+        let budget = Budget::default();
+        budget.spend(debt);
+        let mut kernel = Simulation::new(1.1e-5, &budget);
+        (0..1000).position(|_| kernel.run(&launch(64, 1)).tier == Tier::Fitted).unwrap()
+    };
+    assert_eq!([0.0, 0.1, 1.0].map(launches_until_fitted), [35, 35, 137]);
+}
+
+#[test]
+fn scalar_code_that_routs_a_vector_tile_meets_no_other() {
+    let trials_held = |share: f64| {
+        let (mut tiers, launch, budget) =
+            (Tiers::new(Tier::Tuned, Profile::default()), launch(64, 1), Budget::default());
+        let mut candidates = 0;
+        for _ in 0..1000 {
+            let ticket = tiers.choose(&launch, |_, _| None).ticket;
+            if let Some(trial) = tiers.next_trial(ticket, ITEMS) {
+                tiers.record_trial(ticket, trial, if trial.side == Side::Candidate { share } else { 1.0 }, ITEMS);
+            }
+            tiers.record(ticket, 1.0, ITEMS);
+            budget.earn(1.0);
+            if let Some(request) =
+                tiers.request(ticket, Outlook { expected: 0.0, size: SIZE, threads: 2, budget: &budget })
+            {
+                let mut made = built(&request.variant);
+                if matches!(request.variant.plan, Plan::Tile(_)) {
+                    candidates += 1;
+                } else {
+                    (made.tile, made.candidates) = (Tile::SCALAR, vec![tile(4), tile(2)]);
+                }
+                tiers.deliver(Some(made), 0.0, &budget);
+            }
+        }
+        candidates
+    };
+    assert_eq!([1.1, 2.0].map(trials_held), [2, 1]);
+}
+
+#[test]
 fn a_hot_kernel_ends_on_its_fastest_tile_with_its_steady_facts() {
     let budget = Budget::default();
     let mut kernel = Simulation::new(1e-3, &budget);
