@@ -66,6 +66,12 @@ impl Target {
         u64::from(if suits { PERMUTATIONS * self.permuted_registers * self.vector_bits / 8 } else { 0 })
     }
 
+    /// Whether one instruction reorders so many elements of this width, by numbers that are not constants.
+    pub fn can_permute(&self, bits: u32, lanes: u16) -> bool {
+        let suits = (bits == 32 && self.permuted_registers > 0) || (bits == 64 && self.permuted_registers > 1);
+        suits && bits * u32::from(lanes) == self.vector_bits
+    }
+
     /// Whether it can load and store elements of this many bytes under a mask.
     pub fn can_mask(&self, bytes: u64) -> bool {
         self.smallest_masked.is_some_and(|smallest| bytes >= smallest)

@@ -70,13 +70,14 @@ pub fn run(case: &Case, f: &Function, step: &str) -> Option<String> {
         _ => {
             return of_region(
                 &Analysed::new(&structure(f.clone()), Among::Tile(case.tile, 0), &ContextSlots::default(), &case.facts),
+                case,
                 step,
             );
         }
     })
 }
 
-fn of_region(region: &Analysed, step: &str) -> Option<String> {
+fn of_region(region: &Analysed, case: &Case, step: &str) -> Option<String> {
     let (f, divergence, names) = (&region.code.f, &region.divergence, Names::new(&region.code.f));
     Some(match step {
         "structure" => tree(&region.code.tree, &names, 0),
@@ -104,6 +105,16 @@ fn of_region(region: &Analysed, step: &str) -> Option<String> {
                 Some(region.groups.get(&inst)?.iter().map(spell).collect::<Vec<_>>().join(", "))
             },
         ),
+        "butterflies" => annotated(
+            f,
+            |_| String::new(),
+            |inst| Some(format!("distance {}", names.value(region.groups.get(&inst)?[0].butterfly?))),
+        ),
+        "shared_registers" => {
+            let sharing = SharedRegisters::new(region, case.isa.target());
+            let count = |inst| Some(sharing.of(inst)).filter(|&count| count > 1);
+            annotated(f, |_| String::new(), |inst| Some(format!("{} in a register", count(inst)?)))
+        }
         "row_loops" => {
             format!("{}: {:?} iterations at once\n", f.name, row_loops(region).into_values().collect::<Vec<_>>())
         }

@@ -252,7 +252,7 @@ fn groups_of_one_share_a_vector_and_keep_their_own_local_memory() {
 fn pooled_atomics_all_arrive_with_few_addresses_or_many() {
     let input = noise(40_000);
     let source = "KERNEL { uint x = in[get_global_id(0)]; atomic_add(out + x % n, x); atomic_dec(out + (x >> 29)); }";
-    for bins in [10, 30_000] {
+    for bins in [10, 30_000, 300_001] {
         let mut expected = vec![0u32; bins];
         for &x in &input {
             expected[x as usize % bins] = expected[x as usize % bins].wrapping_add(x);
@@ -260,6 +260,62 @@ fn pooled_atomics_all_arrive_with_few_addresses_or_many() {
         }
         check(source, range([40_000, 1], [100, 1]), &input, bins as u32, &expected);
     }
+}
+
+#[test]
+fn pooled_atomics_leave_the_neighbours_of_their_elements_alone() {
+    let input = noise(64);
+    let source = "KERNEL { uint x = in[get_global_id(0)]; atomic_min((global int *)out + x % 7 * 3, (int)x); }";
+    let least = |bin: usize| input.iter().filter(|&&x| x as usize % 7 * 3 == bin).fold(0, |a, &x| a.min(x as i32));
+    check(source, range([64, 1], [32, 1]), &input, 0, &each(19, |bin| least(bin) as u32));
+}
+
+#[test]
+fn butterflies_swap_the_right_pairs_at_every_distance() {
+    let source = "KERNEL {
+        size_t i = get_global_id(0), row = get_global_id(1) * 101;
+        if ((i ^ n) < 101 && in[i] % 3 != 0) out[row + (i ^ n)] = in[(i ^ n) + 27] + i;
+    }";
+    let wide = "KERNEL {
+        uint i = get_global_id(0);
+        if (get_global_id(1) == 0 && (i ^ n) < 64) ((global ulong *)out)[i ^ n] = ((global const ulong *)in)[i ^ n] + 1;
+    }";
+    let input = noise(128);
+    for n in [0, 1, 6, 15, 16, 45] {
+        let partner = |at: usize| (at % 101) ^ n;
+        let value = |at: usize| input[at % 101 + 27].wrapping_add(partner(at) as u32);
+        let expected = each(404, |at| if input[partner(at)].is_multiple_of(3) { 0 } else { value(at) });
+        let report = check(source, range([128, 4], [64, 4]), &input, n as u32, &expected);
+        assert!(report.contains("swap places in pairs"), "{report}");
+        check(wide, range([128, 4], [64, 4]), &input, n as u32, &each(128, |at| input[at] + u32::from(at % 2 == 0)));
+    }
+}
+
+#[test]
+fn rows_that_share_a_register_keep_their_own_values() {
+    let source = "KERNEL {
+        int at = get_global_id(1) * 64 + get_global_id(0);
+        global const uchar *bytes = (global const uchar *)in;
+        uchar low = bytes[at], high = bytes[get_global_id(1)];
+        for (int k = 0; k < n; k++) {
+            uchar mixed = rotate(low, (uchar)3) ^ high;
+            high = max(mixed, add_sat(high, (uchar)k));
+            low = min(mixed, low) + (uchar)(high > 200 ? 1 : 77);
+        }
+        ((global uchar *)out)[at] = low ^ high;
+    }";
+    let input = noise(128);
+    let bytes: Vec<u8> = input.iter().flat_map(|word| word.to_le_bytes()).collect();
+    let result = |at: usize| {
+        let (low, high) = (0..9).fold((bytes[at], bytes[at / 64]), |(low, high), k| {
+            let mixed = low.rotate_left(3) ^ high;
+            let high = mixed.max(high.saturating_add(k));
+            (mixed.min(low).wrapping_add(if high > 200 { 1 } else { 77 }), high)
+        });
+        low ^ high
+    };
+    let expected = each(128, |word| u32::from_le_bytes([0, 1, 2, 3].map(|n| result(4 * word + n))));
+    check(source, range([64, 8], [64, 4]), &input, 9, &expected);
 }
 
 #[test]

@@ -107,9 +107,10 @@ fn read_elements(b: &mut Builder<'_>, ty: Type, array: Value, index: Value) -> V
 
 pub fn permute(b: &mut Builder<'_>, target: &Target, vector: Value, lanes: Value, place: Value) -> Value {
     let ty = b.ty(vector);
-    if target.permuted_registers == 2 && ty.bits() * u32::from(ty.lanes) == 512 && ty.bits() >= 32 {
+    if target.can_permute(ty.bits(), ty.lanes) {
         let bits = b.cast(Cast::Bits, vector, ty.as_integer());
-        let picked = permute_two(b, [bits; 2], lanes);
+        let picked =
+            if target.permuted_registers == 2 { permute_two(b, [bits; 2], lanes) } else { permute_one(b, bits, lanes) };
         return b.cast(Cast::Bits, picked, ty);
     }
     b.store(Space::Private, place, vector);

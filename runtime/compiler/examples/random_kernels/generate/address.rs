@@ -79,7 +79,8 @@ impl Generator {
         let (inner, step) = (self.index(ty, depth - 1, uniform), self.random.i64(1..9));
         let builtin = |name, args: Vec<Expr>| Expr::new(ty, Kind::Builtin(name), args);
         let edge = Expr::constant(ty, self.random.i64(0..self.case.range.global[0] as i64 + 8));
-        match self.random.u8(..19) {
+        match self.random.u8(..21) {
+            19 | 20 => inner.operator("^", self.small(ty, true)),
             16 if ty.scalar.is_signed() => {
                 // Mirrored at both borders.
                 let moved = inner.with("-", step);

@@ -3,6 +3,7 @@
 use smallvec::SmallVec;
 
 use super::Builder;
+use super::shuffles::slice;
 use crate::code::evaluate::{evaluate, float, is_mode_independent};
 use crate::code::{Binary, Cast, Compare, Op, Range, Scalar, Type, Unary, Value};
 
@@ -40,6 +41,7 @@ impl Builder<'_> {
                 }
                 _ => None,
             },
+            (Op::Shuffle(picks), &[x, y]) => self.fold_shuffle(picks, [x, y]),
             (Op::MaskBits, &[mask]) => {
                 let lanes = self.ty(mask).lanes;
                 let on = self.f.constant(mask)?;
@@ -73,6 +75,22 @@ impl Builder<'_> {
         };
         let lanes = (0..ty.lanes.into()).map(lane).collect::<Option<SmallVec<[u64; 16]>>>()?;
         Some(self.lanes(ty, &lanes))
+    }
+
+    /// A shuffle of shuffles that only puts a run of one vector's lanes together again.
+    fn fold_shuffle(&mut self, picks: &[u16], operands: [Value; 2]) -> Option<Value> {
+        let pick = |[x, y]: [Value; 2], number: u16| {
+            let lanes = self.ty(x).lanes;
+            (if number < lanes { x } else { y }, usize::from(number % lanes))
+        };
+        let origin = |&number: &u16| {
+            let (vector, lane) = pick(operands, number);
+            let (Op::Shuffle(inner), &[x, y]) = (&self.f[vector].op, &self.f[vector].args[..]) else { return None };
+            Some(pick([x, y], inner[lane]))
+        };
+        let (source, start) = origin(&picks[0])?;
+        let is_run = picks.iter().zip(start..).all(|(number, lane)| origin(number) == Some((source, lane)));
+        is_run.then(|| slice(self, source, start..start + picks.len()))
     }
 
     /// The arguments of a value, if this operation made it.

@@ -2,8 +2,9 @@
 
 use clforge_abi::Facts;
 use clforge_ir::alias::Aliases;
-use clforge_ir::{Access, Address, Binary, Function, Linear, Map, Op, Space, Type, Value};
+use clforge_ir::{Access, Address, Binary, Function, Linear, Map, Op, Space, Target, Type, Value};
 
+use super::butterflies::distance;
 use super::divergence::Divergence;
 use super::nearby::{Nearby, nearby_accesses};
 use super::structure::Structured;
@@ -42,6 +43,8 @@ pub struct AccessGroup {
     pub stores: bool,
     /// Each load or store with its offset from the base, in order.
     pub members: Vec<(i64, Value)>,
+    /// Its distance, if it is scattered and a [butterfly](super::butterflies).
+    pub butterfly: Option<Value>,
 }
 
 impl AccessGroup {
@@ -66,6 +69,11 @@ impl AccessGroup {
         };
         let indices = terms.iter().filter(|(term, _)| *term != address.root && !f.params().contains(term)).count();
         is_made_from_ids && !terms.iter().any(leaps) && !(indices > 1 && terms.iter().any(has_unknown_step))
+    }
+
+    /// A butterfly's distance, if one instruction can permute so many of its elements.
+    pub fn permuted_by(&self, lanes: u16, target: &Target) -> Option<Value> {
+        self.butterfly.filter(|_| target.can_permute(8 * self.size as u32, lanes))
     }
 
     /// What each lane accesses in all.
@@ -93,6 +101,7 @@ pub fn access_groups(code: &Structured, divergence: &Divergence, facts: &Facts) 
                 access,
                 stores,
                 members: members.to_vec(),
+                butterfly: distance(&nearby, &code.f, divergence, facts).filter(|_| method == Method::Scattered),
             });
         }
     }

@@ -2,6 +2,7 @@
 
 mod access_groups;
 mod busy;
+mod butterflies;
 mod context;
 mod divergence;
 mod guards;
@@ -9,6 +10,7 @@ mod independence;
 mod nearby;
 mod row_loops;
 mod shape;
+mod shared_registers;
 mod structure;
 mod unordered_reads;
 mod waiting;
@@ -24,6 +26,7 @@ pub use independence::{Independent, Recurrence, ordered_steps, states};
 pub use nearby::nearby_accesses;
 pub use row_loops::{row_accesses, row_loops};
 pub use shape::{Shape, unwrapped};
+pub use shared_registers::SharedRegisters;
 pub use structure::{Node, Structured};
 pub use unordered_reads::has_unordered_read;
 pub use waiting::{Waiting, waiting_loops, watches_memory};

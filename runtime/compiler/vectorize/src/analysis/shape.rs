@@ -52,7 +52,7 @@ impl Shape {
         Self { zeros: zeros.min(ZEROS), ..self }
     }
 
-    fn zeros_of_each_vector(self) -> u32 {
+    pub fn zeros_of_each_vector(self) -> u32 {
         self.step.map_or(self.zeros, |step| self.zeros.min(step.trailing_zeros()))
     }
 

@@ -6,18 +6,20 @@
 
 use clforge_abi::Tile;
 use clforge_ir::{
-    Binary, Block, Costs, Function, Id, Op, Set, Space, Table, Target, Terminator, Timing, Type, Unary, Value,
+    Binary, Block, Compare, Costs, Function, Id, Op, Set, Space, Table, Target, Terminator, Timing, Type, Unary, Value,
 };
 
 use super::cycles::{Cause, Cycles};
 use super::pressure::pressures;
-use crate::analysis::{AccessGroup, Analysed, Method, Shape, row_accesses};
+use crate::analysis::{AccessGroup, Analysed, Method, Shape, SharedRegisters, row_accesses};
 
 /// The iterations that a loop is taken to make, and the most loops around a block that count.
 const ITERATIONS: f64 = 16.0;
 const DEEPEST: usize = 4;
 /// A divergent loop runs for as long as its slowest work-item. That grows with this power of the tile's reach.
 const STRAGGLING: f64 = 0.17;
+/// The same where each work-item reads its count from memory, as for a sparse row. Neighbours are then not alike.
+const STRAGGLING_ON_DATA: f64 = 0.4;
 /// How much further apart the work-items of two rows are taken to be than two neighbours in a row.
 const ROW_DISTANCE: u64 = 2;
 /// The chance of a branch that is marked as unlikely.
@@ -34,8 +36,10 @@ const SEARCHED: u32 = 6;
 
 pub fn cycles(region: &Analysed<'_>, target: &Target, costs: &Costs) -> Cycles {
     let along_rows = row_accesses(region).map(|(_, group)| group.members[0].1).collect();
-    let model = Model { along_rows, region, f: &region.code.f, tile: region.divergence.tile, target, costs };
-    let (pressures, chances, mut ready) = (pressures(region, target), model.chances(), model.f.per_value(None));
+    let sharing = SharedRegisters::new(region, target);
+    let pressures = pressures(region, &sharing, target);
+    let model = Model { along_rows, sharing, region, f: &region.code.f, tile: region.divergence.tile, target, costs };
+    let (chances, mut ready) = (model.chances(), model.f.per_value(None));
     let weighted = |&block: &Block| {
         let spilled = (1.0 - f64::from(target.vector_registers) / pressures[block].max(1.0)).max(0.0);
         model.block(block, spilled, &mut ready) * (model.frequency(block) * chances[block])
@@ -47,6 +51,7 @@ struct Model<'m> {
     region: &'m Analysed<'m>,
     /// The accesses that will be transposed once their loops are unrolled.
     along_rows: Set<Value>,
+    sharing: SharedRegisters,
     f: &'m Function,
     tile: Tile,
     target: &'m Target,
@@ -62,6 +67,11 @@ impl Model<'_> {
         shape.copies(self.tile).into()
     }
 
+    /// The vectors of a value, of which those that share a register count as one.
+    fn vectors(&self, value: Value) -> f64 {
+        self.copies(self.shape(value)) / f64::from(self.sharing.of(value))
+    }
+
     fn registers(&self, element: Type) -> f64 {
         self.target.registers_for(element.with_lanes(self.tile.lanes.max(element.lanes))).into()
     }
@@ -71,8 +81,20 @@ impl Model<'_> {
         let loops = &self.region.code.loops;
         let reach = (self.tile.width() + ROW_DISTANCE * u64::from(self.tile.rows - 1)) as f64;
         let diverges = |id: usize| self.region.divergence.labels[loops.all[id].header].divergent_exit;
-        let iterations = |id: usize| if diverges(id) { ITERATIONS * reach.powf(STRAGGLING) } else { ITERATIONS };
+        let straggling = |id: usize| if self.counts_to_data(id) { STRAGGLING_ON_DATA } else { STRAGGLING };
+        let iterations = |id: usize| if diverges(id) { ITERATIONS * reach.powf(straggling(id)) } else { ITERATIONS };
         loops.around(block).take(DEEPEST).map(iterations).product()
+    }
+
+    /// Whether a loop's last test compares an integer with one that each work-item has loaded for itself.
+    fn counts_to_data(&self, id: usize) -> bool {
+        let last = *self.region.code.loops.all[id].blocks.last().expect("a loop has a header");
+        let Terminator::Branch(condition, _) = self.f[last].terminator else { return false };
+        let is_own_count = |&bound: &Value| {
+            matches!(self.f[bound].op, Op::Load(_)) && self.f[bound].ty.is_integer() && !self.shape(bound).is_uniform()
+        };
+        matches!(self.f[condition].op, Op::Compare(Compare::SLt | Compare::SLe | Compare::ULt | Compare::ULe))
+            && self.f[condition].args.iter().any(is_own_count)
     }
 
     /// For each block, the chance that the branches before it lead there. Only a uniform one is likely to skip an arm.
@@ -138,8 +160,7 @@ impl Model<'_> {
     fn spilled_across_iterations(&self, block: Block) -> f64 {
         let params = self.f[block].params.iter().filter(|_| self.region.code.loops.headed_by(block).is_some());
         let vectors = params.filter(|&&param| self.shape(param).stride.is_none() && self.f[param].ty != Type::BOOL);
-        let carried: f64 =
-            vectors.map(|&param| self.copies(self.shape(param)) * self.registers(self.f[param].ty)).sum();
+        let carried: f64 = vectors.map(|&param| self.vectors(param) * self.registers(self.f[param].ty)).sum();
         let excess = (carried - CARRIED * f64::from(self.target.vector_registers)).max(0.0);
         excess * self.costs.contiguous * (1.0 + self.costs.store_factor)
     }
@@ -217,7 +238,7 @@ impl Model<'_> {
         let guard = if self.region.divergence.guards.contains_key(&value) { f64::from(self.tile.rows) } else { 0.0 };
         let is_scalar = is_one_value && !matches!(inst.op, Op::Save(_));
         Timing {
-            issue: guard + each.issue * self.copies(shape) * if is_scalar { 1.0 } else { self.registers(widest) },
+            issue: guard + each.issue * self.vectors(value) * if is_scalar { 1.0 } else { self.registers(widest) },
             // Scalar work that does not feed a vector's chain runs ahead of it.
             latency: if is_scalar && self.tile.lanes > 1 { 0.0 } else { each.latency },
         }
@@ -232,6 +253,8 @@ impl Model<'_> {
             Method::Shared => costs.broadcast,
             Method::Contiguous => costs.contiguous * registers * members,
             Method::Reversed => costs.reversed * registers,
+            // Both its elements and its mask are reordered.
+            Method::Scattered if group.permuted_by(self.tile.lanes, self.target).is_some() => 2.0 * costs.reversed,
             Method::Interleaved(fields) if fields as u64 * group.size <= 4 && self.target.can_mask(1) => {
                 self.registers(Type::I32) * (costs.contiguous + costs.deinterleaving_round * members)
             }

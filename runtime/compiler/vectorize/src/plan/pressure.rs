@@ -7,13 +7,13 @@ use std::ops::Range;
 
 use clforge_ir::{Block, Table, Target, Type, Value};
 
-use crate::analysis::{Analysed, Shape};
+use crate::analysis::{Analysed, Shape, SharedRegisters};
 
 /// The registers that are kept free for what one instruction needs on the way.
 const TEMPORARIES: f64 = 2.0;
 
 /// For each block, the most vector registers that are live at once.
-pub fn pressures(region: &Analysed<'_>, target: &Target) -> Table<Block, f64> {
+pub fn pressures(region: &Analysed<'_>, sharing: &SharedRegisters, target: &Target) -> Table<Block, f64> {
     let (code, f, tile) = (region.code, &region.code.f, region.divergence.tile);
     let shape = |value: Value| region.divergence.shape(value);
     let (mut spans, mut lives, mut next) = (f.per_block(0..0), f.per_value(0..0), 0);
@@ -41,7 +41,7 @@ pub fn pressures(region: &Analysed<'_>, target: &Target) -> Table<Block, f64> {
     for value in f.value_ids().filter(|&value| in_vector[value] && !matches!(f[value].ty, Type::BOOL | Type::PTR)) {
         let each =
             if shape(value).stride == Some(0) { 1 } else { target.registers_for(f[value].ty.with_lanes(tile.lanes)) };
-        let registers = f64::from(each * u32::from(Shape::mix([shape(value)]).copies(tile)));
+        let registers = f64::from(each * u32::from(Shape::mix([shape(value)]).copies(tile) / sharing.of(value)));
         changes[lives[value].start] += registers;
         changes[lives[value].end] -= registers;
     }

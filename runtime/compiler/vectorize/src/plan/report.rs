@@ -84,6 +84,9 @@ fn of_group(region: &Analysed<'_>, group: &AccessGroup) -> Option<String> {
         }
     };
     match group.method {
+        Method::Scattered if group.butterfly.is_some() => {
+            Some("permutation, or a gather or scatter where the CPU has none: work-items swap places in pairs".into())
+        }
         Method::Scattered | Method::InWord => {
             Some(format!("{}: {cause}", if group.stores { "scatter" } else { "gather" }))
         }

@@ -135,9 +135,8 @@ impl Control<'_, '_, '_> {
         let block = self.t.b.f.add_block();
         self.places.insert(Wait::Label(label), block);
         for &param in &self.t.code.f[label].params {
-            let (shape, ty) = (self.t.shape(param), self.t.code.f[param].ty);
-            let undefined = self.t.b.undefined(if shape.stride.is_some() { ty } else { self.t.wide(ty) });
-            let variables = self.t.distinct(shape).map(|_| self.variable(undefined)).collect();
+            let undefined = self.t.b.undefined(self.t.register_type(param));
+            let variables = self.t.registers(param).iter().map(|_| self.variable(undefined)).collect();
             self.variables.insert(param, variables);
         }
         if self.t.divergence.labels[label].divergent_exit {
@@ -174,7 +173,8 @@ impl Control<'_, '_, '_> {
 
     fn read_params(&mut self, label: Block) {
         for &param in &self.t.code.f[label].params {
-            self.t.values[param] = self.variables[&param].iter().map(|&variable| self.t.b.get(variable)).collect();
+            let registers: Parts = self.variables[&param].iter().map(|&variable| self.t.b.get(variable)).collect();
+            self.t.values[param] = self.t.divided(param, &registers);
         }
     }
 
@@ -238,9 +238,10 @@ impl Control<'_, '_, '_> {
             f[edge.target].params.iter().zip(&edge.args).filter(|&(_, &arg)| f[arg].op != Op::Undefined)
         {
             let shape = self.t.shape(param);
-            for (part, variable) in self.t.distinct(shape).zip(self.variables[&param].clone()) {
-                let mut value = self.t.shaped(arg, part, shape);
+            for (parts, variable) in self.t.registers(param).iter().zip(self.variables[&param].clone()) {
+                let mut value = self.t.joined(arg, parts, shape);
                 if let Some(blend) = &blend {
+                    let [part] = parts[..] else { panic!("vectors that are blended share no register") };
                     let parked = self.t.b.get(variable);
                     value = self.t.b.select(blend[part], value, parked);
                 }

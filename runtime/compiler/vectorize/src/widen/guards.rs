@@ -42,7 +42,7 @@ pub fn check_guard(t: &mut TileValues, value: Value, guard: Guard, retry: Block)
                 t.first(args[n], row)
             }
             (Guard::OneQuotient, &Op::Binary(operation), &[x, y]) => one_quotient(t, operation, x, y, row, &mut checks),
-            _ => t.lanewise(value, row),
+            _ => t.lanewise(value, &[row]),
         });
     }
     if guard == Guard::Agreed {

@@ -38,7 +38,10 @@ impl<'r> Instructions<'r> {
             Op::Atomic(..) | Op::Support { pure: false, .. } => serial::serially(t, value, wanted),
             Op::Support { .. } | Op::Field(_) if shape.stride.is_none() => serial::serially(t, value, wanted),
             Op::Compare(comparison) if let Some(parts) = narrow_compare(t, value, comparison) => parts,
-            _ => t.distinct(shape).map(|part| t.lanewise(value, part)).collect(),
+            _ => {
+                let registers: Parts = t.registers(value).iter().map(|parts| t.lanewise(value, parts)).collect();
+                t.divided(value, &registers)
+            }
         };
     }
 }

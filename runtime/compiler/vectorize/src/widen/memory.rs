@@ -3,6 +3,7 @@
 use clforge_ir::shuffles::{concatenate, deinterleave, interleave, shuffle};
 use clforge_ir::{Binary, Cast, Compare, Op, Scalar, Space, Type, Value};
 
+use super::butterflies::Butterfly;
 use super::prefetch::prefetch;
 use super::serial::{serially, spill};
 use super::values::{Parts, TileValues};
@@ -120,6 +121,10 @@ fn load(t: &mut TileValues, group: &AccessGroup, part: usize, mask: Option<Value
             let words = t.memory().load_pixels(pixels, mask);
             fields(t, group, words)
         }
+        Method::Scattered if let Some(butterfly) = Butterfly::of(t, group, part, mask) => {
+            let loaded = t.memory().load_vector(how, ty, butterfly.address, butterfly.mask);
+            vec![butterfly.reorder(t, loaded)]
+        }
         Method::Transposed | Method::InWord if let Some(found) = in_constant_table(t, group, part) => found,
         Method::Scattered if let Some(found) = in_table(t, group, part, mask) => vec![found],
         Method::InWord | Method::Scattered if let Some(words) = nearby_words(t, group, part, mask) => {
@@ -218,6 +223,10 @@ fn store(t: &mut TileValues, group: &AccessGroup, part: usize, mask: Option<Valu
             {
                 t.memory().store_vector(how, address, value, mask);
             }
+        }
+        Method::Scattered if let Some(butterfly) = Butterfly::of(t, group, part, mask) => {
+            let value = butterfly.reorder(t, values[0]);
+            t.memory().store_vector(how, butterfly.address, value, butterfly.mask);
         }
         Method::Scattered if !by_lanes(t, group, mask) => {
             let addresses = t.addresses(group.base, group.members[0].0, part);

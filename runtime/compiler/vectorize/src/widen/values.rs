@@ -4,12 +4,13 @@
 //! kept as its first lane, and spread over a vector only where something needs that.
 
 use clforge_abi::Tile;
+use clforge_ir::shuffles::{concatenate, slice};
 use clforge_ir::{Binary, Builder, Cast, Id, Linear, Map, Op, Scalar, Table, Target, Type, Value, Variable};
 use smallvec::SmallVec;
 
 use super::calls::Returns;
 use super::vector_memory::{Addresses, Spread, VectorMemory};
-use crate::analysis::{Analysed, ContextSlots, Divergence, Shape, Structured};
+use crate::analysis::{Analysed, ContextSlots, Divergence, Shape, SharedRegisters, Structured};
 use crate::regions::Scratch;
 
 /// Something for each vector of a tile, row by row.
@@ -40,6 +41,7 @@ pub struct TileValues<'t, 'f, 's> {
     pub b: &'t mut Builder<'f>,
     pub code: &'t Structured,
     pub divergence: &'t Divergence,
+    pub sharing: SharedRegisters,
     pub around: &'t mut Surroundings<'s>,
     pub tile: Tile,
     /// For each of the region's values, what it is in each of its [distinct](Self::distinct) parts.
@@ -64,6 +66,7 @@ impl<'t, 'f, 's> TileValues<'t, 'f, 's> {
             b,
             code,
             divergence,
+            sharing: SharedRegisters::new(region, around.target),
             around,
             tile: divergence.tile,
             values,
@@ -229,10 +232,42 @@ impl<'t, 'f, 's> TileValues<'t, 'f, 's> {
         self.mask.as_ref().map(|mask| mask[part])
     }
 
-    /// One part of an instruction that treats each lane alike.
-    pub fn lanewise(&mut self, value: Value, part: usize) -> Value {
+    /// A value's distinct parts, in runs that [share a register](SharedRegisters).
+    pub fn registers(&self, value: Value) -> Vec<SmallVec<[usize; 4]>> {
+        let parts: Vec<usize> = self.distinct(self.shape(value)).collect();
+        parts.chunks(self.sharing.of(value).into()).map(SmallVec::from_slice).collect()
+    }
+
+    /// Some parts of a value end to end, in the form in which a value of this shape is kept.
+    pub fn joined(&mut self, value: Value, parts: &[usize], shape: Shape) -> Value {
+        if parts.len() > 1 && self.shape(value).is_uniform() {
+            let only = self.first(value, 0);
+            return self.b.splat(only, self.tile.lanes * parts.len() as u16);
+        }
+        let pieces: Parts = parts.iter().map(|&part| self.shaped(value, part, shape)).collect();
+        concatenate(self.b, &pieces)
+    }
+
+    /// The parts of a value, from its registers.
+    pub fn divided(&mut self, value: Value, registers: &[Value]) -> Parts {
+        let (count, lanes) = (usize::from(self.sharing.of(value)), usize::from(self.tile.lanes));
+        if count == 1 {
+            return registers.into();
+        }
+        let parts = registers.iter().flat_map(|&register| (0..count).map(move |n| (register, n * lanes)));
+        parts.map(|(register, start)| slice(self.b, register, start..start + lanes)).collect()
+    }
+
+    /// The type of a value's registers.
+    pub fn register_type(&self, value: Value) -> Type {
+        let ty = self.code.f[value].ty;
+        if self.shape(value).stride.is_some() { ty } else { ty.with_lanes(self.tile.lanes * self.sharing.of(value)) }
+    }
+
+    /// One register of an instruction that treats each lane alike.
+    pub fn lanewise(&mut self, value: Value, parts: &[usize]) -> Value {
         let (inst, shape) = (&self.code.f[value], self.shape(value));
-        let args: Parts = inst.args.iter().map(|&arg| self.shaped(arg, part, shape)).collect();
-        self.b.push(inst.op.clone(), if shape.stride.is_some() { inst.ty } else { self.wide(inst.ty) }, &args)
+        let args: Parts = inst.args.iter().map(|&arg| self.joined(arg, parts, shape)).collect();
+        self.b.push(inst.op.clone(), self.register_type(value), &args)
     }
 }
