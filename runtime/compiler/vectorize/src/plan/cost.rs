@@ -11,7 +11,7 @@ use clforge_ir::{
 
 use super::cycles::{Cause, Cycles};
 use super::pressure::pressures;
-use crate::analysis::{AccessGroup, Analysed, Method, Shape, SharedRegisters, row_accesses};
+use crate::analysis::{AccessGroup, Analysed, Guard, Method, Shape, SharedRegisters, row_accesses};
 
 /// The iterations that a loop is taken to make, and the most loops around a block that count.
 const ITERATIONS: f64 = 16.0;
@@ -235,13 +235,21 @@ impl Model<'_> {
             _ if is_one_value => costs.scalar_integer,
             _ => costs.vector_integer,
         };
-        let guard = if self.region.divergence.guards.contains_key(&value) { f64::from(self.tile.rows) } else { 0.0 };
         let is_scalar = is_one_value && !matches!(inst.op, Op::Save(_));
         Timing {
-            issue: guard + each.issue * self.vectors(value) * if is_scalar { 1.0 } else { self.registers(widest) },
+            issue: self.guard(value)
+                + each.issue * self.vectors(value) * if is_scalar { 1.0 } else { self.registers(widest) },
             // Scalar work that does not feed a vector's chain runs ahead of it.
             latency: if is_scalar && self.tile.lanes > 1 { 0.0 } else { each.latency },
         }
+    }
+
+    /// The check of an instruction's guard: once for each row that can differ, or at the tile's two corners.
+    fn guard(&self, value: Value) -> f64 {
+        let Some(&guard) = self.region.divergence.guards.get(&value) else { return 0.0 };
+        let rows_differ = self.f[value].args.iter().any(|&arg| self.shape(arg).pitch != Some(0));
+        let rows = if rows_differ { self.tile.rows } else { 1 };
+        f64::from(if guard == Guard::Agreed { rows.min(2) } else { rows })
     }
 
     fn access(&self, group: &AccessGroup) -> f64 {

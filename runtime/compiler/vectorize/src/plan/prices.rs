@@ -13,6 +13,9 @@ use crate::regions::{Arrangement, structure};
 /// The most private memory for a tile of several vectors, and the most instructions that they may add up to.
 const TILE_MEMORY: u64 = 32 << 10;
 const TILE_CODE: usize = 16_000;
+/// The most bits in a row of registers, in code without a loop. The CPU overlaps such tiles by itself, and longer rows were
+/// measured to stream memory a tenth more slowly.
+const STRAIGHT_ROW: u32 = 2048;
 /// The length that is assumed of a range whose size is not known.
 pub const USUAL_RANGE: u64 = 1024;
 /// The same for a range that has a single row.
@@ -103,12 +106,14 @@ impl<'p> Prices<'p> {
         let [length, height, _] = vector.walk.extents(size);
         let (lanes, code) = (u64::from(vector.lanes), numbers.iter().map(|&n| regions[n].f.size()).sum::<usize>());
         let private_bytes = if slots.has_barriers() { 0 } else { scratch.private_bytes };
+        let has_loop = numbers.iter().any(|&n| !regions[n].loops.all.is_empty());
+        let most_columns = if has_loop { u16::MAX } else { (STRAIGHT_ROW / self.target.vector_bits) as u16 };
         let usual_row = if size[1] * size[2] == 1 { USUAL_LINE } else { USUAL_RANGE };
         let row_of_range = facts.global_size.map_or(usual_row, |size| vector.walk.extents(size)[0]);
         let (single, mut priced) = (self.of_regions(numbers, vector).cycles, Vec::new());
         for plain in Tile::SHAPES.map(|(columns, rows)| Tile { columns, rows, ..vector }) {
             let (parts, whole) = (plain.parts(), (length / plain.width()) * (height / u64::from(plain.rows)));
-            let is_affordable = lanes > 1 && code * parts <= TILE_CODE;
+            let is_affordable = lanes > 1 && code * parts <= TILE_CODE && plain.columns <= most_columns;
             if parts > 1 && !(is_affordable && private_bytes * parts as u64 <= TILE_MEMORY && whole > 0) {
                 continue;
             }
