@@ -3,9 +3,9 @@
 use clforge_ir::{Function, Target};
 
 /// The flags for every text. Domain reassignment takes quadratic time, and gains our code nothing. The loader
-/// reads the sizes of the stack frames.
+/// reads the sizes of the stack frames. A short loop that lies across two cache lines takes a cycle more in each iteration.
 pub const LLC_FLAGS: &[&str] =
-    &["-O2", "-relocation-model=pic", "-disable-x86-domain-reassignment", "-stack-size-section"];
+    &["-O2", "-relocation-model=pic", "-disable-x86-domain-reassignment", "-stack-size-section", "-align-loops=32"];
 
 /// The loops in one function from which strength reduction, whose time is in their square, is left out.
 const MANY_LOOPS: usize = 200;
