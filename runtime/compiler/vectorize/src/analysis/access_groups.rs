@@ -43,7 +43,7 @@ pub struct AccessGroup {
     pub stores: bool,
     /// Each load or store with its offset from the base, in order.
     pub members: Vec<(i64, Value)>,
-    /// Its distance, if it is scattered and a [butterfly](super::butterflies).
+    /// The distance, if it is scattered and its work-items swap places in pairs, as in `keys[id ^ distance]`.
     pub butterfly: Option<Value>,
 }
 
