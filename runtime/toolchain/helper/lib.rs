@@ -1,15 +1,15 @@
 //! Turns one of LLVM's tools into a fork server, the *helper*.
 //!
 //! Most of a small job's time goes on loading LLVM and running its constructors. The host starts the tool with this
-//! library preloaded. Just before `main`, with all that done, the tool starts the helper and exits. The helper forks a
+//! library preloaded. Just before `main`, with all that done, the tool becomes the helper. It forks a
 //! *worker* for a job, unless one is idle, and the worker calls the tool's `main` with the job's arguments.
 //!
 //! ```text
-//! host ─spawn─▶ llc ─clone─▶ helper ─fork─▶ worker (first job, third job)
-//!                                   ─fork─▶ worker (second job, while the first is running)
+//! host ─clone─▶ go-between ─spawn─▶ llc, the helper ─fork─▶ worker (first job, third job)
+//!                                                   ─fork─▶ worker (second job, while the first is running)
 //! ```
 //!
-//! The helper is thus no child of the host, which may wait for all its children. It has one thread.
+//! The go-between exits at once, so the helper is no child of the host, which may wait for its children. It has one thread.
 
 #![cfg_attr(embedded, no_std)]
 
@@ -29,16 +29,6 @@ type Main = unsafe extern "C" fn(c_int, *mut *mut c_char, *mut *mut c_char) -> c
 /// The C library's own words, which are passed on untouched.
 type Opaque = *mut c_void;
 type StartMain = unsafe extern "C" fn(Main, c_int, Opaque, Opaque, Opaque, Opaque, Opaque) -> c_int;
-
-/// What the helper learns from the process that starts it.
-struct Start {
-    main: Main,
-    control: c_int,
-    host: c_int,
-    library: Option<llvm::Library>,
-}
-
-const STACK_GAP: usize = 16 << 10;
 
 static mut TOOL_MAIN: Option<Main> = None;
 
@@ -69,37 +59,20 @@ unsafe extern "C" fn before_main(count: c_int, arguments: *mut *mut c_char, _: *
     // SAFETY: there is one thread, and the names end in a NUL. `TOOL_MAIN` gets arguments of the kind that it expects.
     unsafe {
         let Some(main) = TOOL_MAIN else { return 1 };
-        let control = getenv(protocol::CONTROL_VARIABLE.as_ptr());
-        if control.is_null() {
+        let [control, host] = [protocol::CONTROL_VARIABLE, protocol::HOST_VARIABLE].map(|name| getenv(name.as_ptr()));
+        if control.is_null() || host.is_null() {
             return main(count, arguments, environ);
         }
-        let start = Start { main, control: atoi(control), host: getppid(), library: llvm::Library::find() };
+        let (control, host, library) = (atoi(control), atoi(host), llvm::Library::find());
         // A program that the tool runs is not to become a helper too.
-        unsetenv(protocol::CONTROL_VARIABLE.as_ptr());
-        unsetenv(c"LD_PRELOAD".as_ptr());
-        // The helper is to inherit this process's caps, which are in place once the host has spoken.
-        if !read_message(start.control) {
+        for name in [protocol::CONTROL_VARIABLE, protocol::HOST_VARIABLE, c"LD_PRELOAD"] {
+            unsetenv(name.as_ptr());
+        }
+        // The workers are to inherit this process's caps, which are in place once the host has spoken.
+        if !read_message(control) {
             _exit(0);
         }
-        // Copying this process's memory map and then freeing it would take milliseconds, so the helper takes it over.
-        // Its stack is the rest of ours, of which `_exit` needs no more than the gap. An emulator may refuse that.
-        let start = ptr::from_ref(&start).cast_mut().cast::<c_void>();
-        let stack = start.map_addr(|address| (address - STACK_GAP) & !63);
-        if clone(helper_main, stack, CLONE_VM | SIGCHLD, start) < 0 && fork() == 0 {
-            helper_main(start);
-        }
-        _exit(0)
-    }
-}
-
-/// # Safety
-///
-/// `start` points to a [`Start`], and no other thread or process uses this one's memory for more than `_exit`.
-unsafe extern "C" fn helper_main(start: *mut c_void) -> c_int {
-    // SAFETY: the caller's contract. The program's `main` has not been called.
-    unsafe {
-        let Start { main, control, host, ref library } = *start.cast::<Start>();
-        send_now(control, &protocol::Greeting { process: getpid(), runs_passes: library.is_some().into() });
+        send_now(control, &protocol::Greeting { runs_passes: library.is_some().into() });
         let mut job = job::Job::new();
         let server = server::serve(control, host, &mut job);
         on_exit(leave_early, ptr::null_mut());

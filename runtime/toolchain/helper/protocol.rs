@@ -3,7 +3,7 @@
 //! They share a *control socket*, which keeps messages apart:
 //!
 //! 1. The host sends one byte once it has capped the tool's process.
-//! 2. The tool starts the helper, which answers with a [`Greeting`].
+//! 2. The tool becomes the helper, and answers with a [`Greeting`].
 //! 3. For each job, and perhaps before that answer, the host sends a [`Request`] followed by the arguments, each
 //!    ending in a NUL. Attached are the job's current folder, and then one descriptor for each of [`Request::numbers`].
 //!
@@ -14,6 +14,8 @@ use core::ffi::CStr;
 
 /// The variable that holds the number of the control socket.
 pub const CONTROL_VARIABLE: &CStr = c"CLFORGE_HELPER_SOCKET";
+/// The variable that holds the id of the host's process.
+pub const HOST_VARIABLE: &CStr = c"CLFORGE_HELPER_HOST";
 /// The most descriptors that a job can be given. The system passes 253 in one message.
 pub const MAX_FILES: usize = 250;
 /// The most bytes in all of a job's arguments.
@@ -22,7 +24,6 @@ pub const MAX_ARGUMENT_BYTES: usize = 32 << 10;
 /// A helper's one message.
 #[repr(C)]
 pub struct Greeting {
-    pub process: i32,
     /// 1 if it takes jobs of [`Kind::Passes`], or else 0.
     pub runs_passes: i32,
 }

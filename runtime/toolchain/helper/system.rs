@@ -2,7 +2,6 @@
 
 use core::ffi::{c_char, c_int, c_long, c_void};
 
-pub const CLONE_VM: c_int = 0x100;
 pub const EINTR: c_int = 4;
 pub const AF_UNIX: c_int = 1;
 pub const SOCK_SEQPACKET: c_int = 5;
@@ -82,13 +81,6 @@ unsafe extern "C" {
     pub safe fn _exit(status: c_int) -> !;
     pub fn atoi(text: *const c_char) -> c_int;
     pub fn chdir(path: *const c_char) -> c_int;
-    pub fn clone(
-        main: unsafe extern "C" fn(*mut c_void) -> c_int,
-        stack: *mut c_void,
-        flags: c_int,
-        argument: *mut c_void,
-        ...
-    ) -> c_int;
     pub safe fn close(descriptor: c_int) -> c_int;
     pub fn dlsym(library: *mut c_void, name: *const c_char) -> *mut c_void;
     pub safe fn dup(descriptor: c_int) -> c_int;

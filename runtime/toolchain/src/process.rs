@@ -24,7 +24,16 @@ pub(crate) struct Files<'a> {
     pub others: &'a [BorrowedFd<'a>],
 }
 
-/// Dropping it kills and reaps the process.
+/// Whose child a process is to be.
+#[derive(Clone, Copy)]
+pub(crate) enum Parent {
+    /// The host's, so that its status can be had.
+    Host,
+    /// That of whoever adopts orphans, so that the host's `wait` and `SIGCHLD` know nothing of it.
+    Adopter,
+}
+
+/// Dropping it kills and reaps the process, if that is the host's child.
 #[derive(Debug)]
 pub(crate) struct Process {
     id: Pid,
@@ -32,7 +41,12 @@ pub(crate) struct Process {
 }
 
 impl Process {
-    pub fn spawn(invocation: &Invocation, variables: &[(OsString, OsString)], files: Files) -> io::Result<Self> {
+    pub fn spawn(
+        invocation: &Invocation,
+        variables: &[(OsString, OsString)],
+        files: Files,
+        parent: Parent,
+    ) -> io::Result<Self> {
         let arguments = c_strings(invocation.command_line().map(|word| word.as_encoded_bytes().to_vec()))?;
         let assignment =
             |(name, value): &(OsString, OsString)| [name.as_encoded_bytes(), value.as_encoded_bytes()].join(&b'=');
@@ -40,16 +54,20 @@ impl Process {
         let (mut actions, mut attributes, mut id) = (MaybeUninit::uninit(), MaybeUninit::uninit(), 0);
         let (actions, attributes) = (actions.as_mut_ptr(), attributes.as_mut_ptr());
         // SAFETY: both structures are initialised first and destroyed last. Both lists end in a null pointer, and their
-        // strings outlive the call.
+        // strings outlive the call. `posix_spawn` allocates nothing, and brings a stack of its own.
         unsafe {
             check(libc::posix_spawn_file_actions_init(actions))?;
             let spawned = pass_only(actions, files).and_then(|()| {
                 set_attributes(attributes)?;
                 let (words, variables) = (pointers(&arguments), pointers(&variables));
-                let code =
-                    libc::posix_spawn(&mut id, words[0], actions, attributes, words.as_ptr(), variables.as_ptr());
+                let mut spawn =
+                    || libc::posix_spawn(&mut id, words[0], actions, attributes, words.as_ptr(), variables.as_ptr());
+                let code = match parent {
+                    Parent::Host => Ok(spawn()),
+                    Parent::Adopter => clforge_guest::through_go_between(spawn),
+                };
                 libc::posix_spawnattr_destroy(attributes);
-                check(code)
+                code.and_then(check)
             });
             libc::posix_spawn_file_actions_destroy(actions);
             spawned?;
@@ -62,12 +80,7 @@ impl Process {
         Ok(process)
     }
 
-    /// Also the number of its process group.
-    pub fn id(&self) -> Pid {
-        self.id
-    }
-
-    /// `Some` once the child has ended. The status is lost where the host ignores `SIGCHLD` or reaps every child.
+    /// `Some` once the process has ended, or if it is no child of the host's. The status is lost where the host ignores `SIGCHLD` or reaps every child.
     pub fn ending(&mut self) -> Option<Option<ExitStatus>> {
         let ending = waitpid(Some(self.id), WaitOptions::NOHANG).transpose()?;
         self.ended = true;

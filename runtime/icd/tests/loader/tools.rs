@@ -5,6 +5,8 @@ use std::os::fd::{AsRawFd, IntoRawFd};
 use std::os::unix::fs::{MetadataExt, PermissionsExt, symlink};
 use std::path::Path;
 use std::process::Command;
+use std::sync::atomic::AtomicUsize;
+use std::sync::atomic::Ordering::SeqCst;
 use std::{env, io};
 
 use clforge_toolchain::Toolchain;
@@ -90,16 +92,32 @@ fn helpers_end_with_their_host_though_its_fork_lives_on() {
     });
 }
 
+fn has_children() -> bool {
+    // SAFETY: a record of all zeros is valid, and `WNOWAIT` leaves a zombie as it is.
+    unsafe { libc::waitid(libc::P_ALL, 0, &mut std::mem::zeroed(), libc::WEXITED | libc::WNOHANG | libc::WNOWAIT) == 0 }
+}
+
+#[test]
+fn a_host_that_waits_for_its_children_meets_none_of_the_drivers() {
+    static SIGNALS: AtomicUsize = AtomicUsize::new(0);
+    extern "C" fn count(_: libc::c_int) {
+        SIGNALS.fetch_add(1, SeqCst);
+    }
+    alone(&[NO_CACHE], || {
+        // SAFETY: the handler only adds to an atomic.
+        unsafe { libc::signal(libc::SIGCHLD, count as *const () as libc::sighandler_t) };
+        build_and_run(4);
+        assert!(!has_children());
+        assert_eq!(SIGNALS.load(SeqCst), 0);
+    });
+}
+
 #[test]
 fn a_host_that_adopts_orphans_is_left_with_no_zombie() {
     alone(&[NO_CACHE], || {
         // SAFETY: the call takes only numbers.
         unsafe { libc::prctl(libc::PR_SET_CHILD_SUBREAPER, 1) };
         build_and_run(4);
-        // SAFETY: a record of all zeros is valid, and `WNOWAIT` leaves a zombie as it is.
-        let has_children = || unsafe {
-            libc::waitid(libc::P_ALL, 0, &mut std::mem::zeroed(), libc::WEXITED | libc::WNOHANG | libc::WNOWAIT) == 0
-        };
         assert!(has_children());
         eventually(|| !has_children());
     });

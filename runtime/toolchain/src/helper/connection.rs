@@ -13,13 +13,13 @@ use rustix::fs::{Mode, OFlags, fstat, open};
 use rustix::io::Errno;
 use rustix::net::{RecvFlags, SendAncillaryBuffer, SendAncillaryMessage, SendFlags, Shutdown, SocketType};
 use rustix::net::{recv, send, sendmsg, shutdown};
-use rustix::process::{Pid, WaitOptions, getpgid, waitpid};
+use rustix::process::getpid;
 
 use crate::descriptor::socket_pair;
 use crate::invocation::Invocation;
 use crate::memory_file::MemoryFile;
-use crate::process::{Files, Process};
-use crate::protocol::{CONTROL_VARIABLE, Greeting, Kind, MAX_ARGUMENT_BYTES, MAX_FILES, Request};
+use crate::process::{Files, Parent, Process};
+use crate::protocol::{CONTROL_VARIABLE, Greeting, HOST_VARIABLE, Kind, MAX_ARGUMENT_BYTES, MAX_FILES, Request};
 
 /// Empty if `build.rs` could not make it.
 const LIBRARY: &[u8] = include_bytes!(concat!(env!("OUT_DIR"), "/helper.so"));
@@ -31,8 +31,9 @@ pub(super) struct Helper {
     socket: ManuallyDrop<OwnedFd>,
     /// The socket's device and inode.
     identity: (u64, u64),
-    /// The helper's process group, which is that of the child that forked it.
-    group: Pid,
+    /// The process, if the host has adopted it. A host does if it is a container's first process, or has asked for its
+    /// descendants' orphans.
+    adopted: Option<Process>,
 }
 
 /// What became of a job that was offered to a helper.
@@ -54,21 +55,23 @@ impl Helper {
             && magic == *b"\x7fELF"
     }
 
-    /// Starts a child that forks a helper for the tool and caps of `like`, and exits. Jobs need not wait for that: the
-    /// child is sure to answer them or to close the socket, without waiting for any input.
-    pub(super) fn start(like: &Invocation, mut variables: Vec<(OsString, OsString)>) -> io::Result<(Process, Self)> {
+    /// Starts a helper for the tool and caps of `like`. Jobs need not wait for it to load: it is sure to answer them or to
+    /// close the socket, without waiting for any input.
+    pub(super) fn start(like: &Invocation, mut variables: Vec<(OsString, OsString)>) -> io::Result<Self> {
         let (socket, theirs) = socket_pair(SocketType::SEQPACKET)?;
         let (library, nothing, identity) =
             (MemoryFile::new(LIBRARY)?, MemoryFile::new(&[])?, identity(socket.as_fd())?);
         variables.push(("LD_PRELOAD".into(), library.path().into()));
-        variables.push((OsString::from_vec(CONTROL_VARIABLE.to_bytes().into()), theirs.as_raw_fd().to_string().into()));
+        for (name, number) in [(CONTROL_VARIABLE, theirs.as_raw_fd()), (HOST_VARIABLE, getpid().as_raw_pid())] {
+            variables.push((OsString::from_vec(name.to_bytes().into()), number.to_string().into()));
+        }
         // This is run only if the library cannot be loaded.
         let harmless = Invocation { arguments: vec!["--version".into()], ..like.clone() };
         let files = Files { streams: [nothing.descriptor(); 3], others: &[theirs.as_fd(), library.descriptor()] };
-        let process = Process::spawn(&harmless, &variables, files)?;
+        let mut process = Process::spawn(&harmless, &variables, files, Parent::Adopter)?;
+        let adopted = process.ending().is_none().then_some(process);
         send(&socket, &[0], AT_ONCE)?;
-        let helper = Self { socket: ManuallyDrop::new(socket), identity, group: process.id() };
-        Ok((process, helper))
+        Ok(Self { socket: ManuallyDrop::new(socket), identity, adopted })
     }
 
     /// `None` if the host has closed our descriptor, as a daemon closes all. Its number may then be another file's.
@@ -78,10 +81,10 @@ impl Helper {
 
     /// The message that is left in the socket for good. The error is `AGAIN` until it comes.
     fn greeting(&self) -> Result<Greeting, Errno> {
-        let (socket, mut fields) = (self.socket().ok_or(Errno::BADF)?, [[0; 4]; 2]);
-        let (length, _) = recv(socket, fields.as_flattened_mut(), RecvFlags::PEEK | RecvFlags::DONTWAIT)?;
-        let [process, runs_passes] = fields.map(i32::from_ne_bytes);
-        (length == size_of::<Greeting>()).then_some(Greeting { process, runs_passes }).ok_or(Errno::PIPE)
+        let (socket, mut field) = (self.socket().ok_or(Errno::BADF)?, [0; 4]);
+        let (length, _) = recv(socket, &mut field, RecvFlags::PEEK | RecvFlags::DONTWAIT)?;
+        let runs_passes = i32::from_ne_bytes(field);
+        (length == size_of::<Greeting>()).then_some(Greeting { runs_passes }).ok_or(Errno::PIPE)
     }
 
     pub(super) fn has_started(&self) -> bool {
@@ -134,13 +137,9 @@ impl Helper {
         self.socket().map(|socket| shutdown(socket, Shutdown::Write));
     }
 
-    /// Returns false while the helper runs as a child of the host's. A host adopts it if it is a container's first
-    /// process, or has asked for its descendants' orphans.
-    pub(super) fn try_reap(&self) -> bool {
-        // The group shows that the number has not passed to another process.
-        let process = self.greeting().ok().and_then(|greeting| Pid::from_raw(greeting.process));
-        let process = process.filter(|&process| getpgid(Some(process)) == Ok(self.group));
-        process.is_none_or(|process| !matches!(waitpid(Some(process), WaitOptions::NOHANG), Ok(None)))
+    /// Returns false while the helper runs as a child of the host's.
+    pub(super) fn try_reap(&mut self) -> bool {
+        self.adopted.as_mut().is_none_or(|process| process.ending().is_some())
     }
 }
 

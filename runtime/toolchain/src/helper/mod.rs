@@ -16,7 +16,7 @@ use clforge_guest::{PerProcess, Thread};
 
 use crate::environment;
 use crate::invocation::{Invocation, Sharing};
-use crate::process::{Files, Process};
+use crate::process::{Files, Parent, Process};
 use crate::protocol::Kind;
 use connection::{Helper, State};
 use setting::Setting;
@@ -50,8 +50,6 @@ struct Helpers {
 struct Entry {
     setting: Setting,
     helper: Helper,
-    /// The child that forks the helper, until it is reaped.
-    starter: Option<Process>,
     last_used: Instant,
 }
 
@@ -101,7 +99,7 @@ pub(crate) fn start_plain(
     library_path: Option<&OsString>,
     files: Files,
 ) -> io::Result<Runner> {
-    Ok(Runner::Child(Process::spawn(invocation, &environment::for_tool(library_path), files)?))
+    Ok(Runner::Child(Process::spawn(invocation, &environment::for_tool(library_path), files, Parent::Host)?))
 }
 
 /// Starts a helper that has no job yet, unless the tool has one. Returns whether it did.
@@ -155,13 +153,13 @@ impl Helpers {
         if self.watcher.is_none() {
             self.watcher = Some(Thread::new("clforge-helpers", 256 << 10).spawn(watch).ok()?.thread().clone());
         }
-        let (starter, helper) = Helper::start(invocation, environment::for_tool(library_path)).ok()?;
+        let helper = Helper::start(invocation, environment::for_tool(library_path)).ok()?;
         self.watcher.as_ref().inspect(|watcher| watcher.unpark());
         if self.entries.len() == MAX_HELPERS {
             let oldest = self.entries.iter().map(|entry| entry.last_used).min();
             self.dismiss_if(|entry| Some(entry.last_used) == oldest);
         }
-        Some(self.entries.push_mut(Entry { setting, helper, starter: Some(starter), last_used: Instant::now() }))
+        Some(self.entries.push_mut(Entry { setting, helper, last_used: Instant::now() }))
     }
 }
 
@@ -171,12 +169,8 @@ fn watch() {
     loop {
         let mut helpers = helpers();
         helpers.dismiss_if(|entry| entry.last_used.elapsed() >= IDLE);
-        helpers.dismissed.retain(|helper| !helper.try_reap());
-        helpers.entries.iter_mut().for_each(|entry| _ = entry.starter.take_if(|starter| starter.ending().is_some()));
-        let due_in = |entry: &Entry| match entry.starter {
-            Some(_) => REAPING_INTERVAL,
-            None => IDLE.saturating_sub(entry.last_used.elapsed()),
-        };
+        helpers.dismissed.retain_mut(|helper| !helper.try_reap());
+        let due_in = |entry: &Entry| IDLE.saturating_sub(entry.last_used.elapsed());
         let pauses = helpers.entries.iter().map(due_in).chain(helpers.dismissed.first().map(|_| REAPING_INTERVAL));
         let Some(pause) = pauses.min() else {
             helpers.watcher = None;
