@@ -22,11 +22,17 @@ thread_local! {
     static HOLDS: Cell<bool> = const { Cell::new(false) };
 }
 
-/// Runs `action`, which must not take long but in [`allowing_forks`], while any `fork` of the host's waits.
-pub fn holding_forks<T>(action: impl FnOnce() -> T) -> T {
+/// Has every later `fork` pass the gate. Call it before starting a thread: the host could fork while that thread did it.
+pub(crate) fn install() {
     static WATCH: Once = Once::new();
     // SAFETY: the child's handler only touches atomics and a constant thread-local, which a fresh child may do.
     WATCH.call_once(|| _ = unsafe { libc::pthread_atfork(Some(before_fork), Some(in_parent), Some(in_child)) });
+}
+
+/// Runs `action`, which must not take long but in [`allowing_forks`], while any `fork` of the host's waits.
+///
+/// The caller is a [`Thread`](crate::Thread).
+pub fn holding_forks<T>(action: impl FnOnce() -> T) -> T {
     let _restore = Restore(set_holding(true));
     action()
 }
@@ -89,8 +95,7 @@ mod tests {
     fn a_fork_never_sees_the_middle_of_what_holds_it_back() {
         static HALF_DONE: AtomicBool = AtomicBool::new(false);
         static STOP: AtomicBool = AtomicBool::new(false);
-        holding_forks(|| ());
-        let busy = thread::spawn(|| {
+        let busy = crate::Thread::new("busy", 1 << 20).spawn(|| {
             holding_forks(|| {
                 while !STOP.load(SeqCst) {
                     HALF_DONE.store(true, SeqCst);
@@ -112,6 +117,6 @@ mod tests {
             assert_eq!(status, 0);
         }
         STOP.store(true, SeqCst);
-        busy.join().unwrap();
+        busy.unwrap().join().unwrap();
     }
 }

@@ -4,7 +4,7 @@ use std::io;
 use std::thread::{Builder, JoinHandle, Scope, ScopedJoinHandle};
 
 use crate::signals::Signals;
-use crate::{Cpus, environment, limits};
+use crate::{Cpus, environment, fork_gate, limits};
 
 /// Under a limit on memory, a stack that may be smaller takes this fraction of the limit.
 const STACKS_IN_LIMIT: u64 = 512;
@@ -56,6 +56,7 @@ impl<'a> Thread<'a> {
 
     fn start<T>(self, spawn: impl FnOnce(Builder) -> T) -> T {
         limits::restrain_arenas();
+        fork_gate::install();
         let builder = Builder::new().name(self.name.to_owned()).stack_size(self.stack_bytes);
         // A new thread inherits the mask, so there is no moment at which it could take a signal.
         Signals::asynchronous().blocked_during(|| spawn(builder))

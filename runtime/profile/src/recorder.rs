@@ -4,10 +4,10 @@ use std::cell::Cell;
 use std::hash::{DefaultHasher, Hash, Hasher};
 use std::io;
 use std::path::Path;
-use std::sync::LazyLock;
 use std::sync::atomic::Ordering::{Relaxed, Release};
 use std::time::Duration;
 
+use clforge_guest::Lazy;
 use rustix::fs::{Mode, OFlags};
 
 use crate::sheet::{MAGIC, Mapped, ROWS, SEPARATOR, SPANS, now};
@@ -45,8 +45,8 @@ pub fn timed<T>(kind: Kind, name: &str, amount: u64, work: impl FnOnce() -> T) -
 
 #[inline]
 fn recorder() -> Option<&'static Recorder> {
-    static RECORDER: LazyLock<Option<Recorder>> = LazyLock::new(|| {
-        let path = std::env::var_os(VARIABLE).filter(|path| !path.is_empty())?;
+    static RECORDER: Lazy<Option<Recorder>> = Lazy::new(|| {
+        let path = clforge_guest::variable(VARIABLE)?;
         let complain = |error: &io::Error| {
             let line = format!("clforge: this process is not profiled: cannot use {}: {error}\n", path.display());
             clforge_guest::write_stream(2, line.as_bytes());

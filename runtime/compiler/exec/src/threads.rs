@@ -2,11 +2,10 @@
 
 use std::num::NonZero;
 use std::panic::{self, AssertUnwindSafe};
-use std::sync::OnceLock;
 use std::sync::atomic::{AtomicUsize, Ordering};
 use std::{ptr, thread};
 
-use clforge_guest::{Thread, on_new_stack};
+use clforge_guest::{Lazy, Thread, on_new_stack};
 use clforge_ir::{Error, Result, limits};
 use rustix::mm::{MapFlags, ProtFlags, mmap_anonymous, munmap};
 
@@ -25,12 +24,8 @@ const MOST_COMPILERS: usize = 8;
 
 /// The cores that this process may use.
 pub fn cores() -> usize {
-    static CORES: OnceLock<usize> = OnceLock::new();
-    // Asking takes a while, during which a fork would inherit a locked cell.
-    CORES.get().copied().unwrap_or_else(|| {
-        let cores = thread::available_parallelism().map_or(1, NonZero::get);
-        *CORES.get_or_init(|| cores)
-    })
+    static CORES: Lazy<usize> = Lazy::new(|| thread::available_parallelism().map_or(1, NonZero::get));
+    *CORES
 }
 
 /// Runs our passes on a stack of their own and in the default float mode, with a time limit. A panic becomes an error.

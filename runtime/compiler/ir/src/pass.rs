@@ -5,9 +5,10 @@
 
 use std::cell::RefCell;
 use std::io::{self, Write};
-use std::sync::LazyLock;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::{Duration, Instant};
+
+use clforge_guest::Lazy;
 
 use crate::Sorting;
 use crate::code::Function;
@@ -20,7 +21,7 @@ macro_rules! run {
     };
 }
 
-static REQUESTS: LazyLock<Vec<String>> = LazyLock::new(|| {
+static REQUESTS: Lazy<Vec<String>> = Lazy::new(|| {
     crate::setting("CLFORGE_PASSES").iter().flat_map(|list| list.split(',')).map(|word| word.trim().into()).collect()
 });
 static VERIFIES: AtomicBool = AtomicBool::new(cfg!(debug_assertions));

@@ -18,7 +18,7 @@ fn row_of(recorder: &Recorder, command: CommandType) -> Row {
     /// The rows of the command types met so far. Only their constants come here, which are fewer than this.
     static ROWS: [OnceLock<(CommandType, Row)>; 32] = [const { OnceLock::new() }; 32];
     let row = || recorder.row(Kind::Transfer, &Label::named(spelled(command)));
-    let mut known = ROWS.iter().map(|place| *place.get_or_init(|| (command, row())));
+    let mut known = ROWS.iter().map(|place| *clforge_guest::get_or_make(place, || (command, row())));
     known.find(|&(other, _)| other == command).map_or_else(row, |(_, row)| row)
 }
 

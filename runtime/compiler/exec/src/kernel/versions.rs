@@ -1,9 +1,10 @@
 //! Joins a kernel's [`Tiers`] to the world: it starts the jobs that they request, and brings them the outcomes.
 
 use std::fmt;
-use std::sync::{Arc, LazyLock, MutexGuard, PoisonError};
+use std::sync::{Arc, MutexGuard, PoisonError};
 
 use clforge_abi::Variant;
+use clforge_guest::Lazy;
 
 use super::Kernel;
 use super::job::Job;
@@ -17,10 +18,10 @@ const INSTALMENT: f64 = 1e-3;
 /// Of launches that are too brief to be worth two readings of the clock, one in so many is timed all the same.
 const TIMED: u32 = 16;
 
-static IS_TRACED: LazyLock<bool> = LazyLock::new(|| clforge_ir::is_switched_on("CLFORGE_TRACE"));
+static IS_TRACED: Lazy<bool> = Lazy::new(|| clforge_ir::is_switched_on("CLFORGE_TRACE"));
 
 /// The highest tier, as `CLFORGE_TUNING` allows.
-static CEILING: LazyLock<Tier> = LazyLock::new(|| {
+static CEILING: Lazy<Tier> = Lazy::new(|| {
     if clforge_ir::setting("CLFORGE_TUNING").is_some_and(|value| value == "0") { Tier::Fitted } else { Tier::Tuned }
 });
 

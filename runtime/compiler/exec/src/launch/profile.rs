@@ -32,6 +32,6 @@ impl Launch {
             version: code.compiled.version.clone(),
             report: code.compiled.report.clone(),
         };
-        *code.row.get_or_init(|| recorder.row(Kind::Kernel, &label()))
+        *clforge_guest::get_or_make(&code.row, || recorder.row(Kind::Kernel, &label()))
     }
 }

@@ -1,9 +1,9 @@
 //! OpenCL's `printf`. We read the format, and the C library writes each number.
 
 use std::ffi::{CStr, c_char, c_int};
-use std::sync::OnceLock;
 
 use clforge_abi::support::Kind;
+use clforge_guest::Lazy;
 
 use super::State;
 use crate::float_mode::unflushed;
@@ -149,12 +149,12 @@ impl Conversion {
 
 /// Keeps the host's locale from turning a decimal point into a comma.
 fn in_c_locale<T>(task: impl FnOnce() -> T) -> T {
-    static LOCALE: OnceLock<usize> = OnceLock::new();
+    // SAFETY: the name ends in a NUL, and no locale is given to start from.
+    static LOCALE: Lazy<usize> =
+        Lazy::new(|| unsafe { libc::newlocale(libc::LC_ALL_MASK, c"C".as_ptr(), std::ptr::null_mut()) } as usize);
     // SAFETY: the locale is never freed, and this thread gets its own back. Given null, `uselocale` changes nothing.
     unsafe {
-        let locale =
-            LOCALE.get_or_init(|| libc::newlocale(libc::LC_ALL_MASK, c"C".as_ptr(), std::ptr::null_mut()) as usize);
-        let previous = libc::uselocale(*locale as libc::locale_t);
+        let previous = libc::uselocale(*LOCALE as libc::locale_t);
         let result = task();
         libc::uselocale(previous);
         result

@@ -4,25 +4,23 @@ use std::collections::BTreeSet;
 use std::fmt;
 use std::io::Write;
 use std::path::PathBuf;
-use std::sync::{LazyLock, Mutex, PoisonError};
+use std::sync::{Mutex, PoisonError};
 
 use clforge_abi::check::{Place, Role};
-use clforge_guest::PerProcess;
+use clforge_guest::{Lazy, PerProcess, variable};
 use serde::Serialize;
 
 /// The file that findings are appended to.
-static JSON: LazyLock<Option<PathBuf>> =
-    LazyLock::new(|| std::env::var_os("CLFORGE_CHECK_JSON").filter(|path| !path.is_empty()).map(PathBuf::from));
+static JSON: Lazy<Option<PathBuf>> = Lazy::new(|| variable("CLFORGE_CHECK_JSON").map(PathBuf::from));
 
 /// The status with which a finding ends the process. Whatever is no such number, but for nothing or 0, means 1.
-static EXIT: LazyLock<Option<u8>> = LazyLock::new(|| {
-    let value = std::env::var_os("CLFORGE_CHECK_EXIT").filter(|value| !value.is_empty() && value != "0")?;
+static EXIT: Lazy<Option<u8>> = Lazy::new(|| {
+    let value = variable("CLFORGE_CHECK_EXIT").filter(|value| value != "0")?;
     Some(value.to_string_lossy().parse().unwrap_or(1).max(1))
 });
 
 /// Whether a launch succeeds in spite of its findings.
-pub static CONTINUE: LazyLock<bool> =
-    LazyLock::new(|| std::env::var_os("CLFORGE_CHECK_CONTINUE").is_some_and(|value| !value.is_empty() && value != "0"));
+pub static CONTINUE: Lazy<bool> = Lazy::new(|| clforge_ir::is_switched_on("CLFORGE_CHECK_CONTINUE"));
 
 /// The kind of a finding that fails its launch outside checked mode too.
 pub const TRAP: &str = "trap";
