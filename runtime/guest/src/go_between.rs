@@ -42,11 +42,13 @@ pub unsafe fn through_go_between<T>(mut spawn: impl FnMut() -> T) -> io::Result<
     Signals::asynchronous().blocked_during(|| {
         let (top, flags) = (stack.as_mut_ptr_range().end, libc::CLONE_VM | libc::CLONE_VFORK);
         // SAFETY: the caller's contract. With these flags the call returns once the child has let go of our memory.
-        match unsafe { clone(main, top.cast(), flags, (&raw mut action).cast()) } {
-            ..0 => Err(io::Error::last_os_error()),
-            // SAFETY: no status is asked for.
-            child => Ok(_ = unsafe { libc::waitpid(child, ptr::null_mut(), libc::__WALL) }),
+        let child = unsafe { clone(main, top.cast(), flags, (&raw mut action).cast()) };
+        if child < 0 {
+            return Err(io::Error::last_os_error());
         }
+        // SAFETY: no status is asked for.
+        unsafe { libc::waitpid(child, ptr::null_mut(), libc::__WALL) };
+        Ok(())
     })?;
     result.ok_or_else(|| io::Error::other("the process that was to start another has given no answer"))
 }
