@@ -3,12 +3,14 @@
 //! The call also keeps every later pass from moving the loop's loads out of it.
 
 use clforge_abi::support::PAUSE;
-use clforge_ir::{Binary, Block, Builder, Compare, Function, Op, Terminator, Type, Unary};
+use clforge_ir::{Binary, Block, Builder, Compare, Function, Op, Terminator, Type, Unary, Value};
 
 use crate::analysis::{Waiting, waiting_loops, watches_memory};
 
 /// Spinning for so long costs about as much as a call to the system. A loop that only retries an update ends sooner.
 const SPINS: i64 = 64;
+/// The same for a loop that [`advances`]. On a busy machine, each pause may cost it a whole time slice.
+const STEPS: i64 = 1 << 20;
 
 /// Returns whom the kernel may wait for. `callees` are the functions that it still calls.
 pub fn add_pauses(kernel: &mut Function, callees: &mut [Function]) -> Waiting {
@@ -24,7 +26,16 @@ pub fn add_pauses(kernel: &mut Function, callees: &mut [Function]) -> Waiting {
     most
 }
 
+/// Whether each iteration computes a new number for the next, as a search does that stops once another has succeeded.
+/// Such a loop is seldom just waiting.
+fn advances(f: &Function, header: Block, latches: &[Block]) -> bool {
+    let edges = latches.iter().flat_map(|&latch| f[latch].terminator.edges());
+    let is_computed = |&arg: &Value| matches!(f[arg].op, Op::Binary(_)) && f[arg].ty != Type::BOOL;
+    edges.filter(|edge| edge.target == header).all(|edge| edge.args.iter().any(is_computed))
+}
+
 fn pause_now_and_then(f: &mut Function, header: Block, latches: &[Block]) {
+    let period = if advances(f, header, latches) { STEPS } else { SPINS };
     let (iterations, zero) = (f.add_param(header, Type::I32), Builder::new(f, header).int(Type::I32, 0));
     let edges = f.blocks_mut().flat_map(|block| block.terminator.edges_mut());
     edges.filter(|edge| edge.target == header).for_each(|edge| edge.args.push(zero));
@@ -34,7 +45,7 @@ fn pause_now_and_then(f: &mut Function, header: Block, latches: &[Block]) {
         let mut back = std::mem::replace(back.expect("a latch leads to its header"), pause.into());
         let mut b = Builder::new(f, pause);
         let counted = b.with(Binary::Add, iterations, 1);
-        let spins = b.with(Binary::URem, counted, SPINS);
+        let spins = b.with(Binary::URem, counted, period);
         let is_due = b.compare_with(Compare::Eq, spins, 0);
         let is_due = b.unary(Unary::Unlikely, is_due);
         b.if_then(is_due, |b| _ = b.push(Op::Support { name: PAUSE.into(), pure: false }, Type::VOID, &[]));
