@@ -9,6 +9,7 @@ mod guards;
 mod independence;
 mod nearby;
 mod row_loops;
+mod searches;
 mod shape;
 mod shared_registers;
 mod structure;

@@ -8,18 +8,21 @@
 //! A loop waits if whether it ends depends on memory that it watches, by an atomic or a volatile load. The search goes
 //! backwards from each exit's condition, through data and through the branches that decide what a value is. Two kinds of
 //! loop end whatever others do, and do not count: one that retries an update until no other got in between, and one that
-//! takes numbers from a counter.
+//! takes numbers from a counter. A search that may be called off depends on no other lane: `searches.rs` finds those.
 
 use clforge_ir::alias::Origin;
 use clforge_ir::{
     Atomic, Binary, Block, Cast, Compare, Function, Id, LoopId, Op, Set, Space, Table, Terminator, Value,
 };
 
+use super::searches::Candidate;
+
 /// Whom a kernel may wait for. Each includes those before it.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Waiting {
     Never,
-    /// Or the host. Only a group's first work-item waits, or all do with a barrier in the loop.
+    /// Or the host. Only a group's first work-item waits, or all do with a barrier in the loop, or the loop
+    /// is a search that others may cut short.
     OnOtherGroups,
     OnAnyWorkItem,
 }
@@ -77,13 +80,16 @@ impl Search<'_> {
             Op::Call(_) => self.calls_watch.then_some(Space::Generic),
             _ => None,
         };
-        let spaces: Vec<Space> = deciding.iter().filter_map(watched_space).collect();
+        let (watched, spaces): (Vec<Value>, Vec<Space>) =
+            deciding.iter().filter_map(|value| Some((*value, watched_space(value)?))).unzip();
+        let candidate = Candidate { f, id, defining: &self.defining, incoming: &self.incoming };
         let is_first_work_item =
             self.controlling(body.header, Block::ENTRY).any(|(condition, truth)| self.picks_first(condition, truth));
         match () {
             () if spaces.is_empty() => Waiting::Never,
             () if has(|op| *op == Op::Barrier) && spaces.iter().all(|&space| space == Space::Local) => Waiting::Never,
             () if has(|op| *op == Op::Barrier) || is_first_work_item => Waiting::OnOtherGroups,
+            () if candidate.is_search(&watched) => Waiting::OnOtherGroups,
             () => Waiting::OnAnyWorkItem,
         }
     }

@@ -1,0 +1,134 @@
+//! Tells a search that stops early, once another work-item has succeeded, from a loop that waits.
+//!
+//! ```c
+//! for (int i = 0; i < n && !*found; i++)    // `found` is volatile
+//!     if (hash(first + i) == wanted) *found = 1;
+//! ```
+//!
+//! A search only reads the flag, ends by its own count if that never changes, and works on numbers of its work-item's
+//! own. So the lanes of a vector need nothing from one another. A wait with a time-out has no such work.
+
+use clforge_ir::{Atomic, Binary, Block, Compare, Function, Id, LoopId, Op, Set, Table, Terminator, Type, Value};
+
+/// A loop of a reducible function.
+pub(super) struct Candidate<'f> {
+    pub f: &'f Function,
+    pub id: LoopId,
+    pub defining: &'f Table<Value, Block>,
+    pub incoming: &'f Table<Value, Vec<Value>>,
+}
+
+impl Candidate<'_> {
+    /// `watched` are the loads, atomics and calls on which it depends when the loop ends.
+    pub fn is_search(&self, watched: &[Value]) -> bool {
+        watched.iter().all(|&value| self.reads_one_place(value))
+            && self.has_counted_exit()
+            && self.has_own_work(watched)
+    }
+
+    fn header(&self) -> Block {
+        self.f.loops().all[self.id].header
+    }
+
+    fn is_inside(&self, value: Value) -> bool {
+        !self.f[value].op.is_unplaced() && self.f.loops().contains(self.id, self.defining[value])
+    }
+
+    /// Nothing has been hoisted yet, so arithmetic in the loop may be invariant too.
+    fn is_invariant(&self, value: Value) -> bool {
+        let is_arithmetic = |op: &Op| !op.has_effect() && !matches!(op, Op::Param | Op::Load(_) | Op::Call(_));
+        let sources = self.sources([value], |source| self.is_inside(source));
+        sources.iter().all(|&source| is_arithmetic(&self.f[source].op))
+    }
+
+    fn reads_one_place(&self, value: Value) -> bool {
+        let f = self.f;
+        match (&f[value].op, &f[value].args[..]) {
+            (Op::Load(_), &[address, ..]) => self.is_invariant(address),
+            (Op::Atomic(Atomic::Update(Binary::Add | Binary::Or), _), &[address, operand]) => {
+                self.is_invariant(address) && f.constant(operand) == Some(0)
+            }
+            _ => false,
+        }
+    }
+
+    /// Whether every iteration reaches a branch that leaves once a counter has run out.
+    fn has_counted_exit(&self) -> bool {
+        let (f, cfg, loops, header) = (self.f, self.f.cfg(), self.f.loops(), self.header());
+        let latches = || cfg.predecessors(header).iter().filter(|&&from| cfg.retreats(from, header));
+        loops.all[self.id].blocks.iter().any(|&block| {
+            let Terminator::Branch(condition, edges) = &f[block].terminator else { return false };
+            let exit = edges.iter().position(|edge| !loops.contains(self.id, edge.target));
+            exit.is_some_and(|exit| self.is_settled_by_count(*condition, exit == 0))
+                && latches().all(|&latch| cfg.dominates(block, latch))
+        })
+    }
+
+    /// Whether a counter alone can give a condition this value.
+    fn is_settled_by_count(&self, condition: Value, truth: bool) -> bool {
+        match (&self.f[condition].op, &self.f[condition].args[..]) {
+            (Op::Compare(comparison), &[x, y]) => [(x, y), (y, x)].into_iter().any(|(counter, bound)| {
+                // A longer step might jump over the one number that ends the loop.
+                let is_met = |step: Value| {
+                    !matches!(comparison, Compare::Eq | Compare::Ne)
+                        || (self.f[step].range.low >= -1 && self.f[step].range.high <= 1)
+                };
+                self.step_of(counter).is_some_and(is_met) && self.is_invariant(bound)
+            }),
+            (Op::Binary(joined), parts) if *joined == if truth { Binary::Or } else { Binary::And } => {
+                parts.iter().any(|&part| self.is_settled_by_count(part, truth))
+            }
+            _ => false,
+        }
+    }
+
+    /// What each iteration adds to a counter, which may be taken before or after that.
+    fn step_of(&self, counter: Value) -> Option<Value> {
+        let f = self.f;
+        let counter = f.before_casts(counter, |_, ty| ty.is_integer());
+        f[self.header()].params.iter().find_map(|&param| {
+            let mut passed = self.incoming[param].iter().copied().filter(|&value| self.is_inside(value));
+            let next = passed.next().filter(|&next| passed.all(|other| other == next))?;
+            let (Op::Binary(Binary::Add | Binary::Sub), &[from, step]) = (&f[next].op, &f[next].args[..]) else {
+                return None;
+            };
+            let moves = f[step].range.low > 0 || f[step].range.high < 0;
+            (from == param && [param, next].contains(&counter) && moves && self.is_invariant(step)).then_some(step)
+        })
+    }
+
+    /// Whether the loop computes something, other than a counter, that differs by iteration and by work-item.
+    fn has_own_work(&self, watched: &[Value]) -> bool {
+        let (f, cfg, loops) = (self.f, self.f.cfg(), self.f.loops());
+        let mut changing = Set::from_iter(f[self.header()].params.iter().copied());
+        for &block in cfg.order.iter().filter(|&&block| loops.contains(self.id, block)) {
+            for &value in f[block].params.iter().chain(&f[block].insts) {
+                if self.inputs(value).any(|input| changing.contains(&input)) {
+                    changing.insert(value);
+                }
+            }
+        }
+        let is_work = |&value: &Value| {
+            matches!(f[value].op, Op::Binary(_) | Op::MulAdd | Op::Fma | Op::Call(_))
+                && f[value].ty != Type::BOOL
+                && self.step_of(value).is_none()
+        };
+        let sources = self.sources(changing.into_iter().filter(is_work), |source| !watched.contains(&source));
+        sources.iter().any(|&source| matches!(f[source].op, Op::Id(Id::Global(_) | Id::Local(_))))
+    }
+
+    fn inputs(&self, value: Value) -> impl Iterator<Item = Value> {
+        self.f[value].args.iter().chain(&self.incoming[value]).copied()
+    }
+
+    /// The values, and all that they are computed from, as far back as `includes` allows.
+    fn sources(&self, values: impl IntoIterator<Item = Value>, includes: impl Fn(Value) -> bool) -> Set<Value> {
+        let (mut pending, mut found) = (Vec::from_iter(values), Set::default());
+        while let Some(value) = pending.pop() {
+            if includes(value) && found.insert(value) {
+                pending.extend(self.inputs(value));
+            }
+        }
+        found
+    }
+}
