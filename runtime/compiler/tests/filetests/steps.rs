@@ -24,6 +24,7 @@ pub const COVERED_BY: &[(&str, &str)] = &[
     ("nearby", "access_groups"),
     ("shape", "divergence"),
     ("guards", "divergence"),
+    ("searches", "waiting"),
     ("positions", "place_ids"),
     ("scratch", "place_memory"),
     ("arrange", "widen"),

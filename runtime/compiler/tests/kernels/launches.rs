@@ -269,20 +269,22 @@ fn groups_that_wait_for_one_another_meet_in_every_tier() {
 }
 
 #[test]
-fn a_search_that_watches_a_flag_finds_its_answer_in_every_tier() {
-    let kernel = kernel(
-        "kernel void k(volatile global uint *found) {
-            for (uint i = 0; i < 1 << 20 && !*found; i++)
-                if (((uint)get_global_id(0) << 20 | i) * 3 == 3 * 0x500007u) { *found = get_global_id(0) + i; break; }
-        }",
-    );
-    let runtime = Impatient::default();
-    for _ in 0..12 {
-        let found = Fenced::new(&[0]);
-        let launch = Launch::new(&kernel, &range([1 << 12, 1], [64, 1]), [found.argument()]);
-        // SAFETY: the kernel keeps to the one word.
-        unsafe { launch.run_in(&runtime, &SideBySide(2)) }.unwrap();
-        assert_eq!(found.words(), [5 + 7]);
+fn a_search_that_watches_a_flag_ends_with_its_answer_in_every_tier() {
+    for (more, then) in [("i < 4096", "break;"), ("true", ""), ("true", "break;")] {
+        let kernel = kernel(&format!(
+            "kernel void k(volatile global uint *found) {{
+                for (ulong i = 0; {more} && !*found; i++)
+                    if ((get_global_id(0) << 32 | i) * i == 49) {{ *found = i; {then} }}
+            }}"
+        ));
+        let runtime = Impatient::default();
+        for _ in 0..12 {
+            let found = Fenced::new(&[0]);
+            let launch = Launch::new(&kernel, &range([256, 1], [64, 1]), [found.argument()]);
+            // SAFETY: the kernel keeps to the one word.
+            unsafe { launch.run_in(&runtime, &SideBySide(2)) }.unwrap();
+            assert_eq!(found.words(), [7]);
+        }
     }
 }
 

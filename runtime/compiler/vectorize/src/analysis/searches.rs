@@ -5,9 +5,12 @@
 //!     if (hash(first + i) == wanted) *found = 1;
 //! ```
 //!
-//! A search only reads the flag, ends by its own count if that never changes, and works on numbers of its work-item's
-//! own. So the lanes of a vector need nothing from one another. A wait with a time-out has no such work.
+//! A search only reads the flag, and works on numbers of its work-item's own. A wait with a time-out has no such work.
+//!
+//! A lane that leaves a loop runs nothing more until the others have left. So they must not need it to set the flag after
+//! that: either the loop ends by its own count, or all that sets the flag is in the loop.
 
+use clforge_ir::alias::Origin;
 use clforge_ir::{Atomic, Binary, Block, Compare, Function, Id, LoopId, Op, Set, Table, Terminator, Type, Value};
 
 /// A loop of a reducible function.
@@ -20,9 +23,15 @@ pub(super) struct Candidate<'f> {
 
 impl Candidate<'_> {
     /// `watched` are the loads, atomics and calls on which it depends when the loop ends.
-    pub fn is_search(&self, watched: &[Value]) -> bool {
+    pub fn is_search(&self, watched: &[Value], may_change: impl Fn(Value, Origin) -> bool) -> bool {
+        let (f, origins) = (self.f, self.f.origins());
+        // Lanes may reach an inner loop at different times.
+        let is_set_in_loop = |&read: &Value| {
+            let sets_flag = |&inst: &Value| may_change(inst, origins[f[read].args[0]]);
+            f.loops().all[self.id].depth == 1 && f.insts().filter(sets_flag).all(|inst| self.is_inside(inst))
+        };
         watched.iter().all(|&value| self.reads_one_place(value))
-            && self.has_counted_exit()
+            && (self.has_counted_exit() || watched.iter().all(is_set_in_loop))
             && self.has_own_work(watched)
     }
 
@@ -92,8 +101,7 @@ impl Candidate<'_> {
             let (Op::Binary(Binary::Add | Binary::Sub), &[from, step]) = (&f[next].op, &f[next].args[..]) else {
                 return None;
             };
-            let moves = f[step].range.low > 0 || f[step].range.high < 0;
-            (from == param && [param, next].contains(&counter) && moves && self.is_invariant(step)).then_some(step)
+            (from == param && [param, next].contains(&counter) && self.is_invariant(step)).then_some(step)
         })
     }
 

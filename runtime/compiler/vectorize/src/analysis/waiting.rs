@@ -89,7 +89,7 @@ impl Search<'_> {
             () if spaces.is_empty() => Waiting::Never,
             () if has(|op| *op == Op::Barrier) && spaces.iter().all(|&space| space == Space::Local) => Waiting::Never,
             () if has(|op| *op == Op::Barrier) || is_first_work_item => Waiting::OnOtherGroups,
-            () if candidate.is_search(&watched) => Waiting::OnOtherGroups,
+            () if candidate.is_search(&watched, |inst, object| self.may_change(inst, object)) => Waiting::OnOtherGroups,
             () => Waiting::OnAnyWorkItem,
         }
     }
@@ -187,13 +187,18 @@ impl Search<'_> {
         let (object @ Origin::Object(_), Some(upwards)) = (origins[f[atomic].args[0]], direction(atomic)) else {
             return false;
         };
-        let may_change_it = |&inst: &Value| match f[inst].op {
+        f.insts().filter(|&inst| self.may_change(inst, object)).all(|inst| direction(inst) == Some(upwards))
+    }
+
+    fn may_change(&self, inst: Value, object: Origin) -> bool {
+        let (f, origins) = (self.f, self.f.origins());
+        match f[inst].op {
             Op::Store(_) | Op::Atomic(..) => {
-                origins[f[inst].args[0]] == object || !matches!(origins[f[inst].args[0]], Origin::Object(_))
+                let target = origins[f[inst].args[0]];
+                target == object || [target, object].iter().any(|origin| !matches!(origin, Origin::Object(_)))
             }
             _ => matches!(f[inst].op, Op::Call(_)) && self.calls_watch,
-        };
-        f.insts().filter(may_change_it).all(|inst| direction(inst) == Some(upwards))
+        }
     }
 
     /// Whether a condition has this value only for local id 0.

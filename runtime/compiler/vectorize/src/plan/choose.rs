@@ -129,7 +129,7 @@ impl<'c> Chooser<'c> {
         } else if f.value_ids().map(private).sum::<u64>() > VECTOR_MEMORY / u64::from(self.target.lanes()) {
             Some((Tile::SCALAR, "its private arrays are too large to interleave"))
         } else if self.waiting == Waiting::OnOtherGroups {
-            Some((self.one_vector(), "it may wait for another work-group"))
+            Some((self.one_vector(), "a loop watches memory that another work-group may write"))
         } else {
             None
         }

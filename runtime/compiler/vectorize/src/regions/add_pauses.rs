@@ -2,6 +2,8 @@
 //!
 //! The call also keeps every later pass from moving the loop's loads out of it.
 
+use std::iter;
+
 use clforge_abi::support::PAUSE;
 use clforge_ir::{Binary, Block, Builder, Compare, Function, Op, Terminator, Type, Unary, Value};
 
@@ -26,12 +28,19 @@ pub fn add_pauses(kernel: &mut Function, callees: &mut [Function]) -> Waiting {
     most
 }
 
-/// Whether each iteration computes a new number for the next, as a search does that stops once another has succeeded.
-/// Such a loop is seldom just waiting.
+/// Whether each iteration computes a new number from one that the loop carries, as a search does that stops once another
+/// has succeeded. Such a loop is seldom just waiting.
 fn advances(f: &Function, header: Block, latches: &[Block]) -> bool {
-    let edges = latches.iter().flat_map(|&latch| f[latch].terminator.edges());
-    let is_computed = |&arg: &Value| matches!(f[arg].op, Op::Binary(_)) && f[arg].ty != Type::BOOL;
-    edges.filter(|edge| edge.target == header).all(|edge| edge.args.iter().any(is_computed))
+    let (cfg, carried) = (f.cfg(), &f[header].params);
+    let is_step = |&inst: &Value| {
+        matches!(f[inst].op, Op::Binary(_))
+            && f[inst].ty != Type::BOOL
+            && f[inst].args.iter().any(|arg| carried.contains(arg))
+    };
+    latches.iter().all(|&latch| {
+        let always_run = iter::successors(Some(latch), |&block| (block != header).then(|| cfg.dominator(block)));
+        always_run.flat_map(|block| &f[block].insts).any(is_step)
+    })
 }
 
 fn pause_now_and_then(f: &mut Function, header: Block, latches: &[Block]) {
