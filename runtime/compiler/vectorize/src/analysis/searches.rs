@@ -61,34 +61,40 @@ impl Candidate<'_> {
         }
     }
 
-    /// Whether every iteration reaches a branch that leaves once a counter has run out.
-    fn has_counted_exit(&self) -> bool {
+    /// Whether every iteration reaches a branch that leaves the loop when a comparison has some value. `settles` is asked
+    /// about each such comparison, with that value.
+    pub fn has_sure_exit(&self, settles: impl Fn(Value, bool) -> bool) -> bool {
         let (f, cfg, loops, header) = (self.f, self.f.cfg(), self.f.loops(), self.header());
         let latches = || cfg.predecessors(header).iter().filter(|&&from| cfg.retreats(from, header));
         loops.all[self.id].blocks.iter().any(|&block| {
             let Terminator::Branch(condition, edges) = &f[block].terminator else { return false };
-            let exit = edges.iter().position(|edge| !loops.contains(self.id, edge.target));
-            exit.is_some_and(|exit| self.is_settled_by_count(*condition, exit == 0))
-                && latches().all(|&latch| cfg.dominates(block, latch))
+            let Some(exit) = edges.iter().position(|edge| !loops.contains(self.id, edge.target)) else { return false };
+            let (truth, mut parts) = (exit == 0, vec![*condition]);
+            while let Some(part) = parts.pop() {
+                match f[part].op {
+                    Op::Binary(joined) if joined == if truth { Binary::Or } else { Binary::And } => {
+                        parts.extend(&f[part].args[..])
+                    }
+                    Op::Compare(_) if settles(part, truth) => {
+                        return latches().all(|&latch| cfg.dominates(block, latch));
+                    }
+                    _ => {}
+                }
+            }
+            false
         })
     }
 
-    /// Whether a counter alone can give a condition this value.
-    fn is_settled_by_count(&self, condition: Value, truth: bool) -> bool {
-        match (&self.f[condition].op, &self.f[condition].args[..]) {
-            (Op::Compare(comparison), &[x, y]) => [(x, y), (y, x)].into_iter().any(|(counter, bound)| {
-                // A longer step might jump over the one number that ends the loop.
-                let is_met = |step: Value| {
-                    !matches!(comparison, Compare::Eq | Compare::Ne)
-                        || (self.f[step].range.low >= -1 && self.f[step].range.high <= 1)
-                };
-                self.step_of(counter).is_some_and(is_met) && self.is_invariant(bound)
-            }),
-            (Op::Binary(joined), parts) if *joined == if truth { Binary::Or } else { Binary::And } => {
-                parts.iter().any(|&part| self.is_settled_by_count(part, truth))
-            }
-            _ => false,
-        }
+    fn has_counted_exit(&self) -> bool {
+        self.has_sure_exit(|comparison, _| {
+            let (inst, f) = (&self.f[comparison], self.f);
+            // A longer step might jump over the one number that ends the loop.
+            let is_met = |step: Value| {
+                !matches!(inst.op, Op::Compare(Compare::Eq | Compare::Ne))
+                    || (f[step].range.low >= -1 && f[step].range.high <= 1)
+            };
+            (0..2).any(|n| self.step_of(inst.args[n]).is_some_and(is_met) && self.is_invariant(inst.args[1 - n]))
+        })
     }
 
     /// What each iteration adds to a counter, which may be taken before or after that.

@@ -83,10 +83,14 @@ impl Search<'_> {
         let (watched, spaces): (Vec<Value>, Vec<Space>) =
             deciding.iter().filter_map(|value| Some((*value, watched_space(value)?))).unzip();
         let candidate = Candidate { f, id, defining: &self.defining, incoming: &self.incoming };
+        let is_success =
+            |test: Value, truth| self.tests_retry(test, id) && truth != (f[test].op == Op::Compare(Compare::Ne));
         let is_first_work_item =
             self.controlling(body.header, Block::ENTRY).any(|(condition, truth)| self.picks_first(condition, truth));
         match () {
             () if spaces.is_empty() => Waiting::Never,
+            // Such as an atomic maximum, which also gives up once it has been outdone.
+            () if candidate.has_sure_exit(is_success) => Waiting::Never,
             () if has(|op| *op == Op::Barrier) && spaces.iter().all(|&space| space == Space::Local) => Waiting::Never,
             () if has(|op| *op == Op::Barrier) || is_first_work_item => Waiting::OnOtherGroups,
             () if candidate.is_search(&watched, |inst, object| self.may_change(inst, object)) => Waiting::OnOtherGroups,
