@@ -24,6 +24,8 @@ pub const COVERED_BY: &[(&str, &str)] = &[
     ("nearby", "access_groups"),
     ("shape", "divergence"),
     ("guards", "divergence"),
+    ("candidate", "waiting"),
+    ("retries", "waiting"),
     ("searches", "waiting"),
     ("positions", "place_ids"),
     ("scratch", "place_memory"),

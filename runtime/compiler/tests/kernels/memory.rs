@@ -112,6 +112,23 @@ fn a_float_sum_by_compare_exchange_becomes_one_atomic() {
 }
 
 #[test]
+fn each_usual_form_of_a_retried_update_is_vectorised_and_loses_nothing() {
+    let (sum, greatest) = ((0..96).sum(), 95);
+    for (update, expected) in [
+        ("for (;;) { uint seen = atomic_cmpxchg(p, old, old + x); if (seen == old) break; old = seen; }", sum),
+        ("while (old < x) { uint seen = atomic_cmpxchg(p, old, x); if (seen == old) break; old = seen; }", greatest),
+        ("while ((old = *p) < x && atomic_cmpxchg(p, old, x) != old);", greatest),
+        ("while (!atomic_compare_exchange_strong((global atomic_uint *)p, &old, old + x));", sum),
+        ("while (old < x && !atomic_compare_exchange_weak((global atomic_uint *)p, &old, x));", greatest),
+    ] {
+        let source =
+            format!("KERNEL {{ volatile global uint *p = out; uint x = get_global_id(0), old = *p; {update} }}");
+        let report = check(&source, range([96, 1], [32, 1]), &[0], 0, &[expected]);
+        assert!(!report.contains("width 1 "), "{update}: {report}");
+    }
+}
+
+#[test]
 fn a_lock_is_taken_by_one_work_item_at_a_time() {
     let source = "KERNEL { while (atomic_cmpxchg(out, 0, 1) != 0); out[1] += 2; atomic_xchg(out, 0); }";
     let report = check(source, range([64, 1], [32, 1]), &[0], 0, &[0, 128]);

@@ -3,11 +3,13 @@
 mod access_groups;
 mod busy;
 mod butterflies;
+mod candidate;
 mod context;
 mod divergence;
 mod guards;
 mod independence;
 mod nearby;
+mod retries;
 mod row_loops;
 mod searches;
 mod shape;

@@ -11,15 +11,9 @@
 //! that: either the loop ends by its own count, or all that sets the flag is in the loop.
 
 use clforge_ir::alias::Origin;
-use clforge_ir::{Atomic, Binary, Block, Compare, Function, Id, LoopId, Op, Set, Table, Terminator, Type, Value};
+use clforge_ir::{Atomic, Binary, Compare, Function, Id, Op, Set, Type, Value};
 
-/// A loop of a reducible function.
-pub(super) struct Candidate<'f> {
-    pub f: &'f Function,
-    pub id: LoopId,
-    pub defining: &'f Table<Value, Block>,
-    pub incoming: &'f Table<Value, Vec<Value>>,
-}
+use super::candidate::Candidate;
 
 impl Candidate<'_> {
     /// `watched` are the loads, atomics and calls on which it depends when the loop ends.
@@ -33,10 +27,6 @@ impl Candidate<'_> {
         watched.iter().all(|&value| self.reads_one_place(value))
             && (self.has_counted_exit() || watched.iter().all(is_set_in_loop))
             && self.has_own_work(watched)
-    }
-
-    fn header(&self) -> Block {
-        self.f.loops().all[self.id].header
     }
 
     fn is_inside(&self, value: Value) -> bool {
@@ -59,30 +49,6 @@ impl Candidate<'_> {
             }
             _ => false,
         }
-    }
-
-    /// Whether every iteration reaches a branch that leaves the loop when a comparison has some value. `settles` is asked
-    /// about each such comparison, with that value.
-    pub fn has_sure_exit(&self, settles: impl Fn(Value, bool) -> bool) -> bool {
-        let (f, cfg, loops, header) = (self.f, self.f.cfg(), self.f.loops(), self.header());
-        let latches = || cfg.predecessors(header).iter().filter(|&&from| cfg.retreats(from, header));
-        loops.all[self.id].blocks.iter().any(|&block| {
-            let Terminator::Branch(condition, edges) = &f[block].terminator else { return false };
-            let Some(exit) = edges.iter().position(|edge| !loops.contains(self.id, edge.target)) else { return false };
-            let (truth, mut parts) = (exit == 0, vec![*condition]);
-            while let Some(part) = parts.pop() {
-                match f[part].op {
-                    Op::Binary(joined) if joined == if truth { Binary::Or } else { Binary::And } => {
-                        parts.extend(&f[part].args[..])
-                    }
-                    Op::Compare(_) if settles(part, truth) => {
-                        return latches().all(|&latch| cfg.dominates(block, latch));
-                    }
-                    _ => {}
-                }
-            }
-            false
-        })
     }
 
     fn has_counted_exit(&self) -> bool {

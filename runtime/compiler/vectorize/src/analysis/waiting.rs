@@ -7,15 +7,13 @@
 //!
 //! A loop waits if whether it ends depends on memory that it watches, by an atomic or a volatile load. The search goes
 //! backwards from each exit's condition, through data and through the branches that decide what a value is. Two kinds of
-//! loop end whatever others do, and do not count: one that retries an update until no other got in between, and one that
-//! takes numbers from a counter. A search that may be called off depends on no other lane: `searches.rs` finds those.
+//! loop end whatever others do, and do not count: one that retries an update (`retries.rs`), and one that takes numbers
+//! from a counter. A search that others may cut short (`searches.rs`) depends on no other lane.
 
 use clforge_ir::alias::Origin;
-use clforge_ir::{
-    Atomic, Binary, Block, Cast, Compare, Function, Id, LoopId, Op, Set, Space, Table, Terminator, Value,
-};
+use clforge_ir::{Atomic, Binary, Block, Compare, Function, Id, LoopId, Op, Set, Space, Table, Terminator, Value};
 
-use super::searches::Candidate;
+use super::candidate::Candidate;
 
 /// Whom a kernel may wait for. Each includes those before it.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -59,6 +57,10 @@ struct Search<'f> {
 }
 
 impl Search<'_> {
+    fn candidate(&self, id: LoopId) -> Candidate<'_> {
+        Candidate { f: self.f, id, defining: &self.defining, incoming: &self.incoming }
+    }
+
     fn in_loop(&self, id: LoopId) -> Waiting {
         let (f, loops) = (self.f, self.f.loops());
         let body = &loops.all[id];
@@ -82,15 +84,12 @@ impl Search<'_> {
         };
         let (watched, spaces): (Vec<Value>, Vec<Space>) =
             deciding.iter().filter_map(|value| Some((*value, watched_space(value)?))).unzip();
-        let candidate = Candidate { f, id, defining: &self.defining, incoming: &self.incoming };
-        let is_success =
-            |test: Value, truth| self.tests_retry(test, id) && truth != (f[test].op == Op::Compare(Compare::Ne));
+        let candidate = self.candidate(id);
         let is_first_work_item =
             self.controlling(body.header, Block::ENTRY).any(|(condition, truth)| self.picks_first(condition, truth));
         match () {
             () if spaces.is_empty() => Waiting::Never,
-            // Such as an atomic maximum, which also gives up once it has been outdone.
-            () if candidate.has_sure_exit(is_success) => Waiting::Never,
+            () if candidate.ends_on_success() => Waiting::Never,
             () if has(|op| *op == Op::Barrier) && spaces.iter().all(|&space| space == Space::Local) => Waiting::Never,
             () if has(|op| *op == Op::Barrier) || is_first_work_item => Waiting::OnOtherGroups,
             () if candidate.is_search(&watched, |inst, object| self.may_change(inst, object)) => Waiting::OnOtherGroups,
@@ -112,7 +111,7 @@ impl Search<'_> {
         let (mut deciding, mut has_seen_stores) = (Set::default(), false);
         while let Some(value) = pending.pop() {
             let block = self.defining[value];
-            if !loops.contains(id, block) || self.tests_retry(value, id) || !deciding.insert(value) {
+            if !loops.contains(id, block) || self.candidate(id).tests_retry(value) || !deciding.insert(value) {
                 continue;
             }
             pending.extend(f[value].args.iter().chain(&self.incoming[value]));
@@ -147,36 +146,6 @@ impl Search<'_> {
             // Where the arms have met again, the branch no longer matters.
             let mut entries = cfg.predecessors(way[n - 1]).iter().filter(|&&from| !cfg.retreats(from, way[n - 1]));
             entries.all(|&from| from == way[n]).then(|| (*condition, edges[0].target == way[n - 1]))
-        })
-    }
-
-    /// Whether a value tells if a compare-exchange went through, which expected what the loop last read and which every
-    /// iteration reaches. If it fails, another work-item has got through.
-    fn tests_retry(&self, value: Value, id: LoopId) -> bool {
-        let (f, cfg, header) = (self.f, self.f.cfg(), self.f.loops().all[id].header);
-        let bare = |value: Value| f.before_casts(value, |kind, _| kind == Cast::Bits);
-        let (Op::Compare(Compare::Eq | Compare::Ne | Compare::FEq), &[x, y]) = (&f[value].op, &f[value].args[..])
-        else {
-            return false;
-        };
-        [(bare(x), bare(y)), (bare(y), bare(x))].into_iter().any(|(exchange, seen)| {
-            let (Op::Atomic(Atomic::CompareExchange, _), &[address, expected, _]) =
-                (&f[exchange].op, &f[exchange].args[..])
-            else {
-                return false;
-            };
-            let mut latches = cfg.predecessors(header).iter().filter(|&&from| cfg.retreats(from, header));
-            let is_passed_on = |&latch: &Block| {
-                let back = f[latch].terminator.edges().iter().filter(|edge| edge.target == header);
-                back.flat_map(|edge| f[header].params.iter().zip(&edge.args))
-                    .any(|(&param, &arg)| param == seen && bare(arg) == exchange)
-            };
-            let is_reloaded = matches!(f[seen].op, Op::Load(_))
-                && f[seen].args[0] == address
-                && cfg.dominates(header, self.defining[seen]);
-            bare(expected) == seen
-                && latches
-                    .all(|latch| cfg.dominates(self.defining[exchange], *latch) && (is_reloaded || is_passed_on(latch)))
         })
     }
 

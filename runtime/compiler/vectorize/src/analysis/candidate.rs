@@ -1,0 +1,41 @@
+//! A loop that may be waiting, as `retries.rs` and `searches.rs` see it.
+
+use clforge_ir::{Binary, Block, Function, LoopId, Op, Table, Terminator, Value};
+
+/// A loop of a reducible function.
+pub(super) struct Candidate<'f> {
+    pub f: &'f Function,
+    pub id: LoopId,
+    pub defining: &'f Table<Value, Block>,
+    pub incoming: &'f Table<Value, Vec<Value>>,
+}
+
+impl Candidate<'_> {
+    pub fn header(&self) -> Block {
+        self.f.loops().all[self.id].header
+    }
+
+    /// Whether every iteration reaches a branch that leaves the loop when a comparison has some value. `settles` is asked
+    /// about each such comparison, with that value.
+    pub fn has_sure_exit(&self, settles: impl Fn(Value, bool) -> bool) -> bool {
+        let (f, cfg, loops, header) = (self.f, self.f.cfg(), self.f.loops(), self.header());
+        let latches = || cfg.predecessors(header).iter().filter(|&&from| cfg.retreats(from, header));
+        loops.all[self.id].blocks.iter().any(|&block| {
+            let Terminator::Branch(condition, edges) = &f[block].terminator else { return false };
+            let Some(exit) = edges.iter().position(|edge| !loops.contains(self.id, edge.target)) else { return false };
+            let (truth, mut parts) = (exit == 0, vec![*condition]);
+            while let Some(part) = parts.pop() {
+                match f[part].op {
+                    Op::Binary(joined) if joined == if truth { Binary::Or } else { Binary::And } => {
+                        parts.extend(&f[part].args[..])
+                    }
+                    Op::Compare(_) if settles(part, truth) => {
+                        return latches().all(|&latch| cfg.dominates(block, latch));
+                    }
+                    _ => {}
+                }
+            }
+            false
+        })
+    }
+}
