@@ -62,7 +62,8 @@ impl Drop for Fenced {
 }
 
 pub fn kernel(source: &str) -> Kernel {
-    let options = if source.contains("work_group_scan") { "-cl-std=CL3.0" } else { "" };
+    let is_modern = ["work_group_scan", "atomic_uint"].iter().any(|name| source.contains(name));
+    let options = if is_modern { "-cl-std=CL3.0" } else { "" };
     let options = Options::parse(options, clforge_compiler::Stage::Build).unwrap();
     let program = Program::build(Source::Text(source.as_bytes()), &options).unwrap_or_else(|error| panic!("{error}"));
     program.kernel("k").unwrap()

@@ -11,7 +11,7 @@
 //! that: either the loop ends by its own count, or all that sets the flag is in the loop.
 
 use clforge_ir::alias::Origin;
-use clforge_ir::{Atomic, Binary, Compare, Function, Id, Op, Set, Type, Value};
+use clforge_ir::{Atomic, Binary, Compare, Id, Op, Set, Type, Value};
 
 use super::candidate::Candidate;
 
