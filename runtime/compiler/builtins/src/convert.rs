@@ -52,7 +52,12 @@ pub fn saturate(x: Expr, to: Type, signed: bool) -> Expr {
     x.to(to).with_sign(signed)
 }
 
-fn float_to_integer(x: Expr, to: Shape, rounding: Rounding, saturated: bool) -> Expr {
+fn float_to_integer<'e>(x: Expr<'e>, to: Shape, rounding: Rounding, saturated: bool) -> Expr<'e> {
+    let (low, high) = limits(to.ty, to.signed);
+    let raise = |x: Expr<'e>| if to.signed { x.max(low as f64).unless(x.is_nan(), 0.0) } else { x.max(0.0) };
+    if saturated && rounding == Rounding::Even && to.ty.bits() < 32 {
+        return raise(x).at_most(high as f64).nearest_multiple(1.0).1.to(to.ty);
+    }
     let x = match rounding {
         Rounding::Even => x.rint(),
         Rounding::Zero => x,
@@ -67,8 +72,7 @@ fn float_to_integer(x: Expr, to: Shape, rounding: Rounding, saturated: bool) -> 
     if !saturated {
         return truncate(x);
     }
-    let (low, high) = limits(to.ty, to.signed);
-    let raised = if to.signed { x.max(low as f64).unless(x.is_nan(), 0.0) } else { x.max(0.0) };
+    let raised = raise(x);
     if i64::from(to.ty.bits()) <= fraction_bits(x.ty) {
         return truncate(raised.at_most(high as f64));
     }

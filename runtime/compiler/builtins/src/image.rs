@@ -186,14 +186,17 @@ impl<'e> Image<'e> {
     /// Blends along the last of the axes that `taps` covers, and so along all of them.
     fn blend(&self, taps: &[Taps<'e>], place: Place<'e>, border: Expr<'e>) -> Color<'e> {
         let Some((along, inner)) = taps.split_last() else { return self.pixels.read(place, border) };
-        let color = |tap: Tap<'e>| {
+        let at = |tap: Tap<'e>| {
             let mut place = place;
             place[inner.len()] = tap.index;
-            self.blend(inner, place, border | tap.border)
+            (place, border | tap.border)
         };
-        let first = color(along.first);
-        let Some((tap, weight)) = along.second else { return first };
-        let second = color(tap);
+        let color = |(place, border)| self.blend(inner, place, border);
+        let Some((tap, weight)) = along.second else { return color(at(along.first)) };
+        let [first, second] = match [along.first, tap].map(at) {
+            both if inner.is_empty() && along.are_neighbours => self.pixels.read_pair(both, self.size(0)),
+            both => both.map(color),
+        };
         std::array::from_fn(|n| match [first[n], second[n]].map(|bits| bits.reinterpret(Type::F32)) {
             [a, b] if a.value == b.value => first[n],
             [a, b] => b.mul_add(weight, a * (1.0 - weight)).canonical().bits(),
@@ -212,6 +215,8 @@ struct Taps<'e> {
     first: Tap<'e>,
     /// For the linear filter, with its weight.
     second: Option<(Tap<'e>, Expr<'e>)>,
+    /// Whether the second is sure to be the first or the one after it. A repeating image has them at its two ends.
+    are_neighbours: bool,
 }
 
 #[derive(Clone, Copy)]
@@ -238,6 +243,7 @@ impl<'e> Sampler<'e> {
             Tap { index: clamped, border: self.addresses(sampler::CLAMP) & index.ne(clamped) }
         };
         let index = u.floor().max(-2.0).at_most(extent).to(Type::I32);
-        Taps { first: tap(index), second: linear.then(|| (tap(index + 1), u - u.floor())) }
+        let (first, second) = (tap(index), linear.then(|| (tap(index + 1), u - u.floor())));
+        Taps { first, second, are_neighbours: repeats.constant() == Some(0) }
     }
 }

@@ -40,8 +40,25 @@ impl<'e> Pixels<'e> {
         }
     }
 
-    /// The same for a place that is mostly `inside`, and is `nearest` otherwise. Work-items that read neighbours then
-    /// need no gather.
+    /// The colours at two places of a row that are neighbours or the same. `width` is the row's.
+    ///
+    /// Small pixels are fetched as a pair, which takes half as many gathers.
+    pub fn read_pair(self, [left, right]: [(Place<'e>, Expr<'e>); 2], width: Expr<'e>) -> [Color<'e>; 2] {
+        let Some(format) = self.format.filter(|format| format.element_size() == format.word_size()) else {
+            return [left, right].map(|(place, border)| self.read(place, border));
+        };
+        let [x, y, slice] = left.0;
+        let start = x.min(width - 2);
+        let word = |x: Expr<'e>| self.load(format, [x, y, slice])[0];
+        let pair = x.emitter.if_else(width.gt(1), || [word(start), word(start + 1)], || [word(x.same(0)); 2]);
+        [left, right].map(|([x, ..], border)| {
+            let own = pair[0].unless(x.ne(start), pair[1]).unless(border, 0);
+            decode(format, [own, x.same(0), x.same(0), x.same(0)])
+        })
+    }
+
+    /// As [`read`](Self::read), for a place that is mostly `inside`, and is `nearest` otherwise. Work-items that
+    /// read neighbours then need no gather.
     pub fn read_mostly_inside(
         self,
         place: Place<'e>,
