@@ -104,6 +104,11 @@ fn median_ratio(rounds: &[[f64; 2]]) -> f64 {
     // The first round pays for page faults in the new code.
     let counted = &rounds[usize::from(rounds.len() > 2)..];
     let mut weighted: Vec<(f64, f64)> = counted.iter().map(|&[old, new]| (new / old, old.min(new))).collect();
+    // Among launches that vary, one round may outweigh all the others, and it may be the one that was interrupted.
+    weighted.order_by(|a, b| b.1.total_cmp(&a.1));
+    if let [heaviest, second, _, ..] = &mut weighted[..] {
+        heaviest.1 = second.1;
+    }
     weighted.order_by(|a, b| a.0.total_cmp(&b.0));
     let mut below = weighted.iter().map(|(_, weight)| weight / 2.0).sum::<f64>();
     let median = weighted.iter().find(|(_, weight)| {
@@ -136,5 +141,6 @@ mod tests {
     fn heavy_rounds_outweigh_light_ones_and_an_interruption_counts_for_nothing() {
         let light = [1.0, 2.0];
         assert_eq!(median_ratio(&[[900.0, 1.0], light, light, light, [80.0, 40.0], [80.0, 40.0], [30.0, 9000.0]]), 0.5);
+        assert_eq!(median_ratio(&[light, light, light, light, [900.0, 45.0]]), 2.0);
     }
 }
