@@ -15,7 +15,7 @@ const ITEMS: usize = 1024;
 const ITERATIONS: i32 = 16;
 
 /// The entries that each loop rests on, and its body.
-const LOOPS: [(&str, &str); 12] = [
+const LOOPS: [(&str, &str); 11] = [
     ("vector_integer", "x = (x ^ j) + (x >> 3)"),
     ("float", "x = as_int(as_float(x) * 0.5f + 0.25f)"),
     ("float_division", "x = as_int(3.0f / as_float(x | 0x3f800000))"),
@@ -26,7 +26,6 @@ const LOOPS: [(&str, &str); 12] = [
     ("deinterleaving_round", "x += a[2 * (i + j)] ^ a[2 * (i + j) + 1]"),
     ("lane_run, transposing_round", "int4 v = vload4(x & 511, a); x += v.x ^ v.y ^ v.z ^ v.w"),
     ("gather_setup, gathered_lane", "x += a[x & 2047]"),
-    ("serial_lane", "x += ((volatile global int *)a)[i + j]"),
     ("global_atomic", "x += atomic_inc(a + i)"),
 ];
 

@@ -91,6 +91,9 @@ pub fn lower(module: &Module, kernel: &str, variant: &Variant, isa: Isa, tools: 
     let grouping = if waiting == Waiting::Never { grouping(&f, signature) } else { Grouping::AsEnqueued };
     let choice = Chooser { kernel: &f, facts, grouping, waiting, target, costs: isa.costs() }.choose(*plan);
     let mut entry = timed("widen", || entry_function(&choice, signature, &functions, target));
+    if choice.whole_group.is_some() {
+        to_registers(&mut entry);
+    }
     let pooled = if facts.disjoint && *plan != Plan::Quick { poolable(&f) } else { Vec::new() };
     pool_atomics(&mut entry, &pooled);
 
@@ -182,8 +185,10 @@ fn optimize(f: &mut Function, plan: Plan, facts: &Facts) {
     run!(recover_global_ids(f, facts));
     let budget = match plan {
         Plan::Quick | Plan::Stepped => return run!(expand_copies(f)),
-        Plan::Plain => UnrollBudget { usual: 100, over_private_array: 600 },
-        Plan::Best | Plan::Interim | Plan::Tile(_) => UnrollBudget { usual: 400, over_private_array: 2_000 },
+        Plan::Plain => UnrollBudget { usual: 100, over_private_array: 600, across_barriers: 0 },
+        Plan::Best | Plan::Interim | Plan::Tile(_) => {
+            UnrollBudget { usual: 400, over_private_array: 2_000, across_barriers: 0 }
+        }
     };
     run!(simplify(f));
     split_arrays(f, Indices::Constant);
@@ -219,6 +224,16 @@ fn optimize(f: &mut Function, plan: Plan, facts: &Facts) {
     if is_lone && run!(lone_work_item(f)) {
         run!(simplify(f));
     }
+}
+
+/// Moves local memory into registers, now that the places of a whole work-group's accesses are constants.
+fn to_registers(entry: &mut Function) {
+    run!(mem2reg(entry));
+    run!(make_reducible(entry));
+    run!(simplify(entry));
+    run!(promote_objects(entry));
+    run!(simplify(entry));
+    run!(sink_canonical(entry));
 }
 
 /// Gives the lanes of a lone work-item to its vector types. Returns whether any function has gained.

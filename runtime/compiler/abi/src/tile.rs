@@ -25,6 +25,8 @@ pub enum Walk {
     Along(u8),
     /// Lanes go by local linear id.
     Linear,
+    /// Lanes go along dimension 0, and one tile is the whole work-group. Its barriers then need no code.
+    WholeGroup,
 }
 
 impl Walk {
@@ -74,6 +76,7 @@ impl fmt::Display for Tile {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self.walk {
             Walk::Along(dimension) => write!(f, "width {} along dimension {dimension}", self.lanes)?,
+            Walk::WholeGroup => write!(f, "width {} over the whole work-group", self.lanes)?,
             Walk::Linear => write!(f, "width {} by local linear id", self.lanes)?,
         }
         if self.parts() > 1 {

@@ -33,7 +33,6 @@ pub const OUT_OF_ORDER: Costs = Costs {
     gather_setup: 2.0,
     gathered_lane: 0.85,
     nearby_lane: 0.4,
-    serial_lane: 1.6,
 
     local_atomic: 1.5,
     global_atomic: 12.0,

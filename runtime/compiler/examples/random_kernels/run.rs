@@ -30,6 +30,10 @@ fn variant(case: &Case, trial: u64, known: Facts) -> Variant {
         return Variant::stepped();
     }
     let mut random = Rng::with_seed(case.seed << 8 | trial);
+    if trial == 2 && case.to_string().contains("barrier(") {
+        let tile = Tile { walk: Walk::WholeGroup, lanes: Isa::host().target().lanes(), ..Tile::SCALAR };
+        return Variant { plan: Plan::Tile(tile), facts: Facts { arguments: Vec::new(), ..known } };
+    }
     let mut keep = |percent: u8| random.u8(..100) < percent;
     let (small, sized) = (keep(85), keep(60));
     let facts = Facts {

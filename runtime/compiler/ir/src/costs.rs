@@ -39,8 +39,6 @@ pub struct Costs {
     pub gathered_lane: f64,
     /// The same for addresses that are made from ids, and often turn out to lie close together.
     pub nearby_lane: f64,
-    /// One lane's volatile access.
-    pub serial_lane: f64,
 
     pub local_atomic: f64,
     pub global_atomic: f64,

@@ -122,6 +122,7 @@ impl Function {
                 matches!(*args, [vector, scalar, lane] if vector == ty && scalar == ty.element() && is_index(lane))
             }
             Op::MaskBits => matches!(*args, [lanes] if lanes == mask(lanes)) && ty == Type::I64,
+            Op::Object => args == [PTR] && ty == PTR,
             Op::MaskedLoad => args == [PTR, mask(ty)],
             Op::MaskedStore => matches!(*args, [PTR, stored, on] if on == mask(stored)) && is_void,
             Op::Gather(_) => matches!(*args, [PTR, indices, on] if are_indices(indices, ty) && on == mask(ty)),

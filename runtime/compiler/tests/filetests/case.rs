@@ -5,10 +5,10 @@
 //! | `run` | The steps, in order | |
 //! | `facts` | Any of `small`, `disjoint`, `zero_offset`, `checked`, `local X Y Z`, `global X Y Z`, `argument INDEX VALUE` | None |
 //! | `isa` | The instruction set | `avx2` |
-//! | `tile` | `LANES COLUMNS ROWS`, and perhaps `guards` | `8 1 1` |
+//! | `tile` | `LANES COLUMNS ROWS`, and perhaps `guards` and `whole group` | `8 1 1` |
 
 use clforge_abi::signature::{KernelSignature, Parameter, ParameterKind};
-use clforge_abi::{Facts, KnownArgument, Tile};
+use clforge_abi::{Facts, KnownArgument, Tile, Walk};
 use clforge_codegen::Isa;
 use clforge_ir::text::parse;
 use clforge_ir::{Function, KernelDefinition, Module, Type};
@@ -55,6 +55,7 @@ impl<'t> Case<'t> {
                     (tile.lanes, tile.columns, tile.rows) = (lanes as u16, columns as u16, rows as u16)
                 }
                 _ if item == "guards" => tile.speculate = true,
+                _ if item == "whole group" => tile.walk = Walk::WholeGroup,
                 _ => panic!("`{item}` is no tile"),
             }
         }

@@ -30,6 +30,7 @@ pub const COVERED_BY: &[(&str, &str)] = &[
     ("positions", "place_ids"),
     ("scratch", "place_memory"),
     ("arrange", "widen"),
+    ("whole_group", "widen"),
     ("ordered_operands", "widen"),
 ];
 
@@ -99,7 +100,10 @@ fn transform(case: &Case, f: &mut Function, step: &str) -> Option<()> {
         "rotate_loops" => rotate_loops(f),
         "split_inductions" => split_inductions(f),
         "fuse_atomics" => fuse_atomics(f),
-        "unroll" => _ = unroll(f, UnrollBudget { usual: numbers[0] as usize, over_private_array: numbers[0] as usize }),
+        "unroll" => {
+            let [usual, across_barriers] = [0, 1].map(|n| numbers.get(n).map_or(0, |&number| number as usize));
+            unroll(f, UnrollBudget { usual, over_private_array: usual, across_barriers });
+        }
         "unroll_partly" => {
             let iterations: Map<Block, i64> =
                 f.loops().all.iter().map(|body| (body.header, numbers[0] as i64)).collect();
@@ -117,6 +121,7 @@ fn transform(case: &Case, f: &mut Function, step: &str) -> Option<()> {
         "forward_memory" => forward_memory(f, facts),
         "lone_work_item" => _ = lone_work_item(f),
         "split_records" => split_records(f),
+        "promote_objects" => promote_objects(f),
         "join_stores" => join_stores(f),
         "add_pauses" => _ = add_pauses(f, &mut []),
         "privatize_locals" => privatize_locals(f),

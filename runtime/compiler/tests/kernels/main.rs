@@ -8,6 +8,7 @@ mod launches;
 mod lock_step;
 mod lone_loops;
 mod memory;
+mod whole_groups;
 
 use rustix::mm::{self, MapFlags, MprotectFlags, ProtFlags};
 
@@ -94,6 +95,7 @@ fn check(source: &str, range: NdRange, input: &[u32], n: u32, expected: &[u32]) 
         variant(Plan::Quick, &Facts::default()),
         variant(Plan::Best, &all),
         variant(Plan::Tile(Tile::SCALAR), &some),
+        variant(Plan::Tile(Tile { walk: Walk::WholeGroup, ..vector }), &some),
         variant(Plan::Tile(Tile { columns: 2, rows: 2, speculate: true, ..vector }), &some),
         variant(Plan::Tile(Tile { lanes: 2 * vector.lanes, ..vector }), &some),
         variant(Plan::Tile(Tile { walk: Walk::Along(1), lanes: 4, ..vector }), &all),

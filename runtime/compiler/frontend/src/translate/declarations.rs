@@ -6,6 +6,7 @@
 
 use std::sync::OnceLock;
 
+use clforge_guest::get_or_make;
 use clforge_ir::Set;
 use clforge_toolchain::Toolchain;
 use memchr::memmem;
@@ -56,14 +57,12 @@ fn is_builtin(toolchain: &Toolchain, name: &str) -> bool {
 /// The names that clang's header declares, each after `__ovld`. The first call reads the header.
 pub fn names(toolchain: &Toolchain) -> &'static Set<String> {
     static NAMES: OnceLock<Set<String>> = OnceLock::new();
-    // Reading outside the cell's lock leaves nothing locked in a fork of the host.
-    NAMES.get().unwrap_or_else(|| {
+    get_or_make(&NAMES, || {
         let header = std::fs::read_to_string(toolchain.resources.join("include/opencl-c.h")).unwrap_or_default();
         let declared = memmem::find_iter(header.as_bytes(), b"__ovld").filter_map(|start| {
             let before_parameters = &header[start..][..memchr::memchr(b'(', &header.as_bytes()[start..])?];
             before_parameters.trim_end().rsplit(|c| !in_identifier(c)).next()
         });
-        let names = declared.collect::<Set<&str>>().into_iter().map(String::from).collect();
-        NAMES.get_or_init(|| names)
+        declared.collect::<Set<&str>>().into_iter().map(String::from).collect()
     })
 }

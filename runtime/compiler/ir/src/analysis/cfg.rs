@@ -120,6 +120,11 @@ impl Cfg {
     pub fn retreats(&self, from: Block, to: Block) -> bool {
         self.position(to) <= self.position(from)
     }
+
+    /// The source of each back edge to a loop's header.
+    pub fn latches(&self, header: Block) -> impl Iterator<Item = Block> + '_ {
+        self.predecessors(header).iter().copied().filter(move |&from| self.retreats(from, header))
+    }
 }
 
 fn reverse_postorder(f: &Function) -> Vec<Block> {

@@ -41,11 +41,14 @@ impl Builder<'_> {
                 }
                 _ => None,
             },
+            (Op::Shuffle(picks), &[x, y]) if let Some((x, y)) = self.f.known_lanes(x).zip(self.f.known_lanes(y)) => {
+                let both = [x, y].concat();
+                Some(self.lanes(ty, &picks.iter().map(|&pick| both[usize::from(pick)]).collect::<Vec<_>>()))
+            }
             (Op::Shuffle(picks), &[x, y]) => self.fold_shuffle(picks, [x, y]),
             (Op::MaskBits, &[mask]) => {
-                let lanes = self.ty(mask).lanes;
-                let on = self.f.constant(mask)?;
-                Some(self.bits(ty, on * (u64::MAX >> (64 - lanes))))
+                let on = self.f.known_lanes(mask)?;
+                Some(self.bits(ty, on.iter().rev().fold(0, |bits, &lane| bits << 1 | lane)))
             }
             _ => None,
         }
@@ -350,12 +353,16 @@ impl Builder<'_> {
         let (&Op::Compare(comparison), &[p, q]) = (&self.f[condition].op, &self.f[condition].args[..]) else {
             return None;
         };
+        let is_among_them = (p, q) == (x, y) || (p, q) == (y, x);
         let (least, greatest) = match comparison {
+            Compare::Eq | Compare::Ne if is_among_them && ty.is_integer() => {
+                return Some(if comparison == Compare::Eq { y } else { x });
+            }
             Compare::SLt | Compare::SLe => (Binary::SMin, Binary::SMax),
             Compare::ULt | Compare::ULe if ty.is_integer() => (Binary::UMin, Binary::UMax),
             _ => return None,
         };
-        ((p, q) == (x, y) || (p, q) == (y, x)).then(|| self.binary(if p == x { least } else { greatest }, x, y))
+        is_among_them.then(|| self.binary(if p == x { least } else { greatest }, x, y))
     }
 
     fn fold_index(&mut self, scale: i64, ty: Type, pointer: Value, index: Value) -> Option<Value> {

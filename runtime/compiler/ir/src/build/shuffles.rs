@@ -47,7 +47,7 @@ pub fn concatenate(b: &mut Builder<'_>, pieces: &[Value]) -> Value {
 }
 
 /// A vector whose every lane is the lane of `sources`, counted end to end, that `from` names.
-fn pick(b: &mut Builder<'_>, sources: &[Value], from: impl Fn(usize) -> usize) -> Value {
+pub fn pick(b: &mut Builder<'_>, sources: &[Value], from: impl Fn(usize) -> usize) -> Value {
     pick_by(b, sources, &from)
 }
 

@@ -301,6 +301,8 @@ pub enum Op {
     Variables,
     /// The address of the object at this offset in the running thread's scratch memory.
     Scratch(u64),
+    /// `(pointer)`: the same, as the start of local memory that holds nothing yet and is reached only through the result.
+    Object,
     /// `(arguments...)`: one of LLVM's intrinsics that touches no memory.
     Intrinsic(Arc<str>),
     /// `(scalar)`.

@@ -73,4 +73,13 @@ impl Function {
             _ => (pointer, 0),
         }
     }
+
+    /// The bits of each lane, if they are constants.
+    pub fn known_lanes(&self, value: Value) -> Option<Vec<u64>> {
+        match &self[value].op {
+            Op::Lanes(lanes) => Some(lanes.to_vec()),
+            &Op::Const(bits) => Some(vec![bits; self[value].ty.lanes.into()]),
+            _ => None,
+        }
+    }
 }

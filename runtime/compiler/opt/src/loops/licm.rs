@@ -33,7 +33,7 @@ pub fn licm(f: &mut Function, facts: &Facts) {
 /// The blocks of a loop that every iteration runs before it can leave.
 fn certain(f: &Function, cfg: &Cfg, loops: &Loops, id: LoopId) -> impl Fn(&Cfg, Block) -> bool + use<> {
     let header = loops.all[id].header;
-    let latches = cfg.predecessors(header).iter().copied().filter(|&from| cfg.retreats(from, header));
+    let latches = cfg.latches(header);
     let last =
         exits(f, loops, id).into_iter().map(|(from, _)| from).chain(latches).reduce(|a, b| cfg.common_dominator(a, b));
     move |cfg, block| cfg.dominates(block, last.unwrap_or(header))

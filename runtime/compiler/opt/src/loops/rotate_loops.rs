@@ -17,13 +17,12 @@ pub fn rotate_loops(f: &mut Function) {
     let rotates = |&id: &usize| {
         let header = loops.all[id].header;
         let leaves = |block: Block| f[block].terminator.edges().iter().any(|edge| !loops.contains(id, edge.target));
-        let mut latches = cfg.predecessors(header).iter().filter(|&&from| cfg.retreats(from, header));
         // What the test leads to becomes the header, so it must not be one already.
         let mut next = f[header].terminator.edges().iter().filter(|edge| loops.contains(id, edge.target));
         leaves(header)
             && f[header].insts.len() <= HEADER_SIZE
             && !f[header].insts.iter().any(|&inst| matches!(f[inst].op, Op::Barrier | Op::SubGroup(_)))
-            && !latches.any(|&latch| leaves(latch))
+            && !cfg.latches(header).any(leaves)
             && next.all(|edge| loops.headed_by(edge.target).is_none())
     };
     let chosen: Vec<usize> = (0..loops.all.len()).filter(rotates).collect();

@@ -14,6 +14,8 @@ pub struct UnrollBudget {
     pub usual: usize,
     /// For a loop that indexes a private array, which may then move to registers.
     pub over_private_array: usize,
+    /// For a loop with a barrier. Each copy of that would be another region, unless one tile is the whole work-group.
+    pub across_barriers: usize,
 }
 
 /// Returns whether it unrolled any.
@@ -37,14 +39,15 @@ pub fn unroll(f: &mut Function, budget: UnrollBudget) -> bool {
     let mut copier = Rewriter::in_place(&old);
     let mut changed = false;
     // Many loops together must not blow up the function either.
-    let mut allowance = 4 * budget.over_private_array + old.size();
+    let mut allowance = 4 * budget.over_private_array + budget.across_barriers + old.size();
     for (id, body) in loops.all.iter().enumerate().filter(|(_, body)| body.is_innermost) {
         let mut insts = body.blocks.iter().flat_map(|&block| &old[block].insts);
-        if insts.clone().any(|&inst| old[inst].op == Op::Barrier) {
-            continue;
-        }
-        let limit =
-            if insts.any(|&inst| indexes_private(&old, inst)) { budget.over_private_array } else { budget.usual };
+        let limit = match insts.clone().any(|&inst| old[inst].op == Op::Barrier) {
+            true if budget.across_barriers == 0 => continue,
+            true => budget.across_barriers,
+            false if insts.any(|&inst| indexes_private(&old, inst)) => budget.over_private_array,
+            false => budget.usual,
+        };
         let before = preheader(&cfg, &loops, id);
         let first_new = f.block_count();
         match copy_iterations(&mut copier, f, &cfg, body, &old[before].terminator.edges()[0], limit.min(allowance)) {
@@ -69,17 +72,16 @@ fn copy_iterations(
     entry: &Edge,
     limit: usize,
 ) -> Option<(Edge, usize)> {
-    let (first_new, start) = (f.block_count(), f.add_block());
+    let start = f.add_block();
     let mut b = Builder::new(f, start);
-    let (mut args, mut size, mut counted) = (entry.args.clone(), 0, first_new);
+    let (mut args, mut size) = (entry.args.clone(), 0);
     for iteration in 0.. {
-        let mut decided = false;
+        let (first, counted, mut decided) = (b.block(), b.f.block_count(), false);
         let next = copy_iteration(copier, &mut b, cfg, body, &args, |b, condition| {
             decided |= b.f.constant(condition).is_some();
             None
         });
-        size += b.f.blocks().skip(counted).map(|block| block.insts.len()).sum::<usize>();
-        counted = b.f.block_count();
+        size += b.f.blocks().skip(counted).chain([&b.f[first]]).map(|block| block.insts.len()).sum::<usize>();
         match next {
             None => break,
             // One iteration is spared: the second test of `for (i = id; i < n; i += n)` is the one that folds.

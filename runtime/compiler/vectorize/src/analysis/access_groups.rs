@@ -29,8 +29,6 @@ pub enum Method {
     InWord,
     /// A gather or a scatter.
     Scattered,
-    /// One lane at a time, as other threads may be watching.
-    Serial,
 }
 
 /// Accesses that happen as one.
@@ -101,7 +99,9 @@ pub fn access_groups(code: &Structured, divergence: &Divergence, facts: &Facts) 
                 access,
                 stores,
                 members: members.to_vec(),
-                butterfly: distance(&nearby, &code.f, divergence, facts).filter(|_| method == Method::Scattered),
+                butterfly: (method == Method::Scattered)
+                    .then(|| distance(&nearby, &code.f, divergence, facts))
+                    .flatten(),
             });
         }
     }
@@ -111,9 +111,6 @@ pub fn access_groups(code: &Structured, divergence: &Divergence, facts: &Facts) 
 fn divide(group: &Nearby, stride: Option<i64>, lanes: usize) -> Vec<(Method, &[(i64, Value)])> {
     let size = group.size as i64;
     let alone = match stride {
-        _ if group.access.volatile && !matches!(group.access.space, Space::Local | Space::Private) => {
-            Some(Method::Serial)
-        }
         Some(0) => Some(Method::Shared),
         Some(stride) if stride == size => Some(Method::Contiguous),
         Some(stride) if stride == -size => Some(Method::Reversed),

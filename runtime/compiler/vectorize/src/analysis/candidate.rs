@@ -19,7 +19,6 @@ impl Candidate<'_> {
     /// about each such comparison, with that value.
     pub fn has_sure_exit(&self, settles: impl Fn(Value, bool) -> bool) -> bool {
         let (f, cfg, loops, header) = (self.f, self.f.cfg(), self.f.loops(), self.header());
-        let latches = || cfg.predecessors(header).iter().filter(|&&from| cfg.retreats(from, header));
         loops.all[self.id].blocks.iter().any(|&block| {
             let Terminator::Branch(condition, edges) = &f[block].terminator else { return false };
             let Some(exit) = edges.iter().position(|edge| !loops.contains(self.id, edge.target)) else { return false };
@@ -30,7 +29,7 @@ impl Candidate<'_> {
                         parts.extend(&f[part].args[..])
                     }
                     Op::Compare(_) if settles(part, truth) => {
-                        return latches().all(|&latch| cfg.dominates(block, latch));
+                        return cfg.latches(header).all(|latch| cfg.dominates(block, latch));
                     }
                     _ => {}
                 }

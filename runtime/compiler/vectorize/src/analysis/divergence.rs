@@ -5,11 +5,11 @@
 //! those that wait. So uniform branches and loops stay scalar even inside divergent code. This is Moll and Hack's
 //! partial linearisation, on a tree.
 
-use clforge_abi::Tile;
-use clforge_ir::{Block, Edge, Id, Map, Op, Set, Space, Table, Value};
+use clforge_abi::{Tile, Walk};
+use clforge_ir::{Access, Block, Edge, Id, Map, Op, Set, Space, Table, Value};
 
 use super::context::ContextSlots;
-use super::guards::{Guard, guard, rare_conditions};
+use super::guards::{Guard, guard, guardable, rare_conditions};
 use super::shape::{Shape, derive};
 use super::structure::{Node, Structured};
 
@@ -92,7 +92,8 @@ impl Divergence {
             slots,
             result,
             among,
-            clean: clean_blocks(code, slots),
+            clean: clean_blocks(code, &|op| commits(op, slots, tile)),
+            may_guard: guardable(code, tile),
             rare: rare_conditions(f),
             open: Vec::new(),
             parked_within: Map::default(),
@@ -143,8 +144,18 @@ fn initial(code: &Structured, value: Value, among: Among, tile: Tile) -> State {
 }
 
 /// Whether a tile that has run this instruction can no longer start again.
-fn commits(op: &Op, slots: &ContextSlots) -> bool {
+fn commits(op: &Op, slots: &ContextSlots, tile: Tile) -> bool {
+    let is_whole_group = tile.walk == Walk::WholeGroup;
     match op {
+        // A work-group that starts again has no use for what its local memory held.
+        Op::Store(Access { space: Space::Local, .. })
+        | Op::Atomic(_, Space::Local | Space::Private)
+        | Op::Barrier
+        | Op::Fence(_)
+            if is_whole_group =>
+        {
+            false
+        }
         Op::Store(access) if access.space == Space::Private => slots.has_barriers(),
         // A fault that is reported twice is listed once.
         Op::Support { name, .. } if **name == *clforge_abi::support::REPORT => false,
@@ -155,28 +166,34 @@ fn commits(op: &Op, slots: &ContextSlots) -> bool {
 /// For each block, whether no work-item of the tile can have changed memory by its start.
 ///
 /// Divergent arms run one after the other, so this goes by the order of the tree and not by the function's edges.
-fn clean_blocks(code: &Structured, slots: &ContextSlots) -> Table<Block, bool> {
-    fn mark(code: &Structured, slots: &ContextSlots, nodes: &[Node], clean: &mut bool, marks: &mut Table<Block, bool>) {
-        let commits_in = |block: &Block| code.f[*block].insts.iter().any(|&inst| commits(&code.f[inst].op, slots));
+fn clean_blocks(code: &Structured, commits: &dyn Fn(&Op) -> bool) -> Table<Block, bool> {
+    fn mark(
+        code: &Structured,
+        commits: &dyn Fn(&Op) -> bool,
+        nodes: &[Node],
+        clean: &mut bool,
+        marks: &mut Table<Block, bool>,
+    ) {
+        let commits_in = |block: &Block| code.f[*block].insts.iter().any(|&inst| commits(&code.f[inst].op));
         for node in nodes {
             match node {
                 Node::Code(block) => marks[*block] = std::mem::replace(clean, *clean && !commits_in(block)),
-                Node::If { arms, .. } => arms.iter().for_each(|(_, arm)| mark(code, slots, arm, clean, marks)),
-                Node::Scope { body, .. } => mark(code, slots, body, clean, marks),
+                Node::If { arms, .. } => arms.iter().for_each(|(_, arm)| mark(code, commits, arm, clean, marks)),
+                Node::Scope { body, .. } => mark(code, commits, body, clean, marks),
                 Node::Loop { entry, body } => {
                     *clean = *clean
                         && !code
                             .loops
                             .of(entry.target)
                             .is_some_and(|id| code.loops.all[id].blocks.iter().any(commits_in));
-                    mark(code, slots, body, clean, marks);
+                    mark(code, commits, body, clean, marks);
                 }
                 Node::Pass(_) | Node::Go { .. } => {}
             }
         }
     }
     let mut marks = code.f.per_block(false);
-    mark(code, slots, &code.tree, &mut true, &mut marks);
+    mark(code, commits, &code.tree, &mut true, &mut marks);
     marks
 }
 
@@ -186,6 +203,7 @@ struct Walker<'c> {
     result: Divergence,
     among: Among,
     clean: Table<Block, bool>,
+    may_guard: Table<Value, bool>,
     rare: Map<Value, bool>,
     /// The places around the current node, outermost first, and whether anybody may be waiting at each.
     open: Vec<(Wait, bool)>,
@@ -288,7 +306,8 @@ impl Walker<'_> {
             let can_gain = clean && (shape.stride.is_none() || (matches!(op, Op::Compare(_)) && !shape.is_uniform()));
             let rare =
                 || self.rare.get(&inst).filter(|_| op.is_pure()).map(|&truth| (Guard::Never(truth), Shape::UNIFORM));
-            let usual = || guard(f, inst, tile, |arg| result.shape(arg), |arg| result.guards.contains_key(&arg));
+            let agreed = |arg: Value| result.guards.contains_key(&arg);
+            let usual = || guard(f, inst, tile, |arg| result.shape(arg), agreed).filter(|_| self.may_guard[inst]);
             match can_gain.then(|| rare().or_else(usual)).flatten() {
                 Some((guard, better)) => {
                     shape = better.within(tile);
@@ -298,7 +317,7 @@ impl Walker<'_> {
                 None => {}
             }
             self.result.shapes[inst] = State::Known(shape);
-            clean &= !commits(op, self.slots);
+            clean &= !commits(op, self.slots, tile);
             if *op == Op::Barrier {
                 self.result.ended_before_barrier |= self.open[0].1;
                 self.result.apart_at_barrier |= self.open[1..].iter().any(|(_, waiting)| *waiting);

@@ -42,8 +42,7 @@ impl Candidate<'_> {
             else {
                 return false;
             };
-            let mut latches = cfg.predecessors(header).iter().filter(|&&from| cfg.retreats(from, header));
-            let is_passed_on = |&latch: &Block| {
+            let is_passed_on = |latch: Block| {
                 let back = f[latch].terminator.edges().iter().filter(|edge| edge.target == header);
                 back.flat_map(|edge| f[header].params.iter().zip(&edge.args))
                     .any(|(&param, &arg)| param == seen && bare(after_failure(bare(arg)).unwrap_or(arg)) == exchange)
@@ -52,8 +51,9 @@ impl Candidate<'_> {
                 && f[seen].args[0] == address
                 && cfg.dominates(header, self.defining[seen]);
             bare(expected) == seen
-                && latches
-                    .all(|latch| cfg.dominates(self.defining[exchange], *latch) && (is_reloaded || is_passed_on(latch)))
+                && cfg
+                    .latches(header)
+                    .all(|latch| cfg.dominates(self.defining[exchange], latch) && (is_reloaded || is_passed_on(latch)))
         })
     }
 

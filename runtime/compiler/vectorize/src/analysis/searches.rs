@@ -7,11 +7,13 @@
 //!
 //! A search only reads the flag, and works on numbers of its work-item's own. A wait with a time-out has no such work.
 //!
+//! Nor does a loop wait that watches another place each time, as it probes a hash table or follows a chain of links.
+//!
 //! A lane that leaves a loop runs nothing more until the others have left. So they must not need it to set the flag after
-//! that: either the loop ends by its own count, or all that sets the flag is in the loop.
+//! that: either the loop ends by its own count, or all that sets the flag is in the loop or on every way to it.
 
 use clforge_ir::alias::Origin;
-use clforge_ir::{Atomic, Binary, Compare, Id, Op, Set, Type, Value};
+use clforge_ir::{Atomic, Binary, Block, Compare, Id, Op, Set, Type, Value};
 
 use super::candidate::Candidate;
 
@@ -19,14 +21,38 @@ impl Candidate<'_> {
     /// `watched` are the loads, atomics and calls on which it depends when the loop ends.
     pub fn is_search(&self, watched: &[Value], may_change: impl Fn(Value, Origin) -> bool) -> bool {
         let (f, origins) = (self.f, self.f.origins());
+        let is_in_time = |inst: Value| self.is_inside(inst) || f.cfg().dominates(self.defining[inst], self.header());
         // Lanes may reach an inner loop at different times.
         let is_set_in_loop = |&read: &Value| {
             let sets_flag = |&inst: &Value| may_change(inst, origins[f[read].args[0]]);
-            f.loops().all[self.id].depth == 1 && f.insts().filter(sets_flag).all(|inst| self.is_inside(inst))
+            f.loops().all[self.id].depth == 1 && f.insts().filter(sets_flag).all(is_in_time)
         };
-        watched.iter().all(|&value| self.reads_one_place(value))
-            && (self.has_counted_exit() || watched.iter().all(is_set_in_loop))
-            && self.has_own_work(watched)
+        let is_independent = || self.has_counted_exit() || watched.iter().all(is_set_in_loop);
+        let watches_flags = watched.iter().all(|&value| self.reads_one_place(value));
+        let walks = watched.iter().all(|&value| self.moves_on(value)) && watched.iter().all(is_set_in_loop);
+        walks || (watches_flags && is_independent() && self.has_own_work(watched))
+    }
+
+    /// Whether the address of a load or an atomic is computed from a value that no iteration passes on unchanged.
+    fn moves_on(&self, access: Value) -> bool {
+        let f = self.f;
+        // A selection by the test that ends the loop has only one arm that is passed on.
+        let is_exit_test = |test: Value| {
+            let ends = |&block: &Block| {
+                f[block].terminator.edges().iter().any(|edge| !f.loops().contains(self.id, edge.target))
+            };
+            f.loops().all[self.id].blocks.iter().any(|block| f[*block].terminator.operands() == [test] && ends(block))
+        };
+        let may_be_kept =
+            |next: Value| f[next].op == Op::Param || (f[next].op == Op::Select && !is_exit_test(f[next].args[0]));
+        let is_renewed = |&value: &Value| {
+            let mut passed = self.incoming[value].iter().copied().filter(|&next| self.is_inside(next));
+            f[self.header()].params.contains(&value) && passed.all(|next| !may_be_kept(next))
+        };
+        let is_computed =
+            |source: Value| self.is_inside(source) && (f[source].op.is_pure() || f[source].op == Op::Param);
+        matches!(f[access].op, Op::Load(_) | Op::Atomic(..))
+            && self.sources([f[access].args[0]], is_computed).iter().any(is_renewed)
     }
 
     fn is_inside(&self, value: Value) -> bool {

@@ -175,7 +175,6 @@ pub fn derive(f: &Function, value: Value, tile: Tile, of: impl Fn(Value) -> Shap
             let level = |a: Option<i64>, b: Option<i64>| (a? == b?).then_some(0);
             Shape { stride: level(arg(0).stride, arg(1).stride), step: level(arg(0).step, arg(1).step), ..mixed }
         }
-        Op::Load(access) if access.volatile && access.space != Space::Local => Shape::VARYING,
         Op::Load(access) => Shape { loaded: access.space != Space::Private || mixed.loaded, ..mixed },
         Op::SubGroup(SubGroup::Ballot) => Shape { stride: Some(0), ..Shape::VARYING },
         Op::SubGroup(SubGroup::Reduce(_, lanes)) if u16::from(lanes) >= tile.lanes => {

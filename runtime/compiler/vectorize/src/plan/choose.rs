@@ -6,11 +6,14 @@ use clforge_ir::{Atomic, Costs, Function, Id, Op, Set, Sorting, Space, Target, V
 use clforge_opt::simplify;
 
 use super::cycles::{Cause, Cycles};
+use super::lean::is_lean;
 use super::loose::{Borrowed, borrowed_regions};
 use super::prices::{Prices, USUAL_RANGE};
 use super::vector_loops::{VectorLoop, vector_loops};
 use crate::analysis::Waiting;
-use crate::regions::{Arrangement, Cut, Effort, Grouping, cut_at_barriers, place_ids};
+use crate::regions::{
+    Arrangement, Cut, Effort, Grouping, arrange_whole_group, cut_at_barriers, place_ids, whole_group_tile,
+};
 
 /// The most private memory for one vector.
 const VECTOR_MEMORY: u64 = 1 << 20;
@@ -34,6 +37,8 @@ pub struct Choice<'c> {
     /// For each region, the loops that run in vectors of iterations. Only a scalar tile has any.
     pub vector_loops: Vec<Vec<VectorLoop>>,
     pub arrangement: Arrangement<'c>,
+    /// The kernel as one region, if the tile is the whole work-group. The other regions then serve for groups that fail a guard.
+    pub whole_group: Option<Arrangement<'c>>,
     /// Why there was no choice, or only one among tiles of a single kind of vector.
     pub constraint: Option<&'static str>,
     /// The tiles that were priced, the cheapest first, with their cycles for one work-item.
@@ -63,7 +68,15 @@ impl<'c> Chooser<'c> {
         let (tile, why) = match (plan, self.forced()) {
             // Whether such a kernel ends may depend on which work-items run together, so that is the same in every version.
             (_, Some(forced)) if self.waiting != Waiting::Never => forced,
+            (Plan::Best, None) if let Some(choice) = self.whole_group(plan) => {
+                return Choice { ranked: self.best(plan, None).ranked, ..choice };
+            }
             (Plan::Best | Plan::Interim, forced) => return self.best(plan, forced),
+            (Plan::Tile(tile), forced) if tile.walk == Walk::WholeGroup => {
+                let choice = forced.is_none().then(|| self.whole_group(plan)).flatten();
+                return choice
+                    .unwrap_or_else(|| self.choose(Plan::Tile(Tile { walk: Walk::Along(0), ..tile.single() })));
+            }
             (Plan::Tile(tile), Some((forced, why))) if forced.lanes > 1 => {
                 (Tile { columns: tile.columns, ..forced }, why)
             }
@@ -93,6 +106,15 @@ impl<'c> Chooser<'c> {
         }
         let borrowed = borrowed_regions(&vectors, &mut prices, self.size(), |tile| self.allows(tile));
         Choice::new(prices, 0, &borrowed[0], tile, loops, Some(why))
+    }
+
+    fn whole_group(self, plan: Plan) -> Option<Choice<'c>> {
+        let tile = whole_group_tile(self.kernel, self.facts, self.target).filter(|&tile| self.allows(tile))?;
+        let whole = timed("whole_group", || arrange_whole_group(self.kernel, tile, self.facts))?;
+        (plan != Plan::Best || is_lean(&whole.analyse(&whole.regions[0], tile), self.target)).then_some(())?;
+        let vector = Tile { walk: Walk::Along(0), ..tile.single() };
+        let by_regions = Choice::new(vec![self.arrange(&self.cut(), vector, plan)], 0, &[], vector, None, None);
+        Some(Choice { tile, whole_group: Some(whole), ..by_regions })
     }
 
     fn cut(self) -> Cut {
@@ -142,7 +164,7 @@ impl<'c> Chooser<'c> {
             matches!(f[inst].op, Op::Atomic(Atomic::Update(_), Space::Local))
                 && matches!(f[f[inst].args[0]].op, Op::Alloca { size: ..=8, .. })
         };
-        let is_in_order = matches!(tile.walk, Walk::Along(0) | Walk::Linear) && tile.rows == 1;
+        let is_in_order = matches!(tile.walk, Walk::Along(0) | Walk::Linear | Walk::WholeGroup) && tile.rows == 1;
         is_in_order || !f.insts().any(updates_slot)
     }
 
@@ -246,6 +268,7 @@ impl<'c> Choice<'c> {
             region_tiles,
             vector_loops,
             arrangement: prices.arrangement,
+            whole_group: None,
             constraint,
             ranked: Vec::new(),
             scalar_has_vector_loops: false,
@@ -256,12 +279,12 @@ impl<'c> Choice<'c> {
     /// Other tiles that might be faster. The model is least sure of the walk and of the guards, so tiles that differ in
     /// those come first.
     pub fn candidates(&self) -> Vec<Tile> {
-        let tile = self.tile;
+        let Some(&(best, tile)) = self.ranked.first() else { return Vec::new() };
         // A kernel that is hot enough for these can wait for them to be built.
         let running = |cycles: Cycles| cycles.total() - cycles.of(Cause::CodeSize);
         let is_near = |&&(cycles, other): &&(Cycles, Tile)| {
             let margin = if other.lanes.min(tile.lanes) == 1 { SCALAR_COST } else { CANDIDATE_COST };
-            running(cycles) < margin * running(self.ranked[0].0)
+            running(cycles) < margin * running(best)
                 || (other.lanes == 1 && self.is_few && self.scalar_has_vector_loops)
         };
         let near: Vec<Tile> = self.ranked.iter().filter(is_near).map(|&(_, tile)| tile).collect();
@@ -276,7 +299,8 @@ impl<'c> Choice<'c> {
             &|other| alike(other) && (other.rows > 1) != (tile.rows > 1),
             &|other| alike(other) && other.rows != tile.rows,
         ];
-        let mut candidates: Vec<Tile> = Vec::new();
+        // The model does not price a whole work-group, so its own favourite is the first to be tried against one.
+        let mut candidates: Vec<Tile> = self.whole_group.iter().map(|_| tile).collect();
         for differs in differences {
             let candidate = near.iter().filter(differs).find(|other| !candidates.contains(other)).copied();
             candidates.extend(candidate.filter(|_| candidates.len() < CANDIDATES));

@@ -278,7 +278,6 @@ impl Model<'_> {
                 costs.gather_setup + costs.nearby_lane * lanes
             }
             Method::Scattered | Method::InWord => costs.gather_setup + costs.gathered_lane * lanes,
-            Method::Serial => costs.serial_lane * lanes,
         };
         let stored = group.members.iter().flat_map(|&(_, member)| self.f[member].args.get(1));
         let shape = Shape::mix(stored.map(|&value| self.shape(value)).chain([base]));

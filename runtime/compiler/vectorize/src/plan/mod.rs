@@ -3,6 +3,7 @@
 mod choose;
 mod cost;
 mod cycles;
+mod lean;
 mod loose;
 mod pressure;
 mod prices;

@@ -91,7 +91,6 @@ fn of_group(region: &Analysed<'_>, group: &AccessGroup) -> Option<String> {
             Some(format!("{}: {cause}", if group.stores { "scatter" } else { "gather" }))
         }
         Method::Transposed => Some(format!("transposition of {} elements for each lane: {cause}", group.members.len())),
-        Method::Serial => Some("one lane at a time: the access is volatile or atomic".into()),
         Method::AcrossRows => Some(format!("transposition across rows: {cause}")),
         Method::Shared | Method::Contiguous | Method::Reversed | Method::Interleaved(_) => None,
     }

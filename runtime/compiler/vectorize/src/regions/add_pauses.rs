@@ -21,8 +21,7 @@ pub fn add_pauses(kernel: &mut Function, callees: &mut [Function]) -> Waiting {
         let cfg = f.cfg();
         for (header, waiting) in waiting_loops(f, calls_watch) {
             most = most.max(waiting);
-            let latches = cfg.predecessors(header).iter().copied().filter(|&from| cfg.retreats(from, header));
-            pause_now_and_then(f, header, &latches.collect::<Vec<_>>());
+            pause_now_and_then(f, header, &cfg.latches(header).collect::<Vec<_>>());
         }
     }
     most

@@ -36,7 +36,7 @@ impl<'a> Arrangement<'a> {
         let mut this = Self { regions: Vec::new(), rolled: Map::default(), depths, slots, scratch, grouping, facts };
         for number in 0..cut.depths.len() as u32 {
             let mut f = cut.region(number);
-            if tile.walk != Walk::Along(0) {
+            if !matches!(tile.walk, Walk::Along(0) | Walk::WholeGroup) {
                 f = timed("change_walk", || change_walk(&f, tile.walk, facts, grouping));
                 run!(simplify(&mut f));
             }

@@ -12,6 +12,7 @@ mod positions;
 mod scratch;
 mod sink_barriers;
 mod specialize;
+mod whole_group;
 
 pub use add_pauses::add_pauses;
 pub use arrange::{Arrangement, Effort};
@@ -27,6 +28,7 @@ pub use positions::{change_walk, place_ids};
 pub use scratch::{Scratch, from_stored, place_memory, stored_type, to_stored};
 pub use sink_barriers::sink_barriers;
 pub use specialize::{Grouping, bound_ids, grouping, groups_as_items, known_formats, recover_global_ids, specialize};
+pub use whole_group::{arrange_whole_group, whole_group_tile};
 
 use crate::analysis::Structured;
 

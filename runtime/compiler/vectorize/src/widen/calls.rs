@@ -67,6 +67,7 @@ pub fn widen_body(
         returns,
         windows: usize::MAX,
         prefetched_row: None,
+        objects: Map::default(),
         temporaries: Vec::new(),
     };
     let mut t = TileValues::new(b, region, &mut around, mask);

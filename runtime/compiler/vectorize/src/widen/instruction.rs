@@ -1,5 +1,6 @@
 //! Widens one instruction, or hands it to the file for its kind.
 
+use clforge_abi::Walk;
 use clforge_ir::{Binary, Block, Compare, Map, Op, Set, Type, Value};
 
 use super::values::{Parts, TileValues};
@@ -28,6 +29,9 @@ impl<'r> Instructions<'r> {
             _ if let Some(&guard) = t.divergence.guards.get(&value) => guards::check_guard(t, value, guard, self.retry),
             Op::Load(_) | Op::Store(_) => {
                 return self.region.groups.get(&value).into_iter().flatten().for_each(|group| memory::access(t, group));
+            }
+            Op::Barrier => {
+                return assert_eq!(t.tile.walk, Walk::WholeGroup, "any other tile's regions end at barriers");
             }
             Op::Restore(slot) => context::restore(t, slot),
             Op::Save(slot) => return context::save(t, slot, inst.args[0]),

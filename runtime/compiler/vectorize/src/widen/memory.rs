@@ -5,7 +5,7 @@ use clforge_ir::{Binary, Cast, Compare, Op, Scalar, Space, Type, Value};
 
 use super::butterflies::Butterfly;
 use super::prefetch::prefetch;
-use super::serial::{serially, spill};
+use super::serial::spill;
 use super::values::{Parts, TileValues};
 use super::vector_memory::Addresses;
 use super::words::{fields, in_constant_table, in_table, joined, nearby_words, pixels};
@@ -27,11 +27,6 @@ impl Lanes {
 
 pub fn access(t: &mut TileValues, group: &AccessGroup) {
     let f = &t.code.f;
-    if group.method == Method::Serial {
-        let (_, only) = group.members[0];
-        t.values[only] = serially(t, only, f[only].ty);
-        return;
-    }
     if group.method == Method::AcrossRows {
         return across_rows(t, group);
     }
@@ -102,7 +97,7 @@ fn load(t: &mut TileValues, group: &AccessGroup, part: usize, mask: Option<Value
     let (how, element) = (group.access, t.code.f[group.members[0].1].ty);
     let (ty, lanes, size) = (t.wide(element), usize::from(t.tile.lanes), group.size as i64);
     match group.method {
-        Method::Shared | Method::Serial => {
+        Method::Shared => {
             let address = start(t, group, part);
             let address = t.memory().unless_idle(address, mask.filter(|_| lanes_on == Lanes::MaybeNone));
             vec![t.b.load(how, element, address)]
@@ -200,7 +195,7 @@ fn store(t: &mut TileValues, group: &AccessGroup, part: usize, mask: Option<Valu
     };
     let values: Vec<Value> = group.members.iter().map(as_first).collect();
     match group.method {
-        Method::Contiguous | Method::Shared | Method::Serial => {
+        Method::Contiguous | Method::Shared => {
             let address = start(t, group, part);
             t.memory().store_vector(how, address, values[0], mask);
         }

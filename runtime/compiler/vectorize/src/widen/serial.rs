@@ -1,6 +1,6 @@
 //! Runs an instruction that has no vector form for one active lane after another.
 
-use clforge_ir::{Access, Binary, Builder, Op, Space, Type, Value};
+use clforge_ir::{Access, Binary, Builder, Cast, Inst, Op, Space, Type, Value};
 
 use super::values::{Parts, TileValues};
 use super::vector_memory::Addresses;
@@ -20,7 +20,7 @@ enum Operand {
         place: Value,
         ty: Type,
     },
-    /// A pointer whose index is spilled.
+    /// A pointer whose index is spilled, or lies in the kernel's own memory. A narrow one is unsigned.
     Indexed {
         base: Value,
         scale: u8,
@@ -40,6 +40,7 @@ impl Operand {
             Self::Spilled { place, ty } => spilled(place, ty),
             Self::Indexed { base, scale, place, ty } => {
                 let index = spilled(place, ty);
+                let index = if ty.bits() < 32 { b.resize(index, Type::I64, false) } else { index };
                 b.index(base, index, scale.into())
             }
             Self::Strided { first, stride: 0 } => first,
@@ -75,7 +76,7 @@ pub fn serially(t: &mut TileValues, value: Value, result: Type) -> Parts {
     let is_written_out = is_atomic(&value) && t.code.f.insts().filter(is_atomic).count() <= few;
     for part in chosen {
         let operands: Vec<Operand> =
-            inst.args.iter().enumerate().map(|(n, &arg)| operand(t, arg, part, 1 + n)).collect();
+            inst.args.iter().enumerate().map(|(n, &arg)| operand(t, value, arg, part, 1 + n)).collect();
         let run = |b: &mut Builder<'_>, lane: Value| {
             let args: Vec<Value> = operands.iter().map(|operand| operand.of_lane(b, lane)).collect();
             b.push(inst.op.clone(), inst.ty, &args)
@@ -114,7 +115,7 @@ pub fn serially(t: &mut TileValues, value: Value, result: Type) -> Parts {
     parts
 }
 
-fn operand(t: &mut TileValues, value: Value, part: usize, number: usize) -> Operand {
+fn operand(t: &mut TileValues, user: Value, value: Value, part: usize, number: usize) -> Operand {
     if let Some(stride) = t.shape(value).stride {
         return Operand::Strided { first: t.first(value, part), stride };
     }
@@ -122,10 +123,32 @@ fn operand(t: &mut TileValues, value: Value, part: usize, number: usize) -> Oper
     if ty == Type::PTR {
         let (pointer, offset) = t.code.f.split_offset(value);
         let Addresses { base, index, scale } = t.addresses(pointer, offset, part);
+        if let Some(load) = loaded_index(t, user, pointer).filter(|_| t.b.ty(index).element() == Type::I32) {
+            let Inst { ty, ref args, .. } = t.code.f[load];
+            return Operand::Indexed { base, scale, place: t.first(args[0], part), ty };
+        }
         spill(t.b, place, index);
         return Operand::Indexed { base, scale, place, ty: t.b.ty(index).element() };
     }
     let vector = t.vector(value, part);
     spill(t.b, place, vector);
     Operand::Spilled { place, ty }
+}
+
+/// The load in `bins[samples[id]]`, if `user` can read each lane's sample again. That is faster than to pass a vector of
+/// them through the stack.
+fn loaded_index(t: &TileValues, user: Value, pointer: Value) -> Option<Value> {
+    let f = &t.code.f;
+    let (Op::Index(1 | 2 | 4 | 8), &[root, index]) = (&f[pointer].op, &f[pointer].args[..]) else { return None };
+    let load = f.before_casts(index, |kind, _| kind == Cast::ZeroExtend);
+    let Op::Load(Access { space: Space::Global | Space::Constant, volatile: false, .. }) = f[load].op else {
+        return None;
+    };
+    let is_contiguous = t.shape(f[load].args[0]).stride == Some(f[load].ty.bytes() as i64);
+    // Nothing between the two may change it, and the lanes that the user runs for have all read it.
+    let insts = &f.blocks().find(|block| block.insts.contains(&user))?.insts;
+    let mut between = insts[insts.iter().position(|&inst| inst == load)?..].iter().take_while(|&&inst| inst != user);
+    let is_own = |&inst: &Value| matches!(f[inst].op, Op::Atomic(_, Space::Local | Space::Private));
+    let is_kept = between.all(|inst| !f[*inst].op.has_effect() || is_own(inst));
+    (is_contiguous && is_kept && is_own(&user) && t.shape(root).stride == Some(0)).then_some(load)
 }

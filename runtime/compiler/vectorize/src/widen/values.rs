@@ -24,6 +24,8 @@ pub struct Surroundings<'s> {
     pub params: Vec<Value>,
     /// The value of each unplaced operation but the constants. Ids are those of the tile's first work-item.
     pub unplaced: Map<Op, Value>,
+    /// For a whole work-group, the [`Op::Object`] that stands for the local memory at each offset.
+    pub objects: Map<u64, Value>,
     /// The bytes from one row's private memory to the next's.
     pub slot_row: Value,
     /// For each of the work-group's context slots, what it held when the region began, and where to leave what it will hold.
@@ -182,6 +184,7 @@ impl<'t, 'f, 's> TileValues<'t, 'f, 's> {
                 let above = self.b.with(Binary::Mul, self.around.slot_row, number as i64);
                 self.b.binary(Binary::Add, self.around.unplaced[&inst.op], above)
             }
+            Op::Scratch(offset) if let Some(&object) = self.around.objects.get(&offset) => object,
             Op::Scratch(offset) => self.b.offset(self.around.unplaced[&Op::Scratch(0)], offset as i64),
             Op::Id(_) | Op::State | Op::Variables => self.around.unplaced[&inst.op],
             ref op if op.is_unplaced() => self.b.push(op.clone(), inst.ty, &[]),

@@ -9,7 +9,7 @@ use clforge_abi::entry::{Geometry, argument_offsets, parameter_sources};
 use clforge_abi::signature::{KernelSignature, ParameterKind};
 use clforge_abi::{ENTRY, MAX_WORK_GROUP_SIZE, Plan, Tile, Walk};
 use clforge_ir::{
-    Binary, Block, Builder, Compare, Function, Id, Map, Op, Range, Sorting, Target, Terminator, Type, Value,
+    Binary, Block, Builder, Compare, Function, Id, Map, Op, Range, Sorting, Target, Terminator, Type, Value, sorted_set,
 };
 
 use super::calls::returns_of;
@@ -40,10 +40,13 @@ pub fn entry_function(choice: &Choice, signature: &KernelSignature, callees: &[F
         returns: returns_of(callees),
         windows: 0,
         prefetched_row: None,
+        objects: Map::default(),
         temporaries: Vec::new(),
     };
     let local_size = arranged.facts.local_size.filter(|_| arranged.grouping == Grouping::AsEnqueued);
-    let mut walker = Walker { b, around, arranged, choice, number: 0, tile: choice.tile, local_size };
+    let is_local = |(index, _): (usize, u8)| signature.parameters[index].kind == ParameterKind::Local;
+    let local_params = parameter_sources(signature).map(is_local).collect();
+    let mut walker = Walker { b, around, arranged, choice, number: 0, tile: choice.tile, local_size, local_params };
     walker.read_geometry(geometry);
     walker.groups(first, end);
     f
@@ -81,9 +84,11 @@ struct Walker<'f, 's> {
     number: usize,
     tile: Tile,
     local_size: Option<[u64; 3]>,
+    /// For each of the kernel's parameters, whether it points to local memory.
+    local_params: Vec<bool>,
 }
 
-impl Walker<'_, '_> {
+impl<'s> Walker<'_, 's> {
     fn id(&self, id: Id) -> Value {
         self.around.unplaced[&Op::Id(id)]
     }
@@ -150,7 +155,10 @@ impl Walker<'_, '_> {
                 this.define(Id::Group(d), group);
                 this.define(Id::LocalSize(d), size);
             }
-            this.regions();
+            match &this.choice.whole_group {
+                Some(whole) => this.whole_group(whole),
+                None => this.regions(),
+            }
             let (mut carry, zero) = (this.b.int(Type::I64, 1), this.b.int(Type::I64, 0));
             for ((d, variable), count) in (0..).zip(ids).zip(counts) {
                 let next = this.b.binary(Binary::Add, this.id(Id::Group(d)), carry);
@@ -173,6 +181,39 @@ impl Walker<'_, '_> {
         self.b.binary(Binary::UMin, full, left)
     }
 
+    /// Runs a work-group as one tile, or by its regions if that fails a guard.
+    fn whole_group(&mut self, whole: &'s Arrangement<'s>) {
+        let (cut, params) = (self.arranged, self.around.params.clone());
+        let [retry, done] = [(); 2].map(|()| self.b.f.add_block());
+        for (param, _) in self.around.params.iter_mut().zip(&self.local_params).filter(|(_, is_local)| **is_local) {
+            *param = self.b.push(Op::Object, Type::PTR, &[*param]);
+        }
+        for offset in sorted_set(whole.scratch.local_objects.keys().copied().collect()) {
+            let start = self.b.offset(self.around.unplaced[&Op::Scratch(0)], offset as i64);
+            self.around.objects.insert(offset, self.b.push(Op::Object, Type::PTR, &[start]));
+        }
+        (self.number, self.tile, self.around.windows) = (0, self.choice.tile, usize::MAX);
+        self.arrange(whole);
+        self.around.prefetched_row = self.local_size.and_then(short_rows);
+        let (code, zero, extents) =
+            (whole.analyse(&whole.regions[0], self.tile), self.b.int(Type::I64, 0), self.extents());
+        self.run(&code, [zero; 3], extents, None, retry);
+        self.b.jump(done, &[]);
+
+        (self.around.params, self.around.objects) = (params, Map::default());
+        self.arrange(cut);
+        if !code.divergence.guards.is_empty() {
+            self.b.switch_to(retry);
+            self.regions();
+            self.b.jump(done, &[]);
+        }
+        self.b.switch_to(done);
+    }
+
+    fn arrange(&mut self, arranged: &'s Arrangement<'s>) {
+        (self.arranged, self.around.slots, self.around.scratch) = (arranged, &arranged.slots, &arranged.scratch);
+    }
+
     fn regions(&mut self) {
         let regions = &self.arranged.regions;
         let shared = (0..).zip(&self.arranged.slots.all).filter(|&(slot, _)| self.arranged.slots.is_shared(slot));
@@ -191,7 +232,6 @@ impl Walker<'_, '_> {
             }
             (self.number, self.tile) = (number, self.choice.region_tiles[number]);
             self.around.windows = if self.choice.plan == Plan::Interim { INTERIM_WINDOWS } else { usize::MAX };
-            // In a loop, an access moves on by itself, and the CPU foresees that as well as we could.
             let runs_once = self.arranged.depths[number] == 0 && region.loops.all.is_empty();
             self.around.prefetched_row =
                 self.local_size.filter(|_| runs_once && self.tile.walk == Walk::Along(0)).and_then(short_rows);

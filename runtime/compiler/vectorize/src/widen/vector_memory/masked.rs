@@ -3,6 +3,7 @@
 //! LLVM would then test and move each lane in turn, which takes many times as long as what is done here. Without mask
 //! registers, a masked store takes many cycles on some CPUs even where there is an instruction for it.
 
+use clforge_ir::shuffles::{shuffle, slice};
 use clforge_ir::{Access, Binary, Cast, Compare, Op, Space, Type, Unary, Value};
 
 use super::{PAGE, VectorMemory};
@@ -24,6 +25,13 @@ impl VectorMemory<'_, '_> {
         offsets: &[i64],
         mask: Option<Value>,
     ) -> Vec<Value> {
+        if self.is_idle(mask) {
+            return vec![self.b.bits(ty, 0); offsets.len()];
+        }
+        if let Some(lanes) = self.leading_lanes(mask) {
+            let short = self.load_vectors(access, ty.with_lanes(lanes), address, offsets, None);
+            return short.into_iter().map(|short| self.padded(short, ty.lanes)).collect();
+        }
         let mut mask = self.partial(mask);
         if let Some(mask) = mask.take_if(|_| !self.target.can_mask(ty.bytes())) {
             address = self.readable(ty, address, offsets, mask);
@@ -70,6 +78,13 @@ impl VectorMemory<'_, '_> {
     }
 
     pub fn store_vector(&mut self, access: Access, address: Value, value: Value, mask: Option<Value>) {
+        if self.is_idle(mask) {
+            return;
+        }
+        if let Some(lanes) = self.leading_lanes(mask) {
+            let short = slice(self.b, value, 0..lanes.into());
+            return self.b.store(access, address, short);
+        }
         let Some(mask) = self.partial(mask) else { return self.b.store(access, address, value) };
         let (ty, target) = (self.b.ty(value), self.target);
         if target.has_mask_registers {
@@ -114,6 +129,29 @@ impl VectorMemory<'_, '_> {
     /// The mask, unless all its lanes are known to be on.
     fn partial(&self, mask: Option<Value>) -> Option<Value> {
         mask.filter(|&mask| self.b.f.constant(mask) != Some(1))
+    }
+
+    fn is_idle(&self, mask: Option<Value>) -> bool {
+        mask.is_some_and(|mask| self.b.f.constant(mask) == Some(0))
+    }
+
+    /// The lanes that are on, if they are known to be the first and make a shorter vector, as in the last steps of a tree sum.
+    /// A CPU passes a plain store on to the next load, where a masked one must reach the cache first.
+    fn leading_lanes(&self, mask: Option<Value>) -> Option<u16> {
+        let Op::Lanes(lanes) = &self.b.f[mask?].op else { return None };
+        let on = lanes.iter().take_while(|&&lane| lane == 1).count();
+        (on.is_power_of_two() && !lanes[on..].contains(&1)).then_some(on as u16)
+    }
+
+    /// A short vector or a scalar, followed by zeros.
+    fn padded(&mut self, short: Value, lanes: u16) -> Value {
+        let ty = self.b.ty(short);
+        if !ty.is_vector() {
+            let (zeros, first) = (self.b.bits(ty.with_lanes(lanes), 0), self.b.int(Type::I64, 0));
+            return self.b.push(Op::Insert, ty.with_lanes(lanes), &[zeros, short, first]);
+        }
+        let zeros = self.b.bits(ty, 0);
+        shuffle(self.b, [short, zeros], (0..lanes).map(|lane| lane.min(ty.lanes).into()))
     }
 
     fn copy_lanes(&mut self, element: Type, places: [Value; 2], offsets: &[i64], mask: Value) {
