@@ -12,6 +12,11 @@ use crate::{emit, instantiate};
 
 /// The function for any format, and the one for this format alone.
 fn both_ways(name: &str, params: &str, format: Format) -> [Interpreter; 2] {
+    both_ways_with(name, params, format, None)
+}
+
+/// The second knows the sampler too.
+fn both_ways_with(name: &str, params: &str, format: Format, sampler: Option<u32>) -> [Interpreter; 2] {
     let (name, target) = (mangled(name, params), TARGETS[0]);
     let general = instantiate(&name, target).unwrap();
     let mut special = general.empty_copy();
@@ -21,8 +26,11 @@ fn both_ways(name: &str, params: &str, format: Format) -> [Interpreter; 2] {
     ] {
         special.known_fields.insert((0, offset as u32), value.into());
     }
-    let args = special.params().to_vec();
+    let mut args = special.params().to_vec();
     let mut b = Builder::new(&mut special, Block::ENTRY);
+    if let Some(sampler) = sampler {
+        args[1] = b.bits(b.ty(args[1]), sampler.into());
+    }
     let results = emit(&mut b, target, &name, &args).unwrap();
     b.end(Terminator::Return(results));
     [general, special].map(Interpreter::new)
@@ -135,6 +143,25 @@ fn samplers_address_and_filter_as_specified() {
             let sampler = sampler_bits(false, addressing, nearest).unwrap();
             let color = read.call(&[&raw const array as u64, sampler.into(), x as u64, y as u64, layer as u64, 0]);
             assert_eq!(color[0], u64::from(want.to_bits()), "{sampler:#x} at {x}, {y}, {layer}");
+        }
+    }
+}
+
+#[test]
+fn pixels_that_are_fetched_in_pairs_blend_as_single_ones_do() {
+    let modes = [CL_ADDRESS_CLAMP, CL_ADDRESS_CLAMP_TO_EDGE, CL_ADDRESS_REPEAT, CL_ADDRESS_MIRRORED_REPEAT];
+    for (order, addressing) in [CL_R, CL_RG, CL_RGBA].into_iter().flat_map(|order| modes.map(|mode| (order, mode))) {
+        let format = Format::new(order, CL_UNORM_INT8).unwrap();
+        let sampler = sampler_bits(true, addressing, CL_FILTER_LINEAR).unwrap();
+        let mut ways = both_ways_with("read_imagef", "14ocl_image2d_ro11ocl_samplerDv2_f", format, Some(sampler));
+        for width in [1, 2, 5] {
+            let mut data: Vec<u8> = (1..=2 * width as u8 * format.element_size() as u8).map(|n| 5 * n).collect();
+            let image = describe(&mut data, format, [width, 2, 1]);
+            for x in (-12..=22).map(|n| n as f32 / 10.3) {
+                let args = [&raw const image as u64, sampler.into(), x.to_bits().into(), 0.6f32.to_bits().into()];
+                let [singly, in_pairs] = ways.each_mut().map(|read| read.call(&args));
+                assert_eq!(singly, in_pairs, "{format:x?} {sampler:#x} at {x} of {width}");
+            }
         }
     }
 }
