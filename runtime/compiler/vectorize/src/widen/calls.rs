@@ -66,7 +66,7 @@ pub fn widen_body(
         shared: Map::default(),
         returns,
         windows: usize::MAX,
-        prefetched_row: None,
+        ahead: None,
         objects: Map::default(),
         temporaries: Vec::new(),
     };

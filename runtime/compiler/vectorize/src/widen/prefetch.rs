@@ -3,12 +3,12 @@
 //! A CPU follows a few long streams, a short way ahead. That fails a work-group of 16 by 16, with its many short rows, and a
 //! tile that reads much at once and then computes for long.
 
-use clforge_abi::Walk;
+use clforge_abi::{Tile, Walk};
 use clforge_ir::{Binary, Cast, Id, Op, Space, Type, Value};
 
 use super::memory::start;
 use super::values::TileValues;
-use crate::analysis::{AccessGroup, Method};
+use crate::analysis::{AccessGroup, Method, Structured};
 
 /// The fewest rows in a work-group that are too many streams, and the longest row that is too short for one.
 const MANY_ROWS: u64 = 8;
@@ -20,9 +20,24 @@ const LONG_TILE: usize = 400;
 /// How many instructions back an address is followed.
 const DEPTH: u32 = 10;
 
-/// The length of a work-group's rows, if it has so many that their accesses should prefetch.
-pub fn short_rows(local_size: [u64; 3]) -> Option<i64> {
-    (local_size[1] >= MANY_ROWS).then_some(local_size[0] as i64)
+/// What a region's accesses ask for.
+#[derive(Clone, Copy)]
+pub enum Ahead {
+    /// Their place in a later work-group, whose many rows have this many work-items each.
+    Group(i64),
+    /// Their place in the next tile.
+    Tile,
+}
+
+impl Ahead {
+    /// `None` for a region with a loop. There an access moves on by itself, and the CPU foresees that as well as we could.
+    pub fn of(region: &Structured, tile: Tile, local_size: Option<[u64; 3]>) -> Option<Self> {
+        (region.loops.all.is_empty() && matches!(tile.walk, Walk::Along(0) | Walk::WholeGroup)).then_some(())?;
+        match local_size {
+            Some([row, rows, _]) if rows >= MANY_ROWS => Some(Self::Group(row as i64)),
+            _ => (region.f.size() * tile.parts() >= LONG_TILE).then_some(Self::Tile),
+        }
+    }
 }
 
 pub fn prefetch(t: &mut TileValues, group: &AccessGroup, part: usize) {
@@ -39,19 +54,13 @@ pub fn prefetch(t: &mut TileValues, group: &AccessGroup, part: usize) {
 
 /// The bytes from an access to what it should ask for.
 fn lead(t: &mut TileValues, group: &AccessGroup, stride: i64) -> Option<Value> {
-    let (f, member) = (&t.code.f, group.members[0].1);
-    // In a loop, an access moves on by itself, and the CPU foresees that as well as we could.
-    if t.code.loops.all.iter().flat_map(|body| &body.blocks).any(|&block| f[block].insts.contains(&member)) {
-        return None;
-    }
-    if let Some(row) = t.around.prefetched_row.map(|row| row * stride) {
-        (row <= SHORT_ROW).then_some(())?;
-        // The next groups mostly carry on along the row, but those of a transposition write down a column.
-        let found = growth(t, group.base, (LEAD / row).max(1), DEPTH);
-        return Some(if t.b.f.constant(found) == Some(0) { t.b.int(Type::I64, LEAD.max(row)) } else { found });
-    }
-    let is_long = f.size() * t.tile.parts() >= LONG_TILE && matches!(t.tile.walk, Walk::Along(0) | Walk::WholeGroup);
-    is_long.then(|| t.b.int(Type::I64, stride * t.tile.width() as i64))
+    let row = match t.around.ahead? {
+        Ahead::Tile => return Some(t.b.int(Type::I64, stride * t.tile.width() as i64)),
+        Ahead::Group(items) => Some(items * stride).filter(|&row| row <= SHORT_ROW)?,
+    };
+    // The next groups mostly carry on along the row, but those of a transposition write down a column.
+    let found = growth(t, group.base, (LEAD / row).max(1), DEPTH);
+    Some(if t.b.f.constant(found) == Some(0) { t.b.int(Type::I64, LEAD.max(row)) } else { found })
 }
 
 /// What an address or an integer gains so many work-groups further on. All that cannot be followed counts as

@@ -9,6 +9,7 @@ use clforge_ir::{Binary, Builder, Cast, Id, Linear, Map, Op, Scalar, Table, Targ
 use smallvec::SmallVec;
 
 use super::calls::Returns;
+use super::prefetch::Ahead;
 use super::vector_memory::{Addresses, Spread, VectorMemory};
 use crate::analysis::{Analysed, ContextSlots, Divergence, Shape, SharedRegisters, Structured};
 use crate::regions::Scratch;
@@ -33,8 +34,8 @@ pub struct Surroundings<'s> {
     pub returns: Returns,
     /// How many more gathers may first try windows of memory. That makes them faster, and their code twice as long.
     pub windows: usize,
-    /// The work-items in a row of the work-group, if the region's accesses are to prefetch for the next groups.
-    pub prefetched_row: Option<i64>,
+    /// What the region's accesses may prefetch.
+    pub ahead: Option<Ahead>,
     /// Stack space for one vector each.
     pub temporaries: Vec<Value>,
 }

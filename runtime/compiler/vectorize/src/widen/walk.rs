@@ -15,7 +15,7 @@ use clforge_ir::{
 use super::calls::returns_of;
 use super::control::widen;
 use super::instruction::Instructions;
-use super::prefetch::short_rows;
+use super::prefetch::Ahead;
 use super::values::{Surroundings, TileValues};
 use crate::analysis::{Analysed, Limit, NEXT, Structured, limits};
 use crate::plan::Choice;
@@ -39,7 +39,7 @@ pub fn entry_function(choice: &Choice, signature: &KernelSignature, callees: &[F
         shared: Map::default(),
         returns: returns_of(callees),
         windows: 0,
-        prefetched_row: None,
+        ahead: None,
         objects: Map::default(),
         temporaries: Vec::new(),
     };
@@ -194,7 +194,7 @@ impl<'s> Walker<'_, 's> {
         }
         (self.number, self.tile, self.around.windows) = (0, self.choice.tile, usize::MAX);
         self.arrange(whole);
-        self.around.prefetched_row = self.local_size.and_then(short_rows);
+        self.around.ahead = Ahead::of(&whole.regions[0], self.tile, self.local_size);
         let (code, zero, extents) =
             (whole.analyse(&whole.regions[0], self.tile), self.b.int(Type::I64, 0), self.extents());
         self.run(&code, [zero; 3], extents, None, retry);
@@ -232,9 +232,8 @@ impl<'s> Walker<'_, 's> {
             }
             (self.number, self.tile) = (number, self.choice.region_tiles[number]);
             self.around.windows = if self.choice.plan == Plan::Interim { INTERIM_WINDOWS } else { usize::MAX };
-            let runs_once = self.arranged.depths[number] == 0 && region.loops.all.is_empty();
-            self.around.prefetched_row =
-                self.local_size.filter(|_| runs_once && self.tile.walk == Walk::Along(0)).and_then(short_rows);
+            let runs_once = self.arranged.depths[number] == 0;
+            self.around.ahead = Ahead::of(region, self.tile, self.local_size).filter(|_| runs_once);
             self.b.switch_to(start);
             self.around.shared =
                 variables.iter().map(|&(slot, variable)| (slot, (self.b.get(variable), variable))).collect();
