@@ -47,7 +47,6 @@ enum Origin {
 #[derive(Default)]
 struct Profile {
     queued: u64,
-    submitted: AtomicU64,
     started: AtomicU64,
     ended: AtomicU64,
 }
@@ -55,7 +54,6 @@ struct Profile {
 /// In nanoseconds of [`os::clock`].
 pub struct Times {
     pub queued: u64,
-    pub submitted: u64,
     pub started: u64,
     pub ended: u64,
 }
@@ -170,9 +168,9 @@ impl Event {
 
     pub fn times(&self) -> Option<Times> {
         self.hurry();
-        let Profile { queued, submitted, started, ended } = self.profile.as_ref().filter(|_| self.has_succeeded())?;
-        let [submitted, started, ended] = [submitted, started, ended].map(|time| time.load(Ordering::Relaxed));
-        Some(Times { queued: *queued, submitted, started, ended })
+        let Profile { queued, started, ended } = self.profile.as_ref().filter(|_| self.has_succeeded())?;
+        let [started, ended] = [started, ended].map(|time| time.load(Ordering::Relaxed));
+        Some(Times { queued: *queued, started, ended })
     }
 
     /// Has `callback` called once the status has reached `trigger`, which may be now.
@@ -242,9 +240,7 @@ impl Event {
     pub(super) fn start(&self) -> Callbacks {
         let mut watchers = lock(&self.watchers);
         if let Some(profile) = &self.profile {
-            let now = os::clock();
-            profile.submitted.store(now, Ordering::Relaxed);
-            profile.started.store(now, Ordering::Relaxed);
+            profile.started.store(os::clock(), Ordering::Relaxed);
         }
         self.status.store(Status::RUNNING.0, Ordering::Release);
         self.take_due(&mut watchers, 0)

@@ -218,7 +218,7 @@ fn a_kernel_that_has_always_been_brief_does_not_hold_up_the_host() {
 }
 
 #[test]
-fn a_first_launch_gets_its_code_before_its_start() {
+fn a_first_launch_gets_its_code_before_it_is_submitted() {
     alone(&[("CLFORGE_CACHE_MIB", "0")], || {
         let host = Host::new().with_queue(CL_QUEUE_PROFILING_ENABLE);
         let began = Instant::now();
@@ -227,6 +227,6 @@ fn a_first_launch_gets_its_code_before_its_start() {
         let [submit, start, end] = [CL_PROFILING_COMMAND_SUBMIT, CL_PROFILING_COMMAND_START, CL_PROFILING_COMMAND_END]
             .map(|name| value!(u64, clGetEventProfilingInfo(event, name)));
         // One increment against three runs of LLVM's tools.
-        assert!(submit < start && u128::from(end - start) < began.elapsed().as_nanos() / 10);
+        assert!(submit <= start && u128::from(end - submit) < began.elapsed().as_nanos() / 10);
     });
 }

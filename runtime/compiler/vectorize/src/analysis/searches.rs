@@ -7,7 +7,8 @@
 //!
 //! A search only reads the flag, and works on numbers of its work-item's own. A wait with a time-out has no such work.
 //!
-//! Nor does a loop wait that watches another place each time, as it probes a hash table or follows a chain of links.
+//! Nor does a loop wait that watches another place each time, as it probes a hash table or follows a chain of links, or
+//! one that adds to a float by exchanges.
 //!
 //! A lane that leaves a loop runs nothing more until the others have left. So they must not need it to set the flag after
 //! that: either the loop ends by its own count, or all that sets the flag is in the loop or on every way to it.
@@ -29,8 +30,25 @@ impl Candidate<'_> {
         };
         let is_independent = || self.has_counted_exit() || watched.iter().all(is_set_in_loop);
         let watches_flags = watched.iter().all(|&value| self.reads_one_place(value));
-        let walks = watched.iter().all(|&value| self.moves_on(value)) && watched.iter().all(is_set_in_loop);
-        walks || (watches_flags && is_independent() && self.has_own_work(watched))
+        let gets_on = watched.iter().all(|&value| self.moves_on(value)) || self.adds_by_exchanges(watched);
+        (gets_on && watched.iter().all(is_set_in_loop))
+            || (watches_flags && is_independent() && self.has_own_work(watched))
+    }
+
+    /// Whether the loop takes a sum out of memory and puts back more, by two exchanges. If all work-items have one sum,
+    /// lanes would mostly undo each other's work.
+    fn adds_by_exchanges(&self, watched: &[Value]) -> bool {
+        let f = self.f;
+        let is_exchange = |&value: &Value| matches!(f[value].op, Op::Atomic(Atomic::Exchange, _));
+        let puts_back = |&value: &Value| {
+            let [address, stored] = [0, 1].map(|n| self.sources([f[value].args[n]], |_| true));
+            watched.iter().any(|taken| *taken != value && stored.contains(taken)) && self.has_own_id(&address)
+        };
+        watched.iter().all(is_exchange) && watched.iter().any(puts_back)
+    }
+
+    fn has_own_id(&self, values: &Set<Value>) -> bool {
+        values.iter().any(|&value| matches!(self.f[value].op, Op::Id(Id::Global(_) | Id::Local(_))))
     }
 
     /// Whether the address of a load or an atomic is computed from a value that no iteration passes on unchanged.
@@ -120,7 +138,7 @@ impl Candidate<'_> {
                 && self.step_of(value).is_none()
         };
         let sources = self.sources(changing.into_iter().filter(is_work), |source| !watched.contains(&source));
-        sources.iter().any(|&source| matches!(f[source].op, Op::Id(Id::Global(_) | Id::Local(_))))
+        self.has_own_id(&sources)
     }
 
     fn inputs(&self, value: Value) -> impl Iterator<Item = Value> {

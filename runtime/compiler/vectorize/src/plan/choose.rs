@@ -113,7 +113,16 @@ impl<'c> Chooser<'c> {
         let whole = timed("whole_group", || arrange_whole_group(self.kernel, tile, self.facts))?;
         (plan != Plan::Best || is_lean(&whole.analyse(&whole.regions[0], tile), self.target)).then_some(())?;
         let vector = Tile { walk: Walk::Along(0), ..tile.single() };
-        let by_regions = Choice::new(vec![self.arrange(&self.cut(), vector, plan)], 0, &[], vector, None, None);
+        let by_regions = Choice::new(
+            vec![self.arrange(&self.cut(), vector, plan)],
+            0,
+            &[],
+            vector,
+            None,
+            Some("its barriers then need no code"),
+        );
+        let [own, other] = [&whole, &by_regions.arrangement].map(|arrangement| &arrangement.scratch);
+        assert!(own.local_bytes <= other.local_bytes && own.private_bytes <= other.private_bytes, "it fits the layout");
         Some(Choice { tile, whole_group: Some(whole), ..by_regions })
     }
 

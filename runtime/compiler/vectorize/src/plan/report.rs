@@ -12,8 +12,12 @@ const RUNNERS_UP: usize = 2;
 
 pub fn report(module: &Module, kernel: &str, choice: &Choice) -> String {
     let mut notes: Vec<(Location, String)> = Vec::new();
-    for (code, &tile) in choice.arrangement.regions.iter().zip(&choice.region_tiles).filter(|_| choice.tile.lanes > 1) {
-        let region = choice.arrangement.analyse(code, tile);
+    let (arrangement, tiles) = match &choice.whole_group {
+        Some(whole) => (whole, std::slice::from_ref(&choice.tile)),
+        None => (&choice.arrangement, &choice.region_tiles[..]),
+    };
+    for (code, &tile) in arrangement.regions.iter().zip(tiles).filter(|_| choice.tile.lanes > 1) {
+        let region = arrangement.analyse(code, tile);
         for group in region.groups.values().flatten() {
             notes.extend(of_group(&region, group).map(|note| (code.f[group.members[0].1].location, note)));
         }
@@ -40,9 +44,8 @@ pub fn report(module: &Module, kernel: &str, choice: &Choice) -> String {
         }));
     }
     let mut text = format!("kernel {kernel}: {}", reasons(choice));
-    for (number, tile) in choice.region_tiles.iter().enumerate().filter(|(_, own)| own.single() != choice.tile.single())
-    {
-        _ = writeln!(text, "  region {} of {} between barriers has {tile}", number + 1, choice.region_tiles.len());
+    for (number, tile) in tiles.iter().enumerate().filter(|(_, own)| own.single() != choice.tile.single()) {
+        _ = writeln!(text, "  region {} of {} between barriers has {tile}", number + 1, tiles.len());
     }
     for (Location { file, line }, note) in sorted_set(notes) {
         _ = writeln!(text, "  {}:{line}: {note}", module.files.get(file as usize).map_or("", String::as_str));
@@ -56,7 +59,7 @@ fn reasons(choice: &Choice) -> String {
     if let Some(constraint) = choice.constraint {
         _ = write!(text, ", as {constraint}");
     }
-    let Some(&(best, _)) = choice.ranked.first() else { return text + "\n" };
+    let Some(&(best, _)) = choice.ranked.first().filter(|_| choice.whole_group.is_none()) else { return text + "\n" };
     _ = writeln!(text, ", at an estimated {:.2} cycles for each work-item", best.total());
     // The best tile of each other kind of vector says more than the winner's close relatives do.
     let mut kinds = Set::from_iter([choice.tile.single()]);
