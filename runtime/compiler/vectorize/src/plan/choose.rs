@@ -71,6 +71,7 @@ impl<'c> Chooser<'c> {
             (Plan::Best, None) if let Some(choice) = self.whole_group(plan) => {
                 return Choice { ranked: self.best(plan, None).ranked, ..choice };
             }
+            (Plan::Interim, None) if let Some(choice) = self.whole_group(plan) => return choice,
             (Plan::Best | Plan::Interim, forced) => return self.best(plan, forced),
             (Plan::Tile(tile), forced) if tile.walk == Walk::WholeGroup => {
                 let choice = forced.is_none().then(|| self.whole_group(plan)).flatten();
@@ -111,7 +112,8 @@ impl<'c> Chooser<'c> {
     fn whole_group(self, plan: Plan) -> Option<Choice<'c>> {
         let tile = whole_group_tile(self.kernel, self.facts, self.target).filter(|&tile| self.allows(tile))?;
         let whole = timed("whole_group", || arrange_whole_group(self.kernel, tile, self.facts))?;
-        (plan != Plan::Best || is_lean(&whole.analyse(&whole.regions[0], tile), self.target)).then_some(())?;
+        (matches!(plan, Plan::Tile(_)) || is_lean(&whole.analyse(&whole.regions[0], tile), self.target))
+            .then_some(())?;
         let vector = Tile { walk: Walk::Along(0), ..tile.single() };
         let by_regions = Choice::new(
             vec![self.arrange(&self.cut(), vector, plan)],
