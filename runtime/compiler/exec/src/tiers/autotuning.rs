@@ -18,6 +18,8 @@ const HOPELESS: f64 = 1.5;
 const ALIKE: f64 = 1.25;
 /// The launches for which a round waits for one that is like its first. After those, any will do.
 const SEARCH: u32 = 64;
+/// If one then has more than this many times the other's, the round counts for nothing: a small launch is mostly overhead.
+const COMPARABLE: f64 = 4.0;
 /// A candidate must take less than this share of the time to replace the version in use.
 const MARGIN: f64 = 0.97;
 
@@ -89,6 +91,9 @@ impl Trials {
             (self.items, self.passed) = (items, 0);
         }
         self.rounds[trial.round][trial.side as usize] = seconds.max(f64::MIN_POSITIVE) * (self.items / items);
+        if !(1.0 / COMPARABLE..=COMPARABLE).contains(&(items / self.items)) {
+            self.rounds[trial.round] = [f64::MIN_POSITIVE; 2];
+        }
         self.seconds += seconds;
         self.count += 1;
         let (rounds, ratio) = self.count.is_multiple_of(2).then(|| (self.rounds.len(), median_ratio(&self.rounds)))?;
@@ -135,6 +140,22 @@ mod tests {
             }
         };
         assert_eq!(verdict.winner(), Side::Incumbent);
+    }
+
+    #[test]
+    fn a_tiny_launch_is_no_measure_of_a_large_one() {
+        let mut trials = Trials::new(true);
+        let verdict = loop {
+            // The candidate is twice as slow. Only it ever meets the large launch.
+            let is_large = trials.count % 4 == 2;
+            let items = if is_large { 1e6 } else { 1.0 };
+            let Some(trial) = trials.offer(items) else { continue };
+            let seconds = (1e-7 + 1e-9 * items) * if trial.side == Side::Candidate { 2.0 } else { 1.0 };
+            if let Some(verdict) = trials.record(trial, seconds, items) {
+                break verdict;
+            }
+        };
+        assert_eq!(verdict, Verdict(2.0));
     }
 
     #[test]
