@@ -426,9 +426,10 @@ impl Printer<'_, '_> {
                 let bits = self.name(Type::VOID, format!("bitcast {mask} to i{}", mask.0.lanes));
                 format!("{} i{} {} to i64", if mask.0.lanes == 64 { "bitcast" } else { "zext" }, mask.0.lanes, bits.1)
             }
-            (Op::Prefetch, [address]) => {
-                let [for_reading, in_every_level, of_data] = [0, 3, 1].map(|flag| constant(Type::I32, flag));
-                self.call("llvm.prefetch.p0", ty, &[address.clone(), for_reading, in_every_level, of_data])
+            (op @ (Op::Prefetch | Op::FarPrefetch), [address]) => {
+                let locality = if *op == Op::Prefetch { 3 } else { 2 };
+                let [for_reading, locality, of_data] = [0, locality, 1].map(|flag| constant(Type::I32, flag));
+                self.call("llvm.prefetch.p0", ty, &[address.clone(), for_reading, locality, of_data])
             }
             (Op::MaskedLoad, [address, mask]) => self.call(
                 &format!("llvm.masked.load.{}.p0", suffix(ty)),

@@ -115,7 +115,7 @@ impl Function {
                 matches!(*args, [a, b] if a == b && ty == a.with_lanes(lanes.len() as u16) && picks(a))
             }
             Op::Permute => matches!(*args, [vector, lanes] if vector == ty && are_indices(lanes, ty)),
-            Op::Prefetch => args == [PTR] && is_void,
+            Op::Prefetch | Op::FarPrefetch => args == [PTR] && is_void,
             Op::PermuteTwo => matches!(*args, [a, b, lanes] if [a, b] == [ty; 2] && are_indices(lanes, ty)),
             Op::Extract => matches!(*args, [vector, lane] if ty == vector.element() && is_index(lane)),
             Op::Insert => {

@@ -321,6 +321,8 @@ pub enum Op {
     MaskBits,
     /// `(address)`: asks for a cache line. Any address will do.
     Prefetch,
+    /// `(address)`: the same, but not into the first level, where it would displace what is in use.
+    FarPrefetch,
     /// `(address, mask)`.
     MaskedLoad,
     /// `(address, value, mask)`.

@@ -68,6 +68,8 @@ pub fn widen_body(
         windows: usize::MAX,
         ahead: None,
         objects: Map::default(),
+        steps: Map::default(),
+        has_noted: false,
         temporaries: Vec::new(),
     };
     let mut t = TileValues::new(b, region, &mut around, mask);

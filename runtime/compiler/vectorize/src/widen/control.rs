@@ -4,6 +4,7 @@ use clforge_ir::{Binary, Block, Edge, Map, Op, Type, Unary, Value, Variable};
 
 use super::along_loop::run_in_vectors;
 use super::instruction::Instructions;
+use super::prefetch::prefetch_in_loop;
 use super::values::{Parts, TileValues};
 use crate::analysis::{Node, Wait};
 use crate::plan::VectorLoop;
@@ -197,6 +198,7 @@ impl Control<'_, '_, '_> {
         self.t.b.switch_to(top);
         self.gather_mask(header, entered.clone());
         self.read_params(header);
+        prefetch_in_loop(&mut self.t, header);
         let nobody = self.t.b.bits(self.t.wide(Type::BOOL), 0);
         self.masks.get(&header).into_iter().flatten().for_each(|&variable| self.t.b.set(variable, nobody));
         self.nodes(body);

@@ -4,6 +4,7 @@
 //! instruction to the file for its kind. All of those work on the region's `TileValues`.
 
 mod along_loop;
+mod backlog;
 mod butterflies;
 mod calls;
 mod context;

@@ -4,8 +4,9 @@
 //! tile that reads much at once and then computes for long.
 
 use clforge_abi::{Tile, Walk};
-use clforge_ir::{Binary, Cast, Id, Op, Space, Type, Value};
+use clforge_ir::{Binary, Block, Cast, Id, Op, Space, Type, Value};
 
+use super::backlog::Backlog;
 use super::memory::start;
 use super::values::TileValues;
 use crate::analysis::{AccessGroup, Method, Structured};
@@ -17,6 +18,9 @@ const SHORT_ROW: i64 = 512;
 const LEAD: i64 = 256;
 /// The instructions of a tile that are too many for the CPU to reach the next tile's loads by itself.
 const LONG_TILE: usize = 400;
+/// The bytes between a tile's rows, or from one iteration's tile to the next, that show a matrix too large for the near caches.
+const LARGE_ROW: u64 = 4 << 10;
+const LARGE_STEP: u64 = 32 << 10;
 /// How many instructions back an address is followed.
 const DEPTH: u32 = 10;
 
@@ -27,6 +31,10 @@ pub enum Ahead {
     Group(i64),
     /// Their place in the next tile.
     Tile,
+    /// Their place in the next iteration of a loop around barriers, which they only note.
+    Iteration(Backlog),
+    /// Nothing of their own. The region's loops ask for what has been noted.
+    Noted(Backlog),
 }
 
 impl Ahead {
@@ -49,27 +57,57 @@ pub fn prefetch(t: &mut TileValues, group: &AccessGroup, part: usize) {
     let Some(lead) = is_dense.then(|| lead(t, group, stride)).flatten() else { return };
     let (first, bytes) = (start(t, group, part), stride * i64::from(t.tile.lanes));
     let ahead = t.b.index(first, lead, 1);
-    t.memory().prefetch(ahead, bytes);
+    let Some(Ahead::Iteration(backlog)) = t.around.ahead else { return t.memory().prefetch(ahead, bytes) };
+    backlog.note(t.b, ahead, bytes);
+    t.around.has_noted = true;
+}
+
+/// Starts an iteration of a loop.
+pub fn prefetch_in_loop(t: &mut TileValues, header: Block) {
+    let (code, Some(Ahead::Noted(backlog))) = (t.code, t.around.ahead) else { return };
+    let body = &code.loops.all[code.loops.headed_by(header).expect("it heads a loop")];
+    let insts = body.blocks.iter().flat_map(|&block| &code.f[block].insts);
+    let size =
+        insts.filter(|&&inst| t.shape(inst).stride.is_none()).map(|&inst| usize::from(t.shape(inst).copies(t.tile)));
+    let size: usize = size.sum();
+    backlog.ask(t.b, size);
 }
 
 /// The bytes from an access to what it should ask for.
 fn lead(t: &mut TileValues, group: &AccessGroup, stride: i64) -> Option<Value> {
     let row = match t.around.ahead? {
+        Ahead::Noted(_) => return None,
+        Ahead::Iteration(_) => {
+            let [found, row] = [Move::Iteration, Move::Row].map(|by| growth(t, group.base, by, DEPTH));
+            let is_at_least =
+                |bytes: Value, least: u64| t.b.f.signed_constant(bytes).is_some_and(|n| n.unsigned_abs() >= least);
+            let is_large = is_at_least(row, LARGE_ROW) || is_at_least(found, LARGE_STEP);
+            return (is_large && t.b.f.constant(found) != Some(0)).then_some(found);
+        }
         Ahead::Tile => return Some(t.b.int(Type::I64, stride * t.tile.width() as i64)),
         Ahead::Group(items) => Some(items * stride).filter(|&row| row <= SHORT_ROW)?,
     };
     // The next groups mostly carry on along the row, but those of a transposition write down a column.
-    let found = growth(t, group.base, (LEAD / row).max(1), DEPTH);
+    let found = growth(t, group.base, Move::Groups((LEAD / row).max(1)), DEPTH);
     Some(if t.b.f.constant(found) == Some(0) { t.b.int(Type::I64, LEAD.max(row)) } else { found })
 }
 
-/// What an address or an integer gains so many work-groups further on. All that cannot be followed counts as
-/// still, which at worst asks for the wrong line.
-fn growth(t: &mut TileValues, value: Value, groups: i64, depth: u32) -> Value {
+#[derive(Clone, Copy, PartialEq)]
+enum Move {
+    Groups(i64),
+    Iteration,
+    Row,
+}
+
+/// What an address or an integer gains by a move. All that cannot be followed counts as still, which at worst asks for
+/// the wrong line.
+fn growth(t: &mut TileValues, value: Value, by: Move, depth: u32) -> Value {
     let inst = &t.code.f[value];
-    let of = |t: &mut TileValues, n: usize| growth(t, inst.args[n], groups, depth - 1);
+    let of = |t: &mut TileValues, n: usize| growth(t, inst.args[n], by, depth - 1);
     match inst.op {
-        Op::Id(Id::Group(0)) => t.b.int(Type::I64, groups),
+        Op::Id(Id::Group(0)) if let Move::Groups(count) = by => t.b.int(Type::I64, count),
+        Op::Id(Id::Position(1)) if by == Move::Row => t.b.int(Type::I64, 1),
+        Op::Restore(slot) if by == Move::Iteration => t.b.int(Type::I64, *t.around.steps.get(&slot).unwrap_or(&0)),
         _ if depth == 0 => t.b.int(Type::I64, 0),
         Op::Cast(Cast::Truncate | Cast::ZeroExtend | Cast::SignExtend) => of(t, 0),
         Op::Binary(operation @ (Binary::Add | Binary::Sub)) => {

@@ -25,6 +25,10 @@ pub struct Surroundings<'s> {
     pub params: Vec<Value>,
     /// The value of each unplaced operation but the constants. Ids are those of the tile's first work-item.
     pub unplaced: Map<Op, Value>,
+    /// What each iteration of a loop around barriers adds to the context slots that count them.
+    pub steps: Map<u32, i64>,
+    /// Whether any code so far notes addresses to prefetch.
+    pub has_noted: bool,
     /// For a whole work-group, the [`Op::Object`] that stands for the local memory at each offset.
     pub objects: Map<u64, Value>,
     /// The bytes from one row's private memory to the next's.

@@ -12,6 +12,7 @@ use clforge_ir::{
     Binary, Block, Builder, Compare, Function, Id, Map, Op, Range, Sorting, Target, Terminator, Type, Value, sorted_set,
 };
 
+use super::backlog::{Backlog, computes, copies, steps};
 use super::calls::returns_of;
 use super::control::widen;
 use super::instruction::Instructions;
@@ -41,6 +42,8 @@ pub fn entry_function(choice: &Choice, signature: &KernelSignature, callees: &[F
         windows: 0,
         ahead: None,
         objects: Map::default(),
+        steps: steps(&arranged.regions),
+        has_noted: false,
         temporaries: Vec::new(),
     };
     let local_size = arranged.facts.local_size.filter(|_| arranged.grouping == Grouping::AsEnqueued);
@@ -224,6 +227,8 @@ impl<'s> Walker<'_, 's> {
         }
         let starts: Vec<Block> = regions.iter().map(|_| self.b.f.add_block()).collect();
         let done = self.b.f.add_block();
+        let is_hot = matches!(self.choice.plan, Plan::Best | Plan::Tile(_));
+        let backlog = is_hot.then(|| Backlog::new(&mut self.b, self.arranged)).flatten();
         self.b.jump(starts[0], &[]);
         for (number, (region, &start)) in regions.iter().zip(&starts).enumerate() {
             // Each has room for one width.
@@ -232,9 +237,15 @@ impl<'s> Walker<'_, 's> {
             }
             (self.number, self.tile) = (number, self.choice.region_tiles[number]);
             self.around.windows = if self.choice.plan == Plan::Interim { INTERIM_WINDOWS } else { usize::MAX };
-            let runs_once = self.arranged.depths[number] == 0;
-            self.around.ahead = Ahead::of(region, self.tile, self.local_size).filter(|_| runs_once);
             self.b.switch_to(start);
+            self.around.ahead = match backlog {
+                _ if self.arranged.depths[number] == 0 => Ahead::of(region, self.tile, self.local_size),
+                Some(backlog) if copies(self.arranged, number) => {
+                    backlog.clear(&mut self.b);
+                    Some(Ahead::Iteration(backlog))
+                }
+                _ => backlog.filter(|_| self.around.has_noted && computes(self.arranged, number)).map(Ahead::Noted),
+            };
             self.around.shared =
                 variables.iter().map(|&(slot, variable)| (slot, (self.b.get(variable), variable))).collect();
             let next = self.around.shared.get(&NEXT).map(|&(_, variable)| variable);

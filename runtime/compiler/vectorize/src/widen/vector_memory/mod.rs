@@ -19,6 +19,8 @@ pub use windows::Spread;
 
 use crate::analysis::REACH;
 
+/// The bytes in a cache line.
+pub const LINE: usize = 64;
 /// No system protects memory in smaller pieces.
 const PAGE: i64 = 4096;
 
@@ -58,7 +60,6 @@ impl VectorMemory<'_, '_> {
 
     /// Asks for the cache lines of so many bytes.
     pub fn prefetch(&mut self, address: Value, bytes: i64) {
-        const LINE: usize = 64;
         for line in (0..bytes).step_by(LINE) {
             let address = self.b.offset(address, line);
             self.b.push(Op::Prefetch, Type::VOID, &[address]);
