@@ -14,7 +14,7 @@
 //! that: either the loop ends by its own count, or all that sets the flag is in the loop or on every way to it.
 
 use clforge_ir::alias::Origin;
-use clforge_ir::{Atomic, Binary, Block, Compare, Id, Op, Set, Type, Value};
+use clforge_ir::{Atomic, Binary, Block, Compare, Id, Op, Set, Space, Type, Value};
 
 use super::candidate::Candidate;
 
@@ -31,7 +31,12 @@ impl Candidate<'_> {
         let is_independent = || self.has_counted_exit() || watched.iter().all(is_set_in_loop);
         let watches_flags = watched.iter().all(|&value| self.reads_one_place(value));
         let gets_on = watched.iter().all(|&value| self.moves_on(value)) || self.adds_by_exchanges(watched);
-        (gets_on && watched.iter().all(is_set_in_loop))
+        // Two arguments may be one buffer, so any later write might be what a walk is waiting for.
+        let writes = |&inst: &Value| match f[inst].op {
+            Op::Store(access) => access.space != Space::Private,
+            _ => matches!(f[inst].op, Op::Atomic(..) | Op::Call(_) | Op::Copy { .. } | Op::Fill(_)),
+        };
+        (gets_on && watched.iter().all(is_set_in_loop) && f.insts().filter(writes).all(is_in_time))
             || (watches_flags && is_independent() && self.has_own_work(watched))
     }
 
