@@ -105,11 +105,11 @@ def precise(name: str, value: mpf) -> None:
 
 
 def exponentials() -> None:
-    # Five terms would keep base 2 within its bound, but pow(3, 2) would then miss 9.
-    for name, base, terms in [("e", mp.e, 5), ("2", mpf(2), 6), ("10", mpf(10), 6)]:
+    # Five terms would keep within the bounds, but most results would then be rounded the wrong way: pow(3, 2) would miss 9.
+    for name, base in [("e", mp.e), ("2", mpf(2)), ("10", mpf(10))]:
         reach, whole = float(mp.log(2, base)) * 0.5005, lambda x: base**x / x
         what = f"`P` in `{name}^x = 1 + x P(x)`"
-        polynomial(f"POWER_OF_{name.upper()}", what, lambda x: whole(x) - 1 / x, whole, (-reach, reach), terms, 11)
+        polynomial(f"POWER_OF_{name.upper()}", what, lambda x: whole(x) - 1 / x, whole, (-reach, reach), 6, 11)
     whole = lambda x: mp.expm1(x) / x**2
     polynomial("EXPM1", "`P` in `e^x - 1 = x + x^2 P(x)`", lambda x: whole(x) - 1 / x, whole, (-0.347, 0.347), 5, 10)
     odd_tail("SINH", "sinh(x) = x", mp.sinh, 0.347, 2, 5)

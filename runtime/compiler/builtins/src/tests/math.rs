@@ -335,6 +335,17 @@ fn results_that_users_expect_to_be_exact_are() {
 }
 
 #[test]
+fn exp_of_a_float_is_mostly_the_nearest_float() {
+    for target in &TARGETS {
+        let mut exp = Interpreter::of("exp", "f", target);
+        let is_nearest =
+            |&x: &f32| exp.call(&[x.to_bits().into()])[0] == u64::from((f64::from(x).exp() as f32).to_bits());
+        let nearest = (-1000..1000).map(|n| n as f32 * 0.0731).filter(is_nearest).count();
+        assert!(nearest > 1700, "{nearest} of 2000 in {} bits", target.vector_bits);
+    }
+}
+
+#[test]
 fn powers_and_square_roots_of_small_whole_numbers_are_exact() {
     let mut faults = Vec::new();
     for ((ty, code), target) in TYPES.into_iter().flat_map(|ty| TARGETS.iter().map(move |target| (ty, target))) {
