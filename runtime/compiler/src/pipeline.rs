@@ -121,7 +121,7 @@ fn signature_of<'m>(module: &'m Module, kernel: &str) -> Option<&'m KernelSignat
 /// SPIR-V mostly comes from SYCL libraries. They are tested only on devices with lock-step, and some lack a barrier.
 fn needs_lock_step(kernel: &Function, signature: &KernelSignature, waiting: Waiting) -> bool {
     // In lock-step, a work-item that waits for a neighbour would never end.
-    let is_tolerated = signature.is_from_spirv && waiting != Waiting::OnAnyWorkItem;
+    let is_tolerated = signature.is_from_spirv && waiting <= Waiting::OnOtherGroups;
     signature.device == DeviceKind::Gpu || (is_tolerated && has_unordered_read(kernel))
 }
 
@@ -167,10 +167,14 @@ fn gather_steps(module: &Module, kernel: &str, target: &Target) -> Result<(Funct
 }
 
 fn to_ssa(f: &mut Function) {
+    variables_to_values(f);
+    split_arrays(f, Indices::Constant);
+}
+
+fn variables_to_values(f: &mut Function) {
     run!(mem2reg(f));
     run!(make_reducible(f));
     run!(simplify(f));
-    split_arrays(f, Indices::Constant);
 }
 
 fn split_arrays(f: &mut Function, indices: Indices) {
@@ -228,9 +232,7 @@ fn optimize(f: &mut Function, plan: Plan, facts: &Facts) {
 
 /// Moves local memory into registers, now that the places of a whole work-group's accesses are constants.
 fn to_registers(entry: &mut Function) {
-    run!(mem2reg(entry));
-    run!(make_reducible(entry));
-    run!(simplify(entry));
+    variables_to_values(entry);
     run!(promote_objects(entry));
     run!(simplify(entry));
     run!(sink_canonical(entry));
@@ -239,9 +241,7 @@ fn to_registers(entry: &mut Function) {
 /// Gives the lanes of a lone work-item to its vector types. Returns whether any function has gained.
 fn pack(functions: &mut [Function], target: &Target) -> bool {
     let pack_one = |f: &mut Function| {
-        run!(mem2reg(f));
-        run!(make_reducible(f));
-        run!(simplify(f));
+        variables_to_values(f);
         timed("pack_components", || pack_components(f, target)).map(|packed| *f = packed)
     };
     functions.iter_mut().filter_map(pack_one).count() > 0

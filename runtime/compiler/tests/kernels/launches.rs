@@ -289,6 +289,33 @@ fn a_search_that_watches_a_flag_ends_with_its_answer_in_every_tier() {
 }
 
 #[test]
+fn a_wait_for_a_neighbour_ends_in_every_tier_though_it_writes_through_another_argument() {
+    for (wait, tell) in [
+        ("for (uint j = 0; j < id; j += in[j + 1]) {}", ""),
+        ("while (*in != id) x = x * x + id;", "*out = id + 1;"),
+        ("while (atomic_inc(in) != 0) {}", "*out = 0;"),
+    ] {
+        let kernel = kernel(&format!(
+            "kernel void k(volatile global uint *in, volatile global uint *out) {{
+                uint id = get_global_id(0), x = id;
+                {wait}
+                out[id + 1] = x > 0 || id == 0 ? 1 : 2;
+                {tell}
+            }}"
+        ));
+        let runtime = Impatient::default();
+        for _ in 0..12 {
+            let words = Fenced::new(&[0; 33]);
+            let launch = Launch::new(&kernel, &range([32, 1], [32, 1]), [words.argument(), words.argument()]);
+            // SAFETY: there is a word for each work-item, and one more.
+            unsafe { launch.run_in(&runtime, &SideBySide(2)) }.unwrap();
+            assert_eq!(words.words()[1..], [1; 32], "{wait}");
+        }
+        assert!(runtime.compilations.into_inner() >= 2);
+    }
+}
+
+#[test]
 fn a_kernel_gets_the_stack_that_its_frame_needs() {
     const VALUES: u32 = 600;
     // The store might change what was loaded, so all of that is held across it.

@@ -13,31 +13,40 @@
 //! A lane that leaves a loop runs nothing more until the others have left. So they must not need it to set the flag after
 //! that: either the loop ends by its own count, or all that sets the flag is in the loop or on every way to it.
 
-use clforge_ir::alias::Origin;
-use clforge_ir::{Atomic, Binary, Block, Compare, Id, Op, Set, Space, Type, Value};
+use clforge_ir::{Atomic, Binary, Block, Compare, Id, Op, Set, Type, Value};
 
 use super::candidate::Candidate;
+use super::waiting::{Reach, Waiting};
 
 impl Candidate<'_> {
-    /// `watched` are the loads, atomics and calls on which it depends when the loop ends.
-    pub fn is_search(&self, watched: &[Value], may_change: impl Fn(Value, Origin) -> bool) -> bool {
-        let (f, origins) = (self.f, self.f.origins());
-        let is_in_time = |inst: Value| self.is_inside(inst) || f.cfg().dominates(self.defining[inst], self.header());
-        // Lanes may reach an inner loop at different times.
-        let is_set_in_loop = |&read: &Value| {
-            let sets_flag = |&inst: &Value| may_change(inst, origins[f[read].args[0]]);
-            f.loops().all[self.id].depth == 1 && f.insts().filter(sets_flag).all(is_in_time)
-        };
-        let is_independent = || self.has_counted_exit() || watched.iter().all(is_set_in_loop);
-        let watches_flags = watched.iter().all(|&value| self.reads_one_place(value));
+    /// Whom the loop may need, if it is a search or a walk. `watched` are the loads, atomics and calls on which it depends
+    /// when the loop ends. `is_called` says that the function is no kernel, so its caller may write anything afterwards.
+    pub fn search_needs(
+        &self,
+        watched: &[Value],
+        is_called: bool,
+        reach: impl Fn(Value, Value) -> Reach,
+    ) -> Option<Waiting> {
+        let f = self.f;
+        let is_search = watched.iter().all(|&value| self.reads_one_place(value)) && self.has_own_work(watched);
+        if is_search && self.has_counted_exit() {
+            return Some(Waiting::OnOtherGroups);
+        }
         let gets_on = watched.iter().all(|&value| self.moves_on(value)) || self.adds_by_exchanges(watched);
-        // Two arguments may be one buffer, so any later write might be what a walk is waiting for.
-        let writes = |&inst: &Value| match f[inst].op {
-            Op::Store(access) => access.space != Space::Private,
-            _ => matches!(f[inst].op, Op::Atomic(..) | Op::Call(_) | Op::Copy { .. } | Op::Fill(_)),
-        };
-        (gets_on && watched.iter().all(is_set_in_loop) && f.insts().filter(writes).all(is_in_time))
-            || (watches_flags && is_independent() && self.has_own_work(watched))
+        // Lanes may reach an inner loop at different times.
+        ((is_search || gets_on) && f.loops().all[self.id].depth == 1).then_some(())?;
+        let is_later = |&inst: &Value| !self.is_inside(inst) && !f.cfg().dominates(self.defining[inst], self.header());
+        let reach = |inst: Value| watched.iter().map(|&read| reach(inst, read)).max();
+        // Run alone, a work-item whose share holds no answer would search for ever.
+        let tells_others = is_search && f.insts().any(|inst| self.is_inside(inst) && reach(inst) == Some(Reach::Same));
+        match f.insts().filter(is_later).filter_map(reach).max() {
+            Some(Reach::Same) => None,
+            _ if tells_others => Some(Waiting::OnOtherGroups),
+            _ if is_called => None,
+            Some(Reach::InCall) => None,
+            Some(Reach::IfArgumentsOverlap) => Some(Waiting::IfArgumentsOverlap),
+            Some(Reach::Apart) | None => Some(Waiting::OnOtherGroups),
+        }
     }
 
     /// Whether the loop takes a sum out of memory and puts back more, by two exchanges. If all work-items have one sum,

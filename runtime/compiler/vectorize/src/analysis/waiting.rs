@@ -22,17 +22,29 @@ pub enum Waiting {
     /// Or the host. Only a group's first work-item waits, or all do with a barrier in the loop, or the loop
     /// is a search that others may cut short.
     OnOtherGroups,
+    /// Any work-item if two arguments are one buffer, and otherwise only other groups.
+    IfArgumentsOverlap,
     OnAnyWorkItem,
 }
 
+/// Whether an instruction may write to the object that a load or an atomic reads.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub(super) enum Reach {
+    Apart,
+    IfArgumentsOverlap,
+    /// A call may, though only by a plain store.
+    InCall,
+    Same,
+}
+
 /// The loops of a reducible function that may wait, by their headers. `calls_watch` is as [`watches_memory`] says of any
-/// function that it calls.
-pub fn waiting_loops(f: &Function, calls_watch: bool) -> Vec<(Block, Waiting)> {
+/// function that it calls. `is_called` is false for a kernel.
+pub fn waiting_loops(f: &Function, calls_watch: bool, is_called: bool) -> Vec<(Block, Waiting)> {
     let loops = f.loops();
     if loops.all.is_empty() {
         return Vec::new();
     }
-    let search = Search { f, defining: f.defining_blocks(), incoming: f.incoming(), calls_watch };
+    let search = Search { f, defining: f.defining_blocks(), incoming: f.incoming(), calls_watch, is_called };
     let all = loops.all.iter().enumerate().map(|(id, body)| (body.header, search.in_loop(id)));
     all.filter(|&(_, waiting)| waiting != Waiting::Never).collect()
 }
@@ -54,6 +66,7 @@ struct Search<'f> {
     defining: Table<Value, Block>,
     incoming: Table<Value, Vec<Value>>,
     calls_watch: bool,
+    is_called: bool,
 }
 
 impl Search<'_> {
@@ -78,7 +91,7 @@ impl Search<'_> {
             Op::Load(access) => ((access.volatile || spins)
                 && !matches!(access.space, Space::Private | Space::Constant))
             .then_some(access.space),
-            Op::Atomic(_, space) => (!self.is_counter(value)).then_some(space),
+            Op::Atomic(_, space) => (!self.is_counter(value) || self.may_be_lock(value)).then_some(space),
             Op::Call(_) => self.calls_watch.then_some(Space::Generic),
             _ => None,
         };
@@ -92,8 +105,10 @@ impl Search<'_> {
             () if candidate.ends_on_success() => Waiting::Never,
             () if has(|op| *op == Op::Barrier) && spaces.iter().all(|&space| space == Space::Local) => Waiting::Never,
             () if has(|op| *op == Op::Barrier) || is_first_work_item => Waiting::OnOtherGroups,
-            () if candidate.is_search(&watched, |inst, object| self.may_change(inst, object)) => Waiting::OnOtherGroups,
-            () => Waiting::OnAnyWorkItem,
+            () if !self.is_called && watched.iter().all(|&value| self.is_counter(value)) => Waiting::IfArgumentsOverlap,
+            () => candidate
+                .search_needs(&watched, self.is_called, |inst, read| self.reach(inst, read))
+                .unwrap_or(Waiting::OnAnyWorkItem),
         }
     }
 
@@ -149,29 +164,47 @@ impl Search<'_> {
         })
     }
 
-    /// Whether an atomic steps a number that the kernel only ever steps in that direction.
+    /// Whether an atomic steps a number that the kernel only ever steps in that direction, through this pointer.
     fn is_counter(&self, atomic: Value) -> bool {
-        let (f, origins) = (self.f, self.f.origins());
+        let f = self.f;
         let direction = |inst: Value| {
             let range = f[*f[inst].args.get(1)?].range;
             matches!(f[inst].op, Op::Atomic(Atomic::Update(Binary::Add), _)).then_some(())?;
             (range.low > 0 || range.high < 0).then_some(range.low > 0)
         };
-        let (object @ Origin::Object(_), Some(upwards)) = (origins[f[atomic].args[0]], direction(atomic)) else {
-            return false;
-        };
-        f.insts().filter(|&inst| self.may_change(inst, object)).all(|inst| direction(inst) == Some(upwards))
+        let Some(upwards) = direction(atomic) else { return false };
+        let may_change = |&inst: &Value| self.reach(inst, atomic) == Reach::Same;
+        matches!(f.origins()[f[atomic].args[0]], Origin::Object(_))
+            && f.insts().filter(may_change).all(|inst| direction(inst) == Some(upwards))
     }
 
-    fn may_change(&self, inst: Value, object: Origin) -> bool {
-        let (f, origins) = (self.f, self.f.origins());
-        match f[inst].op {
-            Op::Store(_) | Op::Atomic(..) => {
-                let target = origins[f[inst].args[0]];
-                target == object || [target, object].iter().any(|origin| !matches!(origin, Origin::Object(_)))
+    fn reach(&self, inst: Value, access: Value) -> Reach {
+        let f = self.f;
+        let target = match f[inst].op {
+            Op::Store(store) if store.space == Space::Private => return Reach::Apart,
+            Op::Store(_) | Op::Atomic(..) | Op::Copy { .. } | Op::Fill(_) => f.origins()[f[inst].args[0]],
+            Op::Call(_) => return if self.calls_watch { Reach::Same } else { Reach::InCall },
+            _ => return Reach::Apart,
+        };
+        match (target, f.origins()[f[access].args[0]]) {
+            (Origin::Object(a), Origin::Object(b)) if a != b => {
+                if f[a].op == Op::Param && f[b].op == Op::Param {
+                    Reach::IfArgumentsOverlap
+                } else {
+                    Reach::Apart
+                }
             }
-            _ => matches!(f[inst].op, Op::Call(_)) && self.calls_watch,
+            _ => Reach::Same,
         }
+    }
+
+    /// Whether a counter's number is only compared, and another argument may set it back. A queue uses its numbers.
+    fn may_be_lock(&self, counter: Value) -> bool {
+        let f = self.f;
+        let is_used = |inst: Value| f[inst].args.contains(&counter) && !matches!(f[inst].op, Op::Compare(_));
+        let is_passed_on = f.value_ids().any(|value| self.incoming[value].contains(&counter));
+        let may_reset = |inst: Value| self.reach(inst, counter) == Reach::IfArgumentsOverlap;
+        !is_passed_on && !f.insts().any(is_used) && f.insts().any(may_reset)
     }
 
     /// Whether a condition has this value only for local id 0.

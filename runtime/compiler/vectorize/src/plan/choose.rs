@@ -66,7 +66,7 @@ fn effort(plan: Plan) -> Effort {
 impl<'c> Chooser<'c> {
     pub fn choose(self, plan: Plan) -> Choice<'c> {
         let (tile, why) = match (plan, self.forced()) {
-            // Whether such a kernel ends may depend on which work-items run together, so that is the same in every version.
+            // Whether such a kernel ends may depend on which work-items run together, so no plan changes that.
             (_, Some(forced)) if self.waiting != Waiting::Never => forced,
             (Plan::Best, None) if let Some(choice) = self.whole_group(plan) => {
                 return Choice { ranked: self.best(plan, None).ranked, ..choice };
@@ -157,11 +157,13 @@ impl<'c> Chooser<'c> {
                 Tile { walk: Walk::Linear, lanes: self.target.sub_group_size, ..Tile::SCALAR },
                 "a vector is a sub-group",
             ))
-        } else if self.waiting == Waiting::OnAnyWorkItem {
+        } else if self.waiting == Waiting::OnAnyWorkItem
+            || (self.waiting == Waiting::IfArgumentsOverlap && !self.facts.disjoint)
+        {
             Some((Tile::SCALAR, "a loop watches memory, where one lane might wait for another for ever"))
         } else if f.value_ids().map(private).sum::<u64>() > VECTOR_MEMORY / u64::from(self.target.lanes()) {
             Some((Tile::SCALAR, "its private arrays are too large to interleave"))
-        } else if self.waiting == Waiting::OnOtherGroups {
+        } else if self.waiting != Waiting::Never {
             Some((self.one_vector(), "a loop watches memory that another work-group may write"))
         } else {
             None

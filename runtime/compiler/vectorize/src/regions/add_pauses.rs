@@ -17,9 +17,9 @@ const STEPS: i64 = 1 << 20;
 /// Returns whom the kernel may wait for. `callees` are the functions that it still calls.
 pub fn add_pauses(kernel: &mut Function, callees: &mut [Function]) -> Waiting {
     let (calls_watch, mut most) = (callees.iter().any(watches_memory), Waiting::Never);
-    for f in callees.iter_mut().chain([kernel]) {
+    for (f, is_called) in callees.iter_mut().map(|callee| (callee, true)).chain([(kernel, false)]) {
         let cfg = f.cfg();
-        for (header, waiting) in waiting_loops(f, calls_watch) {
+        for (header, waiting) in waiting_loops(f, calls_watch, is_called) {
             most = most.max(waiting);
             pause_now_and_then(f, header, &cfg.latches(header).collect::<Vec<_>>());
         }
