@@ -83,6 +83,8 @@ struct Object {
     ty: Type,
     /// For each offset that is stored to, the number of a variable and a lane.
     homes: Map<i64, (usize, usize)>,
+    variable_count: usize,
+    /// Empty until the object is declared.
     variables: Vec<Variable>,
 }
 
@@ -124,12 +126,11 @@ impl Object {
             }
             count += usize::from(homes.len() > before);
         }
-        Some(Self { accesses: accesses.into_iter().collect(), ty, homes, variables: Vec::new() })
+        Some(Self { accesses: accesses.into_iter().collect(), ty, homes, variable_count: count, variables: Vec::new() })
     }
 
     fn declare(&mut self, b: &mut Builder<'_>) {
-        let count = self.homes.values().map(|&(number, _)| number + 1).max().unwrap_or(0);
-        self.variables = (0..count).map(|_| b.f.add_variable(self.ty)).collect();
+        self.variables = (0..self.variable_count).map(|_| b.f.add_variable(self.ty)).collect();
         let zeros = b.bits(self.ty, 0);
         self.variables.iter().for_each(|&variable| b.set(variable, zeros));
     }

@@ -93,7 +93,7 @@ impl Divergence {
             result,
             among,
             clean: clean_blocks(code, &|op| commits(op, slots, tile)),
-            may_guard: guardable(code, tile),
+            may_guard: (tile.walk == Walk::WholeGroup).then(|| guardable(code)),
             rare: rare_conditions(f),
             open: Vec::new(),
             parked_within: Map::default(),
@@ -203,7 +203,8 @@ struct Walker<'c> {
     result: Divergence,
     among: Among,
     clean: Table<Block, bool>,
-    may_guard: Table<Value, bool>,
+    /// `None` if any value may have a guard.
+    may_guard: Option<Table<Value, bool>>,
     rare: Map<Value, bool>,
     /// The places around the current node, outermost first, and whether anybody may be waiting at each.
     open: Vec<(Wait, bool)>,
@@ -307,7 +308,10 @@ impl Walker<'_> {
             let rare =
                 || self.rare.get(&inst).filter(|_| op.is_pure()).map(|&truth| (Guard::Never(truth), Shape::UNIFORM));
             let agreed = |arg: Value| result.guards.contains_key(&arg);
-            let usual = || guard(f, inst, tile, |arg| result.shape(arg), agreed).filter(|_| self.may_guard[inst]);
+            let usual = || {
+                guard(f, inst, tile, |arg| result.shape(arg), agreed)
+                    .filter(|_| self.may_guard.as_ref().is_none_or(|values| values[inst]))
+            };
             match can_gain.then(|| rare().or_else(usual)).flatten() {
                 Some((guard, better)) => {
                     shape = better.within(tile);

@@ -4,7 +4,7 @@
 //! each test comes out the same in all lanes. Until a tile has changed memory it can start again in general code, so
 //! up to there a check on its first and last lanes can stand in for masks and gathers.
 
-use clforge_abi::{Tile, Walk};
+use clforge_abi::Tile;
 use clforge_ir::{Binary, Block, BlockData, Compare, Function, Id, Map, Op, Table, Terminator, Unary, Value};
 
 use super::shape::Shape;
@@ -71,13 +71,13 @@ pub fn guard(
     }
 }
 
-/// For each value, whether a guard on it is likely to hold. What a whole work-group makes of its local ids alone is the same
-/// in every group, and is there to tell the work-items apart.
-pub fn guardable(code: &Structured, tile: Tile) -> Table<Value, bool> {
-    let (f, is_part) = (&code.f, tile.walk != Walk::WholeGroup);
+/// For each value, whether a whole work-group's guard on it is likely to hold. What it makes of its local ids alone is the
+/// same in every group, and is there to tell the work-items apart.
+pub fn guardable(code: &Structured) -> Table<Value, bool> {
+    let f = &code.f;
     let mut guardable: Table<Value, bool> =
-        f.value_ids().map(|value| is_part || matches!(f[value].op, Op::Id(Id::Group(_)))).collect();
-    for &inst in code.cfg.order.iter().filter(|_| !is_part).flat_map(|&block| &f[block].insts) {
+        f.value_ids().map(|value| matches!(f[value].op, Op::Id(Id::Group(_)))).collect();
+    for &inst in code.cfg.order.iter().flat_map(|&block| &f[block].insts) {
         guardable[inst] = f[inst].args.iter().any(|&arg| guardable[arg]);
     }
     guardable
