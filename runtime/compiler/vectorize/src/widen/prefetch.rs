@@ -18,6 +18,8 @@ const SHORT_ROW: i64 = 512;
 const LEAD: i64 = 256;
 /// The instructions of a tile that are too many for the CPU to reach the next tile's loads by itself.
 const LONG_TILE: usize = 400;
+/// The bytes that a line of tiles asks for ahead of its loads, in all. That hides main memory, and fits the nearest cache.
+const IN_FLIGHT: i64 = 12 << 10;
 /// The bytes between a tile's rows, or from one iteration's tile to the next, that show a matrix too large for the near caches.
 const LARGE_ROW: u64 = 4 << 10;
 const LARGE_STEP: u64 = 32 << 10;
@@ -29,8 +31,8 @@ const DEPTH: u32 = 10;
 pub enum Ahead {
     /// Their place in a later work-group, whose many rows have this many work-items each.
     Group(i64),
-    /// Their place in the next tile.
-    Tile,
+    /// Their place in the next tile, or for a load this many bytes on, if that is further.
+    Tile(i64),
     /// Their place in the next iteration of a loop around barriers, which they only note.
     Iteration(Backlog),
     /// Nothing of their own. The region's loops ask for what has been noted.
@@ -43,7 +45,13 @@ impl Ahead {
         (region.loops.all.is_empty() && matches!(tile.walk, Walk::Along(0) | Walk::WholeGroup)).then_some(())?;
         match local_size {
             Some([row, rows, _]) if rows >= MANY_ROWS => Some(Self::Group(row as i64)),
-            _ => (region.f.size() * tile.parts() >= LONG_TILE).then_some(Self::Tile),
+            _ if region.f.size() * tile.parts() < LONG_TILE => None,
+            _ if tile.rows > 1 || local_size.is_some_and(|[_, rows, depth]| rows * depth > 1) => Some(Self::Tile(0)),
+            _ => {
+                let is_read =
+                    |&inst: &Value| matches!(region.f[inst].op, Op::Load(load) if load.space == Space::Global);
+                Some(Self::Tile(IN_FLIGHT / region.f.insts().filter(is_read).count().max(1) as i64))
+            }
         }
     }
 }
@@ -84,7 +92,10 @@ fn lead(t: &mut TileValues, group: &AccessGroup, stride: i64) -> Option<Value> {
             let is_large = is_at_least(row, LARGE_ROW) || is_at_least(found, LARGE_STEP);
             return (is_large && t.b.f.constant(found) != Some(0)).then_some(found);
         }
-        Ahead::Tile => return Some(t.b.int(Type::I64, stride * t.tile.width() as i64)),
+        Ahead::Tile(least) => {
+            let next_tile = stride * t.tile.width() as i64;
+            return Some(t.b.int(Type::I64, if group.stores { next_tile } else { next_tile.max(least) }));
+        }
         Ahead::Group(items) => Some(items * stride).filter(|&row| row <= SHORT_ROW)?,
     };
     // The next groups mostly carry on along the row, but those of a transposition write down a column.
