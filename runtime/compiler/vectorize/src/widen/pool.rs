@@ -2,6 +2,8 @@
 //!
 //! A thread combines them by address in a table of its own, and makes one atomic for each address when the table is
 //! full or its work-groups are done. Threads then no longer fight over cache lines.
+//!
+//! Updates that are scattered over a large buffer seldom meet. Once a full table has shown that, the rest go straight to memory.
 
 use clforge_ir::alias::Origin;
 use clforge_ir::{
@@ -14,6 +16,8 @@ const ENTRIES: usize = 4096;
 const LINE: i64 = 64;
 /// The most tables in one kernel.
 const TABLES: usize = 3;
+/// The updates that must share one atomic, on average, to pay for the table.
+const BREAK_EVEN: i64 = 2;
 
 /// Updates that can be combined with one another.
 #[derive(Clone, Copy, PartialEq)]
@@ -95,8 +99,10 @@ pub fn pool_atomics(entry: &mut Function, kinds: &[Kind]) {
             b.end(Terminator::Return(Vec::new()));
         }
         let zero = Builder::new(&mut new, Block::ENTRY).int(Type::I64, 0);
-        let start = new.create(Op::Set(table.count), Type::VOID, &[zero]);
-        new[Block::ENTRY].insts.insert(0, start);
+        for variable in [table.count, table.credit] {
+            let start = new.create(Op::Set(variable), Type::VOID, &[zero]);
+            new[Block::ENTRY].insts.insert(0, start);
+        }
         *entry = new;
     }
 }
@@ -113,13 +119,16 @@ struct Table {
     lines: Value,
     operands: Value,
     count: Variable,
+    /// The updates that it has taken, less [`BREAK_EVEN`] for each atomic that it has made. Below zero, it takes no new line.
+    credit: Variable,
 }
 
 impl Table {
     fn new(b: &mut Builder<'_>, kind: Kind, entries: i64) -> Self {
         let [index, lines, operands] = [2 * Type::I16.bytes(), Type::I64.bytes(), LINE as u64]
             .map(|bytes| b.alloca(Space::Private, entries as u64 * bytes, 64));
-        Self { kind, entries, index, lines, operands, count: b.f.add_variable(Type::I64) }
+        let [count, credit] = [(); 2].map(|()| b.f.add_variable(Type::I64));
+        Self { kind, entries, index, lines, operands, count, credit }
     }
 
     /// Where an entry's line and its operands are.
@@ -133,8 +142,18 @@ impl Table {
         b.int(ty.with_lanes((LINE as u64 / ty.bytes()) as u16), identity)
     }
 
+    fn earn(&self, b: &mut Builder<'_>, amount: i64) {
+        let credit = b.get(self.credit);
+        let credit = b.with(Binary::Add, credit, amount);
+        b.set(self.credit, credit);
+    }
+
+    fn write(&self, b: &mut Builder<'_>, address: Value, operand: Value) {
+        b.push(Op::Atomic(Atomic::Update(self.kind.combining), Space::Global), self.kind.ty, &[address, operand]);
+    }
+
     fn update(&self, b: &mut Builder<'_>, address: Value, operand: Value) {
-        let (Kind { combining, ty, .. }, bits) = (self.kind, b.cast(Cast::Bits, address, Type::I64));
+        let (ty, bits) = (self.kind.ty, b.cast(Cast::Bits, address, Type::I64));
         // The lowest bits stay with the line, so even an address that is not aligned comes together again.
         let within = b.with(Binary::And, bits, LINE - ty.bytes() as i64);
         let line = b.binary(Binary::Xor, bits, within);
@@ -148,13 +167,33 @@ impl Table {
         let key = b.load(Space::Private, Type::I64, key);
         let (listed, same) = (b.compare(Compare::ULt, guess, count), b.compare(Compare::Eq, key, line));
         let found = b.binary(Binary::And, listed, same);
-        let number = b.if_else(found, |b, found| vec![if found { guess } else { self.append(b, place, line) }])[0];
+        b.if_else(found, |b, found| {
+            if found {
+                self.combine(b, guess, within, operand);
+                return Vec::new();
+            }
+            let credit = b.get(self.credit);
+            let is_in_debt = b.compare_with(Compare::SLt, credit, 0);
+            b.if_else(is_in_debt, |b, is_in_debt| {
+                if is_in_debt {
+                    self.write(b, address, operand);
+                } else {
+                    let number = self.append(b, place, line);
+                    self.combine(b, number, within, operand);
+                }
+                Vec::new()
+            })
+        });
+    }
 
+    /// Takes an operand for the element that lies so many bytes within an entry's line.
+    fn combine(&self, b: &mut Builder<'_>, number: Value, within: Value, operand: Value) {
         let [_, operands] = self.entry(b, number);
         let total = b.index(operands, within, 1);
-        let before = b.load(Space::Private, ty, total);
-        let after = b.binary(combining, before, operand);
+        let before = b.load(Space::Private, self.kind.ty, total);
+        let after = b.binary(self.kind.combining, before, operand);
         b.store(Space::Private, total, after);
+        self.earn(b, 1);
     }
 
     /// Gives the number of the new entry.
@@ -175,7 +214,7 @@ impl Table {
     }
 
     fn empty(&self, b: &mut Builder<'_>) {
-        let (zero, count, Kind { combining, ty, .. }) = (b.int(Type::I64, 0), b.get(self.count), self.kind);
+        let (zero, count, ty) = (b.int(Type::I64, 0), b.get(self.count), self.kind.ty);
         b.for_loop(zero, count, 1, |b, number| {
             let ([key, operands], untouched) = (self.entry(b, number), self.untouched(b));
             let (line, totals) =
@@ -185,7 +224,8 @@ impl Table {
             b.for_active_lanes(changed, |b, element| {
                 let [address, total] = [line, operands].map(|start| b.index(start, element, ty.bytes() as i64));
                 let total = b.load(Space::Private, ty, total);
-                b.push(Op::Atomic(Atomic::Update(combining), Space::Global), ty, &[address, total]);
+                self.write(b, address, total);
+                self.earn(b, -BREAK_EVEN);
             });
         });
         b.set(self.count, zero);
