@@ -4,7 +4,8 @@ mod floats;
 mod integers;
 mod x86;
 
-use clforge_ir::{Access, Atomic, Binary, Cast, Compare, Function, Op, Space, Unary, rewrite};
+use clforge_ir::Binary::{SMax, SMin, UMax, UMin};
+use clforge_ir::{Access, Atomic, Binary, Builder, Cast, Compare, Function, Inst, Op, Space, Unary, Value, rewrite};
 pub use floats::hide_constants;
 use x86::{POSITIVE_FROM_ONE_TO_TWO, avx512, look_up, permute, permute_two};
 
@@ -12,6 +13,9 @@ use crate::isa::Isa;
 
 pub fn legalize(f: &mut Function, isa: Isa) {
     let (old, target, mut spare) = (&*f, isa.target(), None);
+    // An update that orders other accesses comes with a fence.
+    let is_relaxed = !old.contains(|op| matches!(op, Op::Fence(_)));
+    let is_indexed = |address: Value| matches!(old[old.split_offset(address).0].op, Op::Index(_));
     *f = rewrite(old, |copier, b, value| {
         let inst = &old[value];
         if inst.op.is_unplaced() {
@@ -62,16 +66,32 @@ pub fn legalize(f: &mut Function, isa: Isa) {
                 Some(old)
             }
             // An exchange that fails is only a load. This one takes no lock, and leaves the cache line shared.
-            (&Op::Atomic(Atomic::CompareExchange, space), &[address, expected, _]) if target.orders_loads => {
-                let seen = b.load(Access { volatile: true, ..space.into() }, ty, address);
-                let may_succeed = b.compare(Compare::Eq, seen, expected);
-                Some(
-                    b.if_else(may_succeed, |b, tries| {
-                        vec![if tries { b.push(inst.op.clone(), ty, &args) } else { seen }]
-                    })[0],
-                )
+            (&Op::Atomic(Atomic::CompareExchange, space), &[_, expected, _]) if target.orders_loads => {
+                Some(load_first(b, inst, &args, space, |b, seen| b.compare(Compare::Eq, seen, expected)))
+            }
+            // So is a minimum or a maximum that changes nothing. That is the rule where all work-items update one place.
+            (&Op::Atomic(Atomic::Update(operation @ (SMin | SMax | UMin | UMax)), space), &[_, operand])
+                if target.orders_loads && is_relaxed && !is_indexed(inst.args[0]) =>
+            {
+                Some(load_first(b, inst, &args, space, |b, seen| {
+                    let new = b.binary(operation, seen, operand);
+                    b.compare(Compare::Ne, new, seen)
+                }))
             }
             _ => None,
         }
     });
+}
+
+/// Runs an atomic only if it `writes`, given the value that a load finds.
+fn load_first(
+    b: &mut Builder<'_>,
+    atomic: &Inst,
+    args: &[Value],
+    space: Space,
+    writes: impl FnOnce(&mut Builder<'_>, Value) -> Value,
+) -> Value {
+    let seen = b.load(Access { volatile: true, ..space.into() }, atomic.ty, args[0]);
+    let writes = writes(b, seen);
+    b.if_else(writes, |b, writes| vec![if writes { b.push(atomic.op.clone(), atomic.ty, args) } else { seen }])[0]
 }
