@@ -36,6 +36,25 @@ fn a_reversed_array_needs_no_gather() {
 }
 
 #[test]
+fn a_groups_copy_moves_its_bytes_and_no_others() {
+    let input = noise(2 * 64);
+    let source = "KERNEL {
+        local uchar staged[256];
+        size_t start = get_group_id(0) * 256;
+        event_t event = async_work_group_copy(staged + 3, (global uchar *)in + start + 1, n, 0);
+        wait_group_events(1, &event);
+        event = async_work_group_copy((global uchar *)out + start + 1, staged + 3, n, 0);
+        wait_group_events(1, &event);
+    }";
+    for bytes in [0, 7, 64, 72, 253] {
+        let mask = |i: usize| {
+            u32::from_le_bytes([0, 1, 2, 3].map(|n| 255 * u8::from((1..=bytes).contains(&(i % 64 * 4 + n)))))
+        };
+        check(source, range([40, 1], [20, 1]), &input, bytes as u32, &each(128, |i| input[i] & mask(i)));
+    }
+}
+
+#[test]
 fn bytes_of_a_pixel_move_as_one_word() {
     let input = noise(75);
     let source =

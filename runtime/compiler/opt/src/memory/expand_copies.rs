@@ -1,6 +1,6 @@
 //! Turns each `Copy` and `Fill` into loads and stores, which the widener understands.
 
-use clforge_ir::{Binary, Builder, Function, Op, Type, Value, rewrite};
+use clforge_ir::{Binary, Builder, Function, Op, Space, Type, Value, rewrite};
 
 /// Words up to which no loop is made.
 const STRAIGHT: i64 = 32;
@@ -42,6 +42,10 @@ pub fn expand_copies(f: &mut Function) {
             let numbers: Vec<Value> = (0..count).map(|n| b.int(Type::I64, n)).collect();
             let words: Vec<Value> = numbers.iter().map(|&n| read(b, n)).collect();
             numbers.into_iter().zip(words).for_each(|(n, word)| write(b, n, word));
+        } else if let (Space::Local, Some(from @ Space::Global)) | (Space::Global, Some(from @ Space::Local)) =
+            (to, from)
+        {
+            copy_in_lines(b, (to, destination), (from, source), bytes);
         } else {
             let (start, end) = (b.int(Type::I64, 0), b.with(Binary::UDiv, bytes, size));
             b.for_loop(start, end, 1, |b, n| {
@@ -51,4 +55,26 @@ pub fn expand_copies(f: &mut Function) {
         }
         Some(b.undefined(Type::VOID))
     });
+}
+
+/// A work-group's copy, which one work-item makes: whole cache lines, which LLVM joins into vectors, then words and bytes.
+fn copy_in_lines(b: &mut Builder<'_>, to: (Space, Value), from: (Space, Value), bytes: Value) {
+    let mut done = b.int(Type::I64, 0);
+    for (ty, count) in [(Type::I64, 8), (Type::I64, 1), (Type::I8, 1)] {
+        let size = ty.bytes() as i64;
+        let end = b.with(Binary::And, bytes, -size * count);
+        b.for_loop(done, end, size * count, |b, offset| {
+            let [destination, source] = [to.1, from.1].map(|start| b.index(start, offset, 1));
+            let read = |n: i64| {
+                let address = b.offset(source, n * size);
+                b.load(from.0, ty, address)
+            };
+            let words: Vec<Value> = (0..count).map(read).collect();
+            for (n, word) in (0..).zip(words) {
+                let address = b.offset(destination, n * size);
+                b.store(to.0, address, word);
+            }
+        });
+        done = end;
+    }
 }
