@@ -55,6 +55,33 @@ fn a_groups_copy_moves_its_bytes_and_no_others() {
 }
 
 #[test]
+fn one_work_item_fills_scans_and_sums_local_memory_for_its_group() {
+    let input = noise(2 * 200);
+    let source = "KERNEL {
+        local uint t[200], total;
+        uint id = get_local_id(0), sum = 0;
+        if (id == 0) for (uint i = 0; i < 200; i++) t[i] = 5;
+        barrier(CLK_LOCAL_MEM_FENCE);
+        if (id == 21) for (uint i = 0; i < n; i++) t[i] = in[get_group_id(0) * 200 + i];
+        barrier(CLK_LOCAL_MEM_FENCE);
+        if (id % 3 == 1) for (uint i = 0; i < n; i++) sum += t[i];
+        barrier(CLK_LOCAL_MEM_FENCE);
+        if (id == 39) { uint run = 0; for (uint i = 0; i < 200; i++) t[i] = run += t[i]; total = run; }
+        barrier(CLK_LOCAL_MEM_FENCE);
+        out[get_global_id(0)] = t[5 * id] + 3 * sum + 7 * total;
+    }";
+    for n in [0, 16, 17, 199] {
+        let expected = each(80, |i| {
+            let (id, element) = (i % 40, |k: usize| Wrapping(if k < n { input[i / 40 * 200 + k] } else { 5 }));
+            let sum = |count: usize| (0..count).map(element).sum::<Wrapping<u32>>();
+            (sum(5 * id + 1) + Wrapping(3) * sum(if id % 3 == 1 { n } else { 0 }) + Wrapping(7) * sum(200)).0
+        });
+        let report = check(source, range([80, 1], [40, 1]), &input, n as u32, &expected);
+        assert!(report.contains("iterations at a time"), "{report}");
+    }
+}
+
+#[test]
 fn bytes_of_a_pixel_move_as_one_word() {
     let input = noise(75);
     let source =

@@ -6,7 +6,7 @@
 //! partial linearisation, on a tree.
 
 use clforge_abi::{Tile, Walk};
-use clforge_ir::{Access, Block, Edge, Id, Map, Op, Set, Space, Table, Value};
+use clforge_ir::{Access, Block, Edge, Function, Id, Loop, Map, Op, Set, Space, Table, Type, Value};
 
 use super::context::ContextSlots;
 use super::guards::{Guard, guard, guardable, rare_conditions};
@@ -109,6 +109,22 @@ impl Divergence {
     /// If the value is no part of the code that can run.
     pub fn shape(&self, value: Value) -> Shape {
         self.shape_if_reached(value).expect("a value that is used has a shape")
+    }
+
+    /// Whether all work-items that enter a loop compute the same in it, from nothing of their own.
+    pub fn runs_alike(&self, f: &Function, body: &Loop) -> bool {
+        let is_uniform = |&value: &Value| self.shape_if_reached(value).is_some_and(|shape| shape.is_uniform());
+        let is_alike = |inst: &Value| {
+            !matches!(f[*inst].op, Op::Save(_) | Op::Restore(_) | Op::Atomic(..) | Op::SubGroup(_) | Op::Call(_))
+                && f[*inst].args.iter().all(is_uniform)
+                && (f[*inst].ty == Type::VOID || is_uniform(inst))
+        };
+        let all_alike = |&block: &Block| {
+            f[block].params.iter().all(is_uniform)
+                && f[block].insts.iter().all(is_alike)
+                && f[block].terminator.uses().all(|value| is_uniform(&value))
+        };
+        !self.labels[body.header].divergent_exit && body.blocks.iter().all(all_alike)
     }
 
     pub fn shape_if_reached(&self, value: Value) -> Option<Shape> {

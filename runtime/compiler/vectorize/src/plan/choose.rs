@@ -9,7 +9,7 @@ use super::cycles::{Cause, Cycles};
 use super::lean::is_lean;
 use super::loose::{Borrowed, borrowed_regions};
 use super::prices::{Prices, USUAL_RANGE};
-use super::vector_loops::{VectorLoop, vector_loops};
+use super::vector_loops::{VectorLoop, uniform_loops, vector_loops};
 use crate::analysis::Waiting;
 use crate::regions::{
     Arrangement, Cut, Effort, Grouping, arrange_whole_group, cut_at_barriers, place_ids, whole_group_tile,
@@ -34,7 +34,7 @@ pub struct Choice<'c> {
     pub tile: Tile,
     /// For each region, a tile that divides that one, or any other if the region is [loose](Arrangement::is_loose).
     pub region_tiles: Vec<Tile>,
-    /// For each region, the loops that run in vectors of iterations. Only a scalar tile has any.
+    /// For each region, the loops that run in vectors of iterations.
     pub vector_loops: Vec<Vec<VectorLoop>>,
     pub arrangement: Arrangement<'c>,
     /// The kernel as one region, if the tile is the whole work-group. The other regions then serve for groups that fail a guard.
@@ -106,7 +106,19 @@ impl<'c> Chooser<'c> {
             prices.extend(vectors[1..].iter().map(|&vector| self.arrange(&cut, vector, plan)));
         }
         let borrowed = borrowed_regions(&vectors, &mut prices, self.size(), |tile| self.allows(tile));
-        Choice::new(prices, 0, &borrowed[0], tile, loops, Some(why))
+        self.with_uniform_loops(Choice::new(prices, 0, &borrowed[0], tile, loops, Some(why)))
+    }
+
+    fn with_uniform_loops(self, mut choice: Choice<'c>) -> Choice<'c> {
+        let Choice { plan, arrangement, region_tiles, vector_loops, .. } = &mut choice;
+        for ((region, &tile), loops) in arrangement.regions.iter().zip(&*region_tiles).zip(vector_loops) {
+            let may_gain = effort(*plan) == Effort::Full && arrangement.slots.has_barriers() && tile.lanes > 1;
+            if may_gain && !region.loops.all.is_empty() {
+                let analysed = arrangement.analyse(region, Tile { speculate: false, ..tile });
+                *loops = uniform_loops(&analysed, self.facts, self.target, self.costs);
+            }
+        }
+        choice
     }
 
     fn whole_group(self, plan: Plan) -> Option<Choice<'c>> {
@@ -252,7 +264,7 @@ impl<'c> Chooser<'c> {
             loops.filter(|_| tile.lanes == 1),
             forced.map(|(_, why)| why),
         );
-        Choice { ranked, scalar_has_vector_loops, is_few, ..choice }
+        Choice { ranked, scalar_has_vector_loops, is_few, ..self.with_uniform_loops(choice) }
     }
 }
 

@@ -1,6 +1,7 @@
 //! Chooses the loops that a lone work-item runs in vectors of iterations, and a tile for each.
 //!
-//! Libraries write their kernels for a CPU that way: a work-item for each core, with a long loop.
+//! Libraries write their kernels for a CPU that way: a work-item for each core, with a long loop. Kernels for a GPU have such
+//! loops too, where one work-item clears, fills or sums local memory for its group.
 
 use clforge_abi::{Facts, Tile};
 use clforge_ir::{Binary, Block, Builder, Costs, Edge, Function, Loop, Map, Op, SubGroup, Target, Timing, Type, Value};
@@ -57,6 +58,14 @@ pub fn vector_loops(region: &Structured, facts: &Facts, target: &Target, costs: 
         }
     }
     chosen
+}
+
+/// The same for a vector tile, whose lanes are free only in a loop that they all run alike.
+pub fn uniform_loops(region: &Analysed<'_>, facts: &Facts, target: &Target, costs: &Costs) -> Vec<VectorLoop> {
+    let Structured { f, loops, .. } = region.code;
+    let uniform = loops.all.iter().filter(|body| body.is_innermost && region.divergence.runs_alike(f, body));
+    // The way out of the vectors knows nothing of masks.
+    uniform.filter_map(|body| Some(VectorLoop { exit: None, ..plan(f, None, body, facts, target, costs)? })).collect()
 }
 
 fn size_of(f: &Function, body: &Loop) -> usize {

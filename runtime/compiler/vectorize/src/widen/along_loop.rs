@@ -15,7 +15,7 @@ use crate::plan::VectorLoop;
 /// Takes the values that the header's parameters have on entry, and gives those with which the scalar loop is to start,
 /// and whether the loop has ended instead.
 pub fn run_in_vectors(t: &mut TileValues, planned: &VectorLoop, mut state: Vec<Value>) -> (Vec<Value>, Value) {
-    assert_eq!((t.tile.lanes, t.tile.parts()), (1, 1), "only a lone work-item has its lanes free");
+    assert!(planned.exit.is_none() || t.tile.lanes == 1, "only a lone work-item may leave from its vectors");
     let counted = &planned.independent.counted;
     let counter = t.code.f[planned.header]
         .params

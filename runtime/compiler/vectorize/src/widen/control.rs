@@ -191,7 +191,11 @@ impl Control<'_, '_, '_> {
         let (header, entered, top) = (entry.target, self.t.mask.clone(), self.t.b.f.add_block());
         self.open(header);
         self.arrive(entry, false, None);
-        if let Some(vector_loop) = self.loops.iter().find(|vector_loop| vector_loop.header == header) {
+        let (code, tile) = (self.t.code, self.t.tile);
+        let has_free_lanes = |id: usize| tile.lanes == 1 || self.t.divergence.runs_alike(&code.f, &code.loops.all[id]);
+        if let Some(vector_loop) = self.loops.iter().find(|vector_loop| vector_loop.header == header)
+            && code.loops.headed_by(header).is_some_and(has_free_lanes)
+        {
             self.vectors_ahead(vector_loop);
         }
         self.t.b.jump(top, &[]);
