@@ -58,11 +58,7 @@ pub fn run(case: &Case, f: &Function, step: &str) -> Option<String> {
         "waiting" => format!(
             "{}: {:?}\n",
             f.name,
-            waiting_loops(f, false, f.name.starts_with("callee"))
-                .iter()
-                .map(|found| found.1)
-                .max()
-                .unwrap_or(Waiting::Never)
+            waiting_loops(f, false, case.is_callee(f)).iter().map(|found| found.1).max().unwrap_or(Waiting::Never)
         ),
         "unordered_reads" => format!("{}: {}\n", f.name, has_unordered_read(f)),
         "independence" => {

@@ -4,6 +4,7 @@
 //! |---|---|---|
 //! | `run` | The steps, in order | |
 //! | `facts` | Any of `small`, `disjoint`, `zero_offset`, `checked`, `local X Y Z`, `global X Y Z`, `argument INDEX VALUE` | None |
+//! | `callees` | The functions that are no kernels | None |
 //! | `isa` | The instruction set | `avx2` |
 //! | `tile` | `LANES COLUMNS ROWS`, and perhaps `guards` and `whole group` | `8 1 1` |
 
@@ -61,6 +62,10 @@ impl<'t> Case<'t> {
         }
         let isa = setting(text, "isa").next().map_or(Isa::Avx2, |name| Isa::named(name).unwrap());
         Self { text, functions: parse(text).unwrap_or_else(|error| panic!("{error}")), facts, isa, tile }
+    }
+
+    pub fn is_callee(&self, f: &Function) -> bool {
+        setting(self.text, "callees").any(|name| name == &*f.name)
     }
 
     /// What the steps have said, or else the functions as they have left them.

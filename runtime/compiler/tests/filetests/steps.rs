@@ -25,6 +25,7 @@ pub const COVERED_BY: &[(&str, &str)] = &[
     ("shape", "divergence"),
     ("guards", "divergence"),
     ("candidate", "waiting"),
+    ("counters", "waiting"),
     ("retries", "waiting"),
     ("searches", "waiting"),
     ("positions", "place_ids"),

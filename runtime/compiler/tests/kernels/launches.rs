@@ -289,11 +289,29 @@ fn a_search_that_watches_a_flag_ends_with_its_answer_in_every_tier() {
 }
 
 #[test]
+fn a_search_ends_though_its_first_work_item_has_no_answer_and_its_arguments_overlap() {
+    let kernel = kernel(
+        "kernel void k(volatile global uint *found, global uint *out) {
+            for (ulong i = 0; !*found; i++)
+                if (i * 64 + get_global_id(0) == 449) *found = 7;
+            out[get_global_id(0) + 1] = 1;
+        }",
+    );
+    let words = Fenced::new(&[0; 65]);
+    let launch = Launch::new(&kernel, &range([64, 1], [64, 1]), [words.argument(), words.argument()]);
+    // SAFETY: there is a word for each work-item, and one more.
+    unsafe { launch.run_in(&Impatient::default(), &SideBySide(2)) }.unwrap();
+    assert!(words.words()[0] == 7 && words.words()[1..] == [1; 64]);
+}
+
+#[test]
 fn a_wait_for_a_neighbour_ends_in_every_tier_though_it_writes_through_another_argument() {
     for (wait, tell) in [
         ("for (uint j = 0; j < id; j += in[j + 1]) {}", ""),
         ("while (*in != id) x = x * x + id;", "*out = id + 1;"),
+        ("while (*in != id) if ((x = x * x + id) == 0 && id > 99) *in = 0;", "*out = id + 1;"),
         ("while (atomic_inc(in) != 0) {}", "*out = 0;"),
+        ("uint users; while ((users = atomic_inc(in)) >= 2) {} x += users;", "*out = 0;"),
     ] {
         let kernel = kernel(&format!(
             "kernel void k(volatile global uint *in, volatile global uint *out) {{

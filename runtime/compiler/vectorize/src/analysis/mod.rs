@@ -5,6 +5,7 @@ mod busy;
 mod butterflies;
 mod candidate;
 mod context;
+mod counters;
 mod divergence;
 mod guards;
 mod independence;

@@ -11,9 +11,10 @@
 //! one that adds to a float by exchanges.
 //!
 //! A lane that leaves a loop runs nothing more until the others have left. So they must not need it to set the flag after
-//! that: either the loop ends by its own count, or all that sets the flag is in the loop or on every way to it.
+//! that: the loop ends by its own count, or all that sets the flag is in the loop or on every way to it, or all lanes
+//! leave at once.
 
-use clforge_ir::{Atomic, Binary, Block, Compare, Id, Op, Set, Type, Value};
+use clforge_ir::{Atomic, Binary, Block, Compare, Id, Op, Set, Space, Type, Value};
 
 use super::candidate::Candidate;
 use super::waiting::{Reach, Waiting};
@@ -35,18 +36,35 @@ impl Candidate<'_> {
         let gets_on = watched.iter().all(|&value| self.moves_on(value)) || self.adds_by_exchanges(watched);
         // Lanes may reach an inner loop at different times.
         ((is_search || gets_on) && f.loops().all[self.id].depth == 1).then_some(())?;
-        let is_later = |&inst: &Value| !self.is_inside(inst) && !f.cfg().dominates(self.defining[inst], self.header());
-        let reach = |inst: Value| watched.iter().map(|&read| reach(inst, read)).max();
-        // Run alone, a work-item whose share holds no answer would search for ever.
-        let tells_others = is_search && f.insts().any(|inst| self.is_inside(inst) && reach(inst) == Some(Reach::Same));
-        match f.insts().filter(is_later).filter_map(reach).max() {
-            Some(Reach::Same) => None,
-            _ if tells_others => Some(Waiting::OnOtherGroups),
+        // Run alone, a work-item whose share holds no answer would search for ever, so lanes are worth keeping.
+        let leave_together = is_search && self.lanes_leave_together(watched);
+        let held_back = |inst: Value| {
+            let (block, cfg) = (self.defining[inst], f.cfg());
+            let is_later = !self.is_inside(inst) && !cfg.dominates(block, self.header());
+            let reach = watched.iter().map(|&read| reach(inst, read)).max().filter(|_| is_later)?;
+            (reach == Reach::Same || !(leave_together && cfg.dominates(self.header(), block))).then_some(reach)
+        };
+        match f.insts().filter_map(held_back).max() {
             _ if is_called => None,
-            Some(Reach::InCall) => None,
+            Some(Reach::Same | Reach::InCall) => None,
             Some(Reach::IfArgumentsOverlap) => Some(Waiting::IfArgumentsOverlap),
             Some(Reach::Apart) | None => Some(Waiting::OnOtherGroups),
         }
+    }
+
+    /// Whether every work-item in a kernel's loop reaches each exit, and tests the same values there.
+    fn lanes_leave_together(&self, watched: &[Value]) -> bool {
+        let (f, cfg) = (self.f, self.f.cfg());
+        let is_shared = |value: Value| match f[value].op {
+            Op::Id(id) => !matches!(id, Id::Global(_) | Id::Local(_)),
+            Op::Param => self.defining[value] == Block::ENTRY,
+            Op::Load(access) => matches!(access.space, Space::Global | Space::Constant) || watched.contains(&value),
+            ref op => op.is_pure() || op.is_unplaced() || watched.contains(&value),
+        };
+        self.exits().all(|block| {
+            cfg.latches(self.header()).all(|latch| cfg.dominates(block, latch))
+                && self.sources(f[block].terminator.operands().iter().copied(), |_| true).into_iter().all(is_shared)
+        })
     }
 
     /// Whether the loop takes a sum out of memory and puts back more, by two exchanges. If all work-items have one sum,
@@ -69,12 +87,7 @@ impl Candidate<'_> {
     fn moves_on(&self, access: Value) -> bool {
         let f = self.f;
         // A selection by the test that ends the loop has only one arm that is passed on.
-        let is_exit_test = |test: Value| {
-            let ends = |&block: &Block| {
-                f[block].terminator.edges().iter().any(|edge| !f.loops().contains(self.id, edge.target))
-            };
-            f.loops().all[self.id].blocks.iter().any(|block| f[*block].terminator.operands() == [test] && ends(block))
-        };
+        let is_exit_test = |test: Value| self.exits().any(|block| f[block].terminator.operands() == [test]);
         let may_be_kept =
             |next: Value| f[next].op == Op::Param || (f[next].op == Op::Select && !is_exit_test(f[next].args[0]));
         let is_renewed = |&value: &Value| {
@@ -85,10 +98,6 @@ impl Candidate<'_> {
             |source: Value| self.is_inside(source) && (f[source].op.is_pure() || f[source].op == Op::Param);
         matches!(f[access].op, Op::Load(_) | Op::Atomic(..))
             && self.sources([f[access].args[0]], is_computed).iter().any(is_renewed)
-    }
-
-    fn is_inside(&self, value: Value) -> bool {
-        !self.f[value].op.is_unplaced() && self.f.loops().contains(self.id, self.defining[value])
     }
 
     /// Nothing has been hoisted yet, so arithmetic in the loop may be invariant too.
@@ -153,20 +162,5 @@ impl Candidate<'_> {
         };
         let sources = self.sources(changing.into_iter().filter(is_work), |source| !watched.contains(&source));
         self.has_own_id(&sources)
-    }
-
-    fn inputs(&self, value: Value) -> impl Iterator<Item = Value> {
-        self.f[value].args.iter().chain(&self.incoming[value]).copied()
-    }
-
-    /// The values, and all that they are computed from, as far back as `includes` allows.
-    fn sources(&self, values: impl IntoIterator<Item = Value>, includes: impl Fn(Value) -> bool) -> Set<Value> {
-        let (mut pending, mut found) = (Vec::from_iter(values), Set::default());
-        while let Some(value) = pending.pop() {
-            if includes(value) && found.insert(value) {
-                pending.extend(self.inputs(value));
-            }
-        }
-        found
     }
 }

@@ -8,7 +8,7 @@
 //! A loop waits if whether it ends depends on memory that it watches, by an atomic or a volatile load. The search goes
 //! backwards from each exit's condition, through data and through the branches that decide what a value is. Two kinds of
 //! loop end whatever others do, and do not count: one that retries an update (`retries.rs`), and one that takes numbers
-//! from a counter. A search that others may cut short (`searches.rs`) depends on no other lane.
+//! from a counter (`counters.rs`). A search that others may cut short (`searches.rs`) depends on no other lane.
 
 use clforge_ir::alias::Origin;
 use clforge_ir::{Atomic, Binary, Block, Compare, Function, Id, LoopId, Op, Set, Space, Table, Terminator, Value};
@@ -35,6 +35,13 @@ pub(super) enum Reach {
     /// A call may, though only by a plain store.
     InCall,
     Same,
+}
+
+/// A number that a function only ever steps in one direction, through one pointer.
+struct Counter {
+    upwards: bool,
+    /// What else may set it back.
+    reset: Reach,
 }
 
 /// The loops of a reducible function that may wait, by their headers. `calls_watch` is as [`watches_memory`] says of any
@@ -84,28 +91,36 @@ impl Search<'_> {
         if has_effects && !has_fence && !self.calls_watch && !has(is_watching) {
             return Waiting::Never;
         }
-        let deciding = self.deciding_values(id);
+        let (deciding, candidate, has_barrier) =
+            (self.deciding_values(id), self.candidate(id), has(|op| *op == Op::Barrier));
+        // A group's queue hands its number round through local memory, which hides how the loop tests it.
+        let takes_numbers = |atomic: Value| {
+            self.as_counter(atomic).is_some_and(|Counter { upwards, reset }| {
+                reset == Reach::Apart || candidate.runs_out(atomic, upwards) || (has_barrier && self.is_used(atomic))
+            })
+        };
+        let needs_overlap =
+            |&value: &Value| self.as_counter(value).is_some_and(|it| it.reset == Reach::IfArgumentsOverlap);
         // A loop that counts nothing, and changes nothing or has a fence, can only be waiting for a plain load to change.
         let spins = (has_fence || !has_effects) && !f[body.header].params.iter().any(|param| deciding.contains(param));
         let watched_space = |&value: &Value| match f[value].op {
             Op::Load(access) => ((access.volatile || spins)
                 && !matches!(access.space, Space::Private | Space::Constant))
             .then_some(access.space),
-            Op::Atomic(_, space) => (!self.is_counter(value) || self.may_be_lock(value)).then_some(space),
+            Op::Atomic(_, space) => (!takes_numbers(value)).then_some(space),
             Op::Call(_) => self.calls_watch.then_some(Space::Generic),
             _ => None,
         };
         let (watched, spaces): (Vec<Value>, Vec<Space>) =
             deciding.iter().filter_map(|value| Some((*value, watched_space(value)?))).unzip();
-        let candidate = self.candidate(id);
         let is_first_work_item =
             self.controlling(body.header, Block::ENTRY).any(|(condition, truth)| self.picks_first(condition, truth));
         match () {
             () if spaces.is_empty() => Waiting::Never,
             () if candidate.ends_on_success() => Waiting::Never,
-            () if has(|op| *op == Op::Barrier) && spaces.iter().all(|&space| space == Space::Local) => Waiting::Never,
-            () if has(|op| *op == Op::Barrier) || is_first_work_item => Waiting::OnOtherGroups,
-            () if !self.is_called && watched.iter().all(|&value| self.is_counter(value)) => Waiting::IfArgumentsOverlap,
+            () if has_barrier && spaces.iter().all(|&space| space == Space::Local) => Waiting::Never,
+            () if has_barrier || is_first_work_item => Waiting::OnOtherGroups,
+            () if watched.iter().all(needs_overlap) => Waiting::IfArgumentsOverlap,
             () => candidate
                 .search_needs(&watched, self.is_called, |inst, read| self.reach(inst, read))
                 .unwrap_or(Waiting::OnAnyWorkItem),
@@ -120,9 +135,8 @@ impl Search<'_> {
             let own = f[block].terminator.operands().iter().copied();
             own.chain(self.controlling(block, from).map(|(condition, _)| condition))
         };
-        let leaves = |&&block: &&Block| f[block].terminator.edges().iter().any(|edge| !loops.contains(id, edge.target));
         let mut pending: Vec<Value> =
-            body.blocks.iter().filter(leaves).flat_map(|&block| ways_through(block, body.header)).collect();
+            self.candidate(id).exits().flat_map(|block| ways_through(block, body.header)).collect();
         let (mut deciding, mut has_seen_stores) = (Set::default(), false);
         while let Some(value) = pending.pop() {
             let block = self.defining[value];
@@ -164,18 +178,18 @@ impl Search<'_> {
         })
     }
 
-    /// Whether an atomic steps a number that the kernel only ever steps in that direction, through this pointer.
-    fn is_counter(&self, atomic: Value) -> bool {
+    fn as_counter(&self, atomic: Value) -> Option<Counter> {
         let f = self.f;
         let direction = |inst: Value| {
             let range = f[*f[inst].args.get(1)?].range;
             matches!(f[inst].op, Op::Atomic(Atomic::Update(Binary::Add), _)).then_some(())?;
             (range.low > 0 || range.high < 0).then_some(range.low > 0)
         };
-        let Some(upwards) = direction(atomic) else { return false };
-        let may_change = |&inst: &Value| self.reach(inst, atomic) == Reach::Same;
-        matches!(f.origins()[f[atomic].args[0]], Origin::Object(_))
-            && f.insts().filter(may_change).all(|inst| direction(inst) == Some(upwards))
+        let upwards = direction(atomic).filter(|_| matches!(f.origins()[f[atomic].args[0]], Origin::Object(_)))?;
+        let by_caller = if self.is_called { Reach::InCall } else { Reach::Apart };
+        let others = f.insts().filter(|&inst| direction(inst) != Some(upwards));
+        let reset = others.map(|inst| self.reach(inst, atomic)).fold(by_caller, Reach::max);
+        (reset < Reach::Same).then_some(Counter { upwards, reset })
     }
 
     fn reach(&self, inst: Value, access: Value) -> Reach {
@@ -198,13 +212,11 @@ impl Search<'_> {
         }
     }
 
-    /// Whether a counter's number is only compared, and another argument may set it back. A queue uses its numbers.
-    fn may_be_lock(&self, counter: Value) -> bool {
+    /// Whether a number is more than compared.
+    fn is_used(&self, number: Value) -> bool {
         let f = self.f;
-        let is_used = |inst: Value| f[inst].args.contains(&counter) && !matches!(f[inst].op, Op::Compare(_));
-        let is_passed_on = f.value_ids().any(|value| self.incoming[value].contains(&counter));
-        let may_reset = |inst: Value| self.reach(inst, counter) == Reach::IfArgumentsOverlap;
-        !is_passed_on && !f.insts().any(is_used) && f.insts().any(may_reset)
+        f.insts().any(|inst| f[inst].args.contains(&number) && !matches!(f[inst].op, Op::Compare(_)))
+            || f.value_ids().any(|value| self.incoming[value].contains(&number))
     }
 
     /// Whether a condition has this value only for local id 0.
