@@ -55,6 +55,27 @@ fn a_groups_copy_moves_its_bytes_and_no_others() {
 }
 
 #[test]
+fn each_work_item_copies_and_fills_its_own_number_of_bytes() {
+    let input = noise(40 * 64);
+    let source = "KERNEL {
+        size_t id = get_global_id(0);
+        global uchar *row = (global uchar *)out + 256 * id;
+        __builtin_memset(row + 1, 0x80 + id, 6 * id);
+        __builtin_memcpy(row + 2, (global uchar *)in + 256 * id + 3, n * id);
+    }";
+    let bytes: Vec<u8> = input.iter().flat_map(|word| word.to_le_bytes()).collect();
+    for step in [0, 3, 5] {
+        let byte = |at: usize| match (at / 256, at % 256) {
+            (id, place) if (2..2 + step * id).contains(&place) => bytes[at + 1],
+            (id, place) if (1..=6 * id).contains(&place) => 0x80 + id as u8,
+            _ => 0,
+        };
+        let expected = each(40 * 64, |i| u32::from_le_bytes([0, 1, 2, 3].map(|n| byte(4 * i + n))));
+        check(source, range([40, 1], [20, 1]), &input, step as u32, &expected);
+    }
+}
+
+#[test]
 fn one_work_item_fills_scans_and_sums_local_memory_for_its_group() {
     let input = noise(2 * 200);
     let source = "KERNEL {
