@@ -72,6 +72,10 @@ pub(super) unsafe fn run(launch: &Launch, workers: &dyn Workers, runtime: &dyn R
             drop(versions);
             return launch.run_all(code, &ThisThread, true).map(|()| waited);
         }
+        if tier == Tier::Baseline {
+            // A first launch may have earned a version on condition that a second would come.
+            versions.improve(ticket, outlook(0.0, code.layout.size));
+        }
         drop(versions);
         code
     };

@@ -38,7 +38,9 @@ impl Reporter<'_> {
         let expected = seconds / done as f64 * left as f64;
         let mut versions = self.launch.kernel.versions(runtime);
         versions.record(ticket, seconds, done as f64 * self.items_per_unit);
-        versions.improve(ticket, Outlook { expected, size, threads, budget: runtime.budget() });
+        // Each other thread is in the middle of a unit, which cannot change its code.
+        let unstarted = seconds / done as f64 * left.saturating_sub(threads as u64 - 1) as f64;
+        versions.improve(ticket, Outlook { expected: unstarted, size, threads, budget: runtime.budget() });
         let (is_current, is_fitting) = (versions.tiers().is_current(ticket), versions.tiers().is_fitting());
         // On one core all that runs holds up the compiler. On more, a group that has started cannot change its code.
         let at_stake = if threads == 1 { expected } else { expected.min(seconds / done as f64) };

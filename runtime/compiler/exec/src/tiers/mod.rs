@@ -32,6 +32,8 @@ const FITTING_INSTEAD_OF_LAUNCHES: f64 = 0.5;
 const DEEP_DEBT: f64 = 0.25;
 /// The share of that which earns a kernel another, for launches that its versions cannot run.
 const FITTING_AGAIN: f64 = 0.25;
+/// The hotness that earns one for launches that may never come: that of a first launch which has nothing left to start.
+const FITTING_AFTER_ONE_LAUNCH: f64 = 1.0;
 /// The hotness for a tuned version, and for each of its candidates, as a share of the compile time. They gain far less.
 const TUNING: f64 = 1.0;
 const CANDIDATE: f64 = 0.5;
@@ -111,7 +113,7 @@ impl Ticket {
 /// What a request depends on, beside the kernel's past.
 #[derive(Clone, Copy)]
 pub struct Outlook<'b> {
-    /// The seconds, summed over threads, that the launch under way is expected to go on for.
+    /// The seconds, summed over threads, that the launch under way is expected to take over what it has yet to start.
     pub expected: f64,
     /// The kernel's instructions.
     pub size: u64,
@@ -256,7 +258,11 @@ impl<C: Clone> Tiers<C> {
     }
 
     fn request_fitted(&mut self, track: usize, outlook: Outlook<'_>) -> Option<(usize, Request)> {
-        let needed = self.fitting_hotness(outlook.size, outlook.threads, outlook.budget);
+        let needed = if outlook.expected == 0.0 && self.tracks[track].launches == 1 {
+            FITTING_AFTER_ONE_LAUNCH * compile_estimate(outlook.size)
+        } else {
+            self.fitting_hotness(outlook.size, outlook.threads, outlook.budget)
+        };
         let track = &mut self.tracks[track];
         let Usage { hotness, back_off, .. } = track.on_baseline;
         // After a failure, what a launch is expected to take would ask again at once.

@@ -97,6 +97,20 @@ fn a_kernel_that_takes_no_time_is_compiled_once() {
 }
 
 #[test]
+fn a_first_launch_with_nothing_left_to_start_must_be_as_long_as_a_compilation() {
+    let is_fitted = |launches: u32, share: f64, expected: f64| {
+        let (mut tiers, budget) = (Tiers::<Variant>::new(Tier::Tuned, Profile::default()), Budget::default());
+        let ticket = (0..launches).map(|_| tiers.choose(&launch(64, 1), |_, _| None).ticket).reduce(|_, last| last);
+        tiers.record(ticket.unwrap(), share * compile_estimate(SIZE), ITEMS);
+        tiers.request(ticket.unwrap(), Outlook { expected, size: SIZE, threads: 2, budget: &budget }).is_some()
+    };
+    assert!(!is_fitted(1, 0.9, 0.0));
+    assert!(is_fitted(1, 1.1, 0.0));
+    assert!(is_fitted(1, 0.2, 1e-6));
+    assert!(is_fitted(2, 0.2, 0.0));
+}
+
+#[test]
 fn a_process_in_deep_debt_lets_its_lukewarm_kernels_wait() {
     let launches_until_fitted = |debt: f64| {
         let budget = Budget::default();
@@ -245,7 +259,7 @@ fn many_hot_kernels_share_one_budget() {
 
 #[test]
 fn a_second_run_starts_where_the_first_ended() {
-    for launches in [1, 40, 70, 5000] {
+    for launches in [2, 40, 70, 5000] {
         let budget = Budget::default();
         let (mut first, mut second) = (Simulation::new(1e-3, &budget), Simulation::new(1e-3, &budget));
         first.repeat(launches, |_| launch(64, 1));

@@ -21,6 +21,8 @@ pub(super) struct Track<C> {
     pub above_baseline: Usage,
     /// What has held for every launch since tuning was last considered, and how many launches that is.
     pub window: Option<(Facts, u32)>,
+    /// Those of this process, with any that is under way.
+    pub launches: u64,
 }
 
 /// The time that a track's launches spend on one kind of code.
@@ -97,6 +99,7 @@ impl<C> Track<C> {
             on_baseline: unused,
             above_baseline: unused,
             window: None,
+            launches: 0,
         }
     }
 
@@ -115,6 +118,7 @@ impl<C> Track<C> {
 
     /// Gives up the facts that a launch breaks. The versions that assume them stay, for other launches.
     pub fn admit(&mut self, launch: &Facts) {
+        self.launches += 1;
         self.shape.keep_common(launch);
         let (common, launches) = self.window.get_or_insert_with(|| (launch.clone(), 0));
         common.keep_common(launch);
