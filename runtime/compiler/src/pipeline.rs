@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use clforge_abi::check::Checks;
 use clforge_abi::signature::KernelSignature;
 use clforge_abi::{DeviceKind, Facts, Layout, Plan, Variant};
-use clforge_codegen::{DebugInfo, Isa, Order, extra_llc_flags, hide_constants, legalize, print};
+use clforge_codegen::{DebugInfo, Isa, Order, extra_llc_flags, hide_constants, legalize, order_sums, print};
 use clforge_ir::debug::{Descriptions, Marker, Steps};
 use clforge_ir::pass::{print_times, timed};
 use clforge_ir::{Function, Module, Op, Target, Value, run};
@@ -258,6 +258,7 @@ fn finish(f: &mut Function, isa: Isa) {
         run!(licm_pure(f));
         run!(number_values(f));
     }
+    run!(order_sums(f, isa.target()));
 }
 
 fn layout(kernel: &Function, choice: &Choice, checks: Checks, waiting: Waiting, pools_atomics: bool) -> Layout {

@@ -8,10 +8,12 @@ mod isa;
 mod legalize;
 mod llc_flags;
 mod mask_width;
+mod order_sums;
 mod print;
 
 pub use debug::DebugInfo;
 pub use isa::Isa;
 pub use legalize::{hide_constants, legalize};
 pub use llc_flags::{LLC_FLAGS, Order, extra_llc_flags};
+pub use order_sums::order_sums;
 pub use print::print;

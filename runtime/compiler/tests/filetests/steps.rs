@@ -1,7 +1,7 @@
 //! The steps that a file can name. A pass changes each function, and an analysis says something of each.
 
 use clforge_abi::{Plan, Variant};
-use clforge_codegen::{DebugInfo, hide_constants, legalize, print};
+use clforge_codegen::{DebugInfo, hide_constants, legalize, order_sums, print};
 use clforge_compiler::pipeline::{ForTools, lower};
 use clforge_ir::{Block, Function, Map};
 use clforge_opt::check::inline_checked;
@@ -157,6 +157,7 @@ fn transform(case: &Case, f: &mut Function, step: &str) -> Option<()> {
         "pool_atomics" => pool_atomics(f, &poolable(f)),
         "legalize" => legalize(f, case.isa),
         "hide_constants" => hide_constants(f),
+        "order_sums" => order_sums(f, case.isa.target()),
         _ => return None,
     }
     Some(())

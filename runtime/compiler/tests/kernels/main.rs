@@ -4,6 +4,7 @@ mod builtins;
 mod checked;
 mod components;
 mod control;
+mod hashes;
 mod launches;
 mod lock_step;
 mod lone_loops;
